@@ -1,0 +1,1 @@
+"""Peers and slides to try the node against. Private; see docs/interface.md."""

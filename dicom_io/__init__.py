@@ -1,0 +1,1 @@
+"""Slides in, heat maps and reports out. Private; see docs/interface.md."""

@@ -1,0 +1,120 @@
+"""One DICOM file of a slide, known by its header. No pixels are read here."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from pydicom import Dataset
+from pydicom.errors import InvalidDicomError
+from pydicom.filereader import read_partial
+from pydicom.tag import Tag
+from pydicom.uid import UID, VLWholeSlideMicroscopyImageStorage
+
+from models.errors import GleasonError
+from models.slide import Spacing
+
+
+class NotASlideError(GleasonError):
+    """The file is something other than a whole-slide image."""
+
+
+class DamagedFileError(GleasonError):
+    """The file may be part of a slide, but its header does not say of which."""
+
+
+class SlideKey(NamedTuple):
+    """Container identifiers are often junk, so a slide is known by its UIDs."""
+
+    study_uid: str
+    series_uid: str
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    path: Path
+    header: Dataset
+
+    @classmethod
+    def read(cls, path: Path) -> "Instance":
+        try:
+            header = _read_header(path, before="PerFrameFunctionalGroupsSequence")
+            sop_class = UID(
+                header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID") or ""
+            )
+            missing = [
+                name
+                for name in ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID")
+                if not header.get(name)
+            ]
+        except InvalidDicomError as error:
+            if path.suffix.lower() == ".dcm":
+                raise DamagedFileError("unreadable: the file has no DICOM header") from error
+            raise NotASlideError("not a DICOM file") from error
+        except Exception as error:  # pydicom has no one exception for a damaged file
+            raise DamagedFileError(f"unreadable: the DICOM header cannot be read ({error})") from error
+        if sop_class and sop_class != VLWholeSlideMicroscopyImageStorage:
+            raise NotASlideError(f"not a whole-slide image but {sop_class.name}")
+        if missing:
+            raise DamagedFileError(f"unreadable: the DICOM header has no {missing[0]}")
+        header.SOPClassUID = VLWholeSlideMicroscopyImageStorage
+        return cls(path, header)
+
+    def text(self, keyword: str) -> str:
+        value = self.header.get(keyword)
+        return "" if value is None else str(value).strip()
+
+    @property
+    def key(self) -> SlideKey:
+        return SlideKey(self.text("StudyInstanceUID"), self.text("SeriesInstanceUID"))
+
+    @property
+    def sop_uid(self) -> str:
+        return self.text("SOPInstanceUID")
+
+    @property
+    def flavour(self) -> str:
+        """VOLUME, LABEL, OVERVIEW or THUMBNAIL."""
+        image_type = self.header.get("ImageType") or ()
+        return str(image_type[2]) if len(image_type) > 2 else ""
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return int(self.header.TotalPixelMatrixColumns), int(self.header.TotalPixelMatrixRows)
+
+    @cached_property
+    def spacing(self) -> Spacing | None:
+        try:
+            measures = self.header.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
+            # DICOM gives the distance between rows first.
+            y_um, x_um = (float(mm) * 1000 for mm in measures.PixelSpacing)
+        except (AttributeError, IndexError, TypeError, ValueError):
+            return None
+        return Spacing(x_um, y_um) if 0 < x_um < math.inf and 0 < y_um < math.inf else None
+
+    @property
+    def origin_mm(self) -> tuple[float, float]:
+        """Where the first pixel lies on the glass. Viewers take a missing origin as zero too."""
+        origin = (self.header.get("TotalPixelMatrixOriginSequence") or [Dataset()])[0]
+        x_mm, y_mm = (float(origin.get(f"{axis}OffsetInSlideCoordinateSystem") or 0) for axis in "XY")
+        return x_mm, y_mm
+
+    @property
+    def orientation(self) -> tuple[float, ...]:
+        return tuple(round(float(cosine), 4) for cosine in self.header.get("ImageOrientationSlide") or ())
+
+
+def peek_slide_key(path: Path) -> SlideKey | None:
+    """The slide that a file still being written belongs to, once enough of it has arrived."""
+    try:
+        header = _read_header(path, before="FrameOfReferenceUID")
+        return SlideKey(str(header.StudyInstanceUID), str(header.SeriesInstanceUID))
+    except Exception:  # noqa: BLE001 - a header that is cut short can fail in any way
+        return None
+
+
+def _read_header(path: Path, before: str) -> Dataset:
+    stop = Tag(before)
+    with path.open("rb") as file:
+        return read_partial(file, stop_when=lambda tag, _vr, _length: tag >= stop)

@@ -1,0 +1,79 @@
+"""A slide's pixels, through wsidicom. Each level is opened alone: wsidicom drops or refuses odd pyramids."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from wsidicom import WsiDicom
+from wsidicom.geometry import Point
+from wsidicom.instance import TileType
+
+from dicom_io.pyramid import LevelFiles, Pyramid
+from models.arrays import Rgb
+from models.errors import NotAssessableError
+from models.slide import Box, Slide, Spacing
+
+
+@dataclass(frozen=True)
+class _DicomLevel:
+    files: LevelFiles
+    closer: ExitStack
+
+    @property
+    def spacing(self) -> Spacing:
+        return self.files.spacing
+
+    @property
+    def width_px(self) -> int:
+        return self.files.first.size_px[0]
+
+    @property
+    def height_px(self) -> int:
+        return self.files.first.size_px[1]
+
+    def read(self, box: Box) -> Rgb:
+        try:
+            return self._image.read_region(
+                (box.left, box.top), 0, (box.width, box.height), threads=1, as_array=True
+            )
+        except (NotAssessableError, MemoryError):
+            raise
+        except Exception as error:  # wsidicom and its decoders have no common base exception
+            raise NotAssessableError(
+                f"unreadable: the pixel data is damaged or in an unsupported form ({error})"
+            ) from error
+
+    @cached_property
+    def _image(self) -> WsiDicom:
+        # Streams, because wsidicom would take a path with brackets or colons for a pattern or a URL.
+        streams = [self.closer.enter_context(part.path.open("rb")) for part in self.files.parts]
+        image = self.closer.enter_context(WsiDicom.open_streams(streams))
+        _check_layout(image, self.files)
+        return image
+
+
+@contextmanager
+def open_pyramid(pyramid: Pyramid) -> Iterator[Slide]:
+    with ExitStack() as closer:
+        yield [_DicomLevel(files, closer) for files in (pyramid.graded, *pyramid.coarser)]
+
+
+def _check_layout(image: WsiDicom, files: LevelFiles) -> None:
+    """Refuse the forms that wsidicom would read without complaint, but wrongly or in part."""
+    instance = image.pyramid.base_level.default_instance
+    if len(instance.datasets) != len(files.parts) or image.size.to_tuple() != files.first.size_px:
+        raise NotAssessableError("unreadable: the frames do not match the size that the header gives")
+    if instance.dataset.tile_type != TileType.SPARSE:
+        return
+    data, tile = instance.image_data, instance.tile_size
+    for dataset in instance.datasets:
+        corners = np.column_stack([dataset.frame_positions.columns, dataset.frame_positions.rows]) - 1
+        if (corners % tile.to_tuple()).any():
+            raise NotAssessableError("unsupported: the tiles overlap or do not lie on a regular grid")
+        places = np.unique(corners // tile.to_tuple(), axis=0).tolist()
+        if any(data.is_sparse(Point(*place), data.default_z, data.default_path) for place in places):
+            raise NotAssessableError(
+                "unsupported: the tiles are spread over focal planes, and no one plane was read whole"
+            )

@@ -1,0 +1,49 @@
+"""Slides in a scanner's own format (TIFF, SVS, NDPI and others), through OpenSlide."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import openslide
+from PIL import Image
+
+from models.arrays import Rgb
+from models.errors import NotAssessableError
+from models.slide import Box, Slide, Spacing
+
+
+@dataclass(frozen=True)
+class _ScannerLevel:
+    file: openslide.OpenSlide
+    index: int
+    spacing: Spacing
+    width_px: int
+    height_px: int
+
+    def read(self, box: Box) -> Rgb:
+        downsample = self.file.level_downsamples[self.index]
+        corner = round(box.left * downsample), round(box.top * downsample)
+        region = self.file.read_region(corner, self.index, (box.width, box.height))
+        glass = Image.new("RGB", region.size, "white")
+        glass.paste(region, mask=region)
+        return np.asarray(glass)
+
+
+@contextmanager
+def open_scanner_file(path: Path) -> Iterator[Slide]:
+    try:
+        with openslide.OpenSlide(path) as file:
+            names = openslide.PROPERTY_NAME_MPP_X, openslide.PROPERTY_NAME_MPP_Y
+            if not all(name in file.properties for name in names):
+                raise NotAssessableError(f"unknown scale: {path.name} does not give its pixel size")
+            x_um, y_um = (float(file.properties[name]) for name in names)
+            yield [
+                _ScannerLevel(file, index, Spacing(x_um * downsample, y_um * downsample), *size)
+                for index, (downsample, size) in enumerate(
+                    zip(file.level_downsamples, file.level_dimensions, strict=True)
+                )
+            ]
+    except openslide.OpenSlideError as error:
+        raise NotAssessableError(f"unreadable: {path.name}: {error}") from error

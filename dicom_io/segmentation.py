@@ -1,0 +1,121 @@
+"""A heat map as a fractional Segmentation, in the form that slide viewers show."""
+
+import copy
+import math
+
+import highdicom as hd
+import numpy as np
+from pydicom import Dataset
+from pydicom.valuerep import DSfloat
+
+from dicom_io import codes
+from dicom_io.instance import Instance
+from dicom_io.provenance import Provenance, bare_reference
+from dicom_io.pyramid import LevelFiles
+from models.findings import RESEARCH_USE_ONLY
+from models.heat_maps import CERTAIN, HEAT_MAP_NAMES, HeatMaps
+from models.slide import Spacing
+
+_LARGEST_PIXEL_UM = 50
+_TILE_PX = 256
+_FIRST_SERIES_NUMBER = 9001
+_PROPERTIES = dict(zip(HEAT_MAP_NAMES, (codes.ADENOCARCINOMA, *codes.PATTERNS.values()), strict=True))
+_COLOURS = dict(
+    zip(HEAT_MAP_NAMES, ((220, 30, 30), (40, 170, 70), (245, 150, 0), (110, 40, 190)), strict=True)
+)
+
+
+def why_no_heat_maps(source: Instance) -> str | None:
+    for keyword in ("FrameOfReferenceUID", "ImageOrientationSlide"):
+        if not source.header.get(keyword):
+            return f"There are no heat maps: the slide has no {keyword} to place them by."
+    return None
+
+
+def build_segmentation(name: str, heat_maps: HeatMaps, level: LevelFiles, provenance: Provenance) -> Dataset:
+    # Viewers need a whole multiple of a level's spacing, and the slide's own origin.
+    factor = 2 ** math.floor(math.log2(_LARGEST_PIXEL_UM / level.spacing.coarser_um))
+    spacing = Spacing(level.spacing.x_um * factor, level.spacing.y_um * factor)
+    width, height = (math.ceil(size / factor) for size in level.first.size_px)
+    picture = heat_maps.render(name, spacing, width, height)
+    title = name.replace("-", " ").capitalize()
+    segmentation = hd.seg.Segmentation(
+        source_images=[_geometry(level.first, level.spacing)],
+        pixel_array=picture.astype(np.float32)[None] / CERTAIN,
+        segmentation_type=hd.seg.SegmentationTypeValues.FRACTIONAL,
+        fractional_type=hd.seg.SegmentationFractionalTypeValues.PROBABILITY,
+        max_fractional_value=CERTAIN,
+        segment_descriptions=[_describe(name, title, provenance)],
+        pixel_measures=_pixel_measures(spacing),
+        tile_pixel_array=True,
+        tile_size=(_TILE_PX, _TILE_PX),
+        dimension_organization_type=hd.DimensionOrganizationTypeValues.TILED_FULL,
+        omit_empty_frames=False,
+        content_label=title.upper().replace(" ", "_"),
+        content_description=f"{title} probability. Unverified, research use only.",
+        **provenance.new_series(_FIRST_SERIES_NUMBER + HEAT_MAP_NAMES.index(name), f"{title} heat map"),
+    )
+    segmentation.ImageComments = RESEARCH_USE_ONLY
+    provenance.add_identity(segmentation)
+    _add_specimen(segmentation, level.first.header)
+    return segmentation
+
+
+def _describe(name: str, title: str, provenance: Provenance) -> hd.seg.SegmentDescription:
+    return hd.seg.SegmentDescription(
+        segment_number=1,
+        segment_label=title,
+        segmented_property_category=codes.ABNORMAL_STRUCTURE,
+        segmented_property_type=_PROPERTIES[name],
+        algorithm_type=hd.seg.SegmentAlgorithmTypeValues.AUTOMATIC,
+        algorithm_identification=hd.AlgorithmIdentificationSequence(
+            name=provenance.algorithm["name"],
+            version=provenance.algorithm["version"],
+            family=codes.ARTIFICIAL_INTELLIGENCE,
+            parameters=provenance.parameters,
+        ),
+        anatomic_regions=[codes.PROSTATE],
+        display_color=hd.color.CIELabColor.from_rgb(*_COLOURS[name]),
+    )
+
+
+def _geometry(source: Instance, spacing: Spacing) -> Dataset:
+    image = bare_reference(source)
+    for keyword in (
+        "FrameOfReferenceUID",
+        "ImageOrientationSlide",
+        "Rows",
+        "Columns",
+        "TotalPixelMatrixRows",
+        "TotalPixelMatrixColumns",
+        "LossyImageCompression",
+        "LossyImageCompressionRatio",
+        "LossyImageCompressionMethod",
+    ):
+        if source.header.get(keyword):
+            image.add(source.header[keyword])
+    image.NumberOfFrames = source.header.get("NumberOfFrames") or 1
+    image.PositionReferenceIndicator = "SLIDE_CORNER"
+    image.DimensionOrganizationType = "TILED_FULL"
+    origin, shared = Dataset(), Dataset()
+    origin.XOffsetInSlideCoordinateSystem, origin.YOffsetInSlideCoordinateSystem = (
+        DSfloat(mm, auto_format=True) for mm in source.origin_mm
+    )
+    shared.PixelMeasuresSequence = _pixel_measures(spacing)
+    image.TotalPixelMatrixOriginSequence, image.SharedFunctionalGroupsSequence = [origin], [shared]
+    return image
+
+
+def _pixel_measures(spacing: Spacing) -> hd.PixelMeasuresSequence:
+    # The standard demands a thickness, which a heat map does not have.
+    return hd.PixelMeasuresSequence((spacing.y_um / 1000, spacing.x_um / 1000), slice_thickness=0.001)
+
+
+def _add_specimen(segmentation: hd.seg.Segmentation, header: Dataset) -> None:
+    segmentation.copy_specimen_information(copy.deepcopy(header))
+    if "ContainerIdentifier" in segmentation:
+        for keyword in ("IssuerOfTheContainerIdentifierSequence", "ContainerTypeCodeSequence"):
+            segmentation.setdefault(keyword, [])
+    for specimen in segmentation.get("SpecimenDescriptionSequence") or ():
+        for keyword in ("IssuerOfTheSpecimenIdentifierSequence", "SpecimenPreparationSequence"):
+            specimen.setdefault(keyword, [])

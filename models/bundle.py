@@ -1,0 +1,81 @@
+"""A model on disk: a folder with a manifest, weights and trees. Reading the manifest loads no network."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from models.errors import BundleError
+from models.recipe import Recipe
+
+STARTER_BUNDLE = Path(__file__).with_name("starter")
+MANIFEST_FILE = "manifest.json"
+BundleName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,31}$")]
+_MODEL_FILES = ("trunk.keras", "detection.keras", "pattern.keras", "cancer.ubj", "grade.ubj", "length.ubj")
+
+
+class ModelIdentity(BaseModel):
+    """What a result says of the model that made it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    id: str
+    recipe: str
+    calibration: str
+    cancer_threshold: float
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format_version: Literal[1] = 1
+    name: BundleName
+    recipe: Recipe
+    cancer_threshold: float = Field(gt=0, lt=1)
+    sha256: dict[str, str]
+    training: dict[str, Any]  # data, seed and figures; for people to read
+
+    @property
+    def identity(self) -> ModelIdentity:
+        deciding = json.dumps([self.sha256, self.cancer_threshold], sort_keys=True)
+        return ModelIdentity(
+            name=self.name,
+            id=hashlib.sha256(deciding.encode()).hexdigest()[:12],
+            recipe=self.recipe.name,
+            calibration="none",
+            cancer_threshold=self.cancer_threshold,
+        )
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, folder: Path) -> "Bundle":
+        try:
+            manifest = Manifest.model_validate_json((folder / MANIFEST_FILE).read_bytes())
+            found = checksums(folder)
+        except OSError as error:
+            raise BundleError(f"{folder} is not a whole model bundle: {error}") from error
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = ".".join(map(str, problem["loc"]))
+            raise BundleError(
+                f"{folder / MANIFEST_FILE} is damaged or from a later release: {where}: {problem['msg']}"
+            ) from error
+        for name, checksum in found.items():
+            if manifest.sha256.get(name) != checksum:
+                raise BundleError(
+                    f"{folder / name} does not match its checksum in the manifest; copy the bundle again"
+                )
+        return cls(folder.resolve(), manifest)
+
+
+def checksums(folder: Path) -> dict[str, str]:
+    return {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in _MODEL_FILES}

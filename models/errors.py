@@ -1,0 +1,13 @@
+"""The product's exceptions. Their messages are written for the people who use it."""
+
+
+class GleasonError(Exception):
+    """Base of every expected failure."""
+
+
+class NotAssessableError(GleasonError):
+    """The slide cannot be judged. The message becomes the result's reason."""
+
+
+class BundleError(GleasonError):
+    """A model bundle is missing, damaged or of an unknown format."""

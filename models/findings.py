@@ -1,0 +1,75 @@
+"""What is reported of a slide and of its cores."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from pydantic import BaseModel, ConfigDict
+
+LEAST_JUDGED_FOR_BENIGN = 0.95
+RESEARCH_USE_ONLY = "Research use only. Not a medical device. Not verified by a pathologist."
+
+
+class Status(StrEnum):
+    BENIGN = "benign"
+    CANCER = "cancer"
+    NOT_ASSESSED = "not_assessed"
+
+
+class CoreFindings(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    cancer_probability: float
+    isup: int
+    gleason_score: str | None
+    pattern_percentages: dict[int, int] | None
+    cancer_length_mm: float
+    tissue_length_mm: float
+
+
+class Findings(BaseModel):
+    """The numbers are None unless the slide was judged."""
+
+    model_config = ConfigDict(frozen=True)
+
+    status: Status
+    reason: str | None = None
+    warnings: tuple[str, ...] = ()
+    cancer_probability: float | None = None
+    isup: int | None = None
+    gleason_score: str | None = None
+    cancer_length_mm: float | None = None
+    tissue_length_mm: float | None = None
+    judged_share: float | None = None
+    cores: tuple[CoreFindings, ...] = ()
+
+    def with_warnings(self, warnings: Sequence[str]) -> "Findings":
+        return self.model_copy(update={"warnings": (*self.warnings, *warnings)})
+
+
+def not_assessed(reason: str) -> Findings:
+    return Findings(status=Status.NOT_ASSESSED, reason=reason)
+
+
+def slide_findings(cores: Sequence[CoreFindings], judged_share: float) -> Findings:
+    """A slide has its highest core's grade and the sum of its cores' lengths."""
+    judged_percent = int(judged_share * 100)
+    is_whole = judged_share >= LEAST_JUDGED_FOR_BENIGN
+    if not is_whole and not any(core.isup for core in cores):
+        return not_assessed(
+            f"too little judged: only {judged_percent}% of the tissue could be seen; "
+            "the rest lies under ink or is missing from the graded level"
+        )
+    highest = max(cores, key=lambda core: (core.isup, core.cancer_length_mm))
+    return Findings(
+        status=Status.CANCER if highest.isup else Status.BENIGN,
+        warnings=()
+        if is_whole
+        else (f"Only {judged_percent}% of the tissue was judged; there may be more cancer.",),
+        cancer_probability=max(core.cancer_probability for core in cores),
+        isup=highest.isup,
+        gleason_score=highest.gleason_score,
+        cancer_length_mm=round(sum(core.cancer_length_mm for core in cores), 2),
+        tissue_length_mm=round(sum(core.tissue_length_mm for core in cores), 2),
+        judged_share=round(judged_share, 4),
+        cores=tuple(cores),
+    )

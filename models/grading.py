@@ -1,0 +1,31 @@
+"""From a core's window scores to its findings: features, trees, decision rule, Gleason score."""
+
+from models.decision import decide_isup
+from models.features import ScoredCore, core_features, pattern_areas_mm2
+from models.findings import CoreFindings
+from models.gleason import percentages_for, score_of
+from models.scores import PATTERNS
+from models.trees import Trees
+
+_LEAST_CANCER_MM = 0.1
+
+
+def grade_core(core: ScoredCore, trees: Trees, cancer_threshold: float) -> CoreFindings:
+    features = core_features(core)
+    prediction = trees.predict(features)
+    isup = decide_isup(prediction.cancer_probability, prediction.grade_probabilities, cancer_threshold)
+    score, percentages, cancer_length_mm = None, None, 0.0
+    if isup:
+        shares = percentages_for(isup, pattern_areas_mm2(features))
+        score, percentages = "{}+{}".format(*score_of(shares)), dict(zip(PATTERNS, shares, strict=True))
+        cancer_length_mm = min(
+            max(prediction.involved_share * core.length_mm, _LEAST_CANCER_MM), core.length_mm
+        )
+    return CoreFindings(
+        cancer_probability=round(prediction.cancer_probability, 4),
+        isup=isup,
+        gleason_score=score,
+        pattern_percentages=percentages,
+        cancer_length_mm=round(cancer_length_mm, 2),
+        tissue_length_mm=round(core.length_mm, 2),
+    )

@@ -1,0 +1,91 @@
+"""The line along the middle of one piece of tissue, bent or straight. Units are the mask's pixels."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
+
+from models.arrays import Floats, Ints
+
+_LEAST_BENDABLE_ASPECT = 3.5
+_MOST_GRAPH_NODES = 20_000
+_LEAST_STEP_PX = 12
+
+
+@dataclass(frozen=True)
+class Midline:
+    positions: Floats  # how far along the line each pixel lies, from 0
+    ends: Floats  # the two end points
+    outward: Floats  # the unit vector that leaves each end
+
+    @property
+    def length(self) -> float:
+        return float(self.positions.max()) + 1
+
+    @property
+    def width(self) -> float:
+        return len(self.positions) / self.length
+
+
+def trace_midline(pixels: Ints) -> Midline:
+    """`pixels` holds the row and column of each pixel of a connected piece."""
+    positions = _positions_through_tissue(pixels)
+    width = len(pixels) / (np.ptp(positions) + 1)
+    step = max(width, _LEAST_STEP_PX)
+    if np.ptp(positions) < _LEAST_BENDABLE_ASPECT * step:
+        return straight_midline(pixels, _long_side(pixels))
+    for _ in range(3):
+        midline = _project(pixels, _centres_of_slices(pixels, positions, step), reach=3 * step)
+        positions = midline.positions
+    return midline
+
+
+def straight_midline(pixels: Ints, direction: Floats) -> Midline:
+    unit = direction / np.linalg.norm(direction)
+    centre = pixels.mean(axis=0)
+    along = (pixels - centre) @ unit
+    return Midline(
+        along - along.min(), centre + np.outer([along.min(), along.max()], unit), np.array([-unit, unit])
+    )
+
+
+def _long_side(pixels: Ints) -> Floats:
+    _, (first, second), degrees = cv2.minAreaRect(pixels.astype(np.int32))
+    angle = math.radians(degrees if first >= second else degrees + 90)
+    return np.array([math.cos(angle), math.sin(angle)])
+
+
+def _positions_through_tissue(pixels: Ints) -> Floats:
+    """A first guess: half the difference of the walking distances to the two farthest points."""
+    coarseness = math.ceil(math.sqrt(len(pixels) / _MOST_GRAPH_NODES))
+    nodes, node_of = np.unique(pixels // coarseness, axis=0, return_inverse=True)
+    pairs = KDTree(nodes).query_pairs(1.5, output_type="ndarray")
+    steps = np.linalg.norm(nodes[pairs[:, 0]] - nodes[pairs[:, 1]], axis=1) * coarseness
+    graph = sparse.csr_matrix((steps, tuple(pairs.T)), shape=(len(nodes), len(nodes)))
+    from_first = dijkstra(graph, directed=False, indices=dijkstra(graph, directed=False, indices=0).argmax())
+    from_second = dijkstra(graph, directed=False, indices=from_first.argmax())
+    return np.asarray((from_first - from_second)[node_of] / 2)
+
+
+def _centres_of_slices(pixels: Ints, positions: Floats, step: float) -> Floats:
+    slices = max(round(np.ptp(positions) / step), 2)
+    slice_of = np.minimum((positions - positions.min()) / np.ptp(positions) * slices, slices - 1).astype(int)
+    counts = np.bincount(slice_of)
+    sums = np.column_stack([np.bincount(slice_of, coordinate) for coordinate in pixels.T])
+    return np.asarray(sums[counts > 0] / counts[counts > 0, None])
+
+
+def _project(pixels: Ints, corners: Floats, reach: float) -> Midline:
+    """Drop each pixel on the nearest point of a line through the corners, run on past both ends."""
+    outward = np.array([corners[0] - corners[1], corners[-1] - corners[-2]])
+    outward /= np.linalg.norm(outward, axis=1, keepdims=True)
+    line = np.vstack([corners[0] + reach * outward[0], corners, corners[-1] + reach * outward[1]])
+    at_corner = np.append(0, np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum())
+    along = np.arange(0, at_corner[-1], 0.5)
+    points = np.column_stack([np.interp(along, at_corner, coordinate) for coordinate in line.T])
+    _, nearest = KDTree(points).query(pixels)
+    return Midline(along[nearest] - along[nearest.min()], points[[nearest.min(), nearest.max()]], outward)

@@ -1,0 +1,16 @@
+"""What the ensembles say of each window."""
+
+from dataclasses import dataclass
+
+from models.arrays import Floats, Ints, Mask
+
+PATTERNS = (3, 4, 5)
+
+
+@dataclass(frozen=True)
+class Scores:
+    cancer: Floats  # windows x members
+    patterns: Floats  # windows x members x PATTERNS, given that the window is cancer
+
+    def __getitem__(self, windows: Ints | Mask) -> "Scores":
+        return Scores(self.cancer[windows], self.patterns[windows])

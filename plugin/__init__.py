@@ -1,0 +1,1 @@
+"""The running node and its command line. Private; see docs/interface.md."""

@@ -1,0 +1,1 @@
+"""From labelled tissue to a model bundle. Private; see docs/interface.md."""
