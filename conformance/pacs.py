@@ -7,7 +7,7 @@ from typing import Self
 
 from pydicom import Dataset
 from pydicom.filereader import read_file_meta_info
-from pynetdicom import AE, AllStoragePresentationContexts, evt
+from pynetdicom import AE, AllStoragePresentationContexts, _config, evt
 
 from models.errors import GleasonError
 
@@ -36,15 +36,20 @@ class Pacs:
     def __exit__(self, *_: object) -> None:
         self._entity.shutdown()
 
-    def objects(self, study_uid: str | None = None, at_least: int = 0, timeout_s: float = 0) -> list[Dataset]:
-        """What has arrived, of one study or of all, after waiting for there to be enough."""
-
-        def matching() -> list[Dataset]:
+    def objects(self, study_uid: str | None = None) -> list[Dataset]:
+        """What has arrived, of one study or of all."""
+        with self._changed:
             return [dataset for dataset in self._objects if study_uid in (None, dataset.StudyInstanceUID)]
 
+    def reports(self, study_uid: str | None = None, at_least: int = 0, timeout_s: float = 0) -> list[Dataset]:
+        """The reports among them, after waiting for there to be enough."""
+
+        def arrived() -> list[Dataset]:
+            return [dataset for dataset in self.objects(study_uid) if dataset.Modality == "SR"]
+
         with self._changed:
-            self._changed.wait_for(lambda: len(matching()) >= at_least, timeout_s)
-            return matching()
+            self._changed.wait_for(lambda: len(arrived()) >= at_least, timeout_s)
+            return arrived()
 
     def _store(self, event: evt.Event) -> int:
         dataset = event.dataset
@@ -59,13 +64,14 @@ class Pacs:
 
 def send_files(paths: Sequence[Path], port: int, calling: str = "TESTSCANNER") -> list[Dataset]:
     """C-STORE each file on loopback, in its own transfer syntax, and return the responses."""
+    _config.STORE_SEND_CHUNKED_DATASET = True
     entity = AE(calling)
     metas = [read_file_meta_info(path) for path in paths]
     for sop_class, syntax in {(meta.MediaStorageSOPClassUID, meta.TransferSyntaxUID) for meta in metas}:
         entity.add_requested_context(sop_class, syntax)
     association = entity.associate("127.0.0.1", port, ae_title="GLEASON")
     if not association.is_established:
-        raise GleasonError(f"the node on port {port} refused the association")
+        raise GleasonError(f"the node on port {port} refused the association, or takes none of these files")
     try:
         return [association.send_c_store(path) for path in paths]
     finally:

@@ -1,4 +1,4 @@
-"""A drawing of a needle core, with glands of each pattern. It exercises the node and says nothing of accuracy."""
+"""A drawing of a needle core, with glands of each pattern. It says nothing of accuracy."""
 
 from collections.abc import Iterator, Sequence
 

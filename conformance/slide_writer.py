@@ -1,14 +1,14 @@
 """Writes pixels as a DICOM whole-slide pyramid, for the demo and the tests."""
 
-import io
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import highdicom as hd
 import imagecodecs
 import numpy as np
-from PIL import Image, ImageCms
+from PIL import ImageCms
 from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate
@@ -19,7 +19,24 @@ from models.arrays import Rgb
 from models.slide import GLASS, Level, Slide, tiles
 
 _TILE_PX = 256
-_PHOTOMETRIC = {uid.JPEGBaseline8Bit: "YBR_FULL_422", uid.JPEG2000Lossless: "YBR_RCT"}
+_JPEG_2000 = partial(imagecodecs.jpeg2k_encode, codecformat="j2k", mct=True)
+_HTJ2K = partial(imagecodecs.htj2k_encode, rgb=True)
+# For each compressed syntax, the colour space that its encoder writes, and the encoder.
+_CODECS: dict[str, tuple[str, Callable[[Rgb], bytes | bytearray]]] = {
+    uid.JPEGBaseline8Bit: ("YBR_FULL_422", partial(imagecodecs.jpeg8_encode, level=92, subsampling="422")),
+    uid.JPEGLosslessSV1: ("RGB", partial(imagecodecs.jpeg8_encode, lossless=True, outcolorspace="RGB")),
+    uid.JPEG2000: ("YBR_ICT", partial(_JPEG_2000, level=50, reversible=False)),
+    uid.JPEG2000Lossless: ("YBR_RCT", partial(_JPEG_2000, reversible=True)),
+    uid.HTJ2K: ("YBR_RCT", partial(_HTJ2K, reversible=True)),
+    uid.HTJ2KLossless: ("YBR_RCT", partial(_HTJ2K, reversible=True)),
+    uid.JPEGLSLossless: ("RGB", imagecodecs.jpegls_encode),
+    uid.JPEGLSNearLossless: ("RGB", partial(imagecodecs.jpegls_encode, level=2)),
+}
+_LOSSY_METHODS = {
+    uid.JPEGBaseline8Bit: "ISO_10918_1",
+    uid.JPEG2000: "ISO_15444_1",
+    uid.JPEGLSNearLossless: "ISO_14495_1",
+}
 
 
 def made_up_identity(container_id: str) -> Dataset:
@@ -54,17 +71,20 @@ def level_dataset(
     level: Level, identity: Dataset, transfer_syntax: uid.UID = uid.JPEGBaseline8Bit
 ) -> Dataset:
     """`identity` is applied last, so it can set any attribute."""
+    colour_space, encode = (
+        _CODECS[transfer_syntax] if transfer_syntax.is_compressed else ("RGB", np.ndarray.tobytes)
+    )
     frames = [
-        _encode(level.read(box), transfer_syntax) for box in tiles(level.width_px, level.height_px, _TILE_PX)
+        bytes(encode(_padded(level.read(box)))) for box in tiles(level.width_px, level.height_px, _TILE_PX)
     ]
     image = _header(level)
     image.file_meta = FileMetaDataset()
     image.file_meta.TransferSyntaxUID = transfer_syntax
-    image.PhotometricInterpretation = _PHOTOMETRIC.get(transfer_syntax, "RGB")
+    image.PhotometricInterpretation = colour_space
     image.NumberOfFrames = len(frames)
     image.LossyImageCompression = "00"
-    if transfer_syntax == uid.JPEGBaseline8Bit:
-        image.LossyImageCompression, image.LossyImageCompressionMethod = "01", "ISO_10918_1"
+    if method := _LOSSY_METHODS.get(transfer_syntax):
+        image.LossyImageCompression, image.LossyImageCompressionMethod = "01", method
         image.LossyImageCompressionRatio = math.ceil(len(frames) * 3 * _TILE_PX**2 / sum(map(len, frames)))
     image.add_new(
         "PixelData", "OB", encapsulate(frames) if transfer_syntax.is_encapsulated else b"".join(frames)
@@ -73,17 +93,10 @@ def level_dataset(
     return image
 
 
-def _encode(pixels: Rgb, transfer_syntax: uid.UID) -> bytes:
+def _padded(pixels: Rgb) -> Rgb:
     tile = np.full((_TILE_PX, _TILE_PX, 3), GLASS, np.uint8)
     tile[: pixels.shape[0], : pixels.shape[1]] = pixels
-    if transfer_syntax == uid.JPEGBaseline8Bit:
-        Image.fromarray(tile).save(stream := io.BytesIO(), "JPEG", quality=92, subsampling="4:2:2")
-        return stream.getvalue()
-    if transfer_syntax == uid.JPEG2000Lossless:
-        return bytes(imagecodecs.jpeg2k_encode(tile, codecformat="j2k", reversible=True, mct=True))
-    if transfer_syntax == uid.JPEGLSLossless:
-        return bytes(imagecodecs.jpegls_encode(tile))
-    return tile.tobytes()
+    return tile
 
 
 def _header(level: Level) -> Dataset:

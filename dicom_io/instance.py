@@ -35,11 +35,12 @@ class SlideKey(NamedTuple):
 class Instance:
     path: Path
     header: Dataset
+    is_cut_short: bool  # the file ends within its header
 
     @classmethod
     def read(cls, path: Path) -> "Instance":
         try:
-            header = _read_header(path, before="PerFrameFunctionalGroupsSequence")
+            header, is_cut_short = _read_header(path, before="PerFrameFunctionalGroupsSequence")
             sop_class = UID(
                 header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID") or ""
             )
@@ -59,7 +60,7 @@ class Instance:
         if missing:
             raise DamagedFileError(f"unreadable: the DICOM header has no {missing[0]}")
         header.SOPClassUID = VLWholeSlideMicroscopyImageStorage
-        return cls(path, header)
+        return cls(path, header, is_cut_short)
 
     def text(self, keyword: str) -> str:
         value = self.header.get(keyword)
@@ -76,7 +77,7 @@ class Instance:
     @property
     def flavour(self) -> str:
         """VOLUME, LABEL, OVERVIEW or THUMBNAIL."""
-        image_type = self.header.get("ImageType") or ()
+        image_type = self.header.get("ImageType") or []
         return str(image_type[2]) if len(image_type) > 2 else ""
 
     @property
@@ -108,13 +109,14 @@ class Instance:
 def peek_slide_key(path: Path) -> SlideKey | None:
     """The slide that a file still being written belongs to, once enough of it has arrived."""
     try:
-        header = _read_header(path, before="FrameOfReferenceUID")
+        header, _ = _read_header(path, before="FrameOfReferenceUID")
         return SlideKey(str(header.StudyInstanceUID), str(header.SeriesInstanceUID))
     except Exception:  # noqa: BLE001 - a header that is cut short can fail in any way
         return None
 
 
-def _read_header(path: Path, before: str) -> Dataset:
+def _read_header(path: Path, before: str) -> tuple[Dataset, bool]:
+    """Also says whether the file ended first."""
     stop = Tag(before)
     with path.open("rb") as file:
-        return read_partial(file, stop_when=lambda tag, _vr, _length: tag >= stop)
+        return read_partial(file, stop_when=lambda tag, _vr, _length: tag >= stop), not file.read(1)

@@ -64,6 +64,10 @@ class Pyramid:
 def choose_pyramid(instances: Sequence[Instance]) -> Pyramid:
     try:
         return _choose(instances)
+    except MissingLevelError as error:
+        if any(instance.is_cut_short for instance in instances):
+            raise MissingLevelError("unreadable: a file ends before its pixel data") from error
+        raise
     except NotAssessableError:
         raise
     except Exception as error:  # pydicom parses a value when it is first used, and can fail in any way
@@ -73,7 +77,11 @@ def choose_pyramid(instances: Sequence[Instance]) -> Pyramid:
 def _choose(instances: Sequence[Instance]) -> Pyramid:
     if _differ(instances, "PatientID" if any(one.text("PatientID") for one in instances) else "PatientName"):
         raise NotAssessableError("conflicting identity: the slide's images name different patients")
-    volumes = [instance for instance in instances if instance.flavour == "VOLUME"]
+    if len({instance.sop_uid for instance in instances}) < len(instances):
+        raise NotAssessableError("conflicting files: different files have the same SOP Instance UID")
+    volumes = [
+        instance for instance in instances if instance.flavour == "VOLUME" and not instance.is_cut_short
+    ]
     if not volumes:
         if not all(instance.flavour for instance in instances):
             raise MissingLevelError("unreadable: the header has no ImageType")

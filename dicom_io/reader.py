@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from upath import UPath
 from wsidicom import WsiDicom
+from wsidicom.file import WsiDicomFileSource
+from wsidicom.file.io.wsidicom_io import WsiDicomReadIO
 from wsidicom.geometry import Point
 from wsidicom.instance import TileType
 
@@ -35,7 +38,7 @@ class _DicomLevel:
 
     def read(self, box: Box) -> Rgb:
         try:
-            return self._image.read_region(
+            pixels: Rgb = self._image.read_region(
                 (box.left, box.top), 0, (box.width, box.height), threads=1, as_array=True
             )
         except (NotAssessableError, MemoryError):
@@ -44,12 +47,21 @@ class _DicomLevel:
             raise NotAssessableError(
                 f"unreadable: the pixel data is damaged or in an unsupported form ({error})"
             ) from error
+        return pixels
 
     @cached_property
     def _image(self) -> WsiDicom:
         # Streams, because wsidicom would take a path with brackets or colons for a pattern or a URL.
-        streams = [self.closer.enter_context(part.path.open("rb")) for part in self.files.parts]
-        image = self.closer.enter_context(WsiDicom.open_streams(streams))
+        streams = [
+            WsiDicomReadIO(self.closer.enter_context(part.path.open("rb")), filepath=UPath(part.path))
+            for part in self.files.parts
+        ]
+        source = WsiDicomFileSource(streams)
+        image = self.closer.enter_context(WsiDicom(source, source_owned=True))
+        for file in source.readers:
+            # A JPEG decoder would fill a frame that is cut short with grey.
+            if max(start + length for start, length in file.frame_index) > file.filepath.stat().st_size:
+                raise NotAssessableError("unreadable: the file is cut short")
         _check_layout(image, self.files)
         return image
 
@@ -65,9 +77,12 @@ def _check_layout(image: WsiDicom, files: LevelFiles) -> None:
     instance = image.pyramid.base_level.default_instance
     if len(instance.datasets) != len(files.parts) or image.size.to_tuple() != files.first.size_px:
         raise NotAssessableError("unreadable: the frames do not match the size that the header gives")
-    if instance.dataset.tile_type != TileType.SPARSE:
-        return
     data, tile = instance.image_data, instance.tile_size
+    if instance.dataset.tile_type != TileType.SPARSE:
+        first_frame = data.get_decoded_tile(Point(0, 0), data.default_z, data.default_path)
+        if first_frame.shape != (tile.height, tile.width, 3):
+            raise NotAssessableError("unreadable: the frames do not have the size that the header gives")
+        return
     for dataset in instance.datasets:
         corners = np.column_stack([dataset.frame_positions.columns, dataset.frame_positions.rows]) - 1
         if (corners % tile.to_tuple()).any():

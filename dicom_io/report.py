@@ -112,7 +112,7 @@ def _context(provenance: Provenance) -> hd.sr.ObservationContext:
 
 
 def _specimen(source: Instance) -> hd.sr.SubjectContext | None:
-    specimens = source.header.get("SpecimenDescriptionSequence") or ()
+    specimens = source.header.get("SpecimenDescriptionSequence") or []
     container = source.text("ContainerIdentifier") or None
     if len(specimens) == 1 and specimens[0].get("SpecimenUID"):
         uid, identifier = specimens[0].SpecimenUID, specimens[0].get("SpecimenIdentifier") or None

@@ -41,7 +41,9 @@ class Manifest(BaseModel):
 
     @property
     def identity(self) -> ModelIdentity:
-        deciding = json.dumps([self.sha256, self.cancer_threshold], sort_keys=True)
+        recipe = self.recipe
+        geometry = recipe.um_per_px, recipe.window_px, recipe.stride_px, recipe.context_px
+        deciding = json.dumps([self.sha256, self.cancer_threshold, geometry], sort_keys=True)
         return ModelIdentity(
             name=self.name,
             id=hashlib.sha256(deciding.encode()).hexdigest()[:12],

@@ -36,7 +36,7 @@ def score_of(shares: Sequence[float]) -> Score:
 
 
 def percentages_for(isup: int, areas_mm2: Floats) -> Percentages:
-    """The pattern shares, in steps of 5%, that give this grade group and lie nearest to the measured areas."""
+    """The pattern shares, in steps of 5%, that give this grade group and lie nearest the measured areas."""
     is_noise = (np.arange(3) > areas_mm2.argmax()) & (areas_mm2 < _LEAST_HIGHER_PATTERN_MM2)
     counted = np.where(is_noise, 0, areas_mm2) + 1e-12
     measured = 100 * counted / counted.sum()

@@ -34,7 +34,7 @@ class Midline:
 def trace_midline(pixels: Ints) -> Midline:
     """`pixels` holds the row and column of each pixel of a connected piece."""
     positions = _positions_through_tissue(pixels)
-    width = len(pixels) / (np.ptp(positions) + 1)
+    width = len(pixels) / float(np.ptp(positions) + 1)
     step = max(width, _LEAST_STEP_PX)
     if np.ptp(positions) < _LEAST_BENDABLE_ASPECT * step:
         return straight_midline(pixels, _long_side(pixels))

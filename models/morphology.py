@@ -23,7 +23,7 @@ def close(mask: Mask, radius_px: int) -> Mask:
 
 def without_specks(mask: Mask, least_area_px: float) -> Mask:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    kept: Mask = mask & (stats[:, cv2.CC_STAT_AREA] >= least_area_px)[labels]
+    kept: Mask = mask & (stats[:, cv2.CC_STAT_AREA] >= least_area_px)[np.asarray(labels, np.int32)]
     return kept
 
 

@@ -135,9 +135,10 @@ def read_scaled(
         margin = 1 if resampling == Image.Resampling.BOX else math.ceil(2 * max(scale_x, scale_y, 1))
         source = Box(int(left // 1), int(top // 1), math.ceil(width) + 1, math.ceil(height) + 1).grown(margin)
         left, top = left - source.left, top - source.top
-        pixels[part.slices] = Image.fromarray(_read_with_glass(level, source)).resize(
+        scaled = Image.fromarray(_read_with_glass(level, source)).resize(
             (part.width, part.height), resampling, (left, top, left + width, top + height)
         )
+        pixels[part.slices] = np.asarray(scaled)
     return pixels
 
 

@@ -48,8 +48,8 @@ def fine_tune(
         0.0, recipe.trunk_steps - warmup, warmup_target=recipe.learning_rate, warmup_steps=max(warmup, 1)
     )
     model.compile(keras.optimizers.AdamW(schedule, weight_decay=0.02), [_loss, _loss])
-    for step in range(recipe.trunk_steps):
-        batch = sampler.batch(recipe.batch_size, recipe.trunk_crop_px, rng)
+    batches = sampler.batches(recipe.trunk_steps, recipe.batch_size, recipe.trunk_crop_px, rng)
+    for step, batch in enumerate(batches):
         model.train_on_batch(
             [batch.pixels.astype(np.float32), batch.tissue], _weighted_targets(batch, sampler)
         )
@@ -64,8 +64,8 @@ def fit_members(
     context = _HEAD_CONTEXT_PX // FEATURE_STRIDE_PX
     window = np.s_[:, context:-context, context:-context]
     batches = -(-recipe.head_windows // recipe.batch_size)
-    for number in range(batches):
-        batch = sampler.batch(recipe.batch_size, recipe.window_px + 2 * _HEAD_CONTEXT_PX, rng)
+    side_px = recipe.window_px + 2 * _HEAD_CONTEXT_PX
+    for number, batch in enumerate(sampler.batches(batches, recipe.batch_size, side_px, rng)):
         feature_map = trunk.predict_on_batch(batch.pixels.astype(np.float32))
         features.append(ops.convert_to_numpy(_pool(feature_map[window], batch.tissue[window])))
         detection_targets, pattern_targets = _weighted_targets(batch, sampler)

@@ -51,7 +51,7 @@ class Run:
         return digest.hexdigest()
 
     def prepare(self) -> None:
-        """Claim the folder, cut the patches, and see that every fold can be trained before hours are spent."""
+        """Claim the folder, cut the patches, and see early that every fold can be trained."""
         recipe = self.recipe.model_dump(mode="json", exclude={"composite_cores"})
         identity = {"format_version": 1, "data_sha256": self.data_sha256, "seed": self.seed, "recipe": recipe}
         claim = self.folder / "run.json"
@@ -70,8 +70,8 @@ class Run:
         for fold in range(self.recipe.folds):
             self._sampler(fold)
 
-    def ensembles(self, without_fold: int | None) -> Ensembles:
-        """Networks trained on all samples but a fold's."""
+    def ensembles(self, without_fold: int | None) -> Path:
+        """The folder of networks trained on all samples but a fold's."""
         name = "all" if without_fold is None else f"without-fold-{without_fold + 1}"
         title = name.replace("-", " ").replace("all", "on all data")
         trunk_folder, folder = self.folder / f"trunk-{name}", self.folder / f"ensembles-{name}"
@@ -95,13 +95,13 @@ class Run:
                 networks.fit_members(trunk, self._sampler(without_fold), self.recipe, rng, progress).save(
                     draft
                 )
-        return Ensembles.load(folder)
+        return folder
 
     def held_out(self, fold: int) -> list[HeldOut]:
         folder = self.folder / f"scores-fold-{fold + 1}"
         numbers = [number for number, own in enumerate(self.folds) if own == fold]
         if not folder.exists():
-            ensembles = self.ensembles(without_fold=fold)
+            ensembles = Ensembles.load(self.ensembles(without_fold=fold))
             with new_folder(folder) as draft:
                 for done, number in enumerate(numbers, 1):
                     save_held_out(self.samples[number], ensembles, self.recipe, draft / f"{number}.npz")

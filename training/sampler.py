@@ -1,7 +1,8 @@
 """Draws training crops so that no class, source or large slide outweighs the rest."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,9 +57,22 @@ class Sampler:
             chances[own] *= count ** (1 / 3) / chances[own].sum()
         return chances
 
-    def batch(self, size: int, side_px: int, rng: np.random.Generator) -> Batch:
+    def batches(self, count: int, size: int, side_px: int, rng: np.random.Generator) -> Iterator[Batch]:
+        """Each is drawn while the one before it is in use."""
+        with ThreadPoolExecutor(1) as background:
+            coming = background.submit(self._batch, size, side_px, rng)
+            for number in range(1, count + 1):
+                batch = coming.result()
+                if number < count:
+                    coming = background.submit(self._batch, size, side_px, rng)
+                yield batch
+
+    def _batch(self, size: int, side_px: int, rng: np.random.Generator) -> Batch:
         drawn = [self._patches[index] for index in rng.choice(len(self._patches), size, p=self._chance)]
-        pixels, tissue = zip(*(random_crop(*patch.read(), side_px, rng) for _, patch in drawn), strict=True)
+        patches = (patch.read() for _, patch in drawn)
+        pixels, tissue = zip(
+            *(random_crop(whole, mask, side_px, rng) for whole, mask in patches), strict=True
+        )
         detection = [
             (1, 0)
             if patch.label == Label.BENIGN

@@ -1,0 +1,69 @@
+"""A real node in a process of its own, on free loopback ports, seen only from outside."""
+
+import http.client
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import Self
+
+from models.errors import GleasonError
+
+_START_TIMEOUT_S = 180
+_STOP_TIMEOUT_S = 60
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as sockets:
+        servers = [sockets.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [server.getsockname()[1] for server in servers]
+
+
+class NodeProcess:
+    def __init__(self, data: Path, *options: str) -> None:
+        self.data = data
+        self.dicom_port, self.web_port = free_ports(2)
+        self.url = f"http://127.0.0.1:{self.web_port}/"
+        self._log_file = data.with_suffix(".log")
+        command = [sys.executable, "-P", "-m", "plugin", "serve", "--data", str(data), *options]
+        command += ["--dicom-port", str(self.dicom_port), "--web-port", str(self.web_port)]
+        # The settings of a real node on this machine must not reach this one.
+        environment = {
+            name: value for name, value in os.environ.items() if not name.upper().startswith("GLEASON_")
+        }
+        with self._log_file.open("ab") as log:
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
+
+    def __enter__(self) -> Self:
+        deadline = time.monotonic() + _START_TIMEOUT_S
+        while self.is_running and time.monotonic() < deadline:
+            with suppress(OSError):
+                if self.get("/healthz")[0] == 200:
+                    return self
+            time.sleep(0.1)
+        self.__exit__()
+        raise GleasonError(f"the node did not start. Its log:\n{self.log}")
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        try:
+            self.process.wait(_STOP_TIMEOUT_S)
+        finally:
+            self.process.kill()
+
+    @property
+    def is_running(self) -> bool:
+        return self.process.poll() is None
+
+    @property
+    def log(self) -> str:
+        return self._log_file.read_text("utf-8", "replace")
+
+    def get(self, path: str = "/", **headers: str) -> tuple[int, str]:
+        with closing(http.client.HTTPConnection("127.0.0.1", self.web_port, timeout=30)) as connection:
+            connection.request("GET", path, headers=headers)
+            response = connection.getresponse()
+            return response.status, response.read().decode()

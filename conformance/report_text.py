@@ -1,0 +1,45 @@
+"""Reads a report back as a PACS would, with pydicom alone."""
+
+from collections.abc import Iterator
+
+from pydicom import Dataset
+
+_TRACKING_IDENTIFIER, _MEASUREMENT_GROUP = "112039", "125007"
+
+
+def report_groups(report: Dataset) -> dict[str, list[tuple[str, str]]]:
+    """For each measurement group, the names and values of its findings."""
+    groups = {}
+    for group in _items(report):
+        if _code(group) == _MEASUREMENT_GROUP:
+            items = [item for item in group.ContentSequence if item.ValueType in ("TEXT", "CODE", "NUM")]
+            title = next(item.TextValue for item in items if _code(item) == _TRACKING_IDENTIFIER)
+            groups[title] = [
+                (item.ConceptNameCodeSequence[0].CodeMeaning, _value(item))
+                for item in items
+                if item.RelationshipType == "CONTAINS"
+            ]
+    return groups
+
+
+def report_lines(report: Dataset) -> Iterator[str]:
+    for title, findings in report_groups(report).items():
+        yield title
+        yield from (f"  {name}: {value}" for name, value in findings)
+
+
+def _items(parent: Dataset) -> Iterator[Dataset]:
+    for item in parent.get("ContentSequence") or ():
+        yield item
+        yield from _items(item)
+
+
+def _code(item: Dataset) -> str | None:
+    return str(item.ConceptNameCodeSequence[0].CodeValue) if "ConceptNameCodeSequence" in item else None
+
+
+def _value(item: Dataset) -> str:
+    if item.ValueType == "NUM":
+        measured = item.MeasuredValueSequence[0]
+        return f"{float(measured.NumericValue):g} {measured.MeasurementUnitsCodeSequence[0].CodeValue}"
+    return str(item.TextValue if item.ValueType == "TEXT" else item.ConceptCodeSequence[0].CodeMeaning)

@@ -1,0 +1,158 @@
+"""The command line. Each command imports what it needs, so that `--help` stays quick."""
+
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from models.errors import GleasonError
+from plugin.process import set_up_process
+
+if TYPE_CHECKING:
+    from models.bundle import Bundle
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+_Model = Annotated[
+    Path | None, Option(metavar="BUNDLE", help="A model's folder.", show_default="the starter model")
+]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(version("gleason-node"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Find, measure and grade cancer in prostate biopsies. Research use only; not a medical device."""
+
+
+@app.command()
+def analyze(
+    inputs: Annotated[
+        list[Path], Argument(exists=True, help="DICOM files, or folders with any number of slides.")
+    ],
+    out: Annotated[Path, Option(file_okay=False, metavar="DIR", help="Each slide gets a folder here.")],
+    model: _Model = None,
+) -> None:
+    """Analyse slides on disk. The exit status is 0 when every slide was judged."""
+    from plugin.batch import analyse_files
+
+    if not analyse_files(inputs, out, _open_bundle(model)):
+        raise typer.Exit(1)
+
+
+@app.command()
+def serve(
+    config: Annotated[Path | None, Option(metavar="FILE", help="A settings file in TOML.")] = None,
+    data: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="For slides, results and the job store.", show_default="gleason-data"),
+    ] = None,
+    dicom_port: Annotated[int | None, Option(help="Where slides arrive.", show_default="11112")] = None,
+    web_port: Annotated[int | None, Option(help="Of the page, on loopback.", show_default="8080")] = None,
+    pacs: Annotated[str | None, Option(metavar="AET@HOST:PORT", help="Where results go.")] = None,
+    quiet_seconds: Annotated[
+        float | None,
+        Option(help="A slide is complete after this long without a transfer.", show_default="30"),
+    ] = None,
+    incomplete_seconds: Annotated[
+        float | None,
+        Option(help="How long to wait for a level that can be graded.", show_default="30 quiet periods"),
+    ] = None,
+    ae_title: Annotated[str | None, Option(help="The node's own.", show_default="GLEASON")] = None,
+    host: Annotated[
+        str | None,
+        Option(help="The DICOM address. Any but loopback needs --allow.", show_default="127.0.0.1"),
+    ] = None,
+    allow: Annotated[
+        list[str] | None, Option(metavar="AET@ADDRESS", help="A caller that may send. Repeat for more.")
+    ] = None,
+    model: _Model = None,
+) -> None:
+    """Run the node: take slides by C-STORE, and send the results to the PACS."""
+    from plugin.settings import load_settings
+
+    settings = load_settings(
+        config,
+        data=data,
+        dicom_port=dicom_port,
+        web_port=web_port,
+        pacs=pacs,
+        quiet_seconds=quiet_seconds,
+        incomplete_seconds=incomplete_seconds,
+        ae_title=ae_title,
+        host=host,
+        allow=allow,
+        model=model,
+    )
+    from plugin.node import run_node
+
+    run_node(settings, _open_bundle(settings.model))
+
+
+@app.command()
+def train(
+    data: Annotated[
+        list[Path], Argument(exists=True, help="Tables, or folders with train.csv or fields.csv.")
+    ],
+    out: Annotated[Path, Option(metavar="BUNDLE", help="The new model's folder.")],
+    work: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="For checkpoints. A run resumes from them.", show_default="BUNDLE.work"),
+    ] = None,
+    name: Annotated[str, Option(help="What results call the model.")] = "site",
+    seed: Annotated[int, Option(min=0)] = 0,
+    notes: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, help="Markdown for the model card: credit, licence, limits."),
+    ] = None,
+) -> None:
+    """Train a model on labelled tissue."""
+    from models.recipe import FAST
+    from plugin.terminal import console, progress_bars
+    from training.train import train_bundle
+
+    with progress_bars() as progress:
+        card = train_bundle(
+            data, out, work or Path(f"{out.resolve()}.work"), FAST, name, seed, notes, progress
+        )
+    console.print(f"The model is in {out}. Read its figures in {card}", soft_wrap=True)
+
+
+@app.command()
+def demo(
+    slide: Annotated[
+        Path | None,
+        Option(
+            exists=True, help="A DICOM file or folder, or a scanner's file.", show_default="a drawn phantom"
+        ),
+    ] = None,
+    exit_at_once: Annotated[bool, Option("--exit", help="Do not leave the page open.")] = False,
+) -> None:
+    """Start a node and a test PACS, send a slide, and print what comes back."""
+    from plugin.demo import run_demo
+
+    run_demo(slide, keep_open=not exit_at_once)
+
+
+def _open_bundle(folder: Path | None) -> "Bundle":
+    from models.bundle import STARTER_BUNDLE, Bundle
+
+    return Bundle.open(folder or STARTER_BUNDLE)
+
+
+def main() -> None:
+    set_up_process()
+    try:
+        app(prog_name="gleason-node")
+    except (GleasonError, OSError) as error:
+        typer.echo(f"gleason-node: {error}", err=True)
+        sys.exit(2)

@@ -1,0 +1,69 @@
+"""`demo`: a node, a test PACS and one slide, all on loopback and gone afterwards."""
+
+import signal
+import tempfile
+import time
+from pathlib import Path
+
+from conformance.node_process import NodeProcess
+from conformance.pacs import Pacs, send_files
+from conformance.phantom import as_pyramid, draw_core
+from conformance.report_text import report_lines
+from conformance.slide_writer import made_up_identity, write_slide
+from dicom_io.scanner_file import open_scanner_file
+from models.errors import GleasonError
+from models.slide import grading_level
+from plugin.inputs import gather
+from plugin.terminal import console
+
+_RESULT_TIMEOUT_S = 3600
+
+
+def run_demo(slide: Path | None, keep_open: bool) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with tempfile.TemporaryDirectory(prefix="gleason-demo-") as scratch, Pacs() as pacs:
+        files = _slide_files(slide, Path(scratch, "slide"))
+        console.print("Starting the node and a test PACS.")
+        options = "--pacs", pacs.address, "--quiet-seconds", "1", "--incomplete-seconds", "1"
+        with NodeProcess(Path(scratch, "data"), *options) as node:
+            console.print(f"Sending the slide by C-STORE. Follow it at {node.url}")
+            for response in send_files(files, node.dicom_port):
+                if response.get("Status") != 0:
+                    raise GleasonError(
+                        f"the node refused a file: {response.get('ErrorComment', 'no answer')}"
+                    )
+            if not (reports := pacs.reports(at_least=1, timeout_s=_RESULT_TIMEOUT_S)):
+                raise GleasonError(f"no report came back. The node's log:\n{node.log}")
+            console.print("\nThe PACS received:")
+            for dataset in pacs.objects():
+                console.print(f"  {dataset.Modality:<4}{dataset.SeriesDescription}")
+            console.print("\nThe report says:")
+            for line in report_lines(reports[0]):
+                console.print(f"  {line}", soft_wrap=True)
+            if not slide:
+                console.print("\nThe slide is a drawing. These numbers say nothing of accuracy on tissue.")
+            if keep_open:
+                console.print(f"\nThe page stays open at {node.url}. Ctrl-C stops the demo.")
+                try:
+                    while node.is_running:
+                        time.sleep(1)
+                except KeyboardInterrupt:
+                    return
+
+
+def _slide_files(slide: Path | None, folder: Path) -> list[Path]:
+    if slide is None:
+        console.print("Drawing a phantom: a core with benign glands and glands of patterns 3, 4 and 5.")
+        return write_slide(as_pyramid(draw_core()), made_up_identity("DRAWN-PHANTOM"), folder)
+    inputs = gather([slide])
+    for path, cause in inputs.damaged.items():
+        raise GleasonError(f"{path}: {cause}")
+    if len(inputs.slides) == 1:
+        return [instance.path for instances in inputs.slides.values() for instance in instances]
+    if slide.is_dir():
+        raise GleasonError(f"{slide} holds {len(inputs.slides)} DICOM slides, and the demo takes one")
+    console.print(f"{slide.name} is no DICOM slide. Converting it, under a made-up patient.", soft_wrap=True)
+    with open_scanner_file(slide) as levels:
+        finest_um = grading_level(levels).spacing.coarser_um
+        needed = [level for level in levels if level.spacing.coarser_um >= finest_um]
+        return write_slide(needed, made_up_identity("CONVERTED"), folder)

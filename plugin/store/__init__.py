@@ -1,0 +1,1 @@
+"""The job store: what has arrived, what was found and what has been delivered."""

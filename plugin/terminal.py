@@ -1,0 +1,56 @@
+"""Progress and findings on the terminal. Text from files is never taken for markup."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
+from rich.table import Column, Table
+
+from models.findings import RESEARCH_USE_ONLY, Findings
+
+console = Console(markup=False, emoji=False, highlight=False)
+errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, float], None]]:
+    """Yield a function that takes a step's title and its share done. A log file gets a line a quarter."""
+    columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    tasks: dict[str, TaskID] = {}
+    quarters: dict[str, int] = {}
+    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bars:
+
+        def show(title: str, done: float) -> None:
+            if title not in tasks:
+                tasks[title] = bars.add_task(title, total=1)
+            bars.update(tasks[title], completed=done, visible=done < 1)
+            if not errors.is_terminal and quarters.get(title) != int(4 * done):
+                quarters[title] = int(4 * done)
+                errors.print(f"{title}: {done:.0%}")
+
+        yield show
+
+
+def show_findings(slides: Mapping[str, Findings]) -> None:
+    numbers = (Column(name, justify="right") for name in ("P(cancer)", "ISUP", "Cancer mm", "Tissue mm"))
+    table = Table(
+        Column("Slide", overflow="fold"), Column("Status", no_wrap=True), *numbers, box=box.SIMPLE_HEAD
+    )
+    table.pad_edge = table.show_edge = False
+    for name, findings in slides.items():
+        cells = []
+        if findings.cancer_probability is not None:
+            cells = [
+                f"{findings.cancer_probability:.3f}",
+                f"{findings.isup} ({findings.gleason_score})" if findings.isup else "",
+                f"{findings.cancer_length_mm:.1f}",
+                f"{findings.tissue_length_mm:.1f}",
+            ]
+        table.add_row(name, findings.status.replace("_", " "), *cells)
+    console.print(table)
+    for name, findings in slides.items():
+        for note in filter(None, (findings.reason, *findings.warnings)):
+            console.print(f"{name}: {note}", soft_wrap=True)
+    console.print(RESEARCH_USE_ONLY)

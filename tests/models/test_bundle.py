@@ -1,0 +1,44 @@
+import json
+import shutil
+
+import pytest
+
+from models.bundle import STARTER_BUNDLE, Bundle
+from models.errors import BundleError
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return shutil.copytree(STARTER_BUNDLE, tmp_path / "bundle")
+
+
+def edit_manifest(folder, **changes):
+    path = folder / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_the_starter_is_at_most_30_mb_and_its_card_is_its_own():
+    assert sum(path.stat().st_size for path in STARTER_BUNDLE.iterdir()) <= 30e6
+    card = (STARTER_BUNDLE / "MODEL_CARD.md").read_text("utf-8")
+    assert Bundle.open(STARTER_BUNDLE).manifest.identity.id in card
+    assert "non-commercial" in card
+
+
+def test_changed_weights_are_refused(copy):
+    shutil.copy(copy / "pattern.keras", copy / "detection.keras")
+    with pytest.raises(BundleError, match=r"detection\.keras does not match"):
+        Bundle.open(copy)
+
+
+def test_a_later_format_is_refused(copy):
+    edit_manifest(copy, format_version=99)
+    with pytest.raises(BundleError, match="later release"):
+        Bundle.open(copy)
+
+
+@pytest.mark.parametrize("part", ["threshold", "scale"])
+def test_whatever_changes_the_results_changes_the_identity(copy, part):
+    manifest = Bundle.open(copy).manifest
+    rescaled = manifest.recipe.model_dump() | {"um_per_px": 1.0}
+    edit_manifest(copy, **{"cancer_threshold": 0.987} if part == "threshold" else {"recipe": rescaled})
+    assert Bundle.open(copy).manifest.identity.id != manifest.identity.id

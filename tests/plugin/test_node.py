@@ -1,0 +1,305 @@
+"""A real node and a test PACS on loopback."""
+
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from pydicom import dcmread, examples, uid
+from pynetdicom import AE
+from pynetdicom.dimse_messages import C_STORE_RQ
+from pynetdicom.dimse_primitives import C_STORE
+from pynetdicom.sop_class import Verification
+
+from conformance.node_process import NodeProcess, free_ports
+from conformance.pacs import Pacs, send_files
+from conformance.report_text import report_groups
+from models.errors import GleasonError
+from tests.support import gleason_node, identity_with, require, small_drawing, small_slide, wait_until
+
+SLIDE = uid.VLWholeSlideMicroscopyImageStorage
+QUIET_S, INCOMPLETE_S = 1, 6
+TIMES = "--quiet-seconds", str(QUIET_S), "--incomplete-seconds", str(INCOMPLETE_S)
+
+
+@pytest.fixture(scope="module")
+def pacs():
+    with Pacs() as pacs:
+        yield pacs
+
+
+@pytest.fixture(scope="module")
+def node(pacs, tmp_path_factory):
+    with NodeProcess(tmp_path_factory.mktemp("node") / "data", "--pacs", pacs.address, *TIMES) as node:
+        yield node
+
+
+def send(node, paths):
+    assert [response.Status for response in send_files(paths, node.dicom_port)] == [0] * len(paths)
+
+
+def reports_of(pacs, identity, count=1):
+    reports = pacs.reports(identity.StudyInstanceUID, count, timeout_s=200)
+    assert len(reports) == count
+    return reports
+
+
+def says(report):
+    return dict(report_groups(report)["Slide"])
+
+
+def row_of(node, container):
+    return next((row for row in node.get()[1].split("<tr>") if f"<td>{container}<" in row), "")
+
+
+def associate(node, *contexts, calling="SCANNER"):
+    entity = AE(calling)
+    for context in contexts:
+        entity.add_requested_context(*context)
+    return entity.associate("127.0.0.1", node.dicom_port, ae_title="GLEASON")
+
+
+@contextmanager
+def half_sent(node, path):
+    """Send half of an instance, and yield the association with the PDUs that are left."""
+    association = associate(node, (SLIDE, uid.JPEGBaseline8Bit))
+    request, message = C_STORE(), C_STORE_RQ()
+    request.MessageID, request.Priority = 1, 2
+    request.AffectedSOPClassUID, request.AffectedSOPInstanceUID = SLIDE, dcmread(path).SOPInstanceUID
+    request._dataset_path = path, 144 + dcmread(path).file_meta.FileMetaInformationGroupLength
+    message.primitive_to_message(request)
+    pdus = list(message.encode_msg(1, 16384))
+    for pdu in pdus[: len(pdus) // 2]:
+        association.dul.send_pdu(pdu)
+    wait_until(lambda: list((node.data / "incoming").iterdir()))
+    yield association, pdus[len(pdus) // 2 :]
+    association.abort()
+
+
+def test_it_answers_an_echo(node):
+    association = associate(node, (Verification,))
+    assert association.send_c_echo().Status == 0
+    association.release()
+
+
+def test_a_slide_comes_back_as_four_heat_maps_and_a_report(node, pacs, tmp_path):
+    identity = identity_with("<b>Präp</b>", PatientName="Ström^Åke")
+    send(node, small_slide(tmp_path, identity))
+    (report,) = reports_of(pacs, identity)
+    objects = pacs.objects(identity.StudyInstanceUID)
+    assert [one.Modality for one in objects] == ["SEG"] * 4 + ["SR"]
+    assert all(one.PatientName == "Ström^Åke" for one in objects)
+    assert "Length of tissue core" in says(report)
+    wait_until(lambda: "delivered" in row_of(node, "&lt;b&gt;Präp&lt;/b&gt;"))
+    assert "Ström" not in node.log
+
+    listener = psutil.Process(node.process.pid)
+    assert not any("tensorflow" in part.path for part in listener.memory_maps())
+
+
+def test_the_page_shows_findings_in_a_browser(node, pacs, tmp_path):
+    require(shutil.which("chromium"), "Chromium")
+    identity = identity_with("<script>document.body.remove()</script>")
+    send(node, small_slide(tmp_path, identity, np.full((600, 600, 3), 243, np.uint8)))
+    reports_of(pacs, identity)
+    options = (
+        "--headless",
+        "--no-sandbox",
+        "--disable-background-networking",
+        f"--user-data-dir={tmp_path}/profile",
+    )
+    page = subprocess.run(
+        ["chromium", *options, "--dump-dom", node.url], capture_output=True, text=True, timeout=120
+    )
+    assert "&lt;script&gt;document.body.remove()" in page.stdout
+    assert "no tissue" in page.stdout
+
+
+def test_every_port_is_on_loopback_and_only_the_page_speaks_http(node):
+    listener = psutil.Process(node.process.pid)
+    sockets = [one for process in (listener, *listener.children(True)) for one in process.net_connections()]
+    addresses = {one.laddr for one in sockets if one.status == "LISTEN"}
+    assert {address.ip for address in addresses} == {"127.0.0.1"}
+    dask_ports = {address.port for address in addresses} - {node.dicom_port, node.web_port}
+    assert dask_ports
+    for port in dask_ports:
+        with socket.create_connection(("127.0.0.1", port), timeout=20) as plain:
+            plain.sendall(b"GET /health HTTP/1.0\r\n\r\n")
+            try:
+                answer = plain.recv(5)
+            except ConnectionResetError:
+                answer = b""
+        assert answer[:1] in (b"", b"\x15")  # nothing, or a TLS alert
+    assert node.get(Host="elsewhere.example")[0] == 400
+
+
+def test_other_kinds_of_object_are_refused(node, tmp_path):
+    association = associate(node, (uid.CTImageStorage,), (SLIDE, uid.ExplicitVRLittleEndian))
+    assert [context.status for context in association.rejected_contexts] == ["Abstract Syntax Not Supported"]
+    association.release()
+    disguised, nameless = examples.ct, dcmread(small_slide(tmp_path)[1])
+    disguised.file_meta.MediaStorageSOPClassUID = SLIDE
+    disguised.save_as(tmp_path / "ct.dcm")
+    del nameless.SeriesInstanceUID
+    nameless.save_as(tmp_path / "nameless.dcm")
+    responses = send_files([tmp_path / "ct.dcm", tmp_path / "nameless.dcm"], node.dicom_port)
+    assert [response.Status for response in responses] == [0xA900, 0xC000]
+    assert "CT Image Storage" in responses[0].ErrorComment
+
+
+def test_the_sender_is_never_asked_to_compress_or_decompress(node):
+    for offer in (
+        [uid.ExplicitVRLittleEndian, uid.JPEGBaseline8Bit],
+        [uid.JPEG2000, uid.ImplicitVRLittleEndian],
+    ):
+        association = associate(node, (SLIDE, offer))
+        assert association.accepted_contexts[0].transfer_syntax == offer[:1]
+        association.release()
+
+
+def test_a_slide_waits_for_a_level_that_can_be_graded(node, pacs, tmp_path):
+    identity = identity_with("waits")
+    fine, coarse = small_slide(tmp_path, identity)
+    send(node, [coarse])
+    wait_until(lambda: "incomplete" in row_of(node, "waits"))
+    send(node, [fine])
+    assert says(*reports_of(pacs, identity))["Finding"] != "Not assessed"
+
+
+def test_a_level_that_comes_too_late_makes_a_report_that_names_the_first(node, pacs, tmp_path):
+    identity = identity_with("late")
+    fine, coarse = small_slide(tmp_path, identity)
+    send(node, [coarse])
+    (first,) = reports_of(pacs, identity)
+    assert says(first)["Reason not assessed"].startswith("too coarse")
+    send(node, [fine])
+    _, second = reports_of(pacs, identity, 2)
+    earlier = second.PredecessorDocumentsSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence[0]
+    assert earlier.ReferencedSOPInstanceUID == first.SOPInstanceUID
+
+
+def test_a_resend_and_a_late_coarse_level_make_no_second_result(node, pacs, tmp_path):
+    identity = identity_with("resent")
+    fine, coarse = small_slide(tmp_path, identity)
+    send(node, [fine])
+    reports_of(pacs, identity)
+    send(node, [fine, coarse])
+    wait_until(lambda: "delivered" in row_of(node, "resent"))
+    assert len(pacs.objects(identity.StudyInstanceUID)) == 5
+
+
+def test_a_corrected_patient_gets_a_new_result(node, pacs, tmp_path):
+    identity = identity_with("corrected")
+    (path,) = small_slide(tmp_path, identity, downsamples=[1])
+    send(node, [path])
+    reports_of(pacs, identity)
+    corrected = dcmread(path)
+    corrected.PatientID = "RIGHT"
+    corrected.save_as(path)
+    send(node, [path])
+    assert [report.PatientID for report in reports_of(pacs, identity, 2)] == ["TEST", "RIGHT"]
+
+
+def test_the_quiet_period_does_not_run_during_a_transfer(node, pacs, tmp_path):
+    identity = identity_with("slow")
+    fine, coarse = small_slide(tmp_path, identity)
+    with half_sent(node, fine) as (association, rest):
+        send(node, [coarse])
+        time.sleep(3 * QUIET_S)
+        assert "receiving" in row_of(node, "slow")
+        for pdu in rest:
+            association.dul.send_pdu(pdu)
+        assert says(*reports_of(pacs, identity))["Finding"] != "Not assessed"
+
+
+def test_a_dropped_transfer_leaves_nothing(node, tmp_path):
+    with half_sent(node, small_slide(tmp_path, identity_with("dropped"))[0]):
+        pass
+    wait_until(lambda: not list((node.data / "incoming").iterdir()))
+    assert not row_of(node, "dropped")
+
+
+def test_what_cannot_be_stored_is_not_acknowledged(node, tmp_path):
+    spool = node.data / "spool"
+    away = spool.rename(node.data / "away")
+    try:
+        assert send_files(small_slide(tmp_path)[:1], node.dicom_port)[0].Status == 0xA700
+    finally:
+        away.rename(spool)
+
+
+def test_an_object_that_the_pacs_refuses_is_sent_again_and_holds_back_no_other(
+    node, pacs, tmp_path, monkeypatch
+):
+    identity, refused = identity_with("refused"), set()
+
+    def no_heat_maps(dataset):
+        refused.add(dataset.SOPInstanceUID)
+        return 0xA700 if dataset.Modality == "SEG" else 0
+
+    with monkeypatch.context() as patch:
+        patch.setattr(pacs, "answer", no_heat_maps)
+        send(node, small_slide(tmp_path, identity))
+        reports_of(pacs, identity)
+        wait_until(lambda: "0xA700" in row_of(node, "refused"))
+    wait_until(lambda: "delivered" in row_of(node, "refused"))
+    assert sorted(one.SOPInstanceUID for one in pacs.objects(identity.StudyInstanceUID)) == sorted(refused)
+
+
+def kill_worker(node):
+    for child in psutil.Process(node.process.pid).children():
+        if "spawn_main" in " ".join(child.cmdline()):
+            child.kill()
+
+
+def test_a_slide_that_kills_its_worker_is_given_up_and_the_next_is_judged(node, pacs, tmp_path):
+    deadly, harmless = identity_with("deadly"), identity_with("harmless")
+    send(node, small_slide(tmp_path / "deadly", deadly, np.tile(small_drawing(), (4, 3, 1))))
+    started = node.log.count("analysing")
+    for attempt in (1, 2, 3):
+        wait_until(lambda attempt=attempt: node.log.count("analysing") == started + attempt)
+        wait_until(
+            lambda attempt=attempt: (
+                kill_worker(node) or time.sleep(1) or node.log.count(": the worker died") >= attempt
+            )
+        )
+    assert "failed 3 times: the worker died" in says(*reports_of(pacs, deadly))["Reason not assessed"]
+    send(node, small_slide(tmp_path / "harmless", harmless))
+    assert says(*reports_of(pacs, harmless))["Finding"] != "Not assessed"
+
+
+def test_a_second_node_on_the_same_folder_is_refused(node):
+    dicom_port, web_port = map(str, free_ports(2))
+    run = gleason_node("serve", "--data", node.data, "--dicom-port", dicom_port, "--web-port", web_port)
+    assert (run.returncode, "another node" in run.stderr) == (2, True)
+
+
+def test_an_acknowledged_slide_outlives_a_kill_and_a_pacs_that_is_down(tmp_path):
+    identity, (port,) = identity_with("survivor"), free_ports(1)
+    options = "--pacs", f"TESTPACS@127.0.0.1:{port}", *TIMES
+    with NodeProcess(tmp_path / "data", *options) as node:
+        workers = psutil.Process(node.process.pid).children()
+        send(node, small_slide(tmp_path, identity))
+        node.process.kill()
+    assert all(one.status() == "zombie" for one in psutil.wait_procs(workers, 10)[1])
+    with NodeProcess(tmp_path / "data", *options) as node:
+        wait_until(lambda: "does not answer" in row_of(node, "survivor"))
+        with Pacs(port) as pacs:
+            assert says(*reports_of(pacs, identity))["Finding"] != "Not assessed"
+    assert node.process.returncode == 0
+    assert "Traceback" not in node.log
+
+
+def test_only_allowed_callers_get_in(tmp_path):
+    paths = small_slide(tmp_path)[1:]
+    allowed = "--allow", "SCANNER@127.0.0.0/8", "--allow", "REMOTE@192.0.2.7"
+    with NodeProcess(Path(tmp_path, "data"), *allowed) as node:
+        assert send_files(paths, node.dicom_port, "SCANNER")[0].Status == 0
+        for stranger in ("STRANGER", "REMOTE"):
+            with pytest.raises(GleasonError, match="refused"):
+                send_files(paths, node.dicom_port, stranger)

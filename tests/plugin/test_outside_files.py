@@ -1,0 +1,33 @@
+"""Files that other people's software wrote, one at a time."""
+
+import re
+
+from conformance.validators import dciodvfy_errors
+from models.bundle import STARTER_BUNDLE, Bundle
+from plugin.assessment import Assessment
+from plugin.inputs import gather
+from tests.support import shared
+
+CAUSE = re.compile("no tissue|too coarse|greyscale|unreadable|label only|unknown scale|unsupported")
+
+
+def test_every_file_ends_in_a_result_or_a_refusal_with_its_cause(tmp_path):
+    files = [path for path in shared("dicom").rglob("*") if path.is_file()]
+    judged = set()
+    for number, path in enumerate(files):
+        inputs = gather([path])
+        if not inputs.slides:
+            assert re.match("not a|unreadable", (inputs.refused | inputs.damaged)[path])
+            continue
+        folder = tmp_path / str(number)
+        result = Assessment(*inputs.slides.values(), Bundle.open(STARTER_BUNDLE), folder).run()
+        assert "report.dcm" in result.files
+        if result.status == "not_assessed":
+            assert CAUSE.match(result.reason), path
+        else:
+            judged.add(path.parent.name)
+        # What is wrong in the slide's own patient and study attributes is copied unchanged.
+        inherited = dciodvfy_errors(path)
+        for name in result.files:
+            assert [error for error in dciodvfy_errors(folder / name) if error not in inherited] == [], path
+    assert judged == {"skin-jpeg", "skin-jpeg2000"}

@@ -1,0 +1,74 @@
+"""What tests in several folders share."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from conformance.phantom import as_pyramid, draw_tissue, on_glass
+from conformance.slide_writer import made_up_identity, write_slide
+
+ROOT = Path(__file__).parents[1]
+PROGRAMS = Path(sys.executable).parent
+
+
+def require(is_there, what):
+    """Skip for a user who lacks it. CI must lack nothing."""
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def shared(name):
+    path = ROOT.parent / "shared" / name
+    require(path.exists(), f"../shared/{name}, which is not part of the project")
+    return path
+
+
+def gleason_node(*arguments, **options):
+    command = [PROGRAMS / "gleason-node", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=500, **options)
+
+
+def results_in(folder):
+    return {path.parent: json.loads(path.read_text("utf-8")) for path in sorted(folder.glob("*/result.json"))}
+
+
+def wait_until(condition, timeout_s=120):
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return value
+
+
+def small_drawing(pattern=4, seed=0):
+    """An L of drawn tissue that no turn or mirror maps onto itself."""
+    outline = np.zeros((700, 1100), bool)
+    outline[100:330, 150:900] = outline[100:560, 150:380] = True
+    return on_glass(draw_tissue(pattern, 1100, 700, np.random.default_rng(seed)), outline)
+
+
+def identity_with(container="SLIDE", **attributes):
+    identity = made_up_identity(container)
+    for keyword, value in attributes.items():
+        setattr(identity, keyword, value)
+    return identity
+
+
+def small_slide(folder, identity=None, pixels=None, downsamples=(1, 4), **options):
+    levels = as_pyramid(small_drawing() if pixels is None else pixels, downsamples=downsamples)
+    return write_slide(levels, identity or identity_with(), folder, **options)
+
+
+def without_network():
+    """The start of a command that runs in a network namespace of its own."""
+    prefix = ["unshare", "-n" if os.getuid() == 0 else "-rn"]
+    works = shutil.which("unshare") and subprocess.run([*prefix, "true"], capture_output=True).returncode == 0
+    require(works, "network namespaces (unshare)")
+    return prefix

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from conformance.phantom import draw_tissue
+from models.recipe import FAST
+
+
+@pytest.fixture(scope="session")
+def drawn_cohort(tmp_path_factory):
+    """Six patients, each with a drawn field of benign glands and of every pattern."""
+    folder = tmp_path_factory.mktemp("cohort")
+    rng = np.random.default_rng(0)
+    lines = ["image,source,patient,um_per_px,label"]
+    for patient in range(6):
+        for pattern in (0, 3, 4, 5):
+            name = f"{patient}-{pattern}.png"
+            Image.fromarray(draw_tissue(pattern, 384, 384, rng)).save(folder / name)
+            lines.append(f"{name},drawn,{patient},0.9,{pattern or 'benign'}")
+    (folder / "fields.csv").write_text("\n".join(lines))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_recipe(tmp_path_factory):
+    """A narrow ResNet from random weights, so that nothing is downloaded."""
+    import keras
+    import keras_hub
+
+    keras.utils.set_random_seed(0)
+    preset = str(tmp_path_factory.mktemp("preset"))
+    keras_hub.models.ResNetBackbone(
+        [64], [3], [64, 16, 32], [1, 1, 1], [1, 2, 2], "basic_block"
+    ).save_to_preset(preset)
+    keras_hub.layers.ResNetImageConverter(scale=1 / 64, offset=-2.5).save_to_preset(preset)
+    changes = {"members": 4, "trunk_steps": 60, "batch_size": 16, "head_windows": 320, "composite_cores": 600}
+    return FAST.model_copy(
+        update={"trunk_preset": preset, "frozen_layer_prefixes": (), "learning_rate": 3e-3, **changes}
+    )

@@ -1,0 +1,32 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from models.gleason import isup_of, score_of
+from models.recipe import FAST
+from models.scores import Scores
+from models.windows import Windows
+from training.cohort import Sample
+from training.composites import composite_cores
+from training.held_out import HeldOut
+from training.labels import Label
+
+
+def perfectly_scored(label):
+    windows = Windows(np.argwhere(np.ones((9, 9))), np.ones((36, 36), bool), 4)
+    patterns = np.tile(np.eye(3)[max(label - 3, 0)], (81, 2, 1))
+    scores = Scores(np.full((81, 2), float(label != Label.BENIGN)), patterns)
+    return HeldOut(Sample(Path(), "lab", "1", label), 0, windows, scores, np.full(81, label))
+
+
+def test_a_composite_core_holds_what_its_label_says():
+    tissue = [perfectly_scored(Label(value)) for value in (1, 3, 4, 5)]
+    cores = list(composite_cores(tissue, 200, FAST, np.random.default_rng(0)))
+    assert {one.isup for one in cores} == set(range(6))
+    for one in cores:
+        cancer = one.core.scores.cancer[:, 0] > 0
+        slices = len(np.unique(one.core.position_mm[cancer])) / len(np.unique(one.core.position_mm))
+        assert one.involved_share == pytest.approx(slices)
+        areas = one.core.scores.patterns[cancer, 0].sum(axis=0)
+        assert one.isup == (isup_of(score_of(areas)) if cancer.any() else 0)
