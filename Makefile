@@ -23,9 +23,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --no-compile -e .
+	$(BIN)/pip install --disable-pip-version-check -e .
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --no-compile -e '.[train,dev]'
+	$(BIN)/pip install --disable-pip-version-check -e '.[train,dev]'
 	touch .venv/installed $@

@@ -54,7 +54,7 @@ class Provenance:
             "instance_number": 1,
             "manufacturer": PRODUCT,
             "manufacturer_model_name": PRODUCT,
-            "software_versions": (version(PRODUCT), f"{self.model.name} {self.model.id}"),
+            "software_versions": [version(PRODUCT), f"{self.model.name} {self.model.id}"],
             "device_serial_number": self.model.id,
             "transfer_syntax_uid": ExplicitVRLittleEndian,
         }

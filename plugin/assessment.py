@@ -20,6 +20,7 @@ from models.errors import BundleError, NotAssessableError
 from models.files import new_folder
 from models.findings import Findings, Status, not_assessed
 from models.heat_maps import HEAT_MAP_NAMES, HeatMaps
+from plugin.process import quiet_tensorflow_start
 from plugin.result import REPORT_FILE, RESULT_FILE, SlideResult
 
 if TYPE_CHECKING:
@@ -38,10 +39,9 @@ class Assessment:
     def run(self, progress: Callable[[float], None] = lambda done: None) -> SlideResult:
         try:
             pyramid = choose_pyramid(self.instances)
-            # Only here, so that a process that declines slides or waits for them loads no TensorFlow.
+            model = _load_model(self.bundle.folder, self.bundle.manifest.identity.id)
             from models.analysis import analyse
 
-            model = _load_model(self.bundle.folder, self.bundle.manifest.identity.id)
             with open_pyramid(pyramid) as slide:
                 findings, heat_maps = analyse(slide, model, progress)
         except NotAssessableError as error:
@@ -96,9 +96,11 @@ def _segmentations(heat_maps: HeatMaps, level: LevelFiles, provenance: Provenanc
 
 @lru_cache(maxsize=1)
 def _load_model(folder: Path, model_id: str) -> "Model":
-    from models.analysis import Model
-
+    """Imports only here, so that a process that just declines slides loads no TensorFlow."""
     bundle = Bundle.open(folder)
     if bundle.manifest.identity.id != model_id:
         raise BundleError(f"the model in {folder} was changed after the start; start again")
-    return Model.load(bundle)
+    with quiet_tensorflow_start():
+        from models.analysis import Model
+
+        return Model.load(bundle)

@@ -3,10 +3,11 @@
 import logging
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from typing import Self
 
 import dask
-from distributed import Client, LocalCluster, Security, Worker, WorkerPlugin
+from distributed import Client, LocalCluster, Security, Status, Worker, WorkerPlugin
 
 from plugin.process import set_up_process
 
@@ -28,8 +29,31 @@ class _WorkerSetUp(WorkerPlugin):
         worker.http_server.stop()
 
 
+class Workers:
+    def __init__(self, count: int = 1) -> None:
+        self._count = count
+        self._running = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._cluster, self.client = self._running.enter_context(_local_cluster(self._count))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
+
+    @property
+    def are_gone(self) -> bool:
+        """Dask replaces a worker that dies, but gives up for good if the new one fails to start."""
+        return all(nanny.status in (Status.closed, Status.failed) for nanny in self._cluster.workers.values())
+
+    def restart(self) -> None:
+        self.__exit__()
+        self.__enter__()
+
+
 @contextmanager
-def local_cluster(workers: int = 1) -> Iterator[Client]:
+def _local_cluster(workers: int) -> Iterator[tuple[LocalCluster, Client]]:
+    logging.getLogger("distributed").setLevel(logging.WARNING)
     security = Security.temporary()
     with (
         tempfile.TemporaryDirectory(prefix="gleason-dask-") as scratch,
@@ -50,7 +74,7 @@ def local_cluster(workers: int = 1) -> Iterator[Client]:
         # Dask opens HTTP ports even without a dashboard.
         cluster.sync(_stop_http, cluster)
         client.register_plugin(_WorkerSetUp())
-        yield client
+        yield cluster, client
 
 
 async def _stop_http(cluster: LocalCluster) -> None:

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from distributed import Client, Future, KilledWorker
+from distributed import Future, KilledWorker
 
 from dicom_io.instance import DamagedFileError, Instance, NotASlideError, SlideKey
 from dicom_io.pyramid import MissingLevelError, choose_pyramid
@@ -15,6 +15,7 @@ from models.bundle import Bundle
 from models.errors import NotAssessableError
 from models.findings import Status
 from plugin.assessment import Assessment
+from plugin.cluster import Workers
 from plugin.data_folder import DataFolder
 from plugin.result import REPORT_FILE, SlideResult
 from plugin.settings import Settings
@@ -49,7 +50,7 @@ class Dispatcher:
     store: JobStore
     transfers: Transfers
     bundle: Bundle
-    client: Client
+    workers: Workers
     _running: tuple[_Job, Future[SlideResult]] | None = None
 
     def step(self) -> None:
@@ -57,6 +58,10 @@ class Dispatcher:
         if self._running and self._running[1].done():
             self._collect(*self._running)
             self._running = None
+        if self.workers.are_gone:
+            _logger.error("The workers are gone; starting new ones")
+            self.stop()
+            self.workers.restart()
         for slide in self.store.due_slides(State.RECEIVING, State.INCOMPLETE):
             if self.transfers.is_quiet(SlideKey(slide.study_uid, slide.series_uid)):
                 self._queue_if_complete(slide)
@@ -65,10 +70,11 @@ class Dispatcher:
                 self._start(slide)
 
     def stop(self) -> None:
-        """A stop that was asked for does not count against the slide."""
+        """Put the running slide back, without counting that against it."""
         if self._running:
             slide = self._running[0].slide
             self.store.move(slide, State.QUEUED, attempts=slide.attempts)
+            self._running = None
 
     def _queue_if_complete(self, slide: SlideRow) -> None:
         problem = self._inputs(slide).problem
@@ -97,7 +103,7 @@ class Dispatcher:
             self._file(job, assessment.decline(f"the analysis failed {slide.attempts} times: {cause}"))
         else:
             _logger.info("Slide %d: analysing", slide.id)
-            future = self.client.submit(Assessment.run, assessment, key=f"assess-{Path(folder).name}")
+            future = self.workers.client.submit(Assessment.run, assessment, key=f"assess-{Path(folder).name}")
             self._running = job, future
             self.store.move(slide, State.ANALYSING, attempts=slide.attempts + 1)
 

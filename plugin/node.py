@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from models.bundle import Bundle
-from plugin.cluster import local_cluster
+from plugin.cluster import Workers
 from plugin.data_folder import claim_data_folder
 from plugin.delivery import Courier
 from plugin.dispatcher import Dispatcher
@@ -35,9 +35,7 @@ def run_node(settings: Settings, bundle: Bundle) -> None:
         transfers = Transfers(folder.incoming, settings.quiet_seconds)
         parts.enter_context(Receiver(settings, folder, store, transfers).listen())
 
-        dispatcher = Dispatcher(
-            settings, folder, store, transfers, bundle, parts.enter_context(local_cluster())
-        )
+        dispatcher = Dispatcher(settings, folder, store, transfers, bundle, parts.enter_context(Workers()))
         parts.callback(dispatcher.stop)
         parts.enter_context(_repeating(dispatcher.step))
         if settings.pacs:

@@ -3,6 +3,9 @@
 import logging
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 
 def set_up_process() -> None:
@@ -11,7 +14,22 @@ def set_up_process() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     logging.getLogger("plugin").setLevel(logging.INFO)
     # These quote values from slides, names among them. Whatever matters is reported by the node itself.
-    for library in ("pydicom", "highdicom", "wsidicom"):
-        logging.getLogger(library).setLevel(logging.CRITICAL)
-        warnings.filterwarnings("ignore", module=library)
+    warnings.filterwarnings("ignore", module="pydicom|highdicom|wsidicom")
+    logging.getLogger().handlers[0].addFilter(
+        lambda record: not record.name.startswith(("pydicom", "highdicom", "wsidicom"))
+    )
     logging.getLogger("tensorflow").addFilter(lambda record: record.levelno >= logging.ERROR)
+
+
+@contextmanager
+def quiet_tensorflow_start() -> Iterator[None]:
+    """As it loads, TensorFlow ignores its log level and calls a missing GPU an error."""
+    if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "3":
+        yield
+        return
+    with os.fdopen(os.dup(2), "w") as stderr, Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)

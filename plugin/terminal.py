@@ -20,13 +20,13 @@ def progress_bars() -> Iterator[Callable[[str, float], None]]:
     columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     tasks: dict[str, TaskID] = {}
     quarters: dict[str, int] = {}
-    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bars:
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
 
         def show(title: str, done: float) -> None:
             if title not in tasks:
                 tasks[title] = bars.add_task(title, total=1)
             bars.update(tasks[title], completed=done, visible=done < 1)
-            if not errors.is_terminal and quarters.get(title) != int(4 * done):
+            if not console.is_terminal and quarters.get(title) != int(4 * done):
                 quarters[title] = int(4 * done)
                 errors.print(f"{title}: {done:.0%}")
 

@@ -33,7 +33,7 @@ def assess(paths, folder):
         ("ISO_IR 192", "Ström^Åke=山田^太郎", "Präp. 1/ä"),
         ("ISO_IR 100", "Müller^José", "Präp. 1"),
         ("ISO_IR 101", "Dvořák^Łukasz", "Řez 2"),
-        (["", "ISO 2022 IR 87"], "Yamada^Tarou=山田^太郎", "標本"),
+        (["", "ISO 2022 IR 87"], "Yamada^Tarou=山田^太郎", "前立腺"),
     ],
 )
 def test_results_are_valid_and_carry_the_identity_unchanged(tmp_path, character_set, name, container):
@@ -66,6 +66,12 @@ def test_results_are_valid_and_carry_the_identity_unchanged(tmp_path, character_
     )
     values = [item.get("TextValue") or item.get("UID") for item in report.ContentSequence]
     assert {container, source.SpecimenDescriptionSequence[0].SpecimenUID} <= set(values)
+
+
+def middles(mask):
+    """Of the box around each piece, as x and y."""
+    boxes = ndimage.find_objects(ndimage.label(mask)[0])
+    return np.array([[(axis.start + axis.stop) / 2 for axis in box[::-1]] for box in boxes])
 
 
 def test_the_validator_rejects_a_broken_object(tmp_path):
@@ -106,7 +112,9 @@ def test_the_heat_map_lies_on_its_tissue_to_within_one_of_its_pixels(tmp_path, s
     one_pixel = np.ones((3, 3))
     assert judged[ndimage.binary_erosion(tissue, one_pixel)].all()
     assert not judged[~ndimage.binary_dilation(tissue, one_pixel)].any()
-    assert ndimage.center_of_mass(judged) == pytest.approx(ndimage.center_of_mass(tissue), abs=0.5)
+    # Slide viewers lay the two top left corners on each other instead.
+    pixel_px = np.diff(to_image(np.array([[0.0, 0], [1, 1]])), axis=0)[0]
+    assert (np.abs(middles(judged) - middles(outline) / pixel_px) <= 0.75).all()
 
 
 def test_the_report_says_what_was_found_of_the_slide_and_of_each_core(tmp_path):

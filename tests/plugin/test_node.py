@@ -4,7 +4,7 @@ import shutil
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -251,26 +251,27 @@ def test_an_object_that_the_pacs_refuses_is_sent_again_and_holds_back_no_other(
     assert sorted(one.SOPInstanceUID for one in pacs.objects(identity.StudyInstanceUID)) == sorted(refused)
 
 
-def kill_worker(node):
+def kill_worker(node, only_when_busy):
     for child in psutil.Process(node.process.pid).children():
-        if "spawn_main" in " ".join(child.cmdline()):
-            child.kill()
+        with suppress(psutil.NoSuchProcess):
+            is_busy = any("tensorflow" in part.path for part in child.memory_maps())
+            if "spawn_main" in " ".join(child.cmdline()) and (is_busy or not only_when_busy):
+                child.kill()
 
 
-def test_a_slide_that_kills_its_worker_is_given_up_and_the_next_is_judged(node, pacs, tmp_path):
-    deadly, harmless = identity_with("deadly"), identity_with("harmless")
-    send(node, small_slide(tmp_path / "deadly", deadly, np.tile(small_drawing(), (4, 3, 1))))
-    started = node.log.count("analysing")
-    for attempt in (1, 2, 3):
-        wait_until(lambda attempt=attempt: node.log.count("analysing") == started + attempt)
-        wait_until(
-            lambda attempt=attempt: (
-                kill_worker(node) or time.sleep(1) or node.log.count(": the worker died") >= attempt
-            )
-        )
-    assert "failed 3 times: the worker died" in says(*reports_of(pacs, deadly))["Reason not assessed"]
-    send(node, small_slide(tmp_path / "harmless", harmless))
-    assert says(*reports_of(pacs, harmless))["Finding"] != "Not assessed"
+def test_a_slide_that_kills_its_worker_is_given_up(node, pacs, tmp_path):
+    identity = identity_with("deadly")
+    send(node, small_slide(tmp_path, identity, np.tile(small_drawing(), (4, 3, 1))))
+    wait_until(lambda: "analysing" in row_of(node, "deadly"))
+    wait_until(lambda: kill_worker(node, only_when_busy=True) or "not assessed" in row_of(node, "deadly"))
+    assert "failed 3 times: the worker died" in says(*reports_of(pacs, identity))["Reason not assessed"]
+
+
+def test_the_node_goes_on_after_dask_has_given_up_on_its_worker(node, pacs, tmp_path):
+    wait_until(lambda: "The workers are gone" in node.log or kill_worker(node, only_when_busy=False))
+    identity = identity_with("harmless")
+    send(node, small_slide(tmp_path, identity))
+    assert says(*reports_of(pacs, identity))["Finding"] != "Not assessed"
 
 
 def test_a_second_node_on_the_same_folder_is_refused(node):

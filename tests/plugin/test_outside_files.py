@@ -11,6 +11,11 @@ from tests.support import shared
 CAUSE = re.compile("no tissue|too coarse|greyscale|unreadable|label only|unknown scale|unsupported")
 
 
+def faults(path):
+    """Without the sequences they lie in: a fault in the slide's own identity is copied unchanged."""
+    return {re.sub(r"<\S*/", "", error, count=1) for error in dciodvfy_errors(path)}
+
+
 def test_every_file_ends_in_a_result_or_a_refusal_with_its_cause(tmp_path):
     files = [path for path in shared("dicom").rglob("*") if path.is_file()]
     judged = set()
@@ -26,8 +31,6 @@ def test_every_file_ends_in_a_result_or_a_refusal_with_its_cause(tmp_path):
             assert CAUSE.match(result.reason), path
         else:
             judged.add(path.parent.name)
-        # What is wrong in the slide's own patient and study attributes is copied unchanged.
-        inherited = dciodvfy_errors(path)
         for name in result.files:
-            assert [error for error in dciodvfy_errors(folder / name) if error not in inherited] == [], path
+            assert faults(folder / name) <= faults(path), path
     assert judged == {"skin-jpeg", "skin-jpeg2000"}

@@ -24,7 +24,7 @@ def read(drawn_cohort, tmp_path):
 
 
 def test_a_table_from_a_spreadsheet_reads_like_a_clean_one(read):
-    saved = "\ufeffOur fields;;;;\r\n\r\nImage;Source;Patient;UM per px;Label\r\na.png; Lab ;007;0,9;Benign\r\n;;;;\r\n"
+    saved = "\ufeffOurs;;;;\r\n\r\nImage;Source;Patient;UM per px;Label\r\na.png; Lab ;007;0,9;Benign\r\n;;;"
     assert read(saved) == read(HEADER + "a.png,lab,007,0.9,benign")
 
 
