@@ -32,7 +32,7 @@ def fill_holes(mask: Mask, below_area_px: float) -> Mask:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(outside.astype(np.uint8), connectivity=4)
     small = stats[:, cv2.CC_STAT_AREA] < below_area_px
     small[labels[0, 0]] = False
-    filled: Mask = mask | small[labels[1:-1, 1:-1]]
+    filled: Mask = mask | small[np.asarray(labels[1:-1, 1:-1], np.int32)]
     return filled
 
 
