@@ -17,7 +17,8 @@ def main(slide, received):
             with NodeProcess(received.with_name("data"), *options) as node:
                 peer = "--call", "GLEASON", "127.0.0.1", str(node.dicom_port)
                 subprocess.run(["/usr/bin/echoscu", *peer], check=True)
-                subprocess.run(["/usr/bin/storescu", "--propose-jpeg8", *peer, *slide.iterdir()], check=True)
+                store = "/usr/bin/storescu", "--required", "--propose-jpeg8"
+                subprocess.run([*store, *peer, *slide.iterdir()], check=True)
                 wait_until(lambda: "delivered" in node.get()[1], 400)
         finally:
             pacs.terminate()
