@@ -45,4 +45,5 @@ GRADE_GROUPS = {
 NOT_ASSESSED = Code("NOT-ASSESSED", PRIVATE_SCHEME, "Not assessed")
 REASON = Code("REASON", PRIVATE_SCHEME, "Reason not assessed")
 WARNING = Code("WARNING", PRIVATE_SCHEME, "Warning")
+UNCERTAINTY = Code("UNCERTAINTY", PRIVATE_SCHEME, "Uncertainty of the grade")
 TISSUE_JUDGED = Code("JUDGED", PRIVATE_SCHEME, "Share of the tissue that was judged")

@@ -11,7 +11,7 @@ from pydicom.uid import generate_uid
 from dicom_io import codes
 from dicom_io.instance import Instance
 from dicom_io.provenance import PRODUCT, Provenance, bare_reference
-from models.findings import RESEARCH_USE_ONLY, CoreFindings, Findings, Status
+from models.findings import RESEARCH_USE_ONLY, CoreFindings, Findings, Status, grade_doubt
 
 _SERIES_NUMBER = 9000
 _DIAGNOSES = {
@@ -78,6 +78,8 @@ def _group(
     if numbers and numbers.gleason_score:
         total = sum(map(int, numbers.gleason_score.split("+")))
         group[0].ContentSequence.append(_text(codes.GLEASON_SCORE, f"{numbers.gleason_score}={total}"))
+    if numbers and (doubt := grade_doubt(numbers.possible_isup)):
+        group[0].ContentSequence.append(_text(codes.UNCERTAINTY, doubt))
     return group
 
 

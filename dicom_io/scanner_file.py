@@ -31,14 +31,18 @@ class _ScannerLevel:
         return np.asarray(glass)
 
 
+def is_scanner_file(path: Path) -> bool:
+    return openslide.OpenSlide.detect_format(path) is not None
+
+
 @contextmanager
-def open_scanner_file(path: Path) -> Iterator[Slide]:
+def open_scanner_file(path: Path, um_per_px: float | None = None) -> Iterator[Slide]:
     try:
         with openslide.OpenSlide(path) as file:
             names = openslide.PROPERTY_NAME_MPP_X, openslide.PROPERTY_NAME_MPP_Y
-            if not all(name in file.properties for name in names):
+            if not um_per_px and not all(name in file.properties for name in names):
                 raise NotAssessableError(f"unknown scale: {path.name} does not give its pixel size")
-            x_um, y_um = (float(file.properties[name]) for name in names)
+            x_um, y_um = (um_per_px or float(file.properties[name]) for name in names)
             yield [
                 _ScannerLevel(file, index, Spacing(x_um * downsample, y_um * downsample), *size)
                 for index, (downsample, size) in enumerate(

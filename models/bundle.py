@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
+from models.decision import DecisionRule
 from models.errors import BundleError
+from models.files import file_sha256
 from models.recipe import Recipe
 
 STARTER_BUNDLE = Path(__file__).with_name("starter")
 MANIFEST_FILE = "manifest.json"
 BundleName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,31}$")]
-_MODEL_FILES = ("trunk.keras", "detection.keras", "pattern.keras", "cancer.ubj", "grade.ubj", "length.ubj")
+REFERENCE_FILE = "reference.npz"
+_TREE_FILES = ("cancer.ubj", "grade.ubj", "length.ubj")
 
 
 class ModelIdentity(BaseModel):
@@ -29,13 +32,22 @@ class ModelIdentity(BaseModel):
     cancer_threshold: float
 
 
+class Calibration(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: BundleName
+    figures: dict[str, Any]  # for people to read
+
+
 class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format_version: Literal[1] = 1
     name: BundleName
     recipe: Recipe
-    cancer_threshold: float = Field(gt=0, lt=1)
+    rule: DecisionRule
+    familiar_distance: PositiveFloat  # tissue farther than this from the reference gets a warning
+    calibration: Calibration | None = None
     sha256: dict[str, str]
     training: dict[str, Any]  # data, seed and figures; for people to read
 
@@ -43,14 +55,19 @@ class Manifest(BaseModel):
     def identity(self) -> ModelIdentity:
         recipe = self.recipe
         geometry = recipe.um_per_px, recipe.window_px, recipe.stride_px, recipe.context_px
-        deciding = json.dumps([self.sha256, self.cancer_threshold, geometry], sort_keys=True)
+        deciding = json.dumps(
+            [self.sha256, self.rule.model_dump(), self.familiar_distance, geometry], sort_keys=True
+        )
         return ModelIdentity(
             name=self.name,
             id=hashlib.sha256(deciding.encode()).hexdigest()[:12],
             recipe=self.recipe.name,
-            calibration="none",
-            cancer_threshold=self.cancer_threshold,
+            calibration=self.calibration.name if self.calibration else "none",
+            cancer_threshold=self.rule.cancer_threshold,
         )
+
+    def save(self, folder: Path) -> None:
+        (folder / MANIFEST_FILE).write_text(self.model_dump_json(indent=2) + "\n", "utf-8")
 
 
 @dataclass(frozen=True)
@@ -62,7 +79,7 @@ class Bundle:
     def open(cls, folder: Path) -> "Bundle":
         try:
             manifest = Manifest.model_validate_json((folder / MANIFEST_FILE).read_bytes())
-            found = checksums(folder)
+            found = checksums(folder, manifest.recipe)
         except OSError as error:
             raise BundleError(f"{folder} is not a whole model bundle: {error}") from error
         except ValidationError as error:
@@ -79,5 +96,7 @@ class Bundle:
         return cls(folder.resolve(), manifest)
 
 
-def checksums(folder: Path) -> dict[str, str]:
-    return {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in _MODEL_FILES}
+def checksums(folder: Path, recipe: Recipe) -> dict[str, str]:
+    return {
+        name: file_sha256(folder / name) for name in (*recipe.network_files, *_TREE_FILES, REFERENCE_FILE)
+    }

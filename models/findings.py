@@ -19,7 +19,9 @@ class CoreFindings(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     cancer_probability: float
+    grade_probabilities: tuple[float, ...]  # of ISUP 1 to 5, given cancer
     isup: int
+    possible_isup: tuple[int, ...]  # the conformal set; 0 is benign
     gleason_score: str | None
     pattern_percentages: dict[int, int] | None
     cancer_length_mm: float
@@ -35,22 +37,34 @@ class Findings(BaseModel):
     reason: str | None = None
     warnings: tuple[str, ...] = ()
     cancer_probability: float | None = None
+    grade_probabilities: tuple[float, ...] | None = None
     isup: int | None = None
+    possible_isup: tuple[int, ...] | None = None
     gleason_score: str | None = None
     cancer_length_mm: float | None = None
     tissue_length_mm: float | None = None
     judged_share: float | None = None
+    unfamiliarity: float | None = None  # over 1 gives a warning
     cores: tuple[CoreFindings, ...] = ()
 
     def with_warnings(self, warnings: Sequence[str]) -> "Findings":
         return self.model_copy(update={"warnings": (*self.warnings, *warnings)})
 
 
+def grade_doubt(possible_isup: Sequence[int] | None) -> str | None:
+    """In words, if more than one grade is possible."""
+    if len(possible_isup or ()) < 2:
+        return None
+    grades = [str(isup) for isup in possible_isup or () if isup]
+    names = ["benign"] * (0 in (possible_isup or ())) + [f"ISUP {grades[0]}", *grades[1:]]
+    return f"Grade uncertain: it may be {', '.join(names[:-1])} or {names[-1]}."
+
+
 def not_assessed(reason: str) -> Findings:
     return Findings(status=Status.NOT_ASSESSED, reason=reason)
 
 
-def slide_findings(cores: Sequence[CoreFindings], judged_share: float) -> Findings:
+def slide_findings(cores: Sequence[CoreFindings], judged_share: float, unfamiliarity: float = 0) -> Findings:
     """A slide has its highest core's grade and the sum of its cores' lengths."""
     judged_percent = int(judged_share * 100)
     is_whole = judged_share >= LEAST_JUDGED_FOR_BENIGN
@@ -59,17 +73,22 @@ def slide_findings(cores: Sequence[CoreFindings], judged_share: float) -> Findin
             f"too little judged: only {judged_percent}% of the tissue could be seen; "
             "the rest lies under ink or is missing from the graded level"
         )
-    highest = max(cores, key=lambda core: (core.isup, core.cancer_length_mm))
+    highest = max(cores, key=lambda core: (core.isup, core.cancer_length_mm, core.cancer_probability))
+    at_least = max(min(core.possible_isup) for core in cores)
+    possible = {isup for core in cores for isup in core.possible_isup if isup >= at_least}
     return Findings(
         status=Status.CANCER if highest.isup else Status.BENIGN,
         warnings=()
         if is_whole
         else (f"Only {judged_percent}% of the tissue was judged; there may be more cancer.",),
         cancer_probability=max(core.cancer_probability for core in cores),
+        grade_probabilities=highest.grade_probabilities,
         isup=highest.isup,
+        possible_isup=tuple(sorted(possible)),
         gleason_score=highest.gleason_score,
         cancer_length_mm=round(sum(core.cancer_length_mm for core in cores), 2),
         tissue_length_mm=round(sum(core.tissue_length_mm for core in cores), 2),
         judged_share=round(judged_share, 4),
+        unfamiliarity=round(unfamiliarity, 3),
         cores=tuple(cores),
     )

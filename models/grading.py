@@ -1,6 +1,6 @@
 """From a core's window scores to its findings: features, trees, decision rule, Gleason score."""
 
-from models.decision import decide_isup
+from models.decision import DecisionRule, rescaled
 from models.features import ScoredCore, core_features, pattern_areas_mm2
 from models.findings import CoreFindings
 from models.gleason import percentages_for, score_of
@@ -10,10 +10,13 @@ from models.trees import Trees
 _LEAST_CANCER_MM = 0.1
 
 
-def grade_core(core: ScoredCore, trees: Trees, cancer_threshold: float) -> CoreFindings:
+def grade_core(core: ScoredCore, trees: Trees, rule: DecisionRule) -> CoreFindings:
     features = core_features(core)
     prediction = trees.predict(features)
-    isup = decide_isup(prediction.cancer_probability, prediction.grade_probabilities, cancer_threshold)
+    # Rounded first, so that the reported probabilities give the reported grade when a site calibrates.
+    cancer_probability = round(prediction.cancer_probability, 4)
+    grade_probabilities = rescaled(prediction.grade_probabilities, rule.grade_scalars).round(6)
+    isup, possible_isup = rule.decide(cancer_probability, grade_probabilities)
     score, percentages, cancer_length_mm = None, None, 0.0
     if isup:
         shares = percentages_for(isup, pattern_areas_mm2(features))
@@ -22,8 +25,10 @@ def grade_core(core: ScoredCore, trees: Trees, cancer_threshold: float) -> CoreF
             max(prediction.involved_share * core.length_mm, _LEAST_CANCER_MM), core.length_mm
         )
     return CoreFindings(
-        cancer_probability=round(prediction.cancer_probability, 4),
+        cancer_probability=cancer_probability,
+        grade_probabilities=tuple(grade_probabilities.tolist()),
         isup=isup,
+        possible_isup=possible_isup,
         gleason_score=score,
         pattern_percentages=percentages,
         cancer_length_mm=round(cancer_length_mm, 2),

@@ -4,7 +4,9 @@ import numpy as np
 
 from models.arrays import Rgb
 from models.errors import NotAssessableError
+from models.focus import blurred_share
 from models.morphology import dilate
+from models.spot_checks import Spots
 from models.tissue import Segmentation
 from models.windows import Windows
 
@@ -12,6 +14,10 @@ _LEAST_TISSUE_MM2 = 0.015
 _SCANT_TISSUE_MM2 = 0.5
 _LARGEST_GREY_CHROMA = 4
 _MOST_LUMA_LIKE_SPREAD = 0.4
+_LEAST_STAIN_CHROMA = 12
+_LEAST_GREEN_EXCESS = 1.2, 1.36  # over the greater of red and blue, and over their mean
+_MOST_OTHER_STAIN = 0.4
+_MOST_BLURRED = 0.15
 
 
 def require_tissue(overview: Rgb, masks: Segmentation) -> None:
@@ -47,10 +53,38 @@ def require_judged(windows: Windows, masks: Segmentation) -> None:
         raise NotAssessableError("incomplete: the coarse levels show tissue that the graded level lacks")
 
 
-def tissue_warnings(masks: Segmentation) -> list[str]:
+def tissue_warnings(overview: Rgb, masks: Segmentation) -> list[str]:
     warnings = []
     if (area_mm2 := masks.area_mm2(masks.tissue)) < _SCANT_TISSUE_MM2:
         warnings.append(f"Very little tissue was found: {area_mm2:.2f} square mm.")
     if (dilate(masks.pen, 2) & masks.tissue).any():
         warnings.append("Ink touches the tissue. What lies under it was not judged.")
+    if _other_stain_share(overview, masks) > _MOST_OTHER_STAIN:
+        warnings.append(
+            "Unfamiliar stain: much of the slide lacks the colours of H&E. The findings may be wrong."
+        )
     return warnings
+
+
+def spot_warnings(spots: Spots, unfamiliarity: float) -> list[str]:
+    warnings = []
+    if (share := blurred_share(spots.pixels)) > _MOST_BLURRED:
+        warnings.append(
+            f"Blur: about {round(share, 1):.0%} of the tissue is out of focus. Cancer may be missed there."
+        )
+    if unfamiliarity > 1:
+        warnings.append(
+            "Unfamiliar tissue: it is unlike the prostate tissue that the model learned from. "
+            "Check the organ and the stain. The findings may be wrong."
+        )
+    return warnings
+
+
+def _other_stain_share(overview: Rgb, masks: Segmentation) -> float:
+    """H&E absorbs green most by far. DAB absorbs more blue, and haematoxylin alone as much red."""
+    coloured = (np.ptp(overview, axis=-1) > _LEAST_STAIN_CHROMA) & (overview.min(axis=-1) < 215) & ~masks.pen
+    red, green, blue = -np.log((overview[coloured].T + 1.0) / 256)
+    least = np.maximum(
+        _LEAST_GREEN_EXCESS[0] * np.maximum(red, blue), _LEAST_GREEN_EXCESS[1] * (red + blue) / 2
+    )
+    return int(np.count_nonzero(green < least)) / max(len(red), 1)

@@ -2,60 +2,102 @@
 
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-# The trunk gives one feature vector for each square of this many pixels, and so does the tissue mask.
+# The tissue mask has one pixel for each square of this many, and a shared trunk one feature vector.
 FEATURE_STRIDE_PX = 16
+ENSEMBLE_CLASSES = {"detection": 2, "pattern": 3}
+SHARED_NETWORKS = ("trunk", *ENSEMBLE_CLASSES)
 
 
 class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: str
-    trunk_preset: str
-    trunk_output: str
-    frozen_layer_prefixes: tuple[str, ...]
+    shared_trunk: bool  # else each member is an Inception V3 of its own
+    first_weights: str  # a keras-hub preset; for Inception V3 "imagenet", "random" or a file
     um_per_px: PositiveFloat
     window_px: PositiveInt
     stride_px: PositiveInt
-    context_px: PositiveInt  # half the trunk's receptive field, rounded up
+    context_px: NonNegativeInt  # how far a shared trunk sees beyond a pixel; measured before training
     members: PositiveInt
-    folds: PositiveInt
-    trunk_steps: PositiveInt
-    trunk_crop_px: PositiveInt
+    fold_share: float = Field(gt=0, le=1)  # of that many members, for each fold of the cross-validation
+    folds: int = Field(ge=3)  # one to judge, and two for its trees and its threshold
+    steps: PositiveInt  # for each trunk
+    crop_px: PositiveInt
     batch_size: PositiveInt
     learning_rate: PositiveFloat
     head_windows: PositiveInt
+    reference_windows: PositiveInt
     composite_cores: PositiveInt
 
     @property
     def mask_um_per_px(self) -> float:
         return self.um_per_px * FEATURE_STRIDE_PX
 
+    @property
+    def fold_members(self) -> int:
+        return max(round(self.fold_share * self.members), 1)
+
+    @property
+    def cell_side(self) -> int:
+        """A stride, in the tissue mask's pixels."""
+        return self.stride_px // FEATURE_STRIDE_PX
+
+    @property
+    def network_files(self) -> list[str]:
+        if self.shared_trunk:
+            return [f"{name}.keras" for name in SHARED_NETWORKS]
+        return [name for ensemble in ENSEMBLE_CLASSES for name in self.member_files(ensemble)]
+
+    def member_files(self, ensemble: str) -> list[str]:
+        return [f"{ensemble}-{member:02}.weights.h5" for member in range(1, self.members + 1)]
+
     @model_validator(mode="after")
     def _fits_the_feature_grid(self) -> Self:
-        if any(px % FEATURE_STRIDE_PX for px in (self.stride_px, self.context_px, self.trunk_crop_px)):
-            raise ValueError(f"stride, context and crop must be multiples of {FEATURE_STRIDE_PX} px")
-        if self.window_px % (2 * self.stride_px) != self.stride_px:
-            raise ValueError("a window must be an odd number of strides wide")
+        if self.stride_px % FEATURE_STRIDE_PX or self.context_px % FEATURE_STRIDE_PX:
+            raise ValueError(f"stride and context must be multiples of {FEATURE_STRIDE_PX} px")
+        if self.shared_trunk and self.window_px % (2 * self.stride_px) != self.stride_px:
+            raise ValueError("a window on a shared trunk must be an odd number of strides wide")
         return self
 
 
 FAST = Recipe(
     name="fast",
-    trunk_preset="hf://timm/resnet18.a1_in1k",
-    trunk_output="P4",
-    frozen_layer_prefixes=("conv1", "stack0"),
+    shared_trunk=True,
+    first_weights="hf://timm/resnet18.a1_in1k",
     um_per_px=0.9,
     window_px=192,
     stride_px=64,
     context_px=112,
     members=30,
+    fold_share=1,
     folds=3,
-    trunk_steps=900,
-    trunk_crop_px=144,
+    steps=900,
+    crop_px=144,
     batch_size=32,
     learning_rate=6e-4,
     head_windows=4000,
+    reference_windows=2000,
     composite_cores=1800,
 )
+PAPER = Recipe(
+    name="paper",
+    shared_trunk=False,
+    first_weights="imagenet",
+    um_per_px=0.9,
+    window_px=598,
+    stride_px=304,  # half a window, to the nearest pixel of the tissue mask
+    context_px=0,
+    members=30,
+    fold_share=1 / 6,
+    folds=3,
+    steps=10_000,
+    crop_px=598,
+    batch_size=16,
+    learning_rate=1e-4,
+    head_windows=1,
+    reference_windows=2000,
+    composite_cores=1800,
+)
+RECIPES = {recipe.name: recipe for recipe in (FAST, PAPER)}

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from models.arrays import Floats, Ints, Mask
 
 PATTERNS = (3, 4, 5)
@@ -11,6 +13,10 @@ PATTERNS = (3, 4, 5)
 class Scores:
     cancer: Floats  # windows x members
     patterns: Floats  # windows x members x PATTERNS, given that the window is cancer
+
+    @classmethod
+    def none(cls) -> "Scores":
+        return cls(np.zeros((0, 0)), np.zeros((0, 0, len(PATTERNS))))
 
     def __getitem__(self, windows: Ints | Mask) -> "Scores":
         return Scores(self.cancer[windows], self.patterns[windows])

@@ -1,7 +1,7 @@
 """Step 3: overlapping windows on all tissue.
 
 The slide is a grid of cells, one stride wide, and each cell with tissue has a window centred on it.
-The trunk sees each pixel once, in large regions; a window is the mean of its features over tissue.
+A shared trunk sees each pixel once, in large regions; a window is the mean of its features over tissue.
 """
 
 from collections.abc import Callable, Iterator
@@ -32,6 +32,18 @@ class Windows:
     judged: Mask  # the tissue that the windows stand for, in the segmentation's pixels
     cell_side: int  # in the segmentation's pixels
 
+    @classmethod
+    def on_all(cls, tissue: Mask, recipe: Recipe) -> "Windows":
+        return cls(np.argwhere(cell_sums(tissue, recipe.cell_side) > 0), tissue, recipe.cell_side)
+
+    def only(self, kept: Mask) -> "Windows":
+        side, (height, width) = self.cell_side, self.judged.shape
+        grid = np.zeros((height // side + 1, width // side + 1), bool)
+        grid[tuple(self.cells[kept].T)] = True
+        return Windows(
+            self.cells[kept], self.judged & grid.repeat(side, 0).repeat(side, 1)[:height, :width], side
+        )
+
     def total(self, values: Floats | Mask) -> Floats:
         """For each window, the sum of a map over the judged tissue in its central cell."""
         return np.asarray(cell_sums(values * self.judged, self.cell_side)[tuple(self.cells.T)], np.float64)
@@ -54,6 +66,27 @@ def read_region(level: Level, box: Box, masks: Segmentation) -> Rgb:
     return pixels
 
 
+def read_window(level: Level, cell: Ints, masks: Segmentation, recipe: Recipe) -> Rgb:
+    box = window_box(cell, recipe)
+    trim = (box.width * FEATURE_STRIDE_PX - recipe.window_px) // 2
+    return read_region(level, box, masks)[Box(trim, trim, recipe.window_px, recipe.window_px).slices]
+
+
+def shows_tissue(window: Rgb, cell: Ints, masks: Segmentation, recipe: Recipe) -> bool:
+    """Where the overview shows tissue and the graded level shows none, tiles are missing."""
+    expected_px = np.count_nonzero(cut(masks.tissue, window_box(cell, recipe))) * FEATURE_STRIDE_PX**2
+    return bool(np.count_nonzero(_is_stained(window, masks)) >= _LEAST_STAINED_SHARE * expected_px)
+
+
+def window_box(cell: Ints, recipe: Recipe) -> Box:
+    margin = -(-(recipe.window_px - recipe.stride_px) // (2 * FEATURE_STRIDE_PX))
+    return Box(int(cell[1]), int(cell[0]), 1, 1).scaled(recipe.cell_side).grown(margin)
+
+
+def _is_stained(pixels: Rgb, masks: Segmentation) -> Mask:
+    return tint(pixels) - masks.glass_tint > FAINT_TINT
+
+
 def extract_windows(
     level: Level,
     masks: Segmentation,
@@ -63,7 +96,7 @@ def extract_windows(
     region_px: int = _REGION_PX,
 ) -> tuple[Windows, Floats]:
     """The windows, and a row of the trunk's features for each."""
-    side = recipe.stride_px // FEATURE_STRIDE_PX
+    side = recipe.cell_side
     tissue_px = cell_sums(masks.tissue, side)
     index = np.full(tissue_px.shape, -1)
     index[tissue_px > 0] = np.arange(np.count_nonzero(tissue_px))
@@ -83,18 +116,15 @@ def extract_windows(
         done += len(rows)
         progress(done / (len(weights) - 1))
 
-    cells = np.argwhere(tissue_px > 0)
-    neighbours = _neighbours(index, cells, recipe.window_px // recipe.stride_px)
+    every = Windows.on_all(masks.tissue, recipe)
+    neighbours = _neighbours(index, every.cells, recipe.window_px // recipe.stride_px)
     window_weights = weights[neighbours].sum(axis=0)
-    # Where the overview shows tissue and the graded level shows none, tiles are missing.
-    seen = stained[neighbours].sum(axis=0) >= _LEAST_STAINED_SHARE * window_weights
+    seen = stained[neighbours].sum(axis=0) >= _LEAST_STAINED_SHARE * window_weights  # as in shows_tissue
     pooled = np.zeros((np.count_nonzero(seen), sums.shape[1]), np.float32)
     for neighbour in neighbours[:, seen]:
         pooled += sums[neighbour]
     pooled /= window_weights[seen, None]
-    seen_cells = np.append(seen, False)[index].repeat(side, 0).repeat(side, 1)
-    judged = masks.tissue & seen_cells[: masks.tissue.shape[0], : masks.tissue.shape[1]]
-    return Windows(cells[seen], judged, side), pooled
+    return every.only(seen), pooled
 
 
 def _regions(has_tissue: Mask, side_cells: int) -> Iterator[tuple[Box, Mask]]:
@@ -120,7 +150,7 @@ def _run_trunk(
     # The trunk centres feature n on pixel 16 n. This moves it to the middle of its square.
     half = FEATURE_STRIDE_PX // 2
     features = trunk(pixels[half:, half:])[inner.slices]
-    stained = tint(pixels[inner.scaled(FEATURE_STRIDE_PX).slices]) - masks.glass_tint > FAINT_TINT
+    stained = _is_stained(pixels[inner.scaled(FEATURE_STRIDE_PX).slices], masks)
     share = cv2.resize(stained.astype(np.float32), (box.width, box.height), interpolation=cv2.INTER_AREA)
     return features, np.asarray(share, np.float32)
 

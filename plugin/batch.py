@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from dicom_io.inputs import gather
 from models.bundle import Bundle
 from models.errors import BundleError, GleasonError
 from models.findings import Status
 from plugin.assessment import Assessment
-from plugin.inputs import gather
 from plugin.result import SlideResult
 from plugin.terminal import console, progress_bars, show_findings
 

@@ -3,22 +3,18 @@
 import sys
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from models.errors import GleasonError
+from plugin import study_commands
+from plugin.options import ModelOption, open_bundle
 from plugin.process import set_up_process
 
-if TYPE_CHECKING:
-    from models.bundle import Bundle
-
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-
-_Model = Annotated[
-    Path | None, Option(metavar="BUNDLE", help="A model's folder.", show_default="the starter model")
-]
+app.add_typer(study_commands.app)
 
 
 def _show_version(asked: bool) -> None:
@@ -40,12 +36,12 @@ def analyze(
         list[Path], Argument(exists=True, help="DICOM files, or folders with any number of slides.")
     ],
     out: Annotated[Path, Option(file_okay=False, metavar="DIR", help="Each slide gets a folder here.")],
-    model: _Model = None,
+    model: ModelOption = None,
 ) -> None:
     """Analyse slides on disk. The exit status is 0 when every slide was judged."""
     from plugin.batch import analyse_files
 
-    if not analyse_files(inputs, out, _open_bundle(model)):
+    if not analyse_files(inputs, out, open_bundle(model)):
         raise typer.Exit(1)
 
 
@@ -75,7 +71,7 @@ def serve(
     allow: Annotated[
         list[str] | None, Option(metavar="AET@ADDRESS", help="A caller that may send. Repeat for more.")
     ] = None,
-    model: _Model = None,
+    model: ModelOption = None,
 ) -> None:
     """Run the node: take slides by C-STORE, and send the results to the PACS."""
     from plugin.settings import load_settings
@@ -95,36 +91,7 @@ def serve(
     )
     from plugin.node import run_node
 
-    run_node(settings, _open_bundle(settings.model))
-
-
-@app.command()
-def train(
-    data: Annotated[
-        list[Path], Argument(exists=True, help="Tables, or folders with train.csv or fields.csv.")
-    ],
-    out: Annotated[Path, Option(metavar="BUNDLE", help="The new model's folder.")],
-    work: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="For checkpoints. A run resumes from them.", show_default="BUNDLE.work"),
-    ] = None,
-    name: Annotated[str, Option(help="What results call the model.")] = "site",
-    seed: Annotated[int, Option(min=0)] = 0,
-    notes: Annotated[
-        Path | None,
-        Option(exists=True, dir_okay=False, help="Markdown for the model card: credit, licence, limits."),
-    ] = None,
-) -> None:
-    """Train a model on labelled tissue."""
-    from models.recipe import FAST
-    from plugin.terminal import console, progress_bars
-    from training.train import train_bundle
-
-    with progress_bars() as progress:
-        card = train_bundle(
-            data, out, work or Path(f"{out.resolve()}.work"), FAST, name, seed, notes, progress
-        )
-    console.print(f"The model is in {out}. Read its figures in {card}", soft_wrap=True)
+    run_node(settings, open_bundle(settings.model))
 
 
 @app.command()
@@ -141,12 +108,6 @@ def demo(
     from plugin.demo import run_demo
 
     run_demo(slide, keep_open=not exit_at_once)
-
-
-def _open_bundle(folder: Path | None) -> "Bundle":
-    from models.bundle import STARTER_BUNDLE, Bundle
-
-    return Bundle.open(folder or STARTER_BUNDLE)
 
 
 def main() -> None:

@@ -10,10 +10,10 @@ from conformance.pacs import Pacs, send_files
 from conformance.phantom import as_pyramid, draw_core
 from conformance.report_text import report_lines
 from conformance.slide_writer import made_up_identity, write_slide
+from dicom_io.inputs import gather
 from dicom_io.scanner_file import open_scanner_file
 from models.errors import GleasonError
 from models.slide import grading_level
-from plugin.inputs import gather
 from plugin.terminal import console
 
 _RESULT_TIMEOUT_S = 3600

@@ -1,6 +1,6 @@
 """Progress and findings on the terminal. Text from files is never taken for markup."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from rich import box
@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
-from models.findings import RESEARCH_USE_ONLY, Findings
+from models.findings import RESEARCH_USE_ONLY, Findings, grade_doubt
 
 console = Console(markup=False, emoji=False, highlight=False)
 errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
@@ -16,21 +16,28 @@ errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, float], None]]:
-    """Yield a function that takes a step's title and its share done. A log file gets a line a quarter."""
+    """Yield a function that takes a step's title and its share done. A log file gets a line a tenth."""
     columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     tasks: dict[str, TaskID] = {}
-    quarters: dict[str, int] = {}
+    tenths: dict[str, int] = {}
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
 
         def show(title: str, done: float) -> None:
             if title not in tasks:
                 tasks[title] = bars.add_task(title, total=1)
             bars.update(tasks[title], completed=done, visible=done < 1)
-            if not console.is_terminal and quarters.get(title) != int(4 * done):
-                quarters[title] = int(4 * done)
+            if not console.is_terminal and tenths.get(title) != int(10 * done):
+                tenths[title] = int(10 * done)
                 errors.print(f"{title}: {done:.0%}")
 
         yield show
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    console.print(table)
 
 
 def show_findings(slides: Mapping[str, Findings]) -> None:
@@ -51,6 +58,6 @@ def show_findings(slides: Mapping[str, Findings]) -> None:
         table.add_row(name, findings.status.replace("_", " "), *cells)
     console.print(table)
     for name, findings in slides.items():
-        for note in filter(None, (findings.reason, *findings.warnings)):
+        for note in filter(None, (findings.reason, grade_doubt(findings.possible_isup), *findings.warnings)):
             console.print(f"{name}: {note}", soft_wrap=True)
     console.print(RESEARCH_USE_ONLY)

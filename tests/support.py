@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 
 from conformance.phantom import as_pyramid, draw_tissue, on_glass
 from conformance.slide_writer import made_up_identity, write_slide
@@ -64,6 +65,22 @@ def identity_with(container="SLIDE", **attributes):
 def small_slide(folder, identity=None, pixels=None, downsamples=(1, 4), **options):
     levels = as_pyramid(small_drawing() if pixels is None else pixels, downsamples=downsamples)
     return write_slide(levels, identity or identity_with(), folder, **options)
+
+
+def write_tiff(path, pixels, um_per_px=0.9, downsamples=(1, 4)):
+    """A tiled pyramid, as scanners and PANDA have them."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tifffile.TiffWriter(path) as file:
+        for n in downsamples:
+            options = {"resolution": (1e4 / um_per_px / n,) * 2, "resolutionunit": "CENTIMETER"}
+            file.write(
+                pixels[::n, ::n], tile=(256, 256), compression="zlib", subfiletype=int(n > 1), **options
+            )
+    return path
+
+
+def whole_core(is_mask=False):
+    return next(path for path in shared("prostate/whole").glob("*.tiff") if ("mask" in path.name) == is_mask)
 
 
 def without_network():

@@ -29,6 +29,7 @@ class Example:
     has_cancer: bool
     isup: int | None
     involved_share: float | None
+    length_mm: float
 
 
 def fit_trees(examples: Sequence[Example], seed: int) -> Trees:
@@ -49,15 +50,19 @@ def fit_trees(examples: Sequence[Example], seed: int) -> Trees:
 def fit_threshold(examples: Sequence[Example], seed: int) -> float:
     """The highest that keeps 99% of the cancers, each scored by trees that did not see its fold.
 
-    Real cores decide where there are any with cancer.
+    Real cores decide where there are any with cancer. A cancer that looks less suspicious than most benign
+    cores could only be found by calling them all cancer, so it stays a miss and does not set the threshold.
     """
     are_real = any(one.is_real and one.has_cancer for one in examples)
-    cancers = [one for one in examples if one.has_cancer and one.is_real == are_real]
-    probabilities = []
-    for fold in sorted({one.fold for one in cancers}):
+    cores = [one for one in examples if one.is_real == are_real]
+    scored: dict[bool, list[float]] = {True: [], False: []}
+    for fold in sorted({one.fold for one in cores}):
         booster = _fit_cancer([one for one in examples if one.fold != fold], seed)
-        probabilities += [_mean_prediction(booster, one) for one in cancers if one.fold == fold]
-    threshold = np.quantile(probabilities, 1 - SENSITIVITY, method="lower")
+        for one in (one for one in cores if one.fold == fold):
+            scored[one.has_cancer].append(_mean_prediction(booster, one))
+    hopeless = np.median(scored[False] or 0)
+    findable = [probability for probability in scored[True] if probability > hopeless]
+    threshold = np.quantile(findable or scored[True], 1 - SENSITIVITY, method="lower")
     return float(np.clip(np.floor(threshold * 1000) / 1000, *_THRESHOLD_RANGE))
 
 

@@ -1,134 +1,127 @@
-"""The labelled tissue that a model learns from: cores in PANDA's layout, and labelled fields."""
+"""Reads the tables of labelled tissue: a lab's slides, the PANDA download, and fields."""
 
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
-import cv2
-import numpy as np
-from PIL import Image
-
-from dicom_io.scanner_file import open_scanner_file
-from models.arrays import Ints
-from models.errors import NotAssessableError
-from models.slide import ArrayLevel, Slide, Spacing
-from models.tissue import Segmentation
+from training.grades import parse_score, row_grade
 from training.labels import Label, TrainingError
-from training.tables import Row, read_table
+from training.sample import PEN, Sample
+from training.slide_folder import SlideFolder
+from training.tables import Row, millimetres, patient_key, positive_number, read_table
 
-_CORE_COLUMNS = {"image_id", "data_provider", "gleason_score"}
-_FIELD_COLUMNS = {"image", "source", "patient", "um_per_px", "label"}
+COHORT_LAYOUTS = (
+    {"slide", "patient", "gleason_score"},
+    {"slide", "patient", "isup"},
+    {"image_id", "data_provider", "gleason_score"},
+    {"image", "source", "patient", "um_per_px", "label"},
+)
+_TABLE_NAMES = ("slides.csv", "slides.xlsx", "fields.csv", "train.csv")
 _FIELD_LABELS = {"benign": Label.BENIGN, "cancer": Label.CANCER} | {str(n): Label(n) for n in (3, 4, 5)}
+_IS_TEST = {"train": False, "training": False, "test": True, "validation": True, "valid": True, "val": True}
 
 
-@dataclass(frozen=True)
-class Sample:
-    """One core or one field."""
-
-    image: Path
-    source: str
-    patient: str  # empty when unknown
-    label: Label
-    score: tuple[int, int] | None = None  # a core's Gleason score, (0, 0) if benign; None for a field
-    um_per_px: float | None = None  # of a field; a core's file knows its own
-    mask: Path | None = None
-
-    @property
-    def is_core(self) -> bool:
-        return self.score is not None
-
-    @contextmanager
-    def open(self) -> Iterator[Slide]:
-        try:
-            if self.um_per_px is None:
-                with open_scanner_file(self.image) as slide:
-                    yield slide
-            else:
-                yield [ArrayLevel(_read_picture(self.image, "RGB"), Spacing(self.um_per_px, self.um_per_px))]
-        except NotAssessableError as error:
-            raise TrainingError(f"{self.image}: {error}") from error
-
-    def label_map(self, masks: Segmentation) -> Ints:
-        """A label for each pixel of the segmentation."""
-        if self.mask is None or self.um_per_px is None:
-            return np.where(masks.tissue, self.label, Label.UNKNOWN).astype(np.uint8)
-        drawn = _read_picture(self.mask, None)
-        with Image.open(self.image) as picture:
-            if drawn.shape != picture.size[::-1]:
-                raise TrainingError(f"{self.mask} must have one channel and the size of {self.image.name}")
-        scale = masks.um_per_px / self.um_per_px
-        to_drawn = np.array([[scale, 0, scale / 2], [0, scale, scale / 2]])
-        flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-        values = cv2.warpAffine(drawn, to_drawn, masks.tissue.shape[::-1], flags=flags)
-        return np.where(masks.tissue & np.isin(values, (Label.BENIGN, Label.CANCER)), values, 0).astype(
-            np.uint8
-        )
-
-
-def read_cohort(inputs: Sequence[Path]) -> list[Sample]:
-    """Each input is a table, or a folder with `fields.csv` or `train.csv` in it or one folder down."""
-    samples: dict[Path, Sample] = {}
+def read_cohort(inputs: Sequence[Path], slides: Path | None = None) -> list[Sample]:
+    """Each input is a table, or a folder with tables in it or one folder down."""
+    folders = cache(SlideFolder)
+    samples: list[Sample] = []
+    row_of_slide: dict[str, Row] = {}
+    first_of_patient: dict[str, tuple[Row, bool]] = {}
     for table in (table for path in inputs for table in _tables(path)):
-        for row in read_table(table, _CORE_COLUMNS, _FIELD_COLUMNS):
-            sample = _core(row) if "image_id" in row.cells else _field(row)
-            for file in filter(None, (sample.image, sample.mask)):
-                if not file.is_file():
-                    raise row.error(f"there is no file {file}")
-            if samples.setdefault(sample.image.resolve(), sample) is not sample:
-                raise row.error(f"{sample.image.name} is listed twice")
-    return list(samples.values())
+        for row in read_table(table, *COHORT_LAYOUTS):
+            read = _slide if "slide" in row.cells else _panda_slide if "image_id" in row.cells else _field
+            default = table.parent / "train_images" if read is _panda_slide else table.parent
+            samples.append(sample := read(row, folders(slides or default)))
+            if (twin := row_of_slide.setdefault(sample.fingerprint(), row)) is not row:
+                raise row.error(f"{sample.name} is listed twice: {_place(twin, row)} has the same image")
+            # Fields of unnamed patients may share one, so their source counts as the patient.
+            who = f"patient {sample.patient}" if sample.patient else f"source {sample.source}"
+            other, is_test = first_of_patient.setdefault(who, (row, sample.is_test))
+            if is_test != sample.is_test:
+                raise row.error(f"a leak: {who} is in both training and test; see {_place(other, row)}")
+    return samples
+
+
+def _place(row: Row, seen_from: Row) -> str:
+    return f"row {row.number}" + (f" of {row.table}" if row.table != seen_from.table else "")
 
 
 def _tables(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     tables = sorted(
-        table
-        for depth in ("", "*/")
-        for name in ("fields", "train")
-        for table in path.glob(f"{depth}{name}.csv")
+        table for depth in ("", "*/") for name in _TABLE_NAMES for table in path.glob(depth + name)
     )
     if not tables:
-        raise TrainingError(f"{path} holds neither fields.csv nor train.csv")
+        raise TrainingError(f"{path} holds none of {', '.join(_TABLE_NAMES)}; name the table itself")
     return tables
 
 
-def _core(row: Row) -> Sample:
-    text = "".join(row.required("gleason_score").lower().split())
-    if text in ("0+0", "negative", "benign"):
-        score, label = (0, 0), Label.BENIGN
-    elif match := re.fullmatch(r"([345])\+([345])", text):
-        score = int(match[1]), int(match[2])
-        label = Label(score[0]) if score[0] == score[1] else Label.CANCER
-    else:
-        raise row.error(f"gleason_score must be like 3+4, or 0+0 or negative, not {row['gleason_score']!r}")
-    name = row.required("image_id")
-    image = row.table.parent / "train_images" / f"{name}.tiff"
-    return Sample(image, row.required("data_provider").lower(), row["patient"] or name, label, score)
-
-
-def _field(row: Row) -> Sample:
-    mask = row.table.parent / row["mask"] if row["mask"] else None
-    label = Label.UNKNOWN if mask else _FIELD_LABELS.get(row["label"].lower())
-    if label is None:
-        raise row.error(f"label must be one of {', '.join(_FIELD_LABELS)}, not {row['label']!r}")
-    image = row.table.parent / row.required("image")
+def _slide(row: Row, folder: SlideFolder) -> Sample:
+    grade = row_grade(row)
+    length_mm = row.optional("cancer_length_mm", millimetres)
+    if length_mm and not grade.isup:
+        raise row.error(f"the core is benign, but has {length_mm:g} mm of cancer")
     return Sample(
-        image,
-        row.required("source").lower(),
-        row["patient"],
-        label,
-        None,
-        row.positive_number("um_per_px"),
-        mask,
+        row["slide"],
+        folder.find(row, "slide"),
+        row["source"].lower() or "site",
+        patient_key(row.required("patient")),
+        grade.label,
+        grade,
+        row.optional("um_per_px", positive_number),
+        PEN if row["annotation"].lower() == PEN else _annotation(row, "annotation", folder),
+        length_mm,
+        _is_test(row),
     )
 
 
-def _read_picture(path: Path, mode: str | None) -> np.typing.NDArray[np.uint8]:
-    try:
-        with Image.open(path) as picture:
-            return np.asarray(picture.convert(mode) if mode else picture, np.uint8)
-    except OSError as error:
-        raise TrainingError(f"{path} cannot be read as a picture: {error}") from error
+def _panda_slide(row: Row, folder: SlideFolder) -> Sample:
+    """PANDA names no patients, and not every slide has a mask. The score overrules `isup_grade`."""
+    name, grade = row.required("image_id"), row.parsed("gleason_score", parse_score)
+    mask = folder.folder.absolute().parent / "train_label_masks" / f"{name}_mask.tiff"
+    return Sample(
+        name,
+        folder.find(row, "image_id"),
+        row.required("data_provider").lower(),
+        patient_key(row["patient"] or name),
+        grade.label,
+        grade,
+        annotation=mask if mask.is_file() else None,
+        is_test=_is_test(row),
+    )
+
+
+def _field(row: Row, folder: SlideFolder) -> Sample:
+    mask = _annotation(row, "mask", folder)
+    return Sample(
+        row["image"],
+        folder.find(row, "image"),
+        row.required("source").lower(),
+        patient_key(row["patient"]) if row.has("patient") else "",
+        Label.CANCER if mask else row.parsed("label", _field_label),
+        um_per_px=row.parsed("um_per_px", positive_number),
+        annotation=mask,
+        is_test=_is_test(row),
+    )
+
+
+def _field_label(text: str) -> Label:
+    if (label := _FIELD_LABELS.get(text.lower().removesuffix(".0").replace("negative", "benign"))) is None:
+        raise ValueError(f"must be one of {', '.join(_FIELD_LABELS)}")
+    return label
+
+
+def _annotation(row: Row, column: str, folder: SlideFolder) -> Path | None:
+    if not row.has(column):
+        return None
+    for place in (folder, SlideFolder(row.table.parent)):
+        if (path := place.path_of(row[column])).is_file():
+            return path
+    raise row.error(f"there is no file {path}")
+
+
+def _is_test(row: Row) -> bool:
+    if "split" in row.cells and row["split"].lower() not in _IS_TEST:
+        raise row.error(f"split must be train or test, not {row['split']!r}")
+    return _IS_TEST.get(row["split"].lower(), False)

@@ -3,11 +3,12 @@
 Few cohorts have enough cores of mixed grade and known cancer length for the boosted trees.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from models.arrays import Ints
 from models.features import ScoredCore
@@ -22,6 +23,8 @@ _LENGTH_MM = (2.0, 18.0)
 _WIDTH_MM = (0.45, 0.9)
 _SHORTEST_CANCER_MM = 0.4
 _MOST_DONORS = 6  # of one label in one core
+_KEPT_DONORS, _KEPT_WINDOWS = 60, 2000  # of one label from one source, so that memory is bounded
+_FOCUS_MARGIN_MM = 0.3
 _SAME_SOURCE_CHANCE = 0.8
 _SCORE_CHANCES = {
     (3, 3): 0.27,
@@ -54,17 +57,13 @@ _Donors = dict[Label, dict[str, list[_Donor]]]  # by label and source
 
 
 def composite_cores(
-    tissue: Sequence[HeldOut], count: int, recipe: Recipe, rng: np.random.Generator
+    tissue: Iterable[HeldOut], count: int, recipe: Recipe, rng: np.random.Generator
 ) -> Iterator[Composite]:
     """There are none unless the tissue has both benign and malignant windows."""
-    donors: _Donors = defaultdict(lambda: defaultdict(list))
-    for one in tissue:
-        for label in map(Label, np.unique(one.labels[one.labels > 0])):
-            own = one.labels == label
-            donors[label][one.sample.source].append(_Donor(one.windows.cells[own], one.scores[own]))
+    cell_mm = recipe.stride_px * recipe.um_per_px / 1000
+    donors = _choose_donors(tissue, cell_mm, rng)
     if Label.BENIGN not in donors or len(donors) < 2:
         return
-    cell_mm = recipe.stride_px * recipe.um_per_px / 1000
     for _ in range(count):
         length_mm = np.exp(rng.uniform(*np.log(_LENGTH_MM)))
         shape = max(round(length_mm / cell_mm), 1), max(round(rng.uniform(*_WIDTH_MM) / cell_mm), 1)
@@ -72,6 +71,34 @@ def composite_cores(
         if rng.random() >= _BENIGN_SHARE:
             _draw_cancer(labels, _make_up(set(donors), rng), _SHORTEST_CANCER_MM / cell_mm, rng)
         yield _fill(labels, donors, cell_mm, rng)
+
+
+def _choose_donors(tissue: Iterable[HeldOut], cell_mm: float, rng: np.random.Generator) -> _Donors:
+    donors: _Donors = defaultdict(lambda: defaultdict(list))
+    offered: Counter[tuple[Label, str]] = Counter()
+    for one in tissue:
+        for label in map(Label, np.unique(one.labels[one.labels > 0])):
+            own: Ints = np.flatnonzero(one.labels == label)
+            if label != Label.BENIGN and one.sample.is_core and not one.is_located:
+                own = _near_suspicion(one, own, _FOCUS_MARGIN_MM / cell_mm)
+            own = own[_around_one(one.windows.cells[own], rng)[:_KEPT_WINDOWS]]
+            kept = donors[label][one.sample.source]
+            offered[label, one.sample.source] += 1
+            kept.append(_Donor(one.windows.cells[own], one.scores[own]))
+            if len(kept) > _KEPT_DONORS:  # reservoir sampling
+                del kept[min(int(rng.integers(offered[label, one.sample.source])), _KEPT_DONORS)]
+    return donors
+
+
+def _near_suspicion(one: HeldOut, windows: Ints, margin_cells: float) -> Ints:
+    """A grade alone does not say where the cancer is. Taking the whole core would inflate all lengths."""
+    cells, cancer = one.windows.cells[windows], one.scores.cancer[windows].mean(axis=1)
+    distances, _ = KDTree(cells[cancer >= min(0.5, cancer.max())]).query(cells)
+    return np.asarray(windows[distances <= margin_cells])
+
+
+def _around_one(cells: Ints, rng: np.random.Generator) -> Ints:
+    return np.argsort(np.linalg.norm(cells - rng.choice(cells), axis=1), kind="stable")
 
 
 def _make_up(available: set[Label], rng: np.random.Generator) -> list[tuple[Label, float]]:
@@ -122,7 +149,6 @@ def _windows(donors: Sequence[_Donor], count: int, rng: np.random.Generator) -> 
     parts: list[Scores] = []
     while count:
         donor = donors[chosen[len(parts) % len(chosen)]]
-        distances = np.linalg.norm(donor.cells - rng.choice(donor.cells), axis=1)
-        parts.append(donor.scores[np.argsort(distances, kind="stable")[:count]])
+        parts.append(donor.scores[_around_one(donor.cells, rng)[:count]])
         count -= len(parts[-1].cancer)
     return parts

@@ -1,123 +1,101 @@
-"""A new model's figures. Whatever is judged here, neither networks, trees nor threshold learned its label."""
+"""Judges each fold by networks, trees and limits that never learned its labels."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
-from pydantic import BaseModel
 
-from models.decision import decide_isup
+from models.decision import ConformalLimits, DecisionRule
 from models.findings import slide_findings
-from models.gleason import isup_of
 from models.grading import grade_core
-from models.recipe import Recipe
-from models.scores import PATTERNS
 from models.trees import Trees
+from training import card_figures
 from training.boosting import Example, fit_threshold, fit_trees
+from training.card_figures import Figure
+from training.conformal import fit_conformal
 from training.examples import scored_cores
-from training.held_out import HeldOut
-from training.labels import Label
-from training.statistics import Estimate, auc, correlation, estimate, kappa
+from training.predictions import Prediction, prediction_of
+from training.run import Run
 
-
-class Figure(BaseModel):
-    tissue: str
-    measure: str
-    count: int
-    estimate: Estimate
+# The limit lies this far beyond nine tenths of the held-out samples, so that another lab alone passes.
+_FAMILIAR_MARGIN = 1.15
+_LEAST_TYPICAL_MM2 = 0.25  # a smaller field shows one kind of tissue, and strays further than a slide
 
 
 @dataclass(frozen=True)
-class FoldModel:
-    trees: Trees
-    cancer_threshold: float
-
-    @classmethod
-    def without(cls, fold: int, examples: Sequence[Example], seed: int) -> "FoldModel":
-        others = [one for one in examples if one.fold != fold]
-        return cls(fit_trees(others, seed), fit_threshold(others, seed))
+class Validation:
+    cores: Sequence[Prediction]
+    conformal: ConformalLimits
+    familiar_distance: float
+    fold_thresholds: Sequence[float]
+    figures: Sequence[Figure]
 
 
-def core_figures(tissue: Sequence[HeldOut], models: Sequence[FoldModel], recipe: Recipe) -> Iterator[Figure]:
-    rows = []
-    for one in tissue:
-        if score := one.sample.score:
-            model = models[one.fold]
-            cores = [
-                grade_core(core, model.trees, model.cancer_threshold) for core in scored_cores(one, recipe)
-            ]
-            found = slide_findings(cores, judged_share=1)
-            truth = isup_of(score) if any(score) else 0
-            rows.append((one.sample.source, one.sample.patient, truth, found.cancer_probability, found.isup))
-    sources = sorted({row[0] for row in rows})
-    for source in [None, *sources] if len(sources) > 1 else sources:
-        _, *columns = zip(*(row for row in rows if source in (None, row[0])), strict=True)
-        yield from _grading_figures(f"Real cores, {source or 'all sources'}", *map(np.array, columns))
+class _Distance(NamedTuple):
+    fold: int
+    title: str
+    patient: str
+    is_large: bool
+    value: float
 
 
-def field_figures(tissue: Sequence[HeldOut]) -> Iterator[Figure]:
-    """The ensembles alone: their mean over a field, or over each labelled part of one with a mask."""
-    for source in sorted({one.sample.source for one in tissue if not one.sample.is_core}):
-        own = [one for one in tissue if one.sample.source == source]
-        rows = []
-        for one in (one for one in own if not one.sample.is_core):
-            for label in np.unique(one.labels[one.labels > 0]):
-                scores = one.scores[one.labels == label]
-                pattern = PATTERNS[(scores.cancer[..., None] * scores.patterns).sum(axis=(0, 1)).argmax()]
-                rows.append(
-                    (one.sample.patient or str(one.sample.image), label, scores.cancer.mean(), pattern)
-                )
-        if rows:
-            patients, labels, cancer, patterns = map(np.array, zip(*rows, strict=True))
-            title = f"Fields, {source}" + (
-                " (source left out)" if len({one.fold for one in own}) == 1 else ""
-            )
-            yield from _figure(title, "AUC for cancer", auc, patients, labels != Label.BENIGN, cancer)
-            graded = np.isin(labels, PATTERNS)
-            columns = patients[graded], labels[graded], patterns[graded]
-            yield from _figure(title, "Quadratic kappa for pattern", partial(kappa, power=2), *columns)
+def cross_validate(run: Run, examples: Sequence[Example]) -> Validation:
+    folds = range(run.recipe.folds)
+    models = [_fit_without(fold, examples, run.seed) for fold in folds]
+    cores: list[tuple[int, str, Prediction]] = []
+    fields: list[card_figures.FieldRow] = []
+    distances: list[_Distance] = []
+    for one in run.held_out():
+        if one.sample.is_core:
+            graded = [grade_core(core, *models[one.fold]) for core in scored_cores(one, run.recipe)]
+            row = prediction_of(one.sample, slide_findings(graded, judged_share=1))
+            assert isinstance(row, Prediction)
+            cores.append((one.fold, one.sample.source, row))
+        else:
+            fields += card_figures.field_rows(one)
+        is_large = one.windows.judged.sum() * (run.recipe.mask_um_per_px / 1000) ** 2 >= _LEAST_TYPICAL_MM2
+        title = f"{'Cores' if one.sample.is_core else 'Fields'}, {one.sample.source}"
+        distances.append(
+            _Distance(one.fold, title, one.sample.patient or one.sample.name, is_large, one.distance)
+        )
+    composites = [
+        (one.fold, "", _judge_composite(str(number), one, *models[one.fold]))
+        for number, one in enumerate(examples)
+        if not one.is_real and one.isup is not None
+    ]
+
+    def limits_without(fold: int | None) -> ConformalLimits:
+        return fit_conformal(*([row for own, _, row in rows if own != fold] for rows in (cores, composites)))
+
+    def distance_without(fold: int | None) -> float:
+        others = [one for one in distances if one.fold != fold]
+        typical = [one for one in others if one.is_large] or others
+        return _FAMILIAR_MARGIN * float(np.quantile([one.value for one in typical], 0.9)) + 1e-6
+
+    limits, farthest = [limits_without(fold) for fold in folds], [distance_without(fold) for fold in folds]
+    warned = [(one.title, one.patient, one.value > farthest[one.fold]) for one in distances]
+    figures = [
+        *card_figures.of_cores("Real cores", [(source, row, limits[fold]) for fold, source, row in cores]),
+        *card_figures.of_fields(fields),
+        *card_figures.of_cores("Composite cores", [("", row, limits[fold]) for fold, _, row in composites]),
+        *card_figures.of_warnings(warned),
+    ]
+    thresholds = [rule.cancer_threshold for _, rule in models]
+    return Validation(
+        [row for *_, row in cores], limits_without(None), distance_without(None), thresholds, figures
+    )
 
 
-def composite_figures(
-    composites: Sequence[tuple[Example, float]], models: Sequence[FoldModel]
-) -> Iterator[Figure]:
-    rows = []
-    for number, (one, length_mm) in enumerate(composites):
-        if one.isup is not None:
-            model = models[one.fold]
-            found = model.trees.predict(one.features)
-            isup = decide_isup(found.cancer_probability, found.grade_probabilities, model.cancer_threshold)
-            lengths_mm = (one.involved_share or 0) * length_mm, (isup > 0) * found.involved_share * length_mm
-            rows.append((number, one.isup, found.cancer_probability, isup, *lengths_mm))
-    if rows:
-        numbers, truth, probability, predicted, true_mm, found_mm = map(np.array, zip(*rows, strict=True))
-        title = "Composite cores"
-        yield from _grading_figures(title, numbers, truth, probability, predicted)
-        columns = numbers[truth > 0], true_mm[truth > 0], found_mm[truth > 0]
-        yield from _figure(title, "Correlation of length, cancers only", correlation, *columns)
-        yield from _figure(title, "Mean error of length in mm, cancers only", _mean_error, *columns)
+def _fit_without(fold: int, examples: Sequence[Example], seed: int) -> tuple[Trees, DecisionRule]:
+    others = [one for one in examples if one.fold != fold]
+    rule = DecisionRule(cancer_threshold=fit_threshold(others, seed), conformal=fit_conformal([]))
+    return fit_trees(others, seed), rule
 
 
-def _grading_figures(
-    title: str, patients: Any, truth: Any, probability: Any, predicted: Any
-) -> Iterator[Figure]:
-    cancer = truth > 0
-    yield from _figure(title, "AUC for cancer", auc, patients, truth, probability)
-    yield from _figure(title, "Sensitivity", np.mean, patients[cancer], predicted[cancer] > 0)
-    yield from _figure(title, "Specificity", np.mean, patients[~cancer], predicted[~cancer] == 0)
-    columns = patients[cancer], truth[cancer], predicted[cancer]
-    yield from _figure(title, "Linear kappa for ISUP grade, cancers only", partial(kappa, power=1), *columns)
-
-
-def _mean_error(one: Any, other: Any) -> float:
-    return float(np.abs(one - other).mean())
-
-
-def _figure(
-    tissue: str, measure: str, statistic: Callable[..., Any], patients: Any, *columns: ArrayLike
-) -> Iterator[Figure]:
-    if found := estimate(statistic, patients, *columns):
-        yield Figure(tissue=tissue, measure=measure, count=len(patients), estimate=found)
+def _judge_composite(name: str, one: Example, trees: Trees, rule: DecisionRule) -> Prediction:
+    found = trees.predict(one.features)
+    isup, _ = rule.decide(found.cancer_probability, found.grade_probabilities)
+    lengths_mm = (one.involved_share or 0) * one.length_mm, (isup > 0) * found.involved_share * one.length_mm
+    grades = tuple(found.grade_probabilities.tolist())
+    return Prediction(name, name, one.isup or 0, found.cancer_probability, isup, *lengths_mm, grades)

@@ -1,12 +1,11 @@
 """The cores that the trees learn from: the cohort's real ones, and composite ones from each fold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from models.cores import find_cores
 from models.features import ScoredCore, core_features, split_into_cores
-from models.gleason import isup_of
 from models.recipe import Recipe
 from training.boosting import Example
 from training.composites import composite_cores
@@ -18,28 +17,34 @@ def scored_cores(held_out: HeldOut, recipe: Recipe) -> list[ScoredCore]:
     return split_into_cores(held_out.windows, held_out.scores, layout, recipe.mask_um_per_px)
 
 
-def real_examples(tissue: Sequence[HeldOut], recipe: Recipe) -> list[Example]:
-    """A slide's grade is taken to be that of its most suspicious core."""
+def real_examples(tissue: Iterable[HeldOut], recipe: Recipe) -> list[Example]:
+    """A slide's grade goes to its most suspicious core. Its length counts only if there is one core."""
     examples = []
     for one in tissue:
-        if score := one.sample.score:
-            features = max(
-                map(core_features, scored_cores(one, recipe)), key=lambda own: own["sum_mm2"].mean()
+        if grade := one.sample.grade:
+            cores = scored_cores(one, recipe)
+            features, length_mm = max(
+                ((core_features(core), core.length_mm) for core in cores),
+                key=lambda own: own[0]["evidence_rank_4"].mean() + own[0]["evidence_mm2_above_0.5"].mean(),
             )
-            isup = isup_of(score) if any(score) else 0
-            examples.append(Example(features, one.fold, True, isup > 0, isup, None))
+            cancer_mm = one.sample.cancer_length_mm if len(cores) == 1 else None
+            share = min(cancer_mm / length_mm, 1) if cancer_mm else None
+            examples.append(Example(features, one.fold, True, grade.isup > 0, grade.isup, share, length_mm))
     return examples
 
 
-def composite_examples(tissue: Sequence[HeldOut], recipe: Recipe, seed: int) -> list[tuple[Example, float]]:
-    """Each with its length in mm. A composite core takes all its windows from one fold."""
-    examples = []
-    for fold in range(recipe.folds):
-        donors = [one for one in tissue if one.fold == fold]
-        rng = np.random.default_rng([seed, fold])
-        for one in composite_cores(donors, recipe.composite_cores // recipe.folds, recipe, rng):
-            example = Example(
-                core_features(one.core), fold, False, one.has_cancer, one.isup, one.involved_share
-            )
-            examples.append((example, one.core.length_mm))
-    return examples
+def composite_examples(tissue: Iterable[HeldOut], fold: int, recipe: Recipe, seed: int) -> list[Example]:
+    """A composite core takes all its windows from one fold."""
+    rng = np.random.default_rng([seed, fold])
+    return [
+        Example(
+            core_features(one.core),
+            fold,
+            False,
+            one.has_cancer,
+            one.isup,
+            one.involved_share,
+            one.core.length_mm,
+        )
+        for one in composite_cores(tissue, recipe.composite_cores // recipe.folds, recipe, rng)
+    ]

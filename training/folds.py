@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from training.cohort import Sample
 from training.labels import TrainingError
+from training.sample import Sample
 
 
 def patient_groups(samples: Sequence[Sample]) -> list[str]:

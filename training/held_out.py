@@ -7,13 +7,15 @@ import numpy as np
 
 from models.arrays import Ints
 from models.ensembles import Ensembles
+from models.familiarity import Description, Reference
 from models.recipe import Recipe
 from models.scores import Scores
-from models.slide import grading_level, read_overview
-from models.tissue import segment
-from models.windows import Windows, extract_windows
-from training.cohort import Sample
+from models.slide import grading_level
+from models.spot_checks import Spots
+from models.windows import Windows
+from training.label_maps import label_map
 from training.labels import Label
+from training.sample import Sample
 
 _LEAST_PURITY = 0.8
 
@@ -25,25 +27,41 @@ class HeldOut:
     windows: Windows
     scores: Scores
     labels: Ints  # of each window's central cell
+    is_located: bool  # by an annotation
+    distance: float  # from the other folds' tissue
 
     @classmethod
-    def load(cls, path: Path, sample: Sample, fold: int) -> "HeldOut":
+    def load(cls, path: Path, sample: Sample, fold: int) -> "HeldOut | None":
+        if not path.stat().st_size:
+            return None
         with np.load(path) as saved:
             windows = Windows(saved["cells"], saved["judged"], int(saved["cell_side"]))
-            return cls(sample, fold, windows, Scores(saved["cancer"], saved["patterns"]), saved["labels"])
+            scores = Scores(saved["cancer"], saved["patterns"])
+            return cls(
+                sample,
+                fold,
+                windows,
+                scores,
+                saved["labels"],
+                bool(saved["is_located"]),
+                float(saved["distance"]),
+            )
 
 
-def save_held_out(sample: Sample, ensembles: Ensembles, recipe: Recipe, path: Path) -> None:
-    """Score a sample as the node would. One without tissue leaves no file."""
+def save_held_out(
+    sample: Sample, ensembles: Ensembles, reference: Reference, recipe: Recipe, path: Path
+) -> None:
+    """Score a sample as the node would. One without tissue leaves an empty file."""
     with sample.open() as slide:
-        masks = segment(read_overview(slide, recipe.mask_um_per_px), recipe.mask_um_per_px)
-        windows, features = extract_windows(grading_level(slide), masks, ensembles.feature_map, recipe)
-    if not len(features):
-        return
-    scores = ensembles.score(features)
-    label_map = sample.label_map(masks)
-    shares = np.stack([windows.total(label_map == label) for label in Label]) / windows.total(windows.judged)
-    np.savez_compressed(
+        level, found = grading_level(slide.levels), label_map(sample, slide, recipe.mask_um_per_px)
+        windows, scores = ensembles.score(level, found.masks, lambda done: None)
+        if not len(windows.cells):
+            return path.touch()
+        spots = Spots.read(level, found.masks, windows, recipe)
+    shares = np.stack([windows.total(found.labels == label) for label in Label]) / windows.total(
+        windows.judged
+    )
+    return np.savez_compressed(
         path,
         cells=windows.cells,
         judged=windows.judged,
@@ -51,4 +69,6 @@ def save_held_out(sample: Sample, ensembles: Ensembles, recipe: Recipe, path: Pa
         cancer=scores.cancer,
         patterns=scores.patterns,
         labels=np.where(shares.max(axis=0) >= _LEAST_PURITY, shares.argmax(axis=0), Label.UNKNOWN),
+        is_located=found.is_located,
+        distance=reference.distance(Description.of(ensembles.describer(), spots.pixels, spots.tissue)),
     )

@@ -7,8 +7,8 @@ from pathlib import Path
 from models.bundle import Manifest
 from models.findings import RESEARCH_USE_ONLY
 from training.boosting import SENSITIVITY
-from training.cohort import Sample
-from training.cross_validation import Figure
+from training.card_figures import Figure
+from training.sample import Sample
 
 MODEL_CARD_FILE = "MODEL_CARD.md"
 
@@ -17,10 +17,10 @@ def count_samples(samples: Sequence[Sample]) -> dict[str, dict[str, int]]:
     """By source and kind, the number with each label."""
     counts: dict[str, Counter[str]] = {}
     for sample in samples:
-        if sample.score:
-            label = "{}+{}".format(*sample.score) if any(sample.score) else "benign"
+        if sample.grade:
+            label = str(sample.grade)
         else:
-            label = "with a mask" if sample.mask else sample.label.name.lower().replace("_", " ")
+            label = "with a mask" if sample.annotation else sample.label.name.lower().replace("_", " ")
         counts.setdefault(f"{sample.source}, {'cores' if sample.is_core else 'fields'}", Counter())[
             label
         ] += 1
@@ -33,20 +33,25 @@ def model_card(manifest: Manifest, figures: Sequence[Figure], notes: str) -> str
         (kind, ", ".join(f"{label}: {count}" for label, count in labels.items()))
         for kind, labels in training["samples"].items()
     )
+    start = f"`{manifest.recipe.first_weights}`"
+    networks = f"heads on a trunk fine-tuned from {start}"
+    if not manifest.recipe.shared_trunk:
+        in_folds = manifest.recipe.fold_members
+        networks = f"Inception V3 networks ({in_folds} in each fold) that started from {start} weights"
     rows = ((one.tissue, one.measure, str(one.count), str(one.estimate)) for one in figures)
     return (
-        Path(__file__)
-        .with_name("model_card_template.md")
+        (Path(__file__).with_name("templates") / "model_card.md")
         .read_text("utf-8")
         .format(
             model=manifest.identity,
             recipe=manifest.recipe,
+            networks=networks,
             notice=RESEARCH_USE_ONLY,
             seed=training["seed"],
-            data=_table(("Source", "Labels"), data),
-            left_out=", ".join(training["without_tissue"]) or "none",
+            data=markdown_table(("Source", "Labels"), data),
+            doubted=training["doubted_samples"],
             composite_cores=training["composite_cores"],
-            figures=_table(("Tissue", "Measure", "n", "Value (95% interval)"), rows),
+            figures=markdown_table(("Tissue", "Measure", "n", "Value (95% interval)"), rows),
             sensitivity=SENSITIVITY,
             fold_thresholds=", ".join(f"{threshold:g}" for threshold in training["fold_thresholds"]),
             notes=notes.strip(),
@@ -54,6 +59,6 @@ def model_card(manifest: Manifest, figures: Sequence[Figure], notes: str) -> str
     )
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = (header, ["---"] * len(header), *rows)
     return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)

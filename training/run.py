@@ -1,27 +1,32 @@
-"""The long stages of a training run. Each leaves a folder, and a restarted run skips those it finds."""
+"""The long stages of a training run. Each task leaves a file or folder, and a restarted run skips those."""
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-import keras
-import numpy as np
+from filelock import FileLock, Timeout
 
-from models.ensembles import Ensembles
-from models.files import new_folder
-from models.recipe import Recipe
-from training import networks
-from training.cohort import Sample
+from models.bundle import REFERENCE_FILE
+from models.files import DRAFT_PREFIX, file_sha256, new_file
+from models.recipe import ENSEMBLE_CLASSES, Recipe
+from training import stages
 from training.folds import assign_folds
-from training.held_out import HeldOut, save_held_out
+from training.held_out import HeldOut
 from training.labels import TrainingError
-from training.patches import cut_patches, list_patches
+from training.patches import Cutting, PatchSet
+from training.sample import Sample
 from training.sampler import Sampler
+from training.tasks import Task, run_tasks
 
 StageProgress = Callable[[str, float], None]
+_CLAIM_FILE, _LOCK_FILE = "run.json", "run.lock"
+_SAMPLES_PER_TASK = 25
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Run:
     seed: int
     folder: Path
     progress: StageProgress
+    workers: Executor | None = None
 
     @cached_property
     def folds(self) -> list[int]:
@@ -39,87 +45,129 @@ class Run:
     @cached_property
     def data_sha256(self) -> str:
         digest = hashlib.sha256()
-        for sample in self.samples:
-            digest.update(
-                json.dumps(
-                    [sample.source, sample.patient, sample.label, sample.score, sample.um_per_px]
-                ).encode()
+        for one in self.samples:
+            marks = file_sha256(one.annotation) if isinstance(one.annotation, Path) else one.annotation
+            facts = (
+                one.fingerprint(),
+                one.source,
+                one.patient,
+                one.label,
+                str(one.grade),
+                one.um_per_px,
+                marks,
             )
-            for path in filter(None, (sample.image, sample.mask)):
-                with path.open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
+            digest.update(json.dumps(facts).encode())
         return digest.hexdigest()
 
-    def prepare(self) -> None:
-        """Claim the folder, cut the patches, and see early that every fold can be trained."""
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """The folder holds this run's checkpoints and no other's."""
         recipe = self.recipe.model_dump(mode="json", exclude={"composite_cores"})
         identity = {"format_version": 1, "data_sha256": self.data_sha256, "seed": self.seed, "recipe": recipe}
-        claim = self.folder / "run.json"
+        claim = self.folder / _CLAIM_FILE
         self.folder.mkdir(parents=True, exist_ok=True)
-        if not any(self.folder.iterdir()):
-            claim.write_text(json.dumps(identity, indent=2))
+        if all(path.name.startswith(DRAFT_PREFIX) for path in self.folder.iterdir()):
+            with new_file(claim) as draft:
+                draft.write_text(json.dumps(identity, indent=2))
         if not claim.exists() or json.loads(claim.read_text()) != identity:
             raise TrainingError(
                 f"{self.folder} holds other files, or a run with other data or settings; name another"
             )
-        for number, sample in enumerate(self.samples):
-            if not self._patches(number).exists():
-                with new_folder(self._patches(number)) as draft:
-                    cut_patches(sample, self.recipe, draft, np.random.default_rng([self.seed, number]))
-            self.progress("Cutting patches", (number + 1) / len(self.samples))
+        try:
+            lock = FileLock(self.folder / _LOCK_FILE).acquire(blocking=False)
+        except Timeout:
+            raise TrainingError(f"another run is at work in {self.folder}") from None
+        with lock:
+            for abandoned in [
+                path for depth in ("", "*/") for path in self.folder.glob(f"{depth}{DRAFT_PREFIX}*")
+            ]:
+                shutil.rmtree(abandoned)
+            yield
+
+    def cut_patches(self) -> list[str]:
+        """Returns the doubts about samples. Also sees early that every fold can be trained."""
+        tasks = [
+            partial(stages.cut, sample, self.recipe, [self.seed, number], self._patches(number))
+            for number, sample in enumerate(self.samples)
+            if not self._patches(number).exists()
+        ]
+        self._run("Cutting patches", tasks)
         for fold in range(self.recipe.folds):
-            self._sampler(fold)
+            Sampler(self._patch_sets(fold))
+        doubts = (Cutting.load(self._patches(number)).doubt for number in range(len(self.samples)))
+        return [
+            f"{sample.name}: {doubt}" for sample, doubt in zip(self.samples, doubts, strict=True) if doubt
+        ]
+
+    def train_networks(self) -> None:
+        """Ensembles without each fold, and ones on all the data."""
+        networks: list[Task] = []
+        references: list[Task] = []
+        for fold in (*range(self.recipe.folds), None):
+            folder, recipe = self.ensembles(fold), self._recipe(fold)
+            given = self._patch_sets(fold), recipe, self.seed
+            if not recipe.shared_trunk:
+                networks += [
+                    partial(stages.member, *given, ensemble, folder / name)
+                    for ensemble in ENSEMBLE_CLASSES
+                    for name in recipe.member_files(ensemble)
+                    if not (folder / name).exists()
+                ]
+            elif not folder.exists():
+                networks.append(partial(stages.shared_ensembles, *given, folder))
+            if not (folder / REFERENCE_FILE).exists():
+                references.append(partial(stages.reference, *given, folder))
+        self._run("Training networks", networks)
+        self._run("Describing the training tissue", references)
+
+    def score_folds(self) -> None:
+        tasks = []
+        for fold in range(self.recipe.folds):
+            waiting = [
+                (self.samples[n], self._scores(n)) for n in self._in(fold) if not self._scores(n).exists()
+            ]
+            tasks += [
+                partial(
+                    stages.score,
+                    waiting[start : start + _SAMPLES_PER_TASK],
+                    self._recipe(fold),
+                    self.ensembles(fold),
+                )
+                for start in range(0, len(waiting), _SAMPLES_PER_TASK)
+            ]
+        self._run("Scoring out of fold", tasks)
+
+    def held_out(self, fold: int | None = None) -> Iterator[HeldOut]:
+        """Of one fold or of all, one at a time. Samples without tissue are left out."""
+        for number in range(len(self.samples)) if fold is None else self._in(fold):
+            if one := HeldOut.load(self._scores(number), self.samples[number], self.folds[number]):
+                yield one
 
     def ensembles(self, without_fold: int | None) -> Path:
-        """The folder of networks trained on all samples but a fold's."""
-        name = "all" if without_fold is None else f"without-fold-{without_fold + 1}"
-        title = name.replace("-", " ").replace("all", "on all data")
-        trunk_folder, folder = self.folder / f"trunk-{name}", self.folder / f"ensembles-{name}"
-        if not trunk_folder.exists():
-            rng = self._seeded(trunk_folder)
-            trunk = networks.imagenet_trunk(self.recipe)
-            networks.fine_tune(
-                trunk,
-                self._sampler(without_fold),
-                self.recipe,
-                rng,
-                partial(self.progress, f"Trunk, {title}"),
-            )
-            with new_folder(trunk_folder) as draft:
-                trunk.save(draft / "trunk.keras")
-        if not folder.exists():
-            rng = self._seeded(folder)
-            trunk = keras.saving.load_model(trunk_folder / "trunk.keras")
-            progress = partial(self.progress, f"Members, {title}")
-            with new_folder(folder) as draft:
-                networks.fit_members(trunk, self._sampler(without_fold), self.recipe, rng, progress).save(
-                    draft
-                )
-        return folder
+        return self.folder / (
+            "ensembles-all" if without_fold is None else f"ensembles-without-fold-{without_fold + 1}"
+        )
 
-    def held_out(self, fold: int) -> list[HeldOut]:
-        folder = self.folder / f"scores-fold-{fold + 1}"
-        numbers = [number for number, own in enumerate(self.folds) if own == fold]
-        if not folder.exists():
-            ensembles = Ensembles.load(self.ensembles(without_fold=fold))
-            with new_folder(folder) as draft:
-                for done, number in enumerate(numbers, 1):
-                    save_held_out(self.samples[number], ensembles, self.recipe, draft / f"{number}.npz")
-                    self.progress(f"Scoring fold {fold + 1}", done / len(numbers))
-        paths = {number: folder / f"{number}.npz" for number in numbers}
-        return [
-            HeldOut.load(path, self.samples[number], fold) for number, path in paths.items() if path.exists()
-        ]
+    def _run(self, title: str, tasks: Sequence[Task]) -> None:
+        run_tasks(tasks, self.workers, self.folder, partial(self.progress, title))
+
+    def _recipe(self, without_fold: int | None) -> Recipe:
+        members = self.recipe.members if without_fold is None else self.recipe.fold_members
+        return self.recipe.model_copy(update={"members": members})
+
+    def _in(self, fold: int) -> list[int]:
+        return [number for number, own in enumerate(self.folds) if own == fold]
 
     def _patches(self, number: int) -> Path:
         return self.folder / "patches" / str(number)
 
-    def _sampler(self, without_fold: int | None) -> Sampler:
-        numbers = [number for number, fold in enumerate(self.folds) if fold != without_fold]
-        return Sampler([self.samples[n] for n in numbers], [list_patches(self._patches(n)) for n in numbers])
+    def _scores(self, number: int) -> Path:
+        return self.folder / "scores" / f"{number}.npz"
 
-    def _seeded(self, stage: Path) -> np.random.Generator:
-        """Each stage has a seed of its own, so that a resumed run draws what an unbroken one would."""
-        rng = np.random.default_rng([self.seed, *stage.name.encode()])
-        keras.utils.set_random_seed(int(rng.integers(2**31)))
-        return rng
+    def _patch_sets(self, without_fold: int | None) -> list[PatchSet]:
+        return [
+            PatchSet(self._patches(number), label, count, sample.source, sample.is_core)
+            for number, sample in enumerate(self.samples)
+            if self.folds[number] != without_fold
+            for label, count in Cutting.load(self._patches(number)).counts.items()
+        ]

@@ -1,6 +1,6 @@
 """Draws training crops so that no class, source or large slide outweighs the rest."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,52 +10,53 @@ import numpy as np
 from models.arrays import Floats, Ints, Rgb
 from models.scores import PATTERNS
 from training.augment import random_crop
-from training.cohort import Sample
 from training.labels import Label, TrainingError
-from training.patches import Patch
+from training.patches import PatchSet
 
 # A core's grade says that it contains cancer, not that each window does. A benign-looking window
 # of such a core is taken as this likely, against 1 for a malignant-looking one.
 _BENIGN_IN_CANCER_CORE = 0.15
+_LEAST_TISSUE = 0.1
 
 
 @dataclass(frozen=True)
 class Batch:
-    """The targets say how well each class would fit the label; all zeros teach nothing."""
-
     pixels: Rgb
     tissue: Floats
-    detection_targets: Floats
-    pattern_targets: Floats
-    samples: Ints
+    targets: dict[str, Floats]  # by ensemble: how well each class would fit the label, then a weight
+    labels: Ints
+    origins: Ints  # the same number for crops with one label from one sample
 
 
 class Sampler:
-    def __init__(self, samples: Sequence[Sample], patches: Sequence[Sequence[Patch]]) -> None:
-        self._samples = samples
-        self._patches = [(number, patch) for number, own in enumerate(patches) for patch in own]
-        labels = np.array([patch.label for _, patch in self._patches])
+    """Half the crops are benign. With `patterns_only`, a third are of each pattern."""
+
+    def __init__(self, sets: Sequence[PatchSet], patterns_only: bool = False) -> None:
+        self._sets = sets
+        labels = np.array([one.label for one in sets])
         for label in (Label.BENIGN, *map(Label, PATTERNS)):
             if label not in labels:
                 raise TrainingError(
-                    f"a fold has no {label.name.lower().replace('_', ' ')} tissue to learn from; "
-                    "benign tissue and each pattern must come from two patients or more"
+                    f"a fold has no {label.name.lower().replace('_', ' ')} tissue to learn from; benign "
+                    "tissue and each pure score (3+3, 4+4, 5+5) must come from two patients or more"
                 )
-        chances = self._chances()
         benign = labels == Label.BENIGN
-        self._chance = np.where(benign, chances / chances[benign].sum(), chances / chances[~benign].sum()) / 2
+        classes = [labels == pattern for pattern in PATTERNS] if patterns_only else [benign, ~benign]
+        chances = self._chances()
+        self._chance = np.mean([chances * own / chances[own].sum() for own in classes], axis=0)
         pattern_chances = np.array([self._chance[labels == pattern].sum() for pattern in PATTERNS])
-        self.pattern_weights = pattern_chances.mean() / pattern_chances
+        self._pattern_weights = pattern_chances.mean() / pattern_chances
 
     def _chances(self) -> Floats:
         """A sample counts as the square root of its size; a source's label as the cube root of its own."""
-        in_sample = Counter((number, patch.label) for number, patch in self._patches)
-        strata = [(self._samples[number].source, patch.label) for number, patch in self._patches]
-        chances = np.array([in_sample[number, patch.label] ** -0.5 for number, patch in self._patches])
-        for stratum, count in Counter(strata).items():
-            own = np.array([other == stratum for other in strata])
-            chances[own] *= count ** (1 / 3) / chances[own].sum()
-        return chances
+        counts = np.array([one.count for one in self._sets])
+        chances = np.sqrt(counts)
+        strata = defaultdict(list)
+        for number, one in enumerate(self._sets):
+            strata[one.source, one.label].append(number)
+        for own in strata.values():
+            chances[own] *= counts[own].sum() ** (1 / 3) / chances[own].sum()
+        return np.asarray(chances)
 
     def batches(self, count: int, size: int, side_px: int, rng: np.random.Generator) -> Iterator[Batch]:
         """Each is drawn while the one before it is in use."""
@@ -68,22 +69,19 @@ class Sampler:
                 yield batch
 
     def _batch(self, size: int, side_px: int, rng: np.random.Generator) -> Batch:
-        drawn = [self._patches[index] for index in rng.choice(len(self._patches), size, p=self._chance)]
-        patches = (patch.read() for _, patch in drawn)
-        pixels, tissue = zip(
-            *(random_crop(whole, mask, side_px, rng) for whole, mask in patches), strict=True
-        )
-        detection = [
-            (1, 0)
-            if patch.label == Label.BENIGN
-            else (_BENIGN_IN_CANCER_CORE * self._samples[number].is_core, 1)
-            for number, patch in drawn
-        ]
-        patterns = [[patch.label == pattern for pattern in PATTERNS] for _, patch in drawn]
+        origins = rng.choice(len(self._sets), size, p=self._chance)
+        drawn = [self._sets[origin] for origin in origins]
+        patches = (one.read(int(rng.integers(one.count))) for one in drawn)
+        crops = (random_crop(whole, mask, side_px, rng) for whole, mask in patches)
+        pixels, tissue = map(np.stack, zip(*crops, strict=True))
+        has_tissue = tissue.mean(axis=(1, 2)) > _LEAST_TISSUE
+        labels = np.array([one.label for one in drawn])
+        benign = np.where(labels == Label.BENIGN, 1, [_BENIGN_IN_CANCER_CORE * one.is_core for one in drawn])
+        patterns = labels[:, None] == PATTERNS
+        targets = {
+            "detection": np.column_stack([benign, labels != Label.BENIGN, has_tissue]),
+            "pattern": np.column_stack([patterns, patterns @ self._pattern_weights * has_tissue]),
+        }
         return Batch(
-            np.stack(pixels),
-            np.stack(tissue),
-            np.array(detection, np.float32),
-            np.array(patterns, np.float32),
-            np.array([number for number, _ in drawn]),
+            pixels, tissue, {name: own.astype(np.float32) for name, own in targets.items()}, labels, origins
         )

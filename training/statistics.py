@@ -1,15 +1,15 @@
 """Measures of agreement, with 95% intervals from a bootstrap of patients."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel
 from scipy import stats
 
-from models.arrays import Floats
+from models.arrays import Floats, Ints
 
 _BOOTSTRAP_SAMPLES = 1000
 
@@ -19,8 +19,18 @@ class Estimate(BaseModel):
     low: float
     high: float
 
+    @classmethod
+    def of(cls, value: float, resampled: ArrayLike) -> "Estimate":
+        low, high = np.nanpercentile(np.asarray(resampled), [2.5, 97.5])
+        return cls(value=value, low=low, high=high)
+
+    def __format__(self, spec: str) -> str:
+        return "{:{spec}} ({:{spec}} to {:{spec}})".format(
+            self.value, self.low, self.high, spec=spec or ".2f"
+        )
+
     def __str__(self) -> str:
-        return f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
+        return format(self)
 
 
 def auc(truth: Floats, scores: Floats) -> float:
@@ -41,19 +51,25 @@ def correlation(one: Floats, other: Floats) -> float:
     return float(np.corrcoef(one, other)[0, 1]) if np.ptp(one) and np.ptp(other) else math.nan
 
 
+def mean_error(one: Floats, other: Floats) -> float:
+    return float(np.abs(one - other).mean())
+
+
+def resamples(patients: Sequence[object] | NDArray[Any]) -> Iterator[Ints]:
+    """For each bootstrap sample of the patients, how often each row is in it."""
+    names, patient_of = np.unique(np.asarray(patients, str), return_inverse=True)
+    rng = np.random.default_rng(0)
+    for _ in range(_BOOTSTRAP_SAMPLES):
+        yield np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names))[patient_of]
+
+
 def estimate(
-    statistic: Callable[..., Any], patients: Sequence[object], *columns: ArrayLike
+    statistic: Callable[..., Any], patients: Sequence[object] | NDArray[Any], *columns: ArrayLike
 ) -> Estimate | None:
     """None where the statistic is not defined, such as an AUC without benign cases."""
     arrays = [np.asarray(column, float) for column in columns]
     if not len(patients) or math.isnan(value := statistic(*arrays)):
         return None
-    names, patient_of = np.unique(np.asarray(patients, str), return_inverse=True)
-    rng = np.random.default_rng(0)
-    values = []
-    for _ in range(_BOOTSTRAP_SAMPLES):
-        times_drawn = np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names))
-        rows = np.repeat(np.arange(len(patient_of)), times_drawn[patient_of])
-        values.append(statistic(*(array[rows] for array in arrays)))
-    low, high = np.nanpercentile(values, [2.5, 97.5])
-    return Estimate(value=value, low=low, high=high)
+    return Estimate.of(
+        value, [statistic(*(array.repeat(times) for array in arrays)) for times in resamples(patients)]
+    )

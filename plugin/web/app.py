@@ -5,7 +5,7 @@ import time
 from flask import Flask, Response, render_template, request
 
 from models.bundle import ModelIdentity
-from models.findings import RESEARCH_USE_ONLY
+from models.findings import RESEARCH_USE_ONLY, grade_doubt
 from plugin.settings import Settings
 from plugin.store.jobs import JobStore
 
@@ -17,6 +17,7 @@ def create_app(settings: Settings, store: JobStore, model: ModelIdentity) -> Fla
     app = Flask(__name__)
     # Otherwise a page from elsewhere could reach this one under a name of its own.
     app.config["TRUSTED_HOSTS"] = ["127.0.0.1", "localhost"]
+    app.add_template_filter(grade_doubt)
 
     @app.get("/")
     def slides() -> str:

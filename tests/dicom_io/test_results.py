@@ -120,7 +120,11 @@ def test_the_heat_map_lies_on_its_tissue_to_within_one_of_its_pixels(tmp_path, s
 def test_the_report_says_what_was_found_of_the_slide_and_of_each_core(tmp_path):
     source = Instance.read(small_slide(tmp_path)[0])
     fields = list(CoreFindings.model_fields)
-    rows = (0.01, 0, None, None, 0, 9.5), (0.975, 3, "4+3", {3: 30, 4: 70, 5: 0}, 3.25, 11)
+    grades = (0.2,) * 5
+    rows = (
+        (0.01, grades, 0, (0,), None, None, 0, 9.5),
+        (0.975, grades, 3, (2, 3, 4), "4+3", {3: 30, 4: 70, 5: 0}, 3.25, 11),
+    )
     findings = slide_findings([CoreFindings(**dict(zip(fields, row, strict=True))) for row in rows], 1)
     report = build_report(findings, Provenance(source, BUNDLE.manifest.identity), [source])
     report.save_as(tmp_path / "report.dcm")
@@ -130,6 +134,7 @@ def test_the_report_says_what_was_found_of_the_slide_and_of_each_core(tmp_path):
         ("Finding", "Adenocarcinoma"),
         ("Probability of cancer", "97.5 %"),
         ("Gleason score", "4+3=7"),
+        ("Uncertainty of the grade", "Grade uncertain: it may be ISUP 2, 3 or 4."),
         ("ISUP grade group", "Grade group 3 (Gleason score 4 + 3 = 7)"),
         ("Total linear mm of carcinoma", "3.25 mm"),
         ("Length of tissue core", "20.5 mm"),

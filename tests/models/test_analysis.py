@@ -25,7 +25,7 @@ def masks_of(slide):
 
 def test_features_do_not_depend_on_how_regions_are_cut(model):
     slide = as_pyramid(small_drawing())
-    arguments = slide[0], masks_of(slide), model.ensembles.feature_map, model.recipe
+    arguments = slide[0], masks_of(slide), model.ensembles.feature_map, model.manifest.recipe
     (_, whole), (_, cut) = (extract_windows(*arguments, region_px=px) for px in (4096, 384))
     assert whole.std() > 0
     np.testing.assert_allclose(cut, whole, atol=1e-3 * whole.max())
@@ -33,8 +33,7 @@ def test_features_do_not_depend_on_how_regions_are_cut(model):
 
 def test_both_ensembles_have_thirty_members_that_differ(model):
     slide = as_pyramid(small_drawing())
-    _, features = extract_windows(slide[0], masks_of(slide), model.ensembles.feature_map, model.recipe)
-    scores = model.ensembles.score(features)
+    _, scores = model.ensembles.score(slide[0], masks_of(slide), lambda done: None)
     assert len(np.unique(scores.cancer, axis=1).T) == len(np.unique(scores.patterns[..., 0], axis=1).T) == 30
 
 

@@ -40,5 +40,6 @@ def test_a_later_format_is_refused(copy):
 def test_whatever_changes_the_results_changes_the_identity(copy, part):
     manifest = Bundle.open(copy).manifest
     rescaled = manifest.recipe.model_dump() | {"um_per_px": 1.0}
-    edit_manifest(copy, **{"cancer_threshold": 0.987} if part == "threshold" else {"recipe": rescaled})
+    stricter = manifest.rule.model_dump() | {"cancer_threshold": 0.987}
+    edit_manifest(copy, **{"rule": stricter} if part == "threshold" else {"recipe": rescaled})
     assert Bundle.open(copy).manifest.identity.id != manifest.identity.id

@@ -52,10 +52,12 @@ def test_the_grade_is_the_upper_tertile_because_under_grading_costs_double(grade
     assert grades[:isup].sum() >= 2 / 3 - 1e-6
 
 
-def core(isup, cancer_mm, tissue_mm):
+def core(isup, cancer_mm, tissue_mm, others=()):
     return CoreFindings(
         cancer_probability=0.9 if isup else 0.01,
+        grade_probabilities=(0.2,) * 5,
         isup=isup,
+        possible_isup=sorted({isup, *others}),
         gleason_score={0: None, 1: "3+3", 4: "4+4"}[isup],
         pattern_percentages=None,
         cancer_length_mm=cancer_mm,
@@ -71,6 +73,10 @@ def test_a_slide_has_its_highest_grade_and_the_sum_of_its_lengths():
         9,
         31,
     )
+
+
+def test_a_slide_may_have_any_grade_that_could_be_its_highest():
+    assert slide_findings([core(0, 0, 9, [1, 5]), core(4, 1, 9, [3])], 1).possible_isup == (3, 4, 5)
 
 
 @given(st.floats(0, 0.9499))

@@ -3,9 +3,9 @@
 import re
 
 from conformance.validators import dciodvfy_errors
+from dicom_io.inputs import gather
 from models.bundle import STARTER_BUNDLE, Bundle
 from plugin.assessment import Assessment
-from plugin.inputs import gather
 from tests.support import shared
 
 CAUSE = re.compile("no tissue|too coarse|greyscale|unreadable|label only|unknown scale|unsupported")

@@ -16,11 +16,7 @@ from conformance.report_text import report_groups
 from conformance.slide_writer import write_slide
 from conformance.validators import dciodvfy_errors
 from dicom_io.scanner_file import open_scanner_file
-from tests.support import ROOT, identity_with, require, shared, without_network
-
-
-def whole_core(is_mask=False):
-    return next(path for path in shared("prostate/whole").rglob("*.tiff") if ("mask" in path.name) == is_mask)
+from tests.support import ROOT, identity_with, require, whole_core, without_network
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,6 @@ import pytest
 from PIL import Image
 
 from conformance.phantom import draw_tissue
-from models.recipe import FAST
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +21,7 @@ def drawn_cohort(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def tiny_recipe(tmp_path_factory):
+def tiny_preset(tmp_path_factory):
     """A narrow ResNet from random weights, so that nothing is downloaded."""
     import keras
     import keras_hub
@@ -33,7 +32,4 @@ def tiny_recipe(tmp_path_factory):
         [64], [3], [64, 16, 32], [1, 1, 1], [1, 2, 2], "basic_block"
     ).save_to_preset(preset)
     keras_hub.layers.ResNetImageConverter(scale=1 / 64, offset=-2.5).save_to_preset(preset)
-    changes = {"members": 4, "trunk_steps": 60, "batch_size": 16, "head_windows": 320, "composite_cores": 600}
-    return FAST.model_copy(
-        update={"trunk_preset": preset, "frozen_layer_prefixes": (), "learning_rate": 3e-3, **changes}
-    )
+    return preset

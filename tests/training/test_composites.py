@@ -1,4 +1,4 @@
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,17 +7,18 @@ from models.gleason import isup_of, score_of
 from models.recipe import FAST
 from models.scores import Scores
 from models.windows import Windows
-from training.cohort import Sample
 from training.composites import composite_cores
+from training.grades import Grade
 from training.held_out import HeldOut
 from training.labels import Label
+from training.sample import Sample
 
 
 def perfectly_scored(label):
     windows = Windows(np.argwhere(np.ones((9, 9))), np.ones((36, 36), bool), 4)
     patterns = np.tile(np.eye(3)[max(label - 3, 0)], (81, 2, 1))
     scores = Scores(np.full((81, 2), float(label != Label.BENIGN)), patterns)
-    return HeldOut(Sample(Path(), "lab", "1", label), 0, windows, scores, np.full(81, label))
+    return HeldOut(Sample("", (), "lab", "1", label), 0, windows, scores, np.full(81, label), False, 1)
 
 
 def test_a_composite_core_holds_what_its_label_says():
@@ -30,3 +31,23 @@ def test_a_composite_core_holds_what_its_label_says():
         assert one.involved_share == pytest.approx(slices)
         areas = one.core.scores.patterns[cancer, 0].sum(axis=0)
         assert one.isup == (isup_of(score_of(areas)) if cancer.any() else 0)
+
+
+def test_benign_stretches_of_a_core_known_by_its_grade_alone_are_not_laid_out_as_cancer():
+    cells = np.argwhere(np.ones((200, 5)))
+    scores = Scores(np.repeat(cells[:, :1] < 40, 2, axis=1) * 1.0, np.tile(np.eye(3)[0], (1000, 2, 1)))
+    core = Sample("", (), "lab", "2", Label.PATTERN_3, Grade(1, (3, 3)))
+    windows = Windows(cells, np.ones((800, 20), bool), 4)
+    mostly_benign = replace(
+        perfectly_scored(Label.PATTERN_3),
+        sample=core,
+        windows=windows,
+        scores=scores,
+        labels=np.full(1000, 3),
+    )
+    cores = composite_cores(
+        [perfectly_scored(Label.BENIGN), mostly_benign], 60, FAST, np.random.default_rng(0)
+    )
+    assert (
+        np.mean([one.core.scores.cancer.mean() / one.involved_share for one in cores if one.has_cancer]) > 0.7
+    )

@@ -1,72 +1,87 @@
 import json
+import os
+import shutil
+import subprocess
+from types import SimpleNamespace
 
+import keras
+import numpy as np
 import pytest
 
 from conformance.phantom import as_pyramid, draw_core
 from models.analysis import Model, analyse
 from models.bundle import Bundle
-from tests.support import gleason_node
-from training.labels import TrainingError
-from training.train import train_bundle
-
-
-class KilledError(Exception):
-    pass
+from models.separate_networks import Inception
+from tests.support import PROGRAMS, gleason_node, results_in, small_slide, wait_until, without_network
+from training import stages
+from training.cohort import read_cohort
+from training.run import Run
 
 
 @pytest.fixture(scope="module")
-def trained(drawn_cohort, tiny_recipe, tmp_path_factory):
-    """A run that was broken off in its second fold, and resumed."""
+def trained(drawn_cohort, tiny_preset, tmp_path_factory):
+    """On two Dask workers, killed after its first networks, and started again."""
     folder = tmp_path_factory.mktemp("trained")
     (folder / "notes.md").write_text("## Licence\n\nDrawings {only}.")
-    arguments = (
-        [drawn_cohort],
-        folder / "bundle",
-        folder / "work",
-        tiny_recipe,
-        "drawn",
-        0,
-        folder / "notes.md",
-    )
-
-    def kill(stage, _done):
-        if stage == "Trunk, without fold 2":
-            raise KilledError
-
-    with pytest.raises(KilledError):
-        train_bundle(*arguments, kill)
-    assert not (folder / "bundle").exists()
-    stages = set()
-    train_bundle(*arguments, lambda stage, _done: stages.add(stage))
-    return folder, stages
+    options = "--trunk", tiny_preset, "--members", "3", "--steps", "60", "--batch-size", "12"
+    command = "train", drawn_cohort, "--out", folder / "m", "--notes", folder / "notes.md", *options
+    first = folder / "m.work/ensembles-without-fold-1"
+    with subprocess.Popen(
+        [PROGRAMS / "gleason-node", *command, "--workers", "2"], stderr=subprocess.PIPE
+    ) as killed:
+        wait_until(lambda: first.exists() or killed.poll() is not None, 400)
+        killed.kill()
+        log = killed.stderr.read().decode()
+    assert first.exists(), log
+    assert not (folder / "m").exists()
+    written = (first / "trunk.keras").stat().st_mtime_ns
+    assert (run := gleason_node(*command)).returncode == 0, run.stderr
+    return SimpleNamespace(bundle=folder / "m", first=first, written=written, command=command, log=log)
 
 
-def test_a_resumed_run_skips_what_is_done(trained):
-    _, stages = trained
-    assert "Trunk, without fold 2" in stages
-    assert "Trunk, without fold 1" not in stages
+def test_a_killed_run_goes_on_from_what_was_finished(trained):
+    assert (trained.first / "trunk.keras").stat().st_mtime_ns == trained.written
+    assert not list(trained.first.parent.glob("**/.draft-*"))
+    assert trained.log.count("Training networks") > 2  # progress within the workers' tasks
 
 
 def test_the_new_model_tells_new_drawings_apart(trained):
-    model = Model.load(Bundle.open(trained[0] / "bundle"))
+    model = Model.load(Bundle.open(trained.bundle))
     benign, cancer = (analyse(as_pyramid(draw_core([n], 2, seed=7)), model)[0] for n in (0, 5))
     assert cancer.status == "cancer"
     assert cancer.cancer_probability > benign.cancer_probability + 0.3
 
 
+def test_the_seed_alone_decides_the_weights_not_the_worker_or_the_order(trained, drawn_cohort, tmp_path):
+    recipe, here = Bundle.open(trained.bundle).manifest.recipe, tmp_path / trained.first.name
+    sets = Run(read_cohort([drawn_cohort]), recipe, 0, trained.first.parent, print)._patch_sets(0)
+    stages.shared_ensembles(sets, recipe, 0, here, lambda done: None)
+    for name in recipe.network_files:
+        both = (keras.saving.load_model(folder / name).get_weights() for folder in (here, trained.first))
+        for one, other in zip(*both, strict=True):
+            np.testing.assert_allclose(one, other, atol=1e-3)
+
+
 def test_the_card_gives_the_manifests_figures_and_the_notes(trained):
-    bundle = trained[0] / "bundle"
-    card = (bundle / "MODEL_CARD.md").read_text("utf-8")
-    figures = json.loads((bundle / "manifest.json").read_text())["training"]["figures"]
+    card = (trained.bundle / "MODEL_CARD.md").read_text("utf-8")
+    figures = json.loads((trained.bundle / "manifest.json").read_text())["training"]["figures"]
     assert {figure["tissue"] for figure in figures} == {"Fields, drawn", "Composite cores"}
     for figure in figures:
         assert f"| {figure['measure']} | {figure['count']} | {figure['estimate']['value']:.2f} (" in card
     assert "Drawings {only}." in card
 
 
-def test_a_run_does_not_resume_with_another_seed(trained, drawn_cohort, tiny_recipe, tmp_path):
-    with pytest.raises(TrainingError, match="other data or settings"):
-        train_bundle([drawn_cohort], tmp_path / "new", trained[0] / "work", tiny_recipe, "x", 1, None, print)
+def test_a_run_does_not_resume_with_another_seed(trained, tmp_path):
+    run = gleason_node(*trained.command, "--out", tmp_path, "--work", trained.first.parent, "--seed", "1")
+    assert "other data or settings" in run.stderr
+
+
+def test_a_model_is_not_evaluated_on_its_training_data(trained, drawn_cohort, tmp_path):
+    (tmp_path / "t.csv").write_text("slide,patient,isup,um_per_px\n0-3.png,renamed,1,0.9")
+    run = gleason_node(
+        "evaluate", tmp_path / "t.csv", "--slides", drawn_cohort, "--model", trained.bundle, "--out", tmp_path
+    )
+    assert "a leak: the model was trained on the image 0-3.png" in run.stderr
 
 
 def test_the_command_never_overwrites_a_folder(drawn_cohort, tmp_path):
@@ -75,3 +90,51 @@ def test_the_command_never_overwrites_a_folder(drawn_cohort, tmp_path):
     assert run.returncode == 2
     assert "never overwritten" in run.stderr
     assert (tmp_path / "thesis.txt").read_text() == "precious"
+
+
+def test_imagenet_weights_that_cannot_be_fetched_stop_the_run_at_once(drawn_cohort, tmp_path):
+    command = PROGRAMS / "gleason-node", "train", drawn_cohort, "--recipe", "paper", "--out", tmp_path / "m"
+    environment = os.environ | {"KERAS_HOME": str(tmp_path / "keras")}
+    run = subprocess.run([*without_network(), *command], capture_output=True, text=True, env=environment)
+    assert "Give --weights" in run.stderr
+    assert not (tmp_path / "m.work").exists()
+
+
+def test_inception_starts_from_a_file_that_the_user_names(tmp_path):
+    published = keras.applications.InceptionV3(include_top=False, weights=None)
+    published.save_weights(path := str(tmp_path / "notop.weights.h5"))
+    ours = Inception.build(2, 598, path).trunk.get_weights()
+    assert all(map(np.array_equal, ours, published.get_weights()))
+
+
+def test_the_paper_recipe_trains_and_serves(drawn_cohort, tmp_path):
+    """At full geometry, with two members from random weights and one step each. It shows no accuracy."""
+    rows = [f"{patient}-{n}.png,{patient},{n}+{n},0.9" for patient in range(3) for n in (0, 3, 4, 5)]
+    (tmp_path / "t.csv").write_text("\n".join(["slide,patient,gleason_score,um_per_px", *rows]))
+    options = (
+        "--recipe",
+        "paper",
+        "--weights",
+        "random",
+        "--members",
+        "2",
+        "--steps",
+        "1",
+        "--batch-size",
+        "2",
+    )
+    command = "train", tmp_path / "t.csv", "--slides", drawn_cohort, "--out", tmp_path / "paper", *options
+    assert (run := gleason_node(*command)).returncode == 0, run.stderr
+
+    recipe = Bundle.open(tmp_path / "paper").manifest.recipe
+    assert (recipe.window_px, recipe.um_per_px, len(recipe.network_files)) == (598, 0.9, 4)
+    small_slide(tmp_path / "slide")
+    assert (
+        gleason_node(
+            "analyze", tmp_path / "slide", "--out", tmp_path / "out", "--model", tmp_path / "paper"
+        ).returncode
+        == 0
+    )
+    (result,) = results_in(tmp_path / "out").values()
+    assert (result["model"]["recipe"], result["judged_share"], len(result["files"])) == ("paper", 1, 5)
+    shutil.rmtree(tmp_path)  # over a gigabyte

@@ -1,0 +1,81 @@
+"""How far a slide's tissue lies from the training tissue, in the trunk's features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import keras
+import numpy as np
+
+from models.arrays import Floats, Ints, Rgb
+
+_BATCH_PX = 1_500_000
+_RIDGE = 0.01
+
+
+@dataclass(frozen=True)
+class Description:
+    """Features of some windows. The fine ones tell of colour and texture, the deep ones of glands."""
+
+    fine: Floats
+    deep: Floats
+
+    @classmethod
+    def of(cls, describer: keras.Model, pixels: Sequence[Rgb], tissue: Sequence[Floats]) -> "Description":
+        """`tissue` weighs the parts of each window, at any resolution."""
+        size = max(_BATCH_PX // pixels[0][..., 0].size, 1)
+        rows = []
+        for start in range(0, len(pixels), size):
+            maps = describer.predict_on_batch(np.array(pixels[start : start + size], np.float32))
+            for fine, deep, weights in zip(*maps, tissue[start : start + size], strict=True):
+                rows.append((_mean(fine, weights), _mean(deep, weights)))
+        return cls(*map(np.array, zip(*rows, strict=True)))
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Training windows, with their labels."""
+
+    windows: Description
+    labels: Ints
+
+    @classmethod
+    def load(cls, path: Path) -> "Reference":
+        with np.load(path) as saved:
+            return cls(Description(saved["fine"], saved["deep"]), saved["labels"])
+
+    def save(self, path: Path) -> None:
+        fine, deep = (own.astype(np.float16) for own in (self.windows.fine, self.windows.deep))
+        np.savez_compressed(path, fine=fine, deep=deep, labels=self.labels.astype(np.uint8))
+
+    def distance(self, windows: Description) -> float:
+        """The median window's Mahalanobis distance, as the geometric mean of both kinds of feature."""
+        fine, deep = (
+            np.median(np.linalg.norm((_evened(own) - centre) @ whitening, axis=1))
+            for own, (centre, whitening) in zip((windows.fine, windows.deep), self._spreads, strict=True)
+        )
+        return float(np.sqrt(fine * deep))
+
+    @cached_property
+    def _spreads(self) -> list[tuple[Floats, Floats]]:
+        spreads = []
+        for features in map(_evened, (self.windows.fine, self.windows.deep)):
+            variances, axes = np.linalg.eigh(np.cov(features.T, ddof=0))
+            spreads.append(
+                (features.mean(axis=0), axes / np.sqrt(variances + _RIDGE * variances.mean() + 1e-12))
+            )
+        return spreads
+
+
+def _mean(feature_map: Floats, tissue: Floats) -> Floats:
+    weights = (
+        cv2.resize(tissue.astype(np.float32), feature_map.shape[1::-1], interpolation=cv2.INTER_AREA) + 1e-6
+    )
+    return np.asarray(np.tensordot(weights / weights.sum(), feature_map, 2))
+
+
+def _evened(features: Floats) -> Floats:
+    """Their square roots are nearer to a normal distribution."""
+    return np.asarray(np.sign(features) * np.sqrt(np.abs(features), dtype=np.float64))

@@ -1,0 +1,39 @@
+"""A sample of a slide's windows, for the checks that need not see them all."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from models.arrays import Floats, Ints, Rgb
+from models.morphology import cut
+from models.recipe import Recipe
+from models.slide import Level
+from models.tissue import Segmentation
+from models.windows import Windows, read_window, window_box
+
+_FULL_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Spots:
+    numbers: Ints  # among the slide's windows
+    pixels: list[Rgb]
+    tissue: list[Floats]
+
+    @classmethod
+    def read(
+        cls, level: Level, masks: Segmentation, windows: Windows, recipe: Recipe, most: int = 40
+    ) -> "Spots":
+        """Evenly over the slide, and away from the tissue's edges as far as the tissue allows."""
+        filled = np.zeros(windows.cells.max(axis=0) + 1)
+        filled[tuple(windows.cells.T)] = windows.total(windows.judged)
+        filled = ndimage.uniform_filter(filled, 3, mode="constant")[tuple(windows.cells.T)]
+        inner = np.flatnonzero(filled >= _FULL_SHARE * filled.max())
+        numbers = inner[np.linspace(0, len(inner) - 1, min(most, len(inner))).astype(int)]
+        cells = windows.cells[numbers]
+        return cls(
+            numbers,
+            [read_window(level, cell, masks, recipe) for cell in cells],
+            [cut(windows.judged, window_box(cell, recipe)).astype(np.float32) for cell in cells],
+        )

@@ -1,0 +1,86 @@
+"""The tasks of a run, for any worker to do. Each has its own seed, so their order does not matter."""
+
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from models.bundle import REFERENCE_FILE
+from models.ensembles import load_ensembles
+from models.familiarity import Description, Reference
+from models.files import new_file, new_folder
+from models.recipe import Recipe
+from models.windows import Progress
+from training.held_out import save_held_out
+from training.patches import PatchSet, cut_patches
+from training.sample import Sample
+from training.sampler import Sampler
+from training.separate_training import train_member
+from training.shared_training import fine_tune, fit_members
+from training.trunks import preset_trunk
+
+_TRUNK_SHARE = 0.85  # of the time for a trunk and its heads
+_LEAST_REFERENCE_TISSUE = 0.3
+
+
+def cut(sample: Sample, recipe: Recipe, seed: list[int], folder: Path, progress: Progress) -> None:
+    with new_folder(folder) as draft:
+        cut_patches(sample, recipe, draft, np.random.default_rng(seed))
+    progress(1)
+
+
+def shared_ensembles(
+    sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: Path, progress: Progress
+) -> None:
+    rng, sampler = _seeded(seed, folder.name), Sampler(sets)
+    keras.utils.set_random_seed(int(rng.integers(2**31)))
+    trunk = preset_trunk(recipe.first_weights)
+    fine_tune(trunk, sampler, recipe, rng, lambda done: progress(_TRUNK_SHARE * done))
+    ensembles = fit_members(
+        trunk, sampler, recipe, rng, lambda done: progress(1 - (1 - _TRUNK_SHARE) * (1 - done))
+    )
+    with new_folder(folder) as draft:
+        ensembles.save(draft)
+
+
+def member(
+    sets: Sequence[PatchSet], recipe: Recipe, seed: int, ensemble: str, path: Path, progress: Progress
+) -> None:
+    rng = _seeded(seed, f"{path.parent.name}/{path.name}")
+    random.seed(
+        int(rng.integers(2**31))
+    )  # for random first weights; Keras's call would drop the compiled graph
+    with new_file(path) as draft:
+        train_member(
+            ensemble, Sampler(sets, patterns_only=ensemble == "pattern"), recipe, rng, draft, progress
+        )
+
+
+def reference(sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: Path, progress: Progress) -> None:
+    """The crops are restained and rescanned as in training, so that another lab alone is not unfamiliar."""
+    rng, ensembles = _seeded(seed, f"{folder.name}/{REFERENCE_FILE}"), load_ensembles(folder, recipe)
+    describer, parts, labels = ensembles.describer(), [], []
+    count = -(-min(recipe.reference_windows, recipe.steps * recipe.batch_size * 8) // recipe.batch_size)
+    for done, batch in enumerate(Sampler(sets).batches(count, recipe.batch_size, recipe.window_px, rng), 1):
+        shares = batch.tissue.mean(axis=(1, 2))
+        kept = shares >= min(_LEAST_REFERENCE_TISSUE, shares.max())
+        parts.append(Description.of(describer, list(batch.pixels[kept]), list(batch.tissue[kept])))
+        labels.append(batch.labels[kept])
+        progress(done / count)
+    with new_file(folder / REFERENCE_FILE) as draft:
+        windows = Description(np.vstack([one.fine for one in parts]), np.vstack([one.deep for one in parts]))
+        Reference(windows, np.concatenate(labels)).save(draft)
+
+
+def score(samples: Sequence[tuple[Sample, Path]], recipe: Recipe, folder: Path, progress: Progress) -> None:
+    ensembles, known = load_ensembles(folder, recipe), Reference.load(folder / REFERENCE_FILE)
+    for done, (sample, path) in enumerate(samples, 1):
+        with new_file(path) as draft:
+            save_held_out(sample, ensembles, known, recipe, draft)
+        progress(done / len(samples))
+
+
+def _seeded(seed: int, task: str) -> np.random.Generator:
+    return np.random.default_rng([seed, *task.encode()])
