@@ -1,7 +1,8 @@
 PYTHON ?= python3
+PEER_PYTHON ?= $(BIN)/python
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-long peers lint
 
 install: .venv/installed
 
@@ -10,7 +11,16 @@ demo: .venv/installed
 	$(BIN)/gleason-node demo $(if $(SLIDE),--slide "$$SLIDE") $(if $(filter-out 0,$(EXIT)),--exit)
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n 3 --dist loadfile
+
+test-long: .venv/installed-dev
+	$(BIN)/pytest -m long
+
+# Other people's programs that some tests talk to. wsidicomizer needs an environment of its own.
+peers: .venv/installed-dev
+	$(BIN)/uv venv -q --allow-existing --python $(PEER_PYTHON) .venv/peers/wsidicomizer
+	$(BIN)/uv pip install -q --python .venv/peers/wsidicomizer wsidicomizer
+	npm install --silent --ignore-scripts --prefix .venv/peers dicom-microscopy-viewer@0.48.24 dicomweb-client@0.11
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

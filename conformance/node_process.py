@@ -3,10 +3,12 @@
 import http.client
 import os
 import socket
+import ssl
 import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -23,25 +25,27 @@ def free_ports(count: int) -> list[int]:
 
 
 class NodeProcess:
-    def __init__(self, data: Path, *options: str) -> None:
-        self.data = data
+    def __init__(
+        self, data: Path, *options: str | Path, log: Path | None = None, tls: ssl.SSLContext | None = None
+    ) -> None:
+        self.data, self._tls = data, tls
         self.dicom_port, self.web_port = free_ports(2)
-        self.url = f"http://127.0.0.1:{self.web_port}/"
-        self._log_file = data.with_suffix(".log")
-        command = [sys.executable, "-P", "-m", "plugin", "serve", "--data", str(data), *options]
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.web_port}/"
+        self._log_file = log or data.with_suffix(".log")
+        command = [sys.executable, "-P", "-m", "plugin", "serve", "--data", str(data), *map(str, options)]
         command += ["--dicom-port", str(self.dicom_port), "--web-port", str(self.web_port)]
         # The settings of a real node on this machine must not reach this one.
         environment = {
             name: value for name, value in os.environ.items() if not name.upper().startswith("GLEASON_")
         }
-        with self._log_file.open("ab") as log:
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
+        with self._log_file.open("ab") as file:
+            self.process = subprocess.Popen(command, stdout=file, stderr=file, env=environment)
 
     def __enter__(self) -> Self:
         deadline = time.monotonic() + _START_TIMEOUT_S
         while self.is_running and time.monotonic() < deadline:
             with suppress(OSError):
-                if self.get("/healthz")[0] == 200:
+                if self.get("/healthz")[0] in (200, 503):
                     return self
             time.sleep(0.1)
         self.__exit__()
@@ -63,7 +67,12 @@ class NodeProcess:
         return self._log_file.read_text("utf-8", "replace")
 
     def get(self, path: str = "/", **headers: str) -> tuple[int, str]:
-        with closing(http.client.HTTPConnection("127.0.0.1", self.web_port, timeout=30)) as connection:
+        kind = (
+            partial(http.client.HTTPSConnection, context=self._tls)
+            if self._tls
+            else http.client.HTTPConnection
+        )
+        with closing(kind("127.0.0.1", self.web_port, timeout=30)) as connection:
             connection.request("GET", path, headers=headers)
             response = connection.getresponse()
             return response.status, response.read().decode()

@@ -1,34 +1,74 @@
 """A small PACS on loopback that keeps what it is sent, and a scanner's way to send slides."""
 
+import ssl
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 from pydicom import Dataset
 from pydicom.filereader import read_file_meta_info
-from pynetdicom import AE, AllStoragePresentationContexts, _config, evt
+from pynetdicom import AE, AllStoragePresentationContexts, _config, build_context, evt
+from pynetdicom.association import Association
+from pynetdicom.dimse_messages import C_STORE_RQ
+from pynetdicom.dimse_primitives import C_STORE
+from pynetdicom.pdu_primitives import P_DATA
 
+from dicom_io.services import STORAGE_COMMITMENT, VERIFICATION
 from models.errors import GleasonError
 
 AE_TITLE = "TESTPACS"
+REPORT, CASE_SUMMARY = "Prostate biopsy findings", "Prostate biopsy case summary"
 
 
 class Pacs:
-    """`answer` gives the status for each object; only those answered with success are kept."""
+    """`answer` gives the status for each object; those answered with success or a warning are kept."""
 
-    def __init__(self, port: int = 0, answer: Callable[[Dataset], int] = lambda dataset: 0) -> None:
-        self.answer = answer
+    def __init__(
+        self,
+        port: int = 0,
+        answer: Callable[[Dataset], int] = lambda dataset: 0,
+        tls: ssl.SSLContext | None = None,
+        refused_classes: Collection[str] = (),
+    ) -> None:
+        self.answer, self._tls = answer, tls
+        self.commits: Callable[[str], bool] = lambda sop_uid: True
         self._objects: list[Dataset] = []
         self._changed = threading.Condition()
-        entity = AE(AE_TITLE)
-        entity.supported_contexts = AllStoragePresentationContexts
-        self._entity = entity
-        server = entity.start_server(
-            ("127.0.0.1", port), block=False, evt_handlers=[(evt.EVT_C_STORE, self._store)]
-        )
+        self._entity = AE(AE_TITLE)
+        offered = [
+            one for one in AllStoragePresentationContexts if one.abstract_syntax not in refused_classes
+        ]
+        self._entity.supported_contexts = [
+            *offered,
+            build_context(VERIFICATION),
+            build_context(STORAGE_COMMITMENT),
+        ]
+        self._port = self._listen(port)
+        self.address = f"{AE_TITLE}@127.0.0.1:{self._port}"
+
+    @contextmanager
+    def down(self) -> Iterator[None]:
+        self._entity.shutdown()
+        yield
+        self._listen(self._port)
+
+    def _listen(self, port: int) -> int:
+        handlers = [(evt.EVT_C_STORE, self._store), (evt.EVT_N_ACTION, self._commit)]
+        server = self._entity.start_server(("127.0.0.1", port), False, self._tls, handlers)  # type: ignore[arg-type]
         assert server is not None
-        self.address = f"{AE_TITLE}@127.0.0.1:{server.server_address[1]}"
+        return int(server.server_address[1])
+
+    def _commit(self, event: evt.Event) -> tuple[int, None]:
+        """It reports on the same association, a moment after its answer."""
+        report = event.action_information
+        asked = list(report.ReferencedSOPSequence)
+        report.ReferencedSOPSequence = [one for one in asked if self.commits(one.ReferencedSOPInstanceUID)]
+        report.FailedSOPSequence = [one for one in asked if one not in report.ReferencedSOPSequence]
+        arguments = report, 1 + bool(report.FailedSOPSequence), STORAGE_COMMITMENT, f"{STORAGE_COMMITMENT}.1"
+        threading.Timer(0.2, event.assoc.send_n_event_report, arguments).start()
+        return 0, None
 
     def __enter__(self) -> Self:
         return self
@@ -41,11 +81,17 @@ class Pacs:
         with self._changed:
             return [dataset for dataset in self._objects if study_uid in (None, dataset.StudyInstanceUID)]
 
-    def reports(self, study_uid: str | None = None, at_least: int = 0, timeout_s: float = 0) -> list[Dataset]:
+    def reports(
+        self, study_uid: str | None = None, at_least: int = 0, timeout_s: float = 0, title: str = REPORT
+    ) -> list[Dataset]:
         """The reports among them, after waiting for there to be enough."""
 
         def arrived() -> list[Dataset]:
-            return [dataset for dataset in self.objects(study_uid) if dataset.Modality == "SR"]
+            return [
+                dataset
+                for dataset in self.objects(study_uid)
+                if dataset.get("SeriesDescription", "").startswith(title)
+            ]
 
         with self._changed:
             self._changed.wait_for(lambda: len(arrived()) >= at_least, timeout_s)
@@ -55,7 +101,7 @@ class Pacs:
         dataset = event.dataset
         dataset.file_meta = event.file_meta
         status = self.answer(dataset)
-        if status == 0:
+        if status == 0 or status >> 12 == 0xB:
             with self._changed:
                 self._objects.append(dataset)
                 self._changed.notify_all()
@@ -76,3 +122,24 @@ def send_files(paths: Sequence[Path], port: int, calling: str = "TESTSCANNER") -
         return [association.send_c_store(path) for path in paths]
     finally:
         association.release()
+
+
+@contextmanager
+def half_sent(path: Path, port: int) -> Iterator[tuple[Association, list[P_DATA]]]:
+    """Send half of an instance, and yield the association with the PDUs that are left."""
+    meta, entity = read_file_meta_info(path), AE("TESTSCANNER")
+    entity.add_requested_context(meta.MediaStorageSOPClassUID, meta.TransferSyntaxUID)
+    association = entity.associate("127.0.0.1", port, ae_title="GLEASON")
+    request, message = C_STORE(), C_STORE_RQ()
+    request.MessageID, request.Priority = 1, 2
+    request.AffectedSOPClassUID, request.AffectedSOPInstanceUID = (
+        meta.MediaStorageSOPClassUID,
+        meta.MediaStorageSOPInstanceUID,
+    )
+    request._dataset_path = path, 144 + meta.FileMetaInformationGroupLength
+    message.primitive_to_message(request)
+    pdus = list(message.encode_msg(1, 16384))
+    for pdu in pdus[: len(pdus) // 2]:
+        association.dul.send_pdu(pdu)
+    yield association, pdus[len(pdus) // 2 :]
+    association.abort()

@@ -1,22 +1,29 @@
-"""Every coded concept that the results use. docs/results.md says where each code comes from."""
+"""Every coded concept that the results use. The conformance statement lists them."""
 
+import re
+from collections.abc import Mapping
+
+from pydicom import DataElement, Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 PRIVATE_SCHEME = "99GLEASONNODE"
+SiteCodes = Mapping[str, Code]  # by the SCHEME:VALUE that each replaces
 
 PROSTATE = Code("41216001", "SCT", "Prostate")
 ADENOCARCINOMA = Code("1187332001", "SCT", "Adenocarcinoma")
 ABNORMAL_STRUCTURE = Code("49755003", "SCT", "Morphologically Abnormal Structure")
 PROBABILITY_OF_CANCER = Code("111047", "DCM", "Probability of cancer")
 ARTIFICIAL_INTELLIGENCE = Code("123110", "DCM", "Artificial Intelligence")
-FINDING = Code("121071", "DCM", "Finding")
 COMMENT = Code("121106", "DCM", "Comment")
 IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")
 MILLIMETRE = codes.UCUM.Millimeter
 PERCENT = Code("%", "UCUM", "Percent")
+COUNT = Code("1", "UCUM", "no units")
 
 # From secondary sources.
+INVOLVED = Code("44654-2", "LN", "Percent of the core involved")
+PATTERN_4_AND_5_SHARE = Code("94735-8", "LN", "Percent of Gleason patterns 4 and 5")
 NO_MALIGNANCY = Code("110396000", "SCT", "No evidence of malignant neoplasm")
 GLEASON_SCORE = Code("35266-6", "LN", "Gleason score")
 PRIMARY_PATTERN = Code("44641-9", "LN", "Primary Gleason pattern")
@@ -47,3 +54,47 @@ REASON = Code("REASON", PRIVATE_SCHEME, "Reason not assessed")
 WARNING = Code("WARNING", PRIVATE_SCHEME, "Warning")
 UNCERTAINTY = Code("UNCERTAINTY", PRIVATE_SCHEME, "Uncertainty of the grade")
 TISSUE_JUDGED = Code("JUDGED", PRIVATE_SCHEME, "Share of the tissue that was judged")
+CANCER_LENGTH_WITH_GAPS = Code("MM-WITH-GAPS", PRIVATE_SCHEME, "Linear mm of carcinoma, with gaps")
+INVOLVED_WITH_GAPS = Code("PCT-WITH-GAPS", PRIVATE_SCHEME, "Percent of the core involved, with gaps")
+PATTERN_4_SHARE = Code("PCT-PATTERN-4", PRIVATE_SCHEME, "Percent of Gleason pattern 4")
+HIGHEST_GRADE = Code("HIGHEST-GRADE", PRIVATE_SCHEME, "Highest grade")
+OVERALL_GRADE = Code("OVERALL-GRADE", PRIVATE_SCHEME, "Overall grade")
+POSITIVE_CORES = Code("POSITIVE-CORES", PRIVATE_SCHEME, "Cores with carcinoma")
+TOTAL_CORES = Code("TOTAL-CORES", PRIVATE_SCHEME, "Cores judged")
+GREATEST_INVOLVEMENT = Code("MOST-INVOLVED", PRIVATE_SCHEME, "Greatest percent of a core involved")
+SLIDES = Code("SLIDES", PRIVATE_SCHEME, "Slides")
+SLIDES_NOT_ASSESSED = Code("SLIDES-DECLINED", PRIVATE_SCHEME, "Slides not assessed")
+
+
+def all_codes() -> dict[str, Code]:
+    """By SCHEME:VALUE."""
+    values = (*globals().values(), *PATTERNS.values(), *GRADE_GROUPS.values())
+    return {f"{code.scheme_designator}:{code.value}": code for code in values if isinstance(code, Code)}
+
+
+def parse_site_codes(typed: object) -> SiteCodes:
+    if not isinstance(typed, dict):
+        raise ValueError("write it as a [codes] section")
+    site_codes = {}
+    for old, new in typed.items():
+        if old not in all_codes():
+            raise ValueError(f"{old} is not in the conformance statement's table of codes")
+        if not (
+            match := re.fullmatch(
+                r"([\w.-]{1,16}):([\w.%-]{1,16}):([ -\[\]-~]{1,64})", str(new).strip(), re.ASCII
+            )
+        ):
+            raise ValueError(f"write {old}'s replacement as SCHEME:VALUE:Meaning, in ASCII, not as {new!r}")
+        site_codes[old] = Code(match[2], match[1], match[3].strip())
+    return site_codes
+
+
+def replace_codes(dataset: Dataset, site_codes: SiteCodes) -> None:
+    def replace(item: Dataset, element: DataElement) -> None:
+        if element.keyword == "CodeValue" and (
+            code := site_codes.get(f"{item.CodingSchemeDesignator}:{element.value}")
+        ):
+            item.CodeValue, item.CodingSchemeDesignator, item.CodeMeaning = code[:3]
+
+    if site_codes:
+        dataset.walk(replace)

@@ -8,11 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dicom_io.instance import DamagedFileError, Instance, NotASlideError, SlideKey
+from dicom_io.scanner_file import is_scanner_file
+
+_SCANNER_SUFFIXES = (".svs", ".ndpi", ".mrxs", ".scn", ".bif")
 
 
 @dataclass
 class Inputs:
     slides: dict[SlideKey, list[Instance]] = field(default_factory=lambda: defaultdict(list))
+    scanner_files: list[Path] = field(default_factory=list)
     damaged: dict[Path, str] = field(default_factory=dict)  # may be slides, with the cause
     refused: dict[Path, str] = field(default_factory=dict)  # are no slides, with the cause
 
@@ -22,7 +26,12 @@ class Inputs:
         except DamagedFileError as error:
             self.damaged[path] = str(error)
         except NotASlideError as error:
-            self.refused[path] = str(error)
+            if not error.is_dicom and is_scanner_file(path):
+                self.scanner_files.append(path)
+            elif path.suffix.lower() in _SCANNER_SUFFIXES:
+                self.damaged[path] = "unreadable: OpenSlide does not know this file"
+            else:
+                self.refused[path] = str(error)
         else:
             known = self.slides[instance.key]
             twins = (other.path for other in known if other.sop_uid == instance.sop_uid)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from pydicom import Dataset
 from pydicom.errors import InvalidDicomError
-from pydicom.filereader import read_partial
+from pydicom.filereader import read_file_meta_info, read_partial
 from pydicom.tag import Tag
-from pydicom.uid import UID, VLWholeSlideMicroscopyImageStorage
+from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, VLWholeSlideMicroscopyImageStorage
 
 from models.errors import GleasonError
 from models.slide import Spacing
@@ -18,6 +18,10 @@ from models.slide import Spacing
 
 class NotASlideError(GleasonError):
     """The file is something other than a whole-slide image."""
+
+    def __init__(self, cause: str, is_dicom: bool = True) -> None:
+        super().__init__(cause)
+        self.is_dicom = is_dicom
 
 
 class DamagedFileError(GleasonError):
@@ -31,11 +35,12 @@ class SlideKey(NamedTuple):
     series_uid: str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)  # Dask logs reprs, and the header names the patient
 class Instance:
     path: Path
     header: Dataset
     is_cut_short: bool  # the file ends within its header
+    is_scanner_file: bool = False  # the header is then made up for it
 
     @classmethod
     def read(cls, path: Path) -> "Instance":
@@ -52,7 +57,7 @@ class Instance:
         except InvalidDicomError as error:
             if path.suffix.lower() == ".dcm":
                 raise DamagedFileError("unreadable: the file has no DICOM header") from error
-            raise NotASlideError("not a DICOM file") from error
+            raise NotASlideError("not a DICOM file", is_dicom=False) from error
         except Exception as error:  # pydicom has no one exception for a damaged file
             raise DamagedFileError(f"unreadable: the DICOM header cannot be read ({error})") from error
         if sop_class and sop_class != VLWholeSlideMicroscopyImageStorage:
@@ -102,6 +107,11 @@ class Instance:
         return x_mm, y_mm
 
     @property
+    def icc_profile(self) -> bytes | None:
+        """Of the first optical path, which is the one that is read."""
+        return (self.header.get("OpticalPathSequence") or [Dataset()])[0].get("ICCProfile")  # type: ignore[no-any-return]
+
+    @property
     def orientation(self) -> tuple[float, ...]:
         return tuple(round(float(cosine), 4) for cosine in self.header.get("ImageOrientationSlide") or ())
 
@@ -118,5 +128,8 @@ def peek_slide_key(path: Path) -> SlideKey | None:
 def _read_header(path: Path, before: str) -> tuple[Dataset, bool]:
     """Also says whether the file ended first."""
     stop = Tag(before)
+    # pydicom would inflate all of it at once.
+    if read_file_meta_info(path).get("TransferSyntaxUID") == DeflatedExplicitVRLittleEndian:
+        raise ValueError("a deflated file is not supported")
     with path.open("rb") as file:
         return read_partial(file, stop_when=lambda tag, _vr, _length: tag >= stop), not file.read(1)

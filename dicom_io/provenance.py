@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
+import highdicom as hd
 from highdicom.base import SOPClass
 from pydicom import Dataset
+from pydicom.charset import convert_encodings
 from pydicom.uid import ExplicitVRLittleEndian, generate_uid
 
+from dicom_io import codes
 from dicom_io.instance import Instance
 from models.bundle import ModelIdentity
 
@@ -44,6 +47,20 @@ class Provenance:
             "cancer_threshold": f"{model.cancer_threshold:g}",
         }
 
+    def algorithm_identification(self) -> hd.AlgorithmIdentificationSequence:
+        return hd.AlgorithmIdentificationSequence(
+            name=self.algorithm["name"],
+            version=self.algorithm["version"],
+            family=codes.ARTIFICIAL_INTELLIGENCE,
+            parameters=self.parameters,
+        )
+
+    def writable(self, text: str) -> str:
+        """With a question mark for each character that the slide's character set lacks."""
+        declared = self.source.header.get("SpecificCharacterSet")
+        encodings = convert_encodings(declared) if declared else ["ascii"]
+        return "".join(one if any(one.encode(name, "ignore") for name in encodings) else "?" for one in text)
+
     def new_series(self, number: int, description: str) -> dict[str, Any]:
         """The arguments that all of highdicom's constructors share."""
         return {
@@ -60,15 +77,24 @@ class Provenance:
         }
 
     def add_identity(self, result: SOPClass) -> None:
-        """Copy patient and study as they are, in the slide's own character set. Our own text is ASCII."""
+        """Copy patient and study as they are, in the slide's own character set."""
         header = self.source.header
         if character_set := header.get("SpecificCharacterSet"):
             result.SpecificCharacterSet = character_set
         result.copy_patient_and_study_information(copy.deepcopy(header))
 
+    def add_specimen(self, result: SOPClass) -> None:
+        result.copy_specimen_information(copy.deepcopy(self.source.header))
+        if "ContainerIdentifier" in result:
+            for keyword in ("IssuerOfTheContainerIdentifierSequence", "ContainerTypeCodeSequence"):
+                result.setdefault(keyword, [])
+        for specimen in result.get("SpecimenDescriptionSequence") or ():
+            for keyword in ("IssuerOfTheSpecimenIdentifierSequence", "SpecimenPreparationSequence"):
+                specimen.setdefault(keyword, [])
+
 
 def bare_reference(instance: Instance) -> Dataset:
-    """What highdicom needs to refer to an image. It would refuse a missing or odd patient attribute."""
+    """What highdicom needs to refer to an object. It would refuse a missing or odd patient attribute."""
     reference = Dataset()
     for keyword in ("SOPClassUID", "SOPInstanceUID", "StudyInstanceUID", "SeriesInstanceUID"):
         reference.add(instance.header[keyword])

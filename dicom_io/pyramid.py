@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dicom_io.instance import Instance
+from dicom_io.limits import LARGEST_TILE_PX, check_limits
+from dicom_io.specimen import meant
 from models.errors import NotAssessableError
 from models.slide import Spacing, grading_spacing
 
-_FINEST_PLAUSIBLE_UM = 0.05
-_LONGEST_PLAUSIBLE_MM = 200
+_PARTIAL = "Another level covers more of the slide than the graded one. Tissue there was not judged."
 
 
 class MissingLevelError(NotAssessableError):
@@ -38,15 +39,14 @@ class LevelFiles:
             if part.header.ConcatenationFrameOffsetNumber != frames:
                 return False
             frames += int(part.header.NumberOfFrames)
-        if header.get("DimensionOrganizationType") == "TILED_FULL":
-            width, height = self.first.size_px
-            layers = (header.get("TotalPixelMatrixFocalPlanes") or 1) * (
-                header.get("NumberOfOpticalPaths") or 1
-            )
-            return bool(
-                frames == math.ceil(width / header.Columns) * math.ceil(height / header.Rows) * layers
-            )
-        return bool(len(self.parts) == header.get("InConcatenationTotalNumber"))
+        if header.get("DimensionOrganizationType") != "TILED_FULL" and header.get(
+            "InConcatenationTotalNumber"
+        ):
+            return bool(len(self.parts) == header.InConcatenationTotalNumber)
+        # Orthanc leaves the total out. Then only a frame for every place shows that none is to come.
+        width, height = self.first.size_px
+        layers = (header.get("TotalPixelMatrixFocalPlanes") or 1) * (header.get("NumberOfOpticalPaths") or 1)
+        return bool(frames == math.ceil(width / header.Columns) * math.ceil(height / header.Rows) * layers)
 
     @property
     def extent_um(self) -> tuple[float, float]:
@@ -59,6 +59,10 @@ class Pyramid:
     graded: LevelFiles
     coarser: tuple[LevelFiles, ...]  # only those that are known to lie exactly over the graded level
     warnings: tuple[str, ...]
+
+    @property
+    def is_partial(self) -> bool:
+        return _PARTIAL in self.warnings
 
 
 def choose_pyramid(instances: Sequence[Instance]) -> Pyramid:
@@ -75,7 +79,7 @@ def choose_pyramid(instances: Sequence[Instance]) -> Pyramid:
 
 
 def _choose(instances: Sequence[Instance]) -> Pyramid:
-    if _differ(instances, "PatientID" if any(one.text("PatientID") for one in instances) else "PatientName"):
+    if name_different_patients(instances):
         raise NotAssessableError("conflicting identity: the slide's images name different patients")
     if len({instance.sop_uid for instance in instances}) < len(instances):
         raise NotAssessableError("conflicting files: different files have the same SOP Instance UID")
@@ -103,11 +107,15 @@ def _choose(instances: Sequence[Instance]) -> Pyramid:
     if not math.isclose(graded.spacing.x_um, graded.spacing.y_um, rel_tol=0.01):
         warnings.append("The pixels are not square. If the header is wrong about that, so are the findings.")
     if not all(_lies_within(level, graded) for level in levels):
-        warnings.append(
-            "Another level covers more of the slide than the graded one. Tissue there was not judged."
-        )
+        warnings.append(_PARTIAL)
     aligned = tuple(level for level in coarser if level.is_whole and _lies_over(level, graded))
     return Pyramid(graded, aligned, tuple(warnings))
+
+
+def name_different_patients(instances: Sequence[Instance]) -> bool:
+    """Names are spelt in many ways, so they count only where an ID is lacking."""
+    has_ids = all(meant(one.text("PatientID")) for one in instances)
+    return _differ(instances, "PatientID") or (not has_ids and _differ(instances, "PatientName"))
 
 
 def _differ(instances: Sequence[Instance], keyword: str) -> bool:
@@ -148,14 +156,8 @@ def _graded_level(levels: Sequence[LevelFiles]) -> LevelFiles:
         raise NotAssessableError(
             "several scans: the series holds different images at the resolution to grade"
         )
-    if (
-        min(spacing.x_um, spacing.y_um) < _FINEST_PLAUSIBLE_UM
-        or max(graded.extent_um) > _LONGEST_PLAUSIBLE_MM * 1000
-    ):
-        width_mm, height_mm = (um / 1000 for um in graded.extent_um)
-        raise NotAssessableError(
-            f"implausible scale: {width_mm:.3g} x {height_mm:.3g} mm at {spacing.x_um:.3g} µm per pixel"
-        )
+    for part in graded.parts:
+        check_limits(part, graded.spacing)
     return graded
 
 
@@ -166,7 +168,8 @@ def _lies_over(level: LevelFiles, graded: LevelFiles) -> bool:
     ratio = level.spacing.x_um / graded.spacing.x_um
     slack_px = max(one.header.Rows, one.header.Columns) if abs(ratio - round(ratio)) < 1e-4 * ratio else 2
     return (
-        one.orientation == other.orientation
+        max(one.header.Rows, one.header.Columns) <= LARGEST_TILE_PX
+        and one.orientation == other.orientation
         and math.dist(one.origin_mm, other.origin_mm) * 1000 <= max(pixel_um, 5)
         and all(
             -2 <= (own - wanted) / pixel_um <= slack_px

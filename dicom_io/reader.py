@@ -1,11 +1,12 @@
 """A slide's pixels, through wsidicom. Each level is opened alone: wsidicom drops or refuses odd pyramids."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from pydicom.uid import RLELossless
 from upath import UPath
 from wsidicom import WsiDicom
 from wsidicom.file import WsiDicomFileSource
@@ -13,7 +14,9 @@ from wsidicom.file.io.wsidicom_io import WsiDicomReadIO
 from wsidicom.geometry import Point
 from wsidicom.instance import TileType
 
+from dicom_io.colour import FrameDecoder, to_srgb
 from dicom_io.pyramid import LevelFiles, Pyramid
+from dicom_io.syntaxes import READABLE_SYNTAXES
 from models.arrays import Rgb
 from models.errors import NotAssessableError
 from models.slide import Box, Slide, Spacing
@@ -47,10 +50,17 @@ class _DicomLevel:
             raise NotAssessableError(
                 f"unreadable: the pixel data is damaged or in an unsupported form ({error})"
             ) from error
-        return pixels
+        return self._to_srgb(pixels)
+
+    @cached_property
+    def _to_srgb(self) -> Callable[[Rgb], Rgb]:
+        return to_srgb(self.files.first.icc_profile)
 
     @cached_property
     def _image(self) -> WsiDicom:
+        header = self.files.first.header
+        if (syntax := header.file_meta.TransferSyntaxUID) not in (*READABLE_SYNTAXES, RLELossless):
+            raise NotAssessableError(f"unsupported: the transfer syntax {syntax.name}")
         # Streams, because wsidicom would take a path with brackets or colons for a pattern or a URL.
         streams = [
             WsiDicomReadIO(self.closer.enter_context(part.path.open("rb")), filepath=UPath(part.path))
@@ -62,6 +72,11 @@ class _DicomLevel:
             # A JPEG decoder would fill a frame that is cut short with grey.
             if max(start + length for start, length in file.frame_index) > file.filepath.stat().st_size:
                 raise NotAssessableError("unreadable: the file is cut short")
+        data = image.pyramid.base_level.default_instance.image_data
+        if syntax.is_compressed and syntax != RLELossless:  # wsidicom has no setting for this
+            data._decoder = FrameDecoder(
+                syntax, header.PhotometricInterpretation, (header.Columns, header.Rows)
+            )
         _check_layout(image, self.files)
         return image
 

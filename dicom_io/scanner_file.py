@@ -1,6 +1,6 @@
 """Slides in a scanner's own format (TIFF, SVS, NDPI and others), through OpenSlide."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +9,7 @@ import numpy as np
 import openslide
 from PIL import Image
 
+from dicom_io.colour import to_srgb
 from models.arrays import Rgb
 from models.errors import NotAssessableError
 from models.slide import Box, Slide, Spacing
@@ -21,6 +22,7 @@ class _ScannerLevel:
     spacing: Spacing
     width_px: int
     height_px: int
+    to_srgb: Callable[[Rgb], Rgb]
 
     def read(self, box: Box) -> Rgb:
         downsample = self.file.level_downsamples[self.index]
@@ -28,7 +30,7 @@ class _ScannerLevel:
         region = self.file.read_region(corner, self.index, (box.width, box.height))
         glass = Image.new("RGB", region.size, "white")
         glass.paste(region, mask=region)
-        return np.asarray(glass)
+        return self.to_srgb(np.asarray(glass))
 
 
 def is_scanner_file(path: Path) -> bool:
@@ -43,8 +45,9 @@ def open_scanner_file(path: Path, um_per_px: float | None = None) -> Iterator[Sl
             if not um_per_px and not all(name in file.properties for name in names):
                 raise NotAssessableError(f"unknown scale: {path.name} does not give its pixel size")
             x_um, y_um = (um_per_px or float(file.properties[name]) for name in names)
+            colours = to_srgb(file.color_profile.tobytes() if file.color_profile else None)
             yield [
-                _ScannerLevel(file, index, Spacing(x_um * downsample, y_um * downsample), *size)
+                _ScannerLevel(file, index, Spacing(x_um * downsample, y_um * downsample), *size, colours)
                 for index, (downsample, size) in enumerate(
                     zip(file.level_downsamples, file.level_dimensions, strict=True)
                 )

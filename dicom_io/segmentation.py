@@ -1,16 +1,15 @@
 """A heat map as a fractional Segmentation, in the form that slide viewers show."""
 
-import copy
 import math
 
 import highdicom as hd
 import numpy as np
 from pydicom import Dataset
-from pydicom.valuerep import DSfloat
 
 from dicom_io import codes
+from dicom_io.geometry import geometry_of, pixel_measures
 from dicom_io.instance import Instance
-from dicom_io.provenance import Provenance, bare_reference
+from dicom_io.provenance import Provenance
 from dicom_io.pyramid import LevelFiles
 from models.findings import RESEARCH_USE_ONLY
 from models.heat_maps import CERTAIN, HEAT_MAP_NAMES, HeatMaps
@@ -28,7 +27,7 @@ _COLOURS = dict(
 def why_no_heat_maps(source: Instance) -> str | None:
     for keyword in ("FrameOfReferenceUID", "ImageOrientationSlide"):
         if not source.header.get(keyword):
-            return f"There are no heat maps: the slide has no {keyword} to place them by."
+            return f"There are no heat maps or outlines: the slide has no {keyword} to place them by."
     return None
 
 
@@ -40,13 +39,13 @@ def build_segmentation(name: str, heat_maps: HeatMaps, level: LevelFiles, proven
     picture = heat_maps.render(name, spacing, width, height)
     title = name.replace("-", " ").capitalize()
     segmentation = hd.seg.Segmentation(
-        source_images=[_geometry(level.first, level.spacing)],
+        source_images=[geometry_of(level.first, level.spacing)],
         pixel_array=picture.astype(np.float32)[None] / CERTAIN,
         segmentation_type=hd.seg.SegmentationTypeValues.FRACTIONAL,
         fractional_type=hd.seg.SegmentationFractionalTypeValues.PROBABILITY,
         max_fractional_value=CERTAIN,
         segment_descriptions=[_describe(name, title, provenance)],
-        pixel_measures=_pixel_measures(spacing),
+        pixel_measures=pixel_measures(spacing),
         tile_pixel_array=True,
         tile_size=(_TILE_PX, _TILE_PX),
         dimension_organization_type=hd.DimensionOrganizationTypeValues.TILED_FULL,
@@ -57,7 +56,7 @@ def build_segmentation(name: str, heat_maps: HeatMaps, level: LevelFiles, proven
     )
     segmentation.ImageComments = RESEARCH_USE_ONLY
     provenance.add_identity(segmentation)
-    _add_specimen(segmentation, level.first.header)
+    provenance.add_specimen(segmentation)
     return segmentation
 
 
@@ -68,54 +67,7 @@ def _describe(name: str, title: str, provenance: Provenance) -> hd.seg.SegmentDe
         segmented_property_category=codes.ABNORMAL_STRUCTURE,
         segmented_property_type=_PROPERTIES[name],
         algorithm_type=hd.seg.SegmentAlgorithmTypeValues.AUTOMATIC,
-        algorithm_identification=hd.AlgorithmIdentificationSequence(
-            name=provenance.algorithm["name"],
-            version=provenance.algorithm["version"],
-            family=codes.ARTIFICIAL_INTELLIGENCE,
-            parameters=provenance.parameters,
-        ),
+        algorithm_identification=provenance.algorithm_identification(),
         anatomic_regions=[codes.PROSTATE],
         display_color=hd.color.CIELabColor.from_rgb(*_COLOURS[name]),
     )
-
-
-def _geometry(source: Instance, spacing: Spacing) -> Dataset:
-    image = bare_reference(source)
-    for keyword in (
-        "FrameOfReferenceUID",
-        "ImageOrientationSlide",
-        "Rows",
-        "Columns",
-        "TotalPixelMatrixRows",
-        "TotalPixelMatrixColumns",
-        "LossyImageCompression",
-        "LossyImageCompressionRatio",
-        "LossyImageCompressionMethod",
-    ):
-        if source.header.get(keyword):
-            image.add(source.header[keyword])
-    image.NumberOfFrames = source.header.get("NumberOfFrames") or 1
-    image.PositionReferenceIndicator = "SLIDE_CORNER"
-    image.DimensionOrganizationType = "TILED_FULL"
-    origin, shared = Dataset(), Dataset()
-    origin.XOffsetInSlideCoordinateSystem, origin.YOffsetInSlideCoordinateSystem = (
-        DSfloat(mm, auto_format=True) for mm in source.origin_mm
-    )
-    shared.PixelMeasuresSequence = _pixel_measures(spacing)
-    image.TotalPixelMatrixOriginSequence, image.SharedFunctionalGroupsSequence = [origin], [shared]
-    return image
-
-
-def _pixel_measures(spacing: Spacing) -> hd.PixelMeasuresSequence:
-    # The standard demands a thickness, which a heat map does not have.
-    return hd.PixelMeasuresSequence((spacing.y_um / 1000, spacing.x_um / 1000), slice_thickness=0.001)
-
-
-def _add_specimen(segmentation: hd.seg.Segmentation, header: Dataset) -> None:
-    segmentation.copy_specimen_information(copy.deepcopy(header))
-    if "ContainerIdentifier" in segmentation:
-        for keyword in ("IssuerOfTheContainerIdentifierSequence", "ContainerTypeCodeSequence"):
-            segmentation.setdefault(keyword, [])
-    for specimen in segmentation.get("SpecimenDescriptionSequence") or ():
-        for keyword in ("IssuerOfTheSpecimenIdentifierSequence", "SpecimenPreparationSequence"):
-            specimen.setdefault(keyword, [])

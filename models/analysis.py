@@ -8,8 +8,10 @@ from models.ensembles import Ensembles, load_ensembles
 from models.familiarity import Description, Reference
 from models.features import split_into_cores
 from models.findings import Findings, slide_findings
+from models.foci import find_foci, with_gaps
 from models.grading import grade_core
 from models.heat_maps import HeatMaps
+from models.maps import Maps
 from models.quality import require_judged, require_tissue, spot_warnings, tissue_warnings
 from models.slide import Slide, grading_level, read_overview
 from models.spot_checks import Spots
@@ -32,7 +34,9 @@ class Model:
         return cls(manifest, ensembles, Trees.load(folder), Reference.load(folder / REFERENCE_FILE))
 
 
-def analyse(slide: Slide, model: Model, progress: Progress = lambda done: None) -> tuple[Findings, HeatMaps]:
+def analyse(
+    slide: Slide, model: Model, progress: Progress = lambda done: None, serial_sections: bool = False
+) -> tuple[Findings, Maps]:
     """Raises NotAssessableError for a slide that cannot be judged."""
     recipe, level = model.manifest.recipe, grading_level(slide)
     um_per_px = recipe.mask_um_per_px
@@ -42,16 +46,23 @@ def analyse(slide: Slide, model: Model, progress: Progress = lambda done: None) 
 
     windows, scores = model.ensembles.score(level, masks, progress)
     require_judged(windows, masks)
+    heat_maps = HeatMaps.of(windows, scores, um_per_px)
 
-    cores = split_into_cores(windows, scores, find_cores(windows.judged, um_per_px), um_per_px)
-    graded = [grade_core(core, model.trees, model.manifest.rule) for core in cores]
-    judged_share = masks.area_mm2(windows.judged) / masks.area_mm2(masks.tissue | masks.hidden)
+    layout = find_cores(windows.judged, um_per_px)
+    scored = split_into_cores(windows, scores, layout, um_per_px)
+    cores = [grade_core(core, model.trees, model.manifest.rule) for core in scored]
+    outlines = find_foci(heat_maps, layout, cores)
+    cores = [
+        with_gaps(core, number, outlines).model_copy(update={"midline_mm": line})
+        for number, (core, line) in enumerate(zip(cores, layout.midlines_mm, strict=True), 1)
+    ]
 
     spots = Spots.read(level, masks, windows, recipe)
-    distance = model.reference.distance(
-        Description.of(model.ensembles.describer(), spots.pixels, spots.tissue)
+    described = Description.of(model.ensembles.describer(), spots.pixels, spots.tissue)
+    unfamiliarity = model.reference.distance(described) / model.manifest.familiar_distance
+    judged_share = masks.area_mm2(windows.judged) / masks.area_mm2(masks.tissue | masks.hidden)
+    findings = slide_findings(cores, judged_share, unfamiliarity, serial_sections)
+    findings = findings.with_warnings(tissue_warnings(overview, masks) + spot_warnings(spots, unfamiliarity))
+    return findings.model_copy(update={"foci": tuple(one.focus for one in outlines)}), Maps(
+        overview, heat_maps, outlines
     )
-    unfamiliarity = distance / model.manifest.familiar_distance
-    warnings = tissue_warnings(overview, masks) + spot_warnings(spots, unfamiliarity)
-    findings = slide_findings(graded, judged_share, unfamiliarity).with_warnings(warnings)
-    return findings, HeatMaps.of(windows, scores, um_per_px)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,12 +21,15 @@ _LEAST_POINTING_ASPECT = 1.7
 _SIDEWAYS_SLOPE = math.tan(math.radians(25))
 _SHARPEST_TURN = math.cos(math.radians(55))
 
+_Line = tuple[tuple[float, float], ...]
+
 
 @dataclass(frozen=True)
 class CoreLayout:
     core_of: Ints  # for each tissue pixel its core, from 1; 0 elsewhere
     position_mm: Floats  # for each tissue pixel, how far along its core it lies
     lengths_mm: list[float]
+    midlines_mm: list[tuple[_Line, ...]]  # for each core, one line for each of its fragments
 
 
 @dataclass(frozen=True)
@@ -52,25 +56,46 @@ def find_cores(tissue: Mask, um_per_px: float) -> CoreLayout:
     groups, links = _join_in_line(fragments, _WIDEST_GAP_MM / mm_per_px)
 
     core_of, position_mm = np.zeros(tissue.shape, np.int32), np.zeros(tissue.shape, np.float32)
-    lengths_mm = []
+    lengths_mm, midlines_mm = [], []
     for core, group in enumerate(sorted(map(sorted, groups)), 1):
-        length_mm = 0.0
+        length_mm, lines = 0.0, []
+        midlines = {}
         for number in group:
             fragment = fragments[number]
             # A stub of a core can be wider than it is long; its neighbour shows which way the core runs.
             is_stub = number in links and not fragment.points
-            midline = straight_midline(fragment.pixels, links[number]) if is_stub else fragment.midline
+            midlines[number] = (
+                straight_midline(fragment.pixels, links[number]) if is_stub else fragment.midline
+            )
+        for number, midline in _end_to_end(midlines):
+            fragment = fragments[number]
+            lines.append(tuple((x, y) for y, x in ((midline.points + 0.5) * mm_per_px).round(3).tolist()))
             core_of[tuple(fragment.pixels.T)] = core
             position_mm[tuple(fragment.pixels.T)] = length_mm + (midline.positions + 0.5) * mm_per_px
             length_mm += midline.length * mm_per_px
         lengths_mm.append(length_mm)
+        midlines_mm.append(tuple(lines))
 
     # Crumbs are judged with the nearest core, and add nothing to its length.
     if len(crumbs := np.argwhere(tissue & (core_of == 0))):
         placed = np.argwhere(core_of)
         nearest = tuple(placed[KDTree(placed).query(crumbs)[1]].T)
         core_of[tuple(crumbs.T)], position_mm[tuple(crumbs.T)] = core_of[nearest], position_mm[nearest]
-    return CoreLayout(core_of * tissue, position_mm, lengths_mm)
+    return CoreLayout(core_of * tissue, position_mm, lengths_mm, midlines_mm)
+
+
+def _end_to_end(midlines: dict[int, Midline]) -> Iterator[tuple[int, Midline]]:
+    """In the order and direction in which the core runs through them, so that gaps can be measured."""
+    left = {
+        (number, end): own.reversed() if end else own for number, own in midlines.items() for end in (0, 1)
+    }
+    here, pick = np.mean([own.points[0] for own in left.values()], axis=0), max
+    while left:
+        distances = {key: math.dist(own.points[0], here) for key, own in left.items()}
+        number, end = pick(distances, key=distances.__getitem__)
+        yield number, (midline := left.pop((number, end)))
+        del left[number, 1 - end]
+        here, pick = midline.points[-1], min
 
 
 def _join_in_line(

@@ -1,13 +1,14 @@
-"""Files and folders that appear whole or not at all."""
+"""Files and folders that appear whole or not at all, and their checksums."""
 
 import hashlib
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 DRAFT_PREFIX = ".draft-"
+_PROBE_BYTES = 2**20
 
 
 @contextmanager
@@ -34,3 +35,17 @@ def new_file(path: Path) -> Iterator[Path]:
 def file_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(paths: Iterable[Path]) -> str:
+    """Tells slides apart without reading a terabyte: the size, start, middle and end of each file."""
+    digests = []
+    for path in paths:
+        size = path.stat().st_size
+        digest = hashlib.sha256(str(size).encode())
+        with path.open("rb") as file:
+            for start in (0, size // 2, max(size - _PROBE_BYTES, 0)):
+                file.seek(start)
+                digest.update(file.read(_PROBE_BYTES))
+        digests.append(digest.digest())
+    return hashlib.sha256(b"".join(sorted(digests))).hexdigest()

@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from enum import StrEnum
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, computed_field
 
 LEAST_JUDGED_FOR_BENIGN = 0.95
+NOT_LOOKED_FOR = (
+    "Not assessed: perineural invasion, extraprostatic extension, cribriform and intraductal carcinoma, "
+    "high-grade PIN, atypical small acinar proliferation."
+)
 RESEARCH_USE_ONLY = "Research use only. Not a medical device. Not verified by a pathologist."
 
 
@@ -26,6 +30,33 @@ class CoreFindings(BaseModel):
     pattern_percentages: dict[int, int] | None
     cancer_length_mm: float
     tissue_length_mm: float
+    cancer_length_with_gaps_mm: float = 0
+    midline_mm: tuple[tuple[tuple[float, float], ...], ...] = ()  # x and y along each fragment
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def involved_percent(self) -> int:
+        return self._percent(self.cancer_length_mm)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def involved_with_gaps_percent(self) -> int:
+        return self._percent(self.cancer_length_with_gaps_mm)
+
+    def _percent(self, length_mm: float) -> int:
+        return max(round(100 * length_mm / self.tissue_length_mm), 1) if length_mm else 0
+
+
+class Focus(BaseModel):
+    """A spot of cancer. Its most suspicious point is counted from the image's top left."""
+
+    model_config = ConfigDict(frozen=True)
+
+    core: int
+    x_mm: float
+    y_mm: float
+    probability: float
+    area_mm2: float
 
 
 class Findings(BaseModel):
@@ -46,6 +77,16 @@ class Findings(BaseModel):
     judged_share: float | None = None
     unfamiliarity: float | None = None  # over 1 gives a warning
     cores: tuple[CoreFindings, ...] = ()
+    serial_sections: bool = False  # the cores are sections of one
+    foci: tuple[Focus, ...] = ()
+
+    @property
+    def piece(self) -> str:
+        return "Section" if self.serial_sections else "Core"
+
+    @property
+    def distinct_cores(self) -> tuple[CoreFindings, ...]:
+        return (max(self.cores, key=_severity),) if self.serial_sections and self.cores else self.cores
 
     def with_warnings(self, warnings: Sequence[str]) -> "Findings":
         return self.model_copy(update={"warnings": (*self.warnings, *warnings)})
@@ -64,8 +105,14 @@ def not_assessed(reason: str) -> Findings:
     return Findings(status=Status.NOT_ASSESSED, reason=reason)
 
 
-def slide_findings(cores: Sequence[CoreFindings], judged_share: float, unfamiliarity: float = 0) -> Findings:
-    """A slide has its highest core's grade and the sum of its cores' lengths."""
+def slide_findings(
+    cores: Sequence[CoreFindings],
+    judged_share: float,
+    unfamiliarity: float = 0,
+    serial_sections: bool = False,
+) -> Findings:
+    """A slide has its highest core's grade and the sum of their lengths. Of sections, the greatest counts."""
+    total = max if serial_sections else sum
     judged_percent = int(judged_share * 100)
     is_whole = judged_share >= LEAST_JUDGED_FOR_BENIGN
     if not is_whole and not any(core.isup for core in cores):
@@ -73,7 +120,7 @@ def slide_findings(cores: Sequence[CoreFindings], judged_share: float, unfamilia
             f"too little judged: only {judged_percent}% of the tissue could be seen; "
             "the rest lies under ink or is missing from the graded level"
         )
-    highest = max(cores, key=lambda core: (core.isup, core.cancer_length_mm, core.cancer_probability))
+    highest = max(cores, key=_severity)
     at_least = max(min(core.possible_isup) for core in cores)
     possible = {isup for core in cores for isup in core.possible_isup if isup >= at_least}
     return Findings(
@@ -86,9 +133,14 @@ def slide_findings(cores: Sequence[CoreFindings], judged_share: float, unfamilia
         isup=highest.isup,
         possible_isup=tuple(sorted(possible)),
         gleason_score=highest.gleason_score,
-        cancer_length_mm=round(sum(core.cancer_length_mm for core in cores), 2),
-        tissue_length_mm=round(sum(core.tissue_length_mm for core in cores), 2),
+        cancer_length_mm=round(total(core.cancer_length_mm for core in cores), 2),
+        tissue_length_mm=round(total(core.tissue_length_mm for core in cores), 2),
         judged_share=round(judged_share, 4),
         unfamiliarity=round(unfamiliarity, 3),
         cores=tuple(cores),
+        serial_sections=serial_sections,
     )
+
+
+def _severity(core: CoreFindings) -> tuple[int, float, float]:
+    return core.isup, core.cancer_length_mm, core.cancer_probability

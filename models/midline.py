@@ -14,13 +14,21 @@ from models.arrays import Floats, Ints
 _LEAST_BENDABLE_ASPECT = 3.5
 _MOST_GRAPH_NODES = 20_000
 _LEAST_STEP_PX = 12
+_CENTRAL_SHARE = 0.3
 
 
 @dataclass(frozen=True)
 class Midline:
     positions: Floats  # how far along the line each pixel lies, from 0
-    ends: Floats  # the two end points
+    points: Floats  # along it, from end to end
     outward: Floats  # the unit vector that leaves each end
+
+    @property
+    def ends(self) -> Floats:
+        return self.points[[0, -1]]
+
+    def reversed(self) -> "Midline":
+        return Midline(self.positions.max() - self.positions, self.points[::-1], self.outward[::-1])
 
     @property
     def length(self) -> float:
@@ -87,5 +95,9 @@ def _project(pixels: Ints, corners: Floats, reach: float) -> Midline:
     at_corner = np.append(0, np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum())
     along = np.arange(0, at_corner[-1], 0.5)
     points = np.column_stack([np.interp(along, at_corner, coordinate) for coordinate in line.T])
-    _, nearest = KDTree(points).query(pixels)
-    return Midline(along[nearest] - along[nearest.min()], points[[nearest.min(), nearest.max()]], outward)
+    distances, nearest = KDTree(points).query(pixels)
+    # At a slanting or bent end, a corner reaches further than the line itself does.
+    central = nearest[distances <= np.quantile(distances, _CENTRAL_SHARE)]
+    first, last = central.min(), central.max()
+    passed = np.searchsorted(along, at_corner).clip(first, last)
+    return Midline(along[nearest.clip(first, last)] - along[first], points[np.unique(passed)], outward)

@@ -30,6 +30,7 @@ class Recipe(BaseModel):
     head_windows: PositiveInt
     reference_windows: PositiveInt
     composite_cores: PositiveInt
+    altered_cores: NonNegativeInt = 0  # are judged again turned, mirrored, rescaled and restained
 
     @property
     def mask_um_per_px(self) -> float:
@@ -73,13 +74,14 @@ FAST = Recipe(
     members=30,
     fold_share=1,
     folds=3,
-    steps=900,
+    steps=1200,
     crop_px=144,
     batch_size=32,
     learning_rate=6e-4,
     head_windows=4000,
     reference_windows=2000,
     composite_cores=1800,
+    altered_cores=24,
 )
 PAPER = Recipe(
     name="paper",

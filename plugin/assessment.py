@@ -1,27 +1,36 @@
 """From a slide's files to a folder of results. `analyze` and the node's workers both come here."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydicom import Dataset, dcmread
 
+from dicom_io.codes import SiteCodes, replace_codes
 from dicom_io.instance import Instance
+from dicom_io.kinds import Kind
+from dicom_io.picture import build_picture
 from dicom_io.provenance import Provenance
-from dicom_io.pyramid import LevelFiles, choose_pyramid
+from dicom_io.pyramid import LevelFiles, Pyramid, choose_pyramid
 from dicom_io.reader import open_pyramid
+from dicom_io.regions import build_outlines, build_regions
 from dicom_io.report import build_report
+from dicom_io.scanner_file import open_scanner_file
 from dicom_io.segmentation import build_segmentation, why_no_heat_maps
+from dicom_io.specimen import Origin, origin_of
 from models.bundle import Bundle
 from models.errors import BundleError, NotAssessableError
 from models.files import new_folder
 from models.findings import Findings, Status, not_assessed
-from models.heat_maps import HEAT_MAP_NAMES, HeatMaps
+from models.heat_maps import HEAT_MAP_NAMES
+from models.maps import Maps
+from models.slide import Slide
 from plugin.process import quiet_tensorflow_start
-from plugin.result import REPORT_FILE, RESULT_FILE, SlideResult
+from plugin.result import RESULT_FILE, SlideResult
 
 if TYPE_CHECKING:
     from models.analysis import Model
@@ -30,11 +39,19 @@ _logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class SiteChoices:
+    serial_sections: bool = False
+    has_picture: bool = True
+    codes: SiteCodes = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Assessment:
     instances: Sequence[Instance]
     bundle: Bundle
     folder: Path
-    earlier_report: Path | None = None
+    choices: SiteChoices = field(default_factory=SiteChoices)
+    earlier_folders: Sequence[Path] = ()  # of this slide's results, the oldest first
 
     def run(self, progress: Callable[[float], None] = lambda done: None) -> SlideResult:
         try:
@@ -42,18 +59,26 @@ class Assessment:
             model = _load_model(self.bundle.folder, self.bundle.manifest.identity.id)
             from models.analysis import analyse
 
-            with open_pyramid(pyramid) as slide:
-                findings, heat_maps = analyse(slide, model, progress)
+            with _open(pyramid) as slide:
+                findings, maps = analyse(slide, model, progress, self.choices.serial_sections)
         except NotAssessableError as error:
             return self.decline(str(error))
+        if pyramid.is_partial and findings.status == Status.BENIGN:
+            return self.decline("too little judged: the graded level covers only a part of the slide")
         provenance = Provenance(pyramid.graded.first, self.bundle.manifest.identity)
-        findings = findings.with_warnings(pyramid.warnings)
-        objects = {}
-        if cause := why_no_heat_maps(provenance.source):
-            findings = findings.with_warnings([cause])
-        elif findings.status != Status.NOT_ASSESSED:
-            objects = _segmentations(heat_maps, pyramid.graded, provenance)
-        objects[REPORT_FILE] = build_report(findings, provenance, pyramid.graded.parts, self._predecessor())
+        unplaced = why_no_heat_maps(provenance.source)
+        findings = findings.with_warnings([*pyramid.warnings, *filter(None, [unplaced])])
+        has_maps = findings.status != Status.NOT_ASSESSED and not unplaced
+        objects = dict(_heat_maps(maps, pyramid.graded, provenance)) if has_maps else {}
+        report = build_report(findings, provenance, pyramid.graded.parts, self._predecessor(Kind.REPORT))
+        objects[Kind.REPORT.file_name] = report
+        if has_maps and maps.outlines:
+            objects[Kind.REGIONS.file_name] = build_regions(
+                maps.outlines, provenance, self._predecessor(Kind.REGIONS)
+            )
+            objects[Kind.OUTLINES.file_name] = build_outlines(maps.outlines, pyramid.graded, provenance)
+        if self.choices.has_picture or unplaced:
+            objects[Kind.PICTURE.file_name] = build_picture(findings, maps, provenance)
         return self._write(findings, provenance.source, objects)
 
     def decline(self, reason: str) -> SlideResult:
@@ -63,8 +88,14 @@ class Assessment:
         source = min(self.instances, key=lambda instance: instance.flavour != "VOLUME")
         try:
             provenance = Provenance(source, self.bundle.manifest.identity)
-            report = build_report(findings, provenance, [source], self._predecessor())
-            return self._write(findings, source, {REPORT_FILE: report})
+            objects = {
+                Kind.REPORT.file_name: build_report(
+                    findings, provenance, [source], self._predecessor(Kind.REPORT)
+                )
+            }
+            if self.choices.has_picture:
+                objects[Kind.PICTURE.file_name] = build_picture(findings, None, provenance)
+            return self._write(findings, source, objects)
         except OSError:
             raise
         except Exception as error:  # a damaged header can fail in any way, and the refusal must still show
@@ -72,26 +103,37 @@ class Assessment:
             warning = f"No report could be written from this header: {error}"
             return self._write(findings.with_warnings([warning]), source, {})
 
-    def _predecessor(self) -> Dataset | None:
-        return dcmread(self.earlier_report) if self.earlier_report else None
+    def _predecessor(self, kind: Kind) -> Dataset | None:
+        paths = (folder / kind.file_name for folder in reversed(self.earlier_folders))
+        return next((dcmread(path) for path in paths if path.exists()), None)
 
     def _write(self, findings: Findings, source: Instance | None, objects: dict[str, Dataset]) -> SlideResult:
         result = SlideResult(
             **dict(findings),
             container_id=source.text("ContainerIdentifier") or None if source else None,
             **(source.key._asdict() if source else {}),
+            origin=origin_of(source.header) if source and objects else Origin(),
             files=tuple(objects),
             model=self.bundle.manifest.identity,
         )
         with new_folder(self.folder) as draft:
             for name, dataset in objects.items():
+                replace_codes(dataset, self.choices.codes)
                 dataset.save_as(draft / name, enforce_file_format=True)
             (draft / RESULT_FILE).write_text(result.model_dump_json(indent=2) + "\n", "utf-8")
         return result
 
 
-def _segmentations(heat_maps: HeatMaps, level: LevelFiles, provenance: Provenance) -> dict[str, Dataset]:
-    return {f"{name}.dcm": build_segmentation(name, heat_maps, level, provenance) for name in HEAT_MAP_NAMES}
+def _open(pyramid: Pyramid) -> AbstractContextManager[Slide]:
+    first = pyramid.graded.first
+    return open_scanner_file(first.path) if first.is_scanner_file else open_pyramid(pyramid)
+
+
+def _heat_maps(maps: Maps, level: LevelFiles, provenance: Provenance) -> Iterator[tuple[str, Dataset]]:
+    return (
+        (f"{name}.dcm", build_segmentation(name, maps.heat_maps, level, provenance))
+        for name in HEAT_MAP_NAMES
+    )
 
 
 @lru_cache(maxsize=1)

@@ -9,12 +9,13 @@ import typer
 from typer import Argument, Option
 
 from models.errors import GleasonError
-from plugin import study_commands
-from plugin.options import ModelOption, open_bundle
-from plugin.process import set_up_process
+from plugin import exchange_commands, operating_commands, study_commands
+from plugin.options import ConfigOption, ModelOption, open_bundle
+from plugin.process import keep_values_out_of_logs, set_up_process
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.add_typer(study_commands.app)
+for _commands in (operating_commands, exchange_commands, study_commands):
+    app.add_typer(_commands.app)
 
 
 def _show_version(asked: bool) -> None:
@@ -33,28 +34,35 @@ def _root(
 @app.command()
 def analyze(
     inputs: Annotated[
-        list[Path], Argument(exists=True, help="DICOM files, or folders with any number of slides.")
+        list[Path],
+        Argument(exists=True, help="DICOM or scanners' files, or folders with any number of slides."),
     ],
     out: Annotated[Path, Option(file_okay=False, metavar="DIR", help="Each slide gets a folder here.")],
     model: ModelOption = None,
+    serial_sections: Annotated[
+        bool, Option("--serial-sections", help="The pieces on a slide are sections of one core.")
+    ] = False,
 ) -> None:
     """Analyse slides on disk. The exit status is 0 when every slide was judged."""
+    from plugin.assessment import SiteChoices
     from plugin.batch import analyse_files
 
-    if not analyse_files(inputs, out, open_bundle(model)):
+    if not analyse_files(inputs, out, open_bundle(model), SiteChoices(serial_sections)):
         raise typer.Exit(1)
 
 
 @app.command()
 def serve(
-    config: Annotated[Path | None, Option(metavar="FILE", help="A settings file in TOML.")] = None,
+    config: ConfigOption = None,
     data: Annotated[
         Path | None,
         Option(metavar="DIR", help="For slides, results and the job store.", show_default="gleason-data"),
     ] = None,
     dicom_port: Annotated[int | None, Option(help="Where slides arrive.", show_default="11112")] = None,
-    web_port: Annotated[int | None, Option(help="Of the page, on loopback.", show_default="8080")] = None,
-    pacs: Annotated[str | None, Option(metavar="AET@HOST:PORT", help="Where results go.")] = None,
+    web_port: Annotated[int | None, Option(help="Of the pages and STOW-RS.", show_default="8080")] = None,
+    pacs: Annotated[
+        str | None, Option(metavar="AET@HOST:PORT", help="Where results go. Or a DICOMweb URL.")
+    ] = None,
     quiet_seconds: Annotated[
         float | None,
         Option(help="A slide is complete after this long without a transfer.", show_default="30"),
@@ -74,7 +82,7 @@ def serve(
     model: ModelOption = None,
 ) -> None:
     """Run the node: take slides by C-STORE, and send the results to the PACS."""
-    from plugin.settings import load_settings
+    from plugin.settings_file import load_settings
 
     settings = load_settings(
         config,
@@ -91,6 +99,7 @@ def serve(
     )
     from plugin.node import run_node
 
+    keep_values_out_of_logs()
     run_node(settings, open_bundle(settings.model))
 
 

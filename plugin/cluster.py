@@ -9,7 +9,7 @@ from typing import Self
 import dask
 from distributed import Client, LocalCluster, Security, Status, Worker, WorkerPlugin
 
-from plugin.process import set_up_process
+from plugin.process import keep_values_out_of_logs, set_up_process
 
 _CONFIG = {
     "distributed.scheduler.allowed-failures": 0,  # the job store counts the attempts
@@ -26,6 +26,7 @@ _CONFIG = {
 class _WorkerSetUp(WorkerPlugin):
     def setup(self, worker: Worker) -> None:
         set_up_process()
+        keep_values_out_of_logs()
         worker.http_server.stop()
 
 

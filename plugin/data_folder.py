@@ -1,6 +1,7 @@
 """The node's files. Names are random, so no value from a slide becomes a path."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,32 @@ class DataFolder:
     def incoming(self) -> Path:
         return self.root / "incoming"
 
+    @property
+    def node_lock(self) -> FileLock:
+        return FileLock(self.root / "node.lock", mode=0o600)
+
+    @property
+    def deletion_lock(self) -> FileLock:
+        """A backup holds it, so that retention deletes nothing meanwhile."""
+        return FileLock(self.root / "deletion.lock", mode=0o600)
+
+    @property
+    def is_claimed(self) -> bool:
+        if not Path(self.node_lock.lock_file).exists():
+            return False
+        try:
+            with self.node_lock.acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
+    @property
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.root).free
+
+    def has_free(self, gigabytes: float) -> bool:
+        return self.free_bytes > gigabytes * 1e9
+
     def keep(self, received: Path) -> str:
         """Move a received file into the spool, for good. Returns its path within the data folder."""
         path = f"spool/{uuid.uuid4().hex}.dcm"
@@ -47,10 +74,19 @@ def claim_data_folder(root: Path) -> Iterator[DataFolder]:
     folder = DataFolder(root.resolve())
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        lock = FileLock(root / "node.lock").acquire(blocking=False)
+        lock = folder.node_lock.acquire(blocking=False)
     except Timeout as error:
         raise GleasonError(f"another node is running on the data folder {root}") from error
     with lock:
+        # Without the job store, every file would be taken for an orphan and deleted.
+        if not folder.job_store.exists() and any(
+            any(root.glob(f"{name}/*")) for name in ("spool", "results")
+        ):
+            raise GleasonError(
+                f"{root} has spool/ or results/ but no job store; restore it, or name another folder"
+            )
+        if folder.job_store.exists() or not set(os.listdir(root)) - {"node.lock"}:  # noqa: PTH208
+            root.chmod(0o700)
         for name in ("incoming", "spool", "results"):
             (root / name).mkdir(mode=0o700, exist_ok=True)
         _flush(root)

@@ -1,88 +1,81 @@
-"""Sends results to the PACS by C-STORE, again and again until it has taken each."""
+"""Sends results to one destination, again and again until it has taken each."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from pydicom import dcmread, uid
-from pydicom.errors import InvalidDicomError
-from pynetdicom import AE
-from pynetdicom.association import Association
-from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
+from pydicom import Dataset
+from pydicom.uid import generate_uid
 
 from plugin.data_folder import DataFolder
-from plugin.settings import Destination
-from plugin.store.jobs import JobStore
+from plugin.peers.connect import peer_for
+from plugin.peers.dimse import DimsePeer
+from plugin.peers.peer import PeerError
+from plugin.settings import Settings
+from plugin.store.outbox import Outbox
 from plugin.store.schema import DeliveryRow
 
 _logger = logging.getLogger(__name__)
 
-_OBJECTS_PER_ASSOCIATION = 50
+_OBJECTS_AT_ONCE = 50
 _LONGEST_WAIT_S = 300
-_TIMEOUT_S = 30
+_COMMITMENT_WAIT_S = (5, 3600)
 
 
 @dataclass(frozen=True)
 class Courier:
-    own_ae_title: str
-    pacs: Destination
+    name: str
+    settings: Settings
     folder: DataFolder
-    store: JobStore
+    outbox: Outbox
 
     def step(self) -> None:
-        if not (deliveries := self.store.due_deliveries(_OBJECTS_PER_ASSOCIATION)):
-            return
-        entity = AE(self.own_ae_title)
-        entity.connection_timeout = entity.acse_timeout = entity.dimse_timeout = _TIMEOUT_S
-        for sop_class in (uid.SegmentationStorage, uid.ComprehensiveSRStorage):
-            entity.add_requested_context(sop_class, [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian])
-        try:
-            association = entity.associate(self.pacs.host, self.pacs.port, ae_title=self.pacs.ae_title)
-        except OSError as error:
-            self._try_later(deliveries, f"cannot be found: {error.strerror}")
-            return
-        if not association.is_established:
-            self._try_later(deliveries, _why_not_established(association))
-            return
-        try:
-            for delivery in deliveries:
-                if not association.is_established:
-                    break
-                if problem := self._send(association, delivery):
-                    self._try_later([delivery], problem)
-                else:
-                    self.store.delivered(delivery)
-        finally:
-            association.release()
+        destination = self.settings.destinations[self.name]
+        due = self.outbox.due(self.name, _OBJECTS_AT_ONCE)
+        unsent = {self._path(one): one for one in due if not (one.is_sent and destination.storage_commitment)}
+        if unsent:
+            self._send(unsent)
+        elif due:
+            self._ask_commitment(due)
 
-    def _send(self, association: Association, delivery: DeliveryRow) -> str | None:
+    def _send(self, waiting: dict[Path, DeliveryRow]) -> None:
+        destination = self.settings.destinations[self.name]
         try:
-            dataset = dcmread(self.folder.root / delivery.path)
-        except (OSError, InvalidDicomError) as error:
-            return f"was not sent a result that cannot be read: {error}"
-        if not any(
-            context.abstract_syntax == dataset.SOPClassUID for context in association.accepted_contexts
-        ):
-            return f"does not accept {dataset.SOPClassUID.name}"
+            for path, problem in peer_for(destination, self.settings).store(list(waiting)):
+                if problem:
+                    self._try_later([waiting.pop(path)], problem)
+                else:
+                    self.outbox.sent(waiting.pop(path), is_final=not destination.storage_commitment)
+        except PeerError as error:
+            self._try_later(list(waiting.values()), str(error))
+
+    def _ask_commitment(self, sent: Sequence[DeliveryRow]) -> None:
+        peer = peer_for(self.settings.destinations[self.name], self.settings)
+        assert isinstance(peer, DimsePeer)
+        transaction_uid = generate_uid(prefix=None)
+        # Noted first, since the report may come before the answer.
+        self.outbox.asked(transaction_uid, sent, *_COMMITMENT_WAIT_S)
         try:
-            status = association.send_c_store(dataset).get("Status")
-        except (RuntimeError, ValueError, AttributeError) as error:
-            return f"could not be sent a result: {error}"
-        if status is None:
-            return "broke off without an answer"
-        is_stored = code_to_category(status) in (STATUS_SUCCESS, STATUS_WARNING)
-        return None if is_stored else f"refused {dataset.SOPClassUID.name} with status 0x{status:04X}"
+            peer.ask_commitment(
+                transaction_uid,
+                list(map(self._path, sent)),
+                lambda report: note_commitment(self.outbox, report),
+            )
+        except (PeerError, OSError) as error:
+            self._try_later(sent, str(error))
 
     def _try_later(self, deliveries: Sequence[DeliveryRow], problem: str) -> None:
-        _logger.warning("%s %s; will try again", self.pacs, problem)
-        for delivery in deliveries:
-            wait_s = min(2**delivery.attempts, _LONGEST_WAIT_S)
-            self.store.not_delivered(delivery, f"{self.pacs} {problem}", wait_s)
+        address = self.settings.destinations[self.name].address
+        _logger.warning("%s %s. Will try again", address, problem)
+        self.outbox.put_off(deliveries, f"{address} {problem}", _LONGEST_WAIT_S)
+
+    def _path(self, delivery: DeliveryRow) -> Path:
+        return self.folder.root / delivery.path
 
 
-def _why_not_established(association: Association) -> str:
-    if association.is_rejected:
-        return "rejected the association; check both AE titles"
-    return (
-        "accepts neither Segmentation nor SR objects" if association.rejected_contexts else "does not answer"
-    )
+def note_commitment(outbox: Outbox, report: Dataset) -> None:
+    """What the PACS does not commit to is sent again."""
+    kept = [item.ReferencedSOPInstanceUID for item in report.get("ReferencedSOPSequence") or ()]
+    failed = [item.ReferencedSOPInstanceUID for item in report.get("FailedSOPSequence") or ()]
+    outbox.answered(str(report.TransactionUID), kept, failed, _LONGEST_WAIT_S)

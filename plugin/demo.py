@@ -5,15 +5,15 @@ import tempfile
 import time
 from pathlib import Path
 
+from conformance.identity import made_up_identity
 from conformance.node_process import NodeProcess
-from conformance.pacs import Pacs, send_files
+from conformance.pacs import CASE_SUMMARY, Pacs, send_files
 from conformance.phantom import as_pyramid, draw_core
 from conformance.report_text import report_lines
-from conformance.slide_writer import made_up_identity, write_slide
+from dicom_io.conversion import Identity, convert
 from dicom_io.inputs import gather
-from dicom_io.scanner_file import open_scanner_file
+from dicom_io.slide_writer import write_slide
 from models.errors import GleasonError
-from models.slide import grading_level
 from plugin.terminal import console
 
 _RESULT_TIMEOUT_S = 3600
@@ -32,13 +32,13 @@ def run_demo(slide: Path | None, keep_open: bool) -> None:
                     raise GleasonError(
                         f"the node refused a file: {response.get('ErrorComment', 'no answer')}"
                     )
-            if not (reports := pacs.reports(at_least=1, timeout_s=_RESULT_TIMEOUT_S)):
+            if not pacs.reports(at_least=1, timeout_s=_RESULT_TIMEOUT_S, title=CASE_SUMMARY):
                 raise GleasonError(f"no report came back. The node's log:\n{node.log}")
             console.print("\nThe PACS received:")
             for dataset in pacs.objects():
                 console.print(f"  {dataset.Modality:<4}{dataset.SeriesDescription}")
             console.print("\nThe report says:")
-            for line in report_lines(reports[0]):
+            for line in report_lines(pacs.reports()[0]):
                 console.print(f"  {line}", soft_wrap=True)
             if not slide:
                 console.print("\nThe slide is a drawing. These numbers say nothing of accuracy on tissue.")
@@ -63,7 +63,5 @@ def _slide_files(slide: Path | None, folder: Path) -> list[Path]:
     if slide.is_dir():
         raise GleasonError(f"{slide} holds {len(inputs.slides)} DICOM slides, and the demo takes one")
     console.print(f"{slide.name} is no DICOM slide. Converting it, under a made-up patient.", soft_wrap=True)
-    with open_scanner_file(slide) as levels:
-        finest_um = grading_level(levels).spacing.coarser_um
-        needed = [level for level in levels if level.spacing.coarser_um >= finest_um]
-        return write_slide(needed, made_up_identity("CONVERTED"), folder)
+    convert(slide, Identity("TEST", "Test^Slide", "TEST"), folder)
+    return sorted(folder.iterdir())

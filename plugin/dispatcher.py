@@ -1,38 +1,40 @@
 """Sees when a slide is complete, has a worker analyse it, and files the result."""
 
-import hashlib
+import errno
 import logging
+import os
 import shutil
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from distributed import Future, KilledWorker
+from sqlalchemy.exc import OperationalError
 
-from dicom_io.instance import DamagedFileError, Instance, NotASlideError, SlideKey
-from dicom_io.pyramid import MissingLevelError, choose_pyramid
+from dicom_io.instance import SlideKey
+from dicom_io.kinds import Kind
+from dicom_io.pyramid import MissingLevelError
 from models.bundle import Bundle
-from models.errors import NotAssessableError
 from models.findings import Status
-from plugin.assessment import Assessment
+from plugin.assessment import Assessment, SiteChoices
 from plugin.cluster import Workers
 from plugin.data_folder import DataFolder
-from plugin.result import REPORT_FILE, SlideResult
+from plugin.filing import filed, wanted_kinds
+from plugin.result import SlideResult
+from plugin.rules import why_skipped
 from plugin.settings import Settings
-from plugin.store.jobs import JobStore
+from plugin.slide_inputs import SlideInputs
+from plugin.store.jobs import Jobs
 from plugin.store.schema import SlideRow, State
 from plugin.transfers import Transfers
 
 _logger = logging.getLogger(__name__)
 
-_MOST_ATTEMPTS = 3
-
-
-@dataclass(frozen=True)
-class _Inputs:
-    instances: list[Instance]
-    key: str  # changes when an arrival could change the result
-    problem: Exception | None
+MOST_ATTEMPTS = 3
+_WAIT_FOR_DISK_S = 10
+_FULL_DISK = os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)  # pydicom keeps the text but not the number
+_WAIT_AFTER_FAULT_S = 300
 
 
 @dataclass(frozen=True)
@@ -41,106 +43,156 @@ class _Job:
     key: str
     folder: str
     assessment: Assessment
+    started_at: float = field(default_factory=time.monotonic)
 
 
 @dataclass
 class Dispatcher:
     settings: Settings
     folder: DataFolder
-    store: JobStore
+    jobs: Jobs
     transfers: Transfers
     bundle: Bundle
     workers: Workers
-    _running: tuple[_Job, Future[SlideResult]] | None = None
+    is_draining: bool = False
+    _running: tuple[_Job, Future[SlideResult | Exception]] | None = None
 
     def step(self) -> None:
         self.transfers.look()
         if self._running and self._running[1].done():
             self._collect(*self._running)
             self._running = None
+        if (
+            self._running
+            and time.monotonic() - self._running[0].started_at > 60 * self.settings.analysis_minutes
+        ):
+            self._failed(
+                self._running[0],
+                f"it took over {self.settings.analysis_minutes:g} minutes (analysis_minutes)",
+            )
+            self._running = None
+            self.workers.restart()
         if self.workers.are_gone:
             _logger.error("The workers are gone; starting new ones")
             self.stop()
             self.workers.restart()
-        for slide in self.store.due_slides(State.RECEIVING, State.INCOMPLETE):
+        for slide in self.jobs.due_slides(State.RECEIVING, State.INCOMPLETE):
             if self.transfers.is_quiet(SlideKey(slide.study_uid, slide.series_uid)):
-                self._queue_if_complete(slide)
-        if not self._running:
-            for slide in self.store.due_slides(State.QUEUED, limit=1):
-                self._start(slide)
+                self._apart(self._queue_if_complete, slide)
+        if not self._running and not self.is_draining:
+            for slide in self.jobs.due_slides(State.QUEUED, limit=1):
+                self._apart(self._start, slide)
+
+    def files_in_use(self) -> set[Path]:
+        if not (running := self._running):
+            return set()
+        return {running[0].assessment.folder, *(one.path for one in running[0].assessment.instances)}
 
     def stop(self) -> None:
         """Put the running slide back, without counting that against it."""
         if self._running:
             slide = self._running[0].slide
-            self.store.move(slide, State.QUEUED, attempts=slide.attempts)
+            self.jobs.move(slide, State.QUEUED, attempts=slide.attempts)
             self._running = None
 
+    def _apart(self, action: Callable[[SlideRow], None], slide: SlideRow) -> None:
+        """A fault with one slide shows on that slide, and holds up no other."""
+        try:
+            action(slide)
+        except OperationalError:
+            raise
+        except Exception as error:
+            _logger.exception("Slide %d: a step failed and will be taken again", slide.id)
+            wait_s = _WAIT_FOR_DISK_S if isinstance(error, OSError) else _WAIT_AFTER_FAULT_S
+            self.jobs.move(
+                slide, State.QUEUED, f"{type(error).__name__}: {error}", due_at=time.time() + wait_s
+            )
+
     def _queue_if_complete(self, slide: SlideRow) -> None:
-        problem = self._inputs(slide).problem
-        deadline = slide.received_at + self.settings.patience_s
-        if isinstance(problem, MissingLevelError) and time.time() < deadline:
-            _logger.info("Slide %d: waiting for more (%s)", slide.id, problem)
-            self.store.move(slide, State.INCOMPLETE, str(problem), due_at=deadline)
+        inputs, deadline = SlideInputs.of(slide, self.folder), slide.received_at + self.settings.patience_s
+        # A slide with a result stays in its case, or a late label could take a cancer out of the summary.
+        if not slide.results and (rule := why_skipped(inputs.instances, self.settings.rules)):
+            _logger.info("Slide %d: skipped by %s", slide.id, rule.partition(":")[0])
+            self.jobs.move(slide, State.SKIPPED, rule)
+        elif isinstance(inputs.problem, MissingLevelError) and time.time() < deadline:
+            _logger.info("Slide %d: waiting for more", slide.id)
+            self.jobs.move(slide, State.INCOMPLETE, str(inputs.problem), due_at=deadline)
         else:
-            self.store.move(slide, State.QUEUED)
+            self.jobs.move(slide, State.QUEUED)
 
     def _start(self, slide: SlideRow) -> None:
-        inputs = self._inputs(slide)
-        last = slide.results[-1] if slide.results else None
-        if last and last.input_key == inputs.key and last.result.status != Status.NOT_ASSESSED:
-            self.store.move(slide, State.DONE)
+        inputs, last = SlideInputs.of(slide, self.folder), slide.results[-1] if slide.results else None
+        if (
+            last
+            and last.result.status != Status.NOT_ASSESSED
+            and (last.input_key == inputs.key or inputs.lacks_deleted_files)
+        ):
+            self.jobs.move(slide, State.DONE)
             return
-        reports = [self.folder.root / row.folder / REPORT_FILE for row in reversed(slide.results)]
-        folder = self.folder.new_result_folder()
-        earlier_report = next(filter(Path.exists, reports), None)
-        assessment = Assessment(inputs.instances, self.bundle, self.folder.root / folder, earlier_report)
+        folder, earlier = (
+            self.folder.new_result_folder(),
+            [self.folder.root / row.folder for row in slide.results],
+        )
+        has_picture = any(Kind.PICTURE in kinds for kinds in wanted_kinds(self.settings).values())
+        choices = SiteChoices(self.settings.serial_sections, has_picture, self.settings.codes)
+        assessment = Assessment(inputs.instances, self.bundle, self.folder.root / folder, choices, earlier)
         job = _Job(slide, inputs.key, folder, assessment)
         if inputs.problem:
             self._file(job, assessment.decline(str(inputs.problem)))
-        elif slide.attempts >= _MOST_ATTEMPTS:
+        elif slide.attempts >= MOST_ATTEMPTS:
             cause = slide.note or "the node stopped"
             self._file(job, assessment.decline(f"the analysis failed {slide.attempts} times: {cause}"))
         else:
             _logger.info("Slide %d: analysing", slide.id)
-            future = self.workers.client.submit(Assessment.run, assessment, key=f"assess-{Path(folder).name}")
-            self._running = job, future
-            self.store.move(slide, State.ANALYSING, attempts=slide.attempts + 1)
+            self.jobs.move(slide, State.ANALYSING, attempts=slide.attempts + 1)
+            self._running = (
+                job,
+                self.workers.client.submit(_work, assessment, key=f"assess-{Path(folder).name}"),
+            )
 
-    def _collect(self, job: _Job, future: Future[SlideResult]) -> None:
+    def _collect(self, job: _Job, future: Future[SlideResult | Exception]) -> None:
         try:
-            result = future.result()
-        except Exception as error:  # whatever went wrong on the worker costs one attempt
-            cause = f"{type(error).__name__}: {error}"
-            if isinstance(error, KilledWorker):
-                cause = "the worker died, perhaps for lack of memory"
-            _logger.exception("Slide %d: %s", job.slide.id, cause)
-            self.store.move(job.slide, State.QUEUED, cause, due_at=time.time())
+            outcome = future.result()
+        except Exception as error:  # noqa: BLE001 - whatever went wrong with the worker costs one attempt
+            outcome = error
+        if isinstance(outcome, SlideResult):
+            self._file(job, outcome)
+        elif isinstance(outcome, OSError) and any(text in str(outcome) for text in _FULL_DISK):
+            again = {"attempts": job.slide.attempts, "due_at": time.time() + _WAIT_FOR_DISK_S}
+            self.jobs.move(job.slide, State.QUEUED, "the disk is full", **again)
+        elif isinstance(outcome, KilledWorker):
+            self._failed(job, "the worker died, perhaps for lack of memory")
         else:
-            self._file(job, result)
+            self._failed(job, f"{type(outcome).__name__}: {outcome}")
+
+    def _failed(self, job: _Job, cause: str) -> None:
+        _logger.error("Slide %d: the analysis failed: %s", job.slide.id, cause.partition(":")[0])
+        self.jobs.move(job.slide, State.QUEUED, cause, due_at=time.time())
 
     def _file(self, job: _Job, result: SlideResult) -> None:
-        now = self.store.slide(job.slide.id)
-        last = now.results[-1] if now.results else None
-        is_outdated = now.revision != job.slide.revision and self._inputs(now).key != job.key
+        now = self.jobs.slide(job.slide.id)
+        last = now.results[-1] if now and now.results else None
+        is_outdated = not now or (
+            now.revision != job.slide.revision and SlideInputs.of(now, self.folder).key != job.key
+        )
         is_said_already = last and last.input_key == job.key and last.result.reason == result.reason
         if is_outdated or is_said_already:
-            self.store.move(job.slide, State.DONE)
+            self.jobs.move(job.slide, State.DONE)
             shutil.rmtree(job.assessment.folder, ignore_errors=True)
             return
-        self.folder.flush_result(job.folder)
-        self.store.add_result(job.slide, job.key, job.folder, result)
-        _logger.info("Slide %d: %s", now.id, f"not assessed ({result.reason})" if result.reason else "judged")
+        self.jobs.add_result(job.slide, filed(result, job.folder, job.key, self.folder, self.settings))
+        cause = (result.reason or "").partition(":")[0]  # the rest may quote the file
+        _logger.info("Slide %d: %s", job.slide.id, f"not assessed ({cause})" if cause else "judged")
 
-    def _inputs(self, slide: SlideRow) -> _Inputs:
-        instances: list[Instance] = []
-        problem = None
-        try:
-            for row in slide.instances:
-                instances.append(Instance.read(self.folder.root / row.path))
-            pyramid = choose_pyramid(instances)
-            deciding = [*(part.path.name for part in pyramid.graded.parts), *pyramid.warnings]
-        except (NotAssessableError, DamagedFileError, NotASlideError) as error:
-            problem = error
-            deciding = [str(error), *sorted({instance.text("PatientID") for instance in instances})]
-        return _Inputs(instances, hashlib.sha256("\n".join(deciding).encode()).hexdigest(), problem)
+
+def _work(assessment: Assessment) -> SlideResult | Exception:
+    """A failure is returned, because Dask would log its text, which may quote the slide."""
+    try:
+        return assessment.run()
+    except Exception as error:
+        _logger.exception("The analysis failed")
+        return (
+            error
+            if type(error).__module__ == "builtins"
+            else RuntimeError(f"{type(error).__name__}: {error}")
+        )

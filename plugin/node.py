@@ -1,72 +1,115 @@
 """`serve`: starts the node's parts, and stops them in the reverse order."""
 
 import logging
+import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 
 from models.bundle import Bundle
 from plugin.cluster import Workers
 from plugin.data_folder import claim_data_folder
 from plugin.delivery import Courier
 from plugin.dispatcher import Dispatcher
+from plugin.health import Health
+from plugin.housekeeping import Housekeeper
+from plugin.intake import Intake
 from plugin.receiver import Receiver
 from plugin.settings import Settings
-from plugin.store.jobs import JobStore
+from plugin.store.store import JobStore
+from plugin.summariser import Summariser
 from plugin.transfers import Transfers
 from plugin.web.app import create_app
-from plugin.web.server import serve_on_loopback
+from plugin.web.parts import Parts
+from plugin.web.server import serve_web
 
 _logger = logging.getLogger(__name__)
 
 _STEP_S = 0.2
 _PAUSE_AFTER_FAULT_S = 5
+_LAST_STEP_WAIT_S = 5
 
 
 def run_node(settings: Settings, bundle: Bundle) -> None:
-    stop = threading.Event()
+    """SIGTERM lets the work in hand finish. SIGINT, or a second signal, does not wait."""
+    signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+        signal.signal(number, lambda number, _: signals.append(number))
+    os.umask(0o077)
     with ExitStack() as parts:
         folder = parts.enter_context(claim_data_folder(settings.data))
         store = parts.enter_context(closing(JobStore(folder.job_store)))
-        store.resume(settings.quiet_seconds)
-        transfers = Transfers(folder.incoming, settings.quiet_seconds)
-        parts.enter_context(Receiver(settings, folder, store, transfers).listen())
+        store.jobs.resume(settings.quiet_seconds)
+        store.outbox.resume(list(settings.destinations))
+        keeper = Housekeeper(folder, store.retention, settings.keep_days * 86400, set)
+        keeper.sweep(grace_s=0)
+        health = Health(settings, folder, store)
+        transfers = Transfers(
+            folder.incoming, settings.quiet_seconds, partial(folder.has_free, settings.min_free_gb)
+        )
+        intake = Intake(settings, folder, store.jobs)
+        listener = parts.enter_context(Receiver(settings, intake, store.outbox, transfers).listen())
 
-        dispatcher = Dispatcher(settings, folder, store, transfers, bundle, parts.enter_context(Workers()))
+        dispatcher = Dispatcher(
+            settings, folder, store.jobs, transfers, bundle, parts.enter_context(Workers())
+        )
+        keeper.in_use = dispatcher.files_in_use
         parts.callback(dispatcher.stop)
-        parts.enter_context(_repeating(dispatcher.step))
-        if settings.pacs:
-            parts.enter_context(_repeating(Courier(settings.ae_title, settings.pacs, folder, store).step))
-        else:
+        steps = {
+            f"delivery to {name}": Courier(name, settings, folder, store.outbox).step
+            for name in settings.destinations
+        }
+        steps |= {
+            "dispatch": dispatcher.step,
+            "summaries": Summariser(settings, folder, store.cases).step,
+            "retention": keeper.step,
+        }
+        for name, step in steps.items():
+            parts.enter_context(_repeating(name, step, health))
+        if not settings.destinations:
             _logger.warning("No PACS is set. Results wait in the data folder until one is.")
 
-        app = create_app(settings, store, bundle.manifest.identity)
-        parts.enter_context(serve_on_loopback(app, settings.web_port))
+        app = create_app(Parts(settings, folder, store, health, intake, transfers, dispatcher))
+        url = parts.enter_context(serve_web(app, settings))
         _logger.info("Taking slides as %s at %s:%d", settings.ae_title, settings.host, settings.dicom_port)
-        _logger.info("The page is at http://127.0.0.1:%d/", settings.web_port)
-        stop.wait()
+        _logger.info("The page is at %s", url)
+        while not signals:
+            time.sleep(_STEP_S)
+
         _logger.info("Stopping")
+        health.is_stopping = dispatcher.is_draining = True
+        listener.shutdown()
+        deadline = time.monotonic() + settings.drain_seconds
+        while signals == [signal.SIGTERM] and time.monotonic() < deadline:
+            # In the order of the work, so that none slips from one stage to an earlier one's check.
+            is_receiving = listener.active_associations or not transfers.are_idle
+            is_working = is_receiving or dispatcher.files_in_use() or store.cases.next_to_summarise()
+            if not is_working and not any(store.outbox.due(name, 1) for name in settings.destinations):
+                break
+            time.sleep(_STEP_S)
 
 
 @contextmanager
-def _repeating(step: Callable[[], None]) -> Iterator[None]:
+def _repeating(name: str, step: Callable[[], None], health: Health) -> Iterator[None]:
     stop = threading.Event()
 
     def repeat() -> None:
         while not stop.wait(_STEP_S):
             try:
                 step()
-            except Exception:  # the job store keeps the state, so the step can be taken again
-                _logger.exception("A step failed and will be taken again")
+                health.failing_steps.pop(name, None)
+            except Exception as error:  # the job store keeps the state, so the step can be taken again
+                health.failing_steps[name] = type(error).__name__
+                _logger.exception("A step of %s failed and will be taken again", name)
                 stop.wait(_PAUSE_AFTER_FAULT_S)
 
-    thread = threading.Thread(target=repeat)
+    thread = threading.Thread(target=repeat, daemon=True)
     thread.start()
     try:
         yield
     finally:
         stop.set()
-        thread.join()
+        thread.join(_LAST_STEP_WAIT_S)  # a silent PACS must not hold up the stop

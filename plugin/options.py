@@ -8,6 +8,7 @@ from typer import Option
 if TYPE_CHECKING:
     from models.bundle import Bundle
 
+ConfigOption = Annotated[Path | None, Option(metavar="FILE", help="A settings file, as init writes it.")]
 ModelOption = Annotated[
     Path | None, Option(metavar="BUNDLE", help="A model's folder.", show_default="the starter model")
 ]

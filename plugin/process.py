@@ -2,16 +2,20 @@
 
 import logging
 import os
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+_LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
 
 
 def set_up_process() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # TensorFlow leaves it off on older processors
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    logging.basicConfig(format=_LOG_FORMAT, level=logging.WARNING)
     logging.getLogger("plugin").setLevel(logging.INFO)
     # These quote values from slides, names among them. Whatever matters is reported by the node itself.
     warnings.filterwarnings("ignore", module="pydicom|highdicom|wsidicom")
@@ -19,6 +23,17 @@ def set_up_process() -> None:
         lambda record: not record.name.startswith(("pydicom", "highdicom", "wsidicom"))
     )
     logging.getLogger("tensorflow").addFilter(lambda record: record.levelno >= logging.ERROR)
+
+
+def keep_values_out_of_logs() -> None:
+    """An exception's text may quote a patient's name. Its type and its place are enough to find the fault."""
+
+    class Formatter(logging.Formatter):
+        def formatException(self, ei: Any) -> str:  # noqa: N802
+            return "".join(traceback.format_tb(ei[2])) + f"{getattr(ei[0], '__name__', '')} (text withheld)"
+
+    logging.getLogger().handlers[0].setFormatter(Formatter(_LOG_FORMAT))
+    logging.getLogger("pynetdicom").setLevel(logging.CRITICAL)  # it logs exceptions as text
 
 
 @contextmanager

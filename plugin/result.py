@@ -1,23 +1,32 @@
-"""A slide's `result.json`."""
+"""A slide's `result.json`, and a case's summary in JSON."""
 
 from importlib.metadata import version
 from typing import Literal
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
+from dicom_io.specimen import Origin
 from models.bundle import ModelIdentity
+from models.case import CaseFindings
 from models.findings import RESEARCH_USE_ONLY, Findings
 
 RESULT_FILE = "result.json"
-REPORT_FILE = "report.dcm"
 
 
-class SlideResult(Findings):
+class _Document(BaseModel):
     format_version: Literal[1] = 1
-    container_id: str | None = None
     study_uid: str | None = None
-    series_uid: str | None = None
     files: tuple[str, ...] = ()  # the DICOM objects beside it, in the order of delivery
-    model: ModelIdentity
     software_version: str = Field(default_factory=lambda: version("gleason-node"))
     notice: str = RESEARCH_USE_ONLY
+
+
+class SlideResult(_Document, Findings):
+    container_id: str | None = None
+    series_uid: str | None = None
+    origin: Origin = Origin()
+    model: ModelIdentity
+
+
+class CaseResult(_Document, CaseFindings):
+    pass

@@ -1,19 +1,30 @@
 """What tests in several folders share."""
 
+import csv
 import json
 import os
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
+import highdicom as hd
 import numpy as np
 import pytest
 import tifffile
+from pydicom.sr.codedict import codes
+from pydicom.uid import generate_uid
 
+from conformance.identity import made_up_identity
 from conformance.phantom import as_pyramid, draw_tissue, on_glass
-from conformance.slide_writer import made_up_identity, write_slide
+from dicom_io.instance import Instance
+from dicom_io.scanner_file import open_scanner_file
+from dicom_io.slide_writer import write_slide
+from models.bundle import STARTER_BUNDLE, Bundle
+from models.slide import Box
+from plugin.assessment import Assessment, SiteChoices
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = Path(sys.executable).parent
@@ -67,6 +78,42 @@ def small_slide(folder, identity=None, pixels=None, downsamples=(1, 4), **option
     return write_slide(levels, identity or identity_with(), folder, **options)
 
 
+def cut_from(part, block, slide, **attributes):
+    """An identity whose specimen says where it comes from."""
+    tissue, method = codes.SCT.TissueSpecimen, codes.SCT.Dissection
+    steps = [
+        hd.SpecimenPreparationStep(own, hd.SpecimenSampling(method, parent, tissue))
+        for parent, own in ((part, block), (block, slide))
+    ]
+    identity = identity_with(slide, **attributes)
+    identity.SpecimenDescriptionSequence = [hd.SpecimenDescription(slide, generate_uid(), None, steps)]
+    return identity
+
+
+def assess(paths, folder, choices=None):
+    """In this process, which loads the model only once."""
+    instances = [Instance.read(path) for path in paths]
+    return Assessment(instances, Bundle.open(STARTER_BUNDLE), folder, choices or SiteChoices()).run()
+
+
+@contextmanager
+def browser(**options):
+    """A page in the system's Chromium. An error in a script fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    require(shutil.which("chromium"), "Chromium")
+    flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-background-networking"]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page(
+            **options
+        )
+        errors = []
+        page.on("pageerror", lambda error: errors.append(error.stack))
+        page.on("console", lambda message: print(message.type, message.text))  # noqa: T201
+        yield page
+        assert errors == []
+
+
 def write_tiff(path, pixels, um_per_px=0.9, downsamples=(1, 4)):
     """A tiled pyramid, as scanners and PANDA have them."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -81,6 +128,15 @@ def write_tiff(path, pixels, um_per_px=0.9, downsamples=(1, 4)):
 
 def whole_core(is_mask=False):
     return next(path for path in shared("prostate/whole").glob("*.tiff") if ("mask" in path.name) == is_mask)
+
+
+def benign_tissue():
+    """The largest benign core of the training data, for tests that need that status."""
+    with shared("prostate/panda/train.csv").open() as file:
+        names = [row["image_id"] for row in csv.DictReader(file) if row["isup_grade"] == "0"]
+    paths = (next(shared("prostate/panda/train_images").glob(f"{name}.*")) for name in names)
+    with open_scanner_file(max(paths, key=lambda path: path.stat().st_size)) as (level, *_):
+        return level.read(Box(0, 0, level.width_px, level.height_px))
 
 
 def without_network():

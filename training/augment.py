@@ -8,8 +8,8 @@ from models.recipe import FEATURE_STRIDE_PX
 from models.slide import GLASS
 
 # Optical densities of haematoxylin and eosin (Ruifrok and Johnston 2001), and the axis across both.
-_DYES = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11]])
-_STAINS = np.vstack([_DYES, np.cross(*_DYES) / np.linalg.norm(np.cross(*_DYES))])
+DYES = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11]])
+_STAINS = np.vstack([DYES, np.cross(*DYES) / np.linalg.norm(np.cross(*DYES))])
 _DENSITY = (-np.log((np.arange(256) + 1) / 256)).astype(np.float32)
 
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from models.bundle import Bundle, Calibration
 from models.files import new_folder
+from models.markdown import markdown_table
 from training.calibration import CalibrationReport, calibrate
 from training.destination import check_new_bundle
 from training.labels import TrainingError
-from training.model_card import MODEL_CARD_FILE, markdown_table
+from training.model_card import MODEL_CARD_FILE
 from training.predictions import Predictions
 from training.seen import Seen, hashes
 

@@ -50,7 +50,7 @@ def calibrate(
             f"Too few to promise {sensitivity * 100:g}% sensitivity: that takes {needed} patients "
             f"with cancer, and there are {patients}. They can promise {reachable_percent}%."
         )
-    if not rank(len(cancers), sensitivity):
+    if not rank(patients, sensitivity):
         cautions.append(
             "With so few, the threshold may fall but not rise. A lower --sensitivity lets it rise."
         )
@@ -112,7 +112,9 @@ def _likeliest_scalars(probabilities: Floats, truth: Floats) -> Floats:
 
 def _threshold(cancers: Sequence[Prediction], old: float, sensitivity: float) -> float:
     """As high as 95% confidence allows (Wilks's tolerance limit); failing that, the lowest cancer's."""
-    ordered = np.sort(column(cancers, "cancer_probability"))
+    # One value for each patient, since his cores are not independent.
+    falling = sorted(cancers, key=lambda core: -core.cancer_probability)
+    ordered = np.sort(list({core.patient: core.cancer_probability for core in falling}.values()))
     chances = stats.binom.cdf(np.arange(len(ordered)), len(ordered), 1 - sensitivity)
     threshold = ordered[max(int((chances <= 1 - _PROMISE_CONFIDENCE).sum()) - 1, 0)]
     highest = 1 - _LEAST_THRESHOLD if rank(len(ordered), sensitivity) else old

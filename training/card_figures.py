@@ -72,10 +72,11 @@ def of_cores(title: str, rows: Sequence[tuple[str, Prediction, ConformalLimits]]
         yield from _grading(f"{title}, {source}", [row for own, row, _ in rows if own == source])
 
 
-def of_warnings(rows: Sequence[tuple[str, str, bool]]) -> Iterator[Figure]:
+def of_shares(measure: str, rows: Sequence[tuple[str, str, bool]]) -> Iterator[Figure]:
+    """A row is a title, a patient, and whether it counts."""
     for title in sorted({title for title, *_ in rows}):
-        _, patients, warned = zip(*(row for row in rows if row[0] == title), strict=True)
-        yield from _figure(title, "Warned of as unfamiliar", np.mean, patients, warned)
+        _, patients, counts = zip(*(row for row in rows if row[0] == title), strict=True)
+        yield from _figure(title, measure, np.mean, patients, counts)
 
 
 def _grading(title: str, rows: Sequence[Prediction]) -> Iterator[Figure]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+from training.folds import patient_groups
 from training.grades import parse_score, row_grade
 from training.labels import Label, TrainingError
 from training.sample import PEN, Sample
@@ -15,6 +16,7 @@ COHORT_LAYOUTS = (
     {"slide", "patient", "isup"},
     {"image_id", "data_provider", "gleason_score"},
     {"image", "source", "patient", "um_per_px", "label"},
+    {"image", "source", "patient", "um_per_px", "mask"},
 )
 _TABLE_NAMES = ("slides.csv", "slides.xlsx", "fields.csv", "train.csv")
 _FIELD_LABELS = {"benign": Label.BENIGN, "cancer": Label.CANCER} | {str(n): Label(n) for n in (3, 4, 5)}
@@ -24,21 +26,23 @@ _IS_TEST = {"train": False, "training": False, "test": True, "validation": True,
 def read_cohort(inputs: Sequence[Path], slides: Path | None = None) -> list[Sample]:
     """Each input is a table, or a folder with tables in it or one folder down."""
     folders = cache(SlideFolder)
+    readers = _slide, _slide, _panda_slide, _field, _field
     samples: list[Sample] = []
     row_of_slide: dict[str, Row] = {}
-    first_of_patient: dict[str, tuple[Row, bool]] = {}
     for table in (table for path in inputs for table in _tables(path)):
         for row in read_table(table, *COHORT_LAYOUTS):
-            read = _slide if "slide" in row.cells else _panda_slide if "image_id" in row.cells else _field
+            read = next(
+                one for one, layout in zip(readers, COHORT_LAYOUTS, strict=True) if layout <= row.cells.keys()
+            )
             default = table.parent / "train_images" if read is _panda_slide else table.parent
             samples.append(sample := read(row, folders(slides or default)))
             if (twin := row_of_slide.setdefault(sample.fingerprint(), row)) is not row:
                 raise row.error(f"{sample.name} is listed twice: {_place(twin, row)} has the same image")
-            # Fields of unnamed patients may share one, so their source counts as the patient.
-            who = f"patient {sample.patient}" if sample.patient else f"source {sample.source}"
-            other, is_test = first_of_patient.setdefault(who, (row, sample.is_test))
-            if is_test != sample.is_test:
-                raise row.error(f"a leak: {who} is in both training and test; see {_place(other, row)}")
+    first_of_patient: dict[str, tuple[Row, bool]] = {}
+    for row, sample, who in zip(row_of_slide.values(), samples, patient_groups(samples), strict=True):
+        other, is_test = first_of_patient.setdefault(who, (row, sample.is_test))
+        if is_test != sample.is_test:
+            raise row.error(f"a leak: {who} is in both training and test; see {_place(other, row)}")
     return samples
 
 
@@ -94,12 +98,15 @@ def _panda_slide(row: Row, folder: SlideFolder) -> Sample:
 
 def _field(row: Row, folder: SlideFolder) -> Sample:
     mask = _annotation(row, "mask", folder)
+    # Beside a mask, a label can only add the cancer's pattern.
+    is_pattern = row["label"] in ("3", "4", "5")
+    label = Label.CANCER if mask and not is_pattern else row.parsed("label", _field_label)
     return Sample(
         row["image"],
         folder.find(row, "image"),
         row.required("source").lower(),
         patient_key(row["patient"]) if row.has("patient") else "",
-        Label.CANCER if mask else row.parsed("label", _field_label),
+        label,
         um_per_px=row.parsed("um_per_px", positive_number),
         annotation=mask,
         is_test=_is_test(row),

@@ -13,7 +13,7 @@ from training.cohort import COHORT_LAYOUTS, read_cohort
 from training.labels import TrainingError
 from training.predictions import PREDICTION_LAYOUTS, Predictions, prediction_of
 from training.sample import Sample
-from training.seen import Seen
+from training.seen import Seen, hashes
 from training.tables import read_table
 
 if TYPE_CHECKING:
@@ -29,12 +29,16 @@ def holds_predictions(table: Path) -> bool:
 
 
 def unseen_cores(table: Path, slides: Path | None, bundle: Bundle, is_test: bool) -> list[Sample]:
-    """The test rows if the table has a split, or else all its cores."""
+    """With a split, its test rows. A calibration spares those, if the others are new to the model."""
     cores = [sample for sample in read_cohort([table], slides) if sample.is_core]
-    cores = [sample for sample in cores if sample.is_test] or cores
+    seen = Seen.load(bundle.folder)
+    training = [sample for sample in cores if not sample.is_test]
+    are_new = not set(seen.patients) & set(hashes(sample.patient for sample in training))
+    cores = (
+        training if training and are_new and not is_test else [one for one in cores if one.is_test] or cores
+    )
     if not cores:
         raise TrainingError(f"{table} lists fields, but no graded cores")
-    seen = Seen.load(bundle.folder)
     seen.refuse_images(cores)
     seen.refuse_patients((core.patient for core in cores), calibration_too=is_test)
     return cores

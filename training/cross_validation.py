@@ -1,20 +1,25 @@
 """Judges each fold by networks, trees and limits that never learned its labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
+from models.arrays import Mask
 from models.decision import ConformalLimits, DecisionRule
-from models.findings import slide_findings
+from models.findings import Findings, slide_findings
 from models.grading import grade_core
+from models.recipe import Recipe
 from models.trees import Trees
 from training import card_figures
 from training.boosting import Example, fit_threshold, fit_trees
 from training.card_figures import Figure
 from training.conformal import fit_conformal
 from training.examples import scored_cores
+from training.held_out import HeldOut
+from training.labels import Label
 from training.predictions import Prediction, prediction_of
 from training.run import Run
 
@@ -40,25 +45,35 @@ class _Distance(NamedTuple):
     value: float
 
 
-def cross_validate(run: Run, examples: Sequence[Example]) -> Validation:
+def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: float) -> Validation:
     folds = range(run.recipe.folds)
     models = [_fit_without(fold, examples, run.seed) for fold in folds]
+
+    def judge(one: HeldOut) -> Findings:
+        return slide_findings(
+            [grade_core(core, *models[one.fold]) for core in scored_cores(one, run.recipe)], judged_share=1
+        )
+
+    alarms: list[tuple[str, str, bool]] = []
     cores: list[tuple[int, str, Prediction]] = []
     fields: list[card_figures.FieldRow] = []
     distances: list[_Distance] = []
     for one in run.held_out():
         if one.sample.is_core:
-            graded = [grade_core(core, *models[one.fold]) for core in scored_cores(one, run.recipe)]
-            row = prediction_of(one.sample, slide_findings(graded, judged_share=1))
+            row = prediction_of(one.sample, judge(one))
             assert isinstance(row, Prediction)
             cores.append((one.fold, one.sample.source, row))
         else:
             fields += card_figures.field_rows(one)
         is_large = one.windows.judged.sum() * (run.recipe.mask_um_per_px / 1000) ** 2 >= _LEAST_TYPICAL_MM2
         title = f"{'Cores' if one.sample.is_core else 'Fields'}, {one.sample.source}"
-        distances.append(
-            _Distance(one.fold, title, one.sample.patient or one.sample.name, is_large, one.distance)
-        )
+        patient = one.sample.patient or one.sample.name
+        distances.append(_Distance(one.fold, title, patient, is_large, one.distance))
+        if (benign := _clear_of_cancer(one, run.recipe)).any():
+            probability = judge(
+                replace(one, windows=one.windows.only(benign), scores=one.scores[benign])
+            ).cancer_probability
+            alarms.append((title, patient, (probability or 0) >= shipped_threshold))
     composites = [
         (one.fold, "", _judge_composite(str(number), one, *models[one.fold]))
         for number, one in enumerate(examples)
@@ -75,16 +90,35 @@ def cross_validate(run: Run, examples: Sequence[Example]) -> Validation:
 
     limits, farthest = [limits_without(fold) for fold in folds], [distance_without(fold) for fold in folds]
     warned = [(one.title, one.patient, one.value > farthest[one.fold]) for one in distances]
+    steady = [
+        (f"Real cores, {name}", one.sample.patient, other is not None and _agree(judge(one), judge(other)))
+        for name, one, other in run.altered()
+    ]
     figures = [
         *card_figures.of_cores("Real cores", [(source, row, limits[fold]) for fold, source, row in cores]),
         *card_figures.of_fields(fields),
         *card_figures.of_cores("Composite cores", [("", row, limits[fold]) for fold, _, row in composites]),
-        *card_figures.of_warnings(warned),
+        *card_figures.of_shares("Benign called cancer at the shipped threshold", alarms),
+        *card_figures.of_shares("Warned of as unfamiliar", warned),
+        *card_figures.of_shares("Same status, within one grade", steady),
     ]
     thresholds = [rule.cancer_threshold for _, rule in models]
     return Validation(
         [row for *_, row in cores], limits_without(None), distance_without(None), thresholds, figures
     )
+
+
+def _clear_of_cancer(one: HeldOut, recipe: Recipe) -> Mask:
+    """The benign windows of a benign sample, or those of a field that reach no tissue with another label."""
+    benign: Mask = one.labels == Label.BENIGN
+    if benign.all() or not benign.any() or one.sample.is_core:
+        return benign & (one.sample.label == Label.BENIGN or benign.all())
+    distances, _ = KDTree(one.windows.cells[~benign]).query(one.windows.cells, p=np.inf)
+    return np.asarray(distances > recipe.window_px / recipe.stride_px / 2)
+
+
+def _agree(one: Findings, other: Findings) -> bool:
+    return one.status == other.status and abs((one.isup or 0) - (other.isup or 0)) <= 1
 
 
 def _fit_without(fold: int, examples: Sequence[Example], seed: int) -> tuple[Trees, DecisionRule]:

@@ -4,18 +4,24 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from training.labels import TrainingError
 from training.sample import Sample
 
 
 def patient_groups(samples: Sequence[Sample]) -> list[str]:
-    """Who each sample is from. A source that leaves a patient unnamed counts as one patient."""
+    """Who each sample is from. A source that leaves a patient unnamed is one with all whom it names."""
     anonymous = {sample.source for sample in samples if not sample.patient}
-    return [
-        f"source {sample.source}" if sample.source in anonymous else f"patient {sample.patient}"
-        for sample in samples
+    names = [
+        f"patient {sample.patient}" if sample.patient else f"source {sample.source}" for sample in samples
     ]
+    people = DisjointSet(names)
+    for sample, name in zip(samples, names, strict=True):
+        if sample.source in anonymous:
+            people.merge(name, f"source {sample.source}")
+    group_of = {name: last for subset in people.subsets() for last in [max(subset)] for name in subset}
+    return [group_of[name] for name in names]
 
 
 def assign_folds(samples: Sequence[Sample], folds: int, seed: int) -> list[int]:
@@ -35,8 +41,11 @@ def assign_folds(samples: Sequence[Sample], folds: int, seed: int) -> list[int]:
         patient if sample.source in divisible else f"source {sample.source}"
         for sample, patient in zip(samples, patients, strict=True)
     ]
+    # A patient goes by his highest pattern, which is the rarest.
     kinds: dict[str, tuple[str, int]] = {}
-    for sample, group in sorted(zip(samples, groups, strict=True), key=lambda pair: not pair[0].is_core):
+    for sample, group in sorted(
+        zip(samples, groups, strict=True), key=lambda pair: (not pair[0].is_core, -pair[0].label)
+    ):
         kinds.setdefault(group, ("", 0) if group.startswith("source") else (sample.source, sample.label))
     if len(kinds) < folds:
         raise TrainingError(f"{folds} folds need {folds} patients or more; the tables name {len(kinds)}")

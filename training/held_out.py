@@ -1,6 +1,6 @@
 """Window scores of a sample from networks that never saw its patient."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,10 @@ from models.ensembles import Ensembles
 from models.familiarity import Description, Reference
 from models.recipe import Recipe
 from models.scores import Scores
-from models.slide import grading_level
+from models.slide import COARSEST_GRADED_UM, grading_level
 from models.spot_checks import Spots
 from models.windows import Windows
+from training.alterations import altered
 from training.label_maps import label_map
 from training.labels import Label
 from training.sample import Sample
@@ -49,10 +50,19 @@ class HeldOut:
 
 
 def save_held_out(
-    sample: Sample, ensembles: Ensembles, reference: Reference, recipe: Recipe, path: Path
+    sample: Sample,
+    alteration: tuple[str, int] | None,
+    ensembles: Ensembles,
+    reference: Reference,
+    recipe: Recipe,
+    path: Path,
 ) -> None:
     """Score a sample as the node would. One without tissue leaves an empty file."""
-    with sample.open() as slide:
+    with sample.open() as original:
+        slide = replace(original, levels=altered(original.levels, *alteration)) if alteration else original
+        sample = replace(sample, annotation=None) if alteration else sample
+        if min(level.spacing.coarser_um for level in slide.levels) > COARSEST_GRADED_UM and alteration:
+            return path.touch()
         level, found = grading_level(slide.levels), label_map(sample, slide, recipe.mask_um_per_px)
         windows, scores = ensembles.score(level, found.masks, lambda done: None)
         if not len(windows.cells):

@@ -1,11 +1,12 @@
 """The page that says what a model learned from and how well it did."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from models.bundle import Manifest
 from models.findings import RESEARCH_USE_ONLY
+from models.markdown import markdown_table
 from training.boosting import SENSITIVITY
 from training.card_figures import Figure
 from training.sample import Sample
@@ -57,8 +58,3 @@ def model_card(manifest: Manifest, figures: Sequence[Figure], notes: str) -> str
             notes=notes.strip(),
         )
     )
-
-
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = (header, ["---"] * len(header), *rows)
-    return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)

@@ -15,7 +15,9 @@ from filelock import FileLock, Timeout
 from models.bundle import REFERENCE_FILE
 from models.files import DRAFT_PREFIX, file_sha256, new_file
 from models.recipe import ENSEMBLE_CLASSES, Recipe
+from models.scores import PATTERNS
 from training import stages
+from training.alterations import ALTERATIONS
 from training.folds import assign_folds
 from training.held_out import HeldOut
 from training.labels import TrainingError
@@ -62,7 +64,7 @@ class Run:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """The folder holds this run's checkpoints and no other's."""
-        recipe = self.recipe.model_dump(mode="json", exclude={"composite_cores"})
+        recipe = self.recipe.model_dump(mode="json", exclude={"composite_cores", "altered_cores"})
         identity = {"format_version": 1, "data_sha256": self.data_sha256, "seed": self.seed, "recipe": recipe}
         claim = self.folder / _CLAIM_FILE
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -86,6 +88,11 @@ class Run:
 
     def cut_patches(self) -> list[str]:
         """Returns the doubts about samples. Also sees early that every fold can be trained."""
+        if lacking := set(PATTERNS) - {sample.label for sample in self.samples}:
+            raise TrainingError(
+                f"nothing teaches pattern {min(lacking)}: that takes cores with a pure gleason_score, such "
+                "as 4+4, or fields with that label. ISUP 4 and 5 do not say which patterns a core has"
+            )
         tasks = [
             partial(stages.cut, sample, self.recipe, [self.seed, number], self._patches(number))
             for number, sample in enumerate(self.samples)
@@ -123,8 +130,16 @@ class Run:
     def score_folds(self) -> None:
         tasks = []
         for fold in range(self.recipe.folds):
+            wanted: list[tuple[int, tuple[str, int] | None]] = [(number, None) for number in self._in(fold)]
+            wanted += [
+                (number, (name, turn // 2 % 2))
+                for turn, number in enumerate(self._to_alter(fold))
+                for name in ALTERATIONS
+            ]
             waiting = [
-                (self.samples[n], self._scores(n)) for n in self._in(fold) if not self._scores(n).exists()
+                (self.samples[number], how, path)
+                for number, how in wanted
+                if not (path := self._scores(number, how[0] if how else "")).exists()
             ]
             tasks += [
                 partial(
@@ -143,6 +158,14 @@ class Run:
             if one := HeldOut.load(self._scores(number), self.samples[number], self.folds[number]):
                 yield one
 
+    def altered(self) -> Iterator[tuple[str, HeldOut, HeldOut | None]]:
+        """Each alteration of some cores, with the core as it is and as altered."""
+        for fold in range(self.recipe.folds):
+            for number in self._to_alter(fold):
+                load = partial(HeldOut.load, sample=self.samples[number], fold=fold)
+                if original := load(self._scores(number)):
+                    yield from ((name, original, load(self._scores(number, name))) for name in ALTERATIONS)
+
     def ensembles(self, without_fold: int | None) -> Path:
         return self.folder / (
             "ensembles-all" if without_fold is None else f"ensembles-without-fold-{without_fold + 1}"
@@ -158,11 +181,19 @@ class Run:
     def _in(self, fold: int) -> list[int]:
         return [number for number, own in enumerate(self.folds) if own == fold]
 
+    def _to_alter(self, fold: int) -> list[int]:
+        """Cores with and without cancer in turn, so that both are altered in both ways."""
+        grades = {number: grade.isup for number in self._in(fold) if (grade := self.samples[number].grade)}
+        kinds = ([number for number, isup in grades.items() if bool(isup) == kind] for kind in (True, False))
+        return [number for pair in zip(*kinds, strict=False) for number in pair][
+            : self.recipe.altered_cores // self.recipe.folds
+        ]
+
     def _patches(self, number: int) -> Path:
         return self.folder / "patches" / str(number)
 
-    def _scores(self, number: int) -> Path:
-        return self.folder / "scores" / f"{number}.npz"
+    def _scores(self, number: int, alteration: str = "") -> Path:
+        return self.folder / "scores" / f"{number}{alteration}.npz"
 
     def _patch_sets(self, without_fold: int | None) -> list[PatchSet]:
         return [

@@ -1,6 +1,5 @@
 """One labelled core or field."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,11 +8,11 @@ from typing import Literal
 
 from dicom_io.any_slide import OpenedSlide, open_any_slide
 from models.errors import NotAssessableError
+from models.files import fingerprint
 from training.grades import Grade
 from training.labels import Label, TrainingError
 
 PEN: Literal["pen"] = "pen"
-_PROBE_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -42,14 +41,4 @@ class Sample:
             raise TrainingError(f"{self.files[0]}: {error}") from error
 
     def fingerprint(self) -> str:
-        """Tells slides apart without reading a terabyte: the size, start, middle and end of each file."""
-        digests = []
-        for path in self.files:
-            size = path.stat().st_size
-            digest = hashlib.sha256(str(size).encode())
-            with path.open("rb") as file:
-                for start in (0, size // 2, max(size - _PROBE_BYTES, 0)):
-                    file.seek(start)
-                    digest.update(file.read(_PROBE_BYTES))
-            digests.append(digest.digest())
-        return hashlib.sha256(b"".join(sorted(digests))).hexdigest()
+        return fingerprint(self.files)

@@ -15,7 +15,7 @@ from training.patches import PatchSet
 
 # A core's grade says that it contains cancer, not that each window does. A benign-looking window
 # of such a core is taken as this likely, against 1 for a malignant-looking one.
-_BENIGN_IN_CANCER_CORE = 0.15
+_BENIGN_IN_CANCER_CORE = 0.5
 _LEAST_TISSUE = 0.1
 
 

@@ -74,11 +74,16 @@ def reference(sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: Path,
         Reference(windows, np.concatenate(labels)).save(draft)
 
 
-def score(samples: Sequence[tuple[Sample, Path]], recipe: Recipe, folder: Path, progress: Progress) -> None:
+def score(
+    samples: Sequence[tuple[Sample, tuple[str, int] | None, Path]],
+    recipe: Recipe,
+    folder: Path,
+    progress: Progress,
+) -> None:
     ensembles, known = load_ensembles(folder, recipe), Reference.load(folder / REFERENCE_FILE)
-    for done, (sample, path) in enumerate(samples, 1):
+    for done, (sample, alteration, path) in enumerate(samples, 1):
         with new_file(path) as draft:
-            save_held_out(sample, ensembles, known, recipe, draft)
+            save_held_out(sample, alteration, ensembles, known, recipe, draft)
         progress(done / len(samples))
 
 

@@ -71,7 +71,7 @@ def positive_number(text: str) -> float:
 
 def patient_key(text: str) -> str:
     """The same for two spellings of one patient. A spreadsheet drops leading zeros."""
-    return re.sub(r"^0*(\d+)(\.0)?$", r"\1", " ".join(text.casefold().split()))
+    return re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"^(\d+)\.0$", r"\1", " ".join(text.casefold().split())))
 
 
 def _number(text: str) -> float:
@@ -102,7 +102,8 @@ def read_table(path: Path, *layouts: set[str]) -> list[Row]:
     header, numbered = found[0]
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise TrainingError(f"{path} has the column {twice[0]} twice")
-    if not (rows := [_row(path, number, header, cells) for number, cells in numbered if any(cells)]):
+    usual = max(len(header), min((len(cells) for _, cells in numbered if any(cells)), default=0))
+    if not (rows := [_row(path, number, header, cells, usual) for number, cells in numbered if any(cells)]):
         raise TrainingError(f"{path} has no rows under its header")
     return rows
 
@@ -128,9 +129,12 @@ def _sheets(path: Path) -> Iterator[_Records]:
         yield [["" if cell is None else str(cell).strip() for cell in row] for row in sheet.values]
 
 
-def _row(path: Path, number: int, header: list[str], cells: list[str]) -> Row:
+def _row(path: Path, number: int, header: list[str], cells: list[str], usual_length: int) -> Row:
     row = Row(path, number, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False)))
     named = max(position for position, name in enumerate(header, 1) if name)
-    if any(cells[named:]):
+    inner_lines = (line for cell in cells for line in cell.splitlines()[1:])
+    if any(line.count(mark) >= max(named - 2, 2) for line in inner_lines for mark in ",;\t|"):
+        raise row.error("a quote is not closed, and takes in the rows below")
+    if any(cells[named:]) or len(cells) > usual_length:
         raise row.error("it has more cells than the header; put quotes around a cell that holds a comma")
     return row

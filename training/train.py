@@ -45,7 +45,8 @@ def train_bundle(run: Run, out: Path, name: str, notes: str, warn: Callable[[str
             for one in composite_examples(run.held_out(fold), fold, recipe, seed)
         ]
         examples = real_examples(run.held_out(), recipe) + composites
-        validation = cross_validate(run, examples)
+        threshold = fit_threshold(examples, seed)
+        validation = cross_validate(run, examples, threshold)
         if validation.cores:
             write_predictions(Predictions(validation.cores), run.folder / _PREDICTIONS_FILE)
         training = {
@@ -64,9 +65,7 @@ def train_bundle(run: Run, out: Path, name: str, notes: str, warn: Callable[[str
             manifest = Manifest(
                 name=name,
                 recipe=recipe,
-                rule=DecisionRule(
-                    cancer_threshold=fit_threshold(examples, seed), conformal=validation.conformal
-                ),
+                rule=DecisionRule(cancer_threshold=threshold, conformal=validation.conformal),
                 familiar_distance=validation.familiar_distance,
                 sha256=checksums(draft, recipe),
                 training=training,

@@ -1,15 +1,24 @@
 """Opens the SQLite file and brings it to this release's schema."""
 
 import sqlite3
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import NamedTuple
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.exc import DatabaseError
+from sqlalchemy.orm import Session
 
 from models.errors import GleasonError
+
+
+class Transactions(NamedTuple):
+    read: Callable[[], AbstractContextManager[Session]]
+    write: Callable[[], AbstractContextManager[Session]]
 
 
 def open_database(path: Path) -> Engine:
@@ -25,7 +34,9 @@ def open_database(path: Path) -> Engine:
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        # A writer that began as a reader would fail at once, instead of waiting for its turn.
+        is_reading = connection.get_execution_options().get("is_reading")
+        connection.exec_driver_sql("BEGIN" if is_reading else "BEGIN IMMEDIATE")
 
     config = Config()
     config.set_main_option("script_location", "plugin.store:migrations")

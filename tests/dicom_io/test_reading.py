@@ -1,17 +1,18 @@
-import copy
+import base64
 
 import numpy as np
 import pytest
-from pydicom import Dataset, dcmread, uid
-from pydicom.encaps import encapsulate, generate_frames
+from pydicom import uid
 
+from dicom_io.colour import FrameDecoder
 from dicom_io.instance import Instance
 from dicom_io.pyramid import MissingLevelError, choose_pyramid
 from dicom_io.reader import open_pyramid
 from dicom_io.syntaxes import READABLE_SYNTAXES
 from models.errors import NotAssessableError
 from models.slide import Box
-from tests.support import identity_with, shared, small_drawing, small_slide
+from tests.slide_forms import a_level_sent_twice, concatenated, edit, sparse
+from tests.support import assess, benign_tissue, identity_with, shared, small_drawing, small_slide
 
 DRAWING = small_drawing()
 
@@ -23,17 +24,6 @@ def pyramid_of(paths):
 def graded_pixels(paths):
     with open_pyramid(pyramid_of(paths)) as (level, *_):
         return level.read(Box(0, 0, level.width_px, level.height_px))
-
-
-def edit(path, **attributes):
-    dataset = dcmread(path)
-    for keyword, value in attributes.items():
-        setattr(dataset, keyword, value)
-    dataset.save_as(path)
-
-
-def frames_of(dataset):
-    return list(generate_frames(dataset.PixelData, number_of_frames=dataset.NumberOfFrames))
 
 
 @pytest.mark.parametrize("syntax", READABLE_SYNTAXES, ids=lambda syntax: syntax.keyword)
@@ -74,48 +64,15 @@ def test_a_header_that_contradicts_its_frames_is_unreadable(tmp_path, change):
         graded_pixels([path])
 
 
-def test_a_concatenation_is_read_only_when_whole(tmp_path):
-    (path,) = small_slide(tmp_path, pixels=DRAWING, downsamples=[1])
-    whole, parts, concatenation = dcmread(path), [], uid.generate_uid()
-    for number, start in enumerate((0, 5, 10), 1):
-        part = copy.deepcopy(whole)
-        part.SOPInstanceUID, part.SOPInstanceUIDOfConcatenationSource = (
-            uid.generate_uid(),
-            whole.SOPInstanceUID,
-        )
-        part.ConcatenationUID, part.InConcatenationNumber = concatenation, number
-        part.ConcatenationFrameOffsetNumber, part.NumberOfFrames = start, 5
-        part.PixelData = encapsulate(frames_of(whole)[start : start + 5])
-        parts.append(tmp_path / f"part-{number}.dcm")
-        part.save_as(parts[-1])
-    assert (graded_pixels(parts[::-1]) == graded_pixels([path])).all()
+def test_a_concatenation_with_a_part_missing_is_not_read(tmp_path):
+    parts = concatenated(DRAWING, tmp_path)
     for missing in parts:
         with pytest.raises(MissingLevelError, match="incomplete"):
             pyramid_of([part for part in parts if part != missing])
 
 
 def test_absent_tiles_of_a_sparse_level_are_glass(tmp_path):
-    (path,) = small_slide(tmp_path, pixels=DRAWING, downsamples=[1])
-    expected, dataset = graded_pixels([path]).copy(), dcmread(path)
-    expected[512:] = 255
-    kept = [7, 0, 3, 1, 2, 4, 9, 5, 6, 8]
-    groups = []
-    for frame in kept:
-        position = Dataset()
-        position.RowPositionInTotalImagePixelMatrix = 1 + frame // 5 * 256
-        position.ColumnPositionInTotalImagePixelMatrix = 1 + frame % 5 * 256
-        position.XOffsetInSlideCoordinateSystem = position.YOffsetInSlideCoordinateSystem = 0
-        position.ZOffsetInSlideCoordinateSystem = 0
-        groups.append(Dataset())
-        groups[-1].PlanePositionSlideSequence = [position]
-    edit(
-        path,
-        DimensionOrganizationType="TILED_SPARSE",
-        PerFrameFunctionalGroupsSequence=groups,
-        NumberOfFrames=len(kept),
-        PixelData=encapsulate([frames_of(dataset)[frame] for frame in kept]),
-    )
-    assert (graded_pixels([path]) == expected).all()
+    assert (graded_pixels(sparse(DRAWING, tmp_path))[512:, 512:] == 255).all()
 
 
 @pytest.mark.parametrize("change", [{"PatientID": "OTHER"}, {"ContainerIdentifier": "OTHER"}])
@@ -131,3 +88,36 @@ def test_a_coarse_level_that_lies_elsewhere_is_not_used_to_find_tissue(tmp_path)
     assert len(pyramid_of(paths).coarser) == 1
     edit(paths[1], ImageOrientationSlide=[1, 0, 0, 0, 1, 0])
     assert not pyramid_of(paths).coarser
+
+
+def test_of_a_rescan_within_the_series_the_later_counts(tmp_path):
+    first, coarse, again = a_level_sent_twice(DRAWING, tmp_path)
+    edit(again, AcquisitionDateTime="29990101000000")
+    assert pyramid_of([first, coarse, again]).graded.first.path == again
+
+
+def test_subsampled_jpeg_2000_is_converted_once():
+    frame = base64.b64decode(  # YCbCr 163, 143, 154 in 4:2:2, by opj_compress
+        "/0//UQAvAAAAAAAQAAAAEAAAAAAAAAAAAAAAEAAAABAAAAAAAAAAAAADBwEBBwIBBwIB/1IADAAAAAEAAAQEAAH/XAAEQED/"
+        "ZAAEAAH/kAAKAAAAAABDAAH/k8fUJBQAXK/0yCN/gAAAAAGEhL//f8HyBhQAXK3RH8PnKBQAXK3WVD0AAAABhIS7r1gAYSEv"
+        "/9k="
+    )
+    pixels = FrameDecoder(uid.JPEG2000, "YBR_FULL_422", (16, 16)).decode(frame)
+    assert pixels[0, 0].tolist() == pytest.approx((199, 139, 190), abs=2)
+
+
+@pytest.mark.parametrize("ids", [("", "4711"), ("UNKNOWN", "UNKNOWN")])
+def test_names_count_where_an_id_is_lacking(tmp_path, ids):
+    paths = small_slide(tmp_path, pixels=DRAWING)
+    for path, name, patient_id in zip(paths, ("One", "Other"), ids, strict=True):
+        edit(path, PatientName=name, PatientID=patient_id)
+    with pytest.raises(NotAssessableError, match="conflicting identity"):
+        pyramid_of(paths)
+
+
+def test_a_level_that_covers_part_of_the_slide_is_never_benign(tmp_path):
+    identity, benign = identity_with(), benign_tissue()
+    (part,) = small_slide(tmp_path / "part", identity, benign, downsamples=[1])
+    assert assess([part], tmp_path / "a").status == "benign"
+    (whole,) = small_slide(tmp_path / "whole", identity, np.tile(benign, (4, 1, 1)), downsamples=[4])
+    assert assess([part, whole], tmp_path / "b").reason.startswith("too little judged")

@@ -39,7 +39,7 @@ def test_a_bent_core_is_measured_along_its_midline(radius_mm, radians, turn):
     arc = np.column_stack([np.cos(angles), np.sin(angles)])
     outline = np.vstack([arc * (radius_mm + 0.35), arc[::-1] * (radius_mm - 0.35)])
     lengths = find_cores(mask_of([outline], turn), UM_PER_PX).lengths_mm
-    assert lengths == [pytest.approx(radius_mm * radians, rel=0.03, abs=0.2)]
+    assert lengths == [pytest.approx(radius_mm * radians, rel=0.03)]
 
 
 @settings(max_examples=15)

@@ -19,7 +19,8 @@ def main(slide, received):
                 subprocess.run(["/usr/bin/echoscu", *peer], check=True)
                 store = "/usr/bin/storescu", "--required", "--propose-jpeg8"
                 subprocess.run([*store, *peer, *slide.iterdir()], check=True)
-                wait_until(lambda: "delivered" in node.get()[1], 400)
+                wait_until(lambda: len(list(received.iterdir())) == 8, 400)
+                wait_until(lambda: 'objects{destination="pacs"} 0.0' in node.get("/metrics")[1])
         finally:
             pacs.terminate()
 

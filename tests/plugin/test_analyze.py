@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -46,7 +47,7 @@ def test_a_slide_that_cannot_be_judged_says_why_in_result_and_report(mixed, cont
     assert result["reason"].startswith(CAUSES[container])
     assert result["reason"] in run.stdout
     assert [result[name] for name in NUMBERS] == [None] * 4
-    assert {path.name for path in folder.iterdir()} == {"result.json", "report.dcm"}
+    assert {path.name for path in folder.iterdir()} == {"result.json", "report.dcm", "picture.dcm"}
     report = dict(report_groups(dcmread(folder / "report.dcm"))["Slide"])
     assert report["Finding"] == "Not assessed"
     assert report["Reason not assessed"].startswith(CAUSES[container])
@@ -78,3 +79,21 @@ def test_a_folder_without_slides_is_an_error(tmp_path):
 def test_a_folder_that_is_no_model_is_an_error(tmp_path):
     run = gleason_node("analyze", tmp_path, "--out", tmp_path / "out", "--model", tmp_path)
     assert (run.returncode, "not a whole model bundle" in run.stderr) == (2, True)
+
+
+def test_a_later_run_adds_to_its_case_and_names_the_summary_before(tmp_path):
+    study, summaries = identity_with().StudyInstanceUID, []
+    for name in ("first", "late"):
+        small_slide(tmp_path / name, identity_with(name, StudyInstanceUID=study), downsamples=[4])
+        gleason_node("analyze", tmp_path / name, "--out", tmp_path / "out")
+        summaries += map(dcmread, tmp_path.glob("out/*.case-summary.dcm"))
+    (case,) = (json.loads(path.read_text("utf-8")) for path in tmp_path.glob("out/*.case-summary.json"))
+    assert (case["status"], case["slides"]) == ("not_assessed", 2)
+    assert summaries[0].SOPInstanceUID in str(summaries[1].PredecessorDocumentsSequence[0])
+
+
+def test_a_file_that_names_no_study_shows_in_every_case(mixed):
+    out = next(iter(mixed[1])).parent
+    cases = [json.loads(path.read_text("utf-8")) for path in out.glob("*.case-summary.json")]
+    assert len(cases) == len(CAUSES) + 2
+    assert all("empty.dcm" in case["not_assessed"][-1] for case in cases)

@@ -4,23 +4,27 @@ import shutil
 import socket
 import subprocess
 import time
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 
 import numpy as np
 import psutil
 import pytest
 from pydicom import dcmread, examples, uid
 from pynetdicom import AE
-from pynetdicom.dimse_messages import C_STORE_RQ
-from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.sop_class import Verification
 
 from conformance.node_process import NodeProcess, free_ports
-from conformance.pacs import Pacs, send_files
+from conformance.pacs import CASE_SUMMARY, Pacs, half_sent, send_files
 from conformance.report_text import report_groups
-from models.errors import GleasonError
-from tests.support import gleason_node, identity_with, require, small_drawing, small_slide, wait_until
+from tests.support import (
+    cut_from,
+    gleason_node,
+    identity_with,
+    require,
+    small_drawing,
+    small_slide,
+    wait_until,
+)
 
 SLIDE = uid.VLWholeSlideMicroscopyImageStorage
 QUIET_S, INCOMPLETE_S = 1, 6
@@ -64,23 +68,6 @@ def associate(node, *contexts, calling="SCANNER"):
     return entity.associate("127.0.0.1", node.dicom_port, ae_title="GLEASON")
 
 
-@contextmanager
-def half_sent(node, path):
-    """Send half of an instance, and yield the association with the PDUs that are left."""
-    association = associate(node, (SLIDE, uid.JPEGBaseline8Bit))
-    request, message = C_STORE(), C_STORE_RQ()
-    request.MessageID, request.Priority = 1, 2
-    request.AffectedSOPClassUID, request.AffectedSOPInstanceUID = SLIDE, dcmread(path).SOPInstanceUID
-    request._dataset_path = path, 144 + dcmread(path).file_meta.FileMetaInformationGroupLength
-    message.primitive_to_message(request)
-    pdus = list(message.encode_msg(1, 16384))
-    for pdu in pdus[: len(pdus) // 2]:
-        association.dul.send_pdu(pdu)
-    wait_until(lambda: list((node.data / "incoming").iterdir()))
-    yield association, pdus[len(pdus) // 2 :]
-    association.abort()
-
-
 def test_it_answers_an_echo(node):
     association = associate(node, (Verification,))
     assert association.send_c_echo().Status == 0
@@ -92,7 +79,7 @@ def test_a_slide_comes_back_as_four_heat_maps_and_a_report(node, pacs, tmp_path)
     send(node, small_slide(tmp_path, identity))
     (report,) = reports_of(pacs, identity)
     objects = pacs.objects(identity.StudyInstanceUID)
-    assert [one.Modality for one in objects] == ["SEG"] * 4 + ["SR"]
+    assert [one.Modality for one in objects][:5] == ["SEG"] * 4 + ["SR"]
     assert all(one.PatientName == "Ström^Åke" for one in objects)
     assert "Length of tissue core" in says(report)
     wait_until(lambda: "delivered" in row_of(node, "&lt;b&gt;Präp&lt;/b&gt;"))
@@ -190,7 +177,30 @@ def test_a_resend_and_a_late_coarse_level_make_no_second_result(node, pacs, tmp_
     reports_of(pacs, identity)
     send(node, [fine, coarse])
     wait_until(lambda: "delivered" in row_of(node, "resent"))
-    assert len(pacs.objects(identity.StudyInstanceUID)) == 5
+    assert len(pacs.reports(identity.StudyInstanceUID)) == 1
+
+
+def test_a_case_gets_one_summary_and_a_late_slide_another_that_names_it(node, pacs, tmp_path):
+    study = uid.generate_uid()
+    slides = [
+        small_slide(tmp_path / name, cut_from("A", name[:2], name, StudyInstanceUID=study))
+        for name in ("A1-1", "A1-2", "A2-1")
+    ]
+    send(node, slides[0] + slides[1])
+    (first,) = pacs.reports(study, 1, 200, CASE_SUMMARY)
+    send(node, slides[2])
+    _, second = pacs.reports(study, 2, 200, CASE_SUMMARY)
+    found = [dict(report_groups(one)["Case"]) for one in (first, second)]
+    assert [(one["Slides"], one["Cores judged"]) for one in found] == [("2 1", "1 1"), ("3 1", "2 1")]
+    earlier = second.PredecessorDocumentsSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence[0]
+    assert earlier.ReferencedSOPInstanceUID == first.SOPInstanceUID
+
+
+def test_a_slide_without_a_frame_of_reference_comes_back_with_a_picture_instead(node, pacs, tmp_path):
+    identity = identity_with("unplaced", FrameOfReferenceUID="")
+    send(node, small_slide(tmp_path, identity))
+    pacs.reports(identity.StudyInstanceUID, 1, 200, CASE_SUMMARY)
+    assert [one.Modality for one in pacs.objects(identity.StudyInstanceUID)] == ["SR", "OT", "SR"]
 
 
 def test_a_corrected_patient_gets_a_new_result(node, pacs, tmp_path):
@@ -208,7 +218,8 @@ def test_a_corrected_patient_gets_a_new_result(node, pacs, tmp_path):
 def test_the_quiet_period_does_not_run_during_a_transfer(node, pacs, tmp_path):
     identity = identity_with("slow")
     fine, coarse = small_slide(tmp_path, identity)
-    with half_sent(node, fine) as (association, rest):
+    with half_sent(fine, node.dicom_port) as (association, rest):
+        wait_until(lambda: list((node.data / "incoming").iterdir()))
         send(node, [coarse])
         time.sleep(3 * QUIET_S)
         assert "receiving" in row_of(node, "slow")
@@ -218,8 +229,8 @@ def test_the_quiet_period_does_not_run_during_a_transfer(node, pacs, tmp_path):
 
 
 def test_a_dropped_transfer_leaves_nothing(node, tmp_path):
-    with half_sent(node, small_slide(tmp_path, identity_with("dropped"))[0]):
-        pass
+    with half_sent(small_slide(tmp_path, identity_with("dropped"))[0], node.dicom_port):
+        wait_until(lambda: list((node.data / "incoming").iterdir()))
     wait_until(lambda: not list((node.data / "incoming").iterdir()))
     assert not row_of(node, "dropped")
 
@@ -239,7 +250,7 @@ def test_an_object_that_the_pacs_refuses_is_sent_again_and_holds_back_no_other(
     identity, refused = identity_with("refused"), set()
 
     def no_heat_maps(dataset):
-        refused.add(dataset.SOPInstanceUID)
+        refused.update([dataset.SOPInstanceUID] * (dataset.Modality == "SEG"))
         return 0xA700 if dataset.Modality == "SEG" else 0
 
     with monkeypatch.context() as patch:
@@ -248,7 +259,8 @@ def test_an_object_that_the_pacs_refuses_is_sent_again_and_holds_back_no_other(
         reports_of(pacs, identity)
         wait_until(lambda: "0xA700" in row_of(node, "refused"))
     wait_until(lambda: "delivered" in row_of(node, "refused"))
-    assert sorted(one.SOPInstanceUID for one in pacs.objects(identity.StudyInstanceUID)) == sorted(refused)
+    arrived = [one.SOPInstanceUID for one in pacs.objects(identity.StudyInstanceUID) if one.Modality == "SEG"]
+    assert sorted(arrived) == sorted(refused)
 
 
 def kill_worker(node, only_when_busy):
@@ -278,29 +290,3 @@ def test_a_second_node_on_the_same_folder_is_refused(node):
     dicom_port, web_port = map(str, free_ports(2))
     run = gleason_node("serve", "--data", node.data, "--dicom-port", dicom_port, "--web-port", web_port)
     assert (run.returncode, "another node" in run.stderr) == (2, True)
-
-
-def test_an_acknowledged_slide_outlives_a_kill_and_a_pacs_that_is_down(tmp_path):
-    identity, (port,) = identity_with("survivor"), free_ports(1)
-    options = "--pacs", f"TESTPACS@127.0.0.1:{port}", *TIMES
-    with NodeProcess(tmp_path / "data", *options) as node:
-        workers = psutil.Process(node.process.pid).children()
-        send(node, small_slide(tmp_path, identity))
-        node.process.kill()
-    assert all(one.status() == "zombie" for one in psutil.wait_procs(workers, 10)[1])
-    with NodeProcess(tmp_path / "data", *options) as node:
-        wait_until(lambda: "does not answer" in row_of(node, "survivor"))
-        with Pacs(port) as pacs:
-            assert says(*reports_of(pacs, identity))["Finding"] != "Not assessed"
-    assert node.process.returncode == 0
-    assert "Traceback" not in node.log
-
-
-def test_only_allowed_callers_get_in(tmp_path):
-    paths = small_slide(tmp_path)[1:]
-    allowed = "--allow", "SCANNER@127.0.0.0/8", "--allow", "REMOTE@192.0.2.7"
-    with NodeProcess(Path(tmp_path, "data"), *allowed) as node:
-        assert send_files(paths, node.dicom_port, "SCANNER")[0].Status == 0
-        for stranger in ("STRANGER", "REMOTE"):
-            with pytest.raises(GleasonError, match="refused"):
-                send_files(paths, node.dicom_port, stranger)

@@ -3,6 +3,7 @@
 import re
 
 from conformance.validators import dciodvfy_errors
+from dicom_io.conversion import as_instance
 from dicom_io.inputs import gather
 from models.bundle import STARTER_BUNDLE, Bundle
 from plugin.assessment import Assessment
@@ -12,8 +13,12 @@ CAUSE = re.compile("no tissue|too coarse|greyscale|unreadable|label only|unknown
 
 
 def faults(path):
-    """Without the sequences they lie in: a fault in the slide's own identity is copied unchanged."""
-    return {re.sub(r"<\S*/", "", error, count=1) for error in dciodvfy_errors(path)}
+    """Without the sequences they lie in: a fault in the slide's own identity is copied unchanged.
+
+    For one slide's own preparation steps, dciodvfy ends with status 1 and names no error.
+    """
+    errors = (error for error in dciodvfy_errors(path) if "(status 1)" not in error)
+    return {re.sub(r"<\S*/", "", error, count=1) for error in errors}
 
 
 def test_every_file_ends_in_a_result_or_a_refusal_with_its_cause(tmp_path):
@@ -21,6 +26,8 @@ def test_every_file_ends_in_a_result_or_a_refusal_with_its_cause(tmp_path):
     judged = set()
     for number, path in enumerate(files):
         inputs = gather([path])
+        for instance in map(as_instance, inputs.scanner_files):
+            inputs.slides[instance.key] = [instance]
         if not inputs.slides:
             assert re.match("not a|unreadable", (inputs.refused | inputs.damaged)[path])
             continue
@@ -33,4 +40,4 @@ def test_every_file_ends_in_a_result_or_a_refusal_with_its_cause(tmp_path):
             judged.add(path.parent.name)
         for name in result.files:
             assert faults(folder / name) <= faults(path), path
-    assert judged == {"skin-jpeg", "skin-jpeg2000"}
+    assert judged == {"skin-jpeg", "skin-jpeg2000", "skin-svs"}

@@ -13,9 +13,9 @@ import pytest
 from pydicom import dcmread
 
 from conformance.report_text import report_groups
-from conformance.slide_writer import write_slide
 from conformance.validators import dciodvfy_errors
 from dicom_io.scanner_file import open_scanner_file
+from dicom_io.slide_writer import write_slide
 from tests.support import ROOT, identity_with, require, whole_core, without_network
 
 
@@ -39,8 +39,8 @@ def test_it_comes_back_through_dcmtk_as_cancer_of_the_right_size(received):
     assert 3.0 <= float(report["Length of tissue core"].removesuffix(" mm")) <= 3.9
 
 
-def test_all_five_objects_are_valid(received):
-    assert [dciodvfy_errors(path) for path in received.values()] == [[]] * 5
+def test_all_eight_objects_are_valid(received):
+    assert [dciodvfy_errors(path) for path in received.values()] == [[]] * 8
 
 
 def test_the_heat_is_on_the_masks_cancer(received):

@@ -1,9 +1,13 @@
+import re
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from plugin.cli import serve
-from plugin.settings import Settings, SettingsError, load_settings
+from plugin.settings import Destination, Rules, Settings, SettingsError, Tls
+from plugin.settings_file import load_settings
+from tests.support import gleason_node
 
 
 def from_file(tmp_path, text, **flags):
@@ -12,9 +16,31 @@ def from_file(tmp_path, text, **flags):
 
 
 def test_every_option_lives_in_the_file():
-    assert set(serve.__annotations__) - {"config", "return"} == set(Settings.model_fields) - {
-        "format_version"
-    }
+    assert set(serve.__annotations__) - {"config", "return"} <= set(Settings.model_fields)
+
+
+def test_init_writes_a_private_file_that_shows_every_setting_and_never_overwrites(tmp_path):
+    path = tmp_path / "node.toml"
+    assert gleason_node("init", path).returncode == 0
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert load_settings(path) == Settings(data=tmp_path / "gleason-data")
+    shown = tomllib.loads(re.sub(r'^#(?=[\w["])', "", path.read_text("utf-8"), flags=re.MULTILINE))
+    Settings(**shown)
+    assert set(shown) == set(Settings.model_fields)
+    assert (set(shown["rules"]), set(shown["tls"])) == (set(Rules.model_fields), set(Tls.model_fields))
+    assert set().union(*shown["destinations"].values()) == set(Destination.model_fields)
+    assert "not overwritten" in gleason_node("init", path).stderr
+
+
+def test_pacs_and_the_environment_add_to_a_destination(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLEASON_DESTINATIONS__PACS__PASSWORD", "1234")
+    typed = '[Destinations.PACS]\nObjects = "Report, heat-maps"\nusername = "u"'
+    (destination,) = from_file(tmp_path, typed, pacs="https://h/dicom-web/").destinations.values()
+    assert (str(destination.address), destination.password.get_secret_value()) == (
+        "https://h/dicom-web",
+        "1234",
+    )
+    assert destination.objects == {"report", "heat_maps"}
 
 
 def test_a_flag_beats_the_environment_which_beats_the_file(tmp_path, monkeypatch):
@@ -43,7 +69,20 @@ def test_folders_in_the_file_are_relative_to_it(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("dicomport = 104", "no setting 'dicomport'"),
+        ("dicomport = 104", "no setting 'dicomport'; did you mean dicom_port"),
+        ("[rules]\nkeep_days = 3", "move it above the first"),
+        (
+            '[destinations.a]\naddress = "A@h:1"\nobjects = ["pdf"]',
+            "destinations.a.objects: Input should be 'heat_maps'",
+        ),
+        ('[destinations.a]\naddress = "http://h"\ntls = true', "asks for TLS with https"),
+        ('[destinations]\naddress = "A@h:1"', "give each destination a name"),
+        ('pacs = "https://user:secret@h/"', "username and password apart"),
+        ("dicom_tls = true", "need certificate and key"),
+        ('[tls]\ncertificate = "none.pem"', "readable PEM files"),
+        ('web_host = "0.0.0.0"', "set web_tls"),
+        ('stow_token = "short"', "16 characters"),
+        ('[codes]\n"SCT:1" = "A:B:C"', "not in the conformance statement"),
         ("dicom_port = 70000", "dicom_port"),
         ("quiet_seconds = -1", "quiet_seconds"),
         ("quiet_seconds = true", "must be a number"),

@@ -8,8 +8,8 @@ from alembic.migration import MigrationContext
 from dicom_io.instance import Instance
 from models.errors import GleasonError
 from plugin.store.database import open_database
-from plugin.store.jobs import JobStore
 from plugin.store.schema import Base, State
+from plugin.store.store import JobStore
 from tests.support import small_slide
 
 
@@ -29,7 +29,16 @@ def test_a_store_from_a_later_release_is_refused(tmp_path):
 def test_a_step_begun_before_an_arrival_cannot_close_the_slide(tmp_path):
     first, second = map(Instance.read, small_slide(tmp_path))
     with closing(JobStore(tmp_path / "jobs")) as store:
-        before = store.slide(store.add_instance(first, "first", 0))
-        store.add_instance(second, "second", 0)
-        store.move(before, State.DONE)
-        assert store.slide(before.id).state == State.RECEIVING
+        before = store.jobs.slide(store.jobs.add_instance(first, "first", "1", 0))
+        store.jobs.add_instance(second, "second", "2", 0)
+        store.jobs.move(before, State.DONE)
+        assert store.jobs.slide(before.id).state == State.RECEIVING
+
+
+def test_a_resend_is_news_only_for_a_slide_that_was_left_out(tmp_path):
+    instance = Instance.read(small_slide(tmp_path)[0])
+    with closing(JobStore(tmp_path / "jobs")) as store:
+        slide = store.jobs.slide(store.jobs.add_instance(instance, "first", "1", 0))
+        assert store.jobs.stored_path(instance) == "first"
+        store.jobs.move(slide, State.SKIPPED)
+        assert store.jobs.stored_path(instance) is None

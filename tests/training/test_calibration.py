@@ -40,6 +40,13 @@ def test_it_undoes_a_sites_bias_and_keeps_its_promise_on_new_cores():
     )
 
 
+def test_more_cores_of_the_same_men_do_not_raise_the_threshold():
+    cores = site(400)
+    assert (
+        calibrate(cores * 4, OLD, 0.95)[0].cancer_threshold == calibrate(cores, OLD, 0.95)[0].cancer_threshold
+    )
+
+
 def test_too_few_cancers_are_said_to_be_so_and_do_not_raise_the_threshold():
     rule, report = calibrate(site(60), OLD, 0.99)
     assert not report.is_promised

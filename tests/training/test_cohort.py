@@ -88,6 +88,10 @@ def test_only_a_pure_core_teaches_a_pattern(read):
         (FIELDS + "c.png,lab,1,0.9,3", "row 2: there is no file"),
         (FIELDS + "a.png,lab,1,0,9,3", "row 2: it has more cells"),
         (SLIDES + "a.png,1,3+3\n\na,2,3+3", "row 4: a is listed twice: row 2"),
+        ('slide,patient,isup,note\na,1,1,"small\nb,2,0,', "row 2: a quote is not closed"),
+        ("slide,patient,isup,cancer_length_mm,note\na,1,1,2,\nb,2,1,0,8,", "row 3: it has more cells"),
+        ("slide,patient,isup,split\na,P-017,1,train\nb,P-17,0,test", "a leak"),
+        (FIELDS[:-1] + ",split\na,lab,,0.9,3,train\nb,lab,5,0.9,3,test", "a leak"),
         (SLIDES + "a,1,7", r"may be 3\+4 or 4\+3"),
         (SLIDES + "a,1,3+4=8", "do not add up"),
         (SLIDES + "a,1,", "gleason_score is missing"),
@@ -117,7 +121,7 @@ samples = st.builds(
     name=st.just(""),
     files=st.just(()),
     source=st.sampled_from("abcd"),
-    patient=st.sampled_from("123456789"),
+    patient=st.sampled_from([*"123456789", ""]),
     label=st.sampled_from(Label),
     grade=st.sampled_from([None, Grade(0)]),
 )
@@ -128,6 +132,14 @@ def test_no_patient_is_in_two_folds(cohort, seed):
     cohort += [Sample("", (), "e", f"e{number}", Label.BENIGN, Grade(0)) for number in range(3)]
     cohort += [Sample("", (), "unnamed", "", label) for label in Label]
     folds = assign_folds(cohort, 3, seed)
-    patients = [sample.patient for sample in cohort]
+    patients = [sample.patient or sample.source for sample in cohort]
     assert len(set(zip(patients, folds, strict=True))) == len(set(patients))
     assert set(folds) == {0, 1, 2}
+
+
+@given(st.integers(0, 50))
+def test_two_men_with_a_rare_pattern_are_in_different_folds(seed):
+    labels = [(man, label) for man in range(30) for label in (1, 5 if man < 2 else 3)]
+    cohort = [Sample("", (), "site", str(man), Label(label), Grade(0)) for man, label in labels]
+    folds = assign_folds(cohort, 3, seed)
+    assert folds[0] != folds[2]

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from conformance.phantom import as_pyramid, draw_core
-from conformance.slide_writer import write_slide
+from dicom_io.slide_writer import write_slide
 from tests.support import gleason_node, identity_with, shared, whole_core, write_tiff
 from training.cohort import read_cohort
 from training.grades import Grade

@@ -11,8 +11,20 @@ import pytest
 from conformance.phantom import as_pyramid, draw_core
 from models.analysis import Model, analyse
 from models.bundle import Bundle
+from models.ensembles import load_ensembles
+from models.recipe import PAPER
 from models.separate_networks import Inception
-from tests.support import PROGRAMS, gleason_node, results_in, small_slide, wait_until, without_network
+from models.slide import read_overview
+from models.tissue import segment
+from tests.support import (
+    PROGRAMS,
+    gleason_node,
+    results_in,
+    small_drawing,
+    small_slide,
+    wait_until,
+    without_network,
+)
 from training import stages
 from training.cohort import read_cohort
 from training.run import Run
@@ -107,6 +119,23 @@ def test_inception_starts_from_a_file_that_the_user_names(tmp_path):
     assert all(map(np.array_equal, ours, published.get_weights()))
 
 
+def test_members_of_the_paper_recipe_train_apart_and_score_at_full_geometry(trained, drawn_cohort, tmp_path):
+    """Two members from random weights, one step each. The test below takes them through the commands."""
+    recipe = PAPER.model_copy(update={"first_weights": "random", "members": 2, "steps": 1, "batch_size": 2})
+    sets = Run(read_cohort([drawn_cohort]), recipe, 0, trained.first.parent, print)._patch_sets(None)
+    for name in recipe.network_files[:3]:
+        stages.member(sets, recipe, 0, name.split("-")[0], tmp_path / name, lambda done: None)
+    (tmp_path / recipe.network_files[3]).symlink_to(recipe.network_files[2])
+    slide = as_pyramid(small_drawing()[:300, :600])
+    masks = segment(read_overview(slide, 14.4), 14.4)
+    windows, scores = load_ensembles(tmp_path, recipe).score(slide[0], masks, lambda done: None)
+    assert (windows.judged == masks.tissue).all()
+    assert (scores.cancer.shape, scores.patterns.shape) == ((2, 2), (2, 2, 3))
+    assert (scores.cancer[:, 0] != scores.cancer[:, 1]).all()
+    shutil.rmtree(tmp_path)
+
+
+@pytest.mark.long
 def test_the_paper_recipe_trains_and_serves(drawn_cohort, tmp_path):
     """At full geometry, with two members from random weights and one step each. It shows no accuracy."""
     rows = [f"{patient}-{n}.png,{patient},{n}+{n},0.9" for patient in range(3) for n in (0, 3, 4, 5)]
@@ -136,5 +165,9 @@ def test_the_paper_recipe_trains_and_serves(drawn_cohort, tmp_path):
         == 0
     )
     (result,) = results_in(tmp_path / "out").values()
-    assert (result["model"]["recipe"], result["judged_share"], len(result["files"])) == ("paper", 1, 5)
+    assert (result["model"]["recipe"], result["judged_share"], result["files"][0]) == (
+        "paper",
+        1,
+        "cancer.dcm",
+    )
     shutil.rmtree(tmp_path)  # over a gigabyte

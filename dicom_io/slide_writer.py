@@ -1,6 +1,8 @@
-"""Writes pixels as a DICOM whole-slide pyramid, for the demo and the tests."""
+"""Writes pixels as a DICOM whole-slide pyramid."""
 
 import math
+import tempfile
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,7 +13,7 @@ import numpy as np
 from PIL import ImageCms
 from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
-from pydicom.encaps import encapsulate
+from pydicom.encaps import itemize_fragment
 from pydicom.sr.codedict import codes
 from pydicom.valuerep import DSfloat
 
@@ -32,6 +34,7 @@ _CODECS: dict[str, tuple[str, Callable[[Rgb], bytes | bytearray]]] = {
     uid.JPEGLSLossless: ("RGB", imagecodecs.jpegls_encode),
     uid.JPEGLSNearLossless: ("RGB", partial(imagecodecs.jpegls_encode, level=2)),
 }
+_RAW = "RGB", np.ndarray.tobytes
 _LOSSY_METHODS = {
     uid.JPEGBaseline8Bit: "ISO_10918_1",
     uid.JPEG2000: "ISO_15444_1",
@@ -39,58 +42,52 @@ _LOSSY_METHODS = {
 }
 
 
-def made_up_identity(container_id: str) -> Dataset:
-    """A patient, study and specimen that are plainly nobody's."""
-    identity = Dataset()
-    identity.SpecificCharacterSet = "ISO_IR 192"
-    identity.PatientName, identity.PatientID = "Test^Slide", "TEST"
-    identity.AccessionNumber = identity.StudyID = "TEST"
-    identity.StudyDate, identity.StudyTime = "20000101", "000000"
-    identity.PatientBirthDate = identity.PatientSex = identity.ReferringPhysicianName = None
-    for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"):
-        setattr(identity, keyword, uid.generate_uid(prefix=None))
-    identity.ContainerIdentifier = container_id
-    identity.IssuerOfTheContainerIdentifierSequence, identity.ContainerTypeCodeSequence = [], []
-    identity.SpecimenDescriptionSequence = [
-        hd.SpecimenDescription(container_id, uid.generate_uid(prefix=None))
-    ]
-    return identity
-
-
 def write_slide(
     slide: Slide, identity: Dataset, folder: Path, transfer_syntax: uid.UID = uid.JPEGBaseline8Bit
 ) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"level-{number}.dcm" for number in range(len(slide))]
-    for level, path in zip(slide, paths, strict=True):
-        level_dataset(level, identity, transfer_syntax).save_as(path, enforce_file_format=True)
+    for number, (level, path) in enumerate(zip(slide, paths, strict=True)):
+        _write_level(level, level_header(level, identity, number, transfer_syntax), path)
     return paths
 
 
-def level_dataset(
-    level: Level, identity: Dataset, transfer_syntax: uid.UID = uid.JPEGBaseline8Bit
+def level_header(
+    level: Level, identity: Dataset, number: int, transfer_syntax: uid.UID = uid.JPEGBaseline8Bit
 ) -> Dataset:
     """`identity` is applied last, so it can set any attribute."""
-    colour_space, encode = (
-        _CODECS[transfer_syntax] if transfer_syntax.is_compressed else ("RGB", np.ndarray.tobytes)
+    image = _header(level, "RESAMPLED" if number else "NONE")
+    image.SOPInstanceUID = uid.generate_uid(
+        entropy_srcs=[identity.SeriesInstanceUID, repr(level.spacing), transfer_syntax]
     )
-    frames = [
-        bytes(encode(_padded(level.read(box)))) for box in tiles(level.width_px, level.height_px, _TILE_PX)
-    ]
-    image = _header(level)
+    image.InstanceNumber = number + 1
     image.file_meta = FileMetaDataset()
     image.file_meta.TransferSyntaxUID = transfer_syntax
-    image.PhotometricInterpretation = colour_space
-    image.NumberOfFrames = len(frames)
-    image.LossyImageCompression = "00"
-    if method := _LOSSY_METHODS.get(transfer_syntax):
-        image.LossyImageCompression, image.LossyImageCompressionMethod = "01", method
-        image.LossyImageCompressionRatio = math.ceil(len(frames) * 3 * _TILE_PX**2 / sum(map(len, frames)))
-    image.add_new(
-        "PixelData", "OB", encapsulate(frames) if transfer_syntax.is_encapsulated else b"".join(frames)
-    )
+    image.PhotometricInterpretation = _CODECS.get(transfer_syntax, _RAW)[0]
+    image.NumberOfFrames = math.ceil(level.width_px / _TILE_PX) * math.ceil(level.height_px / _TILE_PX)
+    image.LossyImageCompression = "01" if transfer_syntax in _LOSSY_METHODS else "00"
     image.update(identity)
     return image
+
+
+def _write_level(level: Level, image: Dataset, path: Path) -> None:
+    """The frames wait in a file, not in memory, until their size is known."""
+    syntax = image.file_meta.TransferSyntaxUID
+    encode = _CODECS.get(syntax, _RAW)[1]
+    with tempfile.TemporaryFile(dir=path.parent) as frames:
+        if syntax.is_encapsulated:
+            frames.write(itemize_fragment(b""))  # no offset table: its offsets end at 4 GB
+        for box in tiles(level.width_px, level.height_px, _TILE_PX):
+            frame = bytes(encode(_padded(level.read(box))))
+            frames.write(itemize_fragment(frame + bytes(len(frame) % 2)) if syntax.is_encapsulated else frame)
+        if method := _LOSSY_METHODS.get(syntax):
+            image.LossyImageCompressionMethod = method
+            image.LossyImageCompressionRatio = math.ceil(
+                image.NumberOfFrames * 3 * _TILE_PX**2 / frames.tell()
+            )
+        frames.seek(0)
+        image.add_new("PixelData", "OB", frames)
+        image.save_as(path, enforce_file_format=True)
 
 
 def _padded(pixels: Rgb) -> Rgb:
@@ -99,19 +96,19 @@ def _padded(pixels: Rgb) -> Rgb:
     return tile
 
 
-def _header(level: Level) -> Dataset:
-    image_type = ["ORIGINAL", "PRIMARY", "VOLUME", "NONE"]
+def _header(level: Level, derivation: str) -> Dataset:
+    image_type = ["ORIGINAL" if derivation == "NONE" else "DERIVED", "PRIMARY", "VOLUME", derivation]
+    # The standard demands a time of acquisition. That of writing is the only one known.
+    date, clock = time.strftime("%Y%m%d %H%M%S").split()
     spacing_mm = level.spacing.y_um / 1000, level.spacing.x_um / 1000
     return _item(
         SOPClassUID=uid.VLWholeSlideMicroscopyImageStorage,
-        SOPInstanceUID=uid.generate_uid(prefix=None),
         Modality="SM",
         ImageType=image_type,
         SeriesNumber=1,
-        InstanceNumber=1,
-        ContentDate="20000101",
-        ContentTime="000000",
-        AcquisitionDateTime="20000101000000",
+        ContentDate=date,
+        ContentTime=clock,
+        AcquisitionDateTime=date + clock,
         Manufacturer="gleason-node",
         ManufacturerModelName="slide writer",
         DeviceSerialNumber="0",
@@ -129,7 +126,7 @@ def _header(level: Level) -> Dataset:
         TotalPixelMatrixRows=level.height_px,
         TotalPixelMatrixFocalPlanes=1,
         TotalPixelMatrixOriginSequence=[
-            _item(XOffsetInSlideCoordinateSystem=20, YOffsetInSlideCoordinateSystem=40)
+            _item(XOffsetInSlideCoordinateSystem=25, YOffsetInSlideCoordinateSystem=75)
         ],
         ImageOrientationSlide=[0, -1, 0, -1, 0, 0],
         ImagedVolumeWidth=level.width_px * spacing_mm[1],

@@ -1,0 +1,55 @@
+"""Writes the conformance statement: python -m conformance.statement > docs/conformance.md"""
+
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from pydicom import uid
+from pydicom.sr.codedict import Collection
+from pydicom.sr.coding import Code
+
+from dicom_io import codes, limits, services
+from dicom_io.kinds import SOP_CLASSES
+from dicom_io.syntaxes import READABLE_SYNTAXES
+from models.markdown import markdown_table
+
+
+def statement() -> str:
+    slide = uid.VLWholeSlideMicroscopyImageStorage
+    overview = [
+        (*_named(services.VERIFICATION), "yes", "yes"),
+        (*_named(slide), "`send`", "yes"),
+        *((*_named(one), "yes", "no") for one in dict.fromkeys(SOP_CLASSES.values())),
+        (*_named(services.STORAGE_COMMITMENT), "yes", "no"),
+    ]
+    template = Path(__file__).with_name("statement_template.md").read_text("utf-8")
+    return template.format(
+        overview=markdown_table(("SOP Class", "UID", "SCU", "SCP"), overview),
+        syntaxes=markdown_table(("Transfer syntax", "UID"), map(_named, READABLE_SYNTAXES)),
+        statuses=markdown_table(
+            ("Status", "Meaning"), ((f"0x{one:04X}", text) for one, text in services.STATUS_MEANINGS.items())
+        ),
+        kinds=markdown_table(
+            ("In the settings", "SOP Class"), ((f"`{kind}`", one.name) for kind, one in SOP_CLASSES.items())
+        ),
+        codes=markdown_table(("Code", "Meaning", "In pydicom's dictionary"), _code_rows()),
+        limits=limits,
+        services=services,
+    )
+
+
+def _named(one: uid.UID) -> tuple[str, str]:
+    return one.name, str(one)
+
+
+def _code_rows() -> Iterable[Sequence[str]]:
+    known: set[str] = set()
+    for scheme in ("DCM", "SCT", "LN", "UCUM"):
+        concepts: Iterable[Code] = Collection(scheme).concepts.values()
+        known |= {f"{scheme}:{code.value}" for code in concepts}
+    for key, code in sorted(codes.all_codes().items()):
+        yield key, code.meaning, "yes" if key in known else "private" if key.startswith("99") else "no"
+
+
+if __name__ == "__main__":
+    sys.stdout.write(statement())

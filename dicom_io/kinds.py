@@ -1,0 +1,34 @@
+"""The kinds of object that the product writes."""
+
+from enum import StrEnum
+
+from pydicom import uid
+
+
+class Kind(StrEnum):
+    HEAT_MAPS = "heat_maps"
+    REPORT = "report"
+    REGIONS = "regions"
+    OUTLINES = "outlines"
+    PICTURE = "picture"
+    CASE_SUMMARY = "case_summary"
+
+    @classmethod
+    def of_file(cls, name: str) -> "Kind":
+        stem = name.removesuffix(".dcm").replace("-", "_")
+        return cls(stem) if stem in tuple(cls) else cls.HEAT_MAPS
+
+    @property
+    def file_name(self) -> str:
+        """Of the heat maps, the first."""
+        return "cancer.dcm" if self == Kind.HEAT_MAPS else f"{self.replace('_', '-')}.dcm"
+
+
+SOP_CLASSES = {
+    Kind.HEAT_MAPS: uid.SegmentationStorage,
+    Kind.REPORT: uid.ComprehensiveSRStorage,
+    Kind.REGIONS: uid.Comprehensive3DSRStorage,
+    Kind.OUTLINES: uid.MicroscopyBulkSimpleAnnotationsStorage,
+    Kind.PICTURE: uid.SecondaryCaptureImageStorage,
+    Kind.CASE_SUMMARY: uid.ComprehensiveSRStorage,
+}

@@ -1,0 +1,61 @@
+"""Other systems, as people write them in settings and on the command line."""
+
+import re
+from ipaddress import IPv4Address, IPv4Network
+from typing import NamedTuple, Self
+from urllib.parse import urlsplit
+
+
+def parse_ae_title(value: object) -> str:
+    title = str(value).strip()
+    if not re.fullmatch(r"[ -\[\]-~]{1,16}", title):
+        raise ValueError(f"an AE title has 1 to 16 ASCII characters and no backslash, unlike {title!r}")
+    return title
+
+
+class DimseAddress(NamedTuple):
+    ae_title: str
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"{self.ae_title}@{self.host}:{self.port}"
+
+
+class WebAddress(NamedTuple):
+    """The root of a DICOMweb service."""
+
+    url: str
+
+    def __str__(self) -> str:
+        return self.url
+
+
+def parse_address(value: object) -> DimseAddress | WebAddress:
+    text = str(value).strip()
+    if text.lower().startswith(("http://", "https://")):
+        parts = urlsplit(text)
+        if not parts.hostname or parts.port == 0 or "@" in parts.netloc or parts.query:
+            raise ValueError("write it as https://HOST:PORT/PATH, and give a username and password apart")
+        return WebAddress(text.rstrip("/").removesuffix("/studies"))
+    match = re.fullmatch(r"(.+)@\s*([\w.-]+)\s*:\s*([0-9]{1,5})", text)
+    if not match or not 0 < int(match[3]) < 2**16:
+        raise ValueError(f"write it as AET@HOST:PORT, such as PACS@127.0.0.1:104, or as a URL, not {value!r}")
+    return DimseAddress(parse_ae_title(match[1]), match[2], int(match[3]))
+
+
+class Caller(NamedTuple):
+    ae_title: str
+    network: IPv4Network
+
+    @classmethod
+    def parse(cls, value: object) -> Self:
+        title, _, address = str(value).rpartition("@")
+        try:
+            network = IPv4Network(address.strip())
+        except ValueError:
+            raise ValueError(f"write it as AET@ADDRESS or AET@NETWORK/BITS, not {value!r}") from None
+        return cls(parse_ae_title(title), network)
+
+    def matches(self, ae_title: str, address: str) -> bool:
+        return ae_title == self.ae_title and IPv4Address(address) in self.network

@@ -1,0 +1,50 @@
+"""From the results of a study's slides to its summary. `analyze` and the node both come here."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydicom import dcmread
+
+from dicom_io.case_report import build_case_report
+from dicom_io.codes import SiteCodes, replace_codes
+from dicom_io.instance import Instance
+from dicom_io.kinds import Kind
+from dicom_io.provenance import Provenance
+from dicom_io.pyramid import name_different_patients
+from models.case import CaseSlide, case_findings
+from models.findings import not_assessed
+from plugin.result import CaseResult, SlideResult
+
+
+def write_case_summary(
+    slides: Sequence[tuple[SlideResult, Path]],
+    path: Path,
+    codes: SiteCodes,
+    earlier: Path | None = None,
+    unplaced: Sequence[str] = (),  # why files that may belong to any case were not assessed
+) -> CaseResult:
+    """Each slide comes with its folder; one at least has a report. A JSON file goes beside the object."""
+    paths = (folder / Kind.REPORT.file_name for result, folder in slides if result.files)
+    reports = [Instance(one, dcmread(one), False) for one in paths]
+    results = [result for result, _ in slides]
+    if name_different_patients(reports):
+        conflict = not_assessed("conflicting identity: the study's slides name different patients")
+        parts = [CaseSlide(f"slide {number}", conflict) for number in range(1, len(results) + 1)]
+    else:
+        parts = [
+            CaseSlide(one.container_id or f"slide {number}", one, **dict(one.origin))
+            for number, one in enumerate(results, 1)
+        ]
+    case = case_findings(
+        parts + [CaseSlide("a file that may belong here", not_assessed(one)) for one in unplaced]
+    )
+    if len(models := {f"{one.model.name} {one.model.id}" for one in results}) > 1:
+        case.warnings.append(f"The slides were judged by different models: {', '.join(sorted(models))}.")
+    source = max(reports, key=lambda one: bool(one.text("PatientID")))
+    provenance = Provenance(source, results[-1].model)
+    report = build_case_report(case, provenance, reports, dcmread(earlier) if earlier else None)
+    replace_codes(report, codes)
+    report.save_as(path, enforce_file_format=True)
+    result = CaseResult(**dict(case), study_uid=source.key.study_uid, files=(path.name,))
+    path.with_suffix(".json").write_text(result.model_dump_json(indent=2) + "\n", "utf-8")
+    return result

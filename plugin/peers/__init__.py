@@ -1,0 +1,1 @@
+"""Talking to other systems, by DIMSE or by DICOMweb."""

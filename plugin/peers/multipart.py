@@ -1,0 +1,55 @@
+"""Streams the parts of a multipart/related body into files."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Protocol, TypeVar
+
+from python_multipart import MultipartParser
+from python_multipart.exceptions import FormParserError
+from werkzeug.http import parse_options_header
+
+from models.errors import GleasonError
+
+CHUNK_BYTES = 2**20
+
+
+class MultipartError(GleasonError):
+    """The body is not whole, or is not multipart."""
+
+
+class _Writable(Protocol):
+    def write(self, data: bytes, /) -> int: ...
+
+
+_File = TypeVar("_File", bound=_Writable)
+
+
+def split_parts(content_type: str, chunks: Iterable[bytes], new_file: Callable[[], _File]) -> Iterator[_File]:
+    """Each file once its part has ended. That of a part that is cut short is never yielded."""
+    kind, options = parse_options_header(content_type)
+    if kind.lower() != "multipart/related" or not options.get("boundary"):
+        raise MultipartError("the body must be multipart/related, with a boundary")
+    current: list[_File] = []
+    finished: list[_File] = []
+    ended: list[bool] = []
+
+    def write(data: bytes, start: int, end: int) -> None:
+        current[0].write(data[start:end])
+
+    try:
+        parser = MultipartParser(
+            options["boundary"],
+            {
+                "on_headers_finished": lambda: current.append(new_file()),
+                "on_part_data": write,
+                "on_part_end": lambda: finished.append(current.pop()),
+                "on_end": lambda: ended.append(True),
+            },
+        )
+        for chunk in chunks:
+            parser.write(chunk)
+            while finished:
+                yield finished.pop(0)
+    except FormParserError as error:
+        raise MultipartError(f"the multipart body is damaged: {error}") from error
+    if not ended:
+        raise MultipartError("the multipart body is cut short")

@@ -1,0 +1,110 @@
+"""What is still to be delivered, and to whom."""
+
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Update, func, select, update
+
+from plugin.store.database import Transactions
+from plugin.store.schema import CommitmentRow, DeliveryRow, ResultRow
+
+_OPEN = DeliveryRow.delivered_at.is_(None)
+
+
+class Backlog(NamedTuple):
+    destination: str
+    objects: int
+    oldest_at: float
+    error: str
+
+
+@dataclass(frozen=True)
+class Outbox:
+    _do: Transactions
+
+    def resume(self, destinations: Collection[str]) -> None:
+        """After a start, everything is tried at once."""
+        orphaned = "no destination named " + DeliveryRow.destination + " is in the settings"
+        with self._do.write() as session:
+            session.execute(update(DeliveryRow).where(_OPEN).values(due_at=0))
+            session.execute(
+                update(DeliveryRow)
+                .where(_OPEN, DeliveryRow.destination.not_in(destinations))
+                .values(error=orphaned)
+            )
+
+    def due(self, destination: str, limit: int) -> Sequence[DeliveryRow]:
+        query = (
+            select(DeliveryRow)
+            .filter_by(destination=destination)
+            .where(_OPEN, DeliveryRow.due_at <= time.time())
+        )
+        with self._do.read() as session:
+            return session.scalars(query.order_by(DeliveryRow.due_at, DeliveryRow.id).limit(limit)).all()
+
+    def backlogs(self) -> list[Backlog]:
+        columns = (
+            DeliveryRow.destination,
+            func.count(),
+            func.min(ResultRow.created_at),
+            func.max(DeliveryRow.error),
+        )
+        query = (
+            select(*columns).join_from(DeliveryRow, ResultRow).where(_OPEN).group_by(DeliveryRow.destination)
+        )
+        with self._do.read() as session:
+            return [Backlog(*row) for row in session.execute(query)]
+
+    def sent(self, delivery: DeliveryRow, is_final: bool) -> None:
+        with self._do.write() as session:
+            session.execute(
+                _these([delivery]).values(
+                    is_sent=True, error="", delivered_at=time.time() if is_final else None
+                )
+            )
+
+    def put_off(self, deliveries: Sequence[DeliveryRow], error: str, longest_wait_s: float) -> None:
+        with self._do.write() as session:
+            session.execute(_these(deliveries).values(**_later(1, longest_wait_s), error=error))
+
+    def asked(
+        self, transaction_uid: str, sent: Sequence[DeliveryRow], first_wait_s: float, longest_wait_s: float
+    ) -> None:
+        waiting = f"{sent[0].destination} has not yet committed to storing it"
+        with self._do.write() as session:
+            session.add(
+                CommitmentRow(
+                    transaction_uid=transaction_uid, destination=sent[0].destination, asked_at=time.time()
+                )
+            )
+            session.execute(_these(sent).values(**_later(first_wait_s, longest_wait_s), error=waiting))
+
+    def answered(
+        self, transaction_uid: str, kept: Sequence[str], failed: Sequence[str], longest_wait_s: float
+    ) -> None:
+        with self._do.write() as session:
+            if asked := session.get(CommitmentRow, transaction_uid):
+                own = update(DeliveryRow).filter_by(destination=asked.destination).where(_OPEN)
+                error = f"{asked.destination} would not commit to storing it"
+                again = own.where(DeliveryRow.sop_uid.in_(failed))
+                session.execute(again.values(**_later(1, longest_wait_s), is_sent=False, error=error))
+                session.execute(
+                    own.where(DeliveryRow.sop_uid.in_(set(kept) - set(failed))).values(
+                        delivered_at=time.time(), error=""
+                    )
+                )
+
+
+def _these(deliveries: Sequence[DeliveryRow]) -> Update:
+    return update(DeliveryRow).where(_OPEN, DeliveryRow.id.in_([one.id for one in deliveries]))
+
+
+def _later(first_wait_s: float, longest_wait_s: float) -> dict[str, ColumnElement[Any]]:
+    """The wait grows with the square of the attempts."""
+    attempts = DeliveryRow.attempts + 1
+    return {
+        "attempts": attempts,
+        "due_at": time.time() + func.min(first_wait_s * attempts * attempts, longest_wait_s),
+    }

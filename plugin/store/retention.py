@@ -1,0 +1,49 @@
+"""Which files the job store still needs."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Executable, delete, func, select, union
+
+from plugin.store.database import Transactions
+from plugin.store.schema import SETTLED, CommitmentRow, DeliveryRow, InstanceRow, ResultRow, SlideRow, State
+
+_COMMITMENT_LIFE_S = 30 * 86400
+_SLIDES_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Retention:
+    _do: Transactions
+
+    def release(self, before: float) -> list[tuple[list[str], Sequence[ResultRow]]]:
+        """Forget the files of slides skipped or delivered before then. Returns their files and results."""
+        is_recent = func.coalesce(DeliveryRow.delivered_at, time.time()) >= before
+        query = select(SlideRow).where(
+            SlideRow.id.in_(select(InstanceRow.slide_id).where(InstanceRow.path > "")),
+            SlideRow.state.in_(SETTLED),
+            SlideRow.received_at < before,
+            ~SlideRow.results.any(ResultRow.deliveries.any(is_recent | DeliveryRow.delivered_at.is_(None))),
+            # With no object at all, the slide itself is all there is to show for it.
+            (SlideRow.state == State.SKIPPED) | SlideRow.results.any(ResultRow.deliveries.any()),
+        )
+        released = []
+        with self._do.write() as session:
+            session.execute(
+                delete(CommitmentRow).where(CommitmentRow.asked_at < time.time() - _COMMITMENT_LIFE_S)
+            )
+            for slide in session.scalars(query.limit(_SLIDES_AT_ONCE)):
+                released.append(([row.path for row in slide.instances if row.path], slide.results))
+                for row in slide.instances:
+                    row.path = None
+        return list(released)
+
+    def unknown(self, paths: Sequence[str]) -> set[str]:
+        """Those of these spool files and result folders that no row names."""
+        known: Executable = union(
+            select(InstanceRow.path).where(InstanceRow.path.in_(paths)),
+            select(ResultRow.folder).where(ResultRow.folder.in_(paths)),
+        )
+        with self._do.read() as session:
+            return set(paths) - set(session.scalars(known))

@@ -1,0 +1,249 @@
+"""One picture as DICOM, in each of the forms that scanners and converters give it."""
+
+import copy
+import io
+import struct
+
+import cv2
+import imagecodecs
+import numpy as np
+from PIL import Image, ImageCms
+from pydicom import Dataset, dcmread, uid
+from pydicom.encaps import encapsulate, encapsulate_extended, generate_frames
+
+from conformance.phantom import as_pyramid
+from dicom_io.slide_writer import write_slide
+from models.slide import ArrayLevel, Spacing, tiles
+from tests.support import identity_with
+
+FORMS = {}
+
+
+def form(make):
+    FORMS[make.__name__] = make
+    return make
+
+
+def item(**attributes):
+    dataset = Dataset()
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
+    return dataset
+
+
+def edit(path, **attributes):
+    dataset = dcmread(path)
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
+    dataset.save_as(path)
+    return path
+
+
+def frames_of(dataset):
+    return list(generate_frames(dataset.PixelData, number_of_frames=dataset.NumberOfFrames))
+
+
+def plain(pixels, folder, syntax=uid.JPEGBaseline8Bit, downsamples=(1, 4), **attributes):
+    return write_slide(
+        as_pyramid(pixels, downsamples=downsamples), identity_with(**attributes), folder, syntax
+    )
+
+
+def cut_into(pixels, side=256):
+    padded = np.pad(pixels, [(0, -size % side) for size in pixels.shape[:2]] + [(0, 0)], constant_values=255)
+    return [np.ascontiguousarray(padded[box.slices]) for box in tiles(*padded.shape[1::-1], side)]
+
+
+def recoded(pixels, folder, syntax, encode, photometric):
+    (path,) = plain(pixels, folder, syntax, [1])
+    return [
+        edit(
+            path,
+            PhotometricInterpretation=photometric,
+            PixelData=encapsulate([bytes(encode(one)) for one in cut_into(pixels)]),
+        )
+    ]
+
+
+def as_ybr(pixels):
+    return np.ascontiguousarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb)[..., [0, 2, 1]])
+
+
+for _syntax in (uid.JPEG2000, uid.JPEGLSLossless, uid.ExplicitVRLittleEndian):
+    FORMS[_syntax.keyword] = lambda pixels, folder, syntax=_syntax: plain(pixels, folder, syntax)
+
+
+@form
+def ybr_jpeg_tagged_rgb(pixels, folder):
+    return plain(pixels, folder, PhotometricInterpretation="RGB")
+
+
+@form
+def rgb_jpeg_tagged_ybr(pixels, folder):
+    def encode(tile):
+        return imagecodecs.jpeg8_encode(tile, 92, outcolorspace="RGB", subsampling="444")
+
+    return recoded(pixels, folder, uid.JPEGBaseline8Bit, encode, "YBR_FULL_422")
+
+
+@form
+def ybr_jpeg_2000_tagged_rgb(pixels, folder):
+    return plain(pixels, folder, uid.JPEG2000, PhotometricInterpretation="RGB")
+
+
+@form
+def jpeg_2000_of_ybr_samples(pixels, folder):
+    def encode(tile):
+        return imagecodecs.jpeg2k_encode(as_ybr(tile), codecformat="j2k", mct=False)
+
+    return recoded(pixels, folder, uid.JPEG2000Lossless, encode, "YBR_FULL")
+
+
+@form
+def one_level_at_20x(pixels, folder):
+    finer = cv2.resize(pixels, None, fx=1.8, fy=1.8, interpolation=cv2.INTER_CUBIC)
+    return write_slide([ArrayLevel(finer, Spacing(0.5, 0.5))], identity_with(), folder)
+
+
+@form
+def odd_pyramid_at_40x(pixels, folder):
+    finer = cv2.resize(pixels, None, fx=3.6, fy=3.6, interpolation=cv2.INTER_CUBIC)
+    return write_slide(as_pyramid(finer, Spacing(0.25, 0.25), (1, 3, 11)), identity_with(), folder)
+
+
+@form
+def unequal_spacing(pixels, folder):
+    wider = cv2.resize(pixels, None, fx=1.5, fy=1, interpolation=cv2.INTER_CUBIC)
+    return write_slide(as_pyramid(wider, Spacing(0.6, 0.9)), identity_with(), folder)
+
+
+@form
+def levels_with_different_tiles_padded_as_by_philips(pixels, folder):
+    fine, coarse = plain(pixels, folder, ImagedVolumeWidth=15.0, ImagedVolumeHeight=15.0)
+    small = as_pyramid(pixels)[1].pixels
+    frames = [imagecodecs.jpeg8_encode(one, 92) for one in cut_into(small, 128)]
+    height, width = (-(-size // 128) * 128 for size in small.shape[:2])
+    sizes = {"TotalPixelMatrixRows": height, "TotalPixelMatrixColumns": width, "Rows": 128, "Columns": 128}
+    return [fine, edit(coarse, **sizes, NumberOfFrames=len(frames), PixelData=encapsulate(frames))]
+
+
+@form
+def another_orientation(pixels, folder):
+    return plain(pixels, folder, ImageOrientationSlide=[1, 0, 0, 0, -1, 0])
+
+
+@form
+def extended_offset_table(pixels, folder):
+    (path,) = plain(pixels, folder, downsamples=[1])
+    data, offsets, lengths = encapsulate_extended(frames_of(dcmread(path)))
+    return [edit(path, PixelData=data, ExtendedOffsetTable=offsets, ExtendedOffsetTableLengths=lengths)]
+
+
+@form
+def concatenated(pixels, folder):
+    (path,) = plain(pixels, folder, downsamples=[1])
+    whole, parts, concatenation = dcmread(path), [], uid.generate_uid()
+    frames = frames_of(whole)
+    for number, start in enumerate(range(0, len(frames), step := -(-len(frames) // 3)), 1):
+        part = copy.deepcopy(whole)
+        part.SOPInstanceUID, part.SOPInstanceUIDOfConcatenationSource = (
+            uid.generate_uid(),
+            whole.SOPInstanceUID,
+        )
+        part.ConcatenationUID, part.InConcatenationNumber = concatenation, number
+        part.ConcatenationFrameOffsetNumber, part.NumberOfFrames = start, len(frames[start : start + step])
+        part.PixelData = encapsulate(frames[start : start + step])
+        part.save_as(folder / f"part-{number}.dcm")
+        parts.insert(0, folder / f"part-{number}.dcm")
+    path.unlink()
+    return parts
+
+
+def placed(path, pixels, organisation):
+    """The tiles that are not all glass, last first, each with its position."""
+    dataset, across = dcmread(path), -(-pixels.shape[1] // 256)
+    kept = [number for number, tile in enumerate(cut_into(pixels)) if tile.min() < 235][::-1]
+    offsets = {f"{axis}OffsetInSlideCoordinateSystem": 0 for axis in "XYZ"}
+    positions = [
+        item(
+            RowPositionInTotalImagePixelMatrix=1 + n // across * 256,
+            ColumnPositionInTotalImagePixelMatrix=1 + n % across * 256,
+            **offsets,
+        )
+        for n in kept
+    ]
+    frames = frames_of(dataset)
+    return edit(
+        path,
+        DimensionOrganizationType=organisation,
+        PerFrameFunctionalGroupsSequence=[item(PlanePositionSlideSequence=[one]) for one in positions],
+        NumberOfFrames=len(kept),
+        PixelData=encapsulate([frames[n] for n in kept]),
+    )
+
+
+@form
+def sparse(pixels, folder):
+    return [placed(*plain(pixels, folder, downsamples=[1]), pixels, "TILED_SPARSE")]
+
+
+@form
+def three_d_with_an_icc_profile_and_an_origin_for_each_level_as_by_leica(pixels, folder):
+    """Its profile has red and blue changed round, so pixels read without it look nothing like H&E."""
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    profile = srgb.replace(b"rXYZ", b"temp").replace(b"bXYZ", b"rXYZ").replace(b"temp", b"bXYZ") + bytes(
+        10**7
+    )
+    profile = struct.pack(">I", len(profile)) + profile[4:]
+    transform = ImageCms.buildTransform(io.BytesIO(srgb), io.BytesIO(profile), "RGB", "RGB")
+    as_scanned = np.asarray(transform.apply(Image.fromarray(pixels)))
+    assert np.abs(as_scanned.astype(int) - pixels).max() > 30
+    fine, coarse = plain(as_scanned, folder)
+    paths = dcmread(fine).OpticalPathSequence
+    paths[0].ICCProfile = profile
+    origin = item(XOffsetInSlideCoordinateSystem=24.9986, YOffsetInSlideCoordinateSystem=74.9986)
+    edit(coarse, OpticalPathSequence=paths, TotalPixelMatrixOriginSequence=[origin])
+    return [edit(placed(fine, as_scanned, "3D"), OpticalPathSequence=paths), coarse]
+
+
+@form
+def three_focal_planes_and_two_optical_paths(pixels, folder):
+    (path,) = plain(pixels, folder, downsamples=[1])
+    dataset = dcmread(path)
+    sharp = frames_of(dataset)
+    blurred = [imagecodecs.jpeg8_encode(one, 70) for one in cut_into(cv2.GaussianBlur(pixels, (0, 0), 4))]
+    dataset.OpticalPathSequence.append(copy.deepcopy(dataset.OpticalPathSequence[0]))
+    dataset.OpticalPathSequence[1].OpticalPathIdentifier = "2"
+    dataset.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SpacingBetweenSlices = 0.001
+    dataset.TotalPixelMatrixFocalPlanes, dataset.NumberOfOpticalPaths, dataset.NumberOfFrames = (
+        3,
+        2,
+        6 * len(sharp),
+    )
+    dataset.PixelData = encapsulate(blurred + sharp + blurred * 4)
+    dataset.save_as(path)
+    return [path]
+
+
+@form
+def sparse_header_and_a_label_elsewhere(pixels, folder):
+    fine, label = plain(pixels, folder)
+    edit(label, ImageType=["ORIGINAL", "PRIMARY", "LABEL", "NONE"], FrameOfReferenceUID=uid.generate_uid())
+    for path in (fine, label):
+        dataset = dcmread(path)
+        for keyword in (
+            "PatientID",
+            "SpecimenDescriptionSequence",
+            "TotalPixelMatrixOriginSequence",
+            "Manufacturer",
+        ):
+            del dataset[keyword]
+        dataset.save_as(path)
+    return [label, fine]
+
+
+@form
+def a_level_sent_twice(pixels, folder):
+    fine, coarse = plain(pixels, folder)
+    (folder / "again.dcm").write_bytes(fine.read_bytes())
+    return [fine, coarse, edit(folder / "again.dcm", SOPInstanceUID=uid.generate_uid())]
