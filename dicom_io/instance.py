@@ -86,6 +86,11 @@ class Instance:
         return str(image_type[2]) if len(image_type) > 2 else ""
 
     @property
+    def is_urgent(self) -> bool:
+        requests = (self.header, *(self.header.get("RequestAttributesSequence") or ()))
+        return any(one.get("RequestedProcedurePriority") in ("STAT", "HIGH") for one in requests)
+
+    @property
     def size_px(self) -> tuple[int, int]:
         return int(self.header.TotalPixelMatrixColumns), int(self.header.TotalPixelMatrixRows)
 

@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from dicom_io.instance import Instance
@@ -112,10 +113,25 @@ def _choose(instances: Sequence[Instance]) -> Pyramid:
     return Pyramid(graded, aligned, tuple(warnings))
 
 
+def finer_levels(instances: Sequence[Instance], graded: LevelFiles) -> Iterator[LevelFiles]:
+    """Those that can be read and lie exactly under the graded level, for people to look at."""
+    for level in _levels([one for one in instances if one.flavour == "VOLUME" and not one.is_cut_short]):
+        if level.spacing.coarser_um < 0.99 * graded.spacing.coarser_um:
+            with suppress(NotAssessableError):
+                for part in level.parts:
+                    check_limits(part, level.spacing)
+                if level.first.header.SamplesPerPixel == 3 and level.is_whole and _lies_over(graded, level):
+                    yield level
+
+
 def name_different_patients(instances: Sequence[Instance]) -> bool:
+    return are_different_patients([(one.text("PatientID"), one.text("PatientName")) for one in instances])
+
+
+def are_different_patients(ids_and_names: Sequence[tuple[str, str]]) -> bool:
     """Names are spelt in many ways, so they count only where an ID is lacking."""
-    has_ids = all(meant(one.text("PatientID")) for one in instances)
-    return _differ(instances, "PatientID") or (not has_ids and _differ(instances, "PatientName"))
+    ids, names = {one for one, _ in ids_and_names}, {one for _, one in ids_and_names}
+    return len(ids - {""}) > 1 or (not all(map(meant, ids)) and len(names - {""}) > 1)
 
 
 def _differ(instances: Sequence[Instance], keyword: str) -> bool:

@@ -1,8 +1,9 @@
 """A slide's pixels, through wsidicom. Each level is opened alone: wsidicom drops or refuses odd pyramids."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +27,7 @@ from models.slide import Box, Slide, Spacing
 class _DicomLevel:
     files: LevelFiles
     closer: ExitStack
+    _opening: threading.Lock = field(default_factory=threading.Lock)
 
     @property
     def spacing(self) -> Spacing:
@@ -41,7 +43,9 @@ class _DicomLevel:
 
     def read(self, box: Box) -> Rgb:
         try:
-            pixels: Rgb = self._image.read_region(
+            with self._opening:
+                image = self._image
+            pixels: Rgb = image.read_region(
                 (box.left, box.top), 0, (box.width, box.height), threads=1, as_array=True
             )
         except (NotAssessableError, MemoryError):
@@ -81,10 +85,14 @@ class _DicomLevel:
         return image
 
 
+def open_pyramid(pyramid: Pyramid) -> AbstractContextManager[Slide]:
+    return open_levels((pyramid.graded, *pyramid.coarser))
+
+
 @contextmanager
-def open_pyramid(pyramid: Pyramid) -> Iterator[Slide]:
+def open_levels(levels: Sequence[LevelFiles]) -> Iterator[Slide]:
     with ExitStack() as closer:
-        yield [_DicomLevel(files, closer) for files in (pyramid.graded, *pyramid.coarser)]
+        yield [_DicomLevel(files, closer) for files in levels]
 
 
 def _check_layout(image: WsiDicom, files: LevelFiles) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from models.bundle import REFERENCE_FILE, Bundle, Manifest
 from models.cores import find_cores
 from models.ensembles import Ensembles, load_ensembles
-from models.familiarity import Description, Reference
+from models.familiarity import Reference
 from models.features import split_into_cores
 from models.findings import Findings, slide_findings
 from models.foci import find_foci, with_gaps
@@ -13,6 +13,7 @@ from models.grading import grade_core
 from models.heat_maps import HeatMaps
 from models.maps import Maps
 from models.quality import require_judged, require_tissue, spot_warnings, tissue_warnings
+from models.runtime import Runtime, choose_runtime
 from models.slide import Slide, grading_level, read_overview
 from models.spot_checks import Spots
 from models.tissue import segment
@@ -27,10 +28,14 @@ class Model:
     trees: Trees
     reference: Reference
 
+    @property
+    def device(self) -> str:
+        return self.ensembles.runtime.device
+
     @classmethod
-    def load(cls, bundle: Bundle) -> "Model":
+    def load(cls, bundle: Bundle, runtime: Runtime | None = None) -> "Model":
         folder, manifest = bundle.folder, bundle.manifest
-        ensembles = load_ensembles(folder, manifest.recipe)
+        ensembles = load_ensembles(folder, manifest.recipe, runtime or choose_runtime())
         return cls(manifest, ensembles, Trees.load(folder), Reference.load(folder / REFERENCE_FILE))
 
 
@@ -58,7 +63,7 @@ def analyse(
     ]
 
     spots = Spots.read(level, masks, windows, recipe)
-    described = Description.of(model.ensembles.describer(), spots.pixels, spots.tissue)
+    described = model.ensembles.describer(spots.pixels, spots.tissue)
     unfamiliarity = model.reference.distance(described) / model.manifest.familiar_distance
     judged_share = masks.area_mm2(windows.judged) / masks.area_mm2(masks.tissue | masks.hidden)
     findings = slide_findings(cores, judged_share, unfamiliarity, serial_sections)

@@ -37,6 +37,7 @@ class Calibration(BaseModel):
 
     name: BundleName
     figures: dict[str, Any]  # for people to read
+    unfamiliarity: tuple[float, ...] = ()  # of each patient, for the drift alarm
 
 
 class Manifest(BaseModel):

@@ -11,3 +11,11 @@ class NotAssessableError(GleasonError):
 
 class BundleError(GleasonError):
     """A model bundle is missing, damaged or of an unknown format."""
+
+
+class DeviceMemoryError(GleasonError):
+    """A batch does not fit into the GPU's memory."""
+
+
+class NoWorkersError(GleasonError):
+    """No worker that is fit for the work has been there for a long while."""

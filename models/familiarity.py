@@ -6,12 +6,14 @@ from functools import cached_property
 from pathlib import Path
 
 import cv2
-import keras
 import numpy as np
 
 from models.arrays import Floats, Ints, Rgb
+from models.recipe import Recipe
+from models.runtime import Network, Runtime, output_layer
 
-_BATCH_PX = 1_500_000
+FINE_LAYER = "fine_features"
+_BATCH_PX = 400_000
 _RIDGE = 0.01
 
 
@@ -22,16 +24,29 @@ class Description:
     fine: Floats
     deep: Floats
 
+
+@dataclass(frozen=True)
+class Describer:
+    network: Network
+    batch_size: int
+
     @classmethod
-    def of(cls, describer: keras.Model, pixels: Sequence[Rgb], tissue: Sequence[Floats]) -> "Description":
+    def load(cls, path: Path, recipe: Recipe, runtime: Runtime, deep_layer: str | None = None) -> "Describer":
+        """The deep features are the network's output, unless a layer is named."""
+        size = max(_BATCH_PX // recipe.window_px**2, 1)
+        largest = size, recipe.window_px, recipe.window_px, 3
+        return cls(runtime.load(path, largest, (FINE_LAYER, deep_layer or output_layer(path))), size)
+
+    def __call__(self, pixels: Sequence[Rgb], tissue: Sequence[Floats]) -> Description:
         """`tissue` weighs the parts of each window, at any resolution."""
-        size = max(_BATCH_PX // pixels[0][..., 0].size, 1)
         rows = []
-        for start in range(0, len(pixels), size):
-            maps = describer.predict_on_batch(np.array(pixels[start : start + size], np.float32))
-            for fine, deep, weights in zip(*maps, tissue[start : start + size], strict=True):
+        for start in range(0, len(pixels), self.batch_size):
+            batch = slice(start, start + self.batch_size)
+            for fine, deep, weights in zip(
+                *self.network(np.array(pixels[batch])), tissue[batch], strict=True
+            ):
                 rows.append((_mean(fine, weights), _mean(deep, weights)))
-        return cls(*map(np.array, zip(*rows, strict=True)))
+        return Description(*map(np.array, zip(*rows, strict=True)))
 
 
 @dataclass(frozen=True)

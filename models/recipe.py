@@ -52,7 +52,7 @@ class Recipe(BaseModel):
         return [name for ensemble in ENSEMBLE_CLASSES for name in self.member_files(ensemble)]
 
     def member_files(self, ensemble: str) -> list[str]:
-        return [f"{ensemble}-{member:02}.weights.h5" for member in range(1, self.members + 1)]
+        return [f"{ensemble}-{member:02}.keras" for member in range(1, self.members + 1)]
 
     @model_validator(mode="after")
     def _fits_the_feature_grid(self) -> Self:

@@ -1,65 +1,65 @@
 """The ensembles of the `fast` recipe: small heads on one trunk."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-import keras
 import numpy as np
-from keras import ops
 
 from models.arrays import Floats, Rgb
-from models.recipe import SHARED_NETWORKS, Recipe
+from models.familiarity import Describer
+from models.recipe import ENSEMBLE_CLASSES, Recipe
+from models.regions import RegionSize
+from models.runtime import Network, Runtime
 from models.scores import Scores
 from models.slide import Level
 from models.tissue import Segmentation
 from models.windows import Progress, Windows, extract_windows
 
-FINE_LAYER = "fine_features"
-_HEAD_BATCH = 4096
+_HEAD_BATCH = 2048
 
 
-@dataclass(frozen=True)
+@dataclass
 class SharedTrunk:
-    """`trunk` takes RGB values from 0 to 255. The heads give windows x members x classes."""
+    """The trunk takes RGB values from 0 to 255. The heads give windows x members x classes."""
 
+    folder: Path
     recipe: Recipe
-    trunk: keras.Model
-    detection: keras.Model
-    pattern: keras.Model
+    runtime: Runtime
+    region: RegionSize = field(default_factory=RegionSize)
+    _networks: dict[tuple[str, tuple[int, ...]], Network] = field(default_factory=dict)
 
-    @classmethod
-    def load(cls, folder: Path, recipe: Recipe) -> "SharedTrunk":
-        paths = (folder / f"{name}.keras" for name in SHARED_NETWORKS)
-        return cls(recipe, *(keras.saving.load_model(path, compile=False, safe_mode=True) for path in paths))
+    def trunk(self, region_px: int) -> Network:
+        side_px = region_px + 2 * self.recipe.context_px
+        return self._network("trunk", (1, side_px, side_px, 3))
 
-    def save(self, folder: Path) -> None:
-        for name in SHARED_NETWORKS:
-            getattr(self, name).save(folder / f"{name}.keras")
+    def features(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Windows, Floats]:
+        def extract(region_px: int) -> tuple[Windows, Floats]:
+            trunk = self.trunk(region_px)
 
-    def feature_map(self, pixels: Rgb) -> Floats:
-        return np.asarray(self.trunk.predict_on_batch(pixels[None].astype(np.float32))[0])
+            def feature_map(pixels: Rgb) -> Floats:
+                return np.asarray(trunk(pixels[None])[0][0])
+
+            return extract_windows(
+                level, masks, feature_map, self.recipe, progress, region_px, self.runtime.threads
+            )
+
+        return self.region.fitted(extract)
 
     def score(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Windows, Scores]:
-        windows, features = extract_windows(level, masks, self.feature_map, self.recipe, progress)
+        windows, features = self.features(level, masks, progress)
         if not len(features):
             return windows, Scores.none()
         batches = np.array_split(features, len(features) // _HEAD_BATCH + 1)
-        cancer = np.concatenate([_call(self.detection, batch)[..., 1] for batch in batches])
-        patterns = np.concatenate([_call(self.pattern, batch) for batch in batches])
-        return windows, Scores(cancer, patterns)
-
-    def describer(self) -> keras.Model:
-        return self._describer
+        heads = (self._network(name, (_HEAD_BATCH, features.shape[1])) for name in ENSEMBLE_CLASSES)
+        detection, patterns = (np.concatenate([head(batch)[0] for batch in batches]) for head in heads)
+        return windows, Scores(detection[..., 1], patterns)
 
     @cached_property
-    def _describer(self) -> keras.Model:
-        return keras.Model(self.trunk.input, [self.trunk.get_layer(FINE_LAYER).output, self.trunk.output])
+    def describer(self) -> Describer:
+        return Describer.load(self.folder / "trunk.keras", self.recipe, self.runtime)
 
-    def detectors(self) -> Iterator[tuple[keras.Model, keras.Model]]:
-        yield self.trunk, self.detection
-
-
-def _call(head: keras.Model, features: Floats) -> Floats:
-    return np.asarray(ops.convert_to_numpy(head(features, training=False)))
+    def _network(self, name: str, largest: tuple[int, ...]) -> Network:
+        if (name, largest) not in self._networks:
+            self._networks[name, largest] = self.runtime.load(self.folder / f"{name}.keras", largest)
+        return self._networks[name, largest]

@@ -8,9 +8,9 @@ from scipy import ndimage
 from models.arrays import Floats, Ints, Rgb
 from models.morphology import cut
 from models.recipe import Recipe
-from models.slide import Level
+from models.slide import Box, Level
 from models.tissue import Segmentation
-from models.windows import Windows, read_window, window_box
+from models.windows import Windows, read_windows, window_box
 
 _FULL_SHARE = 0.8
 
@@ -34,6 +34,6 @@ class Spots:
         cells = windows.cells[numbers]
         return cls(
             numbers,
-            [read_window(level, cell, masks, recipe) for cell in cells],
+            [read_windows(level, Box(column, row, 1, 1), masks, recipe) for row, column in cells.tolist()],
             [cut(windows.judged, window_box(cell, recipe)).astype(np.float32) for cell in cells],
         )

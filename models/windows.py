@@ -4,23 +4,22 @@ The slide is a grid of cells, one stride wide, and each cell with tissue has a w
 A shared trunk sees each pixel once, in large regions; a window is the mean of its features over tissue.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from models.arrays import Floats, Ints, Mask, Rgb
 from models.morphology import cut
 from models.recipe import FEATURE_STRIDE_PX, Recipe
-from models.slide import GLASS, Box, Level, read_scaled, tiles
+from models.regions import REGION_PX, Region, plan_regions, side_by_side
+from models.slide import GLASS, Box, Level, read_scaled
 from models.tissue import FAINT_TINT, Segmentation, tint
 
 Trunk = Callable[[Rgb], Floats]
 Progress = Callable[[float], None]  # the share of the work that is done
 
-_REGION_PX = 1536
 _LEAST_STAINED_SHARE = 0.01
 
 
@@ -66,10 +65,12 @@ def read_region(level: Level, box: Box, masks: Segmentation) -> Rgb:
     return pixels
 
 
-def read_window(level: Level, cell: Ints, masks: Segmentation, recipe: Recipe) -> Rgb:
-    box = window_box(cell, recipe)
-    trim = (box.width * FEATURE_STRIDE_PX - recipe.window_px) // 2
-    return read_region(level, box, masks)[Box(trim, trim, recipe.window_px, recipe.window_px).slices]
+def read_windows(level: Level, cells: Box, masks: Segmentation, recipe: Recipe) -> Rgb:
+    """The pixels that the windows of these cells cover together."""
+    overlap_px, margin = recipe.window_px - recipe.stride_px, _window_margin(recipe)
+    pixels = read_region(level, cells.scaled(recipe.cell_side).grown(margin), masks)
+    trim, inner = margin * FEATURE_STRIDE_PX - overlap_px // 2, cells.scaled(recipe.stride_px)
+    return pixels[Box(trim, trim, inner.width + overlap_px, inner.height + overlap_px).slices]
 
 
 def shows_tissue(window: Rgb, cell: Ints, masks: Segmentation, recipe: Recipe) -> bool:
@@ -79,8 +80,11 @@ def shows_tissue(window: Rgb, cell: Ints, masks: Segmentation, recipe: Recipe) -
 
 
 def window_box(cell: Ints, recipe: Recipe) -> Box:
-    margin = -(-(recipe.window_px - recipe.stride_px) // (2 * FEATURE_STRIDE_PX))
-    return Box(int(cell[1]), int(cell[0]), 1, 1).scaled(recipe.cell_side).grown(margin)
+    return Box(int(cell[1]), int(cell[0]), 1, 1).scaled(recipe.cell_side).grown(_window_margin(recipe))
+
+
+def _window_margin(recipe: Recipe) -> int:
+    return -(-(recipe.window_px - recipe.stride_px) // (2 * FEATURE_STRIDE_PX))
 
 
 def _is_stained(pixels: Rgb, masks: Segmentation) -> Mask:
@@ -93,7 +97,8 @@ def extract_windows(
     trunk: Trunk,
     recipe: Recipe,
     progress: Progress = lambda done: None,
-    region_px: int = _REGION_PX,
+    region_px: int = REGION_PX,
+    threads: int = 1,
 ) -> tuple[Windows, Floats]:
     """The windows, and a row of the trunk's features for each."""
     side = recipe.cell_side
@@ -104,15 +109,21 @@ def extract_windows(
     weights = np.append(tissue_px[tissue_px > 0], np.float32(0))
     sums = np.zeros((len(weights), 0), np.float32)
     stained = np.zeros(len(weights), np.float32)
+
+    def sum_up(region: Region) -> tuple[Ints, Floats, Floats]:
+        features, stained_share = _run_trunk(level, region.box.scaled(side), masks, trunk, recipe)
+        tissue, own = cut(masks.tissue, region.box.scaled(side)), region.own
+        totals = (
+            cell_sums(values, side)[own] for values in (features * tissue[..., None], stained_share * tissue)
+        )
+        return index[region.box.slices][own], next(totals), next(totals)
+
     done = 0
-    for box, own in _regions(tissue_px > 0, region_px // recipe.stride_px):
-        features, stained_share = _run_trunk(level, box.scaled(side), masks, trunk, recipe)
+    regions = plan_regions(tissue_px > 0, region_px // recipe.stride_px, recipe.context_px / recipe.stride_px)
+    for rows, own_sums, own_stained in side_by_side(sum_up, regions, threads):
         if not sums.size:
-            sums = np.zeros((len(weights), features.shape[-1]), np.float32)
-        tissue = cut(masks.tissue, box.scaled(side))
-        rows = index[box.slices][own]
-        sums[rows] = cell_sums(features * tissue[..., None], side)[own]
-        stained[rows] = cell_sums(stained_share * tissue, side)[own]
+            sums = np.zeros((len(weights), own_sums.shape[-1]), np.float32)
+        sums[rows], stained[rows] = own_sums, own_stained
         done += len(rows)
         progress(done / (len(weights) - 1))
 
@@ -125,19 +136,6 @@ def extract_windows(
         pooled += sums[neighbour]
     pooled /= window_weights[seen, None]
     return every.only(seen), pooled
-
-
-def _regions(has_tissue: Mask, side_cells: int) -> Iterator[tuple[Box, Mask]]:
-    """Tight boxes around the tissue, and the cells in each that no other box answers for."""
-    for tile in tiles(has_tissue.shape[1], has_tissue.shape[0], side_cells):
-        pieces, _ = ndimage.label(has_tissue[tile.slices], np.ones((3, 3)))
-        pending = pieces > 0
-        boxes = ndimage.find_objects(pieces)
-        for rows, columns in sorted(boxes, key=lambda box: -pieces[box].size):
-            own = pending[rows, columns].copy()
-            pending[rows, columns] = False
-            if own.any():
-                yield Box(tile.left + columns.start, tile.top + rows.start, *own.shape[::-1]), own
 
 
 def _run_trunk(

@@ -59,3 +59,18 @@ class Caller(NamedTuple):
 
     def matches(self, ae_title: str, address: str) -> bool:
         return ae_title == self.ae_title and IPv4Address(address) in self.network
+
+
+class SchedulerAddress(NamedTuple):
+    host: str
+    port: int
+
+    @classmethod
+    def parse(cls, value: object) -> Self:
+        match = re.fullmatch(r"(?:tls://)?([\w.-]+)\s*:\s*([0-9]{1,5})/?", str(value).strip(), re.IGNORECASE)
+        if not match or not 0 < int(match[2]) < 2**16:
+            raise ValueError(f"write it as HOST:PORT or tls://HOST:PORT, not {value!r}")
+        return cls(match[1], int(match[2]))
+
+    def __str__(self) -> str:
+        return f"tls://{self.host}:{self.port}"

@@ -4,15 +4,14 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydicom import Dataset, dcmread
 
 from dicom_io.codes import SiteCodes, replace_codes
 from dicom_io.instance import Instance
 from dicom_io.kinds import Kind
+from dicom_io.overview import save_overview
 from dicom_io.picture import build_picture
 from dicom_io.provenance import Provenance
 from dicom_io.pyramid import LevelFiles, Pyramid, choose_pyramid
@@ -23,17 +22,14 @@ from dicom_io.scanner_file import open_scanner_file
 from dicom_io.segmentation import build_segmentation, why_no_heat_maps
 from dicom_io.specimen import Origin, origin_of
 from models.bundle import Bundle
-from models.errors import BundleError, NotAssessableError
+from models.errors import NotAssessableError
 from models.files import new_folder
 from models.findings import Findings, Status, not_assessed
 from models.heat_maps import HEAT_MAP_NAMES
 from models.maps import Maps
+from models.runtime import Precision
 from models.slide import Slide
-from plugin.process import quiet_tensorflow_start
-from plugin.result import RESULT_FILE, SlideResult
-
-if TYPE_CHECKING:
-    from models.analysis import Model
+from plugin.result import OVERVIEW_FILE, RESULT_FILE, SlideResult
 
 _logger = logging.getLogger(__name__)
 
@@ -43,6 +39,7 @@ class SiteChoices:
     serial_sections: bool = False
     has_picture: bool = True
     codes: SiteCodes = field(default_factory=dict)
+    precision: Precision = Precision.AUTO
 
 
 @dataclass(frozen=True)
@@ -54,11 +51,13 @@ class Assessment:
     earlier_folders: Sequence[Path] = ()  # of this slide's results, the oldest first
 
     def run(self, progress: Callable[[float], None] = lambda done: None) -> SlideResult:
+        # Only here, so that the listener, which just declines slides, loads no networks.
+        from models.analysis import analyse
+        from plugin.loaded_model import load_model
+
         try:
             pyramid = choose_pyramid(self.instances)
-            model = _load_model(self.bundle.folder, self.bundle.manifest.identity.id)
-            from models.analysis import analyse
-
+            model = load_model(self.bundle.folder, self.bundle.manifest.identity.id, self.choices.precision)
             with _open(pyramid) as slide:
                 findings, maps = analyse(slide, model, progress, self.choices.serial_sections)
         except NotAssessableError as error:
@@ -79,7 +78,7 @@ class Assessment:
             objects[Kind.OUTLINES.file_name] = build_outlines(maps.outlines, pyramid.graded, provenance)
         if self.choices.has_picture or unplaced:
             objects[Kind.PICTURE.file_name] = build_picture(findings, maps, provenance)
-        return self._write(findings, provenance.source, objects)
+        return self._write(findings, provenance.source, objects, maps, model.device)
 
     def decline(self, reason: str) -> SlideResult:
         findings = not_assessed(reason)
@@ -107,7 +106,14 @@ class Assessment:
         paths = (folder / kind.file_name for folder in reversed(self.earlier_folders))
         return next((dcmread(path) for path in paths if path.exists()), None)
 
-    def _write(self, findings: Findings, source: Instance | None, objects: dict[str, Dataset]) -> SlideResult:
+    def _write(
+        self,
+        findings: Findings,
+        source: Instance | None,
+        objects: dict[str, Dataset],
+        maps: Maps | None = None,
+        device: str | None = None,
+    ) -> SlideResult:
         result = SlideResult(
             **dict(findings),
             container_id=source.text("ContainerIdentifier") or None if source else None,
@@ -115,11 +121,14 @@ class Assessment:
             origin=origin_of(source.header) if source and objects else Origin(),
             files=tuple(objects),
             model=self.bundle.manifest.identity,
+            device=device,
         )
         with new_folder(self.folder) as draft:
             for name, dataset in objects.items():
                 replace_codes(dataset, self.choices.codes)
                 dataset.save_as(draft / name, enforce_file_format=True)
+            if maps:
+                save_overview(maps.overview, maps.heat_maps.mask_um_per_px, draft / OVERVIEW_FILE)
             (draft / RESULT_FILE).write_text(result.model_dump_json(indent=2) + "\n", "utf-8")
         return result
 
@@ -134,15 +143,3 @@ def _heat_maps(maps: Maps, level: LevelFiles, provenance: Provenance) -> Iterato
         (f"{name}.dcm", build_segmentation(name, maps.heat_maps, level, provenance))
         for name in HEAT_MAP_NAMES
     )
-
-
-@lru_cache(maxsize=1)
-def _load_model(folder: Path, model_id: str) -> "Model":
-    """Imports only here, so that a process that just declines slides loads no TensorFlow."""
-    bundle = Bundle.open(folder)
-    if bundle.manifest.identity.id != model_id:
-        raise BundleError(f"the model in {folder} was changed after the start; start again")
-    with quiet_tensorflow_start():
-        from models.analysis import Model
-
-        return Model.load(bundle)

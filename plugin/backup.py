@@ -14,14 +14,9 @@ from plugin.data_folder import DataFolder
 def back_up(data: Path, out: Path) -> list[str]:
     """Returns what the job store names and the folder lacks. Files never change once a row names them."""
     folder = DataFolder(data.resolve())
-    if not folder.job_store.is_file():
-        raise GleasonError(f"{data} is no data folder: it has no {folder.job_store.name}")
+    folder.require_own()
     if (out.exists() and any(out.iterdir())) or out.resolve().is_relative_to(folder.root):
         raise GleasonError(f"name a new folder outside the data folder, unlike {out}")
-    if os.getuid() != folder.job_store.stat().st_uid:
-        raise GleasonError(
-            "run the backup as the node's own user, or the node could not use the lock files it leaves"
-        )
     os.umask(0o077)
     missing = []
     with folder.deletion_lock, new_folder(out) as draft:
@@ -45,5 +40,7 @@ def back_up(data: Path, out: Path) -> list[str]:
                 shutil.copytree(source, target)
             else:
                 shutil.copyfile(source, target)
+        if folder.bundles.exists():
+            shutil.copytree(folder.bundles, DataFolder(draft).bundles)
         os.sync()
     return missing

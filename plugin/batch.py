@@ -4,7 +4,7 @@ import hashlib
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,18 +14,23 @@ from dicom_io.conversion import as_instance
 from dicom_io.inputs import Inputs, gather
 from dicom_io.kinds import Kind
 from models.bundle import Bundle
-from models.errors import BundleError, GleasonError, NotAssessableError
+from models.errors import BundleError, GleasonError, NotAssessableError, NoWorkersError
 from models.findings import Status
 from plugin.assessment import Assessment, SiteChoices
 from plugin.case_summary import write_case_summary
 from plugin.result import RESULT_FILE, SlideResult
+from plugin.settings import Settings
 from plugin.terminal import console, progress_bars, show_findings
 
 _logger = logging.getLogger(__name__)
+_Progress = Callable[[str, float], None]
 
 
-def analyse_files(paths: Sequence[Path], out: Path, bundle: Bundle, choices: SiteChoices) -> bool:
+def analyse_files(paths: Sequence[Path], out: Path, bundle: Bundle, settings: Settings) -> bool:
     """Whether every slide was judged. A stray file in a folder is no slide; one named outright counts."""
+    choices = SiteChoices(settings.serial_sections, True, settings.codes, settings.precision)
+    if settings.scheduler:
+        paths, out = [path.absolute() for path in paths], out.absolute()
     out.mkdir(parents=True, exist_ok=True)
     inputs = gather(paths, leave_out=out)
     _add_scanner_files(inputs)
@@ -34,25 +39,29 @@ def analyse_files(paths: Sequence[Path], out: Path, bundle: Bundle, choices: Sit
     if not inputs.slides and not inputs.damaged:
         raise GleasonError("found no DICOM whole-slide image and no scanner's file among the inputs")
 
-    results, accessions = {}, {}
+    assessments, accessions = {}, {}
+    for key, instances in inputs.slides.items():
+        containers = (instance.text("ContainerIdentifier") for instance in instances)
+        name = _safe_name(next(filter(None, containers), "slide"), " ".join(key))
+        assessments[name] = Assessment(instances, bundle, out / name, choices, [out / name])
+        if not instances[0].is_scanner_file:  # those name no study
+            accessions[key.study_uid] = instances[0].text("AccessionNumber")
     with progress_bars() as progress:
-        for number, (key, instances) in enumerate(inputs.slides.items(), 1):
-            containers = (instance.text("ContainerIdentifier") for instance in instances)
-            name = _safe_name(next(filter(None, containers), "slide"), " ".join(key))
-            title = f"Slide {number} of {len(inputs.slides)}"
-            progress(title, 0)
-            results[name] = _assess(
-                Assessment(instances, bundle, out / name, choices, [out / name]), partial(progress, title)
-            )
-            progress(title, 1)
-            if not instances[0].is_scanner_file:  # those name no study
-                accessions[key.study_uid] = instances[0].text("AccessionNumber")
+        work = list(assessments.values())
+        done = (
+            _on_the_cluster(work, settings, progress)
+            if settings.scheduler and work
+            else _here(work, progress)
+        )
+        results = dict(zip(assessments, done, strict=True))
     for path, cause in inputs.damaged.items():
         name = _safe_name(path.stem, ascii(path.absolute()))
         shown = path.name.encode(errors="replace").decode()
         results[name] = Assessment([], bundle, out / name).decline(f"{cause} ({shown})")
     _summarise(accessions, out, choices)
     show_findings(results)
+    if devices := {result.device for result in results.values() if result.device}:
+        console.print(f"Device: {'; '.join(sorted(devices))}")
     console.print(f"Each slide has a folder in {out}", soft_wrap=True)
     all_judged = all(result.status != Status.NOT_ASSESSED for result in results.values())
     return all_judged and not inputs.refused.keys() & paths
@@ -72,7 +81,13 @@ def _summarise(accessions: Mapping[str, str], out: Path, choices: SiteChoices) -
     for study_uid, accession in accessions.items():
         if any(result.files for result, _ in cases[study_uid]):
             path = out / f"{_safe_name(accession, study_uid, 'case')}.{Kind.CASE_SUMMARY.file_name}"
-            write_case_summary(cases[study_uid], path, choices.codes, path if path.exists() else None, doubts)
+            write_case_summary(
+                cases[study_uid],
+                path,
+                choices.codes,
+                path if path.exists() else None,
+                [("a file that may belong here", one) for one in doubts],
+            )
 
 
 def _add_scanner_files(inputs: Inputs) -> None:
@@ -85,10 +100,34 @@ def _add_scanner_files(inputs: Inputs) -> None:
             inputs.slides[instance.key] = [instance]
 
 
-def _assess(assessment: Assessment, progress: partial[None]) -> SlideResult:
+def _here(assessments: Sequence[Assessment], progress: _Progress) -> Iterator[SlideResult]:
+    for number, assessment in enumerate(assessments, 1):
+        own = partial(progress, f"Slide {number} of {len(assessments)}")
+        own(0)
+        yield _unless_failed(assessment, partial(assessment.run, own))
+        own(1)
+
+
+def _on_the_cluster(
+    assessments: Sequence[Assessment], settings: Settings, progress: _Progress
+) -> Iterator[SlideResult]:
+    from plugin.pool import Pool
+    from plugin.pool_executor import PoolExecutor
+    from plugin.worker_check import Demands
+
+    demands = Demands.for_model(assessments[0].folder.parent, assessments[0].bundle, settings.precision)
+    with PoolExecutor(Pool(settings, demands)) as workers:
+        futures = [workers.submit(assessment.run) for assessment in assessments]
+        for done, (assessment, future) in enumerate(zip(assessments, futures, strict=True)):
+            progress("Slides", done / len(futures))
+            yield _unless_failed(assessment, future.result)
+    progress("Slides", 1)
+
+
+def _unless_failed(assessment: Assessment, run: Callable[[], SlideResult]) -> SlideResult:
     try:
-        return assessment.run(progress)
-    except BundleError:
+        return run()
+    except (BundleError, NoWorkersError):
         raise
     except Exception as error:  # one slide must never stop the others
         _logger.exception("The analysis failed")

@@ -21,7 +21,7 @@ def write_case_summary(
     path: Path,
     codes: SiteCodes,
     earlier: Path | None = None,
-    unplaced: Sequence[str] = (),  # why files that may belong to any case were not assessed
+    absent: Sequence[tuple[str, str]] = (),  # what may belong to the case but has no result, and why
 ) -> CaseResult:
     """Each slide comes with its folder; one at least has a report. A JSON file goes beside the object."""
     paths = (folder / Kind.REPORT.file_name for result, folder in slides if result.files)
@@ -35,9 +35,7 @@ def write_case_summary(
             CaseSlide(one.container_id or f"slide {number}", one, **dict(one.origin))
             for number, one in enumerate(results, 1)
         ]
-    case = case_findings(
-        parts + [CaseSlide("a file that may belong here", not_assessed(one)) for one in unplaced]
-    )
+    case = case_findings(parts + [CaseSlide(name, not_assessed(reason)) for name, reason in absent])
     if len(models := {f"{one.model.name} {one.model.id}" for one in results}) > 1:
         case.warnings.append(f"The slides were judged by different models: {', '.join(sorted(models))}.")
     source = max(reports, key=lambda one: bool(one.text("PatientID")))

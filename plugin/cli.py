@@ -9,13 +9,15 @@ import typer
 from typer import Argument, Option
 
 from models.errors import GleasonError
-from plugin import exchange_commands, operating_commands, study_commands
+from models.runtime import Precision
+from plugin import cluster_commands, exchange_commands, operating_commands, study_commands, user_commands
 from plugin.options import ConfigOption, ModelOption, open_bundle
 from plugin.process import keep_values_out_of_logs, set_up_process
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for _commands in (operating_commands, exchange_commands, study_commands):
+for _commands in (operating_commands, exchange_commands, study_commands, cluster_commands):
     app.add_typer(_commands.app)
+app.add_typer(user_commands.app, name="user")
 
 
 def _show_version(asked: bool) -> None:
@@ -42,12 +44,19 @@ def analyze(
     serial_sections: Annotated[
         bool, Option("--serial-sections", help="The pieces on a slide are sections of one core.")
     ] = False,
+    precision: Annotated[
+        Precision | None, Option(help="auto uses 16 bits where the device has them.", show_default="auto")
+    ] = None,
+    config: ConfigOption = None,
 ) -> None:
     """Analyse slides on disk. The exit status is 0 when every slide was judged."""
-    from plugin.assessment import SiteChoices
     from plugin.batch import analyse_files
+    from plugin.settings_file import load_settings
 
-    if not analyse_files(inputs, out, open_bundle(model), SiteChoices(serial_sections)):
+    settings = load_settings(
+        config, model=model, serial_sections=serial_sections or None, precision=precision
+    )
+    if not analyse_files(inputs, out, open_bundle(settings.model), settings):
         raise typer.Exit(1)
 
 
@@ -100,7 +109,7 @@ def serve(
     from plugin.node import run_node
 
     keep_values_out_of_logs()
-    run_node(settings, open_bundle(settings.model))
+    run_node(settings)
 
 
 @app.command()

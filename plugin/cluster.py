@@ -1,18 +1,24 @@
-"""The local Dask cluster. Its ports are on loopback and take only the holder of this run's keys."""
+"""Dask clusters: one of the node's own, or one on several machines. Every port takes only a key's holder."""
 
 import logging
+import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Self
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import dask
 from distributed import Client, LocalCluster, Security, Status, Worker, WorkerPlugin
 
+from models.runtime import visible_cards
+from plugin.cluster_key import security_of
 from plugin.process import keep_values_out_of_logs, set_up_process
+from plugin.settings import Settings
+from plugin.worker_check import software
 
+_CONNECT_TIMEOUT_S = 5
 _CONFIG = {
-    "distributed.scheduler.allowed-failures": 0,  # the job store counts the attempts
+    "distributed.scheduler.allowed-failures": 0,  # whoever gave the task counts the attempts
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
@@ -23,44 +29,42 @@ _CONFIG = {
 }
 
 
-class _WorkerSetUp(WorkerPlugin):
+class Connection(NamedTuple):
+    client: Client
+    is_alive: Callable[[], bool] = lambda: True
+
+
+class WorkerSetUp(WorkerPlugin):
+    def __init__(self, cards: Sequence[str] = ()) -> None:
+        self._cards = cards
+
     def setup(self, worker: Worker) -> None:
         set_up_process()
         keep_values_out_of_logs()
-        worker.http_server.stop()
-
-
-class Workers:
-    def __init__(self, count: int = 1) -> None:
-        self._count = count
-        self._running = ExitStack()
-
-    def __enter__(self) -> Self:
-        self._cluster, self.client = self._running.enter_context(_local_cluster(self._count))
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._running.close()
-
-    @property
-    def are_gone(self) -> bool:
-        """Dask replaces a worker that dies, but gives up for good if the new one fails to start."""
-        return all(nanny.status in (Status.closed, Status.failed) for nanny in self._cluster.workers.values())
-
-    def restart(self) -> None:
-        self.__exit__()
-        self.__enter__()
+        software()  # as it is now, not after an upgrade under its feet
+        worker.http_server.stop()  # Dask opens HTTP ports even without a dashboard
+        if self._cards:
+            os.environ["CUDA_VISIBLE_DEVICES"] = self._cards[int(worker.name) % len(self._cards)]
 
 
 @contextmanager
-def _local_cluster(workers: int) -> Iterator[tuple[LocalCluster, Client]]:
+def dask_configured() -> Iterator[None]:
     logging.getLogger("distributed").setLevel(logging.WARNING)
-    security = Security.temporary()
     with (
         tempfile.TemporaryDirectory(prefix="gleason-dask-") as scratch,
         dask.config.set(_CONFIG | {"temporary-directory": scratch}),
+    ):
+        yield
+
+
+@contextmanager
+def local_cluster(workers: int | None = None) -> Iterator[Connection]:
+    """On loopback, with keys made for this run. One worker for each GPU, unless a number is given."""
+    security, cards = Security.temporary(), visible_cards()
+    with (
+        dask_configured(),
         LocalCluster(
-            n_workers=workers,
+            n_workers=workers or len(cards) or 1,
             threads_per_worker=1,
             host="127.0.0.1",
             protocol="tls://",
@@ -69,13 +73,22 @@ def _local_cluster(workers: int) -> Iterator[tuple[LocalCluster, Client]]:
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
             memory_limit=0,
             silence_logs=logging.ERROR,
+            plugins=[WorkerSetUp(cards)],
         ) as cluster,
         Client(cluster, security=security, set_as_default=False) as client,
     ):
-        # Dask opens HTTP ports even without a dashboard.
         cluster.sync(_stop_http, cluster)
-        client.register_plugin(_WorkerSetUp())
-        yield cluster, client
+        # Dask replaces a worker that dies, but gives up for good if the new one fails to start.
+        given_up = Status.closed, Status.failed
+        yield Connection(client, lambda: not any(one.status in given_up for one in cluster.workers.values()))
+
+
+@contextmanager
+def outside_cluster(settings: Settings) -> Iterator[Connection]:
+    address, security = str(settings.scheduler), security_of(settings.cluster_key)
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # the pool says what is wrong, and once
+    with Client(address, security=security, timeout=_CONNECT_TIMEOUT_S, set_as_default=False) as client:
+        yield Connection(client)
 
 
 async def _stop_http(cluster: LocalCluster) -> None:

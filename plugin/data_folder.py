@@ -4,13 +4,14 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from models.errors import GleasonError
+from models.files import DRAFT_PREFIX
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,22 @@ class DataFolder:
     @property
     def incoming(self) -> Path:
         return self.root / "incoming"
+
+    @property
+    def bundles(self) -> Path:
+        return self.root / "bundles"
+
+    def require_own(self) -> None:
+        if not self.job_store.is_file():
+            raise GleasonError(f"{self.root} is no data folder: it has no {self.job_store.name}")
+        if os.getuid() != self.job_store.stat().st_uid:
+            raise GleasonError(
+                "run this as the node's own user, or the node could not use the files it leaves"
+            )
+
+    def remove(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(path) if (path := self.root / name).is_dir() else path.unlink()
 
     @property
     def node_lock(self) -> FileLock:
@@ -87,11 +104,14 @@ def claim_data_folder(root: Path) -> Iterator[DataFolder]:
             )
         if folder.job_store.exists() or not set(os.listdir(root)) - {"node.lock"}:  # noqa: PTH208
             root.chmod(0o700)
-        for name in ("incoming", "spool", "results"):
+        for name in ("incoming", "spool", "results", "bundles"):
             (root / name).mkdir(mode=0o700, exist_ok=True)
         _flush(root)
-        for never_acknowledged in folder.incoming.glob("*.part"):
-            never_acknowledged.unlink()
+        for never_acknowledged in [
+            *folder.incoming.glob("*.part"),
+            *folder.incoming.glob(f"{DRAFT_PREFIX}*"),
+        ]:
+            folder.remove(f"incoming/{never_acknowledged.name}")
         yield folder
 
 

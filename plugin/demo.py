@@ -1,8 +1,10 @@
 """`demo`: a node, a test PACS and one slide, all on loopback and gone afterwards."""
 
+import secrets
 import signal
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 from conformance.identity import made_up_identity
@@ -14,9 +16,13 @@ from dicom_io.conversion import Identity, convert
 from dicom_io.inputs import gather
 from dicom_io.slide_writer import write_slide
 from models.errors import GleasonError
+from plugin.data_folder import claim_data_folder
+from plugin.options import Role
+from plugin.store.store import JobStore
 from plugin.terminal import console
 
 _RESULT_TIMEOUT_S = 3600
+_USER = "demo"
 
 
 def run_demo(slide: Path | None, keep_open: bool) -> None:
@@ -25,8 +31,13 @@ def run_demo(slide: Path | None, keep_open: bool) -> None:
         files = _slide_files(slide, Path(scratch, "slide"))
         console.print("Starting the node and a test PACS.")
         options = "--pacs", pacs.address, "--quiet-seconds", "1", "--incomplete-seconds", "1"
+        password = _add_user(Path(scratch, "data"))
         with NodeProcess(Path(scratch, "data"), *options) as node:
             console.print(f"Sending the slide by C-STORE. Follow it at {node.url}")
+            console.print(
+                login := f"Log in as {_USER} with the password {password}, which ends with this demo.",
+                soft_wrap=True,
+            )
             for response in send_files(files, node.dicom_port):
                 if response.get("Status") != 0:
                     raise GleasonError(
@@ -44,11 +55,18 @@ def run_demo(slide: Path | None, keep_open: bool) -> None:
                 console.print("\nThe slide is a drawing. These numbers say nothing of accuracy on tissue.")
             if keep_open:
                 console.print(f"\nThe page stays open at {node.url}. Ctrl-C stops the demo.")
+                console.print(login, soft_wrap=True)
                 try:
                     while node.is_running:
                         time.sleep(1)
                 except KeyboardInterrupt:
                     return
+
+
+def _add_user(data: Path) -> str:
+    with claim_data_folder(data) as folder, closing(JobStore(folder.job_store)) as store:
+        store.users.put(_USER, Role.ADMIN, password := secrets.token_hex(8))
+    return password
 
 
 def _slide_files(slide: Path | None, folder: Path) -> list[Path]:

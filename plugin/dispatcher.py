@@ -6,10 +6,11 @@ import os
 import shutil
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from distributed import Future, KilledWorker
 from sqlalchemy.exc import OperationalError
 
 from dicom_io.instance import SlideKey
@@ -17,10 +18,19 @@ from dicom_io.kinds import Kind
 from dicom_io.pyramid import MissingLevelError
 from models.bundle import Bundle
 from models.findings import Status
+from plugin.active_model import ActiveModel
 from plugin.assessment import Assessment, SiteChoices
-from plugin.cluster import Workers
 from plugin.data_folder import DataFolder
 from plugin.filing import filed, wanted_kinds
+from plugin.pool import (
+    MOST_ATTEMPTS,
+    Member,
+    Pool,
+    SchedulerLostError,
+    Task,
+    WorkerLostError,
+    report_progress,
+)
 from plugin.result import SlideResult
 from plugin.rules import why_skipped
 from plugin.settings import Settings
@@ -28,10 +38,10 @@ from plugin.slide_inputs import SlideInputs
 from plugin.store.jobs import Jobs
 from plugin.store.schema import SlideRow, State
 from plugin.transfers import Transfers
+from plugin.worker_check import Demands
 
 _logger = logging.getLogger(__name__)
 
-MOST_ATTEMPTS = 3
 _WAIT_FOR_DISK_S = 10
 _FULL_DISK = os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)  # pydicom keeps the text but not the number
 _WAIT_AFTER_FAULT_S = 300
@@ -52,48 +62,49 @@ class Dispatcher:
     folder: DataFolder
     jobs: Jobs
     transfers: Transfers
-    bundle: Bundle
-    workers: Workers
+    model: ActiveModel
+    pool: Pool
     is_draining: bool = False
-    _running: tuple[_Job, Future[SlideResult | Exception]] | None = None
+    _running: dict[int, tuple[_Job, Task]] = field(default_factory=dict)  # by the slide's number
 
     def step(self) -> None:
         self.transfers.look()
-        if self._running and self._running[1].done():
-            self._collect(*self._running)
-            self._running = None
-        if (
-            self._running
-            and time.monotonic() - self._running[0].started_at > 60 * self.settings.analysis_minutes
-        ):
-            self._failed(
-                self._running[0],
-                f"it took over {self.settings.analysis_minutes:g} minutes (analysis_minutes)",
-            )
-            self._running = None
-            self.workers.restart()
-        if self.workers.are_gone:
-            _logger.error("The workers are gone; starting new ones")
-            self.stop()
-            self.workers.restart()
+        bundle = self.model.bundle
+        self.pool.demands = Demands.for_model(self.folder.root, bundle, self.settings.precision)
+        self.pool.step()
+        for number, (job, task) in dict(self._running).items():
+            if task.outcome.done():
+                self._collect(job, task.outcome)
+                del self._running[number]
+            elif time.monotonic() - job.started_at > 60 * self.settings.analysis_minutes:
+                self._failed(
+                    job, f"it took over {self.settings.analysis_minutes:g} minutes (analysis_minutes)"
+                )
+                del self._running[number]
+                self.pool.abort(task)
         for slide in self.jobs.due_slides(State.RECEIVING, State.INCOMPLETE):
             if self.transfers.is_quiet(SlideKey(slide.study_uid, slide.series_uid)):
                 self._apart(self._queue_if_complete, slide)
-        if not self._running and not self.is_draining:
-            for slide in self.jobs.due_slides(State.QUEUED, limit=1):
-                self._apart(self._start, slide)
+        if not self.is_draining and (idle := self.pool.idle()):
+            # One that has had a late instance may be queued while its outdated analysis still runs.
+            due = self.jobs.due_slides(State.QUEUED, limit=len(idle) + len(self._running))
+            for member, slide in zip(idle, [one for one in due if one.id not in self._running], strict=False):
+                self._apart(partial(self._start, member, bundle), slide)
+
+    def progress(self) -> dict[int, float]:
+        return {number: task.progress for number, (_, task) in dict(self._running).items()}
 
     def files_in_use(self) -> set[Path]:
-        if not (running := self._running):
-            return set()
-        return {running[0].assessment.folder, *(one.path for one in running[0].assessment.instances)}
+        running = [job.assessment for job, _ in dict(self._running).values()]
+        return {path for one in running for path in (one.folder, *(own.path for own in one.instances))}
 
     def stop(self) -> None:
-        """Put the running slide back, without counting that against it."""
-        if self._running:
-            slide = self._running[0].slide
-            self.jobs.move(slide, State.QUEUED, attempts=slide.attempts)
-            self._running = None
+        while self._running:
+            self._put_back(self._running.popitem()[1][0])
+
+    def _put_back(self, job: _Job, note: str = "", **values: float) -> None:
+        """Without counting the attempt."""
+        self.jobs.move(job.slide, State.QUEUED, note, attempts=job.slide.attempts, **values)
 
     def _apart(self, action: Callable[[SlideRow], None], slide: SlideRow) -> None:
         """A fault with one slide shows on that slide, and holds up no other."""
@@ -120,10 +131,11 @@ class Dispatcher:
         else:
             self.jobs.move(slide, State.QUEUED)
 
-    def _start(self, slide: SlideRow) -> None:
+    def _start(self, member: Member, bundle: Bundle, slide: SlideRow) -> None:
         inputs, last = SlideInputs.of(slide, self.folder), slide.results[-1] if slide.results else None
         if (
             last
+            and (not slide.is_forced or inputs.lacks_deleted_files)
             and last.result.status != Status.NOT_ASSESSED
             and (last.input_key == inputs.key or inputs.lacks_deleted_files)
         ):
@@ -134,8 +146,10 @@ class Dispatcher:
             [self.folder.root / row.folder for row in slide.results],
         )
         has_picture = any(Kind.PICTURE in kinds for kinds in wanted_kinds(self.settings).values())
-        choices = SiteChoices(self.settings.serial_sections, has_picture, self.settings.codes)
-        assessment = Assessment(inputs.instances, self.bundle, self.folder.root / folder, choices, earlier)
+        choices = SiteChoices(
+            self.settings.serial_sections, has_picture, self.settings.codes, self.settings.precision
+        )
+        assessment = Assessment(inputs.instances, bundle, self.folder.root / folder, choices, earlier)
         job = _Job(slide, inputs.key, folder, assessment)
         if inputs.problem:
             self._file(job, assessment.decline(str(inputs.problem)))
@@ -143,25 +157,20 @@ class Dispatcher:
             cause = slide.note or "the node stopped"
             self._file(job, assessment.decline(f"the analysis failed {slide.attempts} times: {cause}"))
         else:
-            _logger.info("Slide %d: analysing", slide.id)
+            _logger.info("Slide %d: analysing on %s", slide.id, member.device)
             self.jobs.move(slide, State.ANALYSING, attempts=slide.attempts + 1)
-            self._running = (
-                job,
-                self.workers.client.submit(_work, assessment, key=f"assess-{Path(folder).name}"),
-            )
+            self._running[slide.id] = job, self.pool.submit(member, _work, assessment)
 
     def _collect(self, job: _Job, future: Future[SlideResult | Exception]) -> None:
-        try:
-            outcome = future.result()
-        except Exception as error:  # noqa: BLE001 - whatever went wrong with the worker costs one attempt
-            outcome = error
+        outcome = future.exception() or future.result()
         if isinstance(outcome, SlideResult):
             self._file(job, outcome)
         elif isinstance(outcome, OSError) and any(text in str(outcome) for text in _FULL_DISK):
-            again = {"attempts": job.slide.attempts, "due_at": time.time() + _WAIT_FOR_DISK_S}
-            self.jobs.move(job.slide, State.QUEUED, "the disk is full", **again)
-        elif isinstance(outcome, KilledWorker):
-            self._failed(job, "the worker died, perhaps for lack of memory")
+            self._put_back(job, "the disk is full", due_at=time.time() + _WAIT_FOR_DISK_S)
+        elif isinstance(outcome, SchedulerLostError):
+            self._put_back(job, str(outcome))
+        elif isinstance(outcome, WorkerLostError):
+            self._failed(job, str(outcome))
         else:
             self._failed(job, f"{type(outcome).__name__}: {outcome}")
 
@@ -176,7 +185,7 @@ class Dispatcher:
             now.revision != job.slide.revision and SlideInputs.of(now, self.folder).key != job.key
         )
         is_said_already = last and last.input_key == job.key and last.result.reason == result.reason
-        if is_outdated or is_said_already:
+        if is_outdated or (is_said_already and (result.reason or not job.slide.is_forced)):
             self.jobs.move(job.slide, State.DONE)
             shutil.rmtree(job.assessment.folder, ignore_errors=True)
             return
@@ -188,7 +197,7 @@ class Dispatcher:
 def _work(assessment: Assessment) -> SlideResult | Exception:
     """A failure is returned, because Dask would log its text, which may quote the slide."""
     try:
-        return assessment.run()
+        return assessment.run(report_progress)
     except Exception as error:
         _logger.exception("The analysis failed")
         return (

@@ -10,12 +10,14 @@ from functools import partial
 
 from cryptography import x509
 
+from models.analysis import Model, analyse
 from models.errors import GleasonError
+from models.runtime import processor_cores, visible_cards
 from plugin.data_folder import DataFolder
+from plugin.loaded_model import load_model
 from plugin.options import open_bundle
 from plugin.peers.connect import peer_for
 from plugin.peers.peer import PeerError
-from plugin.process import quiet_tensorflow_start
 from plugin.settings import Destination, Settings
 
 _CERTIFICATE_NOTICE = timedelta(days=14)
@@ -32,7 +34,8 @@ def examine(settings: Settings) -> Iterator[tuple[str, bool, str]]:
             for name, one in settings.destinations.items()
         },
         "model": partial(_model, settings),
-        "device": _device,
+        "device": partial(_device, settings),
+        **({"scheduler": partial(_scheduler, settings)} if settings.scheduler else {}),
     }
     if not settings.destinations:
         yield "destinations", False, "there are none, so results would only wait; set pacs"
@@ -88,18 +91,30 @@ def _destination(destination: Destination, settings: Settings) -> str:
 def _model(settings: Settings) -> str:
     from conformance.phantom import as_pyramid, draw_core
 
-    bundle = open_bundle(settings.model)
-    with quiet_tensorflow_start():
-        from models.analysis import Model, analyse
-
-        analyse(as_pyramid(draw_core([4])), Model.load(bundle))
-    identity = bundle.manifest.identity
+    model = _loaded(settings)
+    analyse(as_pyramid(draw_core([4])), model)
+    identity = model.manifest.identity
     return f"{identity.name} {identity.id}, calibration {identity.calibration}; it analysed a drawing"
 
 
-def _device() -> str:
-    with quiet_tensorflow_start():
-        import tensorflow as tf
+def _device(settings: Settings) -> str:
+    device = _loaded(settings).device
+    if visible_cards() and device.startswith("CPU"):
+        raise GleasonError(
+            "there is a GPU that TensorFlow cannot use; install gleason-node with its [gpu] extra"
+        )
+    return f"{device}; {processor_cores()} processor cores"
 
-        gpus = tf.config.list_physical_devices("GPU")
-    return f"{len(gpus)} GPU" if gpus else f"no GPU; {os.cpu_count()} processor cores"
+
+def _loaded(settings: Settings) -> Model:
+    bundle = open_bundle(settings.model)
+    return load_model(bundle.folder, bundle.manifest.identity.id, settings.precision)
+
+
+def _scheduler(settings: Settings) -> str:
+    from plugin.cluster import outside_cluster
+
+    with outside_cluster(settings) as (client, _):
+        if not (count := len(client.nthreads())):
+            raise GleasonError("it answers, but has no workers; start gleason-node worker")
+    return f"{settings.scheduler} has {count} workers"

@@ -35,6 +35,7 @@ def filed(
 def addressed(
     document: SlideResult | CaseResult, name: str, folder: DataFolder, settings: Settings
 ) -> list[DeliveryRow]:
+    """Of the objects that retention has left."""
     kinds = {file: Kind.of_file(file) for file in document.files}
     # The picture stands in for heat maps that cannot be placed. A slide that was not judged has none to show.
     stands_in = Kind.HEAT_MAPS not in kinds.values() and document.status != Status.NOT_ASSESSED
@@ -47,4 +48,5 @@ def addressed(
         for destination, wanted in wanted_kinds(settings).items()
         for file, kind in kinds.items()
         if kind in wanted or (kind == Kind.PICTURE and stands_in and Kind.HEAT_MAPS in wanted)
+        if (folder.root / name / file).exists()
     ]

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 
 from prometheus_client.core import GaugeMetricFamily
 
+from models.drift import Drift
+from plugin.active_model import ActiveModel
 from plugin.data_folder import DataFolder
+from plugin.pool import Pool
 from plugin.settings import Settings
 from plugin.store.store import JobStore
 
@@ -16,6 +19,8 @@ class Health:
     settings: Settings
     folder: DataFolder
     store: JobStore
+    model: ActiveModel
+    pool: Pool
     is_stopping: bool = False
     failing_steps: dict[str, str] = field(default_factory=dict)
 
@@ -27,6 +32,13 @@ class Health:
             return f"under {self.settings.min_free_gb:g} GB of disk is free, so new slides are refused"
         return None
 
+    def drift(self) -> Drift:
+        manifest = self.model.bundle.manifest
+        reference = manifest.calibration.unfamiliarity if manifest.calibration else ()
+        return Drift(
+            reference, self.store.site.recent_unfamiliarity(manifest.identity.id) if reference else ()
+        )
+
     def problems(self) -> list[str]:
         steps = [
             f"{name} keeps failing ({cause}); see the log" for name, cause in dict(self.failing_steps).items()
@@ -34,7 +46,17 @@ class Health:
         stuck = [
             f"{one.objects} objects wait: {one.error}" for one in self.store.outbox.backlogs() if one.error
         ]
-        return [*filter(None, [self.why_not_accepting]), *steps, *stuck, *self.store.cases.notes(5)]
+        others = [
+            self.why_not_accepting,
+            self.model.problem,
+            None
+            if self.settings.destinations
+            else "no PACS is set, so results wait here; set pacs and restart",
+            "recent slides no longer resemble the calibration set; see the Site page"
+            if self.drift().is_alarm
+            else None,
+        ]
+        return [*filter(None, others), *steps, *self.pool.problems(), *stuck, *self.store.cases.notes(5)]
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         backlogs = {one.destination: one for one in self.store.outbox.backlogs()}
@@ -53,6 +75,13 @@ class Health:
             ("oldest_undelivered_seconds", "How long the oldest has waited", "destination", ages_s),
             ("disk_free_bytes", "On the data folder's disk", None, self.folder.free_bytes),
             ("accepting", "1 while slides are accepted", None, not self.why_not_accepting),
+            (
+                "workers",
+                "Workers that are fit for slides",
+                None,
+                sum(bool(one.device) for one in self.pool.members.values()),
+            ),
+            ("drift", "1 while recent slides are unlike the calibration set", None, self.drift().is_alarm),
             ("failing_steps", "Parts of the node whose last step failed", None, len(self.failing_steps)),
         ):
             gauge = GaugeMetricFamily(f"gleason_{name}", text, labels=[label] if label else [])

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +12,7 @@ from filelock import Timeout
 
 from dicom_io.kinds import Kind
 from plugin.data_folder import DataFolder
+from plugin.result import OVERVIEW_FILE
 from plugin.store.retention import Retention
 
 _logger = logging.getLogger(__name__)
@@ -53,12 +53,13 @@ class Housekeeper:
                 for path in (root / folder).iterdir()
             ]
             for start in range(0, len(names), _PATHS_AT_ONCE):
-                for path in (
-                    root / name for name in self.retention.unknown(names[start : start + _PATHS_AT_ONCE])
-                ):
+                for name in self.retention.unknown(names[start : start + _PATHS_AT_ONCE]):
                     with suppress(FileNotFoundError):
-                        if path not in in_use and time.time() - path.stat().st_ctime >= grace_s:
-                            shutil.rmtree(path) if path.is_dir() else path.unlink()
+                        if (
+                            root / name not in in_use
+                            and time.time() - (root / name).stat().st_ctime >= grace_s
+                        ):
+                            self.folder.remove(name)
 
     def _release(self) -> None:
         while released := self.retention.release(time.time() - self.keep_s):
@@ -66,7 +67,7 @@ class Housekeeper:
                 objects = (
                     f"{row.folder}/{name}"
                     for row in results
-                    for name in row.result.files
+                    for name in (*row.result.files, OVERVIEW_FILE)
                     if name not in _KEPT_FILES
                 )
                 for path in (*paths, *objects):

@@ -34,16 +34,16 @@ class Intake:
     folder: DataFolder
     jobs: Jobs
 
-    def take(self, file: IncomingFile, study_uid: str | None = None) -> Outcome:
+    def take(self, file: IncomingFile, study_uid: str | None = None, is_urgent: bool = False) -> Outcome:
         """Success means that file and row are flushed to disk, or that the settings discard its kind."""
-        outcome = self._take(file, study_uid)
+        outcome = self._take(file, study_uid, is_urgent)
         if outcome.status:  # the rest of a cause may quote the file
             _logger.warning(
                 "Refused an instance with status 0x%04X: %s", outcome.status, outcome.cause.split(" (")[0]
             )
         return outcome
 
-    def _take(self, file: IncomingFile, study_uid: str | None) -> Outcome:
+    def _take(self, file: IncomingFile, study_uid: str | None, is_urgent: bool) -> Outcome:
         if file.is_dropped:
             return Outcome(StoreStatus.OUT_OF_RESOURCES, "the node's disk is low, or cannot be written")
         try:
@@ -52,7 +52,7 @@ class Intake:
                 return Outcome(StoreStatus.DOES_NOT_MATCH, "it belongs to another study than the URL names")
             if instance.header.file_meta.get("TransferSyntaxUID") not in READABLE_SYNTAXES:
                 return Outcome(StoreStatus.SYNTAX_NOT_SUPPORTED, "its transfer syntax is not supported")
-            return Outcome(StoreStatus.SUCCESS, slide=self._keep(instance))
+            return Outcome(StoreStatus.SUCCESS, slide=self._keep(instance, is_urgent or instance.is_urgent))
         except NotASlideError as error:
             is_discarded = self.settings.other_objects == "discard" and error.is_dicom
             return Outcome(StoreStatus.SUCCESS if is_discarded else StoreStatus.DOES_NOT_MATCH, str(error))
@@ -62,7 +62,7 @@ class Intake:
             _logger.error("An instance could not be stored: %s", getattr(error, "orig", error))
             return Outcome(StoreStatus.OUT_OF_RESOURCES, "the node cannot write to its data folder")
 
-    def _keep(self, instance: Instance) -> int | None:
+    def _keep(self, instance: Instance, is_urgent: bool) -> int | None:
         stored = self.jobs.stored_path(instance)
         twin = self.folder.root / stored if stored else None
         if twin and twin.exists() and filecmp.cmp(twin, instance.path, shallow=False):
@@ -70,7 +70,7 @@ class Intake:
         meta_bytes = _META_START_BYTES + instance.header.file_meta.get("FileMetaInformationGroupLength", 0)
         checksum = _checksum(instance.path, meta_bytes)
         number = self.jobs.add_instance(
-            instance, self.folder.keep(instance.path), checksum, self.settings.quiet_seconds
+            instance, self.folder.keep(instance.path), checksum, self.settings.quiet_seconds, is_urgent
         )
         _logger.info("Slide %d: stored an instance", number)
         return number

@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
-from models.bundle import Bundle
-from plugin.cluster import Workers
+from plugin.active_model import ActiveModel
 from plugin.data_folder import claim_data_folder
 from plugin.delivery import Courier
 from plugin.dispatcher import Dispatcher
 from plugin.health import Health
 from plugin.housekeeping import Housekeeper
 from plugin.intake import Intake
+from plugin.pool import Pool
 from plugin.receiver import Receiver
 from plugin.settings import Settings
 from plugin.store.store import JobStore
@@ -25,6 +25,7 @@ from plugin.transfers import Transfers
 from plugin.web.app import create_app
 from plugin.web.parts import Parts
 from plugin.web.server import serve_web
+from plugin.worker_check import Demands
 
 _logger = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ _PAUSE_AFTER_FAULT_S = 5
 _LAST_STEP_WAIT_S = 5
 
 
-def run_node(settings: Settings, bundle: Bundle) -> None:
+def run_node(settings: Settings) -> None:
     """SIGTERM lets the work in hand finish. SIGINT, or a second signal, does not wait."""
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -46,16 +47,18 @@ def run_node(settings: Settings, bundle: Bundle) -> None:
         store.outbox.resume(list(settings.destinations))
         keeper = Housekeeper(folder, store.retention, settings.keep_days * 86400, set)
         keeper.sweep(grace_s=0)
-        health = Health(settings, folder, store)
+        model = ActiveModel(settings, folder, store.site)
+        demands = Demands.for_model(folder.root, model.bundle, settings.precision)
+        pool = parts.enter_context(closing(Pool(settings, demands)))
+        health = Health(settings, folder, store, model, pool)
         transfers = Transfers(
             folder.incoming, settings.quiet_seconds, partial(folder.has_free, settings.min_free_gb)
         )
         intake = Intake(settings, folder, store.jobs)
         listener = parts.enter_context(Receiver(settings, intake, store.outbox, transfers).listen())
 
-        dispatcher = Dispatcher(
-            settings, folder, store.jobs, transfers, bundle, parts.enter_context(Workers())
-        )
+        pool.step()
+        dispatcher = Dispatcher(settings, folder, store.jobs, transfers, model, pool)
         keeper.in_use = dispatcher.files_in_use
         parts.callback(dispatcher.stop)
         steps = {
@@ -71,6 +74,10 @@ def run_node(settings: Settings, bundle: Bundle) -> None:
             parts.enter_context(_repeating(name, step, health))
         if not settings.destinations:
             _logger.warning("No PACS is set. Results wait in the data folder until one is.")
+        if not store.users.all():
+            _logger.warning(
+                "No one can log in yet. Run: gleason-node user add NAME --role admin --data %s", folder.root
+            )
 
         app = create_app(Parts(settings, folder, store, health, intake, transfers, dispatcher))
         url = parts.enter_context(serve_web(app, settings))

@@ -7,13 +7,9 @@ import typer
 from typer import Argument, Option
 
 from models.errors import GleasonError
-from plugin.options import ConfigOption
+from plugin.options import ConfigOption, DataOption
 
 app = typer.Typer()
-
-_Data = Annotated[
-    Path | None, Option(metavar="DIR", help="The node's data folder.", show_default="the settings'")
-]
 
 
 @app.command()
@@ -28,7 +24,7 @@ def init(file: Annotated[Path, Argument(dir_okay=False)] = Path("gleason-node.to
 
 
 @app.command()
-def doctor(config: ConfigOption = None, data: _Data = None) -> None:
+def doctor(config: ConfigOption = None, data: DataOption = None) -> None:
     """Check the model, the device, the disk, the ports and the destinations."""
     from plugin.doctor import examine
     from plugin.settings_file import load_settings
@@ -45,7 +41,7 @@ def doctor(config: ConfigOption = None, data: _Data = None) -> None:
 def backup(
     out: Annotated[Path, Option(file_okay=False, metavar="DIR", help="A new folder.")],
     config: ConfigOption = None,
-    data: _Data = None,
+    data: DataOption = None,
 ) -> None:
     """Copy the data folder, while the node runs or not. To restore, serve the copy as --data."""
     from plugin.backup import back_up

@@ -1,5 +1,6 @@
 """What several commands share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,14 @@ ConfigOption = Annotated[Path | None, Option(metavar="FILE", help="A settings fi
 ModelOption = Annotated[
     Path | None, Option(metavar="BUNDLE", help="A model's folder.", show_default="the starter model")
 ]
+DataOption = Annotated[
+    Path | None, Option(metavar="DIR", help="The node's data folder.", show_default="the settings'")
+]
+
+
+class Role(StrEnum):
+    ADMIN = "admin"
+    VIEWER = "viewer"
 
 
 def open_bundle(folder: Path | None) -> "Bundle":

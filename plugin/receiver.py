@@ -36,6 +36,7 @@ _logger = logging.getLogger(__name__)
 
 _SLIDE = uid.VLWholeSlideMicroscopyImageStorage
 _HANDSHAKE_TIMEOUT_S = 30
+_HIGH_PRIORITY = 1  # PS3.7 table 9.3-1
 # PS3.8 table 9-21: permanent, by the service user, calling AE title not recognised.
 _UNKNOWN_CALLER = (1, 1, 3)
 
@@ -130,7 +131,9 @@ class Receiver:
 
     def _answer_store(self, event: evt.Event) -> Dataset:
         if event.request.AffectedSOPClassUID == _SLIDE:
-            outcome = self.intake.take(self.transfers.at(event.dataset_path))
+            outcome = self.intake.take(
+                self.transfers.at(event.dataset_path), is_urgent=event.request.Priority == _HIGH_PRIORITY
+            )
         elif self.settings.other_objects == "discard":
             outcome = Outcome(StoreStatus.SUCCESS)
         else:

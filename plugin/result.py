@@ -10,7 +10,7 @@ from models.bundle import ModelIdentity
 from models.case import CaseFindings
 from models.findings import RESEARCH_USE_ONLY, Findings
 
-RESULT_FILE = "result.json"
+RESULT_FILE, OVERVIEW_FILE = "result.json", "overview.jpg"
 
 
 class _Document(BaseModel):
@@ -26,6 +26,7 @@ class SlideResult(_Document, Findings):
     series_uid: str | None = None
     origin: Origin = Origin()
     model: ModelIdentity
+    device: str | None = None  # that ran the networks
 
 
 class CaseResult(_Document, CaseFindings):

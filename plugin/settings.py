@@ -21,7 +21,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from dicom_io.codes import SiteCodes, parse_site_codes
 from dicom_io.kinds import Kind
 from models.errors import GleasonError
-from plugin.addresses import Caller, DimseAddress, WebAddress, parse_address, parse_ae_title
+from models.runtime import Precision
+from plugin.addresses import Caller, DimseAddress, SchedulerAddress, WebAddress, parse_address, parse_ae_title
 
 PACS = "pacs"
 _QUIET_PERIODS_FOR_INCOMPLETE = 30
@@ -154,6 +155,11 @@ class Settings(BaseSettings):
     keep_days: _Amount = 30
     min_free_gb: _Amount = 1
     serial_sections: bool = False
+    precision: Annotated[Precision, BeforeValidator(_word)] = Precision.AUTO
+    scheduler: Annotated[
+        Annotated[SchedulerAddress, PlainValidator(SchedulerAddress.parse)] | None, NoDecode
+    ] = None
+    cluster_key: _Path | None = None
     destinations: dict[str, Destination] = {}
     rules: Rules = Rules()
     tls: Tls = Tls()
@@ -193,6 +199,10 @@ class Settings(BaseSettings):
         if self.dicom_tls and not self.tls.authority:
             raise ValueError(
                 "dicom_tls needs authority under [tls]: whose certificates the callers must have"
+            )
+        if self.scheduler and not self.cluster_key:
+            raise ValueError(
+                'scheduler needs cluster_key, such as "cluster.pem"; the scheduler makes that file'
             )
         if self.dicom_port == self.web_port:
             raise ValueError("dicom_port and web_port must differ")

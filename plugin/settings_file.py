@@ -12,7 +12,7 @@ from pydantic_settings import EnvSettingsSource
 from plugin.settings import PACS, Destination, Rules, Settings, SettingsError, Tls
 
 _SECTIONS: dict[str, type[BaseModel]] = {"rules": Rules, "tls": Tls}
-_PATHS = ("data", "model", "certificate", "key", "authority")
+_PATHS = ("data", "model", "cluster_key", "certificate", "key", "authority")
 
 
 def load_settings(file: Path | None, **flags: Any) -> Settings:

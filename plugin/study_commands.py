@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from models.errors import GleasonError
-from plugin.options import ModelOption, open_bundle
+from plugin.options import ConfigOption, ModelOption, open_bundle
 from plugin.process import quiet_tensorflow_start
 
 if TYPE_CHECKING:
@@ -84,7 +84,13 @@ def train(
     members: Annotated[int | None, Option(min=1, max=99, help="In each ensemble.", show_default="30")] = None,
     steps: Annotated[int | None, Option(min=1, help="Batches for each trunk.", show_default=_OWN)] = None,
     batch_size: Annotated[int | None, Option(min=2, show_default=_OWN)] = None,
-    workers: Annotated[int, Option(min=1, help="Dask workers that train side by side.")] = 1,
+    workers: Annotated[
+        int | None,
+        Option(
+            min=1, help="Local Dask workers that train side by side.", show_default="one for each GPU, or 1"
+        ),
+    ] = None,
+    config: ConfigOption = None,
     work: Annotated[
         Path | None,
         Option(metavar="DIR", help="For checkpoints. A run resumes from them.", show_default="BUNDLE.work"),
@@ -98,6 +104,8 @@ def train(
 ) -> None:
     """Train a model on labelled tissue. Rows whose split is "test" are left out."""
     from models.recipe import RECIPES
+    from models.runtime import visible_cards
+    from plugin.settings_file import load_settings
     from plugin.terminal import console, progress_bars
     from training.cohort import read_cohort
     from training.destination import check_new_bundle
@@ -116,18 +124,23 @@ def train(
         "batch_size": batch_size,
     }
     chosen = RECIPES[recipe].model_copy(update={key: value for key, value in changes.items() if value})
+    settings = load_settings(config)
+    if settings.scheduler:
+        data, slides = [path.absolute() for path in data], slides and slides.absolute()
     samples = [sample for sample in read_cohort(data, slides) if not sample.is_test]
     with quiet_tensorflow_start():
         from training.run import Run
         from training.train import train_bundle
 
     with ExitStack() as stack:
-        executor = None
-        if workers > 1:
-            from plugin.cluster import Workers
+        executor, folder = None, (work or Path(f"{out.resolve()}.work")).absolute()
+        if settings.scheduler or (workers or len(visible_cards())) > 1:
+            from plugin.pool import Pool
+            from plugin.pool_executor import PoolExecutor
+            from plugin.worker_check import Demands
 
-            executor = stack.enter_context(Workers(workers)).client.get_executor(pure=False)
-        folder = (work or Path(f"{out.resolve()}.work")).absolute()
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            executor = stack.enter_context(PoolExecutor(Pool(settings, Demands(folder.parent), workers)))
         run = Run(samples, chosen, seed, folder, stack.enter_context(progress_bars()), executor)
         text = notes.read_text("utf-8-sig", "replace") if notes else ""
         card = train_bundle(run, out, name, text, partial(console.print, soft_wrap=True))
@@ -222,14 +235,16 @@ def explain(
 
 
 def _judge(table: Path, slides: Path | None, bundle: "Bundle", is_test: bool) -> "Predictions":
+    from plugin.settings_file import load_settings
     from plugin.terminal import progress_bars
     from training.cohort_predictions import judge_cohort, unseen_cores
 
     cores = unseen_cores(table, slides, bundle, is_test)
     with quiet_tensorflow_start():
         from models.analysis import Model
+        from models.runtime import choose_runtime
 
-        model = Model.load(bundle)
+        model = Model.load(bundle, choose_runtime(load_settings(None).precision))
     with progress_bars() as progress:
         return judge_cohort(cores, model, partial(progress, "Judging slides"))
 

@@ -12,7 +12,7 @@ from plugin.data_folder import DataFolder
 from plugin.filing import filed
 from plugin.settings import Settings
 from plugin.store.cases import Cases
-from plugin.store.schema import CaseRow, ResultRow, State
+from plugin.store.schema import CaseRow, ResultRow
 
 _logger = logging.getLogger(__name__)
 
@@ -36,13 +36,13 @@ class Summariser:
                 self.cases.summarised(case, note=f"No summary could be written: {error}")
 
     def _summary(self, case: CaseRow) -> ResultRow | None:
-        rows = [slide.results[-1] for slide in case.slides if slide.state == State.DONE and slide.results]
-        key, root = " ".join(str(row.id) for row in rows), self.folder.root
+        rows, key, root = case.slide_results, case.summary_key, self.folder.root
         if not any(row.result.files for row in rows) or (case.results and case.results[-1].input_key == key):
             return None
         name, file = self.folder.new_result_folder(), Kind.CASE_SUMMARY.file_name
         earlier = root / case.results[-1].folder / file if case.results else None
+        absent = [("a slide", "it was deleted from the node")] * len(case.deleted_series)
         with new_folder(root / name) as draft:
             slides = [(row.result, root / row.folder) for row in rows]
-            summary = write_case_summary(slides, draft / file, self.settings.codes, earlier)
+            summary = write_case_summary(slides, draft / file, self.settings.codes, earlier, absent)
         return filed(summary, name, key, self.folder, self.settings)

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from models.bundle import Bundle, Calibration
+from models.drift import one_for_each
 from models.files import new_folder
 from models.markdown import markdown_table
 from training.calibration import CalibrationReport, calibrate
@@ -39,9 +40,9 @@ def write_calibrated(
     seen = Seen.load(bundle.folder)
     seen.refuse_patients((core.patient for core in cores), calibration_too=False)
     rule, report = calibrate(cores, old.rule, sensitivity)
-    new = old.model_copy(
-        update={"rule": rule, "calibration": Calibration(name=name, figures=report.model_dump())}
-    )
+    usual = sorted(one_for_each((core.patient, core.unfamiliarity) for core in cores))
+    calibration = Calibration(name=name, figures=report.model_dump(), unfamiliarity=tuple(usual))
+    new = old.model_copy(update={"rule": rule, "calibration": calibration})
     card = (
         f"# Calibration {name} of {old.name}: model {new.identity.id}\n\n"
         f"Fitted to {report.cores} cores. The cancer threshold is {rule.cancer_threshold:g}.\n"

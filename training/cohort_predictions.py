@@ -54,6 +54,7 @@ def judge_cohort(cores: Sequence[Sample], model: "Model", progress: Progress) ->
                 findings, _ = analyse(slide.levels, model)
         except NotAssessableError as error:
             findings = not_assessed(str(error))
-        rows.append(prediction_of(core, findings))
+        assert core.grade
+        rows.append(prediction_of(core.name, core.patient, core.grade.isup, core.cancer_length_mm, findings))
         progress(len(rows) / len(cores))
     return Predictions.of(rows, model.manifest.identity.id)

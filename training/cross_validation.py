@@ -60,7 +60,11 @@ def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: flo
     distances: list[_Distance] = []
     for one in run.held_out():
         if one.sample.is_core:
-            row = prediction_of(one.sample, judge(one))
+            sample = one.sample
+            assert sample.grade
+            row = prediction_of(
+                sample.name, sample.patient, sample.grade.isup, sample.cancer_length_mm, judge(one)
+            )
             assert isinstance(row, Prediction)
             cores.append((one.fold, one.sample.source, row))
         else:

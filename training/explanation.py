@@ -1,10 +1,11 @@
 """`explain`: a slide's windows among the training tissue's, and the pixels behind one region's scores."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import keras
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
@@ -13,7 +14,8 @@ from sklearn.manifold import TSNE
 from dicom_io.any_slide import open_any_slide
 from models.analysis import Model
 from models.arrays import Floats, Ints, Rgb
-from models.familiarity import Description, Reference
+from models.familiarity import Reference
+from models.keras_runtime import load_model
 from models.morphology import cut
 from models.quality import require_judged, require_tissue
 from models.recipe import FEATURE_STRIDE_PX
@@ -21,6 +23,7 @@ from models.slide import Box, Level, grading_level, read_overview, tiles
 from models.spot_checks import Spots
 from models.tissue import Segmentation, segment
 from models.windows import Progress, read_region
+from training.inception import Inception
 from training.labels import Label, TrainingError
 from training.pages import write_page
 from training.relevance import relevance_map
@@ -58,7 +61,7 @@ def write_explanation(
             margin = round(_DEFAULT_SIDE_MM * 500 / masks.um_per_px - recipe.cell_side / 2)
             region = Box(column, row, 1, 1).scaled(recipe.cell_side).grown(margin)
         relevance = _relevance(level, masks, region, model, lambda done: progress(0.5 + 0.4 * done))
-    features = Description.of(model.ensembles.describer(), spots.pixels, spots.tissue).deep
+    features = model.ensembles.describer(spots.pixels, spots.tissue).deep
     figures = {
         "tsne": _tsne(features, cancer[spots.numbers], model.reference),
         "relevance": _relevance_figure(overview, relevance, masks.um_per_px / 1000),
@@ -108,7 +111,7 @@ def _relevance(
     windows = [one for one in windows if tissue[one.slices].any()]
     detectors = 1 if recipe.shared_trunk else recipe.members
     values, probabilities = np.zeros(pixels.shape[:2], np.float32), np.zeros(len(windows))
-    for done, (trunk, head) in enumerate(model.ensembles.detectors()):
+    for done, (trunk, head) in enumerate(_detectors(model)):
         for number, window in enumerate(windows):
             seen = window.grown(context).scaled(FEATURE_STRIDE_PX)
             seen = Box(seen.left, seen.top, *[recipe.window_px + 2 * recipe.context_px] * 2)
@@ -121,6 +124,16 @@ def _relevance(
             probabilities[number] += weight * probability
             progress((done + (number + 1) / len(windows)) / detectors)
     return _Relevance(box, pixels, values, probabilities.tolist())
+
+
+def _detectors(model: Model) -> Iterator[tuple[keras.Model, keras.Model]]:
+    """Each trunk that looks for cancer, with the head that takes the mean of its feature map."""
+    folder, recipe = model.ensembles.folder, model.manifest.recipe
+    if recipe.shared_trunk:
+        yield load_model(folder / "trunk.keras"), load_model(folder / "detection.keras")
+    else:
+        members = (Inception.load(folder / name) for name in recipe.member_files("detection"))
+        yield from ((member.trunk, member.head) for member in members)
 
 
 def _tsne(features: Floats, cancer: Floats, reference: Reference) -> Figure:

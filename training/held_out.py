@@ -7,7 +7,7 @@ import numpy as np
 
 from models.arrays import Ints
 from models.ensembles import Ensembles
-from models.familiarity import Description, Reference
+from models.familiarity import Reference
 from models.recipe import Recipe
 from models.scores import Scores
 from models.slide import COARSEST_GRADED_UM, grading_level
@@ -80,5 +80,5 @@ def save_held_out(
         patterns=scores.patterns,
         labels=np.where(shares.max(axis=0) >= _LEAST_PURITY, shares.argmax(axis=0), Label.UNKNOWN),
         is_located=found.is_located,
-        distance=reference.distance(Description.of(ensembles.describer(), spots.pixels, spots.tissue)),
+        distance=reference.distance(ensembles.describer(spots.pixels, spots.tissue)),
     )

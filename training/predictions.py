@@ -1,6 +1,7 @@
 """Tables that set a model's findings beside a pathologist's, one row for each slide."""
 
 import csv
+import io
 import math
 import re
 from collections.abc import Sequence
@@ -12,10 +13,10 @@ import numpy as np
 
 from models.decision import GRADES
 from models.findings import Findings, Status
+from models.spreadsheets import as_cell
 from training.grades import parse_isup, row_grade
 from training.labels import TrainingError
-from training.sample import Sample
-from training.tables import Row, millimetres, patient_key, probability, read_table
+from training.tables import Row, millimetres, patient_key, positive_number, probability, read_table
 
 _FOUND = {"slide", "patient", "cancer_probability", "predicted_isup"}
 PREDICTION_LAYOUTS = (_FOUND | {"isup"}, _FOUND | {"gleason_score"})
@@ -34,6 +35,7 @@ class Prediction:
     predicted_length_mm: float | None = None
     grade_probabilities: tuple[float, ...] | None = None
     raters: dict[str, int] = field(default_factory=dict)
+    unfamiliarity: float | None = None
 
 
 @dataclass(frozen=True)
@@ -65,14 +67,20 @@ def column(rows: Sequence[Prediction], name: str) -> np.typing.NDArray[Any]:
     return np.array([math.nan if (value := getattr(row, name)) is None else value for row in rows])
 
 
-def prediction_of(sample: Sample, findings: Findings) -> Prediction | Declined:
-    assert sample.grade
-    known = sample.name, sample.patient, sample.grade.isup
+def prediction_of(
+    slide: str, patient: str, isup: int, length_mm: float | None, findings: Findings
+) -> Prediction | Declined:
+    known = slide, patient, isup
     if findings.cancer_probability is None or findings.isup is None:
         return Declined(*known, findings.reason or "")
-    lengths_mm = sample.cancer_length_mm if sample.grade.isup else 0, findings.cancer_length_mm
+    lengths_mm = length_mm if isup else 0, findings.cancer_length_mm
     return Prediction(
-        *known, findings.cancer_probability, findings.isup, *lengths_mm, findings.grade_probabilities
+        *known,
+        findings.cancer_probability,
+        findings.isup,
+        *lengths_mm,
+        findings.grade_probabilities,
+        unfamiliarity=findings.unfamiliarity,
     )
 
 
@@ -110,25 +118,25 @@ def _prediction(row: Row) -> Prediction | Declined:
         found_mm if predicted else found_mm or 0,
         grades,
         {name: row.parsed(name, parse_isup) for name in raters},
+        row.optional("unfamiliarity", positive_number),
     )
 
 
 def write_predictions(predictions: Predictions, path: Path) -> None:
+    path.write_text(predictions_csv(predictions), "utf-8-sig", newline="")
+
+
+def predictions_csv(predictions: Predictions) -> str:
     names = ["slide", "patient", "isup", "status", "cancer_probability", "predicted_isup", "cancer_length_mm"]
-    names += ["predicted_length_mm", *_GRADE_COLUMNS, "reason", "model"]
+    names += ["predicted_length_mm", *_GRADE_COLUMNS, "unfamiliarity", "reason", "model"]
     # With a word before it, a spreadsheet cannot take the identifier for a number.
     model = predictions.model_id and f"id {predictions.model_id}"
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        table = csv.DictWriter(file, names, extrasaction="ignore")
-        table.writeheader()
-        for row in (*predictions.judged, *predictions.declined):
-            cells = {**vars(row), "status": Status.NOT_ASSESSED, "model": model}
-            if isinstance(row, Prediction):
-                cells["status"] = Status.CANCER if row.predicted_isup else Status.BENIGN
-                cells |= zip(_GRADE_COLUMNS, row.grade_probabilities or (), strict=False)
-            table.writerow({name: _as_text(value) for name, value in cells.items()})
-
-
-def _as_text(value: object) -> object:
-    """A spreadsheet would run these as formulas."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+    table = csv.DictWriter(text := io.StringIO(), names, extrasaction="ignore")
+    table.writeheader()
+    for row in (*predictions.judged, *predictions.declined):
+        cells = {**vars(row), "status": Status.NOT_ASSESSED, "model": model}
+        if isinstance(row, Prediction):
+            cells["status"] = Status.CANCER if row.predicted_isup else Status.BENIGN
+            cells |= zip(_GRADE_COLUMNS, row.grade_probabilities or (), strict=False)
+        table.writerow({name: as_cell(value) for name, value in cells.items()})
+    return text.getvalue()

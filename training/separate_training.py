@@ -10,8 +10,8 @@ from keras import layers
 
 from models.arrays import Floats
 from models.recipe import ENSEMBLE_CLASSES, Recipe
-from models.separate_networks import Inception
 from models.windows import Progress
+from training.inception import Inception
 from training.labels import TrainingError
 from training.optimisation import optimiser, partial_label_loss, random_weights
 from training.sampler import Sampler
@@ -20,7 +20,7 @@ from training.sampler import Sampler
 def first_weights(recipe: Recipe, classes: int = 2) -> Inception:
     weights = None if recipe.first_weights == "random" else recipe.first_weights
     try:
-        return Inception.build(classes, recipe.window_px, weights)
+        return Inception.build(classes, weights)
     except Exception as error:  # Keras raises a bare Exception for a failed download
         raise TrainingError(
             f"cannot load the Inception V3 weights {weights!r}: {str(error)[:300]}. Give --weights a copy of "
@@ -44,7 +44,7 @@ def train_member(
         progress(step / recipe.steps)
     member.trunk.set_weights(trainer.trunk.get_weights())
     member.head.set_weights(trainer.heads[ensemble].get_weights())
-    member.whole.save_weights(path)
+    member.save(path)
 
 
 class _Trainer(NamedTuple):
@@ -57,7 +57,7 @@ class _Trainer(NamedTuple):
 @cache
 def _trainer(recipe: Recipe) -> _Trainer:
     """One for all members, since TensorFlow never frees a graph. The other ensemble's head gets no weight."""
-    trunk = Inception.build(2, recipe.window_px).trunk
+    trunk = Inception.build(2).trunk
     heads = {name: layers.Dense(classes, "softmax") for name, classes in ENSEMBLE_CLASSES.items()}
     features = layers.GlobalAveragePooling2D()(trunk.output)
     model = keras.Model(trunk.inputs[0], [head(features) for head in heads.values()])

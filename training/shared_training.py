@@ -8,7 +8,6 @@ from keras import layers, ops
 
 from models.arrays import Floats
 from models.recipe import FEATURE_STRIDE_PX, Recipe
-from models.shared_trunk import SharedTrunk
 from models.windows import Progress
 from training.optimisation import optimiser, partial_label_loss, random_weights
 from training.sampler import Sampler
@@ -34,8 +33,8 @@ def fine_tune(
 
 def fit_members(
     trunk: keras.Model, sampler: Sampler, recipe: Recipe, rng: np.random.Generator, progress: Progress
-) -> SharedTrunk:
-    """Members differ in their first weights and in a bootstrap of the samples."""
+) -> list[keras.Model]:
+    """Both ensembles' heads. Members differ in their first weights and in a bootstrap of the samples."""
     features, detection, patterns, samples = [], [], [], []
     context = _HEAD_CONTEXT_PX // FEATURE_STRIDE_PX
     window = np.s_[:, context:-context, context:-context]
@@ -53,7 +52,7 @@ def fit_members(
     for targets in (detection, patterns):
         bootstrap = rng.exponential(size=(sample_of.max() + 1, recipe.members))[sample_of]
         heads.append(_fit_heads(np.concatenate(features), np.concatenate(targets), bootstrap, rng))
-    return SharedTrunk(recipe, trunk, *heads)
+    return heads
 
 
 def _fit_heads(features: Floats, targets: Floats, bootstrap: Floats, rng: np.random.Generator) -> keras.Model:

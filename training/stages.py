@@ -11,7 +11,9 @@ from models.bundle import REFERENCE_FILE
 from models.ensembles import load_ensembles
 from models.familiarity import Description, Reference
 from models.files import new_file, new_folder
+from models.keras_runtime import KerasRuntime, gpu_name
 from models.recipe import Recipe
+from models.runtime import Precision
 from models.windows import Progress
 from training.held_out import save_held_out
 from training.patches import PatchSet, cut_patches
@@ -38,11 +40,12 @@ def shared_ensembles(
     keras.utils.set_random_seed(int(rng.integers(2**31)))
     trunk = preset_trunk(recipe.first_weights)
     fine_tune(trunk, sampler, recipe, rng, lambda done: progress(_TRUNK_SHARE * done))
-    ensembles = fit_members(
+    heads = fit_members(
         trunk, sampler, recipe, rng, lambda done: progress(1 - (1 - _TRUNK_SHARE) * (1 - done))
     )
     with new_folder(folder) as draft:
-        ensembles.save(draft)
+        for name, network in zip(recipe.network_files, (trunk, *heads), strict=True):
+            network.save(draft / name)
 
 
 def member(
@@ -60,13 +63,16 @@ def member(
 
 def reference(sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: Path, progress: Progress) -> None:
     """The crops are restained and rescanned as in training, so that another lab alone is not unfamiliar."""
-    rng, ensembles = _seeded(seed, f"{folder.name}/{REFERENCE_FILE}"), load_ensembles(folder, recipe)
-    describer, parts, labels = ensembles.describer(), [], []
+    rng, ensembles = (
+        _seeded(seed, f"{folder.name}/{REFERENCE_FILE}"),
+        load_ensembles(folder, recipe, _runtime()),
+    )
+    parts, labels = [], []
     count = -(-min(recipe.reference_windows, recipe.steps * recipe.batch_size * 8) // recipe.batch_size)
     for done, batch in enumerate(Sampler(sets).batches(count, recipe.batch_size, recipe.window_px, rng), 1):
         shares = batch.tissue.mean(axis=(1, 2))
         kept = shares >= min(_LEAST_REFERENCE_TISSUE, shares.max())
-        parts.append(Description.of(describer, list(batch.pixels[kept]), list(batch.tissue[kept])))
+        parts.append(ensembles.describer(list(batch.pixels[kept]), list(batch.tissue[kept])))
         labels.append(batch.labels[kept])
         progress(done / count)
     with new_file(folder / REFERENCE_FILE) as draft:
@@ -80,11 +86,16 @@ def score(
     folder: Path,
     progress: Progress,
 ) -> None:
-    ensembles, known = load_ensembles(folder, recipe), Reference.load(folder / REFERENCE_FILE)
+    ensembles, known = load_ensembles(folder, recipe, _runtime()), Reference.load(folder / REFERENCE_FILE)
     for done, (sample, alteration, path) in enumerate(samples, 1):
         with new_file(path) as draft:
             save_held_out(sample, alteration, ensembles, known, recipe, draft)
         progress(done / len(samples))
+
+
+def _runtime() -> KerasRuntime:
+    """In float32, so that the trees do not learn one device's rounding."""
+    return KerasRuntime.on_gpu(name, Precision.FLOAT32) if (name := gpu_name()) else KerasRuntime()
 
 
 def _seeded(seed: int, task: str) -> np.random.Generator:

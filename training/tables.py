@@ -12,6 +12,7 @@ from zipfile import BadZipFile
 
 import openpyxl
 
+from models.spreadsheets import from_cell
 from training.labels import TrainingError
 
 _Value = TypeVar("_Value")
@@ -113,7 +114,7 @@ def _csv_readings(path: Path) -> Iterator[_Records]:
         text = path.read_text("utf-8-sig")
         for delimiter in ",;\t|":
             records = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            yield [[cell.strip() for cell in record] for record in records]
+            yield [[from_cell(cell).strip() for cell in record] for record in records]
     except (OSError, UnicodeError, csv.Error) as error:
         raise TrainingError(
             f"{path} cannot be read; save it as CSV in UTF-8, or as .xlsx ({error})"
@@ -126,7 +127,7 @@ def _sheets(path: Path) -> Iterator[_Records]:
     except (OSError, KeyError, BadZipFile) as error:
         raise TrainingError(f"{path} cannot be read as an Excel workbook ({error})") from error
     for sheet in workbook.worksheets:
-        yield [["" if cell is None else str(cell).strip() for cell in row] for row in sheet.values]
+        yield [["" if cell is None else from_cell(str(cell)).strip() for cell in row] for row in sheet.values]
 
 
 def _row(path: Path, number: int, header: list[str], cells: list[str], usual_length: int) -> Row:

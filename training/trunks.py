@@ -6,8 +6,8 @@ import keras
 import numpy as np
 from keras import layers
 
+from models.familiarity import FINE_LAYER
 from models.recipe import FEATURE_STRIDE_PX
-from models.shared_trunk import FINE_LAYER
 from training.graphs import walk
 from training.labels import TrainingError
 

@@ -9,8 +9,10 @@ from sqlalchemy.orm import Session
 
 from dicom_io.instance import Instance
 from models.findings import Status
+from plugin.result import SlideResult
 from plugin.store.database import Transactions
 from plugin.store.schema import SETTLED, CaseRow, InstanceRow, ResultRow, SlideRow, State
+from plugin.store.standing import refresh_case
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,9 @@ class Jobs:
         with self._do.read() as session:
             return session.scalar(query.filter_by(**instance.key._asdict()))
 
-    def add_instance(self, instance: Instance, path: str, checksum: str, quiet_s: float) -> int:
+    def add_instance(
+        self, instance: Instance, path: str, checksum: str, quiet_s: float, is_urgent: bool = False
+    ) -> int:
         """Add or replace it, start its slide's quiet period anew, and return the slide's number."""
         key, study_uid = instance.key._asdict(), instance.key.study_uid
         with self._do.write() as session:
@@ -38,6 +42,10 @@ class Jobs:
             )
             slide.container_id = instance.text("ContainerIdentifier") or slide.container_id or ""
             slide.accession_number = instance.text("AccessionNumber") or slide.accession_number or ""
+            slide.patient_id = instance.text("PatientID") or slide.patient_id or ""
+            slide.patient_name = instance.text("PatientName") or slide.patient_name or ""
+            case.is_urgent |= is_urgent
+            case.deleted_series = [uid for uid in case.deleted_series if uid != slide.series_uid]
             slide.state, slide.note, slide.attempts = State.RECEIVING, "", 0
             slide.revision += 1
             slide.received_at = time.time()
@@ -47,6 +55,7 @@ class Jobs:
             else:
                 slide.instances.append(InstanceRow(sop_uid=instance.sop_uid, path=path, checksum=checksum))
             session.add(slide)
+            refresh_case(session, case.id)
         return slide.id
 
     def resume(self, quiet_s: float) -> None:
@@ -61,15 +70,11 @@ class Jobs:
             return session.get(SlideRow, number)
 
     def due_slides(self, *states: State, limit: int | None = None) -> Sequence[SlideRow]:
+        """Those of urgent cases first."""
         query = select(SlideRow).where(SlideRow.state.in_(states), SlideRow.due_at <= time.time())
+        query = query.join(CaseRow).order_by(CaseRow.is_urgent.desc(), SlideRow.due_at)
         with self._do.read() as session:
-            return session.scalars(query.order_by(SlideRow.due_at).limit(limit)).all()
-
-    def newest_slides(self, limit: int, offset: int = 0) -> tuple[Sequence[SlideRow], int]:
-        """Some slides, and the number of all."""
-        query = select(SlideRow).order_by(SlideRow.id.desc()).limit(limit).offset(offset)
-        with self._do.read() as session:
-            return session.scalars(query).all(), session.scalar(select(func.count(SlideRow.id))) or 0
+            return session.scalars(query.limit(limit)).all()
 
     def counts(self) -> dict[str, int]:
         with self._do.read() as session:
@@ -86,15 +91,28 @@ class Jobs:
             _move(session, slide, state, note, **values)
 
     def add_result(self, slide: SlideRow, result: ResultRow) -> None:
-        result.slide_id = slide.id
+        said = result.result
+        result.slide_id, result.model_id = slide.id, said.model.id
+        result.received_at = None if slide.is_forced else slide.received_at
         with self._do.write() as session:
             session.add(result)
-            session.execute(update(SlideRow).filter_by(id=slide.id).values(status=result.result.status))
+            session.execute(update(SlideRow).filter_by(id=slide.id).values(**latest_columns(said)))
             _move(session, slide, State.DONE, "")
+
+
+def latest_columns(result: SlideResult) -> dict[str, object]:
+    return {
+        **result.model_dump(include={"status", "isup", "cancer_probability", "unfamiliarity"}),
+        "has_warning": bool(result.warnings),
+        "is_uncertain": len(result.possible_isup or ()) > 1,
+        "model_id": result.model.id,
+    }
 
 
 def _move(session: Session, slide: SlideRow, state: State, note: str, **values: float) -> None:
     unchanged = update(SlideRow).filter_by(id=slide.id, revision=slide.revision)
     session.execute(unchanged.values(state=state, note=note, **values))
+    refresh_case(session, slide.case_id)
     if state in SETTLED:
+        session.execute(unchanged.values(is_forced=False))
         session.execute(update(CaseRow).filter_by(id=slide.case_id).values(changes=CaseRow.changes + 1))

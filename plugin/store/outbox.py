@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Update, func, select, update
 
 from plugin.store.database import Transactions
-from plugin.store.schema import CommitmentRow, DeliveryRow, ResultRow
+from plugin.store.schema import CommitmentRow, DeliveryRow
 
 _OPEN = DeliveryRow.delivered_at.is_(None)
 
@@ -48,14 +48,22 @@ class Outbox:
         columns = (
             DeliveryRow.destination,
             func.count(),
-            func.min(ResultRow.created_at),
+            func.min(DeliveryRow.created_at),
             func.max(DeliveryRow.error),
         )
-        query = (
-            select(*columns).join_from(DeliveryRow, ResultRow).where(_OPEN).group_by(DeliveryRow.destination)
-        )
+        query = select(*columns).where(_OPEN).group_by(DeliveryRow.destination)
         with self._do.read() as session:
             return [Backlog(*row) for row in session.execute(query)]
+
+    def resend(self, result_id: int, deliveries: Sequence[DeliveryRow]) -> None:
+        """What still waits is tried at once, and the rest is addressed again."""
+        with self._do.write() as session:
+            waiting = update(DeliveryRow).filter_by(result_id=result_id).where(_OPEN).values(due_at=0)
+            known = session.execute(waiting.returning(DeliveryRow.destination, DeliveryRow.path)).all()
+            for one in deliveries:
+                if (one.destination, one.path) not in known:
+                    one.result_id = result_id
+                    session.add(one)
 
     def sent(self, delivery: DeliveryRow, is_final: bool) -> None:
         with self._do.write() as session:

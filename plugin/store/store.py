@@ -5,10 +5,14 @@ from pathlib import Path
 from sqlalchemy.orm import sessionmaker
 
 from plugin.store.cases import Cases
+from plugin.store.changes import Changes
 from plugin.store.database import Transactions, open_database
 from plugin.store.jobs import Jobs
 from plugin.store.outbox import Outbox
+from plugin.store.people import Audit, Users
 from plugin.store.retention import Retention
+from plugin.store.site import Site
+from plugin.store.worklist import Worklist
 
 
 class JobStore:
@@ -20,6 +24,12 @@ class JobStore:
         )
         self.jobs, self.cases = Jobs(transactions), Cases(transactions)
         self.outbox, self.retention = Outbox(transactions), Retention(transactions)
+        self.worklist, self.changes, self.site = (
+            Worklist(transactions),
+            Changes(transactions),
+            Site(transactions),
+        )
+        self.users, self.audit = Users(transactions), Audit(transactions)
 
     def close(self) -> None:
         self._engine.dispose()

@@ -1,1 +1,1 @@
-"""The admin page."""
+"""The pages, STOW-RS and monitoring."""

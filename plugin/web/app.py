@@ -1,65 +1,102 @@
 """The web application."""
 
-import time
+import secrets
 from contextlib import suppress
-from ipaddress import ip_address
 
-from flask import Flask, Response, abort, render_template, request
-from werkzeug.exceptions import ClientDisconnected
+from flask import Flask, Response, render_template, request
+from flask_wtf import CSRFProtect
+from flask_wtf.csrf import CSRFError
+from werkzeug.exceptions import HTTPException, NotFound, SecurityError
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from models.findings import RESEARCH_USE_ONLY, grade_doubt
 from plugin.peers.multipart import CHUNK_BYTES
-from plugin.web import monitoring, stow
+from plugin.web import (
+    actions,
+    administration,
+    login,
+    monitoring,
+    site_page,
+    slide_page,
+    status_page,
+    stow,
+    upload,
+    wording,
+    worklist,
+)
 from plugin.web.parts import Parts
+from plugin.web.sessions import SecureWhereItCanBe
 
-_SLIDES_PER_PAGE = 100
-_LAST_PAGE = 10**9
+_FOR_MACHINES = monitoring, stow
+_PAGES = login, worklist, slide_page, actions, upload, site_page, status_page, administration
+_LARGEST_FORM_BYTES = 2**16
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; worker-src blob:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
 def create_app(parts: Parts) -> Flask:
     app, settings = Flask(__name__), parts.settings
     app.extensions["node"] = parts
-    # Otherwise a page from elsewhere could reach this one under a name of its own.
-    app.config["TRUSTED_HOSTS"] = ["127.0.0.1", "localhost", *settings.web_names]
+    app.session_interface = SecureWhereItCanBe()
+    app.config.update(
+        # Otherwise a page from elsewhere could reach this one under a name of its own.
+        TRUSTED_HOSTS=["127.0.0.1", "localhost", *settings.web_names],
+        SECRET_KEY=secrets.token_bytes(32),
+        SESSION_COOKIE_NAME=f"gleason-{settings.web_port}",  # browsers share cookies among a host's ports
+        SESSION_COOKIE_SAMESITE="Lax",
+        WTF_CSRF_CHECK_DEFAULT=False,
+        WTF_CSRF_TIME_LIMIT=None,
+    )
     if settings.web_proxy:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=1, x_proto=1, x_host=1, x_prefix=1)  # type: ignore[method-assign]
-    app.add_template_filter(grade_doubt)
-    for module in (monitoring, stow):
+    for module in (*_FOR_MACHINES, *_PAGES):
         app.register_blueprint(module.routes)
+    wording.register(app)
+    csrf = CSRFProtect(app)
 
-    @app.get("/")
-    def slides() -> str:
-        if not settings.web_proxy and not ip_address(request.remote_addr or "").is_loopback:
-            abort(403, "This page has no login, so it is shown only on the node itself or through a proxy.")
-        page = min(max(request.args.get("page", 1, type=int), 1), _LAST_PAGE)
-        rows, total = parts.store.jobs.newest_slides(_SLIDES_PER_PAGE, (page - 1) * _SLIDES_PER_PAGE)
-        return render_template(
-            "slides.html",
-            slides=rows,
-            page=page,
-            has_older=page * _SLIDES_PER_PAGE < total,
-            settings=settings,
-            problems=parts.health.problems(),
-            model=parts.dispatcher.bundle.manifest.identity,
-            notice=RESEARCH_USE_ONLY,
-        )
+    def is_for_machines() -> bool:
+        return request.endpoint == "static" or request.blueprint in (one.routes.name for one in _FOR_MACHINES)
 
-    @app.template_filter()
-    def local_time(seconds: float) -> str:
-        return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+    @app.before_request
+    def guard() -> None:
+        """A new route is closed unless it says otherwise."""
+        if request.routing_exception or is_for_machines():
+            return
+        if request.endpoint != "upload.take":
+            request.max_content_length = _LARGEST_FORM_BYTES
+        login.require_user()
+        csrf.protect()
+
+    @app.errorhandler(HTTPException)
+    def explain(error: HTTPException) -> HTTPException | tuple[str, int]:
+        if is_for_machines() or isinstance(error, SecurityError) or request.path.startswith("/dicom-web"):
+            return error
+        advice = error.description
+        if isinstance(error, CSRFError):
+            advice = "The form is out of date, and nothing was changed. Load its page again, and repeat it."
+        elif advice == NotFound.description:
+            advice = "There is no such page. If it was a slide's, the slide may have been deleted."
+        elif error.code == 500:
+            advice = "The node met a fault. Try again, and if it stays, show an administrator the node's log."
+        if request.endpoint == "upload.take":
+            return advice or "", error.code or 500
+        return render_template("error.html", title=error.name, advice=advice), error.code or 500
 
     @app.teardown_request
     def drain(_error: BaseException | None) -> None:
         """Cheroot would read the body of a refused request into memory all at once."""
-        with suppress(ClientDisconnected, OSError, ValueError):
-            while request.stream.read(CHUNK_BYTES):
+        with suppress(OSError, ValueError):
+            while request.input_stream.read(CHUNK_BYTES):
                 pass
 
     @app.after_request
     def keep_private(response: Response) -> Response:
-        response.headers["Content-Security-Policy"] = "default-src 'self'; frame-ancestors 'none'"
-        response.headers["Cache-Control"] = "no-store"
+        response.headers.update(_HEADERS)
+        if request.endpoint == "static":
+            response.headers["Cache-Control"] = "no-cache"
         return response
 
     return app

@@ -1,16 +1,20 @@
 """What the web routes reach of the running node."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from flask import current_app
+from flask import abort, current_app
 
 from plugin.data_folder import DataFolder
 from plugin.dispatcher import Dispatcher
 from plugin.health import Health
 from plugin.intake import Intake
 from plugin.settings import Settings
+from plugin.store.schema import CaseRow, SlideRow
 from plugin.store.store import JobStore
 from plugin.transfers import Transfers
+from plugin.web.sessions import Sessions, Throttle
+
+_LARGEST_NUMBER = 2**62  # that SQLite takes
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,18 @@ class Parts:
     intake: Intake
     transfers: Transfers
     dispatcher: Dispatcher
+    sessions: Sessions = field(default_factory=Sessions)
+    throttle: Throttle = field(default_factory=Throttle)
 
 
 def node() -> Parts:
     parts: Parts = current_app.extensions["node"]
     return parts
+
+
+def slide_or_404(number: int) -> SlideRow:
+    return node().store.jobs.slide(min(number, _LARGEST_NUMBER)) or abort(404)
+
+
+def case_or_404(number: int) -> CaseRow:
+    return node().store.worklist.case(min(number, _LARGEST_NUMBER)) or abort(404)

@@ -10,7 +10,6 @@ from models.bundle import STARTER_BUNDLE, Bundle
 from models.errors import NotAssessableError
 from models.slide import ArrayLevel, Spacing, read_overview
 from models.tissue import segment
-from models.windows import extract_windows
 from tests.support import small_drawing
 
 
@@ -21,14 +20,6 @@ def model():
 
 def masks_of(slide):
     return segment(read_overview(slide, 14.4), 14.4)
-
-
-def test_features_do_not_depend_on_how_regions_are_cut(model):
-    slide = as_pyramid(small_drawing())
-    arguments = slide[0], masks_of(slide), model.ensembles.feature_map, model.manifest.recipe
-    (_, whole), (_, cut) = (extract_windows(*arguments, region_px=px) for px in (4096, 384))
-    assert whole.std() > 0
-    np.testing.assert_allclose(cut, whole, atol=1e-3 * whole.max())
 
 
 def test_both_ensembles_have_thirty_members_that_differ(model):

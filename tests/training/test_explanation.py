@@ -3,15 +3,15 @@ import numpy as np
 import pytest
 
 from conformance.phantom import draw_tissue
-from models.bundle import STARTER_BUNDLE, Bundle
-from models.ensembles import load_ensembles
-from models.separate_networks import Inception
+from models.bundle import STARTER_BUNDLE
+from models.keras_runtime import load_model
 from tests.support import gleason_node, small_slide
+from training.inception import Inception
 from training.relevance import relevance_map
 
 
 def test_relevance_is_conserved_and_lies_on_the_tissue_of_its_window():
-    ((trunk, head),) = load_ensembles(STARTER_BUNDLE, Bundle.open(STARTER_BUNDLE).manifest.recipe).detectors()
+    trunk, head = (load_model(STARTER_BUNDLE / f"{name}.keras") for name in ("trunk", "detection"))
     pixels = draw_tissue(4, 640, 416, np.random.default_rng(0))
     pooling = np.zeros((26, 40), np.float32)
     pooling[7:19, 7:19] = 1
@@ -26,7 +26,7 @@ def test_relevance_is_conserved_and_lies_on_the_tissue_of_its_window():
 
 def test_relevance_is_conserved_through_inception():
     keras.utils.set_random_seed(0)
-    network = Inception.build(2, 299)
+    network = Inception.build(2)
     probability, relevance = relevance_map(
         network.trunk, network.head, draw_tissue(3, 299, 299, np.random.default_rng(0)), None
     )

@@ -13,7 +13,7 @@ from models.analysis import Model, analyse
 from models.bundle import Bundle
 from models.ensembles import load_ensembles
 from models.recipe import PAPER
-from models.separate_networks import Inception
+from models.runtime import Precision, choose_runtime
 from models.slide import read_overview
 from models.tissue import segment
 from tests.support import (
@@ -27,6 +27,7 @@ from tests.support import (
 )
 from training import stages
 from training.cohort import read_cohort
+from training.inception import Inception
 from training.run import Run
 
 
@@ -115,7 +116,7 @@ def test_imagenet_weights_that_cannot_be_fetched_stop_the_run_at_once(drawn_coho
 def test_inception_starts_from_a_file_that_the_user_names(tmp_path):
     published = keras.applications.InceptionV3(include_top=False, weights=None)
     published.save_weights(path := str(tmp_path / "notop.weights.h5"))
-    ours = Inception.build(2, 598, path).trunk.get_weights()
+    ours = Inception.build(2, path).trunk.get_weights()
     assert all(map(np.array_equal, ours, published.get_weights()))
 
 
@@ -128,7 +129,9 @@ def test_members_of_the_paper_recipe_train_apart_and_score_at_full_geometry(trai
     (tmp_path / recipe.network_files[3]).symlink_to(recipe.network_files[2])
     slide = as_pyramid(small_drawing()[:300, :600])
     masks = segment(read_overview(slide, 14.4), 14.4)
-    windows, scores = load_ensembles(tmp_path, recipe).score(slide[0], masks, lambda done: None)
+    windows, scores = load_ensembles(tmp_path, recipe, choose_runtime(Precision.FLOAT32)).score(
+        slide[0], masks, lambda done: None
+    )
     assert (windows.judged == masks.tissue).all()
     assert (scores.cancer.shape, scores.patterns.shape) == ((2, 2), (2, 2, 3))
     assert (scores.cancer[:, 0] != scores.cancer[:, 1]).all()

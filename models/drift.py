@@ -1,0 +1,49 @@
+"""Whether recent cases still look like those that a model was calibrated on."""
+
+import math
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+LEAST_CASES, RECENT_CASES = 10, 30
+_FALSE_ALARM_RATE = 0.001
+
+
+@dataclass(frozen=True)
+class Drift:
+    """Kolmogorov and Smirnov's test on `unfamiliarity`."""
+
+    reference: Sequence[float]
+    recent: Sequence[float]
+
+    @property
+    def gap(self) -> float:
+        one, other = sorted(self.reference), sorted(self.recent)
+        return max(
+            abs(bisect_right(one, x) / len(one) - bisect_right(other, x) / len(other)) for x in one + other
+        )
+
+    @property
+    def limit(self) -> float:
+        return math.sqrt(
+            -math.log(_FALSE_ALARM_RATE / 2) / 2 * (1 / len(self.reference) + 1 / len(self.recent))
+        )
+
+    @property
+    def can_tell(self) -> bool:
+        return min(len(self.reference), len(self.recent)) >= LEAST_CASES
+
+    @property
+    def is_alarm(self) -> bool:
+        return self.can_tell and self.gap > self.limit
+
+
+def one_for_each(values: Iterable[tuple[Hashable, float | None]]) -> list[float]:
+    """The median of each case or patient, in the order given. Their slides are not independent."""
+    groups = defaultdict(list)
+    for key, value in values:
+        if value is not None:
+            groups[key].append(value)
+    return [median(own) for own in groups.values()]

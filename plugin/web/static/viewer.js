@@ -1,0 +1,122 @@
+// The slide's deep zoom, and its controls.
+import { COLOURS, drawOverlay, loadHeatMap } from "./overlay.js";
+
+const FOCUS_VIEW_MM = 0.7;
+const TISSUE_MARGIN_MM = 0.7;
+const LONGEST_BAR_PX = 160;
+const byId = (id) => document.getElementById(id);
+const view = JSON.parse(byId("viewer").dataset.view);
+const [width, height] = view.size_px;
+const maxLevel = Math.ceil(Math.log2(Math.max(width, height)));
+const shown = { heatMap: null, isHidden: false, focus: -1 };
+
+const viewer = OpenSeadragon({
+  element: byId("viewer"),
+  drawer: "canvas",
+  showNavigationControl: false,
+  maxZoomPixelRatio: 3,
+  animationTime: matchMedia("(prefers-reduced-motion)").matches ? 0 : 0.5,
+  timeout: 120000,
+  gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: true },
+});
+const overlay = byId("viewer").appendChild(Object.assign(document.createElement("canvas"), { className: "overlay" }));
+const fail = () => (byId("failed").hidden = false);
+
+function draw() {
+  const pxPerMm = drawOverlay(overlay, viewer.viewport, {
+    heatMap: shown.isHidden ? null : shown.heatMap,
+    opacity: Number(byId("opacity")?.value),
+    midlines: byId("midline")?.checked ? view.midlines_mm : [],
+    focus: view.foci[shown.focus],
+  });
+  const power = 10 ** Math.floor(Math.log10(LONGEST_BAR_PX / pxPerMm));
+  const barMm = [5, 2, 1].map((n) => n * power).find((mm) => mm * pxPerMm <= LONGEST_BAR_PX) ?? power;
+  byId("bar").style.width = `${barMm * pxPerMm}px`;
+  byId("bar-length").textContent = barMm < 1 ? `${Math.round(barMm * 1000)} µm` : `${barMm} mm`;
+  byId("legend").hidden = !shown.heatMap || shown.isHidden;
+}
+
+async function chooseHeatMap() {
+  const name = byId("heat").value;
+  Object.assign(shown, { heatMap: null, isHidden: false });
+  draw();
+  if (!name) return;
+  const heatMap = await loadHeatMap(name, view.heat_maps[name]);
+  if (name !== byId("heat").value) return;
+  shown.heatMap = heatMap;
+  byId("legend").style.setProperty("--heat", COLOURS[name]);
+  byId("legend").firstElementChild.textContent = `Probability of ${name.replace("-", " ")}`;
+  draw();
+}
+
+function showAround(points, marginMm, atOnce) {
+  const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
+  const [left, top] = [xs, ys].map((values) => Math.min(...values) - marginMm);
+  const [right, bottom] = [xs, ys].map((values) => Math.max(...values) + marginMm);
+  viewer.viewport.fitBounds(new OpenSeadragon.Rect(left, top, right - left, bottom - top), atOnce);
+}
+
+function showTissue(atOnce = false) {
+  if (view.midlines_mm.length) showAround(view.midlines_mm.flat(2), TISSUE_MARGIN_MM, atOnce);
+  else viewer.viewport.goHome(atOnce);
+}
+
+function jump(step) {
+  const count = view.foci.length;
+  if (!count) return;
+  shown.focus = (Math.max(shown.focus, step > 0 ? -1 : 0) + step + count) % count;
+  const focus = view.foci[shown.focus];
+  byId("focus").textContent = `Focus ${shown.focus + 1} of ${count}, probability ${focus.probability.toFixed(2)}`;
+  showAround([[focus.x_mm, focus.y_mm]], FOCUS_VIEW_MM / 2);
+  draw();
+}
+
+const zoom = (factor) => viewer.viewport.zoomBy(factor).applyConstraints();
+const pan = (x, y) => viewer.viewport.panBy(new OpenSeadragon.Point(x, y).times(0.15 / viewer.viewport.getZoom())).applyConstraints();
+const KEYS = {
+  n: () => jump(1),
+  p: () => jump(-1),
+  h: () => { shown.isHidden = !shown.isHidden; draw(); },
+  0: () => showTissue(),
+  "+": () => zoom(1.5),
+  "=": () => zoom(1.5),
+  "-": () => zoom(1 / 1.5),
+  arrowleft: () => pan(-1, 0),
+  arrowright: () => pan(1, 0),
+  arrowup: () => pan(0, -1),
+  arrowdown: () => pan(0, 1),
+};
+
+document.addEventListener("keydown", (event) => {
+  const action = KEYS[event.key.toLowerCase()];
+  const isTaken = event.target.closest(event.key.startsWith("Arrow") ? "aside, input, select" : "aside input, select");
+  if (!action || isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  action();
+}, { capture: true });
+// OpenSeadragon's own keys include some that turn and mirror the slide under its heat map.
+viewer.addHandler("canvas-key", (event) => (event.preventDefaultAction = true));
+viewer.canvas.setAttribute("aria-label", "The slide. Arrow keys move it, plus and minus zoom.");
+for (const name of ["update-viewport", "resize"]) viewer.addHandler(name, draw);
+viewer.addHandler("tile-load-failed", fail);
+byId("heat")?.addEventListener("change", () => chooseHeatMap().catch(fail));
+for (const id of ["opacity", "midline"]) byId(id)?.addEventListener("input", draw);
+byId("next")?.addEventListener("click", () => jump(1));
+byId("home").addEventListener("click", () => showTissue());
+
+viewer.addTiledImage({
+  width: (width * view.um_per_px) / 1000,
+  tileSource: {
+    width,
+    height,
+    tileSize: view.tile_px,
+    minLevel: Math.min(Math.log2(view.tile_px), maxLevel),
+    maxLevel,
+    getTileUrl: (level, column, row) => `${view.tiles}${maxLevel - level}/${column}/${row}.jpg`,
+  },
+  success: ({ item }) => {
+    item.addHandler("fully-loaded-change", ({ fullyLoaded }) => byId("viewer").setAttribute("aria-busy", !fullyLoaded));
+    showTissue(true);
+    if (byId("heat")) chooseHeatMap().catch(fail);
+  },
+});

@@ -1,0 +1,21 @@
+"""The node's own state: its queue, workers, destinations and model."""
+
+from flask import Blueprint, render_template
+
+from plugin.web.parts import node
+
+routes = Blueprint("status", __name__)
+
+
+@routes.get("/node")
+def page() -> str:
+    parts = node()
+    return render_template(
+        "node.html",
+        counts=parts.store.jobs.counts(),
+        free_gb=parts.folder.free_bytes / 1e9,
+        workers=list(parts.dispatcher.pool.members.values()),
+        backlogs={one.destination: one for one in parts.store.outbox.backlogs()},
+        model=parts.dispatcher.model,
+        bundles=parts.folder.bundles,
+    )

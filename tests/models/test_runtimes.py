@@ -1,0 +1,143 @@
+"""Every way of running the networks agrees with Keras in float32."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from scipy.special import softmax
+
+from conformance.phantom import as_pyramid, draw_core
+from models.bundle import STARTER_BUNDLE, Bundle
+from models.errors import DeviceMemoryError
+from models.keras_runtime import KerasRuntime
+from models.openvino_runtime import OpenVinoRuntime
+from models.recipe import PAPER
+from models.regions import RegionSize, plan_regions
+from models.runtime import Precision
+from models.separate_networks import SeparateNetworks
+from models.shared_trunk import SharedTrunk
+from models.slide import Box, read_overview
+from models.tissue import segment
+from models.windows import read_windows
+from tests.support import small_drawing
+from training.inception import Inception
+
+RECIPE = Bundle.open(STARTER_BUNDLE).manifest.recipe
+SLIDE = as_pyramid(small_drawing())
+MASKS = segment(read_overview(SLIDE, 14.4), 14.4)
+EXACT = OpenVinoRuntime(Precision.FLOAT32)
+AS_ON_A_GPU = replace(KerasRuntime.on_gpu("CPU", Precision.FLOAT32), threads=2)
+
+
+def scores(runtime, region_px=1536):
+    _, said = SharedTrunk(STARTER_BUNDLE, RECIPE, runtime, RegionSize(region_px)).score(
+        SLIDE[0], MASKS, print
+    )
+    return np.dstack([said.cancer, said.patterns])
+
+
+@pytest.fixture(scope="module")
+def expected():
+    expected = scores(KerasRuntime())
+    assert expected.std() > 0.05
+    return expected
+
+
+@pytest.mark.parametrize("region_px", [1536, 256])
+def test_openvino_in_float32_however_regions_are_cut(expected, region_px):
+    np.testing.assert_allclose(scores(EXACT, region_px), expected, atol=1e-3)
+
+
+def test_sixteen_bits_stay_near(expected):
+    for runtime in (OpenVinoRuntime(), replace(AS_ON_A_GPU, policy="mixed_bfloat16")):
+        assert np.abs(scores(runtime, 512) - expected).mean() < 0.01
+
+
+def test_a_gpu_sees_one_shape_and_a_smaller_one_once_its_memory_ran_out(expected, monkeypatch):
+    shapes, predict, most_px = [], keras.Model.predict_on_batch, 700
+
+    def watched(model, batch):
+        shapes.append(batch.shape)
+        if batch.ndim == 4 and batch.shape[1] > most_px:
+            raise RuntimeError("RESOURCE_EXHAUSTED: Out of memory")
+        return predict(model, batch)
+
+    monkeypatch.setattr(keras.Model, "predict_on_batch", watched)
+    np.testing.assert_allclose(scores(AS_ON_A_GPU, 768), expected, atol=1e-3)
+    assert set(shapes) == {(1, 992, 992, 3), (1, 608, 608, 3), (2048, 256)}
+    most_px = 0
+    with pytest.raises(DeviceMemoryError):
+        scores(AS_ON_A_GPU, 384)
+
+
+def test_a_layer_that_openvino_is_not_given_is_left_to_keras(tmp_path):
+    pixels = keras.Input((None, None, 3))
+    model = keras.Model(pixels, keras.layers.DepthwiseConv2D(3)(pixels))
+    model.save(tmp_path / "other.keras")
+    batch, runtime = small_drawing()[None, 200:232, 200:232], OpenVinoRuntime()
+    (found,) = runtime.load(tmp_path / "other.keras", batch.shape)(batch)
+    np.testing.assert_allclose(found, model(batch.astype("float32")), atol=1e-3)
+    assert "Keras" in runtime.device
+
+
+def test_the_paper_recipe_gives_a_lone_window_what_keras_does_and_keeps_neighbours_in_place(tmp_path):
+    keras.utils.set_random_seed(0)
+    recipe, slide = PAPER.model_copy(update={"members": 1}), as_pyramid(draw_core([0, 5], 0.5)[500:800])
+    masks, member = segment(read_overview(slide, 14.4), 14.4), Inception.build(3)
+    windows = np.array([read_windows(slide[0], Box(n, 0, 1, 1), masks, recipe) for n in range(5)], "float32")
+    for layer in member.trunk.layers:  # random weights give every picture the same features, until normalised
+        layer.momentum = 0
+    member.trunk(windows[1:4], training=True)
+    expected = member.head(np.mean(member.trunk.predict_on_batch(windows), axis=(1, 2)))
+    member.save(tmp_path / "pattern-01.keras")
+    (tmp_path / "detection-01.keras").symlink_to("pattern-01.keras")
+    assert (
+        Inception.load(tmp_path / "pattern-01.keras").head.get_weights()[0].tolist()
+        == member.head.get_weights()[0].tolist()
+    )
+
+    def said(region_px):
+        networks = SeparateNetworks(tmp_path, recipe, EXACT)
+        (network,) = networks._members("pattern", 5)
+        regions = plan_regions(np.ones((1, 5), bool), region_px // 304, 0.5)
+        read = sorted(
+            ((one, read_windows(slide[0], one.box, masks, recipe)) for one in regions),
+            key=lambda pair: pair[0].box.left,
+        )
+        return softmax(np.vstack([networks._logits(network, one) for one in read]), axis=1)
+
+    np.testing.assert_allclose(said(304), expected, atol=2e-3)
+    assert np.abs(said(1536) - expected).mean() < np.abs(said(1536)[::-1] - expected).mean()
+
+
+@given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=30)), st.integers(1, 12))
+def test_each_cell_with_tissue_belongs_to_one_region(has_tissue, side):
+    owners = np.zeros(has_tissue.shape, int)
+    for region in plan_regions(has_tissue, side, 1.75):
+        assert max(region.box.width, region.box.height) <= side
+        owners[region.box.slices] += region.own
+    assert (owners == has_tissue).all()
+
+
+def test_on_a_processor_neither_tensorflow_nor_telemetry_is_loaded():
+    script = (
+        "import sys; from tests.support import *; from models.analysis import *;"
+        "analyse(as_pyramid(small_drawing()), Model.load(Bundle.open(STARTER_BUNDLE)));"
+        "print(*(name for name, module in sys.modules.items() if module))"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, env={"CUDA_VISIBLE_DEVICES": ""}
+    )
+    loaded = run.stdout.split()
+    assert "openvino" in loaded, run.stderr
+    assert not [
+        name
+        for name in loaded
+        if name.startswith(("tensorflow", "keras", "openvino_tele", "openvino.tools.ovc"))
+    ]
