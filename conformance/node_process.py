@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import secrets
 import socket
 import ssl
 import subprocess
@@ -12,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+from conformance.visitor import Visitor, add_user
 from models.errors import GleasonError
 
 _START_TIMEOUT_S = 180
@@ -65,6 +67,12 @@ class NodeProcess:
     @property
     def log(self) -> str:
         return self._log_file.read_text("utf-8", "replace")
+
+    def visitor(self, role: str = "admin", authority: Path | None = None) -> Visitor:
+        """A new user, logged in."""
+        visitor, name = Visitor(self.url, authority), f"{role}-{secrets.token_hex(2)}"
+        visitor.log_in(name, add_user(self.data, name, role)).raise_for_status()
+        return visitor
 
     def get(self, path: str = "/", **headers: str) -> tuple[int, str]:
         kind = (

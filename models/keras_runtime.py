@@ -66,18 +66,18 @@ class _Network:
     _turn: threading.Lock = field(default_factory=threading.Lock)
 
     def __call__(self, batch: Rgb | Floats) -> list[Floats]:
-        count = len(batch)
+        padded: np.ndarray = batch
         if self.fixed_shape:
             padding = [(0, most - size) for most, size in zip(self.fixed_shape, batch.shape, strict=True)]
-            batch = np.pad(batch, padding, constant_values=GLASS)
+            padded = np.pad(batch, padding, constant_values=GLASS)
         try:
             with self._turn:
-                outputs = self.model.predict_on_batch(batch)
+                outputs = self.model.predict_on_batch(padded)
         except Exception as error:
             if any(sign in repr(error) + str(error) for sign in _OUT_OF_MEMORY):
                 raise DeviceMemoryError("the GPU has too little free memory") from error
             raise
-        return [np.asarray(one[:count], np.float32) for one in keras.tree.flatten(outputs)]
+        return [np.asarray(one[: len(batch)], np.float32) for one in keras.tree.flatten(outputs)]
 
     def with_weights(self, path: Path) -> "_Network":
         self.whole.load_weights(path)

@@ -15,7 +15,8 @@ from models.errors import DeviceMemoryError
 from models.slide import Box, tiles
 
 _logger = logging.getLogger(__name__)
-_In, _Out = TypeVar("_In"), TypeVar("_Out")
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
 
 REGION_PX = 1536
 _LEAST_REGION_PX = 384

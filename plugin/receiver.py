@@ -7,10 +7,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from pydicom import Dataset, uid
 from pynetdicom import AE, _config, build_context, dimse_messages, evt
+from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.presentation import PresentationContext
 from pynetdicom.service_class import ServiceClass, StorageServiceClass
 from pynetdicom.sop_class import register_uid, uid_to_service_class
@@ -131,9 +132,8 @@ class Receiver:
 
     def _answer_store(self, event: evt.Event) -> Dataset:
         if event.request.AffectedSOPClassUID == _SLIDE:
-            outcome = self.intake.take(
-                self.transfers.at(event.dataset_path), is_urgent=event.request.Priority == _HIGH_PRIORITY
-            )
+            is_urgent = cast(C_STORE, event.request).Priority == _HIGH_PRIORITY
+            outcome = self.intake.take(self.transfers.at(event.dataset_path), is_urgent=is_urgent)
         elif self.settings.other_objects == "discard":
             outcome = Outcome(StoreStatus.SUCCESS)
         else:

@@ -12,12 +12,14 @@ from pathlib import Path
 
 import highdicom as hd
 import numpy as np
+import psutil
 import pytest
 import tifffile
 from pydicom.sr.codedict import codes
 from pydicom.uid import generate_uid
 
 from conformance.identity import made_up_identity
+from conformance.pacs import send_files
 from conformance.phantom import as_pyramid, draw_tissue, on_glass
 from dicom_io.instance import Instance
 from dicom_io.scanner_file import open_scanner_file
@@ -59,11 +61,30 @@ def wait_until(condition, timeout_s=120):
     return value
 
 
+def send(node, paths):
+    assert [response.Status for response in send_files(paths, node.dicom_port)] == [0] * len(paths)
+
+
+def row_of(visitor, container):
+    """A slide's line in the worklist's export, as one text."""
+    return next((" ".join(row.values()) for row in visitor.worklist() if row["slide"] == container), "")
+
+
+def worker_processes(parent):
+    children = psutil.Process(parent.pid).children()
+    return [one for one in children if one.status() != "zombie" and "spawn_main" in " ".join(one.cmdline())]
+
+
 def small_drawing(pattern=4, seed=0):
     """An L of drawn tissue that no turn or mirror maps onto itself."""
     outline = np.zeros((700, 1100), bool)
     outline[100:330, 150:900] = outline[100:560, 150:380] = True
     return on_glass(draw_tissue(pattern, 1100, 700, np.random.default_rng(seed)), outline)
+
+
+def long_drawing():
+    """Enough tissue for a test to act while it is analysed."""
+    return np.tile(small_drawing(), (5, 4, 1))
 
 
 def identity_with(container="SLIDE", **attributes):

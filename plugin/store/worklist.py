@@ -36,7 +36,7 @@ class Search:
     days: int = 0
     newest_first: bool = False
 
-    def query(self) -> Select[tuple[int]]:
+    def query(self) -> Select[int]:
         query = select(CaseRow.id).where(
             *(
                 CaseRow.search_text.contains(word, autoescape=True)

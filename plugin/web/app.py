@@ -30,7 +30,10 @@ _FOR_MACHINES = monitoring, stow
 _PAGES = login, worklist, slide_page, actions, upload, site_page, status_page, administration
 _LARGEST_FORM_BYTES = 2**16
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; worker-src blob:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' blob:; worker-src blob:; "
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",

@@ -16,7 +16,7 @@ from plugin.peers.connect import peer_for
 from plugin.peers.peer import PeerError
 from plugin.settings_file import load_settings
 from tests.slide_forms import edit
-from tests.support import gleason_node, identity_with, small_slide, wait_until
+from tests.support import gleason_node, identity_with, row_of, small_slide, wait_until
 
 TOKEN = "0123456789abcdef"
 
@@ -52,7 +52,10 @@ def site(tmp_path_factory):
         with NodeProcess(
             folder / "data", "--config", folder / "node.toml", tls=tls.context(ssl.Purpose.SERVER_AUTH)
         ) as node:
-            yield SimpleNamespace(folder=folder, node=node, archive=archive, viewer=viewer, tls=tls)
+            admin = node.visitor(authority=folder / "ca.pem")
+            yield SimpleNamespace(
+                folder=folder, node=node, admin=admin, archive=archive, viewer=viewer, tls=tls
+            )
 
 
 def sender(site, title="SCANNER", certificate="own.pem", tls=True, address=None, token=""):
@@ -112,6 +115,12 @@ def test_a_stranger_does_not_get_in(site, who, cause):
         sender(site, **who).ping()
 
 
+def test_over_tls_the_login_cookie_is_kept_from_plain_http_and_from_scripts(site):
+    (cookie,) = site.admin.session.cookies
+    assert cookie.secure
+    assert cookie.has_nonstandard_attr("HttpOnly")
+
+
 def test_a_silent_caller_holds_up_no_other(site):
     with (
         socket.create_connection(("127.0.0.1", site.node.dicom_port)),
@@ -146,7 +155,7 @@ def test_other_objects_are_discarded_and_other_slides_listed_with_their_rule(sit
         )
         == []
     )
-    wait_until(lambda: "rules.skip_description" in site.node.get()[1])
+    wait_until(lambda: "rules.skip_description" in row_of(site.admin, "other"))
     assert site.archive.objects(identity.StudyInstanceUID) == []
     assert "skin" not in site.node.log.lower()
 
@@ -171,7 +180,7 @@ def test_stow_rs_needs_the_token_and_stores_only_whole_parts(site, tmp_path):
 
     assert post("/studies", files[0].read_bytes()[:-99], end=b"").status_code == 400
     assert post("/studies/1.2.3", files[0].read_bytes()).status_code == 409
-    assert ">web<" not in site.node.get()[1]
+    assert not row_of(site.admin, "web")
     mixed = post("/studies", files[0].read_bytes(), b"no DICOM")
     assert mixed.status_code == 202
     assert mixed.json()["00081199"]["Value"][0]["00081155"]["Value"] == [dcmread(files[0]).SOPInstanceUID]

@@ -46,5 +46,5 @@ def test_it_analyses_a_slide_with_no_network(repository, tmp_path, origin):
         assert demo.count("heat map") == 4
         assert "Length of tissue core: " in demo
         assert "The slide is a drawing" in demo
-        assert list((tmp_path / "env").glob("lib/*/site-packages/plugin/web/templates/slides.html"))
+        assert list((tmp_path / "env").glob("lib/*/site-packages/plugin/web/templates/worklist.html"))
     shutil.rmtree(tmp_path / "env")

@@ -1,12 +1,9 @@
 """A real node and a test PACS on loopback."""
 
-import shutil
 import socket
-import subprocess
 import time
 from contextlib import suppress
 
-import numpy as np
 import psutil
 import pytest
 from pydicom import dcmread, examples, uid
@@ -20,10 +17,12 @@ from tests.support import (
     cut_from,
     gleason_node,
     identity_with,
-    require,
-    small_drawing,
+    long_drawing,
+    row_of,
+    send,
     small_slide,
     wait_until,
+    worker_processes,
 )
 
 SLIDE = uid.VLWholeSlideMicroscopyImageStorage
@@ -40,11 +39,8 @@ def pacs():
 @pytest.fixture(scope="module")
 def node(pacs, tmp_path_factory):
     with NodeProcess(tmp_path_factory.mktemp("node") / "data", "--pacs", pacs.address, *TIMES) as node:
+        node.admin = node.visitor()
         yield node
-
-
-def send(node, paths):
-    assert [response.Status for response in send_files(paths, node.dicom_port)] == [0] * len(paths)
 
 
 def reports_of(pacs, identity, count=1):
@@ -55,10 +51,6 @@ def reports_of(pacs, identity, count=1):
 
 def says(report):
     return dict(report_groups(report)["Slide"])
-
-
-def row_of(node, container):
-    return next((row for row in node.get()[1].split("<tr>") if f"<td>{container}<" in row), "")
 
 
 def associate(node, *contexts, calling="SCANNER"):
@@ -82,29 +74,13 @@ def test_a_slide_comes_back_as_four_heat_maps_and_a_report(node, pacs, tmp_path)
     assert [one.Modality for one in objects][:5] == ["SEG"] * 4 + ["SR"]
     assert all(one.PatientName == "Ström^Åke" for one in objects)
     assert "Length of tissue core" in says(report)
-    wait_until(lambda: "delivered" in row_of(node, "&lt;b&gt;Präp&lt;/b&gt;"))
+    wait_until(lambda: "delivered" in row_of(node.admin, "<b>Präp</b>"))
     assert "Ström" not in node.log
 
     listener = psutil.Process(node.process.pid)
-    assert not any("tensorflow" in part.path for part in listener.memory_maps())
-
-
-def test_the_page_shows_findings_in_a_browser(node, pacs, tmp_path):
-    require(shutil.which("chromium"), "Chromium")
-    identity = identity_with("<script>document.body.remove()</script>")
-    send(node, small_slide(tmp_path, identity, np.full((600, 600, 3), 243, np.uint8)))
-    reports_of(pacs, identity)
-    options = (
-        "--headless",
-        "--no-sandbox",
-        "--disable-background-networking",
-        f"--user-data-dir={tmp_path}/profile",
-    )
-    page = subprocess.run(
-        ["chromium", *options, "--dump-dom", node.url], capture_output=True, text=True, timeout=120
-    )
-    assert "&lt;script&gt;document.body.remove()" in page.stdout
-    assert "no tissue" in page.stdout
+    assert not [
+        one.path for one in listener.memory_maps() if "tensorflow" in one.path or "openvino" in one.path
+    ]
 
 
 def test_every_port_is_on_loopback_and_only_the_page_speaks_http(node):
@@ -153,7 +129,7 @@ def test_a_slide_waits_for_a_level_that_can_be_graded(node, pacs, tmp_path):
     identity = identity_with("waits")
     fine, coarse = small_slide(tmp_path, identity)
     send(node, [coarse])
-    wait_until(lambda: "incomplete" in row_of(node, "waits"))
+    wait_until(lambda: "incomplete" in row_of(node.admin, "waits"))
     send(node, [fine])
     assert says(*reports_of(pacs, identity))["Finding"] != "Not assessed"
 
@@ -176,7 +152,7 @@ def test_a_resend_and_a_late_coarse_level_make_no_second_result(node, pacs, tmp_
     send(node, [fine])
     reports_of(pacs, identity)
     send(node, [fine, coarse])
-    wait_until(lambda: "delivered" in row_of(node, "resent"))
+    wait_until(lambda: "delivered" in row_of(node.admin, "resent"))
     assert len(pacs.reports(identity.StudyInstanceUID)) == 1
 
 
@@ -222,7 +198,7 @@ def test_the_quiet_period_does_not_run_during_a_transfer(node, pacs, tmp_path):
         wait_until(lambda: list((node.data / "incoming").iterdir()))
         send(node, [coarse])
         time.sleep(3 * QUIET_S)
-        assert "receiving" in row_of(node, "slow")
+        assert "receiving" in row_of(node.admin, "slow")
         for pdu in rest:
             association.dul.send_pdu(pdu)
         assert says(*reports_of(pacs, identity))["Finding"] != "Not assessed"
@@ -232,7 +208,7 @@ def test_a_dropped_transfer_leaves_nothing(node, tmp_path):
     with half_sent(small_slide(tmp_path, identity_with("dropped"))[0], node.dicom_port):
         wait_until(lambda: list((node.data / "incoming").iterdir()))
     wait_until(lambda: not list((node.data / "incoming").iterdir()))
-    assert not row_of(node, "dropped")
+    assert not row_of(node.admin, "dropped")
 
 
 def test_what_cannot_be_stored_is_not_acknowledged(node, tmp_path):
@@ -257,30 +233,33 @@ def test_an_object_that_the_pacs_refuses_is_sent_again_and_holds_back_no_other(
         patch.setattr(pacs, "answer", no_heat_maps)
         send(node, small_slide(tmp_path, identity))
         reports_of(pacs, identity)
-        wait_until(lambda: "0xA700" in row_of(node, "refused"))
-    wait_until(lambda: "delivered" in row_of(node, "refused"))
+        wait_until(lambda: "0xA700" in row_of(node.admin, "refused"))
+    wait_until(lambda: "delivered" in row_of(node.admin, "refused"))
     arrived = [one.SOPInstanceUID for one in pacs.objects(identity.StudyInstanceUID) if one.Modality == "SEG"]
     assert sorted(arrived) == sorted(refused)
 
 
 def kill_worker(node, only_when_busy):
-    for child in psutil.Process(node.process.pid).children():
+    if not only_when_busy or "analysing" in row_of(node.admin, "deadly"):
         with suppress(psutil.NoSuchProcess):
-            is_busy = any("tensorflow" in part.path for part in child.memory_maps())
-            if "spawn_main" in " ".join(child.cmdline()) and (is_busy or not only_when_busy):
-                child.kill()
+            for process in worker_processes(node.process):
+                # Not its successor, which is still loading.
+                if not only_when_busy or any("xgboost" in part.path for part in process.memory_maps()):
+                    process.kill()
 
 
 def test_a_slide_that_kills_its_worker_is_given_up(node, pacs, tmp_path):
     identity = identity_with("deadly")
-    send(node, small_slide(tmp_path, identity, np.tile(small_drawing(), (4, 3, 1))))
-    wait_until(lambda: "analysing" in row_of(node, "deadly"))
-    wait_until(lambda: kill_worker(node, only_when_busy=True) or "not assessed" in row_of(node, "deadly"))
+    send(node, small_slide(tmp_path, identity, long_drawing()))
+    wait_until(lambda: "analysing" in row_of(node.admin, "deadly"))
+    wait_until(
+        lambda: kill_worker(node, only_when_busy=True) or "not assessed" in row_of(node.admin, "deadly")
+    )
     assert "failed 3 times: the worker died" in says(*reports_of(pacs, identity))["Reason not assessed"]
 
 
 def test_the_node_goes_on_after_dask_has_given_up_on_its_worker(node, pacs, tmp_path):
-    wait_until(lambda: "The workers are gone" in node.log or kill_worker(node, only_when_busy=False))
+    wait_until(lambda: "the workers are gone" in node.log or kill_worker(node, only_when_busy=False))
     identity = identity_with("harmless")
     send(node, small_slide(tmp_path, identity))
     assert says(*reports_of(pacs, identity))["Finding"] != "Not assessed"

@@ -10,7 +10,7 @@ import pytest
 from conformance.node_process import NodeProcess
 from conformance.pacs import CASE_SUMMARY, Pacs, send_files
 from conformance.report_text import report_groups
-from tests.support import gleason_node, identity_with, small_slide, wait_until
+from tests.support import gleason_node, identity_with, long_drawing, small_slide, wait_until
 
 
 def node_with(folder, settings, *options):
@@ -23,8 +23,8 @@ def test_a_backup_of_a_running_node_restores_and_sigterm_drains(tmp_path):
     first, second = identity_with("first"), identity_with("second")
     with node_with(tmp_path, "") as node:
         send_files(small_slide(tmp_path / "1", first, downsamples=[4]), node.dicom_port)
-        wait_until(lambda: "not assessed" in node.get()[1])
-        send_files(small_slide(tmp_path / "2", second), node.dicom_port)
+        wait_until(lambda: "gleason_slides_not_assessed 1.0" in node.get("/metrics")[1])
+        send_files(small_slide(tmp_path / "2", second, long_drawing()), node.dicom_port)
         assert gleason_node("backup", "--data", node.data, "--out", tmp_path / "backup").returncode == 0
         node.process.kill()
     shutil.rmtree(node.data)
@@ -49,7 +49,7 @@ def test_a_backup_of_a_running_node_restores_and_sigterm_drains(tmp_path):
 
 def test_a_slide_that_runs_past_its_time_is_set_aside(tmp_path):
     with Pacs() as pacs, node_with(tmp_path, "analysis_minutes = 0.002", "--pacs", pacs.address) as node:
-        send_files(small_slide(tmp_path), node.dicom_port)
+        send_files(small_slide(tmp_path, pixels=long_drawing()), node.dicom_port)
         (report,) = pacs.reports(at_least=1, timeout_s=200)
         assert "gleason_slides_not_assessed 1.0" in node.get("/metrics")[1]
     assert "failed 3 times: it took over" in dict(report_groups(report)["Slide"])["Reason not assessed"]
@@ -68,7 +68,7 @@ def test_behind_a_proxy_the_page_has_the_proxys_name_and_path(cramped):
         "X-Forwarded-Prefix": "/node",
         "X-Forwarded-For": "192.0.2.7",
     }
-    assert 'href="/node/static/style.css"' in cramped.get(**forwarded)[1]
+    assert 'href="/node/static/style.css"' in cramped.get("/login", **forwarded)[1]
     assert cramped.get(**forwarded | {"X-Forwarded-Host": "other.example.org"})[0] == 400
 
 
@@ -87,5 +87,5 @@ def test_with_little_disk_new_slides_are_out_of_resources(cramped, tmp_path):
     assert [one.Status for one in send_files(small_slide(tmp_path), cramped.dicom_port)] == [0xA700] * 2
     assert cramped.get("/healthz")[0] == 503
     assert "gleason_accepting 0.0" in cramped.get("/metrics")[1]
-    assert "new slides are refused" in cramped.get()[1]
+    assert "new slides are refused" in cramped.visitor().get().text.lower()
     assert not list(cramped.data.glob("*/*"))
