@@ -2,7 +2,7 @@ PYTHON ?= python3
 PEER_PYTHON ?= $(BIN)/python
 BIN := .venv/bin
 
-.PHONY: install demo test test-long peers lint
+.PHONY: install demo test test-long peers lint benchmark benchmark-gpu
 
 install: .venv/installed
 
@@ -15,6 +15,13 @@ test: .venv/installed-dev
 
 test-long: .venv/installed-dev
 	$(BIN)/pytest -m long
+
+benchmark: .venv/installed-dev
+	$(BIN)/python -m benchmarks
+
+benchmark-gpu: .venv/installed
+	$(BIN)/pip install --disable-pip-version-check -e '.[gpu]'
+	$(BIN)/python -m benchmarks --gpu
 
 # Other people's programs that some tests talk to. wsidicomizer needs an environment of its own.
 peers: .venv/installed-dev

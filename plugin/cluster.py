@@ -61,10 +61,11 @@ def dask_configured() -> Iterator[None]:
 def local_cluster(workers: int | None = None) -> Iterator[Connection]:
     """On loopback, with keys made for this run. One worker for each GPU, unless a number is given."""
     security, cards = Security.temporary(), visible_cards()
+    count = workers or len(cards) or 1
     with (
         dask_configured(),
         LocalCluster(
-            n_workers=workers or len(cards) or 1,
+            n_workers=count,
             threads_per_worker=1,
             host="127.0.0.1",
             protocol="tls://",
@@ -78,9 +79,11 @@ def local_cluster(workers: int | None = None) -> Iterator[Connection]:
         Client(cluster, security=security, set_as_default=False) as client,
     ):
         cluster.sync(_stop_http, cluster)
-        # Dask replaces a worker that dies, but gives up for good if the new one fails to start.
+        # Dask replaces a worker that dies, but gives up for good if the new one fails or is slow to start.
         given_up = Status.closed, Status.failed
-        yield Connection(client, lambda: not any(one.status in given_up for one in cluster.workers.values()))
+        yield Connection(
+            client, lambda: sum(one.status not in given_up for one in cluster.workers.values()) == count
+        )
 
 
 @contextmanager

@@ -26,6 +26,7 @@ from dicom_io.scanner_file import open_scanner_file
 from dicom_io.slide_writer import write_slide
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.slide import Box
+from models.spreadsheets import from_cell
 from plugin.assessment import Assessment, SiteChoices
 
 ROOT = Path(__file__).parents[1]
@@ -166,3 +167,15 @@ def without_network():
     works = shutil.which("unshare") and subprocess.run([*prefix, "true"], capture_output=True).returncode == 0
     require(works, "network namespaces (unshare)")
     return prefix
+
+
+def analysed(node, paths):
+    """Sends a slide, and gives its line in the worklist once the PACS has its results."""
+    send(node, paths)
+    container = Instance.read(paths[0]).text("ContainerIdentifier")
+
+    def delivered():
+        rows = (row for row in node.admin.worklist() if from_cell(row["slide"]) == container)
+        return next((row for row in rows if row["state"] == "delivered"), None)
+
+    return wait_until(delivered, 200)

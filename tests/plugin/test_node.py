@@ -2,7 +2,9 @@
 
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import psutil
 import pytest
@@ -253,7 +255,7 @@ def test_a_slide_that_kills_its_worker_is_given_up(node, pacs, tmp_path):
     send(node, small_slide(tmp_path, identity, long_drawing()))
     wait_until(lambda: "analysing" in row_of(node.admin, "deadly"))
     wait_until(
-        lambda: kill_worker(node, only_when_busy=True) or "not assessed" in row_of(node.admin, "deadly")
+        lambda: kill_worker(node, only_when_busy=True) or "not_assessed" in row_of(node.admin, "deadly")
     )
     assert "failed 3 times: the worker died" in says(*reports_of(pacs, identity))["Reason not assessed"]
 
@@ -269,3 +271,14 @@ def test_a_second_node_on_the_same_folder_is_refused(node):
     dicom_port, web_port = map(str, free_ports(2))
     run = gleason_node("serve", "--data", node.data, "--dicom-port", dicom_port, "--web-port", web_port)
     assert (run.returncode, "another node" in run.stderr) == (2, True)
+
+
+def test_eight_scanners_send_at_once_while_a_slide_is_analysed(node, pacs, tmp_path):
+    identities = [identity_with(f"crowd-{number}") for number in range(8)]
+    slides = [small_slide(tmp_path / one.ContainerIdentifier, one) for one in identities]
+    send(node, small_slide(tmp_path, identity_with("busy"), long_drawing()))
+    wait_until(lambda: "analysing" in row_of(node.admin, "busy"))
+    with ThreadPoolExecutor(len(slides)) as scanners:
+        list(scanners.map(partial(send, node), slides))
+    for identity in identities:
+        assert says(*reports_of(pacs, identity))["Finding"] != "Not assessed"

@@ -1,0 +1,134 @@
+"""The starter model: from a cold start, in a warm worker, and on ten times the tissue."""
+
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from pkgutil import resolve_name
+from statistics import median
+from typing import Any
+from unittest.mock import patch
+
+from benchmarks.measuring import PRODUCT, apart, peak_mb, run, say, seconds
+from benchmarks.paper_recipe import patch_by_patch_s
+from benchmarks.slides import standard_slide, tenfold_slide
+from dicom_io.instance import Instance
+from models.arrays import Rgb
+from models.bundle import STARTER_BUNDLE, Bundle
+from models.regions import REGION_PX, side_by_side
+from models.runtime import Precision
+from models.shared_trunk import SharedTrunk
+from plugin.assessment import Assessment
+from plugin.loaded_model import load_model
+
+_REPEATS = 3
+_STAGES = {
+    "models.analysis.read_overview": "overview",
+    "models.analysis.segment": "tissue and pen",
+    "models.shared_trunk.SharedTrunk.score": "decoding and networks",
+    "models.analysis.find_cores": "cores and foci",
+    "models.analysis.split_into_cores": "cores and foci",
+    "models.analysis.find_foci": "cores and foci",
+    "models.analysis.grade_core": "trees",
+    "models.analysis.tissue_warnings": "warnings",
+    "models.spot_checks.Spots.read": "warnings",
+    "models.familiarity.Describer.__call__": "warnings",
+    "plugin.assessment.build_segmentation": "DICOM objects",
+    "plugin.assessment.build_report": "DICOM objects",
+    "plugin.assessment.build_regions": "DICOM objects",
+    "plugin.assessment.build_outlines": "DICOM objects",
+    "plugin.assessment.build_picture": "DICOM objects",
+    "plugin.assessment.Assessment._write": "DICOM objects",
+}
+
+
+@dataclass(frozen=True)
+class _Warm:
+    whole_s: float
+    bare_s: float
+    stages_s: dict[str, float]
+    first_s: float
+    peak_mb: float
+
+
+def measure(work: Path) -> None:
+    say("--help", seconds(lambda: run(PRODUCT, "--help"), 5), "s", most=0.5)
+    say("analyze, cold start included", cold_s(work), "s")
+    say(
+        "Paper's recipe patch by patch (another model), over that",
+        patch_by_patch_s() / cold_s(work),
+        "x",
+        least=200,
+    )
+    warm = apart(_warm, standard_slide(work))
+    say("In a warm worker", warm.whole_s, "s")
+    for stage, time_s in warm.stages_s.items():
+        say(f"  {stage}", time_s, "s")
+    say("The bare trunk on the same pixels", warm.bare_s, "s")
+    say("Warm worker over bare trunk", warm.whole_s / warm.bare_s, "x", most=1.25)
+    say("Peak memory", warm.peak_mb, "MB", most=2000)
+    tenfold_s, tenfold_mb = apart(_once, tenfold_slide(work))
+    say("Ten times the tissue: time", tenfold_s / warm.first_s, "x", most=10)
+    say("Ten times the tissue: memory", tenfold_mb / warm.peak_mb, "x", most=1.3)
+
+
+@cache
+def cold_s(work: Path) -> float:
+    slide = standard_slide(work)
+    with tempfile.TemporaryDirectory() as out:
+        return seconds(lambda: run(PRODUCT, "analyze", slide, "--out", out), _REPEATS)
+
+
+def _assess(slide: Path) -> None:
+    instances = [Instance.read(path) for path in slide.iterdir()]
+    with tempfile.TemporaryDirectory() as out:
+        result = Assessment(instances, Bundle.open(STARTER_BUNDLE), Path(out, "result")).run()
+    assert result.judged_share == 1, result.reason
+
+
+def _ensembles() -> SharedTrunk:
+    bundle = Bundle.open(STARTER_BUNDLE)
+    ensembles = load_model(bundle.folder, bundle.manifest.identity.id, Precision.AUTO).ensembles
+    assert isinstance(ensembles, SharedTrunk)
+    return ensembles
+
+
+def _once(slide: Path) -> tuple[float, float]:
+    _ensembles().trunk(REGION_PX)
+    return seconds(lambda: _assess(slide)), peak_mb()
+
+
+def _warm(slide: Path) -> _Warm:
+    first_s, first_mb = _once(slide)
+    trunk, regions = _ensembles().trunk(REGION_PX), []
+
+    def keep(_self: SharedTrunk, _region_px: int) -> Callable[[Rgb], object]:
+        return lambda batch: (regions.append(batch.copy()), trunk(batch))[1]  # type: ignore[func-returns-value]
+
+    def bare() -> None:
+        for _ in side_by_side(trunk, regions, _ensembles().runtime.threads):
+            pass
+
+    with patch.object(SharedTrunk, "trunk", keep):
+        _assess(slide)
+    stages_s: dict[str, float] = defaultdict(float)
+    with ExitStack() as patches:
+        for target, stage in _STAGES.items():
+            patches.enter_context(patch(target, _timed(resolve_name(target), stage, stages_s)))
+        pairs = [(seconds(lambda: _assess(slide)), seconds(bare)) for _ in range(_REPEATS)]
+    whole_s, bare_s = map(median, zip(*pairs, strict=True))
+    return _Warm(whole_s, bare_s, dict(stages_s), first_s, first_mb)
+
+
+def _timed(function: Callable[..., Any], stage: str, stages_s: dict[str, float]) -> Callable[..., Any]:
+    def timed(*arguments: Any) -> Any:
+        began = time.perf_counter()
+        value = function(*arguments)
+        stages_s[stage] += (time.perf_counter() - began) / _REPEATS
+        return value
+
+    return timed

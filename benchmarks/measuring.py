@@ -1,0 +1,59 @@
+"""Clocks, peak memory, and lines of the report."""
+
+import multiprocessing
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import median
+from typing import TypeVar
+
+from models.runtime import choose_runtime
+from plugin.process import set_up_process
+from plugin.terminal import console
+
+_T = TypeVar("_T")
+PRODUCT = Path(sys.executable).with_name("gleason-node")
+
+
+def seconds(action: Callable[[], object], repeats: int = 1) -> float:
+    """The median."""
+    times_s = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        action()
+        times_s.append(time.perf_counter() - began)
+    return median(times_s)
+
+
+def run(*command: str | Path) -> str:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def apart(function: Callable[..., _T], *arguments: object) -> _T:
+    """In a new process, so that it inherits no memory and no warm model."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), set_up_process) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def device() -> str:
+    return choose_runtime().device
+
+
+def peak_mb(process: int | str = "self") -> float:
+    (kib,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    return int(kib) * 1024 / 1e6
+
+
+def say(title: str, value: float | str, unit: str = "", *, least: float = 0, most: float = 0) -> None:
+    line = f"{title:<58}{value if isinstance(value, str) else f'{value:9,.2f}'} {unit}"
+    if not isinstance(value, str) and (least or most):
+        is_met = value >= least if least else value <= most
+        line += f"  (target {'≥' if least else '≤'} {least or most:g}: {'met' if is_met else 'MISSED'})"
+    console.print(line, soft_wrap=True)

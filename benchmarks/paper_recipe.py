@@ -1,0 +1,64 @@
+"""The paper's 60 networks, patch by patch and as the `paper` recipe runs them. Their weights are random."""
+
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measuring import apart, peak_mb, say, seconds
+from benchmarks.slides import PAPER_PATCHES, standard_slide
+from dicom_io.instance import Instance
+from dicom_io.pyramid import choose_pyramid
+from dicom_io.reader import open_pyramid
+from models.ensembles import load_ensembles
+from models.recipe import ENSEMBLE_CLASSES, PAPER
+from models.runtime import choose_runtime
+from models.slide import grading_level, read_overview
+from models.tissue import segment
+
+_BATCH = 8
+_TIMED = PAPER.model_copy(update={"members": 1})
+
+
+def measure(work: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        apart(_save_members, Path(folder))
+        time_s, memory_mb = apart(_shared, Path(folder), standard_slide(work))
+    ours_s = time_s * PAPER.members / _TIMED.members
+    say("The paper recipe, scaled up from 2 networks", ours_s, "s")
+    say("Patch by patch, over that", patch_by_patch_s() / ours_s, "x", least=3)
+    say("Peak memory", memory_mb, "MB", most=2000)
+
+
+@cache
+def patch_by_patch_s() -> float:
+    """The networks alone: reading the patches is left out."""
+    time_s = apart(_one_patch_s) * PAPER_PATCHES * PAPER.members * len(ENSEMBLE_CLASSES)
+    say("Paper's recipe patch by patch, scaled up from 5 batches", time_s, "s")
+    return time_s
+
+
+def _one_patch_s() -> float:
+    import keras
+
+    shape = PAPER.window_px, PAPER.window_px, 3
+    network = keras.applications.InceptionV3(weights=None, input_shape=shape, classes=2)
+    batch = np.random.default_rng(0).uniform(-1, 1, (_BATCH, *shape)).astype(np.float32)
+    network.predict_on_batch(batch)
+    return seconds(lambda: network.predict_on_batch(batch), 5) / _BATCH
+
+
+def _save_members(folder: Path) -> None:
+    from training.inception import Inception
+
+    for ensemble, classes in ENSEMBLE_CLASSES.items():
+        for name in _TIMED.member_files(ensemble):
+            Inception.build(classes).save(folder / name)
+
+
+def _shared(folder: Path, files: Path) -> tuple[float, float]:
+    ensembles = load_ensembles(folder, _TIMED, choose_runtime())
+    with open_pyramid(choose_pyramid([Instance.read(path) for path in files.iterdir()])) as slide:
+        masks = segment(read_overview(slide, PAPER.mask_um_per_px), PAPER.mask_um_per_px)
+        return seconds(lambda: ensembles.score(grading_level(slide), masks, lambda done: None)), peak_mb()

@@ -1,0 +1,65 @@
+"""The worklist's pages, at 1,200 slides and at 100,000."""
+
+import random
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy.orm import Session
+
+from benchmarks.measuring import say, seconds
+from conformance.node_process import NodeProcess
+from conformance.visitor import Visitor
+from plugin.data_folder import claim_data_folder
+from plugin.store.database import open_database
+from plugin.store.schema import CaseRow, SlideRow, State
+from plugin.store.standing import derive
+
+_SLIDES_PER_CASE = 12
+_QUERIES: dict[str, dict[str, str]] = {
+    "first page": {},
+    "search": {"q": "patient 77"},
+    "filter": {"show": "ungraded", "order": "newest"},
+    "page 2": {"page": "2"},
+}
+
+
+def measure(work: Path) -> None:
+    few, many = (_pages_s(work, slides) for slides in (1200, 100_000))
+    for name in _QUERIES:
+        say(f"Worklist of 100,000 slides, {name}", 1000 * many[name], "ms")
+        say("  over that of 1,200", many[name] / few[name], "x")
+
+
+def _pages_s(work: Path, slides: int) -> dict[str, float]:
+    with tempfile.TemporaryDirectory(dir=work) as scratch:
+        with claim_data_folder(data := Path(scratch, "data")) as folder:
+            _fill(folder.job_store, -(-slides // _SLIDES_PER_CASE))
+        with NodeProcess(data) as node:
+            visitor = node.visitor()
+            return {name: seconds(partial(_load, visitor, query), 21) for name, query in _QUERIES.items()}
+
+
+def _load(visitor: Visitor, query: dict[str, str]) -> None:
+    assert "/cases/" in visitor.get("/", **query).text
+
+
+def _fill(path: Path, cases: int) -> None:
+    rng = random.Random(0)
+    with Session(engine := open_database(path)) as session, session.begin():
+        for number in range(cases):
+            slides = [_slide(number, own, rng) for own in range(_SLIDES_PER_CASE)]
+            derive(case := CaseRow(study_uid=f"1.{number}", slides=slides), slides)
+            session.add(case)
+    engine.dispose()
+
+
+def _slide(case: int, number: int, rng: random.Random) -> SlideRow:
+    isup = rng.randint(1, 5) * (rng.random() < 0.2)
+    return SlideRow(
+        study_uid=f"1.{case}", series_uid=f"1.{case}.{number}", container_id=f"S{case}-{number}",
+        accession_number=f"A{case}", patient_id=str(case), patient_name=f"Patient^{case}",
+        state=State.DONE, note="", revision=1, attempts=1, received_at=time.time() - 60 * case, due_at=0,
+        status="cancer" if isup else "benign", isup=isup, cancer_probability=rng.random(),
+    )  # fmt: skip
