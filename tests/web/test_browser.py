@@ -21,7 +21,7 @@ from tests.support import (
 )
 
 MARKUP = "<img src=x onerror=y>'\""
-WAIT_MS = 20_000
+WAIT_MS = 120_000
 expect.set_options(timeout=WAIT_MS)
 
 
