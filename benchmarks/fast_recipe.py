@@ -26,6 +26,7 @@ from plugin.assessment import Assessment
 from plugin.loaded_model import load_model
 
 _REPEATS = 3
+_WARNINGS = "warnings, beside cores and trees"
 _STAGES = {
     "models.analysis.read_overview": "overview",
     "models.analysis.segment": "tissue and pen",
@@ -34,9 +35,9 @@ _STAGES = {
     "models.analysis.split_into_cores": "cores and foci",
     "models.analysis.find_foci": "cores and foci",
     "models.analysis.grade_core": "trees",
-    "models.analysis.tissue_warnings": "warnings",
-    "models.spot_checks.Spots.read": "warnings",
-    "models.familiarity.Describer.__call__": "warnings",
+    "models.analysis.tissue_warnings": _WARNINGS,
+    "models.spot_checks.Spots.read": _WARNINGS,
+    "models.familiarity.Describer.__call__": _WARNINGS,
     "plugin.assessment.build_segmentation": "DICOM objects",
     "plugin.assessment.build_report": "DICOM objects",
     "plugin.assessment.build_regions": "DICOM objects",

@@ -98,15 +98,14 @@ def _draw_tissue(page: Image.Image, top: int, findings: Findings, maps: Maps) ->
     """The tissue as it is and under its heat map, side by side or one above the other."""
     um_per_px, judged = maps.heat_maps.mask_um_per_px, maps.heat_maps.windows.judged
     heat = maps.heat_maps.render("cancer", Spacing(um_per_px, um_per_px), *judged.shape[::-1]) / CERTAIN
-    heated = maps.overview + 0.75 * heat[..., None].astype(np.float32) * (
-        np.array(_HEAT, np.float32) - maps.overview
-    )
+    heated, hot = maps.overview.copy(), heat > 0
+    heated[hot] = heated[hot] + 0.75 * heat[hot, None] * (np.array(_HEAT, np.float32) - heated[hot])
     box = Image.fromarray(judged).getbbox() or (0, 0, 1, 1)
     is_tall = box[3] - box[1] > box[2] - box[0]
     width, height = _WIDTH_PX - 2 * _MARGIN_PX, max(_HEIGHT_PX - top - 2 * _MARGIN_PX, 80)
     pane = (width // 2 - 10, height) if is_tall else (width, height // 2 - 10)
     draw = ImageDraw.Draw(page)
-    for place, pixels in enumerate((maps.overview, heated.astype(np.uint8))):
+    for place, pixels in enumerate((maps.overview, heated)):
         picture = ImageOps.contain(Image.fromarray(pixels).crop(box), pane, Image.Resampling.BICUBIC)
         corner = (
             _MARGIN_PX + place * is_tall * (pane[0] + 20),

@@ -1,5 +1,6 @@
 """The method, step by step, on one slide."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from models.bundle import REFERENCE_FILE, Bundle, Manifest
@@ -53,21 +54,27 @@ def analyse(
     require_judged(windows, masks)
     heat_maps = HeatMaps.of(windows, scores, um_per_px)
 
-    layout = find_cores(windows.judged, um_per_px)
-    scored = split_into_cores(windows, scores, layout, um_per_px)
-    cores = [grade_core(core, model.trees, model.manifest.rule) for core in scored]
-    outlines = find_foci(heat_maps, layout, cores)
+    def check() -> tuple[float, list[str]]:
+        spots = Spots.read(level, masks, windows, recipe)
+        described = model.ensembles.describer(spots.pixels, spots.tissue)
+        unfamiliarity = model.reference.distance(described) / model.manifest.familiar_distance
+        return unfamiliarity, tissue_warnings(overview, masks) + spot_warnings(spots, unfamiliarity)
+
+    with ThreadPoolExecutor(1) as beside:
+        checked = beside.submit(check)
+        layout = find_cores(windows.judged, um_per_px)
+        scored = split_into_cores(windows, scores, layout, um_per_px)
+        cores = [grade_core(core, model.trees, model.manifest.rule) for core in scored]
+        outlines = find_foci(heat_maps, layout, cores)
     cores = [
         with_gaps(core, number, outlines).model_copy(update={"midline_mm": line})
         for number, (core, line) in enumerate(zip(cores, layout.midlines_mm, strict=True), 1)
     ]
 
-    spots = Spots.read(level, masks, windows, recipe)
-    described = model.ensembles.describer(spots.pixels, spots.tissue)
-    unfamiliarity = model.reference.distance(described) / model.manifest.familiar_distance
+    unfamiliarity, warnings = checked.result()
     judged_share = masks.area_mm2(windows.judged) / masks.area_mm2(masks.tissue | masks.hidden)
     findings = slide_findings(cores, judged_share, unfamiliarity, serial_sections)
-    findings = findings.with_warnings(tissue_warnings(overview, masks) + spot_warnings(spots, unfamiliarity))
+    findings = findings.with_warnings(warnings)
     return findings.model_copy(update={"foci": tuple(one.focus for one in outlines)}), Maps(
         overview, heat_maps, outlines
     )

@@ -95,7 +95,7 @@ def _project(pixels: Ints, corners: Floats, reach: float) -> Midline:
     at_corner = np.append(0, np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum())
     along = np.arange(0, at_corner[-1], 0.5)
     points = np.column_stack([np.interp(along, at_corner, coordinate) for coordinate in line.T])
-    distances, nearest = KDTree(points).query(pixels)
+    distances, nearest = KDTree(points, leafsize=64).query(pixels)
     # At a slanting or bent end, a corner reaches further than the line itself does.
     central = nearest[distances <= np.quantile(distances, _CENTRAL_SHARE)]
     first, last = central.min(), central.max()

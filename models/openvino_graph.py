@@ -99,7 +99,7 @@ def _convolution(config: _Config, weights: list[Floats], node: Any) -> Any:
     if config["groups"] != 1 or max(config["dilation_rate"]) != 1:
         raise UnknownLayerError("a grouped or dilated convolution")
     pads, kernel = _padding(config, config["kernel_size"]), weights[0].transpose(3, 2, 0, 1).copy()
-    node = ops.convolution(node, kernel, config["strides"], pads, pads, [1, 1])
+    node = ops.convolution(node, ov.op.Constant(kernel), config["strides"], pads, pads, [1, 1])
     return ops.add(node, weights[1].reshape(1, -1, 1, 1)) if config["use_bias"] else node
 
 

@@ -15,6 +15,7 @@ from models.runtime import Network, Precision, processor_cores
 _logger = logging.getLogger(__name__)
 
 _MOST_STREAMS = 4  # each holds a region's activations
+_LEAST_SIDE_PX = 96  # Inception needs 75
 
 
 class OpenVinoRuntime:
@@ -41,7 +42,11 @@ class OpenVinoRuntime:
             "INFERENCE_NUM_THREADS": processor_cores(),
             "ENABLE_CPU_PINNING": False,
         }
-        return _Network(self, self._core.compile_model(graph, "CPU", settings), largest, layers)
+        network = _Network(self, self._core.compile_model(graph, "CPU", settings), largest, layers)
+        # The bindings set up statics in their first call, and deadlock if two threads make it at once.
+        smallest = (1, _LEAST_SIDE_PX, _LEAST_SIDE_PX, 3) if len(largest) == 4 else (1, *largest[1:])
+        network(np.zeros(smallest, np.uint8) if len(largest) == 4 else np.zeros(smallest, np.float32))
+        return network
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,8 @@ def spot_warnings(spots: Spots, unfamiliarity: float) -> list[str]:
 
 def _other_stain_share(overview: Rgb, masks: Segmentation) -> float:
     """H&E absorbs green most by far. DAB absorbs more blue, and haematoxylin alone as much red."""
-    coloured = (np.ptp(overview, axis=-1) > _LEAST_STAIN_CHROMA) & (overview.min(axis=-1) < 215) & ~masks.pen
+    channels = np.moveaxis(overview, -1, 0).copy()  # NumPy is slow along a short last axis
+    coloured = (np.ptp(channels, axis=0) > _LEAST_STAIN_CHROMA) & (channels.min(axis=0) < 215) & ~masks.pen
     red, green, blue = -np.log((overview[coloured].T + 1.0) / 256)
     least = np.maximum(
         _LEAST_GREEN_EXCESS[0] * np.maximum(red, blue), _LEAST_GREEN_EXCESS[1] * (red + blue) / 2

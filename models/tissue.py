@@ -35,8 +35,8 @@ class Segmentation:
 
 def tint(pixels: Rgb) -> Floats:
     """How much more green than red and blue is absorbed: both dyes of H&E do that, dirt does not."""
-    red, green, blue = np.moveaxis(pixels, -1, 0)
-    return np.asarray((red.astype(np.float32) + blue) / 2 - green)
+    red, green, blue = cv2.split(pixels)
+    return np.asarray(cv2.addWeighted(red, 0.5, blue, 0.5, 0, dtype=cv2.CV_32F) - green, np.float32)
 
 
 def segment(overview: Rgb, um_per_px: float) -> Segmentation:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import xgboost
 
 from models.arrays import Floats
 from models.features import Features
+from models.lean_xgboost import xgboost
 
 _BOOSTERS = ("cancer", "grade", "length")
 

@@ -45,7 +45,13 @@ class Windows:
 
     def total(self, values: Floats | Mask) -> Floats:
         """For each window, the sum of a map over the judged tissue in its central cell."""
-        return np.asarray(cell_sums(values * self.judged, self.cell_side)[tuple(self.cells.T)], np.float64)
+        offsets = np.arange(self.cell_side)
+        rows = (self.cells[:, 0, None] * self.cell_side + offsets)[:, :, None]
+        columns = (self.cells[:, 1, None] * self.cell_side + offsets)[:, None, :]
+        height, width = self.judged.shape
+        places = np.minimum(rows, height - 1), np.minimum(columns, width - 1)
+        counted = self.judged[places] & (rows < height) & (columns < width)
+        return np.asarray((values[places] * counted).sum(axis=(1, 2), dtype=np.float32), np.float64)
 
 
 def cell_sums(values: Floats | Mask, side: int) -> Floats:

@@ -86,6 +86,7 @@ def test_a_layer_that_openvino_is_not_given_is_left_to_keras(tmp_path):
     assert "Keras" in runtime.device
 
 
+@pytest.mark.long
 def test_the_paper_recipe_gives_a_lone_window_what_keras_does_and_keeps_neighbours_in_place(tmp_path):
     keras.utils.set_random_seed(0)
     recipe, slide = PAPER.model_copy(update={"members": 1}), as_pyramid(draw_core([0, 5], 0.5)[500:800])
@@ -141,3 +142,9 @@ def test_on_a_processor_neither_tensorflow_nor_telemetry_is_loaded():
         for name in loaded
         if name.startswith(("tensorflow", "keras", "openvino_tele", "openvino.tools.ovc"))
     ]
+
+
+def test_a_network_has_run_once_before_threads_can_share_it():
+    """Two first calls at once can deadlock in OpenVINO's bindings, too rarely for a test to wait for."""
+    network = OpenVinoRuntime().load(STARTER_BUNDLE / "trunk.keras", (1, 256, 256, 3))
+    assert network._idle.get_nowait().get_output_tensor().size > 0

@@ -134,6 +134,7 @@ def test_a_scheduler_restarted_mid_slide_changes_nothing(cluster, node, undistur
     assert findings(node, identity) == undisturbed
 
 
+@pytest.mark.long
 def test_analyze_gives_on_the_cluster_what_it_gives_here(cluster, workers, tmp_path):
     for name in "ab":
         small_slide(tmp_path / "slides" / name, identity_with(name))

@@ -26,7 +26,7 @@ def repository(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.parametrize("origin", ["wheel", pytest.param("git", marks=pytest.mark.long)])
 def test_it_analyses_a_slide_with_no_network(repository, tmp_path, origin):
     offline = without_network()
     package = f"git+{repository.as_uri()}"

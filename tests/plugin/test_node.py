@@ -260,6 +260,7 @@ def test_a_slide_that_kills_its_worker_is_given_up(node, pacs, tmp_path):
     assert "failed 3 times: the worker died" in says(*reports_of(pacs, identity))["Reason not assessed"]
 
 
+@pytest.mark.long
 def test_the_node_goes_on_after_dask_has_given_up_on_its_worker(node, pacs, tmp_path):
     wait_until(lambda: "the workers are gone" in node.log or kill_worker(node, only_when_busy=False))
     identity = identity_with("harmless")
@@ -273,6 +274,7 @@ def test_a_second_node_on_the_same_folder_is_refused(node):
     assert (run.returncode, "another node" in run.stderr) == (2, True)
 
 
+@pytest.mark.long
 def test_eight_scanners_send_at_once_while_a_slide_is_analysed(node, pacs, tmp_path):
     identities = [identity_with(f"crowd-{number}") for number in range(8)]
     slides = [small_slide(tmp_path / one.ContainerIdentifier, one) for one in identities]

@@ -47,6 +47,7 @@ def test_a_backup_of_a_running_node_restores_and_sigterm_drains(tmp_path):
     assert len(list(node.data.glob("spool/*"))) == 3
 
 
+@pytest.mark.long
 def test_a_slide_that_runs_past_its_time_is_set_aside(tmp_path):
     with Pacs() as pacs, node_with(tmp_path, "analysis_minutes = 0.002", "--pacs", pacs.address) as node:
         send_files(small_slide(tmp_path, pixels=long_drawing()), node.dicom_port)

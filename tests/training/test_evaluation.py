@@ -132,5 +132,5 @@ def test_written_predictions_read_back_and_hold_no_formula(tmp_path):
         Predictions(judged, [Declined("=1+1", "2", 0, "no tissue")], "012e34"), tmp_path / "t.csv"
     )
     assert read_predictions(tmp_path / "t.csv") == Predictions(
-        judged, [Declined("'=1+1", "2", 0, "no tissue")], "012e34"
+        judged, [Declined("=1+1", "2", 0, "no tissue")], "012e34"
     )

@@ -33,6 +33,7 @@ def test_relevance_is_conserved_through_inception():
     assert relevance.sum() == pytest.approx(probability, rel=0.01)
 
 
+@pytest.mark.long
 def test_the_command_draws_a_chosen_region(tmp_path):
     small_slide(tmp_path / "slide")
     command = "explain", tmp_path / "slide", "--out", tmp_path / "out", "--region"

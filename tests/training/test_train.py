@@ -36,7 +36,7 @@ def trained(drawn_cohort, tiny_preset, tmp_path_factory):
     """On two Dask workers, killed after its first networks, and started again."""
     folder = tmp_path_factory.mktemp("trained")
     (folder / "notes.md").write_text("## Licence\n\nDrawings {only}.")
-    options = "--trunk", tiny_preset, "--members", "3", "--steps", "60", "--batch-size", "12"
+    options = "--trunk", tiny_preset, "--members", "3", "--steps", "5", "--batch-size", "12"
     command = "train", drawn_cohort, "--out", folder / "m", "--notes", folder / "notes.md", *options
     first = folder / "m.work/ensembles-without-fold-1"
     with subprocess.Popen(
@@ -58,8 +58,11 @@ def test_a_killed_run_goes_on_from_what_was_finished(trained):
     assert trained.log.count("Training networks") > 2  # progress within the workers' tasks
 
 
-def test_the_new_model_tells_new_drawings_apart(trained):
-    model = Model.load(Bundle.open(trained.bundle))
+@pytest.mark.long
+def test_a_new_model_tells_new_drawings_apart(drawn_cohort, tiny_preset, tmp_path):
+    options = "--trunk", tiny_preset, "--members", "3", "--steps", "60", "--batch-size", "12"
+    gleason_node("train", drawn_cohort, "--out", tmp_path / "m", *options, check=True)
+    model = Model.load(Bundle.open(tmp_path / "m"))
     benign, cancer = (analyse(as_pyramid(draw_core([n], 2, seed=7)), model)[0] for n in (0, 5))
     assert cancer.status == "cancer"
     assert cancer.cancer_probability > benign.cancer_probability + 0.3

@@ -86,6 +86,7 @@ def test_likely_benign_holds_only_what_the_calibrated_model_judged(node, slides,
     assert names(node, show="likely_benign") == []
 
 
+@pytest.mark.long
 def test_slides_unlike_the_calibration_set_raise_the_alarm(node, calibrated, tmp_path):
     assert f"It takes {LEAST_CASES} cases" in node.admin.get("/site").text
     for number in range(LEAST_CASES):
