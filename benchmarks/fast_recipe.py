@@ -38,11 +38,11 @@ _STAGES = {
     "models.analysis.tissue_warnings": _WARNINGS,
     "models.spot_checks.Spots.read": _WARNINGS,
     "models.familiarity.Describer.__call__": _WARNINGS,
-    "plugin.assessment.build_segmentation": "DICOM objects",
+    "dicom_io.segmentation.build_segmentation": "DICOM objects",
     "plugin.assessment.build_report": "DICOM objects",
-    "plugin.assessment.build_regions": "DICOM objects",
-    "plugin.assessment.build_outlines": "DICOM objects",
-    "plugin.assessment.build_picture": "DICOM objects",
+    "dicom_io.regions.build_regions": "DICOM objects",
+    "dicom_io.regions.build_outlines": "DICOM objects",
+    "dicom_io.picture.build_picture": "DICOM objects",
     "plugin.assessment.Assessment._write": "DICOM objects",
 }
 

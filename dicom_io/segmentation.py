@@ -12,7 +12,8 @@ from dicom_io.instance import Instance
 from dicom_io.provenance import Provenance
 from dicom_io.pyramid import LevelFiles
 from models.findings import RESEARCH_USE_ONLY
-from models.heat_maps import CERTAIN, HEAT_MAP_NAMES, HeatMaps
+from models.heat_maps import CERTAIN, HeatMaps
+from models.scores import HEAT_MAP_NAMES
 from models.slide import Spacing
 
 _LARGEST_PIXEL_UM = 50

@@ -14,7 +14,6 @@ from pydicom import dcmread
 from dicom_io.instance import Instance
 from dicom_io.overview import load_overview
 from dicom_io.pyramid import choose_pyramid, finer_levels
-from dicom_io.reader import open_levels
 from models.slide import Box, read_scaled
 
 TILE_PX = 512
@@ -25,6 +24,8 @@ class DeepZoom:
     """At depth 0 a pixel is `um_per_px` wide, and at each depth twice that of the one before."""
 
     def __init__(self, instances: Sequence[Instance], overview: Path | None) -> None:
+        from dicom_io.reader import open_levels  # large, and needed only once a slide is viewed
+
         pyramid, closer = choose_pyramid(instances), ExitStack()
         weakref.finalize(self, closer.close)  # not before the last tile that is under way
         files = (*finer_levels(instances, pyramid.graded), pyramid.graded, *pyramid.coarser)

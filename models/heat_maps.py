@@ -6,11 +6,10 @@ import numpy as np
 from scipy import ndimage
 
 from models.arrays import Floats, Ints
-from models.scores import PATTERNS, Scores
+from models.scores import HEAT_MAP_NAMES, Scores
 from models.slide import Spacing
 from models.windows import Windows
 
-HEAT_MAP_NAMES = ("cancer", *(f"pattern-{pattern}" for pattern in PATTERNS))
 CERTAIN = 255
 
 

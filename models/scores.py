@@ -7,6 +7,7 @@ import numpy as np
 from models.arrays import Floats, Ints, Mask
 
 PATTERNS = (3, 4, 5)
+HEAT_MAP_NAMES = ("cancer", *(f"pattern-{pattern}" for pattern in PATTERNS))
 
 
 @dataclass(frozen=True)

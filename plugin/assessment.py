@@ -1,10 +1,10 @@
 """From a slide's files to a folder of results. `analyze` and the node's workers both come here."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydicom import Dataset, dcmread
 
@@ -12,24 +12,20 @@ from dicom_io.codes import SiteCodes, replace_codes
 from dicom_io.instance import Instance
 from dicom_io.kinds import Kind
 from dicom_io.overview import save_overview
-from dicom_io.picture import build_picture
 from dicom_io.provenance import Provenance
-from dicom_io.pyramid import LevelFiles, Pyramid, choose_pyramid
-from dicom_io.reader import open_pyramid
-from dicom_io.regions import build_outlines, build_regions
+from dicom_io.pyramid import choose_pyramid
 from dicom_io.report import build_report
-from dicom_io.scanner_file import open_scanner_file
-from dicom_io.segmentation import build_segmentation, why_no_heat_maps
 from dicom_io.specimen import Origin, origin_of
 from models.bundle import Bundle
 from models.errors import NotAssessableError
 from models.files import new_folder
 from models.findings import Findings, Status, not_assessed
-from models.heat_maps import HEAT_MAP_NAMES
-from models.maps import Maps
 from models.runtime import Precision
-from models.slide import Slide
+from models.scores import HEAT_MAP_NAMES
 from plugin.result import OVERVIEW_FILE, RESULT_FILE, SlideResult
+
+if TYPE_CHECKING:
+    from models.maps import Maps
 
 _logger = logging.getLogger(__name__)
 
@@ -51,24 +47,33 @@ class Assessment:
     earlier_folders: Sequence[Path] = ()  # of this slide's results, the oldest first
 
     def run(self, progress: Callable[[float], None] = lambda done: None) -> SlideResult:
-        # Only here, so that the listener, which just declines slides, loads no networks.
+        # Only here, so that the listener, which just declines slides, loads no networks and stays small.
+        from dicom_io.picture import build_picture
+        from dicom_io.reader import open_pyramid
+        from dicom_io.regions import build_outlines, build_regions
+        from dicom_io.scanner_file import open_scanner_file
+        from dicom_io.segmentation import build_segmentation, why_no_heat_maps
         from models.analysis import analyse
         from plugin.loaded_model import load_model
 
         try:
             pyramid = choose_pyramid(self.instances)
             model = load_model(self.bundle.folder, self.bundle.manifest.identity.id, self.choices.precision)
-            with _open(pyramid) as slide:
+            first = pyramid.graded.first
+            with open_scanner_file(first.path) if first.is_scanner_file else open_pyramid(pyramid) as slide:
                 findings, maps = analyse(slide, model, progress, self.choices.serial_sections)
         except NotAssessableError as error:
             return self.decline(str(error))
         if pyramid.is_partial and findings.status == Status.BENIGN:
             return self.decline("too little judged: the graded level covers only a part of the slide")
-        provenance = Provenance(pyramid.graded.first, self.bundle.manifest.identity)
+        provenance = Provenance(first, self.bundle.manifest.identity)
         unplaced = why_no_heat_maps(provenance.source)
         findings = findings.with_warnings([*pyramid.warnings, *filter(None, [unplaced])])
         has_maps = findings.status != Status.NOT_ASSESSED and not unplaced
-        objects = dict(_heat_maps(maps, pyramid.graded, provenance)) if has_maps else {}
+        objects: dict[str, Dataset] = {
+            f"{name}.dcm": build_segmentation(name, maps.heat_maps, pyramid.graded, provenance)
+            for name in (HEAT_MAP_NAMES if has_maps else ())
+        }
         report = build_report(findings, provenance, pyramid.graded.parts, self._predecessor(Kind.REPORT))
         objects[Kind.REPORT.file_name] = report
         if has_maps and maps.outlines:
@@ -81,6 +86,8 @@ class Assessment:
         return self._write(findings, provenance.source, objects, maps, model.device)
 
     def decline(self, reason: str) -> SlideResult:
+        from dicom_io.picture import build_picture
+
         findings = not_assessed(reason)
         if not self.instances:
             return self._write(findings, None, {})
@@ -111,7 +118,7 @@ class Assessment:
         findings: Findings,
         source: Instance | None,
         objects: dict[str, Dataset],
-        maps: Maps | None = None,
+        maps: "Maps | None" = None,
         device: str | None = None,
     ) -> SlideResult:
         result = SlideResult(
@@ -131,15 +138,3 @@ class Assessment:
                 save_overview(maps.overview, maps.heat_maps.mask_um_per_px, draft / OVERVIEW_FILE)
             (draft / RESULT_FILE).write_text(result.model_dump_json(indent=2) + "\n", "utf-8")
         return result
-
-
-def _open(pyramid: Pyramid) -> AbstractContextManager[Slide]:
-    first = pyramid.graded.first
-    return open_scanner_file(first.path) if first.is_scanner_file else open_pyramid(pyramid)
-
-
-def _heat_maps(maps: Maps, level: LevelFiles, provenance: Provenance) -> Iterator[tuple[str, Dataset]]:
-    return (
-        (f"{name}.dcm", build_segmentation(name, maps.heat_maps, level, provenance))
-        for name in HEAT_MAP_NAMES
-    )

@@ -12,8 +12,7 @@ from dicom_io.instance import DamagedFileError, Instance, NotASlideError
 from dicom_io.viewing import TILE_PX, DeepZoom, heat_map_extent_mm, heat_map_png
 from models.errors import NotAssessableError
 from models.gleason import isup_of
-from models.heat_maps import HEAT_MAP_NAMES
-from models.scores import PATTERNS
+from models.scores import HEAT_MAP_NAMES, PATTERNS
 from plugin.result import OVERVIEW_FILE, RESULT_FILE
 from plugin.store.schema import SETTLED, ResultRow, ReviewRow, SlideRow
 from plugin.web.parts import case_or_404, node, slide_or_404

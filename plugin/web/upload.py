@@ -12,7 +12,6 @@ from urllib.parse import unquote
 from flask import Blueprint, abort, render_template, request
 from pydicom.misc import is_dicom
 
-from dicom_io.conversion import Identity, convert
 from models.errors import GleasonError
 from models.files import DRAFT_PREFIX
 from plugin.peers.multipart import CHUNK_BYTES
@@ -69,6 +68,8 @@ def _stored(file: IncomingFile) -> str:
 
 def _convert(path: Path, folder: Path) -> None:
     """In a process of its own, since a damaged file can crash OpenSlide."""
+    from dicom_io.conversion import Identity, convert  # large, and seldom needed
+
     patient_id, name, accession, file_name = (
         unquote(request.headers.get(f"X-{field}", "")).strip()
         for field in ("Patient-Id", "Patient-Name", "Accession", "File-Name")

@@ -148,3 +148,9 @@ def test_a_network_has_run_once_before_threads_can_share_it():
     """Two first calls at once can deadlock in OpenVINO's bindings, too rarely for a test to wait for."""
     network = OpenVinoRuntime().load(STARTER_BUNDLE / "trunk.keras", (1, 256, 256, 3))
     assert network._idle.get_nowait().get_output_tensor().size > 0
+
+
+def test_the_listener_loads_no_networks_and_no_image_processing():
+    script = "import sys, plugin.node; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"tensorflow", "keras", "openvino", "xgboost", "cv2", "scipy", "wsidicom"} & set(loaded)

@@ -113,6 +113,7 @@ def test_urgent_slides_go_first(cluster, node, tmp_path):
     assert node.log.partition(": analysing on")[0].endswith(f"Slide {urgent['number']}")
 
 
+@pytest.mark.long
 def test_a_worker_killed_mid_slide_changes_nothing(node, workers, undisturbed, tmp_path):
     identity = identity_with("killed")
     send(node, small_slide(tmp_path, identity, long_drawing()))

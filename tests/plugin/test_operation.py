@@ -18,6 +18,7 @@ def node_with(folder, settings, *options):
     return NodeProcess(folder / "data", "--config", folder / "node.toml", *options)
 
 
+@pytest.mark.long
 def test_a_backup_of_a_running_node_restores_and_sigterm_drains(tmp_path):
     """The first slide's report waits for a PACS. The second is not yet analysed when the backup is made."""
     first, second = identity_with("first"), identity_with("second")

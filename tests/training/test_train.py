@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from types import SimpleNamespace
 
 import keras
@@ -30,6 +31,14 @@ from training.cohort import read_cohort
 from training.inception import Inception
 from training.run import Run
 
+# The command, with fewer composite cores: the recipe's 1,800 take minutes.
+BRIEF = (
+    sys.executable,
+    "-c",
+    "from models.recipe import FAST, RECIPES; from plugin.cli import main; "
+    "RECIPES[FAST.name] = FAST.model_copy(update={'composite_cores': 240, 'altered_cores': 0}); main()",
+)
+
 
 @pytest.fixture(scope="module")
 def trained(drawn_cohort, tiny_preset, tmp_path_factory):
@@ -39,16 +48,14 @@ def trained(drawn_cohort, tiny_preset, tmp_path_factory):
     options = "--trunk", tiny_preset, "--members", "3", "--steps", "5", "--batch-size", "12"
     command = "train", drawn_cohort, "--out", folder / "m", "--notes", folder / "notes.md", *options
     first = folder / "m.work/ensembles-without-fold-1"
-    with subprocess.Popen(
-        [PROGRAMS / "gleason-node", *command, "--workers", "2"], stderr=subprocess.PIPE
-    ) as killed:
+    with subprocess.Popen([*BRIEF, *command, "--workers", "2"], stderr=subprocess.PIPE) as killed:
         wait_until(lambda: first.exists() or killed.poll() is not None, 400)
         killed.kill()
         log = killed.stderr.read().decode()
     assert first.exists(), log
     assert not (folder / "m").exists()
     written = (first / "trunk.keras").stat().st_mtime_ns
-    assert (run := gleason_node(*command)).returncode == 0, run.stderr
+    subprocess.run([*BRIEF, *command], check=True)
     return SimpleNamespace(bundle=folder / "m", first=first, written=written, command=command, log=log)
 
 
@@ -108,6 +115,7 @@ def test_the_command_never_overwrites_a_folder(drawn_cohort, tmp_path):
     assert (tmp_path / "thesis.txt").read_text() == "precious"
 
 
+@pytest.mark.long
 def test_imagenet_weights_that_cannot_be_fetched_stop_the_run_at_once(drawn_cohort, tmp_path):
     command = PROGRAMS / "gleason-node", "train", drawn_cohort, "--recipe", "paper", "--out", tmp_path / "m"
     environment = os.environ | {"KERAS_HOME": str(tmp_path / "keras")}
@@ -123,6 +131,7 @@ def test_inception_starts_from_a_file_that_the_user_names(tmp_path):
     assert all(map(np.array_equal, ours, published.get_weights()))
 
 
+@pytest.mark.long
 def test_members_of_the_paper_recipe_train_apart_and_score_at_full_geometry(trained, drawn_cohort, tmp_path):
     """Two members from random weights, one step each. The test below takes them through the commands."""
     recipe = PAPER.model_copy(update={"first_weights": "random", "members": 2, "steps": 1, "batch_size": 2})
