@@ -11,7 +11,7 @@ from models.recipe import FAST
 
 _PACKAGES = (
     "wsinfer==0.6.1",
-    "torch",
+    "torch<2.9",  # WSInfer needs TorchScript, which the newest releases lack
     "torchvision",
     "openslide-python",
     "openslide-bin",
