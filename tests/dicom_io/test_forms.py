@@ -48,6 +48,7 @@ def test_every_form_gives_the_same_pixels_grade_and_length(name, pixels, expecte
     assert_same_findings(assess(paths, tmp_path / "out"), expected)
 
 
+@pytest.mark.long
 def test_a_scanners_file_gives_the_same_converted_or_not(expected, tmp_path):
     assert gleason_node("convert", whole_core(), "--out", tmp_path / "dicom").returncode == 0
     assert [dciodvfy_errors(path) for path in (tmp_path / "dicom").iterdir()] == [[]] * 3

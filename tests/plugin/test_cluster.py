@@ -103,6 +103,7 @@ def test_a_worker_with_another_bundle_or_version_is_refused(cluster, node, tmp_p
     assert "analysing on" not in node.log
 
 
+@pytest.mark.long
 def test_urgent_slides_go_first(cluster, node, tmp_path):
     for name, attributes in {"routine-2": {}, "urgent": {"RequestedProcedurePriority": "STAT"}}.items():
         send(node, small_slide(tmp_path / name, identity_with(name, **attributes)))
@@ -125,6 +126,7 @@ def test_a_worker_killed_mid_slide_changes_nothing(node, workers, undisturbed, t
     assert "the analysis failed: the worker died" in node.log
 
 
+@pytest.mark.long
 def test_a_scheduler_restarted_mid_slide_changes_nothing(cluster, node, undisturbed, tmp_path):
     identity = identity_with("orphaned")
     send(node, small_slide(tmp_path, identity, long_drawing()))

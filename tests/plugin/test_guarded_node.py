@@ -209,6 +209,7 @@ def test_doctor_names_what_is_wrong_and_passes_the_rest(site):
     assert "it analysed a drawing" in run.stdout
 
 
+@pytest.mark.long
 def test_check_pacs_names_each_refusal_and_the_setting_that_avoids_it():
     def answer(dataset):
         return 0xA900 if dataset.Modality == "SEG" else 0

@@ -75,6 +75,7 @@ def test_conformal_sets_cover_each_class_alike():
         assert np.mean([len(own) for own in sets]) < 3
 
 
+@pytest.mark.long
 def test_a_calibrated_bundle_is_served_under_its_name_and_is_not_tested_on_its_own_patients(tmp_path):
     starter = Bundle.open(STARTER_BUNDLE).manifest
     write_predictions(Predictions(site(200), [], starter.identity.id), tmp_path / "t.csv")
@@ -102,6 +103,7 @@ def test_a_calibrated_bundle_is_served_under_its_name_and_is_not_tested_on_its_o
     assert "a leak: the model was calibrated on a patient p3" in leak.stderr
 
 
+@pytest.mark.long
 def test_a_cohort_is_judged_by_a_bundle_and_only_its_test_rows(tmp_path):
     small_slide(tmp_path / "coarse", downsamples=[4])
     small_slide(tmp_path / "training")

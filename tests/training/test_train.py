@@ -13,7 +13,7 @@ from conformance.phantom import as_pyramid, draw_core
 from models.analysis import Model, analyse
 from models.bundle import Bundle
 from models.ensembles import load_ensembles
-from models.recipe import PAPER
+from models.recipe import FAST, PAPER
 from models.runtime import Precision, choose_runtime
 from models.slide import read_overview
 from models.tissue import segment
@@ -59,6 +59,7 @@ def trained(drawn_cohort, tiny_preset, tmp_path_factory):
     return SimpleNamespace(bundle=folder / "m", first=first, written=written, command=command, log=log)
 
 
+@pytest.mark.long
 def test_a_killed_run_goes_on_from_what_was_finished(trained):
     assert (trained.first / "trunk.keras").stat().st_mtime_ns == trained.written
     assert not list(trained.first.parent.glob("**/.draft-*"))
@@ -75,6 +76,7 @@ def test_a_new_model_tells_new_drawings_apart(drawn_cohort, tiny_preset, tmp_pat
     assert cancer.cancer_probability > benign.cancer_probability + 0.3
 
 
+@pytest.mark.long
 def test_the_seed_alone_decides_the_weights_not_the_worker_or_the_order(trained, drawn_cohort, tmp_path):
     recipe, here = Bundle.open(trained.bundle).manifest.recipe, tmp_path / trained.first.name
     sets = Run(read_cohort([drawn_cohort]), recipe, 0, trained.first.parent, print)._patch_sets(0)
@@ -85,6 +87,7 @@ def test_the_seed_alone_decides_the_weights_not_the_worker_or_the_order(trained,
             np.testing.assert_allclose(one, other, atol=1e-3)
 
 
+@pytest.mark.long
 def test_the_card_gives_the_manifests_figures_and_the_notes(trained):
     card = (trained.bundle / "MODEL_CARD.md").read_text("utf-8")
     figures = json.loads((trained.bundle / "manifest.json").read_text())["training"]["figures"]
@@ -94,17 +97,35 @@ def test_the_card_gives_the_manifests_figures_and_the_notes(trained):
     assert "Drawings {only}." in card
 
 
+@pytest.mark.long
 def test_a_run_does_not_resume_with_another_seed(trained, tmp_path):
     run = gleason_node(*trained.command, "--out", tmp_path, "--work", trained.first.parent, "--seed", "1")
     assert "other data or settings" in run.stderr
 
 
+@pytest.mark.long
 def test_a_model_is_not_evaluated_on_its_training_data(trained, drawn_cohort, tmp_path):
     (tmp_path / "t.csv").write_text("slide,patient,isup,um_per_px\n0-3.png,renamed,1,0.9")
     run = gleason_node(
         "evaluate", tmp_path / "t.csv", "--slides", drawn_cohort, "--model", trained.bundle, "--out", tmp_path
     )
     assert "a leak: the model was trained on the image 0-3.png" in run.stderr
+
+
+def test_trained_networks_score_all_tissue(drawn_cohort, tiny_preset, tmp_path):
+    """The first stages alone. The tests that are marked long take a run to its end."""
+    recipe = FAST.model_copy(update={"first_weights": tiny_preset, "members": 2, "steps": 2, "batch_size": 4})
+    run = Run(read_cohort([drawn_cohort]), recipe, 0, tmp_path / "work", lambda *_: None)
+    with run.claimed():
+        run.cut_patches()
+        stages.shared_ensembles(run._patch_sets(None), recipe, 0, tmp_path / "networks", lambda done: None)
+    slide = as_pyramid(small_drawing())
+    masks = segment(read_overview(slide, recipe.mask_um_per_px), recipe.mask_um_per_px)
+    ensembles = load_ensembles(tmp_path / "networks", recipe, choose_runtime())
+    windows, scores = ensembles.score(slide[0], masks, lambda done: None)
+    assert (windows.judged == masks.tissue).all()
+    assert scores.patterns.shape == (len(windows.cells), 2, 3)
+    assert 0 < scores.cancer.min() < scores.cancer.max() < 1
 
 
 def test_the_command_never_overwrites_a_folder(drawn_cohort, tmp_path):
