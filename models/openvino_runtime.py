@@ -35,17 +35,20 @@ class OpenVinoRuntime:
             _logger.warning("%s has a layer that only Keras runs (%s), which is slower", path.name, error)
             self.device = (runtime := KerasRuntime()).device
             return runtime.load(path, largest, layers)
+        takes_pictures = len(largest) == 4
         settings = {
             # Left to itself, OpenVINO would also choose float16 on ARM.
-            "INFERENCE_PRECISION_HINT": "bf16" if self._is_bfloat16 and len(largest) == 4 else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if self._is_bfloat16 and takes_pictures else "f32",
             "NUM_STREAMS": self.threads,
             "INFERENCE_NUM_THREADS": processor_cores(),
             "ENABLE_CPU_PINNING": False,
         }
         network = _Network(self, self._core.compile_model(graph, "CPU", settings), largest, layers)
         # The bindings set up statics in their first call, and deadlock if two threads make it at once.
-        smallest = (1, _LEAST_SIDE_PX, _LEAST_SIDE_PX, 3) if len(largest) == 4 else (1, *largest[1:])
-        network(np.zeros(smallest, np.uint8) if len(largest) == 4 else np.zeros(smallest, np.float32))
+        if takes_pictures:
+            network(np.zeros((1, _LEAST_SIDE_PX, _LEAST_SIDE_PX, 3), np.uint8))
+        else:
+            network(np.zeros((1, *largest[1:]), np.float32))
         return network
 
 
