@@ -14,7 +14,7 @@ _LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
 
 
 def set_up_process() -> None:
-    gc.set_threshold(50_000)  # at the default, collecting takes a sixth of the start
+    gc.set_threshold(50_000)  # imports make many lasting objects, so collecting often is wasted
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # TensorFlow leaves it off on older processors
     logging.basicConfig(format=_LOG_FORMAT, level=logging.WARNING)
