@@ -79,6 +79,9 @@ class _Network:
             raise
         return [np.asarray(one[: len(batch)], np.float32) for one in keras.tree.flatten(outputs)]
 
+    def release(self) -> None:
+        """The backend has done so after each run."""
+
     def with_weights(self, path: Path) -> "_Network":
         self.whole.load_weights(path)
         return self

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from models.arrays import Floats, Ints
 
 _LEAST_BENDABLE_ASPECT = 3.5
-_MOST_GRAPH_NODES = 20_000
+_MOST_GRAPH_NODES = _MOST_FITTED_PIXELS = 20_000
 _LEAST_STEP_PX = 12
 _CENTRAL_SHARE = 0.3
 
@@ -46,10 +46,11 @@ def trace_midline(pixels: Ints) -> Midline:
     step = max(width, _LEAST_STEP_PX)
     if np.ptp(positions) < _LEAST_BENDABLE_ASPECT * step:
         return straight_midline(pixels, _long_side(pixels))
-    for _ in range(3):
-        midline = _project(pixels, _centres_of_slices(pixels, positions, step), reach=3 * step)
-        positions = midline.positions
-    return midline
+    corners = _centres_of_slices(pixels, positions, step)
+    few = pixels[np.random.default_rng(0).permutation(len(pixels))[:_MOST_FITTED_PIXELS]]
+    for _ in range(2):
+        corners = _centres_of_slices(few, _project(few, corners, reach=3 * step).positions, step)
+    return _project(pixels, corners, reach=3 * step)
 
 
 def straight_midline(pixels: Ints, direction: Floats) -> Midline:
@@ -70,7 +71,11 @@ def _long_side(pixels: Ints) -> Floats:
 def _positions_through_tissue(pixels: Ints) -> Floats:
     """A first guess: half the difference of the walking distances to the two farthest points."""
     coarseness = math.ceil(math.sqrt(len(pixels) / _MOST_GRAPH_NODES))
-    nodes, node_of = np.unique(pixels // coarseness, axis=0, return_inverse=True)
+    coarse = pixels // coarseness
+    _, firsts, node_of = np.unique(  # by one number, since rows sort slowly
+        np.ravel_multi_index(tuple(coarse.T), coarse.max(axis=0) + 1), return_index=True, return_inverse=True
+    )
+    nodes = coarse[firsts]
     pairs = KDTree(nodes).query_pairs(1.5, output_type="ndarray")
     steps = np.linalg.norm(nodes[pairs[:, 0]] - nodes[pairs[:, 1]], axis=1) * coarseness
     graph = sparse.csr_matrix((steps, tuple(pairs.T)), shape=(len(nodes), len(nodes)))

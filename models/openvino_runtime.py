@@ -19,10 +19,10 @@ _LEAST_SIDE_PX = 96  # Inception needs 75
 
 
 class OpenVinoRuntime:
-    def __init__(self, precision: Precision = Precision.AUTO) -> None:
+    def __init__(self, precision: Precision = Precision.AUTO, emulates_bfloat16: bool = False) -> None:
         self._core = ov.Core()
         has_bfloat16 = "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        self._is_bfloat16 = has_bfloat16 and precision == Precision.AUTO
+        self._is_bfloat16 = (has_bfloat16 or emulates_bfloat16) and precision == Precision.AUTO
         self.threads = min(processor_cores(), _MOST_STREAMS)
         self.device = f"CPU, {'bfloat16' if self._is_bfloat16 else 'float32'}, OpenVINO"
 
@@ -68,6 +68,11 @@ class _Network:
         outputs = list(request.infer([np.ascontiguousarray(batch)], share_inputs=True).to_tuple())
         self._idle.put(request)
         return outputs
+
+    def release(self) -> None:
+        while not self._idle.empty():
+            self._idle.get()
+        self.compiled.release_memory()
 
     def with_weights(self, path: Path) -> Network:
         return self.runtime.load(path, self.largest, self.layers)

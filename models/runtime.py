@@ -23,6 +23,9 @@ class Network(Protocol):
     def __call__(self, batch: "Rgb | Floats") -> "list[Floats]":
         """One array for each output. Feature maps may reach past the right and lower edge of the pixels."""
 
+    def release(self) -> None:
+        """Frees the memory that its last runs worked in."""
+
     def with_weights(self, path: Path) -> "Network":
         """The same layers with another file's weights. This one must not be used afterwards."""
 

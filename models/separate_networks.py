@@ -2,29 +2,41 @@
 
 Regions are read once, in lots, and one member after another runs over a lot. A member's last layer is
 linear, so a window's logits are the mean of a map of logits, and windows share what they overlap in.
+The glass beside a core is cut off, as training saw no window that was mostly glass.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 from scipy.special import softmax
 
-from models.arrays import Floats, Rgb
+from models.arrays import Floats, Ints, Rgb
 from models.familiarity import Describer
-from models.recipe import ENSEMBLE_CLASSES, Recipe
+from models.morphology import cut
+from models.recipe import ENSEMBLE_CLASSES, FEATURE_STRIDE_PX, Recipe
 from models.regions import Region, RegionSize, plan_regions, side_by_side
 from models.runtime import Network, Runtime
 from models.scores import Scores
 from models.slide import Box, Level
 from models.tissue import Segmentation
-from models.windows import Progress, Windows, cell_sums, read_windows, shows_tissue
+from models.windows import Progress, Windows, cell_sums, read_windows, shows_tissue, window_box
 
 DEEP_LAYER = "mixed10"
 _LOT_PX = 120_000_000
 _FEATURE_STRIDE_PX, _LEAST_INPUT_PX = 32, 75  # Inception V3's
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """What a member runs over in one go."""
+
+    pixels: Rgb
+    windows: list[Box]  # in those pixels
+    rows: Ints  # their numbers among the slide's windows
 
 
 @dataclass
@@ -57,44 +69,30 @@ class SeparateNetworks:
             for name, classes in ENSEMBLE_CLASSES.items()
         }
 
-        def read(region: Region) -> tuple[Region, Rgb]:
-            pixels = read_windows(level, region.box, masks, recipe)
-            for row, column in np.argwhere(region.own):
-                cell = np.array([region.box.top + row, region.box.left + column])
-                window = Box(
-                    column * recipe.stride_px, row * recipe.stride_px, recipe.window_px, recipe.window_px
-                )
-                seen[index[tuple(cell)]] = shows_tissue(pixels[window.slices], cell, masks, recipe)
-            return region, pixels
+        def read(region: Region) -> _Piece:
+            cells = np.argwhere(region.own) + np.array([region.box.top, region.box.left])
+            boxes = [_tissue_in_window(cell, masks, recipe) for cell in cells]
+            origin = _window_px(np.array([region.box.top, region.box.left]), recipe)
+            boxes = [box.moved(-origin.left, -origin.top) for box in boxes]
+            pixels, rows = read_windows(level, region.box, masks, recipe), index[tuple(cells.T)]
+            for row, cell, box in zip(rows, cells, boxes, strict=True):
+                seen[row] = shows_tissue(pixels[box.slices], cell, masks, recipe)
+            around = _around(boxes)
+            boxes = [box.moved(-around.left, -around.top) for box in boxes]
+            return _Piece(pixels[around.slices].copy(), boxes, rows)
 
         done, margin = 0.0, (recipe.window_px / recipe.stride_px - 1) / 2
         for lot in _lots(side_by_side(read, plan_regions(has_tissue, side, margin), threads)):
-            rows = np.concatenate([index[region.box.slices][region.own] for region, _ in lot])
+            rows = np.concatenate([piece.rows for piece in lot])
             for ensemble, said in logits.items():
                 for member, network in enumerate(self._members(ensemble, side)):
                     said[rows, member] = np.vstack(
-                        list(side_by_side(partial(self._logits, network), lot, threads))
+                        list(side_by_side(partial(_logits, network), lot, threads))
                     )
+                    network.release()
                     progress(done := done + len(rows) / len(seen) / recipe.members / len(logits))
         detection, patterns = (softmax(said, axis=-1)[seen] for said in logits.values())
         return every.only(seen), Scores(detection[..., 1], patterns)
-
-    def _logits(self, network: Network, read: tuple[Region, Rgb]) -> Floats:
-        region, pixels = read
-        (logit_map,) = network(pixels[None])[0]
-        down, across = (self._pooling(*pair) for pair in zip(region.own.shape, pixels.shape, strict=False))
-        pooled = np.einsum("ry,yxk,cx->rck", down, logit_map[: down.shape[1], : across.shape[1]], across)
-        return np.asarray(pooled[region.own])
-
-    def _pooling(self, windows: int, size_px: int) -> Floats:
-        """Each window's weights along one axis of the map. A stride may end within a feature."""
-        starts = np.arange(windows)[:, None] * self.recipe.stride_px / _FEATURE_STRIDE_PX
-        places = np.arange(_features(size_px))
-        weights = np.minimum(places + 1, starts + _features(self.recipe.window_px)) - np.maximum(
-            places, starts
-        )
-        weights = np.maximum(weights, 0)
-        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     def _members(self, ensemble: str, side: int) -> Iterator[Network]:
         side_px, key = self.recipe.window_px + (side - 1) * self.recipe.stride_px, (ensemble, side)
@@ -107,15 +105,60 @@ class SeparateNetworks:
             yield self._networks[key]
 
 
+def _window_px(cell: Ints, recipe: Recipe) -> Box:
+    top, left = (cell * recipe.stride_px - (recipe.window_px - recipe.stride_px) // 2).tolist()
+    return Box(left, top, recipe.window_px, recipe.window_px)
+
+
+def _tissue_in_window(cell: Ints, masks: Segmentation, recipe: Recipe) -> Box:
+    """A cell's window in the slide's pixels, less the rows and columns of glass at its edges."""
+    window, in_mask = _window_px(cell, recipe), window_box(cell, recipe)
+    left, top, width, height = cv2.boundingRect(cut(masks.tissue, in_mask).astype(np.uint8))
+    box = Box(left, top, width, height).moved(in_mask.left, in_mask.top).scaled(FEATURE_STRIDE_PX)
+    # Tissue is in the central cell, so there is room on either side for what the network needs.
+    box = box.grown(max(_LEAST_INPUT_PX - min(box.width, box.height), 0))
+    inside = box.moved(-window.left, -window.top).clipped(window.width, window.height)
+    return inside.moved(window.left, window.top)
+
+
+def _around(boxes: Sequence[Box]) -> Box:
+    left, top = min(box.left for box in boxes), min(box.top for box in boxes)
+    right, bottom = max(box.left + box.width for box in boxes), max(box.top + box.height for box in boxes)
+    return Box(left, top, right - left, bottom - top)
+
+
+def _logits(network: Network, piece: _Piece) -> Floats:
+    (logit_map,) = network(piece.pixels[None])[0]
+    height, width = map(_features, piece.pixels.shape[:2])
+    return np.array(
+        [
+            np.einsum(
+                "y,yxk,x->k",
+                _pooling(box.top, box.height, height),
+                logit_map[:height, :width],
+                _pooling(box.left, box.width, width),
+            )
+            for box in piece.windows
+        ]
+    )
+
+
+def _pooling(start_px: int, size_px: int, features: int) -> Floats:
+    """A window's weights along one axis of the map. It may start within a feature."""
+    start, places = start_px / _FEATURE_STRIDE_PX, np.arange(features)
+    weights = np.maximum(np.minimum(places + 1, start + _features(size_px)) - np.maximum(places, start), 0)
+    return np.asarray(weights / weights.sum())
+
+
 def _features(size_px: int) -> int:
     return (size_px - _LEAST_INPUT_PX) // _FEATURE_STRIDE_PX + 1
 
 
-def _lots(regions: Iterator[tuple[Region, Rgb]]) -> Iterator[list[tuple[Region, Rgb]]]:
-    lot: list[tuple[Region, Rgb]] = []
-    for one in regions:
+def _lots(pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
+    lot: list[_Piece] = []
+    for one in pieces:
         lot.append(one)
-        if sum(pixels.size // 3 for _, pixels in lot) >= _LOT_PX:
+        if sum(piece.pixels.size // 3 for piece in lot) >= _LOT_PX:
             yield lot
             lot.clear()
     if lot:

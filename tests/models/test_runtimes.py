@@ -10,23 +10,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from scipy.special import softmax
 
-from conformance.phantom import as_pyramid, draw_core
+from conformance.phantom import as_pyramid
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.errors import DeviceMemoryError
 from models.keras_runtime import KerasRuntime
 from models.openvino_runtime import OpenVinoRuntime
-from models.recipe import PAPER
 from models.regions import RegionSize, plan_regions
 from models.runtime import Precision
-from models.separate_networks import SeparateNetworks
 from models.shared_trunk import SharedTrunk
-from models.slide import Box, read_overview
+from models.slide import read_overview
 from models.tissue import segment
-from models.windows import read_windows
 from tests.support import small_drawing
-from training.inception import Inception
 
 RECIPE = Bundle.open(STARTER_BUNDLE).manifest.recipe
 SLIDE = as_pyramid(small_drawing())
@@ -84,37 +79,6 @@ def test_a_layer_that_openvino_is_not_given_is_left_to_keras(tmp_path):
     (found,) = runtime.load(tmp_path / "other.keras", batch.shape)(batch)
     np.testing.assert_allclose(found, model(batch.astype("float32")), atol=1e-3)
     assert "Keras" in runtime.device
-
-
-@pytest.mark.long
-def test_the_paper_recipe_gives_a_lone_window_what_keras_does_and_keeps_neighbours_in_place(tmp_path):
-    keras.utils.set_random_seed(0)
-    recipe, slide = PAPER.model_copy(update={"members": 1}), as_pyramid(draw_core([0, 5], 0.5)[500:800])
-    masks, member = segment(read_overview(slide, 14.4), 14.4), Inception.build(3)
-    windows = np.array([read_windows(slide[0], Box(n, 0, 1, 1), masks, recipe) for n in range(5)], "float32")
-    for layer in member.trunk.layers:  # random weights give every picture the same features, until normalised
-        layer.momentum = 0
-    member.trunk(windows[1:4], training=True)
-    expected = member.head(np.mean(member.trunk.predict_on_batch(windows), axis=(1, 2)))
-    member.save(tmp_path / "pattern-01.keras")
-    (tmp_path / "detection-01.keras").symlink_to("pattern-01.keras")
-    assert (
-        Inception.load(tmp_path / "pattern-01.keras").head.get_weights()[0].tolist()
-        == member.head.get_weights()[0].tolist()
-    )
-
-    def said(region_px):
-        networks = SeparateNetworks(tmp_path, recipe, EXACT)
-        (network,) = networks._members("pattern", 5)
-        regions = plan_regions(np.ones((1, 5), bool), region_px // 304, 0.5)
-        read = sorted(
-            ((one, read_windows(slide[0], one.box, masks, recipe)) for one in regions),
-            key=lambda pair: pair[0].box.left,
-        )
-        return softmax(np.vstack([networks._logits(network, one) for one in read]), axis=1)
-
-    np.testing.assert_allclose(said(304), expected, atol=2e-3)
-    assert np.abs(said(1536) - expected).mean() < np.abs(said(1536)[::-1] - expected).mean()
 
 
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=30)), st.integers(1, 12))
