@@ -13,7 +13,7 @@ from statistics import median
 from typing import Any
 from unittest.mock import patch
 
-from benchmarks.measuring import PRODUCT, apart, peak_mb, run, say, seconds
+from benchmarks.measuring import PRODUCT, in_worker, peak_mb, run, say, seconds
 from benchmarks.paper_recipe import patch_by_patch_s
 from benchmarks.slides import standard_slide, tenfold_slide
 from dicom_io.instance import Instance
@@ -65,14 +65,14 @@ def measure(work: Path) -> None:
         "x",
         least=200,
     )
-    warm = apart(_warm, standard_slide(work))
+    warm = in_worker(_warm, standard_slide(work))
     say("In a warm worker", warm.whole_s, "s")
     for stage, time_s in warm.stages_s.items():
         say(f"  {stage}", time_s, "s")
     say("The bare trunk on the same pixels", warm.bare_s, "s")
     say("Warm worker over bare trunk", warm.whole_s / warm.bare_s, "x", most=1.25)
     say("Peak memory", warm.peak_mb, "MB", most=2000)
-    tenfold_s, tenfold_mb = apart(_once, tenfold_slide(work))
+    tenfold_s, tenfold_mb = in_worker(_once, tenfold_slide(work))
     say("Ten times the tissue: time", tenfold_s / warm.first_s, "x", most=10)
     say("Ten times the tissue: memory", tenfold_mb / warm.peak_mb, "x", most=1.3)
 

@@ -1,6 +1,7 @@
 """Whether the faster paths keep the findings of Keras in float32, on real slides."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from benchmarks.measuring import apart, say
@@ -8,30 +9,41 @@ from dicom_io.scanner_file import open_scanner_file
 from models.analysis import Model, analyse
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.findings import Findings
-from models.runtime import choose_runtime
-
-# On a processor without 16-bit instructions, Keras emulates them.
-_POLICIES = None, "mixed_bfloat16", "mixed_float16"
+from models.runtime import Precision, Runtime, choose_runtime, visible_cards
 
 
 def measure(folder: Path) -> None:
     paths = sorted(path for path in folder.rglob("*.tif*") if "mask" not in path.name)
-    _, reference = apart(_findings, paths, "float32")
-    for policy in _POLICIES:
-        device, found = apart(_findings, paths, policy)
+    _, reference = apart(_findings, paths, _keras)
+    for runtime in (partial(choose_runtime, Precision.FLOAT32), _sixteen_bits):
+        device, found = apart(_findings, paths, runtime)
         pairs = dict(zip(paths, zip(reference, found, strict=True), strict=True))
         changed = {path: pair for path, pair in pairs.items() if pair[0].isup != pair[1].isup}
         say(device, f"{len(paths) - len(changed)} of {len(paths)} keep their grade")
+        moves = (
+            (one.cancer_probability or 0) - (other.cancer_probability or 0) for one, other in pairs.values()
+        )
+        say("  Largest change of the cancer probability", f"{max(map(abs, moves)):.3f}")
         for path, pair in changed.items():
             say(f"  {path.name}", " to ".join(f"ISUP {one.isup} at {one.cancer_probability}" for one in pair))
 
 
-def _findings(paths: Sequence[Path], policy: str | None) -> tuple[str, list[Findings]]:
+def _keras() -> Runtime:
     from models.keras_runtime import KerasRuntime
 
-    model = Model.load(
-        Bundle.open(STARTER_BUNDLE), KerasRuntime(policy=policy) if policy else choose_runtime()
-    )
+    return KerasRuntime()
+
+
+def _sixteen_bits() -> Runtime:
+    """On a processor with AVX-512 but no bfloat16, OpenVINO emulates it."""
+    from models.openvino_runtime import OpenVinoRuntime
+
+    has_avx512 = "avx512bw" in Path("/proc/cpuinfo").read_text()
+    return choose_runtime() if visible_cards() else OpenVinoRuntime(emulates_bfloat16=has_avx512)
+
+
+def _findings(paths: Sequence[Path], runtime: Callable[[], Runtime]) -> tuple[str, list[Findings]]:
+    model = Model.load(Bundle.open(STARTER_BUNDLE), runtime())
     found = []
     for path in paths:
         with open_scanner_file(path) as slide:

@@ -12,6 +12,7 @@ from statistics import median
 from typing import TypeVar
 
 from models.runtime import choose_runtime
+from plugin.cluster import local_cluster
 from plugin.process import set_up_process
 from plugin.terminal import console
 
@@ -40,6 +41,13 @@ def apart(function: Callable[..., _T], *arguments: object) -> _T:
     """In a new process, so that it inherits no memory and no warm model."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), set_up_process) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def in_worker(function: Callable[..., _T], *arguments: object) -> _T:
+    """In a new Dask worker, as `serve` starts it."""
+    with local_cluster(1) as connection:
+        result: _T = connection.client.submit(function, *arguments).result()
+        return result
 
 
 def device() -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measuring import apart, peak_mb, say, seconds
+from benchmarks.measuring import apart, in_worker, peak_mb, say, seconds
 from benchmarks.slides import PAPER_PATCHES, standard_slide
 from dicom_io.instance import Instance
 from dicom_io.pyramid import choose_pyramid
@@ -24,7 +24,7 @@ _TIMED = PAPER.model_copy(update={"members": 1})
 def measure(work: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         apart(_save_members, Path(folder))
-        time_s, memory_mb = apart(_shared, Path(folder), standard_slide(work))
+        time_s, memory_mb = in_worker(_shared, Path(folder), standard_slide(work))
     ours_s = time_s * PAPER.members / _TIMED.members
     say("The paper recipe, scaled up from 2 networks", ours_s, "s")
     say("Patch by patch, over that", patch_by_patch_s() / ours_s, "x", least=3)

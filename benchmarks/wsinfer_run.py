@@ -19,7 +19,12 @@ network = torchvision.models.resnet18()
 network.layer4, network.fc = torch.nn.Identity(), torch.nn.Linear(256, 2)
 torch.jit.script(network.eval()).save(out / "network.pt")
 steps = [{"name": "Resize", "arguments": {"size": window_px}}, {"name": "ToTensor"}]
-config = {"architecture": "resnet18", "num_classes": 2, "class_names": ["benign", "cancer"]}
+config = {
+    "spec_version": "1.0",
+    "architecture": "resnet18",
+    "num_classes": 2,
+    "class_names": ["benign", "cancer"],
+}
 config |= {"patch_size_pixels": window_px, "spacing_um_px": um_per_px, "transform": steps}
 model = LocalModelTorchScript(ModelConfiguration.from_dict(config), str(out / "network.pt"))
 

@@ -22,6 +22,8 @@ _CONFIG = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
+    # With Dask's value, glibc maps each large array afresh, and a worker spends much time on page faults.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     # Dask would hold the numerical libraries to one thread; a worker has the machine to itself.
     "distributed.nanny.pre-spawn-environ.OMP_NUM_THREADS": None,
     "distributed.nanny.pre-spawn-environ.MKL_NUM_THREADS": None,

@@ -13,6 +13,7 @@ from conformance.node_process import NodeProcess, free_ports
 from conformance.pacs import Pacs
 from conformance.report_text import report_groups
 from models.bundle import STARTER_BUNDLE, Bundle
+from plugin.cluster import local_cluster
 from tests.support import (
     ROOT,
     analysed,
@@ -83,6 +84,13 @@ def undisturbed(node, workers, tmp_path_factory):
 def findings(node, identity):
     (report,) = node.pacs.reports(identity.StudyInstanceUID, 1, 300)
     return report_groups(report)
+
+
+def test_workers_do_not_get_the_settings_with_which_dask_slows_the_networks():
+    names = "MALLOC_TRIM_THRESHOLD_", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"
+    with local_cluster(1) as connection:
+        found = connection.client.gather(connection.client.map(os.getenv, names))
+    assert found == [None] * len(names)
 
 
 def test_a_worker_with_another_bundle_or_version_is_refused(cluster, node, tmp_path):
