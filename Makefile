@@ -1,8 +1,9 @@
 PYTHON ?= python3
 PEER_PYTHON ?= $(BIN)/python
+DATA ?= ../shared/prostate
 BIN := .venv/bin
 
-.PHONY: install demo test test-long peers lint benchmark benchmark-gpu
+.PHONY: install demo test test-long peers lint benchmark benchmark-gpu starter
 
 install: .venv/installed
 
@@ -15,6 +16,13 @@ test: .venv/installed-dev
 
 test-long: .venv/installed-dev
 	$(BIN)/pytest -m long
+
+# After a kill it goes on from its checkpoints.
+starter: .venv/installed
+	$(BIN)/gleason-node train "$(DATA)" --out build/starter/bundle --work build/starter/work --name starter \
+		--notes training/starter_notes.md --workers 2
+	rm -rf models/starter
+	mv build/starter/bundle models/starter
 
 benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
+from models.arrays import Floats
 from models.decision import ConformalLimits
 from models.scores import PATTERNS
 from training.labels import Label
@@ -44,14 +45,33 @@ def field_rows(one: "HeldOut") -> Iterator[FieldRow]:
 
 
 def of_fields(rows: Sequence[FieldRow]) -> Iterator[Figure]:
+    left_out = []
     for source in sorted({row.source for row in rows}):
-        own = (row for row in rows if row.source == source)
+        own = [row for row in rows if row.source == source]
         _, folds, patients, labels, cancer, patterns = map(np.array, zip(*own, strict=True))
         title = f"Fields, {source}" + (" (all in one fold)" if len(set(folds)) == 1 else "")
         yield from _figure(title, "AUC for cancer", auc, patients, labels != Label.BENIGN, cancer)
+        if len(set(folds)) == 1 and not np.isnan(auc(labels != Label.BENIGN, cancer)):
+            left_out.append(own)
         graded = np.isin(labels, PATTERNS)
         columns = patients[graded], labels[graded], patterns[graded]
         yield from _figure(title, "Quadratic kappa for pattern", partial(kappa, power=2), *columns)
+    if len(left_out) > 1:
+        table = [
+            (f"{row.source}/{row.patient}", number, row.label != Label.BENIGN, row.cancer)
+            for number, own in enumerate(left_out)
+            for row in own
+        ]
+        yield from _figure(
+            "Fields, sources that are all in one fold",
+            "Mean AUC for cancer",
+            _mean_auc,
+            *zip(*table, strict=True),
+        )
+
+
+def _mean_auc(sources: Floats, truth: Floats, scores: Floats) -> float:
+    return float(np.mean([auc(truth[sources == one], scores[sources == one]) for one in np.unique(sources)]))
 
 
 def of_cores(title: str, rows: Sequence[tuple[str, Prediction, ConformalLimits]]) -> Iterator[Figure]:
