@@ -3,9 +3,9 @@
 import filecmp
 import logging
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from sqlalchemy.exc import OperationalError
 
@@ -68,19 +68,20 @@ class Intake:
         if twin and twin.exists() and filecmp.cmp(twin, instance.path, shallow=False):
             return None
         meta_bytes = _META_START_BYTES + instance.header.file_meta.get("FileMetaInformationGroupLength", 0)
-        checksum = _checksum(instance.path, meta_bytes)
+        with instance.path.open("rb") as file, ThreadPoolExecutor(1) as during_the_flush:
+            checksum = during_the_flush.submit(_checksum, file, meta_bytes)
+            kept = self.folder.keep(instance.path)
         number = self.jobs.add_instance(
-            instance, self.folder.keep(instance.path), checksum, self.settings.quiet_seconds, is_urgent
+            instance, kept, checksum.result(), self.settings.quiet_seconds, is_urgent
         )
         _logger.info("Slide %d: stored an instance", number)
         return number
 
 
-def _checksum(path: Path, start: int) -> str:
+def _checksum(file: BinaryIO, start: int) -> str:
     """Of the data set alone, so that it is the same by any way that it is sent again."""
     crc = 0
-    with path.open("rb") as file:
-        file.seek(start)
-        while chunk := file.read(2**20):
-            crc = zlib.crc32(chunk, crc)
-        return f"{file.tell() - start}-{crc:08x}"
+    file.seek(start)
+    while chunk := file.read(2**20):
+        crc = zlib.crc32(chunk, crc)
+    return f"{file.tell() - start}-{crc:08x}"
