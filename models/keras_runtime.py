@@ -80,7 +80,7 @@ class _Network:
         return [np.asarray(one[: len(batch)], np.float32) for one in keras.tree.flatten(outputs)]
 
     def release(self) -> None:
-        """The backend has done so after each run."""
+        """The compiled graph stays, for the next weights."""
 
     def with_weights(self, path: Path) -> "_Network":
         self.whole.load_weights(path)

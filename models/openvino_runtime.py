@@ -1,5 +1,6 @@
 """Runs networks on the processor, in bfloat16 where it has instructions for that."""
 
+import ctypes
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -52,7 +53,7 @@ class OpenVinoRuntime:
         return network
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Network:
     runtime: OpenVinoRuntime
     compiled: ov.CompiledModel
@@ -70,9 +71,8 @@ class _Network:
         return outputs
 
     def release(self) -> None:
-        while not self._idle.empty():
-            self._idle.get()
-        self.compiled.release_memory()
+        del self.compiled, self._idle
+        ctypes.CDLL(None).malloc_trim(0)  # glibc would keep it, in the arenas of threads that have ended
 
     def with_weights(self, path: Path) -> Network:
         return self.runtime.load(path, self.largest, self.layers)

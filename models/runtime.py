@@ -24,7 +24,7 @@ class Network(Protocol):
         """One array for each output. Feature maps may reach past the right and lower edge of the pixels."""
 
     def release(self) -> None:
-        """Frees the memory that its last runs worked in."""
+        """Frees what memory it can. Only `with_weights` may follow."""
 
     def with_weights(self, path: Path) -> "Network":
         """The same layers with another file's weights. This one must not be used afterwards."""
