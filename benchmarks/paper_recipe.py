@@ -12,9 +12,10 @@ from dicom_io.instance import Instance
 from dicom_io.pyramid import choose_pyramid
 from dicom_io.reader import open_pyramid
 from models.ensembles import load_ensembles
+from models.reading import read_overview
 from models.recipe import ENSEMBLE_CLASSES, PAPER
 from models.runtime import choose_runtime
-from models.slide import grading_level, read_overview
+from models.slide import grading_level
 from models.tissue import segment
 
 _BATCH = 8

@@ -13,13 +13,13 @@ from pydicom import Dataset
 
 from dicom_io.provenance import Provenance
 from models.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, Findings, Status, grade_doubt
-from models.heat_maps import CERTAIN
 from models.maps import Maps
 from models.slide import Spacing
 
 _SERIES = 9007, "Prostate biopsy picture report"
 _WIDTH_PX, _HEIGHT_PX, _MARGIN_PX = 1100, 1500, 50
 _INK, _GREY, _WARNING, _HEAT = (31, 41, 51), (97, 110, 124), (170, 60, 10), (0, 70, 230)
+_HEAT_OPACITY = 0.75
 _MOST_CORE_LINES = 12
 _Colour = tuple[int, int, int]
 
@@ -97,16 +97,17 @@ def _lines(findings: Findings, provenance: Provenance) -> Iterator[tuple[str, in
 def _draw_tissue(page: Image.Image, top: int, findings: Findings, maps: Maps) -> None:
     """The tissue as it is and under its heat map, side by side or one above the other."""
     um_per_px, judged = maps.heat_maps.mask_um_per_px, maps.heat_maps.windows.judged
-    heat = maps.heat_maps.render("cancer", Spacing(um_per_px, um_per_px), *judged.shape[::-1]) / CERTAIN
-    heated, hot = maps.overview.copy(), heat > 0
-    heated[hot] = heated[hot] + 0.75 * heat[hot, None] * (np.array(_HEAT, np.float32) - heated[hot])
+    heat = maps.heat_maps.render("cancer", Spacing(um_per_px, um_per_px), *judged.shape[::-1])
+    opacity = Image.fromarray(heat).point(lambda value: round(_HEAT_OPACITY * value))
+    plain = Image.fromarray(maps.overview)
+    heated = Image.composite(Image.new("RGB", plain.size, _HEAT), plain, opacity)
     box = Image.fromarray(judged).getbbox() or (0, 0, 1, 1)
     is_tall = box[3] - box[1] > box[2] - box[0]
     width, height = _WIDTH_PX - 2 * _MARGIN_PX, max(_HEIGHT_PX - top - 2 * _MARGIN_PX, 80)
     pane = (width // 2 - 10, height) if is_tall else (width, height // 2 - 10)
     draw = ImageDraw.Draw(page)
-    for place, pixels in enumerate((maps.overview, heated)):
-        picture = ImageOps.contain(Image.fromarray(pixels).crop(box), pane, Image.Resampling.BICUBIC)
+    for place, whole in enumerate((plain, heated)):
+        picture = ImageOps.contain(whole.crop(box), pane, Image.Resampling.BICUBIC)
         corner = (
             _MARGIN_PX + place * is_tall * (pane[0] + 20),
             top + place * (not is_tall) * (picture.height + 20),

@@ -14,7 +14,7 @@ from pydicom import dcmread
 from dicom_io.instance import Instance
 from dicom_io.overview import load_overview
 from dicom_io.pyramid import choose_pyramid, finer_levels
-from models.slide import Box, read_scaled
+from models.slide import Box
 
 TILE_PX = 512
 _MOST_SHRINKING = 16
@@ -37,6 +37,9 @@ class DeepZoom:
         self.size_px = [round(um / self.um_per_px) for um in pyramid.graded.extent_um]
 
     def tile(self, depth: int, column: int, row: int) -> bytes | None:
+        from models.reading import read_scaled
+        from models.resampling import BOX
+
         if depth > max(self.size_px).bit_length():
             return None
         width, height = (math.ceil(size / 2**depth) for size in self.size_px)
@@ -50,9 +53,7 @@ class DeepZoom:
         overview = self._overview
         if overview and um_per_px > _MOST_SHRINKING * level.spacing.coarser_um:
             level = max(level, overview, key=lambda one: one.spacing.coarser_um)
-        return _encoded(
-            Image.fromarray(read_scaled(level, box, um_per_px, Image.Resampling.BOX)), "JPEG", quality=85
-        )
+        return _encoded(Image.fromarray(read_scaled(level, box, um_per_px, BOX)), "JPEG", quality=85)
 
 
 def heat_map_png(segmentation: Path) -> bytes:

@@ -14,8 +14,9 @@ from models.grading import grade_core
 from models.heat_maps import HeatMaps
 from models.maps import Maps
 from models.quality import require_judged, require_tissue, spot_warnings, tissue_warnings
+from models.reading import read_overview
 from models.runtime import Runtime, choose_runtime
-from models.slide import Slide, grading_level, read_overview
+from models.slide import Slide, grading_level
 from models.spot_checks import Spots
 from models.tissue import segment
 from models.trees import Trees
@@ -46,7 +47,7 @@ def analyse(
     """Raises NotAssessableError for a slide that cannot be judged."""
     recipe, level = model.manifest.recipe, grading_level(slide)
     um_per_px = recipe.mask_um_per_px
-    overview = read_overview(slide, um_per_px)
+    overview = read_overview(slide, um_per_px, model.ensembles.runtime.threads)
     masks = segment(overview, um_per_px)
     require_tissue(overview, masks)
 

@@ -1,6 +1,6 @@
 """Step 5a: each member's window probabilities, summed up for a core."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,7 +31,9 @@ def split_into_cores(
         inside = layout.core_of == number
         pixels = windows.total(inside)
         own = pixels > 0
-        position_mm = windows.total(layout.position_mm * inside)[own] / pixels[own]
+        position_mm = (
+            replace(windows, cells=windows.cells[own], judged=inside).total(layout.position_mm) / pixels[own]
+        )
         cores.append(ScoredCore(scores[own], pixels[own] * (um_per_px / 1000) ** 2, position_mm, length_mm))
     return cores
 

@@ -1,5 +1,6 @@
 """The line along the middle of one piece of tissue, bent or straight. Units are the mask's pixels."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -100,9 +101,25 @@ def _project(pixels: Ints, corners: Floats, reach: float) -> Midline:
     at_corner = np.append(0, np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum())
     along = np.arange(0, at_corner[-1], 0.5)
     points = np.column_stack([np.interp(along, at_corner, coordinate) for coordinate in line.T])
-    distances, nearest = KDTree(points, leafsize=64).query(pixels)
+    distances, positions = _nearest_on(line, pixels)
+    nearest = np.rint(positions / 0.5).astype(int).clip(0, len(along) - 1)
     # At a slanting or bent end, a corner reaches further than the line itself does.
     central = nearest[distances <= np.quantile(distances, _CENTRAL_SHARE)]
     first, last = central.min(), central.max()
     passed = np.searchsorted(along, at_corner).clip(first, last)
     return Midline(along[nearest.clip(first, last)] - along[first], points[np.unique(passed)], outward)
+
+
+def _nearest_on(line: Floats, pixels: Ints) -> tuple[Floats, Floats]:
+    """For each pixel: how far it is from the line, and how far along the line it lies."""
+    rows, columns = np.ascontiguousarray(pixels.T, np.float64)
+    least, positions, passed = np.full(len(pixels), np.inf), np.zeros(len(pixels)), 0.0
+    for start, end in itertools.pairwise(line):
+        if length := math.dist(start, end):
+            (down, right), below, beside = (end - start) / length, rows - start[0], columns - start[1]
+            ahead = (below * down + beside * right).clip(0, length)
+            squares = (below - ahead * down) ** 2 + (beside - ahead * right) ** 2
+            is_nearer = squares < least
+            least[is_nearer], positions[is_nearer] = squares[is_nearer], passed + ahead[is_nearer]
+            passed += length
+    return np.sqrt(least), positions

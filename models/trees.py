@@ -28,7 +28,10 @@ class Trees:
 
     @classmethod
     def load(cls, folder: Path) -> "Trees":
-        return cls(*(xgboost.Booster(model_file=folder / f"{name}.ubj") for name in _BOOSTERS))
+        trees = cls(*(xgboost.Booster(model_file=folder / f"{name}.ubj") for name in _BOOSTERS))
+        for name in _BOOSTERS:
+            getattr(trees, name).set_param("nthread", 1)  # a core has few rows, and idle threads spin
+        return trees
 
     def save(self, folder: Path) -> None:
         for name in _BOOSTERS:

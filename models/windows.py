@@ -12,15 +12,17 @@ import numpy as np
 
 from models.arrays import Floats, Ints, Mask, Rgb
 from models.morphology import cut
+from models.reading import read_scaled
 from models.recipe import FEATURE_STRIDE_PX, Recipe
 from models.regions import REGION_PX, Region, plan_regions, side_by_side
-from models.slide import GLASS, Box, Level, read_scaled
+from models.slide import GLASS, Box, Level
 from models.tissue import FAINT_TINT, Segmentation, tint
 
 Trunk = Callable[[Rgb], Floats]
 Progress = Callable[[float], None]  # the share of the work that is done
 
 _LEAST_STAINED_SHARE = 0.01
+_STAIN_ROW_STEP = 4  # enough to tell a missing tile
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Windows:
 def cell_sums(values: Floats | Mask, side: int) -> Floats:
     """Add up squares of a map's first two axes; the far edges are filled with zeros."""
     padding = [(0, -size % side) for size in values.shape[:2]] + [(0, 0)] * (values.ndim - 2)
-    padded = np.pad(values, padding)
+    padded = np.pad(values, padding) if np.any(padding) else values
     squares = padded.reshape(padded.shape[0] // side, side, padded.shape[1] // side, side, *padded.shape[2:])
     return np.asarray(squares.sum(axis=(1, 3), dtype=np.float32))
 
@@ -154,7 +156,8 @@ def _run_trunk(
     # The trunk centres feature n on pixel 16 n. This moves it to the middle of its square.
     half = FEATURE_STRIDE_PX // 2
     features = trunk(pixels[half:, half:])[inner.slices]
-    stained = _is_stained(pixels[inner.scaled(FEATURE_STRIDE_PX).slices], masks)
+    sample = pixels[inner.scaled(FEATURE_STRIDE_PX).slices][::_STAIN_ROW_STEP]
+    stained = _is_stained(sample, masks)
     share = cv2.resize(stained.astype(np.float32), (box.width, box.height), interpolation=cv2.INTER_AREA)
     return features, np.asarray(share, np.float32)
 

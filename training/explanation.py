@@ -18,8 +18,9 @@ from models.familiarity import Reference
 from models.keras_runtime import load_model
 from models.morphology import cut
 from models.quality import require_judged, require_tissue
+from models.reading import read_overview
 from models.recipe import FEATURE_STRIDE_PX
-from models.slide import Box, Level, grading_level, read_overview, tiles
+from models.slide import Box, Level, grading_level, tiles
 from models.spot_checks import Spots
 from models.tissue import Segmentation, segment
 from models.windows import Progress, read_region

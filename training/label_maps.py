@@ -6,7 +6,7 @@ import numpy as np
 
 from dicom_io.any_slide import OpenedSlide
 from models.arrays import Ints, Rgb
-from models.slide import read_overview
+from models.reading import read_overview
 from models.tissue import Segmentation, segment
 from training.labels import Label
 from training.mask_files import read_mask

@@ -14,7 +14,8 @@ from conformance.phantom import draw_core
 from conformance.validators import PIXELMED, dciodvfy_errors
 from dicom_io.any_slide import open_any_slide
 from dicom_io.scanner_file import open_scanner_file
-from models.slide import Box, grading_level, read_scaled
+from models.reading import read_scaled
+from models.slide import Box, grading_level
 from tests.slide_forms import FORMS, plain
 from tests.support import ROOT, assess, gleason_node, require, results_in, shared, whole_core
 

@@ -7,7 +7,7 @@ from pydicom.encaps import encapsulate
 
 from dicom_io.any_slide import open_any_slide
 from models.errors import NotAssessableError
-from models.slide import read_overview
+from models.reading import read_overview
 from tests.slide_forms import edit, frames_of
 from tests.support import small_slide
 

@@ -8,7 +8,8 @@ from conformance.phantom import as_pyramid, draw_core
 from models.analysis import Model, analyse
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.errors import NotAssessableError
-from models.slide import ArrayLevel, Spacing, read_overview
+from models.reading import read_overview
+from models.slide import ArrayLevel, Spacing
 from models.tissue import segment
 from tests.support import small_drawing
 

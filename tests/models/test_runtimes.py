@@ -16,10 +16,10 @@ from models.bundle import STARTER_BUNDLE, Bundle
 from models.errors import DeviceMemoryError
 from models.keras_runtime import KerasRuntime
 from models.openvino_runtime import OpenVinoRuntime
+from models.reading import read_overview
 from models.regions import RegionSize, plan_regions
 from models.runtime import Precision
 from models.shared_trunk import SharedTrunk
-from models.slide import read_overview
 from models.tissue import segment
 from tests.support import small_drawing
 

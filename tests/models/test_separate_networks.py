@@ -9,11 +9,12 @@ from scipy.special import logit
 
 from conformance.phantom import as_pyramid, draw_core
 from models.openvino_runtime import OpenVinoRuntime
+from models.reading import read_overview
 from models.recipe import PAPER
 from models.regions import RegionSize
 from models.runtime import Precision
 from models.separate_networks import SeparateNetworks
-from models.slide import Box, read_overview
+from models.slide import Box
 from models.tissue import segment
 from models.windows import read_windows
 from training.inception import Inception

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.errors import NotAssessableError
-from models.slide import ArrayLevel, Box, Spacing, grading_spacing, read_scaled
+from models.reading import read_scaled
+from models.slide import ArrayLevel, Box, Spacing, grading_spacing
 
 # Pillow clips between its two passes, in an order that depends on the box. Mid greys are never clipped.
 NOISE = np.random.default_rng(0).integers(90, 160, (200, 260, 3), np.uint8)

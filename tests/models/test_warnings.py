@@ -11,7 +11,8 @@ from dicom_io.scanner_file import open_scanner_file
 from models.analysis import Model, analyse
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.errors import NotAssessableError
-from models.slide import Box, read_scaled
+from models.reading import read_scaled
+from models.slide import Box
 from tests.support import gleason_node, results_in, shared, whole_core
 
 HAEMATOXYLIN, EOSIN, DAB, ANILINE_BLUE = (

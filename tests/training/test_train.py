@@ -13,9 +13,9 @@ from conformance.phantom import as_pyramid, draw_core
 from models.analysis import Model, analyse
 from models.bundle import Bundle
 from models.ensembles import load_ensembles
+from models.reading import read_overview
 from models.recipe import FAST, PAPER
 from models.runtime import Precision, choose_runtime
-from models.slide import read_overview
 from models.tissue import segment
 from tests.support import (
     PROGRAMS,
