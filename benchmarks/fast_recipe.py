@@ -25,7 +25,8 @@ from models.shared_trunk import SharedTrunk
 from plugin.assessment import Assessment
 from plugin.loaded_model import load_model
 
-_REPEATS = 3
+_REPEATS = 5
+_SLIDES_IN_A_ROW = 10
 _WARNINGS = "warnings, beside cores and trees"
 _STAGES = {
     "models.analysis.read_overview": "overview",
@@ -53,7 +54,7 @@ class _Warm:
     bare_s: float
     stages_s: dict[str, float]
     first_s: float
-    peak_mb: float
+    first_mb: float
 
 
 def measure(work: Path) -> None:
@@ -71,10 +72,15 @@ def measure(work: Path) -> None:
         say(f"  {stage}", time_s, "s")
     say("The bare trunk on the same pixels", warm.bare_s, "s")
     say("Warm worker over bare trunk", warm.whole_s / warm.bare_s, "x", most=1.25)
-    say("Peak memory", warm.peak_mb, "MB", most=2000)
+    say(
+        f"Peak memory over {_SLIDES_IN_A_ROW} slides",
+        in_worker(_in_a_row, standard_slide(work)),
+        "MB",
+        most=2000,
+    )
     tenfold_s, tenfold_mb = in_worker(_once, tenfold_slide(work))
     say("Ten times the tissue: time", tenfold_s / warm.first_s, "x", most=10)
-    say("Ten times the tissue: memory", tenfold_mb / warm.peak_mb, "x", most=1.3)
+    say("Ten times the tissue: memory", tenfold_mb / warm.first_mb, "x", most=1.3)
 
 
 @cache
@@ -101,6 +107,12 @@ def _ensembles() -> SharedTrunk:
 def _once(slide: Path) -> tuple[float, float]:
     _ensembles().trunk(REGION_PX)
     return seconds(lambda: _assess(slide)), peak_mb()
+
+
+def _in_a_row(slide: Path) -> float:
+    for _ in range(_SLIDES_IN_A_ROW):
+        _assess(slide)
+    return peak_mb()
 
 
 def _warm(slide: Path) -> _Warm:

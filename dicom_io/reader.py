@@ -22,6 +22,8 @@ from models.arrays import Rgb
 from models.errors import NotAssessableError
 from models.slide import Box, Slide, Spacing
 
+_FRAME_CACHE_BYTES = 32 * 2**20  # for each level; enough for the frames that neighbouring regions share
+
 
 @dataclass(frozen=True)
 class _DicomLevel:
@@ -72,6 +74,9 @@ class _DicomLevel:
         ]
         source = WsiDicomFileSource(streams)
         image = self.closer.enter_context(WsiDicom(source, source_owned=True))
+        image.resize_cache(_FRAME_CACHE_BYTES)
+        # Its objects refer to each other, so the frames would stay until Python next looks for such cycles.
+        self.closer.callback(image.clear_cache)
         for file in source.readers:
             # A JPEG decoder would fill a frame that is cut short with grey.
             if max(start + length for start, length in file.frame_index) > file.filepath.stat().st_size:

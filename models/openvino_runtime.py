@@ -1,6 +1,5 @@
 """Runs networks on the processor, in bfloat16 where it has instructions for that."""
 
-import ctypes
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from queue import Empty, SimpleQueue
 import numpy as np
 
 from models.arrays import Floats, Rgb
+from models.memory import return_freed_memory
 from models.openvino_graph import UnknownLayerError, build_graph, ov
 from models.runtime import Network, Precision, processor_cores
 
@@ -72,7 +72,7 @@ class _Network:
 
     def release(self) -> None:
         del self.compiled, self._idle
-        ctypes.CDLL(None).malloc_trim(0)  # glibc would keep it, in the arenas of threads that have ended
+        return_freed_memory()
 
     def with_weights(self, path: Path) -> Network:
         return self.runtime.load(path, self.largest, self.layers)

@@ -20,6 +20,7 @@ from models.bundle import Bundle
 from models.errors import NotAssessableError
 from models.files import new_folder
 from models.findings import Findings, Status, not_assessed
+from models.memory import return_freed_memory
 from models.runtime import Precision
 from models.scores import HEAT_MAP_NAMES
 from plugin.result import OVERVIEW_FILE, RESULT_FILE, SlideResult
@@ -47,6 +48,12 @@ class Assessment:
     earlier_folders: Sequence[Path] = ()  # of this slide's results, the oldest first
 
     def run(self, progress: Callable[[float], None] = lambda done: None) -> SlideResult:
+        try:
+            return self._run(progress)
+        finally:
+            return_freed_memory()
+
+    def _run(self, progress: Callable[[float], None]) -> SlideResult:
         # Only here, so that the listener, which just declines slides, loads no networks and stays small.
         from dicom_io.picture import build_picture
         from dicom_io.reader import open_pyramid

@@ -1,3 +1,4 @@
+import gc
 import struct
 import tracemalloc
 
@@ -8,6 +9,7 @@ from pydicom.encaps import encapsulate
 from dicom_io.any_slide import open_any_slide
 from models.errors import NotAssessableError
 from models.reading import read_overview
+from models.slide import Box
 from tests.slide_forms import edit, frames_of
 from tests.support import small_slide
 
@@ -51,3 +53,22 @@ def test_a_deflated_file_is_not_inflated(tmp_path):
     dataset.file_meta.TransferSyntaxUID, dataset.PixelData = uid.DeflatedExplicitVRLittleEndian, bytes(10**8)
     dataset.save_as(tmp_path / "deflated.dcm")
     assert_refused_in_little_memory(tmp_path / "deflated.dcm", "deflated")
+
+
+def test_a_closed_slide_keeps_no_frames(tmp_path):
+    paths = small_slide(tmp_path, downsamples=[1])
+
+    def read_whole():
+        with open_any_slide(paths) as slide:
+            (level,) = slide.levels
+            return level.read(Box(0, 0, level.width_px, level.height_px)).nbytes
+
+    read_whole()  # for what is imported on the way
+    gc.disable()
+    tracemalloc.start()
+    try:
+        frame_bytes = read_whole()
+        assert tracemalloc.get_traced_memory()[0] < frame_bytes / 2
+    finally:
+        tracemalloc.stop()
+        gc.enable()
