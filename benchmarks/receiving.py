@@ -1,6 +1,7 @@
 """One instance of 1 GB from DCMTK's storescu, to its storescp and to the node."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 import time
@@ -18,7 +19,7 @@ from dicom_io.slide_writer import write_slide
 from models.slide import ArrayLevel, Spacing
 
 _SIDE_PX = 18_432
-_REPEATS = 3
+_REPEATS = 5
 _SETTLE_S = 10  # for a worker to load its model
 
 
@@ -36,6 +37,9 @@ def measure(work: Path) -> None:
 
 
 def _send_s(file: Path, port: int) -> float:
+    # A virtual machine hands idle memory back to its host, which would slow the side that waited longer.
+    with tempfile.NamedTemporaryFile(dir=file.parent) as copy:
+        shutil.copyfile(file, copy.name)
     os.sync()
     return seconds(partial(run, "/usr/bin/storescu", "-R", "127.0.0.1", str(port), file))
 
