@@ -13,7 +13,7 @@ from statistics import median
 from typing import Any
 from unittest.mock import patch
 
-from benchmarks.measuring import PRODUCT, in_worker, peak_mb, run, say, seconds
+from benchmarks.measuring import PRODUCT, apart, device, in_worker, peak_mb, run, say, seconds
 from benchmarks.paper_recipe import patch_by_patch_s
 from benchmarks.slides import standard_slide, tenfold_slide
 from dicom_io.instance import Instance
@@ -22,7 +22,7 @@ from models.bundle import STARTER_BUNDLE, Bundle
 from models.regions import REGION_PX, side_by_side
 from models.runtime import Precision
 from models.shared_trunk import SharedTrunk
-from plugin.assessment import Assessment
+from plugin.assessment import Assessment, SiteChoices
 from plugin.loaded_model import load_model
 
 _REPEATS = 5
@@ -66,12 +66,9 @@ def measure(work: Path) -> None:
         "x",
         least=200,
     )
-    warm = in_worker(_warm, standard_slide(work))
-    say("In a warm worker", warm.whole_s, "s")
-    for stage, time_s in warm.stages_s.items():
-        say(f"  {stage}", time_s, "s")
-    say("The bare trunk on the same pixels", warm.bare_s, "s")
-    say("Warm worker over bare trunk", warm.whole_s / warm.bare_s, "x", most=1.25)
+    warm = _say_warm(work, Precision.AUTO)
+    if apart(device, Precision.FLOAT32) != apart(device):
+        _say_warm(work, Precision.FLOAT32)
     say(
         f"Peak memory over {_SLIDES_IN_A_ROW} slides",
         in_worker(_in_a_row, standard_slide(work)),
@@ -83,6 +80,16 @@ def measure(work: Path) -> None:
     say("Ten times the tissue: memory", tenfold_mb / warm.first_mb, "x", most=1.3)
 
 
+def _say_warm(work: Path, precision: Precision) -> _Warm:
+    warm = in_worker(_warm, standard_slide(work), precision)
+    say(f"In a warm worker ({apart(device, precision)})", warm.whole_s, "s")
+    for stage, time_s in warm.stages_s.items():
+        say(f"  {stage}", time_s, "s")
+    say("The bare trunk on the same pixels", warm.bare_s, "s")
+    say("Warm worker over bare trunk", warm.whole_s / warm.bare_s, "x", most=1.25)
+    return warm
+
+
 @cache
 def cold_s(work: Path) -> float:
     slide = standard_slide(work)
@@ -90,23 +97,25 @@ def cold_s(work: Path) -> float:
         return seconds(lambda: run(PRODUCT, "analyze", slide, "--out", out), _REPEATS)
 
 
-def _assess(slide: Path) -> None:
+def _assess(slide: Path, precision: Precision = Precision.AUTO) -> None:
     instances = [Instance.read(path) for path in slide.iterdir()]
     with tempfile.TemporaryDirectory() as out:
-        result = Assessment(instances, Bundle.open(STARTER_BUNDLE), Path(out, "result")).run()
+        result = Assessment(
+            instances, Bundle.open(STARTER_BUNDLE), Path(out, "result"), SiteChoices(precision=precision)
+        ).run()
     assert result.judged_share == 1, result.reason
 
 
-def _ensembles() -> SharedTrunk:
+def _ensembles(precision: Precision) -> SharedTrunk:
     bundle = Bundle.open(STARTER_BUNDLE)
-    ensembles = load_model(bundle.folder, bundle.manifest.identity.id, Precision.AUTO).ensembles
+    ensembles = load_model(bundle.folder, bundle.manifest.identity.id, precision).ensembles
     assert isinstance(ensembles, SharedTrunk)
     return ensembles
 
 
-def _once(slide: Path) -> tuple[float, float]:
-    _ensembles().trunk(REGION_PX)
-    return seconds(lambda: _assess(slide)), peak_mb()
+def _once(slide: Path, precision: Precision = Precision.AUTO) -> tuple[float, float]:
+    _ensembles(precision).trunk(REGION_PX)
+    return seconds(lambda: _assess(slide, precision)), peak_mb()
 
 
 def _in_a_row(slide: Path) -> float:
@@ -115,24 +124,24 @@ def _in_a_row(slide: Path) -> float:
     return peak_mb()
 
 
-def _warm(slide: Path) -> _Warm:
-    first_s, first_mb = _once(slide)
-    trunk, regions = _ensembles().trunk(REGION_PX), []
+def _warm(slide: Path, precision: Precision) -> _Warm:
+    first_s, first_mb = _once(slide, precision)
+    trunk, regions = _ensembles(precision).trunk(REGION_PX), []
 
     def keep(_self: SharedTrunk, _region_px: int) -> Callable[[Rgb], object]:
         return lambda batch: (regions.append(batch.copy()), trunk(batch))[1]  # type: ignore[func-returns-value]
 
     def bare() -> None:
-        for _ in side_by_side(trunk, regions, _ensembles().runtime.threads):
+        for _ in side_by_side(trunk, regions, _ensembles(precision).runtime.threads):
             pass
 
     with patch.object(SharedTrunk, "trunk", keep):
-        _assess(slide)
+        _assess(slide, precision)
     stages_s: dict[str, float] = defaultdict(float)
     with ExitStack() as patches:
         for target, stage in _STAGES.items():
             patches.enter_context(patch(target, _timed(resolve_name(target), stage, stages_s)))
-        pairs = [(seconds(lambda: _assess(slide)), seconds(bare)) for _ in range(_REPEATS)]
+        pairs = [(seconds(lambda: _assess(slide, precision)), seconds(bare)) for _ in range(_REPEATS)]
     whole_s, bare_s = map(median, zip(*pairs, strict=True))
     return _Warm(whole_s, bare_s, dict(stages_s), first_s, first_mb)
 

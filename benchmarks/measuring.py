@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import TypeVar
 
-from models.runtime import choose_runtime
+from models.runtime import Precision, choose_runtime
 from plugin.cluster import local_cluster
 from plugin.process import set_up_process
 from plugin.terminal import console
@@ -50,8 +50,8 @@ def in_worker(function: Callable[..., _T], *arguments: object) -> _T:
         return result
 
 
-def device() -> str:
-    return choose_runtime().device
+def device(precision: Precision = Precision.AUTO) -> str:
+    return choose_runtime(precision).device
 
 
 def peak_mb(process: int | str = "self") -> float:
