@@ -15,6 +15,9 @@ from models.runtime import Precision, Runtime, choose_runtime, visible_cards
 def measure(folder: Path) -> None:
     paths = sorted(path for path in folder.rglob("*.tif*") if "mask" not in path.name)
     _, reference = apart(_findings, paths, _keras)
+    if not (graded := sum(found.isup is not None for found in reference)):
+        raise SystemExit(f"{folder} holds no TIFF that can be graded.")
+    say("Keras in float32", f"{graded} of {len(paths)} slides are graded")
     for runtime in (partial(choose_runtime, Precision.FLOAT32), _sixteen_bits):
         device, found = apart(_findings, paths, runtime)
         pairs = dict(zip(paths, zip(reference, found, strict=True), strict=True))
