@@ -38,11 +38,9 @@ def _keras() -> Runtime:
 
 
 def _sixteen_bits() -> Runtime:
-    """On a processor with AVX-512 but no bfloat16, OpenVINO emulates it."""
     from models.openvino_runtime import OpenVinoRuntime
 
-    has_avx512 = "avx512bw" in Path("/proc/cpuinfo").read_text()
-    return choose_runtime() if visible_cards() else OpenVinoRuntime(emulates_bfloat16=has_avx512)
+    return choose_runtime() if visible_cards() else OpenVinoRuntime(emulates_bfloat16=True)
 
 
 def _findings(paths: Sequence[Path], runtime: Callable[[], Runtime]) -> tuple[str, list[Findings]]:

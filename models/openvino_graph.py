@@ -99,7 +99,11 @@ def _convolution(config: _Config, weights: list[Floats], node: Any) -> Any:
     if config["groups"] != 1 or max(config["dilation_rate"]) != 1:
         raise UnknownLayerError("a grouped or dilated convolution")
     pads, kernel = _padding(config, config["kernel_size"]), weights[0].transpose(3, 2, 0, 1).copy()
-    node = ops.convolution(node, ov.op.Constant(kernel), config["strides"], pads, pads, [1, 1])
+    strides = config["strides"]
+    if max(config["kernel_size"]) == 1 < max(strides):
+        # Fused with a residual sum, this convolution is wrong in bfloat16 on odd sides (OpenVINO 2026.5).
+        node, strides = ov.opset1.max_pool(node, strides, pads, pads, [1, 1]), [1, 1]
+    node = ops.convolution(node, ov.op.Constant(kernel), strides, pads, pads, [1, 1])
     return ops.add(node, weights[1].reshape(1, -1, 1, 1)) if config["use_bias"] else node
 
 

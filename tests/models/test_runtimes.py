@@ -15,6 +15,7 @@ from conformance.phantom import as_pyramid
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.errors import DeviceMemoryError
 from models.keras_runtime import KerasRuntime
+from models.openvino_graph import ops, ov
 from models.openvino_runtime import OpenVinoRuntime
 from models.reading import read_overview
 from models.regions import RegionSize, plan_regions
@@ -24,6 +25,7 @@ from models.tissue import segment
 from tests.support import small_drawing
 
 RECIPE = Bundle.open(STARTER_BUNDLE).manifest.recipe
+TRUNK = STARTER_BUNDLE / "trunk.keras"
 SLIDE = as_pyramid(small_drawing())
 MASKS = segment(read_overview(SLIDE, 14.4), 14.4)
 EXACT = OpenVinoRuntime(Precision.FLOAT32)
@@ -44,14 +46,43 @@ def expected():
     return expected
 
 
+@pytest.fixture(scope="module")
+def trunks():
+    return [one.load(TRUNK, (1, 512, 512, 3)) for one in (EXACT, OpenVinoRuntime(emulates_bfloat16=True))]
+
+
 @pytest.mark.parametrize("region_px", [1536, 256])
 def test_openvino_in_float32_however_regions_are_cut(expected, region_px):
     np.testing.assert_allclose(scores(EXACT, region_px), expected, atol=1e-3)
 
 
 def test_sixteen_bits_stay_near(expected):
-    for runtime in (OpenVinoRuntime(), replace(AS_ON_A_GPU, policy="mixed_bfloat16")):
+    for runtime in (OpenVinoRuntime(emulates_bfloat16=True), replace(AS_ON_A_GPU, policy="mixed_bfloat16")):
+        device = runtime.device
         assert np.abs(scores(runtime, 512) - expected).mean() < 0.01
+        assert runtime.device == device
+
+
+@pytest.mark.parametrize("side_px", range(496, 513, 2))
+def test_sixteen_bits_stay_near_on_odd_and_even_sides(side_px, trunks):
+    batch = np.tile(small_drawing(), (2, 2, 1))[None, :side_px, :512]
+    (exact,), (rounded,) = (trunk(batch) for trunk in trunks)
+    assert np.abs(rounded - exact).mean() < 0.1 * exact.mean()
+
+
+def test_a_network_that_is_wrong_in_bfloat16_runs_in_float32(monkeypatch, caplog, trunks):
+    def compile_faultily(runtime, graph, precision, sound=OpenVinoRuntime._compile):
+        if precision == "bf16":
+            graph = ov.Model([ops.negative(graph.get_result().input_value(0))], graph.get_parameters())
+        return sound(runtime, graph, "f32")
+
+    monkeypatch.setattr(OpenVinoRuntime, "_compile", compile_faultily)
+    monkeypatch.setattr(ov.Core, "get_property", lambda *names: ["BF16"])
+    batch, runtime = small_drawing()[None, 200:328, 200:328], OpenVinoRuntime()
+    assert "bfloat16" in runtime.device
+    np.testing.assert_array_equal(runtime.load(TRUNK, batch.shape)(batch), trunks[0](batch))
+    assert "float32" in runtime.device
+    assert "wrong numbers in bfloat16" in caplog.text
 
 
 def test_a_gpu_sees_one_shape_and_a_smaller_one_once_its_memory_ran_out(expected, monkeypatch):
@@ -110,7 +141,7 @@ def test_on_a_processor_neither_tensorflow_nor_telemetry_is_loaded():
 
 def test_a_network_has_run_once_before_threads_can_share_it():
     """Two first calls at once can deadlock in OpenVINO's bindings, too rarely for a test to wait for."""
-    network = OpenVinoRuntime().load(STARTER_BUNDLE / "trunk.keras", (1, 256, 256, 3))
+    network = OpenVinoRuntime().load(TRUNK, (1, 256, 256, 3))
     assert network._idle.get_nowait().get_output_tensor().size > 0
 
 
