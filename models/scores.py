@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.arrays import Floats, Ints, Mask
+from models.errors import GleasonError
 
 PATTERNS = (3, 4, 5)
 HEAT_MAP_NAMES = ("cancer", *(f"pattern-{pattern}" for pattern in PATTERNS))
@@ -14,6 +15,13 @@ HEAT_MAP_NAMES = ("cancer", *(f"pattern-{pattern}" for pattern in PATTERNS))
 class Scores:
     cancer: Floats  # windows x members
     patterns: Floats  # windows x members x PATTERNS, given that the window is cancer
+
+    def __post_init__(self) -> None:
+        # The trees would take NaN for a missing value, and grade the core all the same.
+        if not (np.isfinite(self.cancer).all() and np.isfinite(self.patterns).all()):
+            raise GleasonError(
+                'the scores are not numbers; if they came from 16 bits, try precision = "float32"'
+            )
 
     @classmethod
     def none(cls) -> "Scores":

@@ -13,7 +13,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from conformance.phantom import as_pyramid
 from models.bundle import STARTER_BUNDLE, Bundle
-from models.errors import DeviceMemoryError
+from models.errors import DeviceMemoryError, GleasonError
 from models.keras_runtime import KerasRuntime
 from models.openvino_graph import ops, ov
 from models.openvino_runtime import OpenVinoRuntime
@@ -83,6 +83,18 @@ def test_a_network_that_is_wrong_in_bfloat16_runs_in_float32(monkeypatch, caplog
     np.testing.assert_array_equal(runtime.load(TRUNK, batch.shape)(batch), trunks[0](batch))
     assert "float32" in runtime.device
     assert "wrong numbers in bfloat16" in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_an_overflow_gives_no_scores(monkeypatch):
+    predict = keras.Model.predict_on_batch
+
+    def overflowing(model, batch):
+        return predict(model, batch) + (np.inf if batch.ndim == 4 else 0)
+
+    monkeypatch.setattr(keras.Model, "predict_on_batch", overflowing)
+    with pytest.raises(GleasonError, match="not numbers"):
+        scores(KerasRuntime())
 
 
 def test_a_gpu_sees_one_shape_and_a_smaller_one_once_its_memory_ran_out(expected, monkeypatch):
