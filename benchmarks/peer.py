@@ -1,4 +1,4 @@
-"""WSInfer on the same slide, in an environment of its own."""
+"""Open peers on the same slide, trunk and window grid, each in an environment of its own."""
 
 import sys
 import tempfile
@@ -9,25 +9,30 @@ from benchmarks.measuring import PRODUCT, run, say, seconds
 from benchmarks.slides import standard_slide
 from models.recipe import FAST
 
-_PACKAGES = (
-    "wsinfer==0.6.1",
-    "torch<2.9",  # WSInfer needs TorchScript, which the newest releases lack
-    "torchvision",
-    "openslide-python",
-    "openslide-bin",
-    "zarr<3",
-    "tifffile<2025.5",
-)
+_FOR_ALL = "torchvision", "openslide-python", "openslide-bin"
+_PEERS = {
+    # WSInfer needs TorchScript, which the newest releases of PyTorch lack.
+    "WSInfer": ("wsinfer==0.6.1", "torch<2.9", "zarr<3", "tifffile<2025.5"),
+    "TIAToolbox": ("tiatoolbox==2.1.3",),
+    "LazySlide": ("lazyslide==0.13.0",),
+}
 
 
 def measure(work: Path) -> None:
-    uv, python = PRODUCT.with_name("uv"), work / "peer/bin/python"
-    run(uv, "venv", "--allow-existing", "--python", sys.executable, work / "peer")
-    run(uv, "pip", "install", "--compile-bytecode", "--python", python, *_PACKAGES)
-    script, slide = Path(__file__).with_name("wsinfer_run.py"), standard_slide(work) / "level-0.dcm"
+    fastest_s = min(_peer_s(name, work) for name in _PEERS)
+    say("The fastest peer over analyze", fastest_s / cold_s(work), "x", least=3)
+
+
+def _peer_s(name: str, work: Path) -> float:
+    uv, environment = PRODUCT.with_name("uv"), work / name.lower()
+    python = environment / "bin/python"
+    run(uv, "venv", "--allow-existing", "--python", sys.executable, environment)
+    run(uv, "pip", "install", "--compile-bytecode", "--python", python, *_PEERS[name], *_FOR_ALL)
+    script = Path(__file__).with_name("peer_runs") / f"with_{name.lower()}.py"
+    slide = standard_slide(work) / "level-0.dcm"
     grid = map(str, (FAST.um_per_px, FAST.window_px, FAST.stride_px))
     with tempfile.TemporaryDirectory() as out:
-        time_s = seconds(lambda: run(python, "-P", script, slide, out, *grid))
-        (table,) = Path(out).glob("*/*.csv")
-        say(f"WSInfer, {len(table.read_text().splitlines()) - 1:,} windows", time_s, "s")
-    say("WSInfer over analyze", time_s / cold_s(work), "x", least=3)
+        time_s = seconds(lambda: run(python, script, slide, out, *grid))
+        windows = int(Path(out, "windows.txt").read_text())
+    say(f"{name}, {windows:,} windows", time_s, "s")
+    return time_s

@@ -1,0 +1,24 @@
+"""What every peer is given. Each script runs in its peer's environment."""
+
+import os
+import sys
+from pathlib import Path
+
+import torch
+import torchvision
+
+SLIDE, OUT = map(Path, sys.argv[1:3])
+UM_PER_PX, WINDOW_PX, STRIDE_PX = float(sys.argv[3]), int(sys.argv[4]), int(sys.argv[5])
+WORKERS = len(os.sched_getaffinity(0))
+BATCH = 32
+
+
+def report(windows: int) -> None:
+    (OUT / "windows.txt").write_text(str(windows))
+
+
+def trunk() -> torch.nn.Module:
+    """The starter's, ResNet-18 to its third stage, with random weights and PyTorch's faster memory order."""
+    network = torchvision.models.resnet18()
+    network.layer4, network.fc = torch.nn.Identity(), torch.nn.Linear(256, 2)
+    return network.eval().to(memory_format=torch.channels_last)
