@@ -7,10 +7,12 @@ from tiatoolbox.models.architecture.vanilla import CNNModel
 from tiatoolbox.models.engine.patch_predictor import PatchPredictor
 from tiatoolbox.wsicore.wsireader import WSIReader
 
+# From one file it would see one level, and it opens a folder only if the name has a suffix.
+(levels := OUT / "slide.dicom").symlink_to(SLIDE.parent)
 model, network = CNNModel("resnet18", 2), trunk()
 model.feat_extract, model.classifier = torch.nn.Sequential(*list(network.children())[:-2]), network.fc
 stores = PatchPredictor(model, BATCH, WORKERS, verbose=False).run(
-    [WSIReader.open(SLIDE.parent)],  # from one file it would see one level
+    [WSIReader.open(levels)],
     patch_mode=False,
     input_resolutions=[{"units": "mpp", "resolution": UM_PER_PX}],
     patch_input_shape=(WINDOW_PX, WINDOW_PX),
@@ -18,4 +20,4 @@ stores = PatchPredictor(model, BATCH, WORKERS, verbose=False).run(
     save_dir=OUT / "predictions",
     output_type="zarr",
 )
-report(zarr.open(stores[SLIDE.parent], mode="r")["predictions"].shape[0])
+report(zarr.open(stores[levels], mode="r")["predictions"].shape[0])
