@@ -17,6 +17,7 @@ from models.recipe import ENSEMBLE_CLASSES, PAPER
 from models.runtime import choose_runtime
 from models.slide import grading_level
 from models.tissue import segment
+from plugin.process import quiet_tensorflow_start
 
 _BATCH = 8
 _TIMED = PAPER.model_copy(update={"members": 1})
@@ -41,7 +42,8 @@ def patch_by_patch_s() -> float:
 
 
 def _one_patch_s() -> float:
-    import keras
+    with quiet_tensorflow_start():
+        import keras
 
     shape = PAPER.window_px, PAPER.window_px, 3
     network = keras.applications.InceptionV3(weights=None, input_shape=shape, classes=2)
@@ -51,7 +53,8 @@ def _one_patch_s() -> float:
 
 
 def _save_members(folder: Path) -> None:
-    from training.inception import Inception
+    with quiet_tensorflow_start():
+        from training.inception import Inception
 
     for ensemble, classes in ENSEMBLE_CLASSES.items():
         for name in _TIMED.member_files(ensemble):

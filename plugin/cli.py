@@ -1,7 +1,6 @@
 """The command line. Each command imports what it needs, so that `--help` stays quick."""
 
 import sys
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +21,8 @@ app.add_typer(user_commands.app, name="user")
 
 def _show_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         typer.echo(version("gleason-node"))
         raise typer.Exit
 
