@@ -13,7 +13,10 @@ from plugin import cluster_commands, exchange_commands, operating_commands, stud
 from plugin.options import ConfigOption, ModelOption, open_bundle
 from plugin.process import keep_values_out_of_logs, set_up_process
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# Plain help: loading rich would double the time that it takes.
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 for _commands in (operating_commands, exchange_commands, study_commands, cluster_commands):
     app.add_typer(_commands.app)
 app.add_typer(user_commands.app, name="user")
@@ -91,7 +94,7 @@ def serve(
     ] = None,
     model: ModelOption = None,
 ) -> None:
-    """Run the node: take slides by C-STORE, and send the results to the PACS."""
+    """Run the node. It takes slides by C-STORE, and sends the results to the PACS."""
     from plugin.settings_file import load_settings
 
     settings = load_settings(
@@ -123,7 +126,7 @@ def demo(
     ] = None,
     exit_at_once: Annotated[bool, Option("--exit", help="Do not leave the page open.")] = False,
 ) -> None:
-    """Start a node and a test PACS, send a slide, and print what comes back."""
+    """Send a slide through a node to a test PACS. Prints what comes back."""
     from plugin.demo import run_demo
 
     run_demo(slide, keep_open=not exit_at_once)

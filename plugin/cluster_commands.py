@@ -35,7 +35,7 @@ def worker(
         ),
     ] = None,
 ) -> None:
-    """Join the scheduler that the settings name, with one worker for each GPU or one for the processor."""
+    """Join the scheduler that the settings name. Each GPU gets one worker, or else the processor does."""
     from plugin.cluster_members import run_workers
 
     run_workers(_settings(config), open_bundle(model).folder if model else None)

@@ -86,7 +86,7 @@ def pull(
     config: ConfigOption = None,
     token: _Token = None,
 ) -> None:
-    """Fetch a study's slides by QIDO-RS and WADO-RS, for analyze or send."""
+    """Fetch a study's slides by QIDO-RS and WADO-RS. They are ready for analyze or send."""
     from plugin.peers.dicomweb import WebPeer
     from plugin.peers.peer import PeerError
 

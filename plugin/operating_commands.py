@@ -25,7 +25,7 @@ def init(file: Annotated[Path, Argument(dir_okay=False)] = Path("gleason-node.to
 
 @app.command()
 def doctor(config: ConfigOption = None, data: DataOption = None) -> None:
-    """Check the model, the device, the disk, the ports and the destinations."""
+    """Check the model, device, disk, ports and destinations."""
     from plugin.doctor import examine
     from plugin.settings_file import load_settings
 

@@ -181,7 +181,7 @@ def calibrate(
     sensitivity: Annotated[float, Option(min=0.5, max=0.9999, help="For cores with cancer.")] = 0.99,
     name: Annotated[str, Option(help="What results call the calibration.")] = "site",
 ) -> None:
-    """Fit a model's grades and cancer threshold to a site's cores, without retraining."""
+    """Fit a model's grades and cancer threshold to a site's cores. Nothing is retrained."""
     from plugin.terminal import console, show_table
     from training.calibrated_bundle import comparison, write_calibrated
     from training.cohort_predictions import holds_predictions
@@ -219,7 +219,7 @@ def explain(
     ] = None,
     model: ModelOption = None,
 ) -> None:
-    """Draw the t-SNE of a slide's features, and a deep Taylor relevance map for a region."""
+    """Show what a model responds to. Draws a slide's t-SNE, and a deep Taylor relevance map for a region."""
     from plugin.terminal import console, progress_bars
 
     _require_extra("sklearn")
