@@ -111,7 +111,6 @@ def odd_pyramid_at_40x(pixels, folder):
     return write_slide(as_pyramid(finer, Spacing(0.25, 0.25), (1, 3, 11)), identity_with(), folder)
 
 
-@form
 def unequal_spacing(pixels, folder):
     wider = cv2.resize(pixels, None, fx=1.5, fy=1, interpolation=cv2.INTER_CUBIC)
     return write_slide(as_pyramid(wider, Spacing(0.6, 0.9)), identity_with(), folder)

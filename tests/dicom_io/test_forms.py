@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pydicom import dcmread
+from pydicom import dcmread, uid
 
 from conformance.phantom import draw_core
 from conformance.validators import PIXELMED, dciodvfy_errors
@@ -16,7 +16,7 @@ from dicom_io.any_slide import open_any_slide
 from dicom_io.scanner_file import open_scanner_file
 from models.reading import read_scaled
 from models.slide import Box, grading_level
-from tests.slide_forms import FORMS, plain
+from tests.slide_forms import FORMS, plain, unequal_spacing
 from tests.support import ROOT, assess, gleason_node, require, results_in, shared, whole_core
 
 
@@ -36,17 +36,37 @@ def expected(pixels, tmp_path_factory):
 
 def assert_same_findings(found, expected):
     assert (found.status, found.isup) == ("cancer", expected.isup), found.reason
+    assert_same_lengths(found, expected)
+
+
+def assert_same_lengths(found, expected):
     assert found.cancer_length_mm == pytest.approx(expected.cancer_length_mm, abs=0.2)
     assert found.tissue_length_mm == pytest.approx(expected.tissue_length_mm, abs=0.2)
+
+
+def read_back(paths, pixels):
+    with open_any_slide(paths) as slide:
+        read = read_scaled(grading_level(slide.levels), Box(0, 0, *pixels.shape[1::-1]), 0.9)
+    assert np.abs(read.astype(int) - pixels)[pixels.min(axis=-1) < 230].mean() < 6
+    return read
 
 
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_gives_the_same_pixels_grade_and_length(name, pixels, expected, tmp_path):
     paths = FORMS[name](pixels, tmp_path / "in")
-    with open_any_slide(paths) as slide:
-        read = read_scaled(grading_level(slide.levels), Box(0, 0, *pixels.shape[1::-1]), 0.9)
-    assert np.abs(read.astype(int) - pixels)[pixels.min(axis=-1) < 230].mean() < 6
+    read_back(paths, pixels)
     assert_same_findings(assess(paths, tmp_path / "out"), expected)
+
+
+def test_unequal_spacing_gives_the_findings_of_the_same_picture_in_square_pixels(pixels, expected, tmp_path):
+    """Stretching blurs one axis, which moves the real core across the line between ISUP 3 and 4."""
+    paths = unequal_spacing(pixels, tmp_path / "in")
+    square = plain(read_back(paths, pixels), tmp_path / "square", uid.ExplicitVRLittleEndian)
+    found, twin = assess(paths, tmp_path / "a"), assess(square, tmp_path / "b")
+    assert found.grade_probabilities == pytest.approx(twin.grade_probabilities, abs=0.04)
+    assert abs(found.isup - expected.isup) <= 1
+    assert expected.isup in found.possible_isup
+    assert_same_lengths(found, expected)
 
 
 @pytest.mark.long

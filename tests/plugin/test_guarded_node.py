@@ -1,7 +1,11 @@
 """A node as a hospital sets it up: TLS, allowed callers, rules, several destinations and retention."""
 
+import os
 import socket
 import ssl
+import stat
+from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -72,6 +76,16 @@ def problems(peer, paths):
     return [problem for _, problem in peer.store(paths) if problem]
 
 
+def modes_within(root):
+    """The running node may remove a file or folder meanwhile."""
+    modes = {root: root.stat().st_mode}
+    for folder, folders, files in os.walk(root):
+        for path in (Path(folder, name) for name in folders + files):
+            with suppress(FileNotFoundError):
+                modes[path] = path.lstat().st_mode
+    return modes
+
+
 def spooled(site):
     return list(site.node.data.glob("spool/*"))
 
@@ -87,8 +101,8 @@ def test_each_destination_gets_its_own_objects_and_retention_waits_for_all(site,
         site.archive.reports(study, 2, 200)  # sent again, as the archive would not commit to it
     assert len({one.SOPInstanceUID for one in site.archive.reports(study)}) == 1
     assert [one.Modality for one in wait_until(lambda: site.viewer.objects(study))] == ["OT"]
-    files = [path for path in site.node.data.rglob("*") if not path.is_symlink()]
-    assert [path for path in (site.node.data, *files) if path.stat().st_mode & 0o077] == []
+    modes = modes_within(site.node.data)
+    assert [path for path, mode in modes.items() if mode & 0o077 and not stat.S_ISLNK(mode)] == []
     assert len(spooled(site)) == 1
 
     monkeypatch.undo()
@@ -195,7 +209,7 @@ def test_no_value_from_a_file_becomes_a_path(site, tmp_path):
         edit(path, SeriesInstanceUID="../../escape")
     assert problems(sender(site), [path]) == []
     assert site.archive.reports(identity.StudyInstanceUID, 1, 60)
-    assert not list(site.folder.parent.rglob("*escape*"))
+    assert [path for path in modes_within(site.folder.parent) if "escape" in path.name] == []
 
 
 def test_doctor_names_what_is_wrong_and_passes_the_rest(site):
