@@ -153,11 +153,12 @@ def whole_core(is_mask=False):
 
 
 def benign_tissue():
-    """The largest benign core of the training data, for tests that need that status."""
+    """A benign core of middling size from the training data, for tests that need that status."""
     with shared("prostate/panda/train.csv").open() as file:
         names = [row["image_id"] for row in csv.DictReader(file) if row["isup_grade"] == "0"]
     paths = (next(shared("prostate/panda/train_images").glob(f"{name}.*")) for name in names)
-    with open_scanner_file(max(paths, key=lambda path: path.stat().st_size)) as (level, *_):
+    by_size = sorted(paths, key=lambda path: (path.stat().st_size, path))
+    with open_scanner_file(by_size[len(by_size) // 2]) as (level, *_):
         return level.read(Box(0, 0, level.width_px, level.height_px))
 
 
