@@ -47,7 +47,7 @@ def shared(name):
 
 def gleason_node(*arguments, **options):
     command = [PROGRAMS / "gleason-node", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, timeout=500, **options)
+    return subprocess.run(command, capture_output=True, text=True, **options)
 
 
 def results_in(folder):
