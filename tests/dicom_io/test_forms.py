@@ -35,11 +35,12 @@ def expected(pixels, tmp_path_factory):
 
 
 def assert_same_findings(found, expected):
-    assert (found.status, found.isup) == ("cancer", expected.isup), found.reason
-    assert_same_lengths(found, expected)
+    assert_cancer_of_the_same_lengths(found, expected)
+    assert found.isup == expected.isup
 
 
-def assert_same_lengths(found, expected):
+def assert_cancer_of_the_same_lengths(found, expected):
+    assert found.status == "cancer", found.reason
     assert found.cancer_length_mm == pytest.approx(expected.cancer_length_mm, abs=0.2)
     assert found.tissue_length_mm == pytest.approx(expected.tissue_length_mm, abs=0.2)
 
@@ -63,10 +64,10 @@ def test_unequal_spacing_gives_the_findings_of_the_same_picture_in_square_pixels
     paths = unequal_spacing(pixels, tmp_path / "in")
     square = plain(read_back(paths, pixels), tmp_path / "square", uid.ExplicitVRLittleEndian)
     found, twin = assess(paths, tmp_path / "a"), assess(square, tmp_path / "b")
+    assert_cancer_of_the_same_lengths(found, expected)
     assert found.grade_probabilities == pytest.approx(twin.grade_probabilities, abs=0.04)
     assert abs(found.isup - expected.isup) <= 1
     assert expected.isup in found.possible_isup
-    assert_same_lengths(found, expected)
 
 
 @pytest.mark.long
