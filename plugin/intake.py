@@ -2,12 +2,12 @@
 
 import filecmp
 import logging
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple
 
 from sqlalchemy.exc import OperationalError
+from zlib_ng.zlib_ng import crc32
 
 from dicom_io.instance import DamagedFileError, Instance, NotASlideError
 from dicom_io.services import StoreStatus
@@ -83,5 +83,5 @@ def _checksum(file: BinaryIO, start: int) -> str:
     crc = 0
     file.seek(start)
     while chunk := file.read(2**20):
-        crc = zlib.crc32(chunk, crc)
+        crc = crc32(chunk, crc)
     return f"{file.tell() - start}-{crc:08x}"

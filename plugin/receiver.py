@@ -29,6 +29,7 @@ from dicom_io.syntaxes import READABLE_SYNTAXES
 from models.errors import GleasonError
 from plugin.delivery import note_commitment
 from plugin.intake import Intake, Outcome
+from plugin.pdu_reading import decode_without_copies, read_in_large_pieces
 from plugin.settings import Settings
 from plugin.store.outbox import Outbox
 from plugin.transfers import Transfers
@@ -80,7 +81,8 @@ class Receiver:
         entity.add_supported_context(VERIFICATION)
         address = str(self.settings.host), self.settings.dicom_port
         handlers = [
-            (evt.EVT_CONN_OPEN, _read_in_large_pieces),
+            (evt.EVT_CONN_OPEN, read_in_large_pieces),
+            (evt.EVT_CONN_OPEN, decode_without_copies),
             (evt.EVT_REQUESTED, self._negotiate),
             (evt.EVT_C_STORE, self._answer_store),
             (evt.EVT_N_EVENT_REPORT, self._answer_report),
@@ -156,19 +158,3 @@ def _storage(kind: uid.UID, syntaxes: list[str]) -> list[PresentationContext]:
         with suppress(ValueError):
             register_uid(kind, f"Private{kind.replace('.', '_')}", StorageServiceClass)
     return [build_context(kind, syntaxes)] if uid_to_service_class(kind) is StorageServiceClass else []
-
-
-def _read_in_large_pieces(event: evt.Event) -> None:
-    """pynetdicom reads 4 kB at a time, which is slow for a slide."""
-    transport = event.assoc.dul.socket
-    assert transport is not None
-
-    def read(count: int) -> bytearray:
-        received = bytearray()
-        while len(received) < count and transport.socket:
-            if not (piece := transport.socket.recv(min(count - len(received), LARGEST_PDU_BYTES))):
-                break
-            received += piece
-        return received
-
-    transport.recv = read  # type: ignore[method-assign, assignment]
