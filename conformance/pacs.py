@@ -13,6 +13,7 @@ from pynetdicom import AE, AllStoragePresentationContexts, _config, build_contex
 from pynetdicom.association import Association
 from pynetdicom.dimse_messages import C_STORE_RQ
 from pynetdicom.dimse_primitives import C_STORE
+from pynetdicom.dsutils import split_dataset
 from pynetdicom.pdu_primitives import P_DATA
 
 from dicom_io.services import STORAGE_COMMITMENT, VERIFICATION
@@ -127,7 +128,8 @@ def send_files(paths: Sequence[Path], port: int, calling: str = "TESTSCANNER") -
 @contextmanager
 def half_sent(path: Path, port: int) -> Iterator[tuple[Association, list[P_DATA]]]:
     """Send half of an instance, and yield the association with the PDUs that are left."""
-    meta, entity = read_file_meta_info(path), AE("TESTSCANNER")
+    meta, data_set_start = split_dataset(path)
+    entity = AE("TESTSCANNER")
     entity.add_requested_context(meta.MediaStorageSOPClassUID, meta.TransferSyntaxUID)
     association = entity.associate("127.0.0.1", port, ae_title="GLEASON")
     request, message = C_STORE(), C_STORE_RQ()
@@ -136,7 +138,7 @@ def half_sent(path: Path, port: int) -> Iterator[tuple[Association, list[P_DATA]
         meta.MediaStorageSOPClassUID,
         meta.MediaStorageSOPInstanceUID,
     )
-    request._dataset_path = path, 144 + meta.FileMetaInformationGroupLength
+    request._dataset_path = path, data_set_start
     message.primitive_to_message(request)
     pdus = list(message.encode_msg(1, 16384))
     for pdu in pdus[: len(pdus) // 2]:

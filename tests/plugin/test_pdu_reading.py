@@ -6,11 +6,12 @@ import zlib
 from contextlib import closing
 
 import pytest
-from pydicom.filereader import read_file_meta_info
+from pynetdicom.dsutils import split_dataset
 from pynetdicom.pdu_primitives import P_DATA
 
 from conformance.node_process import NodeProcess
 from conformance.pacs import half_sent
+from plugin.data_folder import DataFolder
 from tests.support import identity_with, small_slide, wait_until
 
 
@@ -21,11 +22,11 @@ def node(tmp_path_factory):
 
 
 def data_set_of(path):
-    return path.read_bytes()[144 + read_file_meta_info(path).FileMetaInformationGroupLength :]
+    return path.read_bytes()[split_dataset(path)[1] :]
 
 
 def stored(node):
-    with closing(sqlite3.connect(node.data / "jobs.sqlite")) as database:
+    with closing(sqlite3.connect(DataFolder(node.data).job_store)) as database:
         return database.execute("SELECT path, checksum FROM instances").fetchall()
 
 
