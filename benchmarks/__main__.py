@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from benchmarks.measuring import apart, device, say
-from models.runtime import processor_cores
-from plugin.process import set_up_process
+from models.networks.runtime import processor_cores
+from plugin.config.process import set_up_process
 
 
 class Part(StrEnum):

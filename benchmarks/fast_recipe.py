@@ -16,14 +16,15 @@ from unittest.mock import patch
 from benchmarks.measuring import PRODUCT, apart, device, in_worker, peak_mb, run, say, seconds
 from benchmarks.paper_recipe import patch_by_patch_s
 from benchmarks.slides import standard_slide, tenfold_slide
-from dicom_io.instance import Instance
-from models.arrays import Rgb
+from dicom_io.read.instance import Instance
+from models.base.arrays import Rgb
+from models.base.threads import side_by_side
 from models.bundle import STARTER_BUNDLE, Bundle
-from models.regions import REGION_PX, side_by_side
-from models.runtime import Precision
-from models.shared_trunk import SharedTrunk
-from plugin.assessment import Assessment, SiteChoices
-from plugin.loaded_model import load_model
+from models.networks.regions import REGION_PX
+from models.networks.runtime import Precision
+from models.networks.shared_backbone import SharedTrunk
+from plugin.cluster.loaded_model import load_model
+from plugin.pipeline.assessment import Assessment, SiteChoices
 
 _REPEATS = 5
 _SLIDES_IN_A_ROW = 10
@@ -31,20 +32,20 @@ _WARNINGS = "warnings, beside cores and trees"
 _STAGES = {
     "models.analysis.read_overview": "overview",
     "models.analysis.segment": "tissue and pen",
-    "models.shared_trunk.SharedTrunk.score": "decoding and networks",
+    "models.networks.shared_backbone.SharedTrunk.score": "decoding and networks",
     "models.analysis.find_cores": "cores and foci",
     "models.analysis.split_into_cores": "cores and foci",
     "models.analysis.find_foci": "cores and foci",
     "models.analysis.grade_core": "trees",
     "models.analysis.tissue_warnings": _WARNINGS,
-    "models.spot_checks.Spots.read": _WARNINGS,
-    "models.familiarity.Describer.__call__": _WARNINGS,
-    "dicom_io.segmentation.build_segmentation": "DICOM objects",
-    "plugin.assessment.build_report": "DICOM objects",
-    "dicom_io.regions.build_regions": "DICOM objects",
-    "dicom_io.regions.build_outlines": "DICOM objects",
-    "dicom_io.picture.build_picture": "DICOM objects",
-    "plugin.assessment.Assessment._write": "DICOM objects",
+    "models.quality.patch_sample.Spots.read": _WARNINGS,
+    "models.networks.embeddings.Describer.__call__": _WARNINGS,
+    "dicom_io.write.segmentation.build_segmentation": "DICOM objects",
+    "plugin.pipeline.assessment.build_report": "DICOM objects",
+    "dicom_io.write.regions.build_regions": "DICOM objects",
+    "dicom_io.write.regions.build_outlines": "DICOM objects",
+    "dicom_io.write.picture.build_picture": "DICOM objects",
+    "plugin.pipeline.assessment.Assessment._write": "DICOM objects",
 }
 
 

@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measuring import apart, say
-from dicom_io.scanner_file import open_scanner_file
+from dicom_io.read.scanner_file import open_scanner_file
 from models.analysis import Model, analyse
 from models.bundle import STARTER_BUNDLE, Bundle
-from models.findings import Findings
-from models.runtime import Precision, Runtime, choose_runtime, visible_cards
+from models.grading.findings import Findings
+from models.networks.runtime import Precision, Runtime, choose_runtime, visible_cards
 
 
 def measure(folder: Path) -> None:
@@ -32,13 +32,13 @@ def measure(folder: Path) -> None:
 
 
 def _keras() -> Runtime:
-    from models.keras_runtime import KerasRuntime
+    from models.networks.keras_runtime import KerasRuntime
 
     return KerasRuntime()
 
 
 def _sixteen_bits() -> Runtime:
-    from models.openvino_runtime import OpenVinoRuntime
+    from models.networks.openvino_runtime import OpenVinoRuntime
 
     return choose_runtime() if visible_cards() else OpenVinoRuntime(emulates_bfloat16=True)
 

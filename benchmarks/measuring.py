@@ -11,10 +11,10 @@ from pathlib import Path
 from statistics import median
 from typing import TypeVar
 
-from models.runtime import Precision, choose_runtime
-from plugin.cluster import local_cluster
-from plugin.process import set_up_process
-from plugin.terminal import console
+from models.networks.runtime import Precision, choose_runtime
+from plugin.cli.terminal import console
+from plugin.cluster.connection import local_cluster
+from plugin.config.process import set_up_process
 
 _T = TypeVar("_T")
 PRODUCT = Path(sys.executable).with_name("gleason-node")

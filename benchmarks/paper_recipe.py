@@ -8,16 +8,16 @@ import numpy as np
 
 from benchmarks.measuring import apart, in_worker, peak_mb, say, seconds
 from benchmarks.slides import PAPER_PATCHES, standard_slide
-from dicom_io.instance import Instance
-from dicom_io.pyramid import choose_pyramid
-from dicom_io.reader import open_pyramid
-from models.ensembles import load_ensembles
-from models.reading import read_overview
-from models.recipe import ENSEMBLE_CLASSES, PAPER
-from models.runtime import choose_runtime
-from models.slide import grading_level
-from models.tissue import segment
-from plugin.process import quiet_tensorflow_start
+from dicom_io.read.dicom_levels import open_pyramid
+from dicom_io.read.instance import Instance
+from dicom_io.read.pyramid import choose_pyramid
+from models.networks.ensembles import load_ensembles
+from models.networks.recipe import ENSEMBLE_CLASSES, PAPER
+from models.networks.runtime import choose_runtime
+from models.slide.levels import grading_level
+from models.slide.reading import read_overview
+from models.slide.tissue import segment
+from plugin.config.process import quiet_tensorflow_start
 
 _BATCH = 8
 _TIMED = PAPER.model_copy(update={"members": 1})
@@ -54,7 +54,7 @@ def _one_patch_s() -> float:
 
 def _save_members(folder: Path) -> None:
     with quiet_tensorflow_start():
-        from training.inception import Inception
+        from training.fit.networks.inception import Inception
 
     for ensemble, classes in ENSEMBLE_CLASSES.items():
         for name in _TIMED.member_files(ensemble):

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.fast_recipe import cold_s
 from benchmarks.measuring import PRODUCT, run, say, seconds
 from benchmarks.slides import standard_slide
-from models.recipe import FAST
+from models.networks.recipe import FAST
 
 _FOR_ALL = "torchvision", "openslide-python", "openslide-bin"
 _PEERS = {

@@ -15,8 +15,8 @@ from pydicom.uid import ExplicitVRLittleEndian
 from benchmarks.measuring import peak_mb, run, say, seconds
 from conformance.identity import made_up_identity
 from conformance.node_process import NodeProcess, free_ports
-from dicom_io.slide_writer import write_slide
-from models.slide import ArrayLevel, Spacing
+from dicom_io.convert.slide_writer import write_slide
+from models.slide.levels import ArrayLevel, Spacing
 
 _SIDE_PX = 18_432
 _REPEATS = 5

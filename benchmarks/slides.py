@@ -9,10 +9,10 @@ import numpy as np
 
 from conformance.identity import made_up_identity
 from conformance.phantom import BENIGN, UM_PER_PX, draw_tissue
-from dicom_io.slide_writer import write_slide
-from models.arrays import Rgb
-from models.files import new_folder
-from models.slide import Box, Spacing
+from dicom_io.convert.slide_writer import write_slide
+from models.base.arrays import Rgb
+from models.base.files import new_folder
+from models.slide.levels import Box, Spacing
 
 PAPER_PATCHES = 725
 _GLASS_UM = 20_000, 40_000

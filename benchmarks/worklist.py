@@ -11,10 +11,10 @@ from sqlalchemy.orm import Session
 from benchmarks.measuring import say, seconds
 from conformance.node_process import NodeProcess
 from conformance.visitor import Visitor
-from plugin.data_folder import claim_data_folder
+from plugin.store.case_status import derive
+from plugin.store.data_folder import claim_data_folder
 from plugin.store.database import open_database
 from plugin.store.schema import CaseRow, SlideRow, State
-from plugin.store.standing import derive
 
 _SLIDES_PER_CASE = 12
 _QUERIES: dict[str, dict[str, str]] = {

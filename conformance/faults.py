@@ -25,8 +25,8 @@ from conformance.node_process import NodeProcess, free_ports
 from conformance.pacs import CASE_SUMMARY, REPORT, Pacs, half_sent, send_files
 from conformance.phantom import as_pyramid, draw_tissue
 from conformance.report_text import report_groups
-from dicom_io.slide_writer import write_slide
-from models.errors import GleasonError
+from dicom_io.convert.slide_writer import write_slide
+from models.base.errors import GleasonError
 
 _DISK = "size=600m"
 _SETTLE_TIMEOUT_S = 900

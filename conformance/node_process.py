@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Self
 
 from conformance.visitor import Visitor, add_user
-from models.errors import GleasonError
+from models.base.errors import GleasonError
 
 _START_TIMEOUT_S = 180
 _STOP_TIMEOUT_S = 60

@@ -11,7 +11,7 @@ from typing import Any
 
 import requests
 
-from models.errors import GleasonError
+from models.base.errors import GleasonError
 
 PROGRAM, _PLUGINS = Path("/usr/sbin/Orthanc"), Path("/usr/share/orthanc/plugins")
 URL, DICOM_PORT = "http://127.0.0.1:8042", 4242

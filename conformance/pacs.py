@@ -17,7 +17,7 @@ from pynetdicom.dsutils import split_dataset
 from pynetdicom.pdu_primitives import P_DATA
 
 from dicom_io.services import STORAGE_COMMITMENT, VERIFICATION
-from models.errors import GleasonError
+from models.base.errors import GleasonError
 
 AE_TITLE = "TESTPACS"
 REPORT, CASE_SUMMARY = "Prostate biopsy findings", "Prostate biopsy case summary"

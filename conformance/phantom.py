@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from models.arrays import Floats, Mask, Rgb
-from models.slide import ArrayLevel, Spacing
+from models.base.arrays import Floats, Mask, Rgb
+from models.slide.levels import ArrayLevel, Spacing
 
 UM_PER_PX = 0.9
 BENIGN = 0

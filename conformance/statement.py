@@ -8,10 +8,12 @@ from pydicom import uid
 from pydicom.sr.codedict import Collection
 from pydicom.sr.coding import Code
 
-from dicom_io import codes, limits, services
-from dicom_io.kinds import SOP_CLASSES
-from dicom_io.syntaxes import READABLE_SYNTAXES
-from models.markdown import markdown_table
+from dicom_io import services
+from dicom_io.read import limits
+from dicom_io.read.syntaxes import READABLE_SYNTAXES
+from dicom_io.write import codes
+from dicom_io.write.kinds import SOP_CLASSES
+from models.base.markdown import markdown_table
 
 
 def statement() -> str:

@@ -4,23 +4,23 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from models.bundle import REFERENCE_FILE, Bundle, Manifest
-from models.cores import find_cores
-from models.ensembles import Ensembles, load_ensembles
-from models.familiarity import Reference
-from models.features import split_into_cores
-from models.findings import Findings, slide_findings
-from models.foci import find_foci, with_gaps
-from models.grading import grade_core
-from models.heat_maps import HeatMaps
-from models.maps import Maps
-from models.quality import require_judged, require_tissue, spot_warnings, tissue_warnings
-from models.reading import read_overview
-from models.runtime import Runtime, choose_runtime
-from models.slide import Slide, grading_level
-from models.spot_checks import Spots
-from models.tissue import segment
-from models.trees import Trees
-from models.windows import Progress
+from models.grading.core_grade import grade_core
+from models.grading.features import split_into_cores
+from models.grading.findings import Findings, slide_findings
+from models.grading.foci import find_foci, with_gaps
+from models.grading.heat_maps import HeatMaps
+from models.grading.maps import Maps
+from models.grading.trees import Trees
+from models.networks.ensembles import Ensembles, load_ensembles
+from models.networks.patches import Progress
+from models.networks.runtime import Runtime, choose_runtime
+from models.quality.checks import require_judged, require_tissue, spot_warnings, tissue_warnings
+from models.quality.out_of_distribution import Reference
+from models.quality.patch_sample import Spots
+from models.slide.cores import find_cores
+from models.slide.levels import Slide, grading_level
+from models.slide.reading import read_overview
+from models.slide.tissue import segment
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
-from models.decision import DecisionRule
-from models.errors import BundleError
-from models.files import file_sha256
-from models.recipe import Recipe
+from models.base.errors import BundleError
+from models.base.files import file_sha256
+from models.grading.decision import DecisionRule
+from models.networks.recipe import Recipe
 
 STARTER_BUNDLE = Path(__file__).with_name("starter")
 MANIFEST_FILE = "manifest.json"

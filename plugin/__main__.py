@@ -1,4 +1,4 @@
-from plugin.cli import main
+from plugin.cli.app import main
 
 if __name__ == "__main__":
     main()

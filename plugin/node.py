@@ -9,23 +9,23 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
-from plugin.active_model import ActiveModel
-from plugin.data_folder import claim_data_folder
-from plugin.delivery import Courier
-from plugin.dispatcher import Dispatcher
-from plugin.health import Health
-from plugin.housekeeping import Housekeeper
-from plugin.intake import Intake
-from plugin.pool import Pool
-from plugin.receiver import Receiver
-from plugin.settings import Settings
+from plugin.cluster.pool import Pool
+from plugin.cluster.worker_check import Demands
+from plugin.config.settings import Settings
+from plugin.deliver.sender import Courier
+from plugin.operate.health import Health
+from plugin.operate.housekeeping import Housekeeper
+from plugin.pipeline.active_model import ActiveModel
+from plugin.pipeline.dispatcher import Dispatcher
+from plugin.pipeline.summariser import Summariser
+from plugin.receive.intake import Intake
+from plugin.receive.listener import Receiver
+from plugin.receive.transfers import Transfers
+from plugin.store.data_folder import claim_data_folder
 from plugin.store.store import JobStore
-from plugin.summariser import Summariser
-from plugin.transfers import Transfers
 from plugin.web.app import create_app
 from plugin.web.parts import Parts
 from plugin.web.server import serve_web
-from plugin.worker_check import Demands
 
 _logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from hypothesis import settings
 from PIL import Image
 
 from conformance.phantom import draw_tissue
-from plugin.process import set_up_process
+from plugin.config.process import set_up_process
 
 set_up_process()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

@@ -12,8 +12,8 @@ from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import encapsulate, encapsulate_extended, generate_frames
 
 from conformance.phantom import as_pyramid
-from dicom_io.slide_writer import write_slide
-from models.slide import ArrayLevel, Spacing, tiles
+from dicom_io.convert.slide_writer import write_slide
+from models.slide.levels import ArrayLevel, Spacing, tiles
 from tests.support import identity_with
 
 FORMS = {}

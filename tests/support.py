@@ -21,13 +21,13 @@ from pydicom.uid import generate_uid
 from conformance.identity import made_up_identity
 from conformance.pacs import send_files
 from conformance.phantom import as_pyramid, draw_tissue, on_glass
-from dicom_io.instance import Instance
-from dicom_io.scanner_file import open_scanner_file
-from dicom_io.slide_writer import write_slide
+from dicom_io.convert.slide_writer import write_slide
+from dicom_io.read.instance import Instance
+from dicom_io.read.scanner_file import open_scanner_file
+from models.base.spreadsheets import from_cell
 from models.bundle import STARTER_BUNDLE, Bundle
-from models.slide import Box
-from models.spreadsheets import from_cell
-from plugin.assessment import Assessment, SiteChoices
+from models.slide.levels import Box
+from plugin.pipeline.assessment import Assessment, SiteChoices
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = Path(sys.executable).parent

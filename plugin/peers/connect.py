@@ -2,10 +2,10 @@
 
 import ssl
 
-from plugin.addresses import DimseAddress
+from plugin.config.addresses import DimseAddress
+from plugin.config.settings import Destination, Settings
 from plugin.peers.dicomweb import WebPeer
 from plugin.peers.dimse import DimsePeer
-from plugin.settings import Destination, Settings
 
 
 def peer_for(destination: Destination, settings: Settings) -> DimsePeer | WebPeer:

@@ -13,10 +13,10 @@ from pydicom.errors import InvalidDicomError
 from pydicom.filereader import read_file_meta_info
 from pydicom.uid import VLWholeSlideMicroscopyImageStorage
 
-from models.files import new_file
+from models.base.files import new_file
+from plugin.config.settings import Destination, Tls
 from plugin.peers.multipart import CHUNK_BYTES, MultipartError, split_parts
 from plugin.peers.peer import TIMEOUT_S, PeerError, refusal
-from plugin.settings import Destination, Tls
 
 _JSON = "application/dicom+json"
 _MULTIPART = 'multipart/related; type="application/dicom"'

@@ -16,7 +16,7 @@ from pynetdicom.association import Association
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
 from dicom_io.services import STORAGE_COMMITMENT, VERIFICATION
-from plugin.addresses import DimseAddress
+from plugin.config.addresses import DimseAddress
 from plugin.peers.peer import TIMEOUT_S, PeerError, refusal
 
 _COMMITMENT_INSTANCE, _REQUEST_COMMITMENT = "1.2.840.10008.1.20.1.1", 1

@@ -7,7 +7,7 @@ from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from werkzeug.http import parse_options_header
 
-from models.errors import GleasonError
+from models.base.errors import GleasonError
 
 CHUNK_BYTES = 2**20
 

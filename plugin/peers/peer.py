@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from models.errors import GleasonError
+from models.base.errors import GleasonError
 
 TIMEOUT_S = 30
 _ADVICE = (

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
+from plugin.store.case_status import refresh_case
 from plugin.store.database import Transactions
 from plugin.store.schema import (
     SETTLED,
@@ -17,7 +18,6 @@ from plugin.store.schema import (
     SlideRow,
     State,
 )
-from plugin.store.standing import refresh_case
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
-from models.errors import GleasonError
+from models.base.errors import GleasonError
 
 
 class Transactions(NamedTuple):

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from dicom_io.instance import Instance
-from models.findings import Status
-from plugin.result import SlideResult
+from dicom_io.read.instance import Instance
+from models.grading.findings import Status
+from plugin.store.case_status import refresh_case
 from plugin.store.database import Transactions
+from plugin.store.documents import SlideResult
 from plugin.store.schema import SETTLED, CaseRow, InstanceRow, ResultRow, SlideRow, State
-from plugin.store.standing import refresh_case
 
 
 @dataclass(frozen=True)

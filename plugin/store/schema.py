@@ -7,7 +7,7 @@ from functools import cached_property
 from sqlalchemy import JSON, ForeignKey, Index, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-from plugin.result import CaseResult, SlideResult
+from plugin.store.documents import CaseResult, SlideResult
 
 
 class State(StrEnum):

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select
 
-from dicom_io.specimen import meant
-from models.drift import RECENT_CASES, one_for_each
-from plugin.result import SlideResult
+from dicom_io.read.specimen import meant
+from models.quality.drift import RECENT_CASES, one_for_each
 from plugin.store.database import Transactions
+from plugin.store.documents import SlideResult
 from plugin.store.schema import DeliveryRow, ResultRow, ReviewRow, SlideRow, State, SwitchRow
 
 RECENT_SLIDES = 1000

@@ -9,9 +9,9 @@ from plugin.store.changes import Changes
 from plugin.store.database import Transactions, open_database
 from plugin.store.jobs import Jobs
 from plugin.store.outbox import Outbox
-from plugin.store.people import Audit, Users
 from plugin.store.retention import Retention
 from plugin.store.site import Site
+from plugin.store.users import Audit, Users
 from plugin.store.worklist import Worklist
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import selectinload
 
+from plugin.store.case_status import searchable
 from plugin.store.cases import WHOLE_CASE
 from plugin.store.database import Transactions
 from plugin.store.schema import CaseRow, SlideRow, Standing
-from plugin.store.standing import searchable
 
 LIKELY_BENIGN = "likely_benign"
 FILTERS: dict[str, tuple[str, ColumnElement[bool]]] = {

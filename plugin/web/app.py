@@ -10,24 +10,13 @@ from werkzeug.exceptions import HTTPException, NotFound, SecurityError
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from plugin.peers.multipart import CHUNK_BYTES
-from plugin.web import (
-    actions,
-    administration,
-    login,
-    monitoring,
-    site_page,
-    slide_page,
-    status_page,
-    stow,
-    upload,
-    wording,
-    worklist,
-)
+from plugin.web import monitoring, stow, wording
+from plugin.web.pages import actions, administration, login, site, slide, status, upload, worklist
 from plugin.web.parts import Parts
 from plugin.web.sessions import SecureWhereItCanBe
 
 _FOR_MACHINES = monitoring, stow
-_PAGES = login, worklist, slide_page, actions, upload, site_page, status_page, administration
+_PAGES = login, worklist, slide, actions, upload, site, status, administration
 _LARGEST_FORM_BYTES = 2**16
 _HEADERS = {
     "Content-Security-Policy": (

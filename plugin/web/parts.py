@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 
 from flask import abort, current_app
 
-from plugin.data_folder import DataFolder
-from plugin.dispatcher import Dispatcher
-from plugin.health import Health
-from plugin.intake import Intake
-from plugin.settings import Settings
+from plugin.config.settings import Settings
+from plugin.operate.health import Health
+from plugin.pipeline.dispatcher import Dispatcher
+from plugin.receive.intake import Intake
+from plugin.receive.transfers import Transfers
+from plugin.store.data_folder import DataFolder
 from plugin.store.schema import CaseRow, SlideRow
 from plugin.store.store import JobStore
-from plugin.transfers import Transfers
 from plugin.web.sessions import Sessions, Throttle
 
 _LARGEST_NUMBER = 2**62  # that SQLite takes

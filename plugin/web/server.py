@@ -10,8 +10,8 @@ from cheroot import wsgi
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from flask import Flask
 
-from models.errors import GleasonError
-from plugin.settings import Settings
+from models.base.errors import GleasonError
+from plugin.config.settings import Settings
 
 _THREADS = 24
 _IDLE_TIMEOUT_S = 60

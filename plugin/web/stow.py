@@ -11,7 +11,7 @@ from werkzeug.exceptions import Unauthorized
 
 from dicom_io.services import StoreStatus
 from plugin.peers.multipart import CHUNK_BYTES, MultipartError, split_parts
-from plugin.transfers import IncomingFile
+from plugin.receive.transfers import IncomingFile
 from plugin.web.parts import node
 
 routes = Blueprint("stow", __name__, url_prefix="/dicom-web")

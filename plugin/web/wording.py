@@ -7,7 +7,7 @@ from typing import Any
 
 from flask import Flask, g, request, url_for
 
-from models.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, grade_doubt
+from models.grading.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, grade_doubt
 from plugin.store.schema import DeliveryRow
 from plugin.web.parts import node
 

@@ -15,7 +15,7 @@ from pydicom import dcmread
 from conformance import orthanc
 from conformance.node_process import NodeProcess
 from conformance.phantom import draw_core
-from dicom_io.kinds import Kind
+from dicom_io.write.kinds import Kind
 from tests.support import ROOT, browser, gleason_node, identity_with, require, small_slide, wait_until
 
 TOKEN = "0123456789abcdef"

@@ -12,10 +12,10 @@ from conformance import validators
 from conformance.phantom import draw_core
 from conformance.report_text import report_groups
 from conformance.statement import statement
-from dicom_io.codes import parse_site_codes
-from dicom_io.kinds import Kind
-from plugin.assessment import SiteChoices
-from plugin.case_summary import write_case_summary
+from dicom_io.write.codes import parse_site_codes
+from dicom_io.write.kinds import Kind
+from plugin.pipeline.assessment import SiteChoices
+from plugin.pipeline.case_summary import write_case_summary
 from tests.slide_forms import edit
 from tests.support import ROOT, assess, cut_from, require, small_slide
 

@@ -6,11 +6,11 @@ import pytest
 
 from conformance.phantom import as_pyramid, draw_core
 from models.analysis import Model, analyse
+from models.base.errors import NotAssessableError
 from models.bundle import STARTER_BUNDLE, Bundle
-from models.errors import NotAssessableError
-from models.reading import read_overview
-from models.slide import ArrayLevel, Spacing
-from models.tissue import segment
+from models.slide.levels import ArrayLevel, Spacing
+from models.slide.reading import read_overview
+from models.slide.tissue import segment
 from tests.support import small_drawing
 
 

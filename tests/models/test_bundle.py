@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
+from models.base.errors import BundleError
 from models.bundle import STARTER_BUNDLE, Bundle
-from models.errors import BundleError
 
 
 @pytest.fixture

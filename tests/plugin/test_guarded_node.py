@@ -16,9 +16,9 @@ from pynetdicom import AE
 
 from conformance.node_process import NodeProcess, free_ports
 from conformance.pacs import CASE_SUMMARY, Pacs
+from plugin.config.settings_file import load_settings
 from plugin.peers.connect import peer_for
 from plugin.peers.peer import PeerError
-from plugin.settings_file import load_settings
 from tests.slide_forms import edit
 from tests.support import gleason_node, identity_with, row_of, small_slide, wait_until
 

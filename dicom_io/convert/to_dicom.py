@@ -1,0 +1,87 @@
+"""A scanner's file as DICOM. The UIDs follow from file and identity, so a second copy is no new slide."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import highdicom as hd
+from pydicom import Dataset
+from pydicom.uid import UID, generate_uid
+
+from dicom_io.convert.slide_writer import level_header, write_slide
+from dicom_io.read.instance import Instance
+from dicom_io.read.scanner_file import open_scanner_file
+from models.base.errors import GleasonError
+from models.base.files import fingerprint, new_folder
+from models.slide.levels import grading_level
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What is not given stays empty. The slide is named after its file."""
+
+    patient_id: str = ""
+    patient_name: str = ""
+    accession: str = ""
+    container: str = ""
+    study_uid: str = ""
+    um_per_px: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, most in (("patient_id", 64), ("patient_name", 64), ("accession", 16), ("container", 64)):
+            text = getattr(self, name)
+            if len(text) > most or "\\" in text or not text.isprintable():
+                raise GleasonError(
+                    f"DICOM allows {name} up to {most} characters and no backslash, unlike {text!r}"
+                )
+        if self.study_uid and not UID(self.study_uid).is_valid:
+            raise GleasonError(f"{self.study_uid!r} is not a UID")
+
+
+def convert(path: Path, identity: Identity, folder: Path) -> None:
+    with open_scanner_file(path, identity.um_per_px) as slide, new_folder(folder) as draft:
+        write_slide(slide, _dataset(path, identity), draft)
+
+
+def as_instance(path: Path) -> Instance:
+    """The header that `convert` would give the level to grade, for results to refer to."""
+    with open_scanner_file(path) as slide:
+        level = grading_level(slide)
+        return Instance(
+            path,
+            level_header(level, _dataset(path, Identity()), slide.index(level)),
+            False,
+            is_scanner_file=True,
+        )
+
+
+def _dataset(path: Path, identity: Identity) -> Dataset:
+    container = (
+        identity.container or "".join(one for one in path.stem if one.isprintable() and one != "\\")[:64]
+    )
+    slide = [fingerprint([path]), container, *vars(identity).values()]
+    # Slides with one accession number and patient make one study.
+    study = [identity.accession, identity.patient_id, identity.patient_name] if identity.accession else slide
+
+    def uid(*parts: object) -> UID:
+        return generate_uid(entropy_srcs=[json.dumps(parts)])
+
+    dataset = Dataset()
+    dataset.SpecificCharacterSet = "ISO_IR 192"
+    dataset.PatientID, dataset.PatientName = identity.patient_id, identity.patient_name
+    dataset.AccessionNumber = identity.accession
+    for keyword in (
+        "PatientBirthDate",
+        "PatientSex",
+        "ReferringPhysicianName",
+        "StudyID",
+        "StudyDate",
+        "StudyTime",
+    ):
+        setattr(dataset, keyword, None)
+    dataset.StudyInstanceUID = identity.study_uid or uid("study", study)
+    dataset.SeriesInstanceUID, dataset.FrameOfReferenceUID = uid("series", slide), uid("frame", slide)
+    dataset.ContainerIdentifier = container
+    dataset.IssuerOfTheContainerIdentifierSequence, dataset.ContainerTypeCodeSequence = [], []
+    dataset.SpecimenDescriptionSequence = [hd.SpecimenDescription(container, uid("specimen", slide))]
+    return dataset

@@ -1,0 +1,1 @@
+"""Slides in: DICOM and the scanners' own formats."""

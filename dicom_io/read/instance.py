@@ -1,0 +1,140 @@
+"""One DICOM file of a slide, known by its header. No pixels are read here."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from pydicom import Dataset
+from pydicom.errors import InvalidDicomError
+from pydicom.filereader import read_file_meta_info, read_partial
+from pydicom.tag import Tag
+from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, VLWholeSlideMicroscopyImageStorage
+
+from models.base.errors import GleasonError
+from models.slide.levels import Spacing
+
+
+class NotASlideError(GleasonError):
+    """The file is something other than a whole-slide image."""
+
+    def __init__(self, cause: str, is_dicom: bool = True) -> None:
+        super().__init__(cause)
+        self.is_dicom = is_dicom
+
+
+class DamagedFileError(GleasonError):
+    """The file may be part of a slide, but its header does not say of which."""
+
+
+class SlideKey(NamedTuple):
+    """Container identifiers are often junk, so a slide is known by its UIDs."""
+
+    study_uid: str
+    series_uid: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)  # Dask logs reprs, and the header names the patient
+class Instance:
+    path: Path
+    header: Dataset
+    is_cut_short: bool  # the file ends within its header
+    is_scanner_file: bool = False  # the header is then made up for it
+
+    @classmethod
+    def read(cls, path: Path) -> "Instance":
+        try:
+            header, is_cut_short = _read_header(path, before="PerFrameFunctionalGroupsSequence")
+            sop_class = UID(
+                header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID") or ""
+            )
+            missing = [
+                name
+                for name in ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID")
+                if not header.get(name)
+            ]
+        except InvalidDicomError as error:
+            if path.suffix.lower() == ".dcm":
+                raise DamagedFileError("unreadable: the file has no DICOM header") from error
+            raise NotASlideError("not a DICOM file", is_dicom=False) from error
+        except Exception as error:  # pydicom has no one exception for a damaged file
+            raise DamagedFileError(f"unreadable: the DICOM header cannot be read ({error})") from error
+        if sop_class and sop_class != VLWholeSlideMicroscopyImageStorage:
+            raise NotASlideError(f"not a whole-slide image but {sop_class.name}")
+        if missing:
+            raise DamagedFileError(f"unreadable: the DICOM header has no {missing[0]}")
+        header.SOPClassUID = VLWholeSlideMicroscopyImageStorage
+        return cls(path, header, is_cut_short)
+
+    def text(self, keyword: str) -> str:
+        value = self.header.get(keyword)
+        return "" if value is None else str(value).strip()
+
+    @property
+    def key(self) -> SlideKey:
+        return SlideKey(self.text("StudyInstanceUID"), self.text("SeriesInstanceUID"))
+
+    @property
+    def sop_uid(self) -> str:
+        return self.text("SOPInstanceUID")
+
+    @property
+    def flavour(self) -> str:
+        """VOLUME, LABEL, OVERVIEW or THUMBNAIL."""
+        image_type = self.header.get("ImageType") or []
+        return str(image_type[2]) if len(image_type) > 2 else ""
+
+    @property
+    def is_urgent(self) -> bool:
+        requests = (self.header, *(self.header.get("RequestAttributesSequence") or ()))
+        return any(one.get("RequestedProcedurePriority") in ("STAT", "HIGH") for one in requests)
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return int(self.header.TotalPixelMatrixColumns), int(self.header.TotalPixelMatrixRows)
+
+    @cached_property
+    def spacing(self) -> Spacing | None:
+        try:
+            measures = self.header.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
+            # DICOM gives the distance between rows first.
+            y_um, x_um = (float(mm) * 1000 for mm in measures.PixelSpacing)
+        except (AttributeError, IndexError, TypeError, ValueError):
+            return None
+        return Spacing(x_um, y_um) if 0 < x_um < math.inf and 0 < y_um < math.inf else None
+
+    @property
+    def origin_mm(self) -> tuple[float, float]:
+        """Where the first pixel lies on the glass. Viewers take a missing origin as zero too."""
+        origin = (self.header.get("TotalPixelMatrixOriginSequence") or [Dataset()])[0]
+        x_mm, y_mm = (float(origin.get(f"{axis}OffsetInSlideCoordinateSystem") or 0) for axis in "XY")
+        return x_mm, y_mm
+
+    @property
+    def icc_profile(self) -> bytes | None:
+        """Of the first optical path, which is the one that is read."""
+        return (self.header.get("OpticalPathSequence") or [Dataset()])[0].get("ICCProfile")  # type: ignore[no-any-return]
+
+    @property
+    def orientation(self) -> tuple[float, ...]:
+        return tuple(round(float(cosine), 4) for cosine in self.header.get("ImageOrientationSlide") or ())
+
+
+def peek_slide_key(path: Path) -> SlideKey | None:
+    """The slide that a file still being written belongs to, once enough of it has arrived."""
+    try:
+        header, _ = _read_header(path, before="FrameOfReferenceUID")
+        return SlideKey(str(header.StudyInstanceUID), str(header.SeriesInstanceUID))
+    except Exception:  # noqa: BLE001 - a header that is cut short can fail in any way
+        return None
+
+
+def _read_header(path: Path, before: str) -> tuple[Dataset, bool]:
+    """Also says whether the file ended first."""
+    stop = Tag(before)
+    # pydicom would inflate all of it at once.
+    if read_file_meta_info(path).get("TransferSyntaxUID") == DeflatedExplicitVRLittleEndian:
+        raise ValueError("a deflated file is not supported")
+    with path.open("rb") as file:
+        return read_partial(file, stop_when=lambda tag, _vr, _length: tag >= stop), not file.read(1)

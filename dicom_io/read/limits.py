@@ -1,0 +1,40 @@
+"""What no scanner makes, and what would cost unbounded time or memory to find that out from the pixels."""
+
+import math
+
+from dicom_io.read.instance import Instance
+from models.base.errors import NotAssessableError
+from models.slide.levels import Spacing
+
+FINEST_UM = 0.05
+LONGEST_SIDE_MM = 200
+LARGEST_AREA_MM2 = 8000
+LARGEST_TILE_PX = 8192
+MOST_FRAMES = 5_000_000
+_LEAST_FRAME_BYTES = 8
+
+
+def check_limits(instance: Instance, spacing: Spacing) -> None:
+    header, (width_px, height_px) = instance.header, instance.size_px
+    width_mm, height_mm = width_px * spacing.x_um / 1000, height_px * spacing.y_um / 1000
+    if (
+        min(spacing.x_um, spacing.y_um) < FINEST_UM
+        or not 0 < min(width_mm, height_mm) <= max(width_mm, height_mm) <= LONGEST_SIDE_MM
+        or width_mm * height_mm > LARGEST_AREA_MM2
+    ):
+        raise NotAssessableError(
+            f"implausible scale: {width_mm:.3g} x {height_mm:.3g} mm at {spacing.x_um:.3g} µm per pixel"
+        )
+    if not 0 < min(header.Rows, header.Columns) <= max(header.Rows, header.Columns) <= LARGEST_TILE_PX:
+        raise NotAssessableError(
+            f"too large: tiles of {header.Columns} x {header.Rows} pixels; the limit is {LARGEST_TILE_PX}"
+        )
+    frames = int(header.get("NumberOfFrames") or 1)
+    if (
+        most := max(frames, math.ceil(width_px / header.Columns) * math.ceil(height_px / header.Rows))
+    ) > MOST_FRAMES:
+        raise NotAssessableError(f"too large: a level of {most:,} frames; the limit is {MOST_FRAMES:,}")
+    if header.BitsAllocated != 8:
+        raise NotAssessableError(f"unsupported: {header.BitsAllocated} bits for each colour, not 8")
+    if not instance.is_scanner_file and frames * _LEAST_FRAME_BYTES > instance.path.stat().st_size:
+        raise NotAssessableError(f"unreadable: the file is too short for its {frames:,} frames")

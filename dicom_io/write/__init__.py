@@ -1,0 +1,1 @@
+"""Results out: heat maps, outlines and reports."""

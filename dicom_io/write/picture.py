@@ -1,0 +1,137 @@
+"""One page with tissue, heat map and findings, for viewers that show neither SEG nor SR."""
+
+import textwrap
+from collections.abc import Iterator
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import highdicom as hd
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+from pydicom import Dataset
+
+from dicom_io.write.provenance import Provenance
+from models.grading.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, Findings, Status, grade_doubt
+from models.grading.maps import Maps
+from models.slide.levels import Spacing
+
+_SERIES = 9007, "Prostate biopsy picture report"
+_WIDTH_PX, _HEIGHT_PX, _MARGIN_PX = 1100, 1500, 50
+_INK, _GREY, _WARNING, _HEAT = (31, 41, 51), (97, 110, 124), (170, 60, 10), (0, 70, 230)
+_HEAT_OPACITY = 0.75
+_MOST_CORE_LINES = 12
+_Colour = tuple[int, int, int]
+
+
+def build_picture(findings: Findings, maps: Maps | None, provenance: Provenance) -> Dataset:
+    page = Image.new("RGB", (_WIDTH_PX, _HEIGHT_PX), "white")
+    draw, top = ImageDraw.Draw(page), _MARGIN_PX
+    for text, size_px, colour in _lines(findings, provenance):
+        for line in textwrap.wrap(text, int(1.75 * (_WIDTH_PX - 2 * _MARGIN_PX) / size_px), max_lines=3) or [
+            ""
+        ]:
+            draw.text((_MARGIN_PX, top), line, colour, _font(size_px))
+            top += round(1.45 * size_px)
+    if maps and findings.cores:
+        _draw_tissue(page, top + 20, findings, maps)
+    capture = hd.sc.SCImage(
+        np.asarray(page),
+        hd.PhotometricInterpretationValues.RGB,
+        8,
+        hd.CoordinateSystemNames.PATIENT,
+        study_instance_uid=provenance.source.key.study_uid,
+        patient_orientation=("L", "F"),
+        **provenance.new_series(*_SERIES),
+    )
+    capture.PatientOrientation = []  # a page has none
+    capture.BodyPartExamined = "PROSTATE"
+    capture.pop("Laterality", None)
+    capture.ImageType, capture.BurnedInAnnotation = ["DERIVED", "SECONDARY"], "YES"
+    capture.ImageComments = RESEARCH_USE_ONLY
+    provenance.add_identity(capture)
+    provenance.add_specimen(capture)
+    return capture
+
+
+def _lines(findings: Findings, provenance: Provenance) -> Iterator[tuple[str, int, _Colour]]:
+    source, model = provenance.source, provenance.model
+    yield f"Prostate biopsy: slide {source.text('ContainerIdentifier') or '(no identifier)'}", 28, _INK
+    yield f"Accession {source.text('AccessionNumber') or '(none)'} · model {model.name} {model.id}", 17, _GREY
+    yield RESEARCH_USE_ONLY, 17, _WARNING
+    yield "", 14, _INK
+    if findings.status == Status.NOT_ASSESSED:
+        yield "Not assessed", 28, _WARNING
+        yield findings.reason or "", 19, _INK
+    else:
+        grade = f"Adenocarcinoma, grade group {findings.isup} (Gleason {findings.gleason_score})"
+        yield grade if findings.isup else "No adenocarcinoma found", 28, _INK
+        lengths = (
+            f"{findings.cancer_length_mm:.1f} mm of cancer in {findings.tissue_length_mm:.1f} mm of tissue"
+        )
+        yield f"{lengths}. Probability of cancer {findings.cancer_probability:.0%}.", 19, _INK
+    yield from (
+        (doubt, 19, _WARNING) for doubt in (grade_doubt(findings.possible_isup), *findings.warnings) if doubt
+    )
+    yield "", 14, _INK
+    ranked = sorted(enumerate(findings.cores, 1), key=lambda pair: -pair[1].isup)
+    for number, core in sorted(ranked[:_MOST_CORE_LINES], key=lambda pair: pair[0]):
+        text = f"no cancer in {core.tissue_length_mm:.1f} mm"
+        if core.pattern_percentages:
+            text = (
+                f"{core.gleason_score}, {core.pattern_percentages[4]}% pattern 4; "
+                f"{core.cancer_length_mm:.1f} of {core.tissue_length_mm:.1f} mm ({core.involved_percent}%), "
+                f"with gaps {core.cancer_length_with_gaps_mm:.1f} mm ({core.involved_with_gaps_percent}%)"
+            )
+        yield f"{findings.piece} {number}: {text}", 18, _INK
+    if len(ranked) > _MOST_CORE_LINES:
+        yield (
+            f"The Structured Report has {len(ranked) - _MOST_CORE_LINES} more, of no higher grade.",
+            18,
+            _INK,
+        )
+    if findings.cores:
+        yield NOT_LOOKED_FOR, 15, _GREY
+
+
+def _draw_tissue(page: Image.Image, top: int, findings: Findings, maps: Maps) -> None:
+    """The tissue as it is and under its heat map, side by side or one above the other."""
+    um_per_px, judged = maps.heat_maps.mask_um_per_px, maps.heat_maps.windows.judged
+    heat = maps.heat_maps.render("cancer", Spacing(um_per_px, um_per_px), *judged.shape[::-1])
+    opacity = Image.fromarray(heat).point(lambda value: round(_HEAT_OPACITY * value))
+    plain = Image.fromarray(maps.overview)
+    heated = Image.composite(Image.new("RGB", plain.size, _HEAT), plain, opacity)
+    box = Image.fromarray(judged).getbbox() or (0, 0, 1, 1)
+    is_tall = box[3] - box[1] > box[2] - box[0]
+    width, height = _WIDTH_PX - 2 * _MARGIN_PX, max(_HEIGHT_PX - top - 2 * _MARGIN_PX, 80)
+    pane = (width // 2 - 10, height) if is_tall else (width, height // 2 - 10)
+    draw = ImageDraw.Draw(page)
+    for place, whole in enumerate((plain, heated)):
+        picture = ImageOps.contain(whole.crop(box), pane, Image.Resampling.BICUBIC)
+        corner = (
+            _MARGIN_PX + place * is_tall * (pane[0] + 20),
+            top + place * (not is_tall) * (picture.height + 20),
+        )
+        page.paste(picture, corner)
+    scale = picture.width / (box[2] - box[0])
+    px_per_mm = scale * 1000 / um_per_px
+    for number, core in enumerate(findings.cores, 1):
+        x, y = np.array(core.midline_mm[0][0]) * px_per_mm - np.array(box[:2]) * scale + corner
+        draw.text((x, y), str(number), _INK, _font(20), "mm", stroke_width=3, stroke_fill="white")
+    bar_mm, y = (
+        next((mm for mm in (10, 5, 1, 0.5) if mm * px_per_mm < 400), 0.1),
+        corner[1] + picture.height + 30,
+    )
+    draw.line((_MARGIN_PX, y, _MARGIN_PX + bar_mm * px_per_mm, y), _INK, 4)
+    legend = f"{bar_mm:g} mm.   Blue: probability of cancer, from 0 (clear) to 1 (deep)."
+    draw.text((_MARGIN_PX + bar_mm * px_per_mm + 12, y), legend, _INK, _font(17), "lm")
+
+
+@cache
+def _font(size_px: int) -> ImageFont.FreeTypeFont:
+    """Matplotlib's, which has the accents that Pillow's own lacks. Importing Matplotlib takes a second."""
+    spec = find_spec("matplotlib")
+    assert spec
+    return ImageFont.truetype(
+        Path(spec.origin or "").with_name("mpl-data") / "fonts/ttf/DejaVuSans.ttf", size_px
+    )

@@ -1,0 +1,104 @@
+"""Whose slide a result is about, and what made it."""
+
+import copy
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import highdicom as hd
+from highdicom.base import SOPClass
+from pydicom import Dataset
+from pydicom.charset import convert_encodings
+from pydicom.uid import ExplicitVRLittleEndian, generate_uid
+
+from dicom_io.read.instance import Instance
+from dicom_io.write import codes
+from models.bundle import ModelIdentity
+
+PRODUCT = "gleason-node"
+_PATIENT_AND_STUDY_TYPE_2 = (
+    "PatientID",
+    "PatientName",
+    "PatientBirthDate",
+    "PatientSex",
+    "AccessionNumber",
+    "StudyID",
+    "StudyDate",
+    "StudyTime",
+    "ReferringPhysicianName",
+)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    source: Instance
+    model: ModelIdentity
+
+    @property
+    def algorithm(self) -> dict[str, str]:
+        return {"name": f"{PRODUCT} {self.model.name}", "version": self.model.id}
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        model = self.model
+        return {
+            "recipe": model.recipe,
+            "calibration": model.calibration,
+            "cancer_threshold": f"{model.cancer_threshold:g}",
+        }
+
+    def algorithm_identification(self) -> hd.AlgorithmIdentificationSequence:
+        return hd.AlgorithmIdentificationSequence(
+            name=self.algorithm["name"],
+            version=self.algorithm["version"],
+            family=codes.ARTIFICIAL_INTELLIGENCE,
+            parameters=self.parameters,
+        )
+
+    def writable(self, text: str) -> str:
+        """With a question mark for each character that the slide's character set lacks."""
+        declared = self.source.header.get("SpecificCharacterSet")
+        encodings = convert_encodings(declared) if declared else ["ascii"]
+        return "".join(one if any(one.encode(name, "ignore") for name in encodings) else "?" for one in text)
+
+    def new_series(self, number: int, description: str) -> dict[str, Any]:
+        """The arguments that all of highdicom's constructors share."""
+        return {
+            "series_instance_uid": generate_uid(prefix=None),
+            "series_number": number,
+            "series_description": f"{description} (research use only)",
+            "sop_instance_uid": generate_uid(prefix=None),
+            "instance_number": 1,
+            "manufacturer": PRODUCT,
+            "manufacturer_model_name": PRODUCT,
+            "software_versions": [version(PRODUCT), f"{self.model.name} {self.model.id}"],
+            "device_serial_number": self.model.id,
+            "transfer_syntax_uid": ExplicitVRLittleEndian,
+        }
+
+    def add_identity(self, result: SOPClass) -> None:
+        """Copy patient and study as they are, in the slide's own character set."""
+        header = self.source.header
+        if character_set := header.get("SpecificCharacterSet"):
+            result.SpecificCharacterSet = character_set
+        result.copy_patient_and_study_information(copy.deepcopy(header))
+
+    def add_specimen(self, result: SOPClass) -> None:
+        result.copy_specimen_information(copy.deepcopy(self.source.header))
+        if "ContainerIdentifier" in result:
+            for keyword in ("IssuerOfTheContainerIdentifierSequence", "ContainerTypeCodeSequence"):
+                result.setdefault(keyword, [])
+        for specimen in result.get("SpecimenDescriptionSequence") or ():
+            for keyword in ("IssuerOfTheSpecimenIdentifierSequence", "SpecimenPreparationSequence"):
+                specimen.setdefault(keyword, [])
+
+
+def bare_reference(instance: Instance) -> Dataset:
+    """What highdicom needs to refer to an object. It would refuse a missing or odd patient attribute."""
+    reference = Dataset()
+    for keyword in ("SOPClassUID", "SOPInstanceUID", "StudyInstanceUID", "SeriesInstanceUID"):
+        reference.add(instance.header[keyword])
+    for keyword in _PATIENT_AND_STUDY_TYPE_2:
+        setattr(reference, keyword, None)
+    reference.Modality = "SM"
+    return reference

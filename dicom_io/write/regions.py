@@ -1,0 +1,73 @@
+"""The foci's outlines, as bulk annotations and as a report of regions. The most suspicious is first."""
+
+from collections.abc import Sequence
+
+import highdicom as hd
+import numpy as np
+from pydicom import Dataset
+from pydicom.uid import generate_uid
+
+from dicom_io.read.pyramid import LevelFiles
+from dicom_io.write import codes
+from dicom_io.write.geometry import geometry_of, on_the_glass_mm
+from dicom_io.write.provenance import Provenance, bare_reference
+from dicom_io.write.sr_parts import document, group_basics, measurements, specimen_subject
+from models.grading.findings import Status
+from models.grading.foci import Outline
+
+_REGIONS_SERIES, _OUTLINES_SERIES = (9005, "Cancer foci"), (9006, "Cancer outlines")
+_MOST_REGIONS = 50  # a report of hundreds makes viewers crawl; the annotations hold them all
+
+
+def build_regions(
+    outlines: Sequence[Outline], provenance: Provenance, predecessor: Dataset | None
+) -> Dataset:
+    source, groups = provenance.source, []
+    for number, one in enumerate(outlines[:_MOST_REGIONS], 1):
+        closed = on_the_glass_mm(np.vstack([one.corners_mm, one.corners_mm[:1]]), source)
+        groups.append(
+            hd.sr.PlanarROIMeasurementsAndQualitativeEvaluations(
+                **group_basics(f"Focus {number}", Status.CANCER, provenance),
+                referenced_region=hd.sr.ImageRegion3D("POLYGON", closed, source.header.FrameOfReferenceUID),
+                # No area: Slim hides a region that has one.
+                measurements=measurements(
+                    (codes.PROBABILITY_OF_CANCER, round(100 * one.focus.probability, 1), codes.PERCENT)
+                ),
+            )
+        )
+    subject, evidence = specimen_subject(source), [bare_reference(source)]
+    return document(
+        hd.sr.Comprehensive3DSR, groups, subject, evidence, provenance, _REGIONS_SERIES, predecessor
+    )
+
+
+def build_outlines(outlines: Sequence[Outline], level: LevelFiles, provenance: Provenance) -> Dataset:
+    """In the graded level's pixels."""
+    px_per_mm = 1000 / np.array([level.spacing.x_um, level.spacing.y_um])
+    probabilities = np.array([100 * one.focus.probability for one in outlines])
+    group = hd.ann.AnnotationGroup(
+        number=1,
+        uid=generate_uid(prefix=None),
+        label="Cancer",
+        annotated_property_category=codes.ABNORMAL_STRUCTURE,
+        annotated_property_type=codes.ADENOCARCINOMA,
+        graphic_type=hd.ann.GraphicTypeValues.POLYGON,
+        graphic_data=[
+            np.minimum(one.corners_mm * px_per_mm, level.first.size_px).astype(np.float32) for one in outlines
+        ],
+        algorithm_type=hd.ann.AnnotationGroupGenerationTypeValues.AUTOMATIC,
+        algorithm_identification=provenance.algorithm_identification(),
+        measurements=[hd.ann.Measurements(codes.PROBABILITY_OF_CANCER, probabilities, codes.PERCENT)],
+        anatomic_regions=[codes.PROSTATE],
+    )
+    annotations = hd.ann.MicroscopyBulkSimpleAnnotations(
+        source_images=[geometry_of(level.first, level.spacing)],
+        annotation_coordinate_type=hd.ann.AnnotationCoordinateTypeValues.SCOORD,
+        annotation_groups=[group],
+        content_label="CANCER",
+        content_description="Outlines of cancer. Unverified, research use only.",
+        **provenance.new_series(*_OUTLINES_SERIES),
+    )
+    provenance.add_identity(annotations)
+    provenance.add_specimen(annotations)
+    return annotations

@@ -1,0 +1,90 @@
+"""A slide's findings as a TID 1500 Structured Report."""
+
+from collections.abc import Sequence
+
+import highdicom as hd
+from pydicom import Dataset
+
+from dicom_io.read.instance import Instance
+from dicom_io.write import codes
+from dicom_io.write.provenance import Provenance, bare_reference
+from dicom_io.write.sr_parts import document, group_basics, measurements, specimen_subject, texts, with_sum
+from models.grading.findings import (
+    NOT_LOOKED_FOR,
+    RESEARCH_USE_ONLY,
+    CoreFindings,
+    Findings,
+    Status,
+    grade_doubt,
+)
+
+_SERIES = 9000, "Prostate biopsy findings"
+
+
+def build_report(
+    findings: Findings,
+    provenance: Provenance,
+    evidence: Sequence[Instance],
+    predecessor: Dataset | None = None,
+) -> Dataset:
+    """The first group is the slide's. A group for each core follows."""
+    slide = _group("Slide", findings.status, findings, provenance)
+    items = slide[0].ContentSequence
+    items.extend(texts(provenance, codes.REASON, [findings.reason]))
+    items.extend(texts(provenance, codes.WARNING, findings.warnings))
+    items.extend(
+        texts(provenance, codes.COMMENT, [NOT_LOOKED_FOR if findings.cores else None, RESEARCH_USE_ONLY])
+    )
+    cores = [
+        _group(f"{findings.piece} {number}", Status.CANCER if core.isup else Status.BENIGN, core, provenance)
+        for number, core in enumerate(findings.cores, 1)
+    ]
+    references = [bare_reference(instance) for instance in evidence]
+    subject = specimen_subject(provenance.source)
+    # Not Comprehensive 3D: slide viewers expect a region in every group of those.
+    return document(
+        hd.sr.ComprehensiveSR, [slide, *cores], subject, references, provenance, _SERIES, predecessor
+    )
+
+
+def _group(
+    title: str, status: Status, found: Findings | CoreFindings, provenance: Provenance
+) -> hd.sr.MeasurementsAndQualitativeEvaluations:
+    source = provenance.source.header
+    values = [
+        (codes.PROBABILITY_OF_CANCER, _percent(found.cancer_probability), codes.PERCENT),
+        (codes.CANCER_LENGTH, found.cancer_length_mm, codes.MILLIMETRE),
+        (codes.TISSUE_LENGTH, found.tissue_length_mm, codes.MILLIMETRE),
+    ]
+    if isinstance(found, Findings):
+        values.append((codes.TISSUE_JUDGED, _percent(found.judged_share), codes.PERCENT))
+    elif shares := found.pattern_percentages:
+        values += [
+            (codes.INVOLVED, found.involved_percent, codes.PERCENT),
+            (codes.CANCER_LENGTH_WITH_GAPS, found.cancer_length_with_gaps_mm, codes.MILLIMETRE),
+            (codes.INVOLVED_WITH_GAPS, found.involved_with_gaps_percent, codes.PERCENT),
+            (codes.PATTERN_4_SHARE, shares[4], codes.PERCENT),
+            (codes.PATTERN_4_AND_5_SHARE, shares[4] + shares[5], codes.PERCENT),
+        ]
+    group = hd.sr.MeasurementsAndQualitativeEvaluations(
+        **group_basics(title, status, provenance),
+        measurements=measurements(*values),
+        qualitative_evaluations=_grade(found.gleason_score) if found.gleason_score else None,
+        source_images=[hd.sr.SourceImageForMeasurementGroup(source.SOPClassUID, source.SOPInstanceUID)],
+    )
+    group[0].ContentSequence.extend(texts(provenance, codes.GLEASON_SCORE, [with_sum(found.gleason_score)]))
+    group[0].ContentSequence.extend(texts(provenance, codes.UNCERTAINTY, [grade_doubt(found.possible_isup)]))
+    return group
+
+
+def _percent(share: float | None) -> float | None:
+    return share and round(100 * share, 2)
+
+
+def _grade(score: str) -> list[hd.sr.QualitativeEvaluation]:
+    primary, secondary = (codes.PATTERNS[int(pattern)] for pattern in score.split("+"))
+    return [
+        hd.sr.QualitativeEvaluation(codes.GRADE_GROUP, codes.GRADE_GROUPS[score]),
+        hd.sr.QualitativeEvaluation(codes.PRIMARY_PATTERN, primary),
+        hd.sr.QualitativeEvaluation(codes.SECONDARY_PATTERN, secondary),
+    ]

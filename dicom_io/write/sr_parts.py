@@ -1,0 +1,100 @@
+"""What the slide's report, the region report and the case summary have in common."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import highdicom as hd
+from pydicom import Dataset
+from pydicom.sr.codedict import codes as standard
+from pydicom.sr.coding import Code
+from pydicom.uid import generate_uid
+
+from dicom_io.read.instance import Instance
+from dicom_io.write import codes
+from dicom_io.write.provenance import PRODUCT, Provenance
+from models.grading.findings import Status
+
+DIAGNOSES = {
+    Status.BENIGN: codes.NO_MALIGNANCY,
+    Status.CANCER: codes.ADENOCARCINOMA,
+    Status.NOT_ASSESSED: codes.NOT_ASSESSED,
+}
+_ASCII = str.maketrans({"µ": "u", "²": "2"})
+
+
+def document(
+    kind: type[hd.sr.ComprehensiveSR | hd.sr.Comprehensive3DSR],
+    groups: Sequence[Any],
+    subject: hd.sr.SubjectContext | None,
+    evidence: Sequence[Dataset],
+    provenance: Provenance,
+    series: tuple[int, str],
+    predecessor: Dataset | None,
+) -> Dataset:
+    """An unverified TID 1500 report."""
+    device_uid = generate_uid(entropy_srcs=[PRODUCT, provenance.model.id])
+    device = hd.sr.DeviceObserverIdentifyingAttributes(
+        device_uid, name=PRODUCT, model_name=provenance.model.name
+    )
+    context = hd.sr.ObservationContext(
+        observer_device_context=hd.sr.ObserverContext(standard.DCM.Device, device), subject_context=subject
+    )
+    report = kind(
+        evidence=evidence,
+        content=hd.sr.MeasurementReport(context, codes.IMAGING_PROCEDURE, groups),
+        is_complete=True,
+        is_verified=False,
+        previous_versions=[predecessor] if predecessor else None,
+        coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(codes.PRIVATE_SCHEME, name=PRODUCT)],
+        **provenance.new_series(*series),
+    )
+    provenance.add_identity(report)
+    return report
+
+
+def group_basics(title: str, status: Status, provenance: Provenance) -> dict[str, Any]:
+    """The arguments that all measurement groups share."""
+    return {
+        "tracking_identifier": hd.sr.TrackingIdentifier(
+            generate_uid(prefix=None), provenance.writable(title)
+        ),
+        "finding_type": DIAGNOSES[status],
+        "finding_sites": [hd.sr.FindingSite(codes.PROSTATE)],
+        "algorithm_id": hd.sr.AlgorithmIdentification(
+            provenance.algorithm["name"],
+            provenance.algorithm["version"],
+            [f"{name}={value}" for name, value in provenance.parameters.items()],
+        ),
+    }
+
+
+def measurements(*values: tuple[Code, float | None, Code]) -> list[hd.sr.Measurement] | None:
+    return [hd.sr.Measurement(name, value, unit) for name, value, unit in values if value is not None] or None
+
+
+def texts(provenance: Provenance, name: Code, values: Iterable[str | None]) -> list[hd.sr.TextContentItem]:
+    contains = hd.sr.RelationshipTypeValues.CONTAINS
+    return [
+        hd.sr.TextContentItem(name, provenance.writable(text.translate(_ASCII)), contains)
+        for text in values
+        if text
+    ]
+
+
+def with_sum(score: str | None) -> str | None:
+    return score and f"{score}={sum(map(int, score.split('+')))}"
+
+
+def specimen_subject(source: Instance) -> hd.sr.SubjectContext | None:
+    specimens = source.header.get("SpecimenDescriptionSequence") or []
+    container = source.text("ContainerIdentifier") or None
+    if len(specimens) == 1 and specimens[0].get("SpecimenUID"):
+        uid, identifier = specimens[0].SpecimenUID, specimens[0].get("SpecimenIdentifier") or None
+        subject = hd.sr.SubjectContextSpecimen(uid, identifier and str(identifier), container)
+    elif container:
+        # The findings cannot be tied to one specimen, so they name the slide alone.
+        subject = hd.sr.SubjectContextSpecimen(generate_uid(), None, container)
+        del subject[0]
+    else:
+        return None
+    return hd.sr.SubjectContext(standard.DCM.Specimen, subject)

@@ -1,0 +1,1 @@
+"""From the findings of slides to those of their case."""

@@ -1,0 +1,84 @@
+"""Step 5a: each member's window probabilities, summed up for a core."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from models.base.arrays import Floats
+from models.networks.patches import Windows
+from models.networks.scores import PATTERNS, Scores
+from models.slide.cores import CoreLayout
+
+_SLICE_MM = 0.1
+_LEVELS = (0.5, 0.9, 0.99, 0.999)
+
+Features = dict[str, Floats]  # by name, one value for each member
+
+
+@dataclass(frozen=True)
+class ScoredCore:
+    scores: Scores
+    area_mm2: Floats  # of the tissue that each window stands for
+    position_mm: Floats  # of each window along the midline
+    length_mm: float
+
+
+def split_into_cores(
+    windows: Windows, scores: Scores, layout: CoreLayout, um_per_px: float
+) -> list[ScoredCore]:
+    cores = []
+    for number, length_mm in enumerate(layout.lengths_mm, 1):
+        inside = layout.core_of == number
+        pixels = windows.total(inside)
+        own = pixels > 0
+        position_mm = (
+            replace(windows, cells=windows.cells[own], judged=inside).total(layout.position_mm) / pixels[own]
+        )
+        cores.append(ScoredCore(scores[own], pixels[own] * (um_per_px / 1000) ** 2, position_mm, length_mm))
+    return cores
+
+
+def core_features(core: ScoredCore) -> Features:
+    """A name that starts with `evidence` marks a value that more tissue can only raise."""
+    cancer, area = core.scores.cancer, core.area_mm2
+    ranked = np.sort(cancer, axis=0)[::-1]
+    features = {
+        "evidence_maximum": ranked[0],
+        **{f"evidence_rank_{n}": ranked[n - 1] if len(ranked) >= n else 0 * ranked[0] for n in (4, 12, 40)},
+        **{f"evidence_mm2_above_{level}": area @ (cancer > level) for level in _LEVELS},
+        "sum_mm2": area @ cancer,
+        "mean": area @ cancer / area.sum(),
+        **{f"percentile_{n}": np.percentile(cancer, n, axis=0) for n in (50, 75, 90, 99)},
+        **{f"share_above_{level}": area @ (cancer > level) / area.sum() for level in _LEVELS},
+        **_extents(core),
+    }
+    # The power keeps a long stretch of mildly suspicious tissue from outvoting a small cancer.
+    weights = area[:, None] * cancer**4 + 1e-12
+    for index, pattern in enumerate(PATTERNS):
+        own = core.scores.patterns[..., index]
+        features |= {
+            f"pattern_{pattern}_share": (weights * own).sum(axis=0) / weights.sum(axis=0),
+            f"pattern_{pattern}_sure_share": (weights * (own > 0.8)).sum(axis=0) / weights.sum(axis=0),
+            f"pattern_{pattern}_mm2": (weights * own).sum(axis=0),
+            f"pattern_{pattern}_maximum": (cancer * own).max(axis=0),
+        }
+    return features
+
+
+def pattern_areas_mm2(features: Features) -> Floats:
+    return np.array([features[f"pattern_{pattern}_mm2"].mean() for pattern in PATTERNS])
+
+
+def _extents(core: ScoredCore) -> Features:
+    """The share of the midline beside which a good part of the core's width is called cancer."""
+    _, slice_of = np.unique(core.position_mm // _SLICE_MM, return_inverse=True)
+    slice_area = np.bincount(slice_of, core.area_mm2)[:, None]
+    extents = {}
+    for level in _LEVELS[:2]:
+        called = np.zeros((len(slice_area), core.scores.cancer.shape[1]))
+        np.add.at(called, slice_of, core.area_mm2[:, None] * (core.scores.cancer > level))
+        for width_share in (0.2, 0.5):
+            extents[f"extent_above_{level}_across_{width_share}"] = (called > width_share * slice_area).mean(
+                axis=0
+            )
+    return extents

@@ -1,0 +1,78 @@
+"""Separate spots of cancer, with their outlines, the most suspicious first."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from models.base.arrays import Floats, Ints, Mask
+from models.grading.findings import CoreFindings, Focus
+from models.grading.heat_maps import CERTAIN, HeatMaps
+from models.slide.cores import CoreLayout
+from models.slide.levels import Spacing
+
+_LEVEL = 0.5
+_OF_THE_PEAK = 0.8  # for a cancer in which no spot reaches that level
+_LEAST_AREA_MM2 = 0.01
+_FINER = 3
+
+
+@dataclass(frozen=True)
+class Outline:
+    focus: Focus
+    corners_mm: Floats  # x and y from the image's top left, clockwise
+    span_mm: tuple[float, float]  # where it begins and ends along its core
+
+
+def find_foci(heat_maps: HeatMaps, layout: CoreLayout, cores: list[CoreFindings]) -> list[Outline]:
+    """Only in cores that are called cancer, and at least one in each of those."""
+    um_per_px, (height, width) = heat_maps.mask_um_per_px, layout.core_of.shape
+    heat = heat_maps.render("cancer", Spacing(um_per_px, um_per_px), width, height)
+    outlines = []
+    for number, (core, box) in enumerate(zip(cores, ndimage.find_objects(layout.core_of), strict=True), 1):
+        if not core.isup:
+            continue
+        own = heat[box] * (layout.core_of[box] == number)
+        spots, _ = ndimage.label(own >= min(_LEVEL * CERTAIN, _OF_THE_PEAK * own.max()), np.ones((3, 3)))
+        areas_mm2 = np.bincount(spots.ravel())[1:] * (um_per_px / 1000) ** 2
+        for spot, part in enumerate(ndimage.find_objects(spots), 1):
+            if areas_mm2[spot - 1] >= min(_LEAST_AREA_MM2, areas_mm2.max()):
+                inside = spots[part] == spot
+                corner = np.array([box[1].start + part[1].start, box[0].start + part[0].start])
+                along_mm = layout.position_mm[box][part][inside]
+                focus = _focus(own[part] * inside, corner, um_per_px / 1000, number)
+                span_mm = float(along_mm.min()), float(along_mm.max())
+                outlines.append(Outline(focus, (_corners(inside) + corner) * um_per_px / 1000, span_mm))
+    return sorted(outlines, key=lambda one: (-round(one.focus.probability, 2), -one.focus.area_mm2))
+
+
+def with_gaps(core: CoreFindings, number: int, outlines: list[Outline]) -> CoreFindings:
+    """Adds the benign stretches between a core's first and last focus."""
+    spans_mm = sorted(one.span_mm for one in outlines if one.focus.core == number)
+    reached_mm = np.maximum.accumulate([end for _, end in spans_mm])
+    gaps_mm = sum(
+        max(start - reached, 0) for (start, _), reached in zip(spans_mm[1:], reached_mm, strict=False)
+    )
+    extent_mm = min(round(core.cancer_length_mm + float(gaps_mm), 2), core.tissue_length_mm)
+    return core.model_copy(update={"cancer_length_with_gaps_mm": extent_mm})
+
+
+def _focus(heat: Ints, corner: Ints, mm_per_px: float, core: int) -> Focus:
+    hottest = np.pad(heat >= heat.max() - 2, 1)
+    deepest = np.unravel_index(ndimage.distance_transform_edt(hottest)[1:-1, 1:-1].argmax(), heat.shape)
+    x_mm, y_mm = ((corner + deepest[::-1] + 0.5) * mm_per_px).round(3).tolist()
+    area_mm2 = round(int(np.count_nonzero(heat)) * mm_per_px**2, 4)
+    return Focus(
+        core=core, x_mm=x_mm, y_mm=y_mm, probability=round(heat.max() / CERTAIN, 3), area_mm2=area_mm2
+    )
+
+
+def _corners(inside: Mask) -> Floats:
+    """Traced on finer pixels, so that even a single one has an area."""
+    finer = inside.repeat(_FINER, 0).repeat(_FINER, 1).astype(np.uint8)
+    contour = max(cv2.findContours(finer, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
+    simpler = cv2.approxPolyDP(contour, _FINER / 2, closed=True)
+    contour = simpler if len(simpler) >= 4 else contour
+    is_clockwise = cv2.contourArea(contour, oriented=True) > 0  # with y pointing down
+    return np.asarray((contour[:: 1 if is_clockwise else -1, 0] + 0.5) / _FINER)

@@ -1,0 +1,55 @@
+"""A network's inner features of some patches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from models.base.arrays import Floats, Rgb
+from models.networks.recipe import Recipe
+from models.networks.runtime import Network, Runtime, output_layer
+
+FINE_LAYER = "fine_features"
+
+_BATCH_PX = 400_000
+
+
+@dataclass(frozen=True)
+class Description:
+    """Features of some windows. The fine ones tell of colour and texture, the deep ones of glands."""
+
+    fine: Floats
+    deep: Floats
+
+
+@dataclass(frozen=True)
+class Describer:
+    network: Network
+    batch_size: int
+
+    @classmethod
+    def load(cls, path: Path, recipe: Recipe, runtime: Runtime, deep_layer: str | None = None) -> "Describer":
+        """The deep features are the network's output, unless a layer is named."""
+        size = max(_BATCH_PX // recipe.window_px**2, 1)
+        largest = size, recipe.window_px, recipe.window_px, 3
+        return cls(runtime.load(path, largest, (FINE_LAYER, deep_layer or output_layer(path))), size)
+
+    def __call__(self, pixels: Sequence[Rgb], tissue: Sequence[Floats]) -> Description:
+        """`tissue` weighs the parts of each window, at any resolution."""
+        rows = []
+        for start in range(0, len(pixels), self.batch_size):
+            batch = slice(start, start + self.batch_size)
+            for fine, deep, weights in zip(
+                *self.network(np.array(pixels[batch])), tissue[batch], strict=True
+            ):
+                rows.append((_mean(fine, weights), _mean(deep, weights)))
+        return Description(*map(np.array, zip(*rows, strict=True)))
+
+
+def _mean(feature_map: Floats, tissue: Floats) -> Floats:
+    weights = (
+        cv2.resize(tissue.astype(np.float32), feature_map.shape[1::-1], interpolation=cv2.INTER_AREA) + 1e-6
+    )
+    return np.asarray(np.tensordot(weights / weights.sum(), feature_map, 2))

@@ -1,0 +1,106 @@
+"""Runs networks on the processor, in bfloat16 where it has instructions for that."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+import numpy as np
+
+from models.base.arrays import Floats, Rgb
+from models.base.memory import return_freed_memory
+from models.networks.openvino_graph import UnknownLayerError, build_graph, ov
+from models.networks.runtime import Network, Precision, processor_cores
+
+_logger = logging.getLogger(__name__)
+
+_MOST_STREAMS = 4  # each holds a region's activations
+_TRIAL_SIDES_PX = 97, 128  # odd and even after every halving; Inception needs 75
+_MOST_RELATIVE_ERROR = 0.15  # rounding gives 0.01 with the starter
+
+
+class OpenVinoRuntime:
+    def __init__(self, precision: Precision = Precision.AUTO, emulates_bfloat16: bool = False) -> None:
+        """To check bfloat16 on a processor that lacks it, OpenVINO can emulate it with AVX-512."""
+        self._core = ov.Core()
+        has_bfloat16 = "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        has_bfloat16 |= emulates_bfloat16 and "avx512bw" in Path("/proc/cpuinfo").read_text()
+        self._is_bfloat16 = has_bfloat16 and precision == Precision.AUTO
+        self._has_passed_trial = False
+        self.threads = min(processor_cores(), _MOST_STREAMS)
+        self.device = _device(self._is_bfloat16)
+
+    def load(self, path: Path, largest: tuple[int, ...], layers: Sequence[str] = ()) -> Network:
+        try:
+            graph = build_graph(path, layers)
+        except UnknownLayerError as error:
+            from models.networks.keras_runtime import KerasRuntime
+
+            _logger.warning("%s has a layer that only Keras runs (%s), which is slower", path.name, error)
+            self.device = (runtime := KerasRuntime()).device
+            return runtime.load(path, largest, layers)
+        trials = _trial_batches(largest)
+        exact = _Network(self, self._compile(graph, "f32"), largest, layers)
+        # This also sets up the bindings' statics, which deadlock if two threads make the first call.
+        expected = [output for batch in trials for output in exact(batch)]
+        if not self._is_bfloat16 or len(largest) != 4:
+            return exact
+        fast = _Network(self, self._compile(graph, "bf16"), largest, layers)
+        # Some of OpenVINO's bfloat16 kernels give wrong numbers and no error.
+        if all(map(_is_near, (output for batch in trials for output in fast(batch)), expected)):
+            self._has_passed_trial = True
+            return fast
+        _logger.warning("%s gives wrong numbers in bfloat16 here, so it runs in float32", path.name)
+        if not self._has_passed_trial:
+            self._is_bfloat16, self.device = False, _device(False)
+        return exact
+
+    def _compile(self, graph: ov.Model, precision: str) -> ov.CompiledModel:
+        settings = {
+            "INFERENCE_PRECISION_HINT": precision,  # left to itself, OpenVINO would choose float16 on ARM
+            "NUM_STREAMS": self.threads,
+            "INFERENCE_NUM_THREADS": processor_cores(),
+            "ENABLE_CPU_PINNING": False,
+        }
+        return self._core.compile_model(graph, "CPU", settings)
+
+
+def _device(is_bfloat16: bool) -> str:
+    return f"CPU, {'bfloat16' if is_bfloat16 else 'float32'}, OpenVINO"
+
+
+def _trial_batches(largest: tuple[int, ...]) -> Sequence[Rgb | Floats]:
+    if len(largest) != 4:
+        return [np.zeros((1, *largest[1:]), np.float32)]
+    random = np.random.default_rng(0)
+    return [random.integers(0, 256, (1, side, side, 3), np.uint8) for side in _TRIAL_SIDES_PX]
+
+
+def _is_near(found: Floats, expected: Floats) -> bool:
+    return bool(np.abs(found - expected).mean() <= _MOST_RELATIVE_ERROR * np.abs(expected).mean())
+
+
+@dataclass
+class _Network:
+    runtime: OpenVinoRuntime
+    compiled: ov.CompiledModel
+    largest: tuple[int, ...]
+    layers: Sequence[str]
+    _idle: SimpleQueue[ov.InferRequest] = field(default_factory=SimpleQueue)
+
+    def __call__(self, batch: Rgb | Floats) -> list[Floats]:
+        try:
+            request = self._idle.get_nowait()
+        except Empty:
+            request = self.compiled.create_infer_request()
+        outputs = list(request.infer([np.ascontiguousarray(batch)], share_inputs=True).to_tuple())
+        self._idle.put(request)
+        return outputs
+
+    def release(self) -> None:
+        del self.compiled, self._idle
+        return_freed_memory()
+
+    def with_weights(self, path: Path) -> Network:
+        return self.runtime.load(path, self.largest, self.layers)

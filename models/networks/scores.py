@@ -1,0 +1,31 @@
+"""What the ensembles say of each window."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.base.arrays import Floats, Ints, Mask
+from models.base.errors import GleasonError
+
+PATTERNS = (3, 4, 5)
+HEAT_MAP_NAMES = ("cancer", *(f"pattern-{pattern}" for pattern in PATTERNS))
+
+
+@dataclass(frozen=True)
+class Scores:
+    cancer: Floats  # windows x members
+    patterns: Floats  # windows x members x PATTERNS, given that the window is cancer
+
+    def __post_init__(self) -> None:
+        # The trees would take NaN for a missing value, and grade the core all the same.
+        if not (np.isfinite(self.cancer).all() and np.isfinite(self.patterns).all()):
+            raise GleasonError(
+                'the scores are not numbers; if they came from 16 bits, try precision = "float32"'
+            )
+
+    @classmethod
+    def none(cls) -> "Scores":
+        return cls(np.zeros((0, 0)), np.zeros((0, 0, len(PATTERNS))))
+
+    def __getitem__(self, windows: Ints | Mask) -> "Scores":
+        return Scores(self.cancer[windows], self.patterns[windows])

@@ -1,0 +1,166 @@
+"""The ensembles of the `paper` recipe: an Inception V3 for each member.
+
+Regions are read once, in lots, and one member after another runs over a lot. A member's last layer is
+linear, so a window's logits are the mean of a map of logits, and windows share what they overlap in.
+The glass beside a core is cut off, as training saw no window that was mostly glass.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy.special import softmax
+
+from models.base.arrays import Floats, Ints, Rgb
+from models.base.threads import side_by_side
+from models.networks.embeddings import Describer
+from models.networks.patches import Progress, Windows, cell_sums, read_windows, shows_tissue, window_box
+from models.networks.recipe import ENSEMBLE_CLASSES, FEATURE_STRIDE_PX, Recipe
+from models.networks.regions import Region, RegionSize, plan_regions
+from models.networks.runtime import Network, Runtime
+from models.networks.scores import Scores
+from models.slide.levels import Box, Level
+from models.slide.morphology import cut
+from models.slide.tissue import Segmentation
+
+DEEP_LAYER = "mixed10"
+_LOT_PX = 120_000_000
+_FEATURE_STRIDE_PX, _LEAST_INPUT_PX = 32, 75  # Inception V3's
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """What a member runs over in one go."""
+
+    pixels: Rgb
+    windows: list[Box]  # in those pixels
+    rows: Ints  # their numbers among the slide's windows
+
+
+@dataclass
+class SeparateNetworks:
+    folder: Path
+    recipe: Recipe
+    runtime: Runtime
+    region: RegionSize = field(default_factory=RegionSize)
+    _networks: dict[tuple[str, int], Network] = field(default_factory=dict)
+
+    def score(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Windows, Scores]:
+        return self.region.fitted(partial(self._score, level, masks, progress))
+
+    @cached_property
+    def describer(self) -> Describer:
+        """The first member that looks for cancer stands for all."""
+        first = self.folder / self.recipe.member_files("detection")[0]
+        return Describer.load(first, self.recipe, self.runtime, DEEP_LAYER)
+
+    def _score(
+        self, level: Level, masks: Segmentation, progress: Progress, region_px: int
+    ) -> tuple[Windows, Scores]:
+        recipe, threads = self.recipe, self.runtime.threads
+        every, side = Windows.on_all(masks.tissue, recipe), region_px // recipe.stride_px
+        has_tissue = cell_sums(masks.tissue, recipe.cell_side) > 0
+        index = np.cumsum(has_tissue).reshape(has_tissue.shape) - 1
+        seen = np.zeros(len(every.cells), bool)
+        logits = {
+            name: np.zeros((len(seen), recipe.members, classes), np.float32)
+            for name, classes in ENSEMBLE_CLASSES.items()
+        }
+
+        def read(region: Region) -> _Piece:
+            cells = np.argwhere(region.own) + np.array([region.box.top, region.box.left])
+            boxes = [_tissue_in_window(cell, masks, recipe) for cell in cells]
+            origin = _window_px(np.array([region.box.top, region.box.left]), recipe)
+            boxes = [box.moved(-origin.left, -origin.top) for box in boxes]
+            pixels, rows = read_windows(level, region.box, masks, recipe), index[tuple(cells.T)]
+            for row, cell, box in zip(rows, cells, boxes, strict=True):
+                seen[row] = shows_tissue(pixels[box.slices], cell, masks, recipe)
+            around = _around(boxes)
+            boxes = [box.moved(-around.left, -around.top) for box in boxes]
+            return _Piece(pixels[around.slices].copy(), boxes, rows)
+
+        done, margin = 0.0, (recipe.window_px / recipe.stride_px - 1) / 2
+        for lot in _lots(side_by_side(read, plan_regions(has_tissue, side, margin), threads)):
+            rows = np.concatenate([piece.rows for piece in lot])
+            for ensemble, said in logits.items():
+                for member, network in enumerate(self._members(ensemble, side)):
+                    said[rows, member] = np.vstack(
+                        list(side_by_side(partial(_logits, network), lot, threads))
+                    )
+                    network.release()
+                    progress(done := done + len(rows) / len(seen) / recipe.members / len(logits))
+        detection, patterns = (softmax(said, axis=-1)[seen] for said in logits.values())
+        return every.only(seen), Scores(detection[..., 1], patterns)
+
+    def _members(self, ensemble: str, side: int) -> Iterator[Network]:
+        side_px, key = self.recipe.window_px + (side - 1) * self.recipe.stride_px, (ensemble, side)
+        for name in self.recipe.member_files(ensemble):
+            path, last = self.folder / name, self._networks.pop(key, None)
+            self._networks[key] = (
+                last.with_weights(path) if last else self.runtime.load(path, (1, side_px, side_px, 3))
+            )
+            del last
+            yield self._networks[key]
+
+
+def _window_px(cell: Ints, recipe: Recipe) -> Box:
+    top, left = (cell * recipe.stride_px - (recipe.window_px - recipe.stride_px) // 2).tolist()
+    return Box(left, top, recipe.window_px, recipe.window_px)
+
+
+def _tissue_in_window(cell: Ints, masks: Segmentation, recipe: Recipe) -> Box:
+    """A cell's window in the slide's pixels, less the rows and columns of glass at its edges."""
+    window, in_mask = _window_px(cell, recipe), window_box(cell, recipe)
+    left, top, width, height = cv2.boundingRect(cut(masks.tissue, in_mask).astype(np.uint8))
+    box = Box(left, top, width, height).moved(in_mask.left, in_mask.top).scaled(FEATURE_STRIDE_PX)
+    # Tissue is in the central cell, so there is room on either side for what the network needs.
+    box = box.grown(max(_LEAST_INPUT_PX - min(box.width, box.height), 0))
+    inside = box.moved(-window.left, -window.top).clipped(window.width, window.height)
+    return inside.moved(window.left, window.top)
+
+
+def _around(boxes: Sequence[Box]) -> Box:
+    left, top = min(box.left for box in boxes), min(box.top for box in boxes)
+    right, bottom = max(box.left + box.width for box in boxes), max(box.top + box.height for box in boxes)
+    return Box(left, top, right - left, bottom - top)
+
+
+def _logits(network: Network, piece: _Piece) -> Floats:
+    (logit_map,) = network(piece.pixels[None])[0]
+    height, width = map(_features, piece.pixels.shape[:2])
+    return np.array(
+        [
+            np.einsum(
+                "y,yxk,x->k",
+                _pooling(box.top, box.height, height),
+                logit_map[:height, :width],
+                _pooling(box.left, box.width, width),
+            )
+            for box in piece.windows
+        ]
+    )
+
+
+def _pooling(start_px: int, size_px: int, features: int) -> Floats:
+    """A window's weights along one axis of the map. It may start within a feature."""
+    start, places = start_px / _FEATURE_STRIDE_PX, np.arange(features)
+    weights = np.maximum(np.minimum(places + 1, start + _features(size_px)) - np.maximum(places, start), 0)
+    return np.asarray(weights / weights.sum())
+
+
+def _features(size_px: int) -> int:
+    return (size_px - _LEAST_INPUT_PX) // _FEATURE_STRIDE_PX + 1
+
+
+def _lots(pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
+    lot: list[_Piece] = []
+    for one in pieces:
+        lot.append(one)
+        if sum(piece.pixels.size // 3 for piece in lot) >= _LOT_PX:
+            yield lot
+            lot.clear()
+    if lot:
+        yield lot

@@ -1,0 +1,65 @@
+"""The ensembles of the `fast` recipe: small heads on one trunk."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from models.base.arrays import Floats, Rgb
+from models.networks.embeddings import Describer
+from models.networks.patches import Progress, Windows, extract_windows
+from models.networks.recipe import ENSEMBLE_CLASSES, Recipe
+from models.networks.regions import RegionSize
+from models.networks.runtime import Network, Runtime
+from models.networks.scores import Scores
+from models.slide.levels import Level
+from models.slide.tissue import Segmentation
+
+_HEAD_BATCH = 2048
+
+
+@dataclass
+class SharedTrunk:
+    """The trunk takes RGB values from 0 to 255. The heads give windows x members x classes."""
+
+    folder: Path
+    recipe: Recipe
+    runtime: Runtime
+    region: RegionSize = field(default_factory=RegionSize)
+    _networks: dict[tuple[str, tuple[int, ...]], Network] = field(default_factory=dict)
+
+    def trunk(self, region_px: int) -> Network:
+        side_px = region_px + 2 * self.recipe.context_px
+        return self._network("trunk", (1, side_px, side_px, 3))
+
+    def features(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Windows, Floats]:
+        def extract(region_px: int) -> tuple[Windows, Floats]:
+            trunk = self.trunk(region_px)
+
+            def feature_map(pixels: Rgb) -> Floats:
+                return np.asarray(trunk(pixels[None])[0][0])
+
+            return extract_windows(
+                level, masks, feature_map, self.recipe, progress, region_px, self.runtime.threads
+            )
+
+        return self.region.fitted(extract)
+
+    def score(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Windows, Scores]:
+        windows, features = self.features(level, masks, progress)
+        if not len(features):
+            return windows, Scores.none()
+        batches = np.array_split(features, len(features) // _HEAD_BATCH + 1)
+        heads = (self._network(name, (_HEAD_BATCH, features.shape[1])) for name in ENSEMBLE_CLASSES)
+        detection, patterns = (np.concatenate([head(batch)[0] for batch in batches]) for head in heads)
+        return windows, Scores(detection[..., 1], patterns)
+
+    @cached_property
+    def describer(self) -> Describer:
+        return Describer.load(self.folder / "trunk.keras", self.recipe, self.runtime)
+
+    def _network(self, name: str, largest: tuple[int, ...]) -> Network:
+        if (name, largest) not in self._networks:
+            self._networks[name, largest] = self.runtime.load(self.folder / f"{name}.keras", largest)
+        return self._networks[name, largest]

@@ -1,0 +1,1 @@
+"""Checks that warn of a slide or withhold its grade."""

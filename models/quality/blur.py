@@ -1,0 +1,25 @@
+"""Whether tissue is out of focus."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from models.base.arrays import Rgb
+
+_SQUARE_PX = 128
+_LEAST_SHARPNESS = 0.6
+
+
+def blurred_share(windows: Sequence[Rgb]) -> float:
+    """Each window is judged by a square at its centre."""
+    start = (len(windows[0]) - _SQUARE_PX) // 2
+    squares = (window[start : start + _SQUARE_PX, start : start + _SQUARE_PX] for window in windows)
+    return float(np.mean([sharpness(square) < _LEAST_SHARPNESS for square in squares]))
+
+
+def sharpness(pixels: Rgb) -> float:
+    """Fine detail against coarser detail. A ratio, so that pale tissue does not count as blurred."""
+    green = pixels[..., 1].astype(np.float32)
+    fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), sigma_px) for sigma_px in (1, 2, 4))
+    return float(np.std(fine - middle) / (np.std(middle - coarse) + 1e-6))

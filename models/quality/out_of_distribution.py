@@ -1,0 +1,52 @@
+"""How far a slide's tissue lies from the training tissue, in the trunk's features."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from models.base.arrays import Floats, Ints
+from models.networks.embeddings import Description
+
+_RIDGE = 0.01
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Training windows, with their labels."""
+
+    windows: Description
+    labels: Ints
+
+    @classmethod
+    def load(cls, path: Path) -> "Reference":
+        with np.load(path) as saved:
+            return cls(Description(saved["fine"], saved["deep"]), saved["labels"])
+
+    def save(self, path: Path) -> None:
+        fine, deep = (own.astype(np.float16) for own in (self.windows.fine, self.windows.deep))
+        np.savez_compressed(path, fine=fine, deep=deep, labels=self.labels.astype(np.uint8))
+
+    def distance(self, windows: Description) -> float:
+        """The median window's Mahalanobis distance, as the geometric mean of both kinds of feature."""
+        fine, deep = (
+            np.median(np.linalg.norm((_evened(own) - centre) @ whitening, axis=1))
+            for own, (centre, whitening) in zip((windows.fine, windows.deep), self._spreads, strict=True)
+        )
+        return float(np.sqrt(fine * deep))
+
+    @cached_property
+    def _spreads(self) -> list[tuple[Floats, Floats]]:
+        spreads = []
+        for features in map(_evened, (self.windows.fine, self.windows.deep)):
+            variances, axes = np.linalg.eigh(np.cov(features.T, ddof=0))
+            spreads.append(
+                (features.mean(axis=0), axes / np.sqrt(variances + _RIDGE * variances.mean() + 1e-12))
+            )
+        return spreads
+
+
+def _evened(features: Floats) -> Floats:
+    """Their square roots are nearer to a normal distribution."""
+    return np.asarray(np.sign(features) * np.sqrt(np.abs(features), dtype=np.float64))

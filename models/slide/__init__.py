@@ -1,0 +1,1 @@
+"""A slide's pixels, and the tissue, pen marks and cores in them."""

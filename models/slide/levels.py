@@ -1,0 +1,117 @@
+"""What the method needs of a slide."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from models.base.arrays import Rgb
+from models.base.errors import NotAssessableError
+
+GLASS = 255
+COARSEST_GRADED_UM = 1.25
+# Up to here a level is as good as a finer one and far cheaper to decode.
+_PREFERRED_UM = 1.05
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """The width and height of one pixel."""
+
+    x_um: float
+    y_um: float
+
+    @property
+    def coarser_um(self) -> float:
+        return max(self.x_um, self.y_um)
+
+
+@dataclass(frozen=True)
+class Box:
+    """A rectangle of pixels, counted from the slide's top left corner."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
+
+    def scaled(self, factor: int) -> "Box":
+        return Box(self.left * factor, self.top * factor, self.width * factor, self.height * factor)
+
+    def grown(self, margin: int) -> "Box":
+        return Box(self.left - margin, self.top - margin, self.width + 2 * margin, self.height + 2 * margin)
+
+    def moved(self, right: int, down: int) -> "Box":
+        return Box(self.left + right, self.top + down, self.width, self.height)
+
+    def clipped(self, width: int, height: int) -> "Box":
+        left, top = max(self.left, 0), max(self.top, 0)
+        right, bottom = min(self.left + self.width, width), min(self.top + self.height, height)
+        return Box(left, top, max(right - left, 0), max(bottom - top, 0))
+
+
+class Level(Protocol):
+    """One resolution of a slide. All levels of a slide share their top left corner."""
+
+    @property
+    def spacing(self) -> Spacing: ...
+
+    @property
+    def width_px(self) -> int: ...
+
+    @property
+    def height_px(self) -> int: ...
+
+    def read(self, box: Box) -> Rgb:
+        """The pixels of a box that lies inside the level."""
+
+
+Slide = Sequence[Level]
+
+
+@dataclass(frozen=True)
+class ArrayLevel:
+    """A picture small enough to hold, such as a labelled field."""
+
+    pixels: Rgb
+    spacing: Spacing
+
+    @property
+    def width_px(self) -> int:
+        return int(self.pixels.shape[1])
+
+    @property
+    def height_px(self) -> int:
+        return int(self.pixels.shape[0])
+
+    def read(self, box: Box) -> Rgb:
+        return self.pixels[box.slices]
+
+
+def grading_spacing(spacings: Sequence[Spacing]) -> Spacing:
+    """Which of a slide's resolutions the networks get to see."""
+    finest = min(spacings, key=lambda spacing: spacing.coarser_um)
+    if round(finest.coarser_um, 6) > COARSEST_GRADED_UM:
+        raise NotAssessableError(
+            f"too coarse: the finest level has {finest.coarser_um:.3g} µm per pixel, "
+            f"and grading needs {COARSEST_GRADED_UM} or finer"
+        )
+    preferred = [spacing for spacing in spacings if spacing.coarser_um <= _PREFERRED_UM]
+    return max(preferred, key=lambda spacing: spacing.coarser_um, default=finest)
+
+
+def grading_level(slide: Slide) -> Level:
+    spacing = grading_spacing([level.spacing for level in slide])
+    return next(level for level in slide if level.spacing == spacing)
+
+
+def tiles(width: int, height: int, side: int) -> list[Box]:
+    """Cut a rectangle into squares, row by row; those at the far edges are smaller."""
+    return [
+        Box(left, top, side, side).clipped(width, height)
+        for top in range(0, height, side)
+        for left in range(0, width, side)
+    ]

@@ -1,0 +1,73 @@
+"""Pillow's box and bicubic filters as small matrix products, which are twice as fast.
+
+OpenCV's own cubic filter is sharper and does not widen when it shrinks, so it gives other pixels.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from models.base.arrays import Floats, Rgb
+
+_ROWS_AT_ONCE = 4  # with more, BLAS starts threads that compete with the network's
+_HALVES_UP = 1e-3  # as Pillow rounds them
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Where the new pixels lie among the old."""
+
+    start_px: float
+    scale: float  # old pixels to a new one
+    count: int
+
+
+@dataclass(frozen=True)
+class Filter:
+    radius_px: float
+    weight: Callable[[Floats], Floats]  # by the distance in pixels
+
+    def reach_px(self, scale: float) -> float:
+        return self.radius_px * max(scale, 1)
+
+
+def _catmull_rom(distance_px: Floats) -> Floats:
+    x = np.abs(distance_px)
+    return np.where(x < 1, (1.5 * x - 2.5) * x**2 + 1, (((2.5 - 0.5 * x) * x - 4) * x + 2) * (x < 2))
+
+
+BICUBIC = Filter(2, _catmull_rom)
+BOX = Filter(0.5, lambda distance_px: np.ones_like(distance_px) * (distance_px <= 0.5))
+
+
+def resample(pixels: Rgb, across: Axis, down: Axis, kind: Filter) -> Rgb:
+    """The pixels must cover the filter's reach."""
+    rows = _resample_lines(pixels.reshape(len(pixels), -1), down, kind)
+    # Single bytes transpose far faster than pixels. Each line then holds a column's three channels in turn.
+    columns = _resample_lines(_transposed(rows).reshape(pixels.shape[1], -1), across, kind)
+    return _transposed(columns.reshape(-1, down.count)).reshape(down.count, across.count, 3)
+
+
+def _resample_lines(lines: Rgb, axis: Axis, kind: Filter) -> Rgb:
+    centres, reach_px = axis.start_px + (np.arange(axis.count) + 0.5) * axis.scale, kind.reach_px(axis.scale)
+    taps = np.floor(centres - reach_px + 0.5).astype(int)[:, None] + np.arange(math.ceil(2 * reach_px))
+    weights = kind.weight((taps + 0.5 - centres[:, None]) / max(axis.scale, 1))
+    step = math.ceil(_ROWS_AT_ONCE / max(axis.scale, 1))
+    firsts = taps[::step, 0]
+    places = taps - firsts.repeat(step)[: axis.count, None]
+    band = np.zeros((axis.count, places.max() + 1), np.float32)
+    np.put_along_axis(band, places, weights / weights.sum(axis=1, keepdims=True), axis=1)
+
+    resampled = np.empty((axis.count, lines.shape[1]), np.uint8)
+    for row, first in zip(range(0, axis.count, step), firsts.tolist(), strict=True):
+        rows, source = slice(row, row + step), lines[first : first + band.shape[1]]
+        sums = band[rows, : len(source)] @ source.astype(np.float32)
+        cv2.addWeighted(sums, 1, sums, 0, _HALVES_UP, resampled[rows], cv2.CV_8U)  # rounds and clips
+    return resampled
+
+
+def _transposed(lines: Rgb) -> Rgb:
+    return np.asarray(cv2.transpose(lines), np.uint8)

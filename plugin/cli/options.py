@@ -1,0 +1,23 @@
+"""What several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from models.bundle import Bundle
+
+ConfigOption = Annotated[Path | None, Option(metavar="FILE", help="A settings file, as init writes it.")]
+ModelOption = Annotated[
+    Path | None, Option(metavar="BUNDLE", help="A model's folder.", show_default="the starter model")
+]
+DataOption = Annotated[
+    Path | None, Option(metavar="DIR", help="The node's data folder.", show_default="the settings'")
+]
+
+
+def open_bundle(folder: Path | None) -> "Bundle":
+    from models.bundle import STARTER_BUNDLE, Bundle
+
+    return Bundle.open(folder or STARTER_BUNDLE)

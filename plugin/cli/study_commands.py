@@ -1,0 +1,254 @@
+"""The commands that repeat the study: preview, train, evaluate, calibrate and explain."""
+
+from contextlib import ExitStack
+from enum import StrEnum
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from models.base.errors import GleasonError
+from plugin.cli.options import ConfigOption, ModelOption, open_bundle
+from plugin.config.process import quiet_tensorflow_start
+
+if TYPE_CHECKING:
+    from models.bundle import Bundle
+    from training.data.predictions import Predictions
+
+app = typer.Typer()
+
+_Data = Annotated[
+    list[Path], Argument(exists=True, help="Tables of slides or fields, or folders that hold them.")
+]
+_Table = Annotated[Path, Argument(exists=True, help="A table of predictions, or of slides to judge.")]
+_Slides = Annotated[
+    Path | None,
+    Option(
+        exists=True,
+        file_okay=False,
+        metavar="DIR",
+        help="Where the slides are.",
+        show_default="beside the table",
+    ),
+]
+_Folder = Annotated[Path, Option(file_okay=False, metavar="DIR", help="For the output.")]
+_NewBundle = Annotated[Path, Option(metavar="BUNDLE", help="The new model's folder.")]
+_OWN = "the recipe's"
+
+
+class _RecipeName(StrEnum):
+    FAST = "fast"
+    PAPER = "paper"
+
+
+@app.command()
+def preview(data: _Data, out: _Folder, slides: _Slides = None) -> None:
+    """Draw the tissue, pen marks and labels that training would use."""
+    from plugin.cli.terminal import console, progress_bars
+    from training.data.cohort import read_cohort
+    from training.data.preview import write_preview
+    from training.fit.model_card import count_samples
+
+    samples = read_cohort(data, slides)
+    with progress_bars() as progress:
+        doubts = write_preview(samples, out, partial(progress, "Drawing"))
+    for kind, labels in count_samples(samples).items():
+        console.print(f"{kind}: {', '.join(f'{label} ({count})' for label, count in labels.items())}")
+    for line in (*doubts, f"Look at {out / 'preview.html'}"):
+        console.print(line, soft_wrap=True)
+
+
+@app.command()
+def train(
+    data: _Data,
+    out: _NewBundle,
+    slides: _Slides = None,
+    recipe: _RecipeName = _RecipeName.FAST,
+    trunk: Annotated[
+        str | None,
+        Option(
+            metavar="PRESET", help="For fast: a convolutional keras-hub preset.", show_default="ResNet-18"
+        ),
+    ] = None,
+    weights: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help="For paper: Inception V3's first weights, or 'random'.",
+            show_default="Keras's",
+        ),
+    ] = None,
+    members: Annotated[int | None, Option(min=1, max=99, help="In each ensemble.", show_default="30")] = None,
+    steps: Annotated[int | None, Option(min=1, help="Batches for each trunk.", show_default=_OWN)] = None,
+    batch_size: Annotated[int | None, Option(min=2, show_default=_OWN)] = None,
+    workers: Annotated[
+        int | None,
+        Option(
+            min=1, help="Local Dask workers that train side by side.", show_default="one for each GPU, or 1"
+        ),
+    ] = None,
+    config: ConfigOption = None,
+    work: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="For checkpoints. A run resumes from them.", show_default="BUNDLE.work"),
+    ] = None,
+    name: Annotated[str, Option(help="What results call the model.")] = "site",
+    seed: Annotated[int, Option(min=0)] = 0,
+    notes: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, help="Markdown for the model card: credit, licence, limits."),
+    ] = None,
+) -> None:
+    """Train a model on labelled tissue. Rows whose split is "test" are left out."""
+    from models.networks.recipe import RECIPES
+    from models.networks.runtime import visible_cards
+    from plugin.cli.terminal import console, progress_bars
+    from plugin.config.settings_file import load_settings
+    from training.data.cohort import read_cohort
+    from training.fit.destination import check_new_bundle
+
+    if weights if recipe == _RecipeName.FAST else trunk:
+        raise GleasonError("--trunk belongs to the fast recipe, and --weights to the paper's")
+    if weights not in (None, "imagenet", "random") and not Path(weights).is_file():
+        raise GleasonError(f"there is no file {weights}")
+    if recipe == _RecipeName.FAST:
+        _require_extra("keras_hub")
+    check_new_bundle(out, name)
+    changes = {
+        "first_weights": trunk or weights,
+        "members": members,
+        "steps": steps,
+        "batch_size": batch_size,
+    }
+    chosen = RECIPES[recipe].model_copy(update={key: value for key, value in changes.items() if value})
+    settings = load_settings(config)
+    if settings.scheduler:
+        data, slides = [path.absolute() for path in data], slides and slides.absolute()
+    samples = [sample for sample in read_cohort(data, slides) if not sample.is_test]
+    with quiet_tensorflow_start():
+        from training.fit.run import Run
+        from training.fit.train import train_bundle
+
+    with ExitStack() as stack:
+        executor, folder = None, (work or Path(f"{out.resolve()}.work")).absolute()
+        if settings.scheduler or (workers or len(visible_cards())) > 1:
+            from plugin.cluster.executor import PoolExecutor
+            from plugin.cluster.pool import Pool
+            from plugin.cluster.worker_check import Demands
+
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            executor = stack.enter_context(PoolExecutor(Pool(settings, Demands(folder.parent), workers)))
+        run = Run(samples, chosen, seed, folder, stack.enter_context(progress_bars()), executor)
+        text = notes.read_text("utf-8-sig", "replace") if notes else ""
+        card = train_bundle(run, out, name, text, partial(console.print, soft_wrap=True))
+    console.print(f"The model is in {out}. Read its figures in {card}", soft_wrap=True)
+
+
+@app.command()
+def evaluate(table: _Table, out: _Folder, model: ModelOption = None, slides: _Slides = None) -> None:
+    """Compare a model with a pathologist, by the paper's analyses."""
+    from plugin.cli.terminal import console
+    from training.data.predictions import read_predictions, write_predictions
+    from training.evaluate.cohort_predictions import holds_predictions
+    from training.evaluate.evaluation_report import REPORT_PAGE, write_evaluation
+
+    if not holds_predictions(table):
+        out.mkdir(parents=True, exist_ok=True)
+        predictions = _judge(table, slides, open_bundle(model), is_test=True)
+        write_predictions(predictions, out / "predictions.csv")
+    elif model or slides:
+        raise GleasonError(f"{table} holds predictions already, so --model and --slides have no use")
+    else:
+        predictions = read_predictions(table)
+    metrics = write_evaluation(predictions, out)
+    console.print(
+        f"{metrics.cores} cores of {metrics.patients} patients; {len(predictions.declined)} not assessed"
+    )
+    for title, figure in (("AUC for cancer", metrics.core_auc), ("Linear kappa", metrics.kappa_linear)):
+        console.print(f"{title}: {f'{figure:.3f}' if figure else 'not defined'}")
+    console.print(f"The report is {out / REPORT_PAGE}", soft_wrap=True)
+
+
+@app.command()
+def calibrate(
+    table: _Table,
+    out: _NewBundle,
+    model: ModelOption = None,
+    slides: _Slides = None,
+    sensitivity: Annotated[float, Option(min=0.5, max=0.9999, help="For cores with cancer.")] = 0.99,
+    name: Annotated[str, Option(help="What results call the calibration.")] = "site",
+) -> None:
+    """Fit a model's grades and cancer threshold to a site's cores. Nothing is retrained."""
+    from plugin.cli.terminal import console, show_table
+    from training.data.predictions import read_predictions
+    from training.evaluate.calibrated_bundle import comparison, write_calibrated
+    from training.evaluate.cohort_predictions import holds_predictions
+    from training.fit.destination import check_new_bundle
+
+    check_new_bundle(out, name)
+    bundle = open_bundle(model)
+    predictions = (
+        read_predictions(table) if holds_predictions(table) else _judge(table, slides, bundle, is_test=False)
+    )
+    report = write_calibrated(predictions, bundle, out, name, sensitivity)
+    console.print(
+        f"{report.cores} cores, each judged by a fit to other patients; "
+        f"{len(predictions.declined)} not assessed"
+    )
+    show_table(("", "Before", "After"), comparison(report))
+    for line in (*report.cautions, f"Use the calibrated model with --model {out}"):
+        console.print(line, soft_wrap=True)
+
+
+@app.command()
+def explain(
+    slide: Annotated[
+        list[Path], Argument(exists=True, help="One slide: DICOM files or their folder, or a scanner's file.")
+    ],
+    out: _Folder,
+    region: Annotated[
+        tuple[float, float, float, float] | None,
+        Option(
+            metavar="X Y WIDTH HEIGHT",
+            help="In mm from the top left.",
+            show_default="the most suspicious spot",
+        ),
+    ] = None,
+    model: ModelOption = None,
+) -> None:
+    """Show what a model responds to. Draws a slide's t-SNE, and a deep Taylor relevance map for a region."""
+    from plugin.cli.terminal import console, progress_bars
+
+    _require_extra("sklearn")
+    bundle = open_bundle(model)
+    with quiet_tensorflow_start():
+        from models.analysis import Model
+        from training.explain.explanation import EXPLANATION_PAGE, write_explanation
+
+        loaded = Model.load(bundle)
+    with progress_bars() as progress:
+        write_explanation(slide, loaded, region, out, partial(progress, "Explaining"))
+    console.print(f"Look at {out / EXPLANATION_PAGE}", soft_wrap=True)
+
+
+def _judge(table: Path, slides: Path | None, bundle: "Bundle", is_test: bool) -> "Predictions":
+    from plugin.cli.terminal import progress_bars
+    from plugin.config.settings_file import load_settings
+    from training.evaluate.cohort_predictions import judge_cohort, unseen_cores
+
+    cores = unseen_cores(table, slides, bundle, is_test)
+    with quiet_tensorflow_start():
+        from models.analysis import Model
+        from models.networks.runtime import choose_runtime
+
+        model = Model.load(bundle, choose_runtime(load_settings(None).precision))
+    with progress_bars() as progress:
+        return judge_cohort(cores, model, partial(progress, "Judging slides"))
+
+
+def _require_extra(module: str) -> None:
+    if not find_spec(module):
+        raise GleasonError("this command needs more libraries: install gleason-node with its [train] extra")

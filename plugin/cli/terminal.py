@@ -1,0 +1,79 @@
+"""Progress and findings on the terminal. Text from files is never taken for markup."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
+from rich.table import Column, Table
+
+from models.grading.findings import RESEARCH_USE_ONLY, Findings, grade_doubt
+
+if TYPE_CHECKING:
+    from plugin.pipeline.batch import Batch
+
+console = Console(markup=False, emoji=False, highlight=False)
+errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, float], None]]:
+    """Yield a function that takes a step's title and its share done. A log file gets a line a tenth."""
+    columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    tasks: dict[str, TaskID] = {}
+    tenths: dict[str, int] = {}
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
+
+        def show(title: str, done: float) -> None:
+            if title not in tasks:
+                tasks[title] = bars.add_task(title, total=1)
+            bars.update(tasks[title], completed=done, visible=done < 1)
+            if not console.is_terminal and tenths.get(title) != int(10 * done):
+                tenths[title] = int(10 * done)
+                errors.print(f"{title}: {done:.0%}")
+
+        yield show
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    console.print(table)
+
+
+def show_refusal(path: Path, cause: str) -> None:
+    console.print(f"Refused {path}: {cause}", soft_wrap=True)
+
+
+def show_batch(batch: "Batch", out: Path) -> None:
+    _show_findings(batch.results)
+    if devices := {result.device for result in batch.results.values() if result.device}:
+        console.print(f"Device: {'; '.join(sorted(devices))}")
+    console.print(f"Each slide has a folder in {out}", soft_wrap=True)
+
+
+def _show_findings(slides: Mapping[str, Findings]) -> None:
+    numbers = (Column(name, justify="right") for name in ("P(cancer)", "ISUP", "Cancer mm", "Tissue mm"))
+    table = Table(
+        Column("Slide", overflow="fold"), Column("Status", no_wrap=True), *numbers, box=box.SIMPLE_HEAD
+    )
+    table.pad_edge = table.show_edge = False
+    for name, findings in slides.items():
+        cells = []
+        if findings.cancer_probability is not None:
+            cells = [
+                f"{findings.cancer_probability:.3f}",
+                f"{findings.isup} ({findings.gleason_score})" if findings.isup else "",
+                f"{findings.cancer_length_mm:.1f}",
+                f"{findings.tissue_length_mm:.1f}",
+            ]
+        table.add_row(name, findings.status.replace("_", " "), *cells)
+    console.print(table)
+    for name, findings in slides.items():
+        for note in filter(None, (findings.reason, grade_doubt(findings.possible_isup), *findings.warnings)):
+            console.print(f"{name}: {note}", soft_wrap=True)
+    console.print(RESEARCH_USE_ONLY)

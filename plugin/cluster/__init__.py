@@ -1,0 +1,1 @@
+"""The Dask workers that do the work, on this machine or on several."""

@@ -1,0 +1,69 @@
+"""A pool for the commands that run once: `analyze` and `train`."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from models.base.errors import NoWorkersError
+from plugin.cluster.pool import MOST_ATTEMPTS, Pool, SchedulerLostError, WorkerLostError
+
+_STEP_S = 0.01
+_PATIENCE_S = 120
+
+
+@dataclass
+class _Call:
+    function: Callable[[], Any]
+    outcome: Future[Any] = field(default_factory=Future)
+    attempts: int = 0
+
+
+class PoolExecutor(Executor):
+    """A task whose worker or scheduler went away is given to another."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._stop = pool, threading.Event()
+        self._waiting: deque[_Call] = deque()
+        self._thread = threading.Thread(target=self._drive, daemon=True)
+        self._thread.start()
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
+        self._waiting.append(call := _Call(partial(function, *arguments, **options)))
+        return call.outcome
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._stop.set()
+        self._thread.join()
+
+    def _drive(self) -> None:
+        served_at = time.monotonic()
+        with closing(self._pool) as pool:
+            while not self._stop.wait(_STEP_S):
+                try:
+                    pool.step()
+                    for member in pool.idle()[: len(self._waiting)]:
+                        task = pool.submit(member, self._waiting[0].function)
+                        task.outcome.add_done_callback(partial(self._settle, self._waiting.popleft()))
+                    if not self._waiting or any(one.device for one in pool.members.values()):
+                        served_at = time.monotonic()
+                    elif time.monotonic() - served_at > _PATIENCE_S:
+                        raise NoWorkersError("; ".join(pool.problems()) or "no worker came up")
+                except Exception as error:  # noqa: BLE001 - it is raised where the results are awaited
+                    while self._waiting:
+                        self._waiting.popleft().outcome.set_exception(error)
+
+    def _settle(self, call: _Call, attempt: Future[Any]) -> None:
+        error = attempt.exception()
+        call.attempts += not isinstance(error, SchedulerLostError)
+        if isinstance(error, WorkerLostError | SchedulerLostError) and call.attempts < MOST_ATTEMPTS:
+            self._waiting.appendleft(call)
+        elif error:
+            call.outcome.set_exception(error)
+        else:
+            call.outcome.set_result(attempt.result())

@@ -1,0 +1,30 @@
+"""The one model that a process keeps in memory."""
+
+import os
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from models.analysis import Model
+from models.base.errors import BundleError
+from models.bundle import STARTER_BUNDLE, Bundle
+from models.networks.runtime import Precision, choose_runtime
+from plugin.config.process import quiet_tensorflow_start
+
+OWN_MODEL_VARIABLE = "GLEASON_WORKER_MODEL"
+
+
+@lru_cache(maxsize=1)
+def load_model(folder: Path, model_id: str, precision: Precision) -> Model:
+    """Another machine may have the starter model in another place."""
+    own = os.environ.get(OWN_MODEL_VARIABLE)
+    for candidate in [Path(own)] if own else [folder, STARTER_BUNDLE]:
+        with suppress(BundleError):
+            bundle = Bundle.open(candidate)
+            if bundle.manifest.identity.id == model_id:
+                with quiet_tensorflow_start():
+                    runtime = choose_runtime(precision)
+                return Model.load(bundle, runtime)
+    raise BundleError(
+        f"{own or folder} does not hold the model {model_id}: it is another, damaged or missing"
+    )

@@ -1,0 +1,88 @@
+"""`scheduler` and `worker`: the processes of a cluster on several machines."""
+
+import asyncio
+import logging
+import os
+import signal
+from collections.abc import Coroutine
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from distributed import Nanny, Scheduler
+
+from models.networks.runtime import visible_cards
+from plugin.cluster.connection import WorkerSetUp, dask_configured
+from plugin.cluster.key import security_of, write_cluster_key
+from plugin.cluster.loaded_model import OWN_MODEL_VARIABLE
+from plugin.config.settings import Settings
+
+_logger = logging.getLogger(__name__)
+
+_REJOIN_WAIT_S = 2
+
+
+def run_scheduler(settings: Settings) -> None:
+    assert settings.cluster_key
+    if not settings.cluster_key.exists():
+        write_cluster_key(settings.cluster_key)
+        _logger.info("Made %s. Give it to the node and the workers, and to no one else", settings.cluster_key)
+    _until_stopped(_schedule(settings))
+
+
+def run_workers(settings: Settings, model: Path | None) -> None:
+    """One for each GPU, or one for the processor."""
+    os.umask(0o077)
+    security_of(settings.cluster_key)
+    own = {OWN_MODEL_VARIABLE: str(model)} if model else {}
+    cards = [{"CUDA_VISIBLE_DEVICES": card} for card in visible_cards()] or [{}]
+    _until_stopped(*(_work(settings, own | card) for card in cards))
+
+
+async def _schedule(settings: Settings) -> None:
+    assert settings.scheduler
+    async with Scheduler(
+        host=settings.scheduler.host,
+        port=settings.scheduler.port,
+        protocol="tls",
+        security=security_of(settings.cluster_key),
+        dashboard=False,
+        dashboard_address="127.0.0.1:0",
+    ) as scheduler:
+        scheduler.http_server.stop()
+        _logger.info("Scheduling at %s", scheduler.address)
+        await scheduler.finished()
+
+
+async def _work(settings: Settings, environment: dict[str, str]) -> None:
+    """A Dask worker ends with its scheduler, so a new one joins the next."""
+    while True:
+        _logger.info("Looking for the scheduler at %s", settings.scheduler)
+        try:
+            async with Nanny(
+                str(settings.scheduler),
+                nthreads=1,
+                memory_limit=0,
+                security=security_of(settings.cluster_key),
+                env=environment,
+                plugins=[WorkerSetUp()],
+                dashboard_address="127.0.0.1:0",
+                silence_logs=logging.ERROR,
+            ) as nanny:
+                _logger.info("Joined as %s", nanny.worker_address)
+                await nanny.finished()
+        except (OSError, RuntimeError) as error:
+            _logger.warning("Could not join; check scheduler and cluster_key (%s)", error.__cause__ or error)
+        await asyncio.sleep(_REJOIN_WAIT_S)
+
+
+def _until_stopped(*parts: Coroutine[Any, Any, None]) -> None:
+    async def run() -> None:
+        everything = asyncio.gather(*parts)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, everything.cancel)
+        with suppress(asyncio.CancelledError):
+            await everything
+
+    with dask_configured():
+        asyncio.run(run())

@@ -1,0 +1,65 @@
+"""What a worker must show before it is given work."""
+
+import hashlib
+import logging
+import sys
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from models.base.errors import GleasonError
+from models.bundle import Bundle
+from models.networks.runtime import Precision
+from plugin.config.process import quiet_tensorflow_start
+
+_logger = logging.getLogger(__name__)
+
+_PACKAGES = "plugin", "training", "dicom_io", "models"
+_DECIDING = "gleason-node", "distributed", "highdicom", "keras", "numpy", "openvino", "pydicom", "wsidicom"
+
+
+@dataclass(frozen=True)
+class Demands:
+    shared: Path  # where the worker writes
+    model: tuple[Path, str] | None = None  # a folder and an identifier; none for training
+    precision: Precision = Precision.AUTO
+
+    @classmethod
+    def for_model(cls, shared: Path, bundle: Bundle, precision: Precision) -> "Demands":
+        return cls(shared, (bundle.folder, bundle.manifest.identity.id), precision)
+
+
+@cache
+def software() -> dict[str, str]:
+    root, digest = Path(__file__).parents[2], hashlib.sha256()
+    for path in sorted(path for name in _PACKAGES for path in (root / name).rglob("*.py")):
+        digest.update(path.read_bytes())
+    versions = {name: version(name) for name in _DECIDING}
+    return versions | {"Python": "{}.{}".format(*sys.version_info), "source": digest.hexdigest()[:12]}
+
+
+def examine(wanted: dict[str, str] | None, demands: Demands, probe: Path | None) -> tuple[bool, str]:
+    """Runs on the worker, and warms it up. Gives its device, or why it is unfit."""
+    try:
+        for name, own in software().items():
+            if wanted and wanted.get(name) != own:
+                raise GleasonError(f"it has another version: {name} {own}, not {wanted.get(name)}")
+        device = _load(demands)
+        if probe:
+            probe.touch()
+    except (GleasonError, OSError) as error:
+        _logger.error("This worker is refused: %s", error)
+        return False, str(error)
+    return True, device
+
+
+def _load(demands: Demands) -> str:
+    if demands.model:
+        from plugin.cluster.loaded_model import load_model
+
+        return load_model(*demands.model, demands.precision).device
+    with quiet_tensorflow_start():
+        from models.networks.keras_runtime import gpu_name
+
+        return gpu_name() or "CPU"

@@ -1,0 +1,84 @@
+"""Reads the settings. A flag beats the environment, which beats the settings file."""
+
+import difflib
+import ssl
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_settings import EnvSettingsSource
+
+from plugin.config.settings import PACS, Destination, Rules, Settings, SettingsError, Tls
+
+_SECTIONS: dict[str, type[BaseModel]] = {"rules": Rules, "tls": Tls}
+_PATHS = ("data", "model", "cluster_key", "certificate", "key", "authority")
+
+
+def load_settings(file: Path | None, **flags: Any) -> Settings:
+    values = _merged(_read_file(file) if file else {}, EnvSettingsSource(Settings)())
+    try:
+        settings = Settings(
+            **values | {name: value for name, value in flags.items() if value not in (None, [])}
+        )
+    except ValidationError as error:
+        problems = {
+            problem["msg"].removeprefix("Value error, "): ".".join(
+                part for part in problem["loc"] if isinstance(part, str)
+            )
+            for problem in reversed(error.errors())
+        }
+        lines = (f"{where}: {what}".removeprefix(": ") for what, where in reversed(problems.items()))
+        raise SettingsError(f"wrong setting: {'; '.join(lines)}") from error
+    if settings.tls != Tls():
+        settings.tls.context(ssl.Purpose.SERVER_AUTH)
+    return settings
+
+
+def _merged(lower: dict[str, Any], higher: dict[str, Any]) -> dict[str, Any]:
+    both = (
+        name
+        for name in lower.keys() & higher
+        if isinstance(lower[name], dict) and isinstance(higher[name], dict)
+    )
+    return lower | higher | {name: _merged(lower[name], higher[name]) for name in both}
+
+
+def _read_file(file: Path) -> dict[str, Any]:
+    try:
+        typed = tomllib.loads(file.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"{file} cannot be read as TOML in UTF-8: {error}") from error
+    return _section(typed, Settings, file, "")
+
+
+def _section(typed: dict[str, Any], model: type[BaseModel], file: Path, prefix: str) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key, value in typed.items():
+        name = key.lower().replace("-", "_")
+        if name not in model.model_fields:
+            raise SettingsError(f"{file}: there is no setting {prefix + key!r}; {_advice(name, model)}")
+        if name in values:
+            raise SettingsError(f"{file}: {prefix}{name} is set twice")
+        if name in _PATHS and isinstance(value, str) and value.strip():
+            value = file.parent / Path(value.strip()).expanduser()
+        elif model is Settings and name in _SECTIONS and isinstance(value, dict):
+            value = _section(value, _SECTIONS[name], file, f"{name}.")
+        elif name == "destinations":
+            if not isinstance(value, dict) or not all(isinstance(own, dict) for own in value.values()):
+                raise SettingsError(f"{file}: give each destination a name, as in [destinations.{PACS}]")
+            value = {
+                one.lower(): _section(own, Destination, file, f"{name}.{one}.") for one, own in value.items()
+            }
+            if len(value) < len(typed[key]):
+                raise SettingsError(f"{file}: two destinations' names differ only in letter case")
+        values[name] = value
+    return values
+
+
+def _advice(name: str, model: type[BaseModel]) -> str:
+    if name in Settings.model_fields:
+        return "move it above the first [section]"
+    if near := difflib.get_close_matches(name, model.model_fields, 1):
+        return f"did you mean {near[0]}?"
+    return f"there are {', '.join(model.model_fields)}"

@@ -1,0 +1,1 @@
+"""Addressing results to their destinations, and sending them until they are taken."""

@@ -1,0 +1,81 @@
+"""Sends results to one destination, again and again until it has taken each."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydicom import Dataset
+from pydicom.uid import generate_uid
+
+from plugin.config.settings import Settings
+from plugin.peers.connect import peer_for
+from plugin.peers.dimse import DimsePeer
+from plugin.peers.peer import PeerError
+from plugin.store.data_folder import DataFolder
+from plugin.store.outbox import Outbox
+from plugin.store.schema import DeliveryRow
+
+_logger = logging.getLogger(__name__)
+
+_OBJECTS_AT_ONCE = 50
+_LONGEST_WAIT_S = 300
+_COMMITMENT_WAIT_S = (5, 3600)
+
+
+@dataclass(frozen=True)
+class Courier:
+    name: str
+    settings: Settings
+    folder: DataFolder
+    outbox: Outbox
+
+    def step(self) -> None:
+        destination = self.settings.destinations[self.name]
+        due = self.outbox.due(self.name, _OBJECTS_AT_ONCE)
+        unsent = {self._path(one): one for one in due if not (one.is_sent and destination.storage_commitment)}
+        if unsent:
+            self._send(unsent)
+        elif due:
+            self._ask_commitment(due)
+
+    def _send(self, waiting: dict[Path, DeliveryRow]) -> None:
+        destination = self.settings.destinations[self.name]
+        try:
+            for path, problem in peer_for(destination, self.settings).store(list(waiting)):
+                if problem:
+                    self._try_later([waiting.pop(path)], problem)
+                else:
+                    self.outbox.sent(waiting.pop(path), is_final=not destination.storage_commitment)
+        except PeerError as error:
+            self._try_later(list(waiting.values()), str(error))
+
+    def _ask_commitment(self, sent: Sequence[DeliveryRow]) -> None:
+        peer = peer_for(self.settings.destinations[self.name], self.settings)
+        assert isinstance(peer, DimsePeer)
+        transaction_uid = generate_uid(prefix=None)
+        # Noted first, since the report may come before the answer.
+        self.outbox.asked(transaction_uid, sent, *_COMMITMENT_WAIT_S)
+        try:
+            peer.ask_commitment(
+                transaction_uid,
+                list(map(self._path, sent)),
+                lambda report: note_commitment(self.outbox, report),
+            )
+        except (PeerError, OSError) as error:
+            self._try_later(sent, str(error))
+
+    def _try_later(self, deliveries: Sequence[DeliveryRow], problem: str) -> None:
+        address = self.settings.destinations[self.name].address
+        _logger.warning("%s %s. Will try again", address, problem)
+        self.outbox.put_off(deliveries, f"{address} {problem}", _LONGEST_WAIT_S)
+
+    def _path(self, delivery: DeliveryRow) -> Path:
+        return self.folder.root / delivery.path
+
+
+def note_commitment(outbox: Outbox, report: Dataset) -> None:
+    """What the PACS does not commit to is sent again."""
+    kept = [item.ReferencedSOPInstanceUID for item in report.get("ReferencedSOPSequence") or ()]
+    failed = [item.ReferencedSOPInstanceUID for item in report.get("FailedSOPSequence") or ()]
+    outbox.answered(str(report.TransactionUID), kept, failed, _LONGEST_WAIT_S)

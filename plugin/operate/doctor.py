@@ -1,0 +1,120 @@
+"""`doctor`: tries what the node will need, and says what to do where something fails."""
+
+import os
+import shutil
+import socket
+import tempfile
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+from cryptography import x509
+
+from models.analysis import Model, analyse
+from models.base.errors import GleasonError
+from models.bundle import STARTER_BUNDLE, Bundle
+from models.networks.runtime import processor_cores, visible_cards
+from plugin.cluster.loaded_model import load_model
+from plugin.config.settings import Destination, Settings
+from plugin.peers.connect import peer_for
+from plugin.peers.peer import PeerError
+from plugin.store.data_folder import DataFolder
+
+_CERTIFICATE_NOTICE = timedelta(days=14)
+
+
+def examine(settings: Settings) -> Iterator[tuple[str, bool, str]]:
+    checks: dict[str, Callable[[], str]] = {
+        "disk": partial(_disk, settings),
+        "DICOM port": partial(_port, settings, str(settings.host), "dicom_port"),
+        "web port": partial(_port, settings, str(settings.web_host), "web_port"),
+        **({"certificate": partial(_certificate, settings)} if settings.tls.certificate else {}),
+        **{
+            f"destination {name}": partial(_destination, one, settings)
+            for name, one in settings.destinations.items()
+        },
+        "model": partial(_model, settings),
+        "device": partial(_device, settings),
+        **({"scheduler": partial(_scheduler, settings)} if settings.scheduler else {}),
+    }
+    if not settings.destinations:
+        yield "destinations", False, "there are none, so results would only wait; set pacs"
+    for subject, check in checks.items():
+        try:
+            yield subject, True, check()
+        except (GleasonError, OSError) as error:
+            yield subject, False, str(error)
+
+
+def _disk(settings: Settings) -> str:
+    folder = next(filter(os.path.exists, (settings.data.absolute(), *settings.data.absolute().parents)))
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise GleasonError(
+            f"{folder} cannot be written ({error.strerror}); give it to the node's user"
+        ) from error
+    if (free_gb := shutil.disk_usage(folder).free / 1e9) < settings.min_free_gb:
+        raise GleasonError(f"{free_gb:.1f} GB free is under min_free_gb; make room, or lower keep_days")
+    return f"{free_gb:.0f} GB free in {folder}"
+
+
+def _port(settings: Settings, host: str, setting: str) -> str:
+    port = getattr(settings, setting)
+    try:
+        socket.create_server((host, port)).close()
+    except OSError as error:
+        if DataFolder(settings.data).is_claimed:
+            return f"{host}:{port} is taken, and this node is running"
+        raise GleasonError(
+            f"cannot listen on {host}:{port} ({os.strerror(error.errno or 0)}); change {setting}"
+        ) from error
+    return f"{host}:{port} is free"
+
+
+def _certificate(settings: Settings) -> str:
+    assert settings.tls.certificate
+    ends = x509.load_pem_x509_certificate(settings.tls.certificate.read_bytes()).not_valid_after_utc
+    if ends < datetime.now(UTC) + _CERTIFICATE_NOTICE:
+        raise GleasonError(f"its last day is {ends:%Y-%m-%d}; renew it")
+    return f"valid until {ends:%Y-%m-%d}"
+
+
+def _destination(destination: Destination, settings: Settings) -> str:
+    try:
+        peer_for(destination, settings).ping()
+    except PeerError as error:
+        raise GleasonError(f"{destination.address} {error}") from error
+    return f"{destination.address} answers; check-pacs shows which objects it takes"
+
+
+def _model(settings: Settings) -> str:
+    from conformance.phantom import as_pyramid, draw_core
+
+    model = _loaded(settings)
+    analyse(as_pyramid(draw_core([4])), model)
+    identity = model.manifest.identity
+    return f"{identity.name} {identity.id}, calibration {identity.calibration}; it analysed a drawing"
+
+
+def _device(settings: Settings) -> str:
+    device = _loaded(settings).device
+    if visible_cards() and device.startswith("CPU"):
+        raise GleasonError(
+            "there is a GPU that TensorFlow cannot use; install gleason-node with its [gpu] extra"
+        )
+    return f"{device}; {processor_cores()} processor cores"
+
+
+def _loaded(settings: Settings) -> Model:
+    bundle = Bundle.open(settings.model or STARTER_BUNDLE)
+    return load_model(bundle.folder, bundle.manifest.identity.id, settings.precision)
+
+
+def _scheduler(settings: Settings) -> str:
+    from plugin.cluster.connection import outside_cluster
+
+    with outside_cluster(settings) as (client, _):
+        if not (count := len(client.nthreads())):
+            raise GleasonError("it answers, but has no workers; start gleason-node worker")
+    return f"{settings.scheduler} has {count} workers"

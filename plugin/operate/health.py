@@ -1,0 +1,90 @@
+"""Whether the node is well, for people and for Prometheus. Nothing here names a patient or a slide."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from prometheus_client.core import GaugeMetricFamily
+
+from models.quality.drift import Drift
+from plugin.cluster.pool import Pool
+from plugin.config.settings import Settings
+from plugin.pipeline.active_model import ActiveModel
+from plugin.store.data_folder import DataFolder
+from plugin.store.store import JobStore
+
+
+@dataclass(eq=False)
+class Health:
+    settings: Settings
+    folder: DataFolder
+    store: JobStore
+    model: ActiveModel
+    pool: Pool
+    is_stopping: bool = False
+    failing_steps: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def why_not_accepting(self) -> str | None:
+        if self.is_stopping:
+            return "the node is stopping"
+        if not self.folder.has_free(self.settings.min_free_gb):
+            return f"under {self.settings.min_free_gb:g} GB of disk is free, so new slides are refused"
+        return None
+
+    def drift(self) -> Drift:
+        manifest = self.model.bundle.manifest
+        reference = manifest.calibration.unfamiliarity if manifest.calibration else ()
+        return Drift(
+            reference, self.store.site.recent_unfamiliarity(manifest.identity.id) if reference else ()
+        )
+
+    def problems(self) -> list[str]:
+        steps = [
+            f"{name} keeps failing ({cause}); see the log" for name, cause in dict(self.failing_steps).items()
+        ]
+        stuck = [
+            f"{one.objects} objects wait: {one.error}" for one in self.store.outbox.backlogs() if one.error
+        ]
+        others = [
+            self.why_not_accepting,
+            self.model.problem,
+            None
+            if self.settings.destinations
+            else "no PACS is set, so results wait here; set pacs and restart",
+            "recent slides no longer resemble the calibration set; see the Site page"
+            if self.drift().is_alarm
+            else None,
+        ]
+        return [*filter(None, others), *steps, *self.pool.problems(), *stuck, *self.store.cases.notes(5)]
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        backlogs = {one.destination: one for one in self.store.outbox.backlogs()}
+        none = dict.fromkeys(self.settings.destinations, 0.0)
+        waiting = none | {name: one.objects for name, one in backlogs.items()}
+        ages_s = none | {name: time.time() - one.oldest_at for name, one in backlogs.items()}
+        for name, text, label, values in (
+            ("slides", "Slides in the job store", "state", self.store.jobs.counts()),
+            (
+                "slides_not_assessed",
+                "Slides whose latest result is not_assessed",
+                None,
+                self.store.jobs.count_not_assessed(),
+            ),
+            ("undelivered_objects", "Objects still to deliver", "destination", waiting),
+            ("oldest_undelivered_seconds", "How long the oldest has waited", "destination", ages_s),
+            ("disk_free_bytes", "On the data folder's disk", None, self.folder.free_bytes),
+            ("accepting", "1 while slides are accepted", None, not self.why_not_accepting),
+            (
+                "workers",
+                "Workers that are fit for slides",
+                None,
+                sum(bool(one.device) for one in self.pool.members.values()),
+            ),
+            ("drift", "1 while recent slides are unlike the calibration set", None, self.drift().is_alarm),
+            ("failing_steps", "Parts of the node whose last step failed", None, len(self.failing_steps)),
+        ):
+            gauge = GaugeMetricFamily(f"gleason_{name}", text, labels=[label] if label else [])
+            for key, value in values.items() if isinstance(values, dict) else [("", values)]:
+                gauge.add_metric([key] if label else [], float(value))
+            yield gauge

@@ -1,0 +1,41 @@
+"""`check-pacs`: sends one object of each kind, and says what to do about each refusal."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from conformance.identity import made_up_identity
+from conformance.phantom import as_pyramid, draw_core
+from dicom_io.convert.slide_writer import write_slide
+from dicom_io.read.instance import Instance
+from dicom_io.write.kinds import SOP_CLASSES, Kind
+from models.base.errors import GleasonError
+from models.bundle import STARTER_BUNDLE, Bundle
+from plugin.peers.peer import Peer, PeerError
+from plugin.pipeline.assessment import Assessment
+from plugin.pipeline.case_summary import write_case_summary
+
+
+def check_pacs(peer: Peer, name: str, say: Callable[[str], None]) -> bool:
+    """Whether it accepted every kind."""
+    with tempfile.TemporaryDirectory(prefix="gleason-check-") as scratch:
+        folder = Path(scratch, "results")
+        slide = write_slide(as_pyramid(draw_core([4, 5])), made_up_identity("DRAWN-PHANTOM"), Path(scratch))
+        result = Assessment(list(map(Instance.read, slide)), Bundle.open(STARTER_BUNDLE), folder).run()
+        write_case_summary([(result, folder)], folder / Kind.CASE_SUMMARY.file_name, {})
+        try:
+            problems = {
+                Kind.of_file(path.name): one
+                for path, one in peer.store([folder / kind.file_name for kind in Kind])
+            }
+        except PeerError as error:
+            raise GleasonError(f"{name} {error}") from error
+    for kind, problem in problems.items():
+        line = f"REFUSED: it {problem}" if problem else f"accepted ({SOP_CLASSES[kind].name})"
+        say(f"{kind:<13}{line}")
+    accepted = [f'"{kind}"' for kind, problem in problems.items() if not problem]
+    if accepted and len(accepted) < len(problems):
+        say(f"\nUntil that is mended, give this destination: objects = [{', '.join(accepted)}]")
+    if accepted:
+        say("\nStored is not shown: open the study of patient TEST in the viewer, then delete it.")
+    return len(accepted) == len(problems)

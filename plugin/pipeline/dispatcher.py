@@ -1,0 +1,215 @@
+"""Sees when a slide is complete, has a worker analyse it, and files the result."""
+
+import errno
+import logging
+import os
+import shutil
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from sqlalchemy.exc import OperationalError
+
+from dicom_io.read.instance import SlideKey
+from dicom_io.read.pyramid import MissingLevelError
+from dicom_io.write.kinds import Kind
+from models.bundle import Bundle
+from models.grading.findings import Status
+from plugin.cluster.pool import (
+    MOST_ATTEMPTS,
+    Member,
+    Pool,
+    SchedulerLostError,
+    Task,
+    WorkerLostError,
+    report_progress,
+)
+from plugin.cluster.worker_check import Demands
+from plugin.config.settings import Settings
+from plugin.deliver.routing import filed, wanted_kinds
+from plugin.pipeline.active_model import ActiveModel
+from plugin.pipeline.assessment import Assessment, SiteChoices
+from plugin.pipeline.rules import why_skipped
+from plugin.pipeline.slide_inputs import SlideInputs
+from plugin.store.data_folder import DataFolder
+from plugin.store.documents import SlideResult
+from plugin.store.jobs import Jobs
+from plugin.store.schema import SlideRow, State
+
+_logger = logging.getLogger(__name__)
+
+_WAIT_FOR_DISK_S = 10
+_FULL_DISK = os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)  # pydicom keeps the text but not the number
+_WAIT_AFTER_FAULT_S = 300
+
+
+class Arrivals(Protocol):
+    """The instances that are still on their way in."""
+
+    def look(self) -> None: ...
+
+    def is_quiet(self, key: SlideKey) -> bool: ...
+
+
+@dataclass(frozen=True)
+class _Job:
+    slide: SlideRow
+    key: str
+    folder: str
+    assessment: Assessment
+    started_at: float = field(default_factory=time.monotonic)
+
+
+@dataclass
+class Dispatcher:
+    settings: Settings
+    folder: DataFolder
+    jobs: Jobs
+    transfers: Arrivals
+    model: ActiveModel
+    pool: Pool
+    is_draining: bool = False
+    _running: dict[int, tuple[_Job, Task]] = field(default_factory=dict)  # by the slide's number
+
+    def step(self) -> None:
+        self.transfers.look()
+        bundle = self.model.bundle
+        self.pool.demands = Demands.for_model(self.folder.root, bundle, self.settings.precision)
+        self.pool.step()
+        for number, (job, task) in dict(self._running).items():
+            if task.outcome.done():
+                self._collect(job, task.outcome)
+                del self._running[number]
+            elif time.monotonic() - job.started_at > 60 * self.settings.analysis_minutes:
+                self._failed(
+                    job, f"it took over {self.settings.analysis_minutes:g} minutes (analysis_minutes)"
+                )
+                del self._running[number]
+                self.pool.abort(task)
+        for slide in self.jobs.due_slides(State.RECEIVING, State.INCOMPLETE):
+            if self.transfers.is_quiet(SlideKey(slide.study_uid, slide.series_uid)):
+                self._apart(self._queue_if_complete, slide)
+        if not self.is_draining and (idle := self.pool.idle()):
+            # One that has had a late instance may be queued while its outdated analysis still runs.
+            due = self.jobs.due_slides(State.QUEUED, limit=len(idle) + len(self._running))
+            for member, slide in zip(idle, [one for one in due if one.id not in self._running], strict=False):
+                self._apart(partial(self._start, member, bundle), slide)
+
+    def progress(self) -> dict[int, float]:
+        return {number: task.progress for number, (_, task) in dict(self._running).items()}
+
+    def files_in_use(self) -> set[Path]:
+        running = [job.assessment for job, _ in dict(self._running).values()]
+        return {path for one in running for path in (one.folder, *(own.path for own in one.instances))}
+
+    def stop(self) -> None:
+        while self._running:
+            self._put_back(self._running.popitem()[1][0])
+
+    def _put_back(self, job: _Job, note: str = "", **values: float) -> None:
+        """Without counting the attempt."""
+        self.jobs.move(job.slide, State.QUEUED, note, attempts=job.slide.attempts, **values)
+
+    def _apart(self, action: Callable[[SlideRow], None], slide: SlideRow) -> None:
+        """A fault with one slide shows on that slide, and holds up no other."""
+        try:
+            action(slide)
+        except OperationalError:
+            raise
+        except Exception as error:
+            _logger.exception("Slide %d: a step failed and will be taken again", slide.id)
+            wait_s = _WAIT_FOR_DISK_S if isinstance(error, OSError) else _WAIT_AFTER_FAULT_S
+            self.jobs.move(
+                slide, State.QUEUED, f"{type(error).__name__}: {error}", due_at=time.time() + wait_s
+            )
+
+    def _queue_if_complete(self, slide: SlideRow) -> None:
+        inputs, deadline = SlideInputs.of(slide, self.folder), slide.received_at + self.settings.patience_s
+        # A slide with a result stays in its case, or a late label could take a cancer out of the summary.
+        if not slide.results and (rule := why_skipped(inputs.instances, self.settings.rules)):
+            _logger.info("Slide %d: skipped by %s", slide.id, rule.partition(":")[0])
+            self.jobs.move(slide, State.SKIPPED, rule)
+        elif isinstance(inputs.problem, MissingLevelError) and time.time() < deadline:
+            _logger.info("Slide %d: waiting for more", slide.id)
+            self.jobs.move(slide, State.INCOMPLETE, str(inputs.problem), due_at=deadline)
+        else:
+            self.jobs.move(slide, State.QUEUED)
+
+    def _start(self, member: Member, bundle: Bundle, slide: SlideRow) -> None:
+        inputs, last = SlideInputs.of(slide, self.folder), slide.results[-1] if slide.results else None
+        if (
+            last
+            and (not slide.is_forced or inputs.lacks_deleted_files)
+            and last.result.status != Status.NOT_ASSESSED
+            and (last.input_key == inputs.key or inputs.lacks_deleted_files)
+        ):
+            self.jobs.move(slide, State.DONE)
+            return
+        folder, earlier = (
+            self.folder.new_result_folder(),
+            [self.folder.root / row.folder for row in slide.results],
+        )
+        has_picture = any(Kind.PICTURE in kinds for kinds in wanted_kinds(self.settings).values())
+        choices = SiteChoices(
+            self.settings.serial_sections, has_picture, self.settings.codes, self.settings.precision
+        )
+        assessment = Assessment(inputs.instances, bundle, self.folder.root / folder, choices, earlier)
+        job = _Job(slide, inputs.key, folder, assessment)
+        if inputs.problem:
+            self._file(job, assessment.decline(str(inputs.problem)))
+        elif slide.attempts >= MOST_ATTEMPTS:
+            cause = slide.note or "the node stopped"
+            self._file(job, assessment.decline(f"the analysis failed {slide.attempts} times: {cause}"))
+        else:
+            _logger.info("Slide %d: analysing on %s", slide.id, member.device)
+            self.jobs.move(slide, State.ANALYSING, attempts=slide.attempts + 1)
+            self._running[slide.id] = job, self.pool.submit(member, _work, assessment)
+
+    def _collect(self, job: _Job, future: Future[SlideResult | Exception]) -> None:
+        outcome = future.exception() or future.result()
+        if isinstance(outcome, SlideResult):
+            self._file(job, outcome)
+        elif isinstance(outcome, OSError) and any(text in str(outcome) for text in _FULL_DISK):
+            self._put_back(job, "the disk is full", due_at=time.time() + _WAIT_FOR_DISK_S)
+        elif isinstance(outcome, SchedulerLostError):
+            self._put_back(job, str(outcome))
+        elif isinstance(outcome, WorkerLostError):
+            self._failed(job, str(outcome))
+        else:
+            self._failed(job, f"{type(outcome).__name__}: {outcome}")
+
+    def _failed(self, job: _Job, cause: str) -> None:
+        _logger.error("Slide %d: the analysis failed: %s", job.slide.id, cause.partition(":")[0])
+        self.jobs.move(job.slide, State.QUEUED, cause, due_at=time.time())
+
+    def _file(self, job: _Job, result: SlideResult) -> None:
+        now = self.jobs.slide(job.slide.id)
+        last = now.results[-1] if now and now.results else None
+        is_outdated = not now or (
+            now.revision != job.slide.revision and SlideInputs.of(now, self.folder).key != job.key
+        )
+        is_said_already = last and last.input_key == job.key and last.result.reason == result.reason
+        if is_outdated or (is_said_already and (result.reason or not job.slide.is_forced)):
+            self.jobs.move(job.slide, State.DONE)
+            shutil.rmtree(job.assessment.folder, ignore_errors=True)
+            return
+        self.jobs.add_result(job.slide, filed(result, job.folder, job.key, self.folder, self.settings))
+        cause = (result.reason or "").partition(":")[0]  # the rest may quote the file
+        _logger.info("Slide %d: %s", job.slide.id, f"not assessed ({cause})" if cause else "judged")
+
+
+def _work(assessment: Assessment) -> SlideResult | Exception:
+    """A failure is returned, because Dask would log its text, which may quote the slide."""
+    try:
+        return assessment.run(report_progress)
+    except Exception as error:
+        _logger.exception("The analysis failed")
+        return (
+            error
+            if type(error).__module__ == "builtins"
+            else RuntimeError(f"{type(error).__name__}: {error}")
+        )

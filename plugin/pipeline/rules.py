@@ -1,0 +1,27 @@
+"""A site's rules on which of the slides that a PACS forwards are prostate biopsies in H&E."""
+
+from collections.abc import Sequence
+
+from dicom_io.read.instance import Instance
+from dicom_io.read.specimen import description_texts, specimen_texts, stain_texts
+from plugin.config.settings import Rules
+
+_TEXTS = {"specimen": specimen_texts, "stain": stain_texts, "description": description_texts}
+
+
+def why_skipped(instances: Sequence[Instance], rules: Rules) -> str | None:
+    for rule, texts_of in _TEXTS.items():
+        wanted, unwanted = getattr(rules, rule), getattr(rules, f"skip_{rule}")
+        if wanted or unwanted:
+            text = "; ".join(dict.fromkeys(text for one in instances for text in texts_of(one.header)))
+            if text and wanted and not _found(wanted, text):
+                return f'rules.{rule}: "{text}" holds none of {", ".join(wanted)}'
+            if phrase := _found(unwanted, text):
+                return f'rules.skip_{rule}: "{text}" holds {phrase}'
+    return None
+
+
+def _found(phrases: Sequence[str], text: str) -> str | None:
+    """Without spaces, "H & E" is "H&E"."""
+    plain = "".join(text.casefold().split())
+    return next((phrase for phrase in phrases if "".join(phrase.casefold().split()) in plain), None)

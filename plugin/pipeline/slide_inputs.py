@@ -1,0 +1,33 @@
+"""What a received slide would be analysed from."""
+
+import hashlib
+from dataclasses import dataclass
+
+from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
+from dicom_io.read.pyramid import MissingLevelError, choose_pyramid
+from models.base.errors import NotAssessableError
+from plugin.store.data_folder import DataFolder
+from plugin.store.schema import SlideRow
+
+
+@dataclass(frozen=True)
+class SlideInputs:
+    instances: list[Instance]
+    key: str  # changes when an arrival could change the result
+    problem: Exception | None
+    lacks_deleted_files: bool  # a late label, say, has come for a slide whose pixels retention took
+
+    @classmethod
+    def of(cls, slide: SlideRow, folder: DataFolder) -> "SlideInputs":
+        instances: list[Instance] = []
+        problem, checksums = None, {row.sop_uid: row.checksum for row in slide.instances}
+        try:
+            for row in slide.instances:
+                instances += [Instance.read(folder.root / row.path)] if row.path else []
+            pyramid = choose_pyramid(instances)
+            deciding = [*(checksums[part.sop_uid] for part in pyramid.graded.parts), *pyramid.warnings]
+        except (NotAssessableError, DamagedFileError, NotASlideError) as error:
+            problem = error
+            deciding = [str(error), *sorted({instance.text("PatientID") for instance in instances})]
+        lacks = isinstance(problem, MissingLevelError) and not all(row.path for row in slide.instances)
+        return cls(instances, hashlib.sha256("\n".join(deciding).encode()).hexdigest(), problem, lacks)

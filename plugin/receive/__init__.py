@@ -1,0 +1,1 @@
+"""Taking slides in, from the socket to the spool."""

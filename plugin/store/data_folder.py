@@ -1,0 +1,123 @@
+"""The node's files. Names are random, so no value from a slide becomes a path."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from models.base.errors import GleasonError
+from models.base.files import DRAFT_PREFIX
+
+
+@dataclass(frozen=True)
+class DataFolder:
+    """The job store's schema version covers this layout too."""
+
+    root: Path
+
+    @property
+    def job_store(self) -> Path:
+        return self.root / "jobs.sqlite"
+
+    @property
+    def incoming(self) -> Path:
+        return self.root / "incoming"
+
+    @property
+    def bundles(self) -> Path:
+        return self.root / "bundles"
+
+    def require_own(self) -> None:
+        if not self.job_store.is_file():
+            raise GleasonError(f"{self.root} is no data folder: it has no {self.job_store.name}")
+        if os.getuid() != self.job_store.stat().st_uid:
+            raise GleasonError(
+                "run this as the node's own user, or the node could not use the files it leaves"
+            )
+
+    def remove(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(path) if (path := self.root / name).is_dir() else path.unlink()
+
+    @property
+    def node_lock(self) -> FileLock:
+        return FileLock(self.root / "node.lock", mode=0o600)
+
+    @property
+    def deletion_lock(self) -> FileLock:
+        """A backup holds it, so that retention deletes nothing meanwhile."""
+        return FileLock(self.root / "deletion.lock", mode=0o600)
+
+    @property
+    def is_claimed(self) -> bool:
+        if not Path(self.node_lock.lock_file).exists():
+            return False
+        try:
+            with self.node_lock.acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
+    @property
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.root).free
+
+    def has_free(self, gigabytes: float) -> bool:
+        return self.free_bytes > gigabytes * 1e9
+
+    def keep(self, received: Path) -> str:
+        """Move a received file into the spool, for good. Returns its path within the data folder."""
+        path = f"spool/{uuid.uuid4().hex}.dcm"
+        _flush(received)
+        received.rename(self.root / path)
+        _flush(self.root / "spool")
+        return path
+
+    def new_result_folder(self) -> str:
+        return f"results/{uuid.uuid4().hex}"
+
+    def flush_result(self, folder: str) -> None:
+        for path in (*(self.root / folder).iterdir(), self.root / folder, self.root / "results"):
+            _flush(path)
+
+
+@contextmanager
+def claim_data_folder(root: Path) -> Iterator[DataFolder]:
+    folder = DataFolder(root.resolve())
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        lock = folder.node_lock.acquire(blocking=False)
+    except Timeout as error:
+        raise GleasonError(f"another node is running on the data folder {root}") from error
+    with lock:
+        # Without the job store, every file would be taken for an orphan and deleted.
+        if not folder.job_store.exists() and any(
+            any(root.glob(f"{name}/*")) for name in ("spool", "results")
+        ):
+            raise GleasonError(
+                f"{root} has spool/ or results/ but no job store; restore it, or name another folder"
+            )
+        if folder.job_store.exists() or not set(os.listdir(root)) - {"node.lock"}:  # noqa: PTH208
+            root.chmod(0o700)
+        for name in ("incoming", "spool", "results", "bundles"):
+            (root / name).mkdir(mode=0o700, exist_ok=True)
+        _flush(root)
+        for never_acknowledged in [
+            *folder.incoming.glob("*.part"),
+            *folder.incoming.glob(f"{DRAFT_PREFIX}*"),
+        ]:
+            folder.remove(f"incoming/{never_acknowledged.name}")
+        yield folder
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

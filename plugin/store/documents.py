@@ -1,0 +1,33 @@
+"""A slide's `result.json`, and a case's summary in JSON."""
+
+from importlib.metadata import version
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from dicom_io.read.specimen import Origin
+from models.bundle import ModelIdentity
+from models.case.summary import CaseFindings
+from models.grading.findings import RESEARCH_USE_ONLY, Findings
+
+RESULT_FILE, OVERVIEW_FILE = "result.json", "overview.jpg"
+
+
+class _Document(BaseModel):
+    format_version: Literal[1] = 1
+    study_uid: str | None = None
+    files: tuple[str, ...] = ()  # the DICOM objects beside it, in the order of delivery
+    software_version: str = Field(default_factory=lambda: version("gleason-node"))
+    notice: str = RESEARCH_USE_ONLY
+
+
+class SlideResult(_Document, Findings):
+    container_id: str | None = None
+    series_uid: str | None = None
+    origin: Origin = Origin()
+    model: ModelIdentity
+    device: str | None = None  # that ran the networks
+
+
+class CaseResult(_Document, CaseFindings):
+    pass

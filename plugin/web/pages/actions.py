@@ -1,0 +1,88 @@
+"""What an administrator does to slides and cases."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import Timeout
+from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from plugin.deliver.routing import addressed
+from plugin.store.documents import CaseResult, SlideResult
+from plugin.store.schema import ResultRow
+from plugin.web.audit_trail import note
+from plugin.web.pages.slide import close_slides
+from plugin.web.parts import case_or_404, node, slide_or_404
+from plugin.web.wording import counted
+
+routes = Blueprint("actions", __name__)
+
+_LOCK_WAIT_S = 5
+
+
+@routes.post("/slides/<int:number>/analyse")
+def analyse(number: int) -> ResponseReturnValue:
+    with _files_held():
+        if not (slide := slide_or_404(number)).has_pixels:
+            abort(409, "Its pixels were deleted after keep_days. Send the slide again, and then ask again.")
+        is_queued = node().store.changes.analyse_again(slide)
+    if is_queued:
+        note("asked for a new analysis of", slide)
+    flash("The slide is queued." if is_queued else "The slide is under way already.")
+    return redirect(url_for("slide.page", number=number))
+
+
+@routes.post("/slides/<int:number>/resend")
+def resend(number: int) -> ResponseReturnValue:
+    row = (slide := slide_or_404(number)).current or abort(409, "The slide has no result yet. Wait for it.")
+    _resend(row, row.result)
+    note("resent the results of", slide)
+    return redirect(url_for("slide.page", number=number))
+
+
+@routes.post("/cases/<int:number>/resend")
+def resend_summary(number: int) -> ResponseReturnValue:
+    if not (case := case_or_404(number)).results:
+        abort(409, "The case has no summary yet. Wait for it.")
+    _resend(case.results[-1], case.results[-1].summary)
+    note("resent the summary of", case)
+    return redirect(url_for("worklist.case", number=number))
+
+
+@routes.post("/cases/<int:number>/urgent")
+def urgent(number: int) -> ResponseReturnValue:
+    case, is_urgent = case_or_404(number), "is_urgent" in request.form
+    node().store.changes.mark_urgent(case, is_urgent)
+    note("marked as urgent" if is_urgent else "marked as routine", case)
+    return redirect(url_for("worklist.case", number=number))
+
+
+@routes.route("/slides/<int:number>/delete", methods=["GET", "POST"])
+def delete(number: int) -> ResponseReturnValue:
+    slide = slide_or_404(number)
+    if request.method != "POST":
+        return render_template("delete.html", slide=slide)
+    with _files_held():
+        for name in node().store.changes.delete_slide(slide):
+            node().folder.remove(name)
+    close_slides()
+    note("deleted", slide)
+    flash(f"Slide No. {number} is deleted from this node.")
+    return redirect(url_for("worklist.cases"))
+
+
+def _resend(row: ResultRow, document: SlideResult | CaseResult) -> None:
+    with _files_held():
+        deliveries = addressed(document, row.folder, node().folder, node().settings)
+        node().store.outbox.resend(row.id, deliveries)
+    flash(f"{counted(len(deliveries), 'object')} will be sent again, under the same UIDs.")
+
+
+@contextmanager
+def _files_held() -> Iterator[None]:
+    """Against retention and backups."""
+    try:
+        with node().folder.deletion_lock.acquire(_LOCK_WAIT_S):
+            yield
+    except Timeout:
+        abort(503, "A backup is running, and nothing was changed. Try again when it has ended.")

@@ -1,0 +1,163 @@
+"""Every way of running the networks agrees with Keras in float32."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+from conformance.phantom import as_pyramid
+from models.base.errors import DeviceMemoryError, GleasonError
+from models.bundle import STARTER_BUNDLE, Bundle
+from models.networks.keras_runtime import KerasRuntime
+from models.networks.openvino_graph import ops, ov
+from models.networks.openvino_runtime import OpenVinoRuntime
+from models.networks.regions import RegionSize, plan_regions
+from models.networks.runtime import Precision
+from models.networks.shared_backbone import SharedTrunk
+from models.slide.reading import read_overview
+from models.slide.tissue import segment
+from tests.support import small_drawing
+
+RECIPE = Bundle.open(STARTER_BUNDLE).manifest.recipe
+TRUNK = STARTER_BUNDLE / "trunk.keras"
+SLIDE = as_pyramid(small_drawing())
+MASKS = segment(read_overview(SLIDE, 14.4), 14.4)
+EXACT = OpenVinoRuntime(Precision.FLOAT32)
+AS_ON_A_GPU = replace(KerasRuntime.on_gpu("CPU", Precision.FLOAT32), threads=2)
+
+
+def scores(runtime, region_px=1536):
+    _, said = SharedTrunk(STARTER_BUNDLE, RECIPE, runtime, RegionSize(region_px)).score(
+        SLIDE[0], MASKS, print
+    )
+    return np.dstack([said.cancer, said.patterns])
+
+
+@pytest.fixture(scope="module")
+def expected():
+    expected = scores(KerasRuntime())
+    assert expected.std() > 0.05
+    return expected
+
+
+@pytest.fixture(scope="module")
+def trunks():
+    return [one.load(TRUNK, (1, 512, 512, 3)) for one in (EXACT, OpenVinoRuntime(emulates_bfloat16=True))]
+
+
+@pytest.mark.parametrize("region_px", [1536, 256])
+def test_openvino_in_float32_however_regions_are_cut(expected, region_px):
+    np.testing.assert_allclose(scores(EXACT, region_px), expected, atol=1e-3)
+
+
+def test_sixteen_bits_stay_near(expected):
+    for runtime in (OpenVinoRuntime(emulates_bfloat16=True), replace(AS_ON_A_GPU, policy="mixed_bfloat16")):
+        device = runtime.device
+        assert np.abs(scores(runtime, 512) - expected).mean() < 0.01
+        assert runtime.device == device
+
+
+@pytest.mark.parametrize("side_px", range(496, 513, 2))
+def test_sixteen_bits_stay_near_on_odd_and_even_sides(side_px, trunks):
+    batch = np.tile(small_drawing(), (2, 2, 1))[None, :side_px, :512]
+    (exact,), (rounded,) = (trunk(batch) for trunk in trunks)
+    assert np.abs(rounded - exact).mean() < 0.1 * exact.mean()
+
+
+def test_a_network_that_is_wrong_in_bfloat16_runs_in_float32(monkeypatch, caplog, trunks):
+    def compile_faultily(runtime, graph, precision, sound=OpenVinoRuntime._compile):
+        if precision == "bf16":
+            graph = ov.Model([ops.negative(graph.get_result().input_value(0))], graph.get_parameters())
+        return sound(runtime, graph, "f32")
+
+    monkeypatch.setattr(OpenVinoRuntime, "_compile", compile_faultily)
+    monkeypatch.setattr(ov.Core, "get_property", lambda *names: ["BF16"])
+    batch, runtime = small_drawing()[None, 200:328, 200:328], OpenVinoRuntime()
+    assert "bfloat16" in runtime.device
+    np.testing.assert_array_equal(runtime.load(TRUNK, batch.shape)(batch), trunks[0](batch))
+    assert "float32" in runtime.device
+    assert "wrong numbers in bfloat16" in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_an_overflow_gives_no_scores(monkeypatch):
+    predict = keras.Model.predict_on_batch
+
+    def overflowing(model, batch):
+        return predict(model, batch) + (np.inf if batch.ndim == 4 else 0)
+
+    monkeypatch.setattr(keras.Model, "predict_on_batch", overflowing)
+    with pytest.raises(GleasonError, match="not numbers"):
+        scores(KerasRuntime())
+
+
+def test_a_gpu_sees_one_shape_and_a_smaller_one_once_its_memory_ran_out(expected, monkeypatch):
+    shapes, predict, most_px = [], keras.Model.predict_on_batch, 700
+
+    def watched(model, batch):
+        shapes.append(batch.shape)
+        if batch.ndim == 4 and batch.shape[1] > most_px:
+            raise RuntimeError("RESOURCE_EXHAUSTED: Out of memory")
+        return predict(model, batch)
+
+    monkeypatch.setattr(keras.Model, "predict_on_batch", watched)
+    np.testing.assert_allclose(scores(AS_ON_A_GPU, 768), expected, atol=1e-3)
+    assert set(shapes) == {(1, 992, 992, 3), (1, 608, 608, 3), (2048, 256)}
+    most_px = 0
+    with pytest.raises(DeviceMemoryError):
+        scores(AS_ON_A_GPU, 384)
+
+
+def test_a_layer_that_openvino_is_not_given_is_left_to_keras(tmp_path):
+    pixels = keras.Input((None, None, 3))
+    model = keras.Model(pixels, keras.layers.DepthwiseConv2D(3)(pixels))
+    model.save(tmp_path / "other.keras")
+    batch, runtime = small_drawing()[None, 200:232, 200:232], OpenVinoRuntime()
+    (found,) = runtime.load(tmp_path / "other.keras", batch.shape)(batch)
+    np.testing.assert_allclose(found, model(batch.astype("float32")), atol=1e-3)
+    assert "Keras" in runtime.device
+
+
+@given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=30)), st.integers(1, 12))
+def test_each_cell_with_tissue_belongs_to_one_region(has_tissue, side):
+    owners = np.zeros(has_tissue.shape, int)
+    for region in plan_regions(has_tissue, side, 1.75):
+        assert max(region.box.width, region.box.height) <= side
+        owners[region.box.slices] += region.own
+    assert (owners == has_tissue).all()
+
+
+def test_on_a_processor_neither_tensorflow_nor_telemetry_is_loaded():
+    script = (
+        "import sys; from tests.support import *; from models.analysis import *;"
+        "analyse(as_pyramid(small_drawing()), Model.load(Bundle.open(STARTER_BUNDLE)));"
+        "print(*(name for name, module in sys.modules.items() if module))"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, env={"CUDA_VISIBLE_DEVICES": ""}
+    )
+    loaded = run.stdout.split()
+    assert "openvino" in loaded, run.stderr
+    assert not [
+        name
+        for name in loaded
+        if name.startswith(("tensorflow", "keras", "openvino_tele", "openvino.tools.ovc"))
+    ]
+
+
+def test_a_network_has_run_once_before_threads_can_share_it():
+    """Two first calls at once can deadlock in OpenVINO's bindings, too rarely for a test to wait for."""
+    network = OpenVinoRuntime().load(TRUNK, (1, 256, 256, 3))
+    assert network._idle.get_nowait().get_output_tensor().size > 0
+
+
+def test_the_listener_loads_no_networks_and_no_image_processing():
+    script = "import sys, plugin.node; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"tensorflow", "keras", "openvino", "xgboost", "cv2", "scipy", "wsidicom"} & set(loaded)

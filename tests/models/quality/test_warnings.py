@@ -1,0 +1,77 @@
+"""With the starter model, on real tissue that it never saw."""
+
+import cv2
+import numpy as np
+import pytest
+from pydicom import dcmread
+
+from conformance.phantom import as_pyramid
+from conformance.report_text import report_groups
+from dicom_io.read.scanner_file import open_scanner_file
+from models.analysis import Model, analyse
+from models.base.errors import NotAssessableError
+from models.bundle import STARTER_BUNDLE, Bundle
+from models.slide.levels import Box
+from models.slide.reading import read_scaled
+from tests.support import gleason_node, results_in, shared, whole_core
+
+HAEMATOXYLIN, EOSIN, DAB, ANILINE_BLUE = (
+    (0.65, 0.70, 0.29),
+    (0.07, 0.99, 0.11),
+    (0.27, 0.57, 0.78),
+    (0.8, 0.55, 0.15),
+)
+
+
+@pytest.fixture(scope="module")
+def core():
+    with open_scanner_file(whole_core()) as slide:
+        return read_scaled(slide[0], Box(0, 0, 1100, 4140), 0.9)
+
+
+@pytest.fixture(scope="module")
+def doubts():
+    model = Model.load(Bundle.open(STARTER_BUNDLE))
+
+    def doubts(pixels):
+        try:
+            findings, _ = analyse(as_pyramid(pixels), model)
+        except NotAssessableError as error:
+            return f"Not assessed: {error}"
+        return f"Not assessed: {findings.reason}" if findings.reason else " ".join(findings.warnings)
+
+    return doubts
+
+
+def restained(pixels, dyes):
+    amounts = -np.log((pixels + 1.0) / 256) @ np.linalg.pinv([HAEMATOXYLIN, EOSIN])
+    return np.clip(256 * np.exp(-amounts @ np.array(dyes)) - 1, 0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("strengths", [(1, 1), (0.6, 0.6), (1.3, 0.7), (0.8, 1.4)])
+def test_prostate_in_another_labs_h_and_e_gets_none(core, doubts, strengths):
+    assert doubts(restained(core, np.array([HAEMATOXYLIN, EOSIN]) * np.array(strengths)[:, None])) == ""
+
+
+@pytest.mark.parametrize("dyes", [(HAEMATOXYLIN, DAB), (HAEMATOXYLIN, (0, 0, 0)), (EOSIN, ANILINE_BLUE)])
+def test_another_stain_is_doubted_or_declined(core, doubts, dyes):
+    assert doubts(restained(core, dyes)).startswith(("Not assessed", "Unfamiliar", "Ink", "Only"))
+
+
+def test_blur_on_a_part_of_the_core(core, doubts):
+    blurred = core.copy()
+    blurred[2500:] = cv2.GaussianBlur(core[2500:], (0, 0), 3)
+    assert "Blur: about" in doubts(blurred)
+
+
+def test_ink_across_the_core(core, doubts):
+    assert "Ink touches" in doubts(cv2.line(core.copy(), (0, 2000), (1100, 2000), (30, 60, 170), 120))
+
+
+@pytest.mark.parametrize("folder", ["skin-jpeg", "skin-jpeg2000"])
+def test_skin_is_unfamiliar_in_the_result_and_the_report(tmp_path, folder):
+    gleason_node("analyze", shared(f"dicom/{folder}"), "--out", tmp_path)
+    ((path, result),) = results_in(tmp_path).items()
+    (warning,) = (one for one in result["warnings"] if one.startswith("Unfamiliar tissue"))
+    assert result["tissue_length_mm"] > 0
+    assert ("Warning", warning) in report_groups(dcmread(path / "report.dcm"))["Slide"]

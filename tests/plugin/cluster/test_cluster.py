@@ -1,0 +1,167 @@
+"""A real scheduler and two workers on loopback."""
+
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager, suppress
+
+import psutil
+import pytest
+
+from conformance.node_process import NodeProcess, free_ports
+from conformance.pacs import Pacs
+from conformance.report_text import report_groups
+from models.bundle import STARTER_BUNDLE, Bundle
+from plugin.cluster.connection import local_cluster
+from tests.support import (
+    ROOT,
+    analysed,
+    gleason_node,
+    identity_with,
+    long_drawing,
+    results_in,
+    row_of,
+    send,
+    small_slide,
+    wait_until,
+    worker_processes,
+)
+
+
+class Cluster(ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.config = folder, folder / "settings.toml"
+        self.config.write_text(f'scheduler = "127.0.0.1:{free_ports(1)[0]}"\ncluster_key = "cluster.pem"\n')
+
+    @contextmanager
+    def running(self, *arguments, **options):
+        command = [sys.executable, "-m", "plugin", *arguments, "--config", self.config]
+        with subprocess.Popen(command, **options) as process:
+            try:
+                yield process
+            finally:
+                with suppress(psutil.NoSuchProcess):
+                    for one in (parent := psutil.Process(process.pid), *parent.children(True)):
+                        one.kill()
+
+    def start(self, *arguments):
+        return self.enter_context(self.running(*arguments))
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        cluster.scheduler = cluster.start("scheduler")
+        wait_until((cluster.folder / "cluster.pem").exists)
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def node(cluster):
+    with Pacs() as pacs:
+        options = "--config", cluster.config, "--pacs", pacs.address, "--quiet-seconds", "1"
+        with NodeProcess(cluster.folder / "data", *options) as node:
+            node.pacs, node.admin = pacs, node.visitor()
+            yield node
+
+
+@pytest.fixture(scope="module")
+def workers(cluster, node):
+    workers = [cluster.start("worker") for _ in range(2)]
+    wait_until(lambda: "gleason_workers 2.0" in node.get("/metrics")[1])
+    return workers
+
+
+@pytest.fixture(scope="module")
+def undisturbed(node, workers, tmp_path_factory):
+    identity = identity_with("undisturbed")
+    analysed(node, small_slide(tmp_path_factory.mktemp("slide"), identity, long_drawing()))
+    return findings(node, identity)
+
+
+def findings(node, identity):
+    (report,) = node.pacs.reports(identity.StudyInstanceUID, 1, 300)
+    return report_groups(report)
+
+
+def test_workers_do_not_get_the_settings_with_which_dask_slows_the_networks():
+    names = "MALLOC_TRIM_THRESHOLD_", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"
+    with local_cluster(1) as connection:
+        found = connection.client.gather(connection.client.map(os.getenv, names))
+    assert found == [None] * len(names)
+
+
+def test_a_worker_with_another_bundle_or_version_is_refused(cluster, node, tmp_path):
+    other = shutil.copytree(STARTER_BUNDLE, tmp_path / "other")
+    Bundle.open(other).manifest.model_copy(update={"familiar_distance": 9.0}).save(other)
+    shutil.copytree(ROOT / "plugin", tmp_path / "plugin")
+    (tmp_path / "plugin/later.py").write_text("# of a later release")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    with (
+        cluster.running("worker", "--model", other),
+        cluster.running("worker", cwd=tmp_path, env=environment),
+    ):
+        send(node, small_slide(tmp_path / "slide", identity_with("routine")))
+        wait_until(lambda: node.log.count("is refused") >= 2)
+        page = node.admin.get("/node").text
+    assert "another version" in page
+    assert "does not hold the model" in page
+    assert "analysing on" not in node.log
+
+
+@pytest.mark.long
+def test_urgent_slides_go_first(cluster, node, tmp_path):
+    for name, attributes in {"routine-2": {}, "urgent": {"RequestedProcedurePriority": "STAT"}}.items():
+        send(node, small_slide(tmp_path / name, identity_with(name, **attributes)))
+    wait_until(lambda: {row["state"] for row in node.admin.worklist()} == {"queued"})
+    (urgent,) = node.admin.worklist(q="urgent")
+    with cluster.running("worker"):
+        wait_until(lambda: {row["state"] for row in node.admin.worklist()} == {"delivered"})
+    assert node.log.partition(": analysing on")[0].endswith(f"Slide {urgent['number']}")
+
+
+@pytest.mark.long
+def test_a_worker_killed_mid_slide_changes_nothing(node, workers, undisturbed, tmp_path):
+    identity = identity_with("killed")
+    send(node, small_slide(tmp_path, identity, long_drawing()))
+    wait_until(lambda: "analysing" in row_of(node.admin, "killed"))
+    for worker in workers:
+        for process in worker_processes(worker):
+            process.kill()
+    assert findings(node, identity) == undisturbed
+    assert "the analysis failed: the worker died" in node.log
+
+
+@pytest.mark.long
+def test_a_scheduler_restarted_mid_slide_changes_nothing(cluster, node, undisturbed, tmp_path):
+    identity = identity_with("orphaned")
+    send(node, small_slide(tmp_path, identity, long_drawing()))
+    wait_until(lambda: "analysing" in row_of(node.admin, "orphaned"))
+    cluster.scheduler.kill()
+    wait_until(lambda: "does not answer" in node.admin.get("/node").text)
+    cluster.start("scheduler")
+    assert findings(node, identity) == undisturbed
+
+
+@pytest.mark.long
+def test_analyze_gives_on_the_cluster_what_it_gives_here(cluster, workers, tmp_path):
+    for name in "ab":
+        small_slide(tmp_path / "slides" / name, identity_with(name))
+    run = gleason_node("analyze", "slides", "--out", "far", "--config", cluster.config, cwd=tmp_path)
+    assert (run.returncode, "is ready" in run.stderr) == (0, True), run.stderr
+    gleason_node("analyze", "slides", "--out", "near", cwd=tmp_path, check=True)
+    far, near = ([*results_in(tmp_path / name).values()] for name in ("far", "near"))
+    assert len(far) == 2
+    assert far == near
+
+
+@pytest.mark.long
+def test_train_uses_the_cluster(cluster, workers, drawn_cohort, tiny_preset, tmp_path):
+    options = "--trunk", tiny_preset, "--members", "2", "--steps", "3", "--batch-size", "12"
+    run = gleason_node(
+        "train", drawn_cohort, "--out", "m", *options, "--config", cluster.config, cwd=tmp_path
+    )
+    assert (run.returncode, "is ready" in run.stderr) == (0, True), run.stderr
+    assert Bundle.open(tmp_path / "m").manifest.recipe.members == 2

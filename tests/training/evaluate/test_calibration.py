@@ -1,0 +1,119 @@
+import json
+
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+
+from models.bundle import STARTER_BUNDLE, Bundle
+from models.grading.decision import DecisionRule, decide_isup
+from tests.support import gleason_node, results_in, small_slide, whole_core
+from training.data.predictions import Prediction, Predictions, write_predictions
+from training.evaluate.calibration import calibrate
+from training.fit.conformal import fit_conformal
+
+OLD = DecisionRule(cancer_threshold=0.05, conformal=fit_conformal([]))
+BIAS = np.array([-2, -1, 0, 1, 2])
+
+
+def site(count, seed=0):
+    """A lab where the model finds all tissue suspicious, and grades too high."""
+    rng, cores = np.random.default_rng(seed), []
+    for number, isup in enumerate(rng.choice(6, count, p=[0.5] + [0.1] * 5).tolist()):
+        probability = round(float(expit(rng.normal(3 if isup else -2, 1))), 4)
+        grades = softmax(1.5 * rng.normal(1.5 * (np.arange(1, 6) == isup)) + BIAS)
+        predicted = decide_isup(probability, grades, OLD.cancer_threshold)
+        cores.append(
+            Prediction(f"s{number}", f"p{number}", isup, probability, predicted, None, None, tuple(grades))
+        )
+    return cores
+
+
+def test_it_undoes_a_sites_bias_and_keeps_its_promise_on_new_cores():
+    rule, report = calibrate(site(1200), OLD, 0.99)
+    assert np.log(rule.grade_scalars) == pytest.approx(-BIAS, abs=0.35)
+    assert report.is_promised
+    for measure in ("specificity", "kappa_linear_positive"):
+        assert report.after[measure].low > report.before[measure].high
+    assert (
+        np.mean([one.cancer_probability >= rule.cancer_threshold for one in site(6000, 1) if one.isup])
+        >= 0.99
+    )
+
+
+def test_more_cores_of_the_same_men_do_not_raise_the_threshold():
+    cores = site(400)
+    assert (
+        calibrate(cores * 4, OLD, 0.95)[0].cancer_threshold == calibrate(cores, OLD, 0.95)[0].cancer_threshold
+    )
+
+
+def test_too_few_cancers_are_said_to_be_so_and_do_not_raise_the_threshold():
+    rule, report = calibrate(site(60), OLD, 0.99)
+    assert not report.is_promised
+    assert "takes 299 patients" in report.cautions[0]
+    assert rule.cancer_threshold == OLD.cancer_threshold
+    assert calibrate(site(60), OLD, 0.85)[0].cancer_threshold > 0.5
+
+
+def test_the_figures_after_are_not_those_of_the_cores_that_were_fitted():
+    """The final threshold lies at the lowest cancer and misses none. Held out, that cancer is missed."""
+    cores = site(300)
+    rule, report = calibrate(cores, OLD, 0.99)
+    assert all(one.cancer_probability >= rule.cancer_threshold for one in cores if one.isup)
+    assert report.after["sensitivity"].value < 1
+
+
+def test_conformal_sets_cover_each_class_alike():
+    limits, new = fit_conformal(site(10_000)), site(10_000, 1)
+    for isup in range(6):
+        sets = [
+            limits.possible_isup(one.cancer_probability, np.array(one.grade_probabilities))
+            for one in new
+            if one.isup == isup
+        ]
+        assert np.mean([isup in own for own in sets]) > (0.72 if isup else 0.93)
+        assert np.mean([len(own) for own in sets]) < 3
+
+
+@pytest.mark.long
+def test_a_calibrated_bundle_is_served_under_its_name_and_is_not_tested_on_its_own_patients(tmp_path):
+    starter = Bundle.open(STARTER_BUNDLE).manifest
+    write_predictions(Predictions(site(200), [], starter.identity.id), tmp_path / "t.csv")
+    run = gleason_node("calibrate", tmp_path / "t.csv", "--out", tmp_path / "new", "--name", "ours")
+    assert "Too few to promise 99% sensitivity" in run.stdout, run.stderr
+    assert Bundle.open(tmp_path / "new").manifest.sha256 == starter.sha256
+
+    small_slide(tmp_path / "slide")
+    found = []
+    for bundle in (STARTER_BUNDLE, tmp_path / "new"):
+        gleason_node("analyze", tmp_path / "slide", "--out", tmp_path / "out", "--model", bundle)
+        found += results_in(tmp_path / "out").values()
+    assert [one["model"]["calibration"] for one in found] == ["none", "ours"]
+    assert found[0]["model"]["id"] != found[1]["model"]["id"]
+    assert found[1]["grade_probabilities"][0] > 2 * found[0]["grade_probabilities"][0]
+
+    again = gleason_node(
+        "calibrate", tmp_path / "t.csv", "--out", tmp_path / "x", "--model", tmp_path / "new"
+    )
+    assert "the table is from model" in again.stderr
+    (tmp_path / "slides.csv").write_text("slide,patient,isup\nslide,P3,1")
+    leak = gleason_node(
+        "evaluate", tmp_path / "slides.csv", "--out", tmp_path / "x", "--model", tmp_path / "new"
+    )
+    assert "a leak: the model was calibrated on a patient p3" in leak.stderr
+
+
+@pytest.mark.long
+def test_a_cohort_is_judged_by_a_bundle_and_only_its_test_rows(tmp_path):
+    small_slide(tmp_path / "coarse", downsamples=[4])
+    small_slide(tmp_path / "training")
+    rows = f"{whole_core()},a,4+3,test\ncoarse,b,negative,test\ntraining,c,3+3,train"
+    (tmp_path / "slides.csv").write_text(f"slide,patient,gleason_score,split\n{rows}")
+    run = gleason_node("evaluate", tmp_path / "slides.csv", "--out", tmp_path / "first")
+    assert "1 cores of 1 patients; 1 not assessed" in run.stdout, run.stderr
+    gleason_node("evaluate", tmp_path / "first/predictions.csv", "--out", tmp_path / "second")
+    first, second = (
+        json.loads((tmp_path / name / "metrics.json").read_text()) for name in ("first", "second")
+    )
+    assert first == second
+    assert sum(first["confusion"][3][1:]) == 1

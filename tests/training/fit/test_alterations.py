@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from models.slide.levels import ArrayLevel, Box, Spacing
+from training.fit.alterations import altered
+
+PIXELS = np.random.default_rng(0).integers(60, 250, (30, 50, 3), np.uint8)
+SLIDE, BOX = [ArrayLevel(PIXELS, Spacing(0.5, 1))], Box(3, 5, 20, 11)
+
+
+@pytest.mark.parametrize(("name", "whole"), [("turned", np.rot90(PIXELS)), ("mirrored", PIXELS[:, ::-1])])
+def test_a_box_of_a_moved_slide_is_that_box_of_the_moved_picture(name, whole):
+    (level,) = altered(SLIDE, name, 0)
+    assert (level.height_px, level.width_px) == whole.shape[:2]
+    assert (level.read(BOX) == whole[BOX.slices]).all()
+
+
+def test_rescaling_goes_a_tenth_each_way():
+    assert [altered(SLIDE, "rescaled", way)[0].spacing.y_um for way in (0, 1)] == pytest.approx([0.9, 1.1])
+
+
+def test_restaining_changes_one_dye_and_leaves_the_glass():
+    eosin = 256 * np.exp(-np.array([0.07, 0.99, 0.11]))
+    slide = [ArrayLevel(np.array([[eosin, (255, 255, 255)]], np.uint8), Spacing(1, 1))]
+    stained, glass = altered(slide, "restained", 1)[0].read(Box(0, 0, 2, 1))[0]
+    assert stained == pytest.approx(256 * (eosin / 256) ** 1.3, abs=2)
+    assert glass.min() == 255

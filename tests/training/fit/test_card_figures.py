@@ -1,0 +1,20 @@
+import pytest
+
+from training.data.labels import Label
+from training.fit.card_figures import FieldRow, of_fields
+
+
+def fields(source, folds, benign, cancer):
+    scored = [(Label.BENIGN, score) for score in benign] + [(Label.CANCER, score) for score in cancer]
+    return [FieldRow(source, folds[n % len(folds)], str(n), *row, 3) for n, row in enumerate(scored)]
+
+
+def test_the_mean_auc_weighs_alike_each_source_that_was_left_out_and_has_one():
+    rows = [
+        *fields("large", [0], [0.1] * 20, [0.2] * 20),
+        *fields("small", [1], [0.5, 0.7], [0.6, 0.8]),
+        *fields("trained on", [0, 1], [0.9, 0.9], [0.1, 0.1]),
+        *fields("only cancer", [2], [], [0.1, 0.1]),
+    ]
+    (mean,) = (one for one in of_fields(rows) if one.measure.startswith("Mean"))
+    assert (mean.count, mean.estimate.value) == (44, pytest.approx((1 + 0.75) / 2))

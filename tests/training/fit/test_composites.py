@@ -1,0 +1,53 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from models.grading.gleason import isup_of, score_of
+from models.networks.patches import Windows
+from models.networks.recipe import FAST
+from models.networks.scores import Scores
+from training.data.grades import Grade
+from training.data.labels import Label
+from training.data.sample import Sample
+from training.fit.held_out import HeldOut
+from training.fit.trees.composites import composite_cores
+
+
+def perfectly_scored(label):
+    windows = Windows(np.argwhere(np.ones((9, 9))), np.ones((36, 36), bool), 4)
+    patterns = np.tile(np.eye(3)[max(label - 3, 0)], (81, 2, 1))
+    scores = Scores(np.full((81, 2), float(label != Label.BENIGN)), patterns)
+    return HeldOut(Sample("", (), "lab", "1", label), 0, windows, scores, np.full(81, label), False, 1)
+
+
+def test_a_composite_core_holds_what_its_label_says():
+    tissue = [perfectly_scored(Label(value)) for value in (1, 3, 4, 5)]
+    cores = list(composite_cores(tissue, 200, FAST, np.random.default_rng(0)))
+    assert {one.isup for one in cores} == set(range(6))
+    for one in cores:
+        cancer = one.core.scores.cancer[:, 0] > 0
+        slices = len(np.unique(one.core.position_mm[cancer])) / len(np.unique(one.core.position_mm))
+        assert one.involved_share == pytest.approx(slices)
+        areas = one.core.scores.patterns[cancer, 0].sum(axis=0)
+        assert one.isup == (isup_of(score_of(areas)) if cancer.any() else 0)
+
+
+def test_benign_stretches_of_a_core_known_by_its_grade_alone_are_not_laid_out_as_cancer():
+    cells = np.argwhere(np.ones((200, 5)))
+    scores = Scores(np.repeat(cells[:, :1] < 40, 2, axis=1) * 1.0, np.tile(np.eye(3)[0], (1000, 2, 1)))
+    core = Sample("", (), "lab", "2", Label.PATTERN_3, Grade(1, (3, 3)))
+    windows = Windows(cells, np.ones((800, 20), bool), 4)
+    mostly_benign = replace(
+        perfectly_scored(Label.PATTERN_3),
+        sample=core,
+        windows=windows,
+        scores=scores,
+        labels=np.full(1000, 3),
+    )
+    cores = composite_cores(
+        [perfectly_scored(Label.BENIGN), mostly_benign], 60, FAST, np.random.default_rng(0)
+    )
+    assert (
+        np.mean([one.core.scores.cancer.mean() / one.involved_share for one in cores if one.has_cancer]) > 0.7
+    )

@@ -1,0 +1,209 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import keras
+import numpy as np
+import pytest
+
+from conformance.phantom import as_pyramid, draw_core
+from models.analysis import Model, analyse
+from models.bundle import Bundle
+from models.networks.ensembles import load_ensembles
+from models.networks.recipe import FAST, PAPER
+from models.networks.runtime import Precision, choose_runtime
+from models.slide.reading import read_overview
+from models.slide.tissue import segment
+from tests.support import (
+    PROGRAMS,
+    gleason_node,
+    results_in,
+    small_drawing,
+    small_slide,
+    wait_until,
+    without_network,
+)
+from training.data.cohort import read_cohort
+from training.fit import stages
+from training.fit.networks.inception import Inception
+from training.fit.run import Run
+
+# The command, with fewer composite cores: the recipe's 1,800 take minutes.
+BRIEF = (
+    sys.executable,
+    "-c",
+    "from models.networks.recipe import FAST, RECIPES; from plugin.cli.app import main; "
+    "RECIPES[FAST.name] = FAST.model_copy(update={'composite_cores': 240, 'altered_cores': 0}); main()",
+)
+
+
+@pytest.fixture(scope="module")
+def trained(drawn_cohort, tiny_preset, tmp_path_factory):
+    """On two Dask workers, killed after its first networks, and started again."""
+    folder = tmp_path_factory.mktemp("trained")
+    (folder / "notes.md").write_text("## Licence\n\nDrawings {only}.")
+    options = "--trunk", tiny_preset, "--members", "3", "--steps", "5", "--batch-size", "12"
+    command = "train", drawn_cohort, "--out", folder / "m", "--notes", folder / "notes.md", *options
+    first = folder / "m.work/ensembles-without-fold-1"
+    with subprocess.Popen([*BRIEF, *command, "--workers", "2"], stderr=subprocess.PIPE) as killed:
+        wait_until(lambda: first.exists() or killed.poll() is not None, 400)
+        killed.kill()
+        log = killed.stderr.read().decode()
+    assert first.exists(), log
+    assert not (folder / "m").exists()
+    written = (first / "trunk.keras").stat().st_mtime_ns
+    subprocess.run([*BRIEF, *command], check=True)
+    return SimpleNamespace(bundle=folder / "m", first=first, written=written, command=command, log=log)
+
+
+@pytest.mark.long
+def test_a_killed_run_goes_on_from_what_was_finished(trained):
+    assert (trained.first / "trunk.keras").stat().st_mtime_ns == trained.written
+    assert not list(trained.first.parent.glob("**/.draft-*"))
+    assert trained.log.count("Training networks") > 2  # progress within the workers' tasks
+
+
+@pytest.mark.long
+def test_a_new_model_tells_new_drawings_apart(drawn_cohort, tiny_preset, tmp_path):
+    options = "--trunk", tiny_preset, "--members", "3", "--steps", "60", "--batch-size", "12"
+    gleason_node("train", drawn_cohort, "--out", tmp_path / "m", *options, check=True)
+    model = Model.load(Bundle.open(tmp_path / "m"))
+    benign, cancer = (analyse(as_pyramid(draw_core([n], 2, seed=7)), model)[0] for n in (0, 5))
+    assert cancer.status == "cancer"
+    assert cancer.cancer_probability > benign.cancer_probability + 0.3
+
+
+@pytest.mark.long
+def test_the_seed_alone_decides_the_weights_not_the_worker_or_the_order(trained, drawn_cohort, tmp_path):
+    recipe, here = Bundle.open(trained.bundle).manifest.recipe, tmp_path / trained.first.name
+    sets = Run(read_cohort([drawn_cohort]), recipe, 0, trained.first.parent, print)._patch_sets(0)
+    stages.shared_ensembles(sets, recipe, 0, here, lambda done: None)
+    for name in recipe.network_files:
+        both = (keras.saving.load_model(folder / name).get_weights() for folder in (here, trained.first))
+        for one, other in zip(*both, strict=True):
+            np.testing.assert_allclose(one, other, atol=1e-3)
+
+
+@pytest.mark.long
+def test_the_card_gives_the_manifests_figures_and_the_notes(trained):
+    card = (trained.bundle / "MODEL_CARD.md").read_text("utf-8")
+    figures = json.loads((trained.bundle / "manifest.json").read_text())["training"]["figures"]
+    assert {figure["tissue"] for figure in figures} == {"Fields, drawn", "Composite cores"}
+    for figure in figures:
+        assert f"| {figure['measure']} | {figure['count']} | {figure['estimate']['value']:.2f} (" in card
+    assert "Drawings {only}." in card
+
+
+@pytest.mark.long
+def test_a_run_does_not_resume_with_another_seed(trained, tmp_path):
+    run = gleason_node(*trained.command, "--out", tmp_path, "--work", trained.first.parent, "--seed", "1")
+    assert "other data or settings" in run.stderr
+
+
+@pytest.mark.long
+def test_a_model_is_not_evaluated_on_its_training_data(trained, drawn_cohort, tmp_path):
+    (tmp_path / "t.csv").write_text("slide,patient,isup,um_per_px\n0-3.png,renamed,1,0.9")
+    run = gleason_node(
+        "evaluate", tmp_path / "t.csv", "--slides", drawn_cohort, "--model", trained.bundle, "--out", tmp_path
+    )
+    assert "a leak: the model was trained on the image 0-3.png" in run.stderr
+
+
+def test_trained_networks_score_all_tissue(drawn_cohort, tiny_preset, tmp_path):
+    """The first stages alone. The tests that are marked long take a run to its end."""
+    recipe = FAST.model_copy(update={"first_weights": tiny_preset, "members": 2, "steps": 2, "batch_size": 4})
+    run = Run(read_cohort([drawn_cohort]), recipe, 0, tmp_path / "work", lambda *_: None)
+    with run.claimed():
+        run.cut_patches()
+        stages.shared_ensembles(run._patch_sets(None), recipe, 0, tmp_path / "networks", lambda done: None)
+    slide = as_pyramid(small_drawing())
+    masks = segment(read_overview(slide, recipe.mask_um_per_px), recipe.mask_um_per_px)
+    ensembles = load_ensembles(tmp_path / "networks", recipe, choose_runtime())
+    windows, scores = ensembles.score(slide[0], masks, lambda done: None)
+    assert (windows.judged == masks.tissue).all()
+    assert scores.patterns.shape == (len(windows.cells), 2, 3)
+    assert 0 < scores.cancer.min() < scores.cancer.max() < 1
+
+
+def test_the_command_never_overwrites_a_folder(drawn_cohort, tmp_path):
+    (tmp_path / "thesis.txt").write_text("precious")
+    run = gleason_node("train", drawn_cohort, "--out", tmp_path)
+    assert run.returncode == 2
+    assert "never overwritten" in run.stderr
+    assert (tmp_path / "thesis.txt").read_text() == "precious"
+
+
+@pytest.mark.long
+def test_imagenet_weights_that_cannot_be_fetched_stop_the_run_at_once(drawn_cohort, tmp_path):
+    command = PROGRAMS / "gleason-node", "train", drawn_cohort, "--recipe", "paper", "--out", tmp_path / "m"
+    environment = os.environ | {"KERAS_HOME": str(tmp_path / "keras")}
+    run = subprocess.run([*without_network(), *command], capture_output=True, text=True, env=environment)
+    assert "Give --weights" in run.stderr
+    assert not (tmp_path / "m.work").exists()
+
+
+def test_inception_starts_from_a_file_that_the_user_names(tmp_path):
+    published = keras.applications.InceptionV3(include_top=False, weights=None)
+    published.save_weights(path := str(tmp_path / "notop.weights.h5"))
+    ours = Inception.build(2, path).trunk.get_weights()
+    assert all(map(np.array_equal, ours, published.get_weights()))
+
+
+@pytest.mark.long
+def test_members_of_the_paper_recipe_train_apart_and_score_at_full_geometry(trained, drawn_cohort, tmp_path):
+    """Two members from random weights, one step each. The test below takes them through the commands."""
+    recipe = PAPER.model_copy(update={"first_weights": "random", "members": 2, "steps": 1, "batch_size": 2})
+    sets = Run(read_cohort([drawn_cohort]), recipe, 0, trained.first.parent, print)._patch_sets(None)
+    for name in recipe.network_files[:3]:
+        stages.member(sets, recipe, 0, name.split("-")[0], tmp_path / name, lambda done: None)
+    (tmp_path / recipe.network_files[3]).symlink_to(recipe.network_files[2])
+    slide = as_pyramid(small_drawing()[:300, :600])
+    masks = segment(read_overview(slide, 14.4), 14.4)
+    windows, scores = load_ensembles(tmp_path, recipe, choose_runtime(Precision.FLOAT32)).score(
+        slide[0], masks, lambda done: None
+    )
+    assert (windows.judged == masks.tissue).all()
+    assert (scores.cancer.shape, scores.patterns.shape) == ((2, 2), (2, 2, 3))
+    assert (scores.cancer[:, 0] != scores.cancer[:, 1]).all()
+    shutil.rmtree(tmp_path)
+
+
+@pytest.mark.long
+def test_the_paper_recipe_trains_and_serves(drawn_cohort, tmp_path):
+    """At full geometry, with two members from random weights and one step each. It shows no accuracy."""
+    rows = [f"{patient}-{n}.png,{patient},{n}+{n},0.9" for patient in range(3) for n in (0, 3, 4, 5)]
+    (tmp_path / "t.csv").write_text("\n".join(["slide,patient,gleason_score,um_per_px", *rows]))
+    options = (
+        "--recipe",
+        "paper",
+        "--weights",
+        "random",
+        "--members",
+        "2",
+        "--steps",
+        "1",
+        "--batch-size",
+        "2",
+    )
+    command = "train", tmp_path / "t.csv", "--slides", drawn_cohort, "--out", tmp_path / "paper", *options
+    assert (run := gleason_node(*command)).returncode == 0, run.stderr
+
+    recipe = Bundle.open(tmp_path / "paper").manifest.recipe
+    assert (recipe.window_px, recipe.um_per_px, len(recipe.network_files)) == (598, 0.9, 4)
+    small_slide(tmp_path / "slide")
+    assert (
+        gleason_node(
+            "analyze", tmp_path / "slide", "--out", tmp_path / "out", "--model", tmp_path / "paper"
+        ).returncode
+        == 0
+    )
+    (result,) = results_in(tmp_path / "out").values()
+    assert (result["model"]["recipe"], result["judged_share"], result["files"][0]) == (
+        "paper",
+        1,
+        "cancer.dcm",
+    )
+    shutil.rmtree(tmp_path)  # over a gigabyte

@@ -1,0 +1,1 @@
+"""Labelled tissue and tables of grades, as labs keep them."""

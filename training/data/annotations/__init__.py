@@ -1,0 +1,1 @@
+"""Where on a slide the cancer is: masks, outlines and pen lines."""

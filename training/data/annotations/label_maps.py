@@ -1,0 +1,52 @@
+"""Step 2: which of a sample's tissue carries which label."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dicom_io.read.formats import OpenedSlide
+from models.base.arrays import Ints, Rgb
+from models.slide.reading import read_overview
+from models.slide.tissue import Segmentation, segment
+from training.data.annotations.mask_files import read_mask
+from training.data.annotations.outlines import read_outlines
+from training.data.annotations.pen_labels import beside_pen
+from training.data.labels import Label
+from training.data.sample import PEN, Sample
+
+
+@dataclass(frozen=True)
+class LabelMap:
+    overview: Rgb
+    masks: Segmentation
+    labels: Ints  # for each pixel of the segmentation
+    doubt: str | None = None
+    is_located: bool = False  # else all tissue has the sample's label
+
+
+def label_map(sample: Sample, slide: OpenedSlide, um_per_px: float) -> LabelMap:
+    """An annotation says where the cancer is. Its pattern comes from the core's score, if that is pure."""
+    overview = read_overview(slide.levels, um_per_px)
+    masks = segment(overview, um_per_px)
+    everywhere = np.where(masks.tissue, sample.label, Label.UNKNOWN).astype(np.uint8)
+    if not masks.tissue.any():
+        return LabelMap(overview, masks, everywhere, "no tissue was found, so it is left out")
+    if sample.annotation is None or (sample.annotation == PEN and sample.label == Label.BENIGN):
+        return LabelMap(overview, masks, everywhere)
+    if sample.annotation == PEN:
+        marked = np.where(beside_pen(masks), Label.CANCER, Label.UNKNOWN)
+    elif sample.annotation.suffix.lower() in (".geojson", ".json"):
+        marked = read_outlines(sample.annotation, slide, masks)
+    else:
+        marked = read_mask(sample.annotation, slide, masks, sample.is_core and sample.source == "radboud")
+    marked = marked * masks.tissue
+    has_cancer = (marked == Label.CANCER).any()
+    if sample.grade and has_cancer != bool(sample.grade.isup):
+        what = "the pen" if sample.annotation == PEN else sample.annotation.name
+        found = "cancer" if has_cancer else "no cancer"
+        doubt = f"it is {sample.grade}, but {what} marks {found}; the grade alone is used"
+        return LabelMap(overview, masks, everywhere, doubt)
+    if sample.label == Label.BENIGN:
+        return LabelMap(overview, masks, everywhere)
+    labels = np.where(marked == Label.CANCER, sample.label, marked).astype(np.uint8)
+    return LabelMap(overview, masks, labels, None if labels.any() else "its mask labels no tissue", True)

@@ -1,0 +1,73 @@
+"""Label masks: pictures or tiled TIFFs that cover the whole slide, at any resolution."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import openslide
+from PIL import Image
+
+from dicom_io.read.formats import OpenedSlide
+from dicom_io.read.scanner_file import is_scanner_file
+from models.base.arrays import Ints
+from models.slide.levels import tiles
+from models.slide.tissue import Segmentation
+from training.data.labels import Label, TrainingError
+
+_READ_PX = 2048
+_MOST_WHOLE_PX = 40e6
+_UNKNOWN_VALUE = 255
+
+
+def read_mask(path: Path, slide: OpenedSlide, masks: Segmentation, is_radboud: bool) -> Ints:
+    """Benign or cancer for each pixel of the segmentation. In Radboud's masks, 2 is benign too."""
+    try:
+        if is_scanner_file(path):
+            values = _from_tiles(path, slide, masks)
+        else:
+            with Image.open(path) as picture:
+                rows, columns = _samples(path, picture.size, slide, masks)
+                values = np.asarray(picture.getchannel(0) if picture.mode[:3] == "RGB" else picture)
+                values = values[np.ix_(rows, columns)].astype(int)
+    except (OSError, openslide.OpenSlideError, Image.DecompressionBombError) as error:
+        raise TrainingError(f"{path} cannot be read as a mask: {error}") from error
+    if (odd := values[(values > max(Label)) & (values != _UNKNOWN_VALUE)]).size:
+        raise TrainingError(
+            f"{path} has the value {odd[0]}; a mask has 1 for benign, 2 for cancer, else 0 or 255"
+        )
+    known = (values > 0) & (values != _UNKNOWN_VALUE)
+    return np.where(known, np.where(values > 1 + is_radboud, Label.CANCER, Label.BENIGN), Label.UNKNOWN)
+
+
+def _from_tiles(path: Path, slide: OpenedSlide, masks: Segmentation) -> Ints:
+    with openslide.OpenSlide(path) as file:
+        level = file.get_best_level_for_downsample(file.dimensions[0] / masks.tissue.shape[1])
+        # OpenSlide blends values where a corner falls between a level's pixels. At level 0 none does.
+        if math.prod(size := file.level_dimensions[level]) <= _MOST_WHOLE_PX:
+            red = np.asarray(file.read_region((0, 0), level, size).getchannel(0))
+            return np.asarray(red[np.ix_(*_samples(path, size, slide, masks))])
+        rows, columns = _samples(path, file.dimensions, slide, masks)
+        values = np.zeros(masks.tissue.shape, np.uint8)
+        side = max(_READ_PX * len(columns) // (int(columns[-1]) + 1), 1)
+        for box in tiles(len(columns), len(rows), side):
+            if masks.tissue[box.slices].any():
+                down, across = rows[box.slices[0]], columns[box.slices[1]]
+                corner = int(across[0]), int(down[0])
+                size = int(across[-1] - across[0] + 1), int(down[-1] - down[0] + 1)
+                red = np.asarray(file.read_region(corner, 0, size).getchannel(0))
+                values[box.slices] = red[np.ix_(down - down[0], across - across[0])]
+    return values
+
+
+def _samples(path: Path, size: tuple[int, int], slide: OpenedSlide, masks: Segmentation) -> tuple[Ints, Ints]:
+    """The mask's row and column under the centre of each row and column of the segmentation."""
+    (width, height), (width_um, height_um) = size, slide.extent_um
+    if abs(height - width * height_um / width_um) > 2 + 0.01 * height:
+        raise TrainingError(f"{path} has {width} x {height} pixels, which is not the shape of its slide")
+    rows, columns = (
+        np.minimum((np.arange(count) + 0.5) * masks.um_per_px / extent_um * side, side - 1).astype(int)
+        for count, extent_um, side in zip(
+            masks.tissue.shape, (height_um, width_um), (height, width), strict=True
+        )
+    )
+    return rows, columns

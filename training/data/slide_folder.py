@@ -1,0 +1,58 @@
+"""Finds the files of the slide that a table's row names."""
+
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+from dicom_io.read.instance import Instance, SlideKey
+from models.base.errors import GleasonError
+from training.data.tables import Row
+
+_SUFFIXES = ("", ".tiff", ".tif", ".svs", ".ndpi", ".mrxs", ".scn", ".bif", ".dcm", ".png", ".jpg", ".jpeg")
+
+
+class SlideFolder:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def find(self, row: Row, column: str) -> tuple[Path, ...]:
+        """By a file's or folder's name, with or without its suffix; else by DICOM container or series."""
+        name = row.required(column)
+        path = self.path_of(name)
+        suffixes = {spelling for suffix in _SUFFIXES for spelling in (suffix, suffix.upper())}
+        candidates = (Path(f"{path}{suffix}") for suffix in sorted(suffixes))
+        files = {one.stat().st_ino: one for one in candidates if one.is_file()}
+        if path.is_file():
+            return (path,)
+        if len(files) > 1:
+            raise row.error(
+                f"{name} may be {' or '.join(one.name for one in files.values())}; give the suffix"
+            )
+        if files:
+            return tuple(files.values())
+        slides = _dicom_slides(path).get("", {}) if path.is_dir() else self._by_identifier.get(name, {})
+        if not slides:
+            raise row.error(f"there is no file {path}, and no DICOM slide of that name")
+        if len(slides) > 1:
+            raise row.error(f"{name} is {len(slides)} DICOM slides; name one by its Series Instance UID")
+        return tuple(next(iter(slides.values())))
+
+    def path_of(self, name: str) -> Path:
+        return self.folder / name.replace("\\", "/")
+
+    @cached_property
+    def _by_identifier(self) -> dict[str, dict[SlideKey, list[Path]]]:
+        return _dicom_slides(self.folder)
+
+
+def _dicom_slides(folder: Path) -> dict[str, dict[SlideKey, list[Path]]]:
+    """By container identifier, by series UID, and all of them under the empty name."""
+    slides: dict[str, dict[SlideKey, list[Path]]] = defaultdict(lambda: defaultdict(list))
+    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+        try:
+            instance = Instance.read(path)
+        except GleasonError:
+            continue
+        for name in {"", instance.text("ContainerIdentifier"), instance.key.series_uid}:
+            slides[name][instance.key].append(path)
+    return slides

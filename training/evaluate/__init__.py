@@ -1,0 +1,1 @@
+"""Comparing a model with pathologists, and calibrating it to a site."""

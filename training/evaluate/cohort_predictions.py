@@ -1,0 +1,60 @@
+"""What `evaluate` and `calibrate` work on: a table of predictions, or a cohort for a bundle to judge."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dicom_io.read.formats import open_any_slide
+from models.base.errors import NotAssessableError
+from models.bundle import Bundle
+from models.grading.findings import not_assessed
+from models.networks.patches import Progress
+from training.data.cohort import COHORT_LAYOUTS, read_cohort
+from training.data.labels import TrainingError
+from training.data.predictions import PREDICTION_LAYOUTS, Predictions, prediction_of
+from training.data.sample import Sample
+from training.data.seen import Seen, hashes
+from training.data.tables import read_table
+
+if TYPE_CHECKING:
+    from models.analysis import Model
+
+
+def holds_predictions(table: Path) -> bool:
+    """One of their columns is enough, so that a table that lacks another is told so."""
+    if table.is_dir():
+        return False
+    header = read_table(table, *PREDICTION_LAYOUTS, *COHORT_LAYOUTS)[0].cells
+    return "cancer_probability" in header or "predicted_isup" in header
+
+
+def unseen_cores(table: Path, slides: Path | None, bundle: Bundle, is_test: bool) -> list[Sample]:
+    """With a split, its test rows. A calibration spares those, if the others are new to the model."""
+    cores = [sample for sample in read_cohort([table], slides) if sample.is_core]
+    seen = Seen.load(bundle.folder)
+    training = [sample for sample in cores if not sample.is_test]
+    are_new = not set(seen.patients) & set(hashes(sample.patient for sample in training))
+    cores = (
+        training if training and are_new and not is_test else [one for one in cores if one.is_test] or cores
+    )
+    if not cores:
+        raise TrainingError(f"{table} lists fields, but no graded cores")
+    seen.refuse_images(cores)
+    seen.refuse_patients((core.patient for core in cores), calibration_too=is_test)
+    return cores
+
+
+def judge_cohort(cores: Sequence[Sample], model: "Model", progress: Progress) -> Predictions:
+    from models.analysis import analyse  # a table of predictions needs no TensorFlow
+
+    rows = []
+    for core in cores:
+        try:
+            with open_any_slide(core.files, core.um_per_px) as slide:
+                findings, _ = analyse(slide.levels, model)
+        except NotAssessableError as error:
+            findings = not_assessed(str(error))
+        assert core.grade
+        rows.append(prediction_of(core.name, core.patient, core.grade.isup, core.cancer_length_mm, findings))
+        progress(len(rows) / len(cores))
+    return Predictions.of(rows, model.manifest.identity.id)

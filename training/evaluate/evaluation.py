@@ -1,0 +1,154 @@
+"""The paper's analyses, on a table of predictions. Intervals come from a bootstrap of patients."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from models.grading.decision import GRADES
+from training.data.predictions import Prediction, Predictions, column
+from training.data.statistics import Estimate, auc, correlation, estimate, kappa
+from training.evaluate.panel import Panel, rank_in_panel
+
+_SENSITIVITIES = (1.0, 0.995, 0.99, 0.98, 0.95)
+_GROUP_OF_GRADE = np.array([0, 1, 2, 2, 3, 3])
+
+
+class OperatingPoint(BaseModel):
+    threshold: float | None  # None for the model's own calls
+    sensitivity: Estimate | None
+    specificity: Estimate | None
+    missed_cores: dict[int, int]  # by true grade
+    missed_patients: int  # with cancer, and no core called so
+
+
+class Metrics(BaseModel):
+    """A measure that the table does not define, such as an AUC without benign cores, is None."""
+
+    format_version: Literal[1] = 1
+    model_id: str | None
+    cores: int
+    patients: int
+    cores_by_isup: dict[int, int]
+    not_assessed_by_isup: dict[int, int]
+    core_auc: Estimate | None
+    patient_auc: Estimate | None
+    core_auc_without_isup_3_to_5: Estimate | None
+    patient_auc_without_isup_3_to_5: Estimate | None
+    operating_points: list[OperatingPoint]
+    cores_with_length: int
+    core_length_correlation: Estimate | None
+    patient_length_correlation: Estimate | None
+    positive_core_length_correlation: Estimate | None
+    positive_patient_length_correlation: Estimate | None
+    kappa_linear: Estimate | None
+    kappa_linear_positive: Estimate | None
+    kappa_quadratic: Estimate | None
+    confusion: list[list[int]]  # true grade x predicted grade
+    panel: Panel | None
+    panel_grouped: Panel | None
+
+
+def evaluate(predictions: Predictions) -> Metrics:
+    cores = predictions.judged
+    patients = by_patient(cores)
+    measured, measured_patients = with_length(cores), with_length(patients)
+    confusion = np.zeros((6, 6), int)
+    np.add.at(confusion, (column(cores, "isup"), column(cores, "predicted_isup")), 1)
+    return Metrics(
+        model_id=predictions.model_id,
+        cores=len(cores),
+        patients=len(patients),
+        cores_by_isup=dict(enumerate(confusion.sum(axis=1).tolist())),
+        not_assessed_by_isup=dict(sorted(Counter(one.isup for one in predictions.declined).items())),
+        core_auc=_auc(cores),
+        patient_auc=_auc(patients),
+        core_auc_without_isup_3_to_5=_auc([one for one in cores if one.isup < 3]),
+        patient_auc_without_isup_3_to_5=_auc([one for one in patients if one.isup < 3]),
+        operating_points=[operating_point(cores, threshold) for threshold in (None, *_thresholds(cores))],
+        cores_with_length=len(measured),
+        core_length_correlation=_length_correlation(measured),
+        patient_length_correlation=_length_correlation(measured_patients),
+        positive_core_length_correlation=_length_correlation(_positive(measured)),
+        positive_patient_length_correlation=_length_correlation(_positive(measured_patients)),
+        kappa_linear=grade_kappa(cores, 1),
+        kappa_linear_positive=grade_kappa(_positive(cores), 1),
+        kappa_quadratic=grade_kappa(cores, 2),
+        confusion=confusion.tolist(),
+        panel=rank_in_panel(cores, np.arange(6)),
+        panel_grouped=rank_in_panel(cores, _GROUP_OF_GRADE),
+    )
+
+
+def by_patient(cores: Sequence[Prediction]) -> list[Prediction]:
+    """A patient has his highest core's grade and probability, and the sum of his cores' lengths."""
+    groups = defaultdict(list)
+    for core in cores:
+        groups[core.patient].append(core)
+    patients = []
+    for patient, own in groups.items():
+        highest = (
+            column(own, name).max().item() for name in ("isup", "cancer_probability", "predicted_isup")
+        )
+        sums = (column(own, name).sum().item() for name in ("cancer_length_mm", "predicted_length_mm"))
+        lengths_mm = [None if math.isnan(total) else total for total in sums]
+        isup, probability, predicted = highest
+        patients.append(
+            Prediction(patient, patient, isup, probability, predicted, lengths_mm[0], lengths_mm[1])
+        )
+    return patients
+
+
+def with_length(cores: Sequence[Prediction]) -> list[Prediction]:
+    """Benign cores have a length of 0 in any table, so they count only where some cancer was measured."""
+    if not any(core.cancer_length_mm and core.predicted_length_mm is not None for core in cores):
+        return []
+    return [core for core in cores if None not in (core.cancer_length_mm, core.predicted_length_mm)]
+
+
+def operating_point(cores: Sequence[Prediction], threshold: float | None) -> OperatingPoint:
+    patients, truth = column(cores, "patient"), column(cores, "isup")
+    called = (
+        column(cores, "predicted_isup") > 0
+        if threshold is None
+        else column(cores, "cancer_probability") >= threshold
+    )
+    cancer = truth > 0
+    return OperatingPoint(
+        threshold=threshold,
+        sensitivity=estimate(np.mean, patients[cancer], called[cancer]),
+        specificity=estimate(np.mean, patients[~cancer], ~called[~cancer]),
+        missed_cores={int(grade): int(np.count_nonzero(~called & (truth == grade))) for grade in GRADES},
+        missed_patients=len(set(patients[cancer]) - set(patients[called])),
+    )
+
+
+def grade_kappa(cores: Sequence[Prediction], power: Literal[1, 2]) -> Estimate | None:
+    return estimate(
+        partial(kappa, power=power), *(column(cores, name) for name in ("patient", "isup", "predicted_isup"))
+    )
+
+
+def _thresholds(cores: Sequence[Prediction]) -> list[float]:
+    """The highest that reach each sensitivity on these very cores."""
+    cancers = np.sort(column(_positive(cores), "cancer_probability"))
+    allowed_misses = (int(round(len(cancers) * (1 - wanted), 9)) for wanted in _SENSITIVITIES)
+    return sorted({float(cancers[misses]) for misses in allowed_misses}) if len(cancers) else []
+
+
+def _positive(rows: Sequence[Prediction]) -> list[Prediction]:
+    return [row for row in rows if row.isup]
+
+
+def _auc(rows: Sequence[Prediction]) -> Estimate | None:
+    return estimate(auc, *(column(rows, name) for name in ("patient", "isup", "cancer_probability")))
+
+
+def _length_correlation(rows: Sequence[Prediction]) -> Estimate | None:
+    return estimate(
+        correlation, *(column(rows, name) for name in ("patient", "cancer_length_mm", "predicted_length_mm"))
+    )

@@ -1,0 +1,58 @@
+"""The model as one more rater in a panel: everyone's mean linear kappa with the panel's other members."""
+
+import itertools
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import BaseModel
+
+from models.base.arrays import Floats, Ints
+from training.data.predictions import Prediction, column
+from training.data.statistics import Estimate, resamples
+
+_UNRATED = -1
+
+
+class Panel(BaseModel):
+    cores: int
+    model: Estimate
+    raters: dict[str, Estimate]  # with each other; the model is not among their partners
+    rank: int  # of the model; 1 is the best
+
+
+def rank_in_panel(cores: Sequence[Prediction], group_of_grade: Ints) -> Panel | None:
+    """Each pair is compared on the cores that both graded."""
+    rated = [core for core in cores if core.raters]
+    names = list(dict.fromkeys(name for core in rated for name in core.raters))
+    if len(names) < 2:
+        return None
+    given = np.array(
+        [[*(core.raters.get(name, _UNRATED) for name in names), core.predicted_isup] for core in rated]
+    ).T
+    grades = np.where(given == _UNRATED, _UNRATED, group_of_grade[given])
+    weights = np.array([np.ones(len(rated)), *resamples(column(rated, "patient"))])
+    kappas = np.full((len(grades), len(grades), len(weights)), np.nan)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a pair may have no kappa
+        for one, other in itertools.combinations(range(len(grades)), 2):
+            kappas[one, other] = kappas[other, one] = _linear_kappas(grades[one], grades[other], weights)
+        *raters, model = np.nanmean(kappas[:, :-1], axis=1)
+    if np.isnan(model[0]):
+        return None
+    found = {
+        name: Estimate.of(own[0], own[1:])
+        for name, own in zip(names, raters, strict=True)
+        if np.isfinite(own[0])
+    }
+    rank = 1 + sum(rater.value > model[0] for rater in found.values())
+    return Panel(cores=len(rated), model=Estimate.of(model[0], model[1:]), raters=found, rank=rank)
+
+
+def _linear_kappas(one: Ints, other: Ints, weights: Floats) -> Floats:
+    """For all the resamples at once: a panel has hundreds of pairs."""
+    both = (one != _UNRATED) & (other != _UNRATED)
+    one, other, weights = one[both], other[both], weights[:, both]
+    scale = np.arange(6)
+    first, second = (weights @ (grades[:, None] == scale) for grades in (one, other))
+    by_chance = (first @ np.abs(scale[:, None] - scale) * second).sum(axis=1) / weights.sum(axis=1)
+    return np.asarray(1 - weights @ np.abs(one - other) / by_chance)

@@ -1,0 +1,89 @@
+"""The evaluation report's plots."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from training.data.predictions import Prediction, column
+from training.evaluate.evaluation import OperatingPoint
+from training.evaluate.panel import Panel
+
+_BLUE, _ORANGE, _GREY = "#1f6fb2", "#d55e00", "#8793a0"
+_GRADE_NAMES = ("benign", "1", "2", "3", "4", "5")
+
+
+def roc(
+    cores: Sequence[Prediction], patients: Sequence[Prediction], points: Sequence[OperatingPoint]
+) -> Figure:
+    figure, (whole, top) = _figure(2)
+    for axes in (whole, top):
+        for name, rows, colour in (("cores", cores, _BLUE), ("patients", patients, _GREY)):
+            truth, scores = column(rows, "isup") > 0, column(rows, "cancer_probability")
+            if truth.any() and not truth.all():
+                thresholds = np.append(np.unique(scores), np.inf)
+                rates = (
+                    1 - np.searchsorted(np.sort(scores[own]), thresholds) / own.sum()
+                    for own in (~truth, truth)
+                )
+                axes.plot(*rates, color=colour, label=name)
+        for point in points:
+            if point.sensitivity and point.specificity:
+                is_own = point.threshold is None
+                style = (
+                    {"marker": "D", "color": _ORANGE, "label": "as called"} if is_own else {"color": _BLUE}
+                )
+                axes.scatter(1 - point.specificity.value, point.sensitivity.value, zorder=3 + is_own, **style)  # type: ignore[arg-type]
+        axes.set(xlabel="1 - specificity", ylabel="Sensitivity")
+    whole.set_title("ROC")
+    whole.legend(loc="lower right", frameon=False)
+    top.set(title="Operating points", ylim=(0.9, 1.003))
+    return figure
+
+
+def lengths(groups: Mapping[str, Sequence[Prediction]]) -> Figure:
+    figure, panes = _figure(len(groups))
+    for axes, (title, rows) in zip(panes, groups.items(), strict=True):
+        axes.axline((0, 0), slope=1, color=_GREY, linewidth=1)
+        axes.scatter(
+            column(rows, "cancer_length_mm"), column(rows, "predicted_length_mm"), s=12, c=_BLUE, alpha=0.5
+        )
+        axes.set(title=title, xlabel="Pathologist, mm", ylabel="Model, mm")
+    return figure
+
+
+def confusion(counts: Sequence[Sequence[int]]) -> Figure:
+    figure, panes = _figure(2)
+    for axes, title, first in zip(panes, ("All cores", "Cores with cancer"), (0, 1), strict=True):
+        shown = np.array(counts)[first:]
+        shares = shown / np.maximum(shown.sum(axis=1, keepdims=True), 1)
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        for (truth, given), count in np.ndenumerate(shown):
+            colour = "white" if shares[truth, given] > 0.55 else "black"
+            axes.text(given, truth, str(count), ha="center", va="center", color=colour)
+        axes.set_xticks(range(6), _GRADE_NAMES)
+        axes.set_yticks(range(6 - first), _GRADE_NAMES[first:])
+        axes.set(title=title, xlabel="Model's ISUP grade", ylabel="Pathologist's")
+    return figure
+
+
+def ranks(panels: Mapping[str, Panel]) -> Figure:
+    figure, panes = _figure(len(panels), max(3.2, 0.22 * max(len(panel.raters) for panel in panels.values())))
+    for axes, (title, panel) in zip(panes, panels.items(), strict=True):
+        ranked = sorted({**panel.raters, "Model": panel.model}.items(), key=lambda pair: pair[1].value)
+        for place, (name, kappa) in enumerate(ranked):
+            colour = _ORANGE if name == "Model" else _BLUE
+            axes.plot([kappa.low, kappa.high], [place, place], color=colour, linewidth=1)
+            axes.plot(kappa.value, place, "o", color=colour)
+        axes.set_yticks(range(len(ranked)), [name for name, _ in ranked])
+        axes.set(title=title, xlabel="Mean pairwise kappa")
+    return figure
+
+
+def _figure(panes: int, height_in: float = 4) -> tuple[Figure, list[Axes]]:
+    figure = Figure((4.6 * panes, height_in), layout="constrained")
+    all_axes = list(figure.subplots(1, panes, squeeze=False)[0])
+    for axes in all_axes:
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure, all_axes

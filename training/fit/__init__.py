@@ -1,0 +1,1 @@
+"""A training run, from a cohort to a bundle and its model card."""

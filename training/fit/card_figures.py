@@ -1,0 +1,128 @@
+"""The rows of a model card's table of figures."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import BaseModel
+
+from models.base.arrays import Floats
+from models.grading.decision import ConformalLimits
+from models.networks.scores import PATTERNS
+from training.data.labels import Label
+from training.data.predictions import Prediction, column
+from training.data.statistics import Estimate, auc, correlation, estimate, kappa, mean_error
+
+if TYPE_CHECKING:  # it loads TensorFlow, which preview and calibrate do not need
+    from training.fit.held_out import HeldOut
+
+
+class Figure(BaseModel):
+    tissue: str
+    measure: str
+    count: int
+    estimate: Estimate
+
+
+class FieldRow(NamedTuple):
+    source: str
+    fold: int
+    patient: str
+    label: int
+    cancer: float
+    pattern: int
+
+
+def field_rows(one: "HeldOut") -> Iterator[FieldRow]:
+    """The ensembles alone: their mean over a field, or over each labelled part of one with a mask."""
+    for label in np.unique(one.labels[one.labels > 0]):
+        scores = one.scores[one.labels == label]
+        pattern = PATTERNS[(scores.cancer[..., None] * scores.patterns).sum(axis=(0, 1)).argmax()]
+        patient = one.sample.patient or one.sample.name
+        yield FieldRow(one.sample.source, one.fold, patient, int(label), float(scores.cancer.mean()), pattern)
+
+
+def of_fields(rows: Sequence[FieldRow]) -> Iterator[Figure]:
+    left_out = []
+    for source in sorted({row.source for row in rows}):
+        own = [row for row in rows if row.source == source]
+        _, folds, patients, labels, cancer, patterns = map(np.array, zip(*own, strict=True))
+        title = f"Fields, {source}" + (" (all in one fold)" if len(set(folds)) == 1 else "")
+        yield from _figure(title, "AUC for cancer", auc, patients, labels != Label.BENIGN, cancer)
+        if len(set(folds)) == 1 and not np.isnan(auc(labels != Label.BENIGN, cancer)):
+            left_out.append(own)
+        graded = np.isin(labels, PATTERNS)
+        columns = patients[graded], labels[graded], patterns[graded]
+        yield from _figure(title, "Quadratic kappa for pattern", partial(kappa, power=2), *columns)
+    if len(left_out) > 1:
+        table = [
+            (f"{row.source}/{row.patient}", number, row.label != Label.BENIGN, row.cancer)
+            for number, own in enumerate(left_out)
+            for row in own
+        ]
+        yield from _figure(
+            "Fields, sources that are all in one fold",
+            "Mean AUC for cancer",
+            _mean_auc,
+            *zip(*table, strict=True),
+        )
+
+
+def _mean_auc(sources: Floats, truth: Floats, scores: Floats) -> float:
+    return float(np.mean([auc(truth[sources == one], scores[sources == one]) for one in np.unique(sources)]))
+
+
+def of_cores(title: str, rows: Sequence[tuple[str, Prediction, ConformalLimits]]) -> Iterator[Figure]:
+    """For all together, and for each source."""
+    if rows:
+        yield from _grading(title, [row for _, row, _ in rows])
+        sets = [
+            limits.possible_isup(row.cancer_probability, np.array(row.grade_probabilities))
+            | {row.predicted_isup}
+            for _, row, limits in rows
+        ]
+        patients = [row.patient for _, row, _ in rows]
+        covered = [row.isup in own for (_, row, _), own in zip(rows, sets, strict=True)]
+        yield from _figure(title, "True grade among the possible ones", np.mean, patients, covered)
+        yield from _figure(title, "Marked as uncertain", np.mean, patients, [len(own) > 1 for own in sets])
+    sources = sorted({source for source, *_ in rows})
+    for source in sources if len(sources) > 1 else ():
+        yield from _grading(f"{title}, {source}", [row for own, row, _ in rows if own == source])
+
+
+def of_shares(measure: str, rows: Sequence[tuple[str, str, bool]]) -> Iterator[Figure]:
+    """A row is a title, a patient, and whether it counts."""
+    for title in sorted({title for title, *_ in rows}):
+        _, patients, counts = zip(*(row for row in rows if row[0] == title), strict=True)
+        yield from _figure(title, measure, np.mean, patients, counts)
+
+
+def _grading(title: str, rows: Sequence[Prediction]) -> Iterator[Figure]:
+    names = (
+        "patient",
+        "isup",
+        "cancer_probability",
+        "predicted_isup",
+        "cancer_length_mm",
+        "predicted_length_mm",
+    )
+    patients, truth, probability, predicted, true_mm, found_mm = (column(rows, name) for name in names)
+    cancer = truth > 0
+    yield from _figure(title, "AUC for cancer", auc, patients, truth, probability)
+    yield from _figure(title, "Sensitivity", np.mean, patients[cancer], predicted[cancer] > 0)
+    yield from _figure(title, "Specificity", np.mean, patients[~cancer], predicted[~cancer] == 0)
+    columns = patients[cancer], truth[cancer], predicted[cancer]
+    yield from _figure(title, "Linear kappa for ISUP grade, cancers only", partial(kappa, power=1), *columns)
+    measured = cancer & ~np.isnan(true_mm)
+    columns = patients[measured], true_mm[measured], found_mm[measured]
+    yield from _figure(title, "Correlation of length, cancers only", correlation, *columns)
+    yield from _figure(title, "Mean error of length in mm, cancers only", mean_error, *columns)
+
+
+def _figure(
+    tissue: str, measure: str, statistic: Callable[..., Any], patients: Any, *columns: ArrayLike
+) -> Iterator[Figure]:
+    if found := estimate(statistic, patients, *columns):
+        yield Figure(tissue=tissue, measure=measure, count=len(patients), estimate=found)

@@ -1,0 +1,84 @@
+"""Window scores of a sample from networks that never saw its patient."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from models.base.arrays import Ints
+from models.networks.ensembles import Ensembles
+from models.networks.patches import Windows
+from models.networks.recipe import Recipe
+from models.networks.scores import Scores
+from models.quality.out_of_distribution import Reference
+from models.quality.patch_sample import Spots
+from models.slide.levels import COARSEST_GRADED_UM, grading_level
+from training.data.annotations.label_maps import label_map
+from training.data.labels import Label
+from training.data.sample import Sample
+from training.fit.alterations import altered
+
+_LEAST_PURITY = 0.8
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    sample: Sample
+    fold: int
+    windows: Windows
+    scores: Scores
+    labels: Ints  # of each window's central cell
+    is_located: bool  # by an annotation
+    distance: float  # from the other folds' tissue
+
+    @classmethod
+    def load(cls, path: Path, sample: Sample, fold: int) -> "HeldOut | None":
+        if not path.stat().st_size:
+            return None
+        with np.load(path) as saved:
+            windows = Windows(saved["cells"], saved["judged"], int(saved["cell_side"]))
+            scores = Scores(saved["cancer"], saved["patterns"])
+            return cls(
+                sample,
+                fold,
+                windows,
+                scores,
+                saved["labels"],
+                bool(saved["is_located"]),
+                float(saved["distance"]),
+            )
+
+
+def save_held_out(
+    sample: Sample,
+    alteration: tuple[str, int] | None,
+    ensembles: Ensembles,
+    reference: Reference,
+    recipe: Recipe,
+    path: Path,
+) -> None:
+    """Score a sample as the node would. One without tissue leaves an empty file."""
+    with sample.open() as original:
+        slide = replace(original, levels=altered(original.levels, *alteration)) if alteration else original
+        sample = replace(sample, annotation=None) if alteration else sample
+        if min(level.spacing.coarser_um for level in slide.levels) > COARSEST_GRADED_UM and alteration:
+            return path.touch()
+        level, found = grading_level(slide.levels), label_map(sample, slide, recipe.mask_um_per_px)
+        windows, scores = ensembles.score(level, found.masks, lambda done: None)
+        if not len(windows.cells):
+            return path.touch()
+        spots = Spots.read(level, found.masks, windows, recipe)
+    shares = np.stack([windows.total(found.labels == label) for label in Label]) / windows.total(
+        windows.judged
+    )
+    return np.savez_compressed(
+        path,
+        cells=windows.cells,
+        judged=windows.judged,
+        cell_side=windows.cell_side,
+        cancer=scores.cancer,
+        patterns=scores.patterns,
+        labels=np.where(shares.max(axis=0) >= _LEAST_PURITY, shares.argmax(axis=0), Label.UNKNOWN),
+        is_located=found.is_located,
+        distance=reference.distance(ensembles.describer(spots.pixels, spots.tissue)),
+    )

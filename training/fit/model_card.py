@@ -1,0 +1,60 @@
+"""The page that says what a model learned from and how well it did."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from models.base.markdown import markdown_table
+from models.bundle import Manifest
+from models.grading.findings import RESEARCH_USE_ONLY
+from training.data.sample import Sample
+from training.fit.card_figures import Figure
+from training.fit.trees.boosting import SENSITIVITY
+
+MODEL_CARD_FILE = "MODEL_CARD.md"
+
+
+def count_samples(samples: Sequence[Sample]) -> dict[str, dict[str, int]]:
+    """By source and kind, the number with each label."""
+    counts: dict[str, Counter[str]] = {}
+    for sample in samples:
+        if sample.grade:
+            label = str(sample.grade)
+        else:
+            label = "with a mask" if sample.annotation else sample.label.name.lower().replace("_", " ")
+        counts.setdefault(f"{sample.source}, {'cores' if sample.is_core else 'fields'}", Counter())[
+            label
+        ] += 1
+    return {kind: dict(sorted(labels.items())) for kind, labels in sorted(counts.items())}
+
+
+def model_card(manifest: Manifest, figures: Sequence[Figure], notes: str) -> str:
+    training = manifest.training
+    data = (
+        (kind, ", ".join(f"{label}: {count}" for label, count in labels.items()))
+        for kind, labels in training["samples"].items()
+    )
+    start = f"`{manifest.recipe.first_weights}`"
+    networks = f"heads on a trunk fine-tuned from {start}"
+    if not manifest.recipe.shared_trunk:
+        in_folds = manifest.recipe.fold_members
+        networks = f"Inception V3 networks ({in_folds} in each fold) that started from {start} weights"
+    rows = ((one.tissue, one.measure, str(one.count), str(one.estimate)) for one in figures)
+    return (
+        (Path(__file__).parents[1] / "templates" / "model_card.md")
+        .read_text("utf-8")
+        .format(
+            model=manifest.identity,
+            recipe=manifest.recipe,
+            networks=networks,
+            notice=RESEARCH_USE_ONLY,
+            seed=training["seed"],
+            data=markdown_table(("Source", "Labels"), data),
+            doubted=training["doubted_samples"],
+            composite_cores=training["composite_cores"],
+            figures=markdown_table(("Tissue", "Measure", "n", "Value (95% interval)"), rows),
+            sensitivity=SENSITIVITY,
+            fold_thresholds=", ".join(f"{threshold:g}" for threshold in training["fold_thresholds"]),
+            notes=notes.strip(),
+        )
+    )

@@ -1,0 +1,1 @@
+"""Training the networks of both ensembles on patches."""

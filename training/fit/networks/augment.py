@@ -1,0 +1,68 @@
+"""Crops as another lab and another scanner might have made them."""
+
+import cv2
+import numpy as np
+
+from models.base.arrays import Floats, Mask, Rgb
+from models.networks.recipe import FEATURE_STRIDE_PX
+from models.slide.levels import GLASS
+
+# Optical densities of haematoxylin and eosin (Ruifrok and Johnston 2001), and the axis across both.
+DYES = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11]])
+_STAINS = np.vstack([DYES, np.cross(*DYES) / np.linalg.norm(np.cross(*DYES))])
+_DENSITY = (-np.log((np.arange(256) + 1) / 256)).astype(np.float32)
+
+
+def random_crop(pixels: Rgb, mask: Mask, side_px: int, rng: np.random.Generator) -> tuple[Rgb, Floats]:
+    """A crop, and for each of the trunk's features of it the share that is labelled tissue."""
+    crop, tissue = _place(pixels, mask, side_px, rng)
+    return _rescan(_restain(crop, rng), rng), tissue
+
+
+def _place(pixels: Rgb, mask: Mask, side_px: int, rng: np.random.Generator) -> tuple[Rgb, Floats]:
+    angle = rng.uniform(0, 2 * np.pi)
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    linear = turn * [rng.choice([-1, 1]), 1] * np.exp(rng.uniform(-0.2, 0.2))
+    centre = np.array(pixels.shape[1::-1]) * (0.5 + rng.uniform(-0.12, 0.12, 2))
+    to_patch = np.column_stack([linear, centre - linear @ [side_px / 2, side_px / 2]])
+    # Past a patch's edge lies either glass or more of the same tissue.
+    border = cv2.BORDER_CONSTANT if rng.random() < 0.25 else cv2.BORDER_REFLECT
+    size = (side_px, side_px)
+    crop = cv2.warpAffine(
+        pixels, to_patch, size, None, cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, border, (GLASS,) * 3
+    )
+    inside = cv2.warpAffine(
+        mask.astype(np.uint8), to_patch, size, None, cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP, border
+    )
+    if rng.random() < 0.15:  # the edge of a core
+        glass = np.s_[:, : int(side_px * rng.uniform(0.1, 0.45))]
+        crop[glass], inside[glass] = GLASS, 0
+    tissue = inside[::FEATURE_STRIDE_PX, ::FEATURE_STRIDE_PX].astype(np.float32)
+    return np.asarray(crop, np.uint8), tissue
+
+
+def _restain(pixels: Rgb, rng: np.random.Generator) -> Rgb:
+    strengths = np.exp(rng.normal(0, [0.25, 0.35, 0.4]) + rng.normal(0, 0.2))
+    stains = _STAINS + rng.normal(0, 0.08, (3, 3))
+    mixing = np.linalg.inv(_STAINS) @ (strengths[:, None] * stains)
+    density = np.maximum(cv2.transform(_DENSITY[pixels], mixing.T), 0) ** np.float32(
+        np.exp(rng.normal(0, 0.12))
+    )
+    lamp = (255 * (rng.uniform(0.92, 1.04) + rng.normal(0, 0.012, 3))).astype(np.float32)
+    colour = np.exp(-density) * lamp
+    grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)[..., None]
+    return np.asarray(np.clip(grey + (colour - grey) * np.float32(rng.uniform(0.55, 1.25)), 0, 255), np.uint8)
+
+
+def _rescan(pixels: Rgb, rng: np.random.Generator) -> Rgb:
+    picture: cv2.typing.MatLike = pixels
+    focus = rng.random()
+    if focus < 0.35:
+        picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.4, 1.1))
+    elif focus < 0.6:
+        amount = rng.uniform(0.3, 1.2)
+        picture = cv2.addWeighted(picture, 1 + amount, cv2.GaussianBlur(picture, (0, 0), 1), -amount, 0)
+    if rng.random() < 0.4:
+        _, encoded = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))])
+        return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR), np.uint8)
+    return np.asarray(picture, np.uint8)

@@ -1,0 +1,204 @@
+"""The long stages of a training run. Each task leaves a file or folder, and a restarted run skips those."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from models.base.files import DRAFT_PREFIX, file_sha256, new_file
+from models.bundle import REFERENCE_FILE
+from models.networks.recipe import ENSEMBLE_CLASSES, Recipe
+from models.networks.scores import PATTERNS
+from training.data.folds import assign_folds
+from training.data.labels import TrainingError
+from training.data.sample import Sample
+from training.fit import stages
+from training.fit.alterations import ALTERATIONS
+from training.fit.held_out import HeldOut
+from training.fit.networks.patches import Cutting, PatchSet
+from training.fit.networks.sampler import Sampler
+from training.fit.tasks import Task, run_tasks
+
+StageProgress = Callable[[str, float], None]
+_CLAIM_FILE, _LOCK_FILE = "run.json", "run.lock"
+_SAMPLES_PER_TASK = 25
+
+
+@dataclass(frozen=True)
+class Run:
+    samples: Sequence[Sample]
+    recipe: Recipe
+    seed: int
+    folder: Path
+    progress: StageProgress
+    workers: Executor | None = None
+
+    @cached_property
+    def folds(self) -> list[int]:
+        return assign_folds(self.samples, self.recipe.folds, self.seed)
+
+    @cached_property
+    def data_sha256(self) -> str:
+        digest = hashlib.sha256()
+        for one in self.samples:
+            marks = file_sha256(one.annotation) if isinstance(one.annotation, Path) else one.annotation
+            facts = (
+                one.fingerprint(),
+                one.source,
+                one.patient,
+                one.label,
+                str(one.grade),
+                one.um_per_px,
+                marks,
+            )
+            digest.update(json.dumps(facts).encode())
+        return digest.hexdigest()
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """The folder holds this run's checkpoints and no other's."""
+        recipe = self.recipe.model_dump(mode="json", exclude={"composite_cores", "altered_cores"})
+        identity = {"format_version": 1, "data_sha256": self.data_sha256, "seed": self.seed, "recipe": recipe}
+        claim = self.folder / _CLAIM_FILE
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if all(path.name.startswith(DRAFT_PREFIX) for path in self.folder.iterdir()):
+            with new_file(claim) as draft:
+                draft.write_text(json.dumps(identity, indent=2))
+        if not claim.exists() or json.loads(claim.read_text()) != identity:
+            raise TrainingError(
+                f"{self.folder} holds other files, or a run with other data or settings; name another"
+            )
+        try:
+            lock = FileLock(self.folder / _LOCK_FILE).acquire(blocking=False)
+        except Timeout:
+            raise TrainingError(f"another run is at work in {self.folder}") from None
+        with lock:
+            for abandoned in [
+                path for depth in ("", "*/") for path in self.folder.glob(f"{depth}{DRAFT_PREFIX}*")
+            ]:
+                shutil.rmtree(abandoned)
+            yield
+
+    def cut_patches(self) -> list[str]:
+        """Returns the doubts about samples. Also sees early that every fold can be trained."""
+        if lacking := set(PATTERNS) - {sample.label for sample in self.samples}:
+            raise TrainingError(
+                f"nothing teaches pattern {min(lacking)}: that takes cores with a pure gleason_score, such "
+                "as 4+4, or fields with that label. ISUP 4 and 5 do not say which patterns a core has"
+            )
+        tasks = [
+            partial(stages.cut, sample, self.recipe, [self.seed, number], self._patches(number))
+            for number, sample in enumerate(self.samples)
+            if not self._patches(number).exists()
+        ]
+        self._run("Cutting patches", tasks)
+        for fold in range(self.recipe.folds):
+            Sampler(self._patch_sets(fold))
+        doubts = (Cutting.load(self._patches(number)).doubt for number in range(len(self.samples)))
+        return [
+            f"{sample.name}: {doubt}" for sample, doubt in zip(self.samples, doubts, strict=True) if doubt
+        ]
+
+    def train_networks(self) -> None:
+        """Ensembles without each fold, and ones on all the data."""
+        networks: list[Task] = []
+        references: list[Task] = []
+        for fold in (*range(self.recipe.folds), None):
+            folder, recipe = self.ensembles(fold), self._recipe(fold)
+            given = self._patch_sets(fold), recipe, self.seed
+            if not recipe.shared_trunk:
+                networks += [
+                    partial(stages.member, *given, ensemble, folder / name)
+                    for ensemble in ENSEMBLE_CLASSES
+                    for name in recipe.member_files(ensemble)
+                    if not (folder / name).exists()
+                ]
+            elif not folder.exists():
+                networks.append(partial(stages.shared_ensembles, *given, folder))
+            if not (folder / REFERENCE_FILE).exists():
+                references.append(partial(stages.reference, *given, folder))
+        self._run("Training networks", networks)
+        self._run("Describing the training tissue", references)
+
+    def score_folds(self) -> None:
+        tasks = []
+        for fold in range(self.recipe.folds):
+            wanted: list[tuple[int, tuple[str, int] | None]] = [(number, None) for number in self._in(fold)]
+            wanted += [
+                (number, (name, turn // 2 % 2))
+                for turn, number in enumerate(self._to_alter(fold))
+                for name in ALTERATIONS
+            ]
+            waiting = [
+                (self.samples[number], how, path)
+                for number, how in wanted
+                if not (path := self._scores(number, how[0] if how else "")).exists()
+            ]
+            tasks += [
+                partial(
+                    stages.score,
+                    waiting[start : start + _SAMPLES_PER_TASK],
+                    self._recipe(fold),
+                    self.ensembles(fold),
+                )
+                for start in range(0, len(waiting), _SAMPLES_PER_TASK)
+            ]
+        self._run("Scoring out of fold", tasks)
+
+    def held_out(self, fold: int | None = None) -> Iterator[HeldOut]:
+        """Of one fold or of all, one at a time. Samples without tissue are left out."""
+        for number in range(len(self.samples)) if fold is None else self._in(fold):
+            if one := HeldOut.load(self._scores(number), self.samples[number], self.folds[number]):
+                yield one
+
+    def altered(self) -> Iterator[tuple[str, HeldOut, HeldOut | None]]:
+        """Each alteration of some cores, with the core as it is and as altered."""
+        for fold in range(self.recipe.folds):
+            for number in self._to_alter(fold):
+                load = partial(HeldOut.load, sample=self.samples[number], fold=fold)
+                if original := load(self._scores(number)):
+                    yield from ((name, original, load(self._scores(number, name))) for name in ALTERATIONS)
+
+    def ensembles(self, without_fold: int | None) -> Path:
+        return self.folder / (
+            "ensembles-all" if without_fold is None else f"ensembles-without-fold-{without_fold + 1}"
+        )
+
+    def _run(self, title: str, tasks: Sequence[Task]) -> None:
+        run_tasks(tasks, self.workers, self.folder, partial(self.progress, title))
+
+    def _recipe(self, without_fold: int | None) -> Recipe:
+        members = self.recipe.members if without_fold is None else self.recipe.fold_members
+        return self.recipe.model_copy(update={"members": members})
+
+    def _in(self, fold: int) -> list[int]:
+        return [number for number, own in enumerate(self.folds) if own == fold]
+
+    def _to_alter(self, fold: int) -> list[int]:
+        """Cores with and without cancer in turn, so that both are altered in both ways."""
+        grades = {number: grade.isup for number in self._in(fold) if (grade := self.samples[number].grade)}
+        kinds = ([number for number, isup in grades.items() if bool(isup) == kind] for kind in (True, False))
+        return [number for pair in zip(*kinds, strict=False) for number in pair][
+            : self.recipe.altered_cores // self.recipe.folds
+        ]
+
+    def _patches(self, number: int) -> Path:
+        return self.folder / "patches" / str(number)
+
+    def _scores(self, number: int, alteration: str = "") -> Path:
+        return self.folder / "scores" / f"{number}{alteration}.npz"
+
+    def _patch_sets(self, without_fold: int | None) -> list[PatchSet]:
+        return [
+            PatchSet(self._patches(number), label, count, sample.source, sample.is_core)
+            for number, sample in enumerate(self.samples)
+            if self.folds[number] != without_fold
+            for label, count in Cutting.load(self._patches(number)).counts.items()
+        ]

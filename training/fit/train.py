@@ -1,0 +1,85 @@
+"""`train`: from tables of labelled tissue to a bundle."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from models.base.files import new_folder
+from models.bundle import Manifest, checksums
+from models.grading.decision import DecisionRule
+from models.networks.recipe import Recipe
+from training.data.labels import TrainingError
+from training.data.predictions import Predictions, write_predictions
+from training.data.seen import Seen
+from training.fit.cross_validation import cross_validate
+from training.fit.destination import check_new_bundle
+from training.fit.model_card import MODEL_CARD_FILE, count_samples, model_card
+from training.fit.networks.backbones import context_px, preset_trunk
+from training.fit.networks.separate_training import first_weights
+from training.fit.run import Run
+from training.fit.trees.boosting import fit_threshold, fit_trees
+from training.fit.trees.examples import composite_examples, real_examples
+
+_PREDICTIONS_FILE = "cross_validation.csv"
+_LAST_STAGE = "Trees and figures"
+
+
+def train_bundle(run: Run, out: Path, name: str, notes: str, warn: Callable[[str], None]) -> Path:
+    """Returns the path of the model card."""
+    check_new_bundle(out, name)
+    if run.folder.resolve().is_relative_to(out.resolve()):
+        raise TrainingError("the work folder must lie outside the new model's")
+    run = replace(run, recipe=_with_tried_weights(run.recipe))
+    recipe, seed = run.recipe, run.seed
+    with run.claimed():
+        for doubt in (doubts := run.cut_patches()):
+            warn(doubt)
+        run.train_networks()
+        run.score_folds()
+
+        run.progress(_LAST_STAGE, 0)
+        composites = [
+            one
+            for fold in range(recipe.folds)
+            for one in composite_examples(run.held_out(fold), fold, recipe, seed)
+        ]
+        examples = real_examples(run.held_out(), recipe) + composites
+        threshold = fit_threshold(examples, seed)
+        validation = cross_validate(run, examples, threshold)
+        if validation.cores:
+            write_predictions(Predictions(validation.cores), run.folder / _PREDICTIONS_FILE)
+        training = {
+            "seed": seed,
+            "data_sha256": run.data_sha256,
+            "samples": count_samples(run.samples),
+            "doubted_samples": len(doubts),
+            "composite_cores": len(composites),
+            "fold_thresholds": validation.fold_thresholds,
+            "figures": [figure.model_dump() for figure in validation.figures],
+        }
+        with new_folder(out) as draft:
+            shutil.copytree(run.ensembles(without_fold=None), draft, dirs_exist_ok=True)
+            fit_trees(examples, seed).save(draft)
+            Seen.of(run.samples).save(draft)
+            manifest = Manifest(
+                name=name,
+                recipe=recipe,
+                rule=DecisionRule(cancer_threshold=threshold, conformal=validation.conformal),
+                familiar_distance=validation.familiar_distance,
+                sha256=checksums(draft, recipe),
+                training=training,
+            )
+            manifest.save(draft)
+            (draft / MODEL_CARD_FILE).write_text(model_card(manifest, validation.figures, notes), "utf-8")
+            check_new_bundle(out, name)
+    run.progress(_LAST_STAGE, 1)
+    return out / MODEL_CARD_FILE
+
+
+def _with_tried_weights(recipe: Recipe) -> Recipe:
+    """Weights that cannot be had stop the run at once, not after the patches are cut."""
+    if recipe.shared_trunk:
+        return recipe.model_copy(update={"context_px": context_px(preset_trunk(recipe.first_weights))})
+    first_weights(recipe)
+    return recipe

@@ -1,0 +1,1 @@
+"""Training the boosted trees on cores that were scored out of fold."""

@@ -1,0 +1,91 @@
+"""Fits the boosted trees and the cancer threshold to cores scored out of fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xgboost
+
+from models.base.arrays import Floats
+from models.grading.features import Features
+from models.grading.trees import Trees, feature_rows
+from training.data.labels import TrainingError
+
+SENSITIVITY = 0.99
+_THRESHOLD_RANGE = (0.01, 0.5)
+_ROUNDS = 120
+# A core gives one row for each member, so a leaf needs many rows to stand on more than a few cores.
+_PARAMETERS = {"max_depth": 3, "eta": 0.06, "subsample": 0.5, "colsample_bynode": 0.4, "min_child_weight": 60}
+
+
+@dataclass(frozen=True)
+class Example:
+    """A real or a composite core. What is not known of it is None."""
+
+    features: Features
+    fold: int
+    is_real: bool
+    has_cancer: bool
+    isup: int | None
+    involved_share: float | None
+    length_mm: float
+
+
+def fit_trees(examples: Sequence[Example], seed: int) -> Trees:
+    graded = [one for one in examples if one.isup]
+    measured = [one for one in examples if one.involved_share]
+    if not graded or not measured:
+        raise TrainingError("the folds hold too little graded cancer beside benign tissue to fit the trees")
+    names = list(examples[0].features)
+    grades = [(one.isup or 0) - 1 for one in graded]
+    shares = [one.involved_share or 0 for one in measured]
+    return Trees(
+        _fit_cancer(examples, seed),
+        _fit(graded, grades, names, objective="multi:softprob", num_class=5, seed=seed),
+        _fit(measured, shares, names, objective="reg:absoluteerror", seed=seed),
+    )
+
+
+def fit_threshold(examples: Sequence[Example], seed: int) -> float:
+    """The highest that keeps 99% of the cancers, each scored by trees that did not see its fold.
+
+    Real cores decide where there are any with cancer. A cancer that looks less suspicious than most benign
+    cores could only be found by calling them all cancer, so it stays a miss and does not set the threshold.
+    """
+    are_real = any(one.is_real and one.has_cancer for one in examples)
+    cores = [one for one in examples if one.is_real == are_real]
+    scored: dict[bool, list[float]] = {True: [], False: []}
+    for fold in sorted({one.fold for one in cores}):
+        booster = _fit_cancer([one for one in examples if one.fold != fold], seed)
+        for one in (one for one in cores if one.fold == fold):
+            scored[one.has_cancer].append(_mean_prediction(booster, one))
+    hopeless = np.median(scored[False] or 0)
+    findable = [probability for probability in scored[True] if probability > hopeless]
+    threshold = np.quantile(findable or scored[True], 1 - SENSITIVITY, method="lower")
+    return float(np.clip(np.floor(threshold * 1000) / 1000, *_THRESHOLD_RANGE))
+
+
+def _fit_cancer(examples: Sequence[Example], seed: int) -> xgboost.Booster:
+    """More benign tissue beside a cancer must never make a core less suspicious."""
+    if len({one.has_cancer for one in examples}) < 2:
+        raise TrainingError("each fold needs both benign and malignant tissue to fit the trees")
+    names = [name for name in examples[0].features if name.startswith("evidence")]
+    targets = [float(one.has_cancer) for one in examples]
+    rising = (1,) * len(names)
+    return _fit(examples, targets, names, objective="binary:logistic", monotone_constraints=rising, seed=seed)
+
+
+def _fit(
+    examples: Sequence[Example], targets: Sequence[float], names: list[str], **parameters: Any
+) -> xgboost.Booster:
+    rows = feature_rows([one.features for one in examples], names)
+    labels: Floats = np.repeat(targets, len(rows) // len(examples))
+    return xgboost.train(
+        _PARAMETERS | parameters, xgboost.DMatrix(rows, labels, feature_names=names), _ROUNDS
+    )
+
+
+def _mean_prediction(booster: xgboost.Booster, example: Example) -> float:
+    rows = feature_rows([example.features], booster.feature_names or ())
+    return float(booster.inplace_predict(rows, validate_features=False).mean())

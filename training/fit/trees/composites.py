@@ -1,0 +1,154 @@
+"""Composite cores: strips of known make-up and length, filled with held-out scores of real tissue.
+
+Few cohorts have enough cores of mixed grade and known cancer length for the boosted trees.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from models.base.arrays import Ints
+from models.grading.features import ScoredCore
+from models.grading.gleason import isup_of, score_of
+from models.networks.recipe import Recipe
+from models.networks.scores import PATTERNS, Scores
+from training.data.labels import Label
+from training.fit.held_out import HeldOut
+
+_BENIGN_SHARE = 0.4
+_LENGTH_MM = (2.0, 18.0)
+_WIDTH_MM = (0.45, 0.9)
+_SHORTEST_CANCER_MM = 0.4
+_MOST_DONORS = 6  # of one label in one core
+_KEPT_DONORS, _KEPT_WINDOWS = 60, 2000  # of one label from one source, so that memory is bounded
+_FOCUS_MARGIN_MM = 0.3
+_SAME_SOURCE_CHANCE = 0.8
+_SCORE_CHANCES = {
+    (3, 3): 0.27,
+    (3, 4): 0.20,
+    (4, 3): 0.17,
+    (4, 4): 0.16,
+    (3, 5): 0.01,
+    (5, 3): 0.01,
+    (4, 5): 0.08,
+    (5, 4): 0.05,
+    (5, 5): 0.05,
+}
+
+
+@dataclass(frozen=True)
+class Composite:
+    core: ScoredCore
+    has_cancer: bool
+    isup: int | None  # None for cancer whose pattern is not known
+    involved_share: float
+
+
+@dataclass(frozen=True)
+class _Donor:
+    cells: Ints
+    scores: Scores
+
+
+_Donors = dict[Label, dict[str, list[_Donor]]]  # by label and source
+
+
+def composite_cores(
+    tissue: Iterable[HeldOut], count: int, recipe: Recipe, rng: np.random.Generator
+) -> Iterator[Composite]:
+    """There are none unless the tissue has both benign and malignant windows."""
+    cell_mm = recipe.stride_px * recipe.um_per_px / 1000
+    donors = _choose_donors(tissue, cell_mm, rng)
+    if Label.BENIGN not in donors or len(donors) < 2:
+        return
+    for _ in range(count):
+        length_mm = np.exp(rng.uniform(*np.log(_LENGTH_MM)))
+        shape = max(round(length_mm / cell_mm), 1), max(round(rng.uniform(*_WIDTH_MM) / cell_mm), 1)
+        labels = np.full(shape, Label.BENIGN)
+        if rng.random() >= _BENIGN_SHARE:
+            _draw_cancer(labels, _make_up(set(donors), rng), _SHORTEST_CANCER_MM / cell_mm, rng)
+        yield _fill(labels, donors, cell_mm, rng)
+
+
+def _choose_donors(tissue: Iterable[HeldOut], cell_mm: float, rng: np.random.Generator) -> _Donors:
+    donors: _Donors = defaultdict(lambda: defaultdict(list))
+    offered: Counter[tuple[Label, str]] = Counter()
+    for one in tissue:
+        for label in map(Label, np.unique(one.labels[one.labels > 0])):
+            own: Ints = np.flatnonzero(one.labels == label)
+            if label != Label.BENIGN and one.sample.is_core and not one.is_located:
+                own = _near_suspicion(one, own, _FOCUS_MARGIN_MM / cell_mm)
+            own = own[_around_one(one.windows.cells[own], rng)[:_KEPT_WINDOWS]]
+            kept = donors[label][one.sample.source]
+            offered[label, one.sample.source] += 1
+            kept.append(_Donor(one.windows.cells[own], one.scores[own]))
+            if len(kept) > _KEPT_DONORS:  # reservoir sampling
+                del kept[min(int(rng.integers(offered[label, one.sample.source])), _KEPT_DONORS)]
+    return donors
+
+
+def _near_suspicion(one: HeldOut, windows: Ints, margin_cells: float) -> Ints:
+    """A grade alone does not say where the cancer is. Taking the whole core would inflate all lengths."""
+    cells, cancer = one.windows.cells[windows], one.scores.cancer[windows].mean(axis=1)
+    distances, _ = KDTree(cells[cancer >= min(0.5, cancer.max())]).query(cells)
+    return np.asarray(windows[distances <= margin_cells])
+
+
+def _around_one(cells: Ints, rng: np.random.Generator) -> Ints:
+    return np.argsort(np.linalg.norm(cells - rng.choice(cells), axis=1), kind="stable")
+
+
+def _make_up(available: set[Label], rng: np.random.Generator) -> list[tuple[Label, float]]:
+    """The kinds of cancer in a core, with their shares."""
+    scores = [score for score in _SCORE_CHANCES if set(score) <= available]
+    if not scores or (Label.CANCER in available and rng.random() < 0.2):
+        return [(Label.CANCER, 1.0)]
+    chances = np.array([_SCORE_CHANCES[score] for score in scores])
+    primary, secondary = scores[rng.choice(len(scores), p=chances / chances.sum())]
+    share = rng.uniform(0.55, 0.9)
+    return [(Label(primary), share), (Label(secondary), 1 - share)]
+
+
+def _draw_cancer(
+    labels: Ints, make_up: Sequence[tuple[Label, float]], least_slices: float, rng: np.random.Generator
+) -> None:
+    """The features ignore the order of a core's slices, so one focus at its start stands for any."""
+    length, width = labels.shape
+    slices = int(np.ceil(np.clip(rng.beta(0.8, 1.1) * 1.1 * length, least_slices, length)))
+    across = width if rng.random() < 0.65 else int(np.ceil(rng.uniform(0.4, 1) * width))
+    start = 0
+    for label, share in make_up:
+        labels[start:slices, :across] = label
+        start += round(share * slices)
+
+
+def _fill(labels: Ints, donors: _Donors, cell_mm: float, rng: np.random.Generator) -> Composite:
+    cells, parts = [], []
+    source = None
+    for label in map(Label, np.unique(labels)[::-1]):
+        if source not in donors[label] or rng.random() > _SAME_SOURCE_CHANCE:
+            sizes = np.sqrt([len(own) for own in donors[label].values()])
+            source = str(rng.choice(list(donors[label]), p=sizes / sizes.sum()))
+        cells.append(np.argwhere(labels == label))
+        parts += _windows(donors[label][str(source)], len(cells[-1]), rng)
+    scores = Scores(np.vstack([part.cancer for part in parts]), np.vstack([part.patterns for part in parts]))
+    position_mm = (np.vstack(cells)[:, 0] + 0.5) * cell_mm
+    core = ScoredCore(scores, np.full(labels.size, cell_mm**2), position_mm, len(labels) * cell_mm)
+    involved_share = float((labels != Label.BENIGN).any(axis=1).mean())
+    areas = [int(np.count_nonzero(labels == pattern)) for pattern in PATTERNS]
+    isup = isup_of(score_of(areas)) if any(areas) else None if involved_share else 0
+    return Composite(core, involved_share > 0, isup, involved_share)
+
+
+def _windows(donors: Sequence[_Donor], count: int, rng: np.random.Generator) -> list[Scores]:
+    """Neighbouring windows of a few donors, which are used again if they are too small."""
+    chosen = rng.permutation(len(donors))[:_MOST_DONORS]
+    parts: list[Scores] = []
+    while count:
+        donor = donors[chosen[len(parts) % len(chosen)]]
+        parts.append(donor.scores[_around_one(donor.cells, rng)[:count]])
+        count -= len(parts[-1].cancer)
+    return parts

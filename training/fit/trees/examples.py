@@ -1,0 +1,50 @@
+"""The cores that the trees learn from: the cohort's real ones, and composite ones from each fold."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from models.grading.features import ScoredCore, core_features, split_into_cores
+from models.networks.recipe import Recipe
+from models.slide.cores import find_cores
+from training.fit.held_out import HeldOut
+from training.fit.trees.boosting import Example
+from training.fit.trees.composites import composite_cores
+
+
+def scored_cores(held_out: HeldOut, recipe: Recipe) -> list[ScoredCore]:
+    layout = find_cores(held_out.windows.judged, recipe.mask_um_per_px)
+    return split_into_cores(held_out.windows, held_out.scores, layout, recipe.mask_um_per_px)
+
+
+def real_examples(tissue: Iterable[HeldOut], recipe: Recipe) -> list[Example]:
+    """A slide's grade goes to its most suspicious core. Its length counts only if there is one core."""
+    examples = []
+    for one in tissue:
+        if grade := one.sample.grade:
+            cores = scored_cores(one, recipe)
+            features, length_mm = max(
+                ((core_features(core), core.length_mm) for core in cores),
+                key=lambda own: own[0]["evidence_rank_4"].mean() + own[0]["evidence_mm2_above_0.5"].mean(),
+            )
+            cancer_mm = one.sample.cancer_length_mm if len(cores) == 1 else None
+            share = min(cancer_mm / length_mm, 1) if cancer_mm else None
+            examples.append(Example(features, one.fold, True, grade.isup > 0, grade.isup, share, length_mm))
+    return examples
+
+
+def composite_examples(tissue: Iterable[HeldOut], fold: int, recipe: Recipe, seed: int) -> list[Example]:
+    """A composite core takes all its windows from one fold."""
+    rng = np.random.default_rng([seed, fold])
+    return [
+        Example(
+            core_features(one.core),
+            fold,
+            False,
+            one.has_cancer,
+            one.isup,
+            one.involved_share,
+            one.core.length_mm,
+        )
+        for one in composite_cores(tissue, recipe.composite_cores // recipe.folds, recipe, rng)
+    ]
