@@ -22,7 +22,7 @@ from models.base.threads import side_by_side
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.networks.regions import REGION_PX
 from models.networks.runtime import Precision
-from models.networks.shared_backbone import SharedTrunk
+from models.networks.shared_backbone import SharedBackbone
 from plugin.cluster.loaded_model import load_model
 from plugin.pipeline.assessment import Assessment, SiteChoices
 
@@ -32,14 +32,14 @@ _WARNINGS = "warnings, beside cores and trees"
 _STAGES = {
     "models.analysis.read_overview": "overview",
     "models.analysis.segment": "tissue and pen",
-    "models.networks.shared_backbone.SharedTrunk.score": "decoding and networks",
+    "models.networks.shared_backbone.SharedBackbone.score": "decoding and networks",
     "models.analysis.find_cores": "cores and foci",
     "models.analysis.split_into_cores": "cores and foci",
     "models.analysis.find_foci": "cores and foci",
     "models.analysis.grade_core": "trees",
     "models.analysis.tissue_warnings": _WARNINGS,
-    "models.quality.patch_sample.Spots.read": _WARNINGS,
-    "models.networks.embeddings.Describer.__call__": _WARNINGS,
+    "models.quality.patch_sample.PatchSample.read": _WARNINGS,
+    "models.networks.embeddings.Embedder.__call__": _WARNINGS,
     "dicom_io.write.segmentation.build_segmentation": "DICOM objects",
     "plugin.pipeline.assessment.build_report": "DICOM objects",
     "dicom_io.write.regions.build_regions": "DICOM objects",
@@ -86,8 +86,8 @@ def _say_warm(work: Path, precision: Precision) -> _Warm:
     say(f"In a warm worker ({apart(device, precision)})", warm.whole_s, "s")
     for stage, time_s in warm.stages_s.items():
         say(f"  {stage}", time_s, "s")
-    say("The bare trunk on the same pixels", warm.bare_s, "s")
-    say("Warm worker over bare trunk", warm.whole_s / warm.bare_s, "x", most=1.25)
+    say("The bare backbone on the same pixels", warm.bare_s, "s")
+    say("Warm worker over bare backbone", warm.whole_s / warm.bare_s, "x", most=1.25)
     return warm
 
 
@@ -107,15 +107,15 @@ def _assess(slide: Path, precision: Precision = Precision.AUTO) -> None:
     assert result.judged_share == 1, result.reason
 
 
-def _ensembles(precision: Precision) -> SharedTrunk:
+def _ensembles(precision: Precision) -> SharedBackbone:
     bundle = Bundle.open(STARTER_BUNDLE)
     ensembles = load_model(bundle.folder, bundle.manifest.identity.id, precision).ensembles
-    assert isinstance(ensembles, SharedTrunk)
+    assert isinstance(ensembles, SharedBackbone)
     return ensembles
 
 
 def _once(slide: Path, precision: Precision = Precision.AUTO) -> tuple[float, float]:
-    _ensembles(precision).trunk(REGION_PX)
+    _ensembles(precision).backbone(REGION_PX)
     return seconds(lambda: _assess(slide, precision)), peak_mb()
 
 
@@ -127,16 +127,16 @@ def _in_a_row(slide: Path) -> float:
 
 def _warm(slide: Path, precision: Precision) -> _Warm:
     first_s, first_mb = _once(slide, precision)
-    trunk, regions = _ensembles(precision).trunk(REGION_PX), []
+    backbone, regions = _ensembles(precision).backbone(REGION_PX), []
 
-    def keep(_self: SharedTrunk, _region_px: int) -> Callable[[Rgb], object]:
-        return lambda batch: (regions.append(batch.copy()), trunk(batch))[1]  # type: ignore[func-returns-value]
+    def keep(_self: SharedBackbone, _region_px: int) -> Callable[[Rgb], object]:
+        return lambda batch: (regions.append(batch.copy()), backbone(batch))[1]  # type: ignore[func-returns-value]
 
     def bare() -> None:
-        for _ in side_by_side(trunk, regions, _ensembles(precision).runtime.threads):
+        for _ in side_by_side(backbone, regions, _ensembles(precision).runtime.threads):
             pass
 
-    with patch.object(SharedTrunk, "trunk", keep):
+    with patch.object(SharedBackbone, "trunk", keep):
         _assess(slide, precision)
     stages_s: dict[str, float] = defaultdict(float)
     with ExitStack() as patches:

@@ -1,4 +1,4 @@
-"""Open peers on the same slide, trunk and window grid, each in an environment of its own."""
+"""Open peers on the same slide, backbone and patch grid, each in an environment of its own."""
 
 import sys
 import tempfile
@@ -33,6 +33,6 @@ def _peer_s(name: str, work: Path) -> float:
     grid = map(str, (FAST.um_per_px, FAST.window_px, FAST.stride_px))
     with tempfile.TemporaryDirectory() as out:
         time_s = seconds(lambda: run(python, script, slide, out, *grid))
-        windows = int(Path(out, "windows.txt").read_text())
-    say(f"{name}, {windows:,} windows", time_s, "s")
+        patches = int(Path(out, "windows.txt").read_text())
+    say(f"{name}, {patches:,} windows", time_s, "s")
     return time_s

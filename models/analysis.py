@@ -14,9 +14,9 @@ from models.grading.trees import Trees
 from models.networks.ensembles import Ensembles, load_ensembles
 from models.networks.patches import Progress
 from models.networks.runtime import Runtime, choose_runtime
-from models.quality.checks import require_judged, require_tissue, spot_warnings, tissue_warnings
+from models.quality.checks import patch_warnings, require_judged, require_tissue, tissue_warnings
 from models.quality.out_of_distribution import Reference
-from models.quality.patch_sample import Spots
+from models.quality.patch_sample import PatchSample
 from models.slide.cores import find_cores
 from models.slide.levels import Slide, grading_level
 from models.slide.reading import read_overview
@@ -51,20 +51,20 @@ def analyse(
     masks = segment(overview, um_per_px)
     require_tissue(overview, masks)
 
-    windows, scores = model.ensembles.score(level, masks, progress)
-    require_judged(windows, masks)
-    heat_maps = HeatMaps.of(windows, scores, um_per_px)
+    patches, scores = model.ensembles.score(level, masks, progress)
+    require_judged(patches, masks)
+    heat_maps = HeatMaps.of(patches, scores, um_per_px)
 
     def check() -> tuple[float, list[str]]:
-        spots = Spots.read(level, masks, windows, recipe)
-        described = model.ensembles.describer(spots.pixels, spots.tissue)
+        sampled = PatchSample.read(level, masks, patches, recipe)
+        described = model.ensembles.embedder(sampled.pixels, sampled.tissue)
         unfamiliarity = model.reference.distance(described) / model.manifest.familiar_distance
-        return unfamiliarity, tissue_warnings(overview, masks) + spot_warnings(spots, unfamiliarity)
+        return unfamiliarity, tissue_warnings(overview, masks) + patch_warnings(sampled, unfamiliarity)
 
     with ThreadPoolExecutor(1) as beside:
         checked = beside.submit(check)
-        layout = find_cores(windows.judged, um_per_px)
-        scored = split_into_cores(windows, scores, layout, um_per_px)
+        layout = find_cores(patches.judged, um_per_px)
+        scored = split_into_cores(patches, scores, layout, um_per_px)
         cores = [grade_core(core, model.trees, model.manifest.rule) for core in scored]
         outlines = find_foci(heat_maps, layout, cores)
     cores = [
@@ -73,7 +73,7 @@ def analyse(
     ]
 
     unfamiliarity, warnings = checked.result()
-    judged_share = masks.area_mm2(windows.judged) / masks.area_mm2(masks.tissue | masks.hidden)
+    judged_share = masks.area_mm2(patches.judged) / masks.area_mm2(masks.tissue | masks.hidden)
     findings = slide_findings(cores, judged_share, unfamiliarity, serial_sections)
     findings = findings.with_warnings(warnings)
     return findings.model_copy(update={"foci": tuple(one.focus for one in outlines)}), Maps(

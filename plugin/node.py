@@ -12,7 +12,7 @@ from functools import partial
 from plugin.cluster.pool import Pool
 from plugin.cluster.worker_check import Demands
 from plugin.config.settings import Settings
-from plugin.deliver.sender import Courier
+from plugin.deliver.sender import Sender
 from plugin.operate.health import Health
 from plugin.operate.housekeeping import Housekeeper
 from plugin.pipeline.active_model import ActiveModel
@@ -62,7 +62,7 @@ def run_node(settings: Settings) -> None:
         keeper.in_use = dispatcher.files_in_use
         parts.callback(dispatcher.stop)
         steps = {
-            f"delivery to {name}": Courier(name, settings, folder, store.outbox).step
+            f"delivery to {name}": Sender(name, settings, folder, store.outbox).step
             for name in settings.destinations
         }
         steps |= {

@@ -8,16 +8,16 @@ import torch
 import torchvision
 
 SLIDE, OUT = map(Path, sys.argv[1:3])
-UM_PER_PX, WINDOW_PX, STRIDE_PX = float(sys.argv[3]), int(sys.argv[4]), int(sys.argv[5])
+UM_PER_PX, PATCH_PX, STRIDE_PX = float(sys.argv[3]), int(sys.argv[4]), int(sys.argv[5])
 WORKERS = len(os.sched_getaffinity(0))
 BATCH = 32
 
 
-def report(windows: int) -> None:
-    (OUT / "windows.txt").write_text(str(windows))
+def report(patches: int) -> None:
+    (OUT / "windows.txt").write_text(str(patches))
 
 
-def trunk() -> torch.nn.Module:
+def backbone() -> torch.nn.Module:
     """The starter's, ResNet-18 to its third stage, with random weights and PyTorch's faster memory order."""
     network = torchvision.models.resnet18()
     network.layer4, network.fc = torch.nn.Identity(), torch.nn.Linear(256, 2)

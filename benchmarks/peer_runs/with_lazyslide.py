@@ -1,16 +1,16 @@
 """LazySlide's tissue search, tiling and feature extraction."""
 
 import lazyslide
-from task import BATCH, OUT, SLIDE, STRIDE_PX, UM_PER_PX, WINDOW_PX, WORKERS, report, trunk
+from task import BATCH, OUT, PATCH_PX, SLIDE, STRIDE_PX, UM_PER_PX, WORKERS, backbone, report
 from torchvision.transforms import ToTensor
 from wsidata import open_wsi
 
 slide = open_wsi(SLIDE, store=str(OUT / "slide.zarr"))
 lazyslide.pp.find_tissues(slide)
-lazyslide.pp.tile_tissues(slide, WINDOW_PX, stride_px=STRIDE_PX, mpp=UM_PER_PX)
+lazyslide.pp.tile_tissues(slide, PATCH_PX, stride_px=STRIDE_PX, mpp=UM_PER_PX)
 scores = lazyslide.tl.feature_extraction(
     slide,
-    trunk(),
+    backbone(),
     transform=ToTensor(),
     batch_size=BATCH,
     num_workers=WORKERS,

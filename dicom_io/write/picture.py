@@ -96,7 +96,7 @@ def _lines(findings: Findings, provenance: Provenance) -> Iterator[tuple[str, in
 
 def _draw_tissue(page: Image.Image, top: int, findings: Findings, maps: Maps) -> None:
     """The tissue as it is and under its heat map, side by side or one above the other."""
-    um_per_px, judged = maps.heat_maps.mask_um_per_px, maps.heat_maps.windows.judged
+    um_per_px, judged = maps.heat_maps.mask_um_per_px, maps.heat_maps.patches.judged
     heat = maps.heat_maps.render("cancer", Spacing(um_per_px, um_per_px), *judged.shape[::-1])
     opacity = Image.fromarray(heat).point(lambda value: round(_HEAT_OPACITY * value))
     plain = Image.fromarray(maps.overview)

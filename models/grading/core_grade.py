@@ -1,4 +1,4 @@
-"""From a core's window scores to its findings: features, trees, decision rule, Gleason score."""
+"""From a core's patch scores to its findings: features, trees, decision rule, Gleason score."""
 
 from models.grading.decision import DecisionRule, rescaled
 from models.grading.features import ScoredCore, core_features, pattern_areas_mm2

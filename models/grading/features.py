@@ -1,11 +1,11 @@
-"""Step 5a: each member's window probabilities, summed up for a core."""
+"""Step 5a: each member's patch probabilities, summed up for a core."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from models.base.arrays import Floats
-from models.networks.patches import Windows
+from models.networks.patches import Patches
 from models.networks.scores import PATTERNS, Scores
 from models.slide.cores import CoreLayout
 
@@ -18,21 +18,21 @@ Features = dict[str, Floats]  # by name, one value for each member
 @dataclass(frozen=True)
 class ScoredCore:
     scores: Scores
-    area_mm2: Floats  # of the tissue that each window stands for
-    position_mm: Floats  # of each window along the midline
+    area_mm2: Floats  # of the tissue that each patch stands for
+    position_mm: Floats  # of each patch along the midline
     length_mm: float
 
 
 def split_into_cores(
-    windows: Windows, scores: Scores, layout: CoreLayout, um_per_px: float
+    patches: Patches, scores: Scores, layout: CoreLayout, um_per_px: float
 ) -> list[ScoredCore]:
     cores = []
     for number, length_mm in enumerate(layout.lengths_mm, 1):
         inside = layout.core_of == number
-        pixels = windows.total(inside)
+        pixels = patches.total(inside)
         own = pixels > 0
         position_mm = (
-            replace(windows, cells=windows.cells[own], judged=inside).total(layout.position_mm) / pixels[own]
+            replace(patches, cells=patches.cells[own], judged=inside).total(layout.position_mm) / pixels[own]
         )
         cores.append(ScoredCore(scores[own], pixels[own] * (um_per_px / 1000) ** 2, position_mm, length_mm))
     return cores

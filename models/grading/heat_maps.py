@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from models.base.arrays import Floats, Ints
-from models.networks.patches import Windows
+from models.networks.patches import Patches
 from models.networks.scores import HEAT_MAP_NAMES, Scores
 from models.slide.levels import Spacing
 
@@ -17,18 +17,18 @@ CERTAIN = 255
 class HeatMaps:
     """A pattern's map is the probability of cancer of that pattern, so the three add up to the cancer map."""
 
-    windows: Windows
-    probabilities: Floats  # windows x HEAT_MAP_NAMES
+    patches: Patches
+    probabilities: Floats  # patches x HEAT_MAP_NAMES
     mask_um_per_px: float
 
     @classmethod
-    def of(cls, windows: Windows, scores: Scores, mask_um_per_px: float) -> "HeatMaps":
+    def of(cls, patches: Patches, scores: Scores, mask_um_per_px: float) -> "HeatMaps":
         cancer = scores.cancer.mean(axis=1, keepdims=True)
-        return cls(windows, np.hstack([cancer, cancer * scores.patterns.mean(axis=1)]), mask_um_per_px)
+        return cls(patches, np.hstack([cancer, cancer * scores.patterns.mean(axis=1)]), mask_um_per_px)
 
     def render(self, name: str, spacing: Spacing, width_px: int, height_px: int) -> Ints:
         """0 where nothing was judged; on judged tissue from 1 to CERTAIN."""
-        judged, side = self.windows.judged, self.windows.cell_side
+        judged, side = self.patches.judged, self.patches.cell_side
         rows = (np.arange(height_px) + 0.5) * spacing.y_um / self.mask_um_per_px
         columns = (np.arange(width_px) + 0.5) * spacing.x_um / self.mask_um_per_px
         rows, columns = rows[rows < judged.shape[0]], columns[columns < judged.shape[1]]
@@ -36,8 +36,8 @@ class HeatMaps:
         in_cells = [rows[on_tissue[0]] / side - 0.5, columns[on_tissue[1]] / side - 0.5]
 
         def spread(values: Floats | float) -> Floats:
-            grid = np.zeros(self.windows.cells.max(axis=0) + 2)
-            grid[tuple(self.windows.cells.T)] = values
+            grid = np.zeros(self.patches.cells.max(axis=0) + 2)
+            grid[tuple(self.patches.cells.T)] = values
             return np.asarray(ndimage.map_coordinates(grid, in_cells, order=1, mode="nearest"))
 
         # The division keeps cells without tissue from dimming the edge of a core.

@@ -17,27 +17,27 @@ _BATCH_PX = 400_000
 
 
 @dataclass(frozen=True)
-class Description:
-    """Features of some windows. The fine ones tell of colour and texture, the deep ones of glands."""
+class Embeddings:
+    """Features of some patches. The fine ones tell of colour and texture, the deep ones of glands."""
 
     fine: Floats
     deep: Floats
 
 
 @dataclass(frozen=True)
-class Describer:
+class Embedder:
     network: Network
     batch_size: int
 
     @classmethod
-    def load(cls, path: Path, recipe: Recipe, runtime: Runtime, deep_layer: str | None = None) -> "Describer":
+    def load(cls, path: Path, recipe: Recipe, runtime: Runtime, deep_layer: str | None = None) -> "Embedder":
         """The deep features are the network's output, unless a layer is named."""
         size = max(_BATCH_PX // recipe.window_px**2, 1)
         largest = size, recipe.window_px, recipe.window_px, 3
         return cls(runtime.load(path, largest, (FINE_LAYER, deep_layer or output_layer(path))), size)
 
-    def __call__(self, pixels: Sequence[Rgb], tissue: Sequence[Floats]) -> Description:
-        """`tissue` weighs the parts of each window, at any resolution."""
+    def __call__(self, pixels: Sequence[Rgb], tissue: Sequence[Floats]) -> Embeddings:
+        """`tissue` weighs the parts of each patch, at any resolution."""
         rows = []
         for start in range(0, len(pixels), self.batch_size):
             batch = slice(start, start + self.batch_size)
@@ -45,7 +45,7 @@ class Describer:
                 *self.network(np.array(pixels[batch])), tissue[batch], strict=True
             ):
                 rows.append((_mean(fine, weights), _mean(deep, weights)))
-        return Description(*map(np.array, zip(*rows, strict=True)))
+        return Embeddings(*map(np.array, zip(*rows, strict=True)))
 
 
 def _mean(feature_map: Floats, tissue: Floats) -> Floats:

@@ -1,7 +1,7 @@
-"""Step 3: overlapping windows on all tissue.
+"""Step 3: overlapping patches on all tissue.
 
-The slide is a grid of cells, one stride wide, and each cell with tissue has a window centred on it.
-A shared trunk sees each pixel once, in large regions; a window is the mean of its features over tissue.
+The slide is a grid of cells, one stride wide, and each cell with tissue has a patch centred on it.
+A shared backbone sees each pixel once, in large regions; a patch is the mean of its features over tissue.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from models.slide.morphology import cut
 from models.slide.reading import read_scaled
 from models.slide.tissue import FAINT_TINT, Segmentation, tint
 
-Trunk = Callable[[Rgb], Floats]
+Backbone = Callable[[Rgb], Floats]
 Progress = Callable[[float], None]  # the share of the work that is done
 
 _LEAST_STAINED_SHARE = 0.01
@@ -27,27 +27,27 @@ _STAIN_ROW_STEP = 4  # enough to tell a missing tile
 
 
 @dataclass(frozen=True)
-class Windows:
-    """Where the windows lie."""
+class Patches:
+    """Where the patches lie."""
 
-    cells: Ints  # each window's row and column in the grid
-    judged: Mask  # the tissue that the windows stand for, in the segmentation's pixels
+    cells: Ints  # each patch's row and column in the grid
+    judged: Mask  # the tissue that the patches stand for, in the segmentation's pixels
     cell_side: int  # in the segmentation's pixels
 
     @classmethod
-    def on_all(cls, tissue: Mask, recipe: Recipe) -> "Windows":
+    def on_all(cls, tissue: Mask, recipe: Recipe) -> "Patches":
         return cls(np.argwhere(cell_sums(tissue, recipe.cell_side) > 0), tissue, recipe.cell_side)
 
-    def only(self, kept: Mask) -> "Windows":
+    def only(self, kept: Mask) -> "Patches":
         side, (height, width) = self.cell_side, self.judged.shape
         grid = np.zeros((height // side + 1, width // side + 1), bool)
         grid[tuple(self.cells[kept].T)] = True
-        return Windows(
+        return Patches(
             self.cells[kept], self.judged & grid.repeat(side, 0).repeat(side, 1)[:height, :width], side
         )
 
     def total(self, values: Floats | Mask) -> Floats:
-        """For each window, the sum of a map over the judged tissue in its central cell."""
+        """For each patch, the sum of a map over the judged tissue in its central cell."""
         offsets = np.arange(self.cell_side)
         rows = (self.cells[:, 0, None] * self.cell_side + offsets)[:, :, None]
         columns = (self.cells[:, 1, None] * self.cell_side + offsets)[:, None, :]
@@ -74,25 +74,25 @@ def read_region(level: Level, box: Box, masks: Segmentation) -> Rgb:
     return pixels
 
 
-def read_windows(level: Level, cells: Box, masks: Segmentation, recipe: Recipe) -> Rgb:
-    """The pixels that the windows of these cells cover together."""
-    overlap_px, margin = recipe.window_px - recipe.stride_px, _window_margin(recipe)
+def read_patches(level: Level, cells: Box, masks: Segmentation, recipe: Recipe) -> Rgb:
+    """The pixels that the patches of these cells cover together."""
+    overlap_px, margin = recipe.window_px - recipe.stride_px, _patch_margin(recipe)
     pixels = read_region(level, cells.scaled(recipe.cell_side).grown(margin), masks)
     trim, inner = margin * FEATURE_STRIDE_PX - overlap_px // 2, cells.scaled(recipe.stride_px)
     return pixels[Box(trim, trim, inner.width + overlap_px, inner.height + overlap_px).slices]
 
 
-def shows_tissue(window: Rgb, cell: Ints, masks: Segmentation, recipe: Recipe) -> bool:
+def shows_tissue(patch: Rgb, cell: Ints, masks: Segmentation, recipe: Recipe) -> bool:
     """Where the overview shows tissue and the graded level shows none, tiles are missing."""
-    expected_px = np.count_nonzero(cut(masks.tissue, window_box(cell, recipe))) * FEATURE_STRIDE_PX**2
-    return bool(np.count_nonzero(_is_stained(window, masks)) >= _LEAST_STAINED_SHARE * expected_px)
+    expected_px = np.count_nonzero(cut(masks.tissue, patch_box(cell, recipe))) * FEATURE_STRIDE_PX**2
+    return bool(np.count_nonzero(_is_stained(patch, masks)) >= _LEAST_STAINED_SHARE * expected_px)
 
 
-def window_box(cell: Ints, recipe: Recipe) -> Box:
-    return Box(int(cell[1]), int(cell[0]), 1, 1).scaled(recipe.cell_side).grown(_window_margin(recipe))
+def patch_box(cell: Ints, recipe: Recipe) -> Box:
+    return Box(int(cell[1]), int(cell[0]), 1, 1).scaled(recipe.cell_side).grown(_patch_margin(recipe))
 
 
-def _window_margin(recipe: Recipe) -> int:
+def _patch_margin(recipe: Recipe) -> int:
     return -(-(recipe.window_px - recipe.stride_px) // (2 * FEATURE_STRIDE_PX))
 
 
@@ -100,16 +100,16 @@ def _is_stained(pixels: Rgb, masks: Segmentation) -> Mask:
     return tint(pixels) - masks.glass_tint > FAINT_TINT
 
 
-def extract_windows(
+def extract_patches(
     level: Level,
     masks: Segmentation,
-    trunk: Trunk,
+    backbone: Backbone,
     recipe: Recipe,
     progress: Progress = lambda done: None,
     region_px: int = REGION_PX,
     threads: int = 1,
-) -> tuple[Windows, Floats]:
-    """The windows, and a row of the trunk's features for each."""
+) -> tuple[Patches, Floats]:
+    """The patches, and a row of the backbone's features for each."""
     side = recipe.cell_side
     tissue_px = cell_sums(masks.tissue, side)
     index = np.full(tissue_px.shape, -1)
@@ -120,7 +120,7 @@ def extract_windows(
     stained = np.zeros(len(weights), np.float32)
 
     def sum_up(region: Region) -> tuple[Ints, Floats, Floats]:
-        features, stained_share = _run_trunk(level, region.box.scaled(side), masks, trunk, recipe)
+        features, stained_share = _run_backbone(level, region.box.scaled(side), masks, backbone, recipe)
         tissue, own = cut(masks.tissue, region.box.scaled(side)), region.own
         totals = (
             cell_sums(values, side)[own] for values in (features * tissue[..., None], stained_share * tissue)
@@ -136,27 +136,27 @@ def extract_windows(
         done += len(rows)
         progress(done / (len(weights) - 1))
 
-    every = Windows.on_all(masks.tissue, recipe)
+    every = Patches.on_all(masks.tissue, recipe)
     neighbours = _neighbours(index, every.cells, recipe.window_px // recipe.stride_px)
-    window_weights = weights[neighbours].sum(axis=0)
-    seen = stained[neighbours].sum(axis=0) >= _LEAST_STAINED_SHARE * window_weights  # as in shows_tissue
+    patch_weights = weights[neighbours].sum(axis=0)
+    seen = stained[neighbours].sum(axis=0) >= _LEAST_STAINED_SHARE * patch_weights  # as in shows_tissue
     pooled = np.zeros((np.count_nonzero(seen), sums.shape[1]), np.float32)
     for neighbour in neighbours[:, seen]:
         pooled += sums[neighbour]
-    pooled /= window_weights[seen, None]
+    pooled /= patch_weights[seen, None]
     return every.only(seen), pooled
 
 
-def _run_trunk(
-    level: Level, box: Box, masks: Segmentation, trunk: Trunk, recipe: Recipe
+def _run_backbone(
+    level: Level, box: Box, masks: Segmentation, backbone: Backbone, recipe: Recipe
 ) -> tuple[Floats, Floats]:
     """For each pixel of a box of the segmentation: its features, and how much of it is stained."""
     context = recipe.context_px // FEATURE_STRIDE_PX
     pixels = read_region(level, box.grown(context), masks)
     inner = Box(context, context, box.width, box.height)
-    # The trunk centres feature n on pixel 16 n. This moves it to the middle of its square.
+    # The backbone centres feature n on pixel 16 n. This moves it to the middle of its square.
     half = FEATURE_STRIDE_PX // 2
-    features = trunk(pixels[half:, half:])[inner.slices]
+    features = backbone(pixels[half:, half:])[inner.slices]
     sample = pixels[inner.scaled(FEATURE_STRIDE_PX).slices][::_STAIN_ROW_STEP]
     stained = _is_stained(sample, masks)
     share = cv2.resize(stained.astype(np.float32), (box.width, box.height), interpolation=cv2.INTER_AREA)
@@ -164,7 +164,7 @@ def _run_trunk(
 
 
 def _neighbours(index: Ints, cells: Ints, span: int) -> Ints:
-    """For each place in a window (first axis) and each window, the row of the cell that lies there."""
+    """For each place in a patch (first axis) and each patch, the row of the cell that lies there."""
     padded = np.pad(index, span // 2, constant_values=-1)
     return np.stack(
         [padded[cells[:, 0] + down, cells[:, 1] + right] for down, right in np.ndindex(span, span)]

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-# The tissue mask has one pixel for each square of this many, and a shared trunk one feature vector.
+# The tissue mask has one pixel for each square of this many, and a shared backbone one feature vector.
 FEATURE_STRIDE_PX = 16
 ENSEMBLE_CLASSES = {"detection": 2, "pattern": 3}
 SHARED_NETWORKS = ("trunk", *ENSEMBLE_CLASSES)
@@ -19,11 +19,11 @@ class Recipe(BaseModel):
     um_per_px: PositiveFloat
     window_px: PositiveInt
     stride_px: PositiveInt
-    context_px: NonNegativeInt  # how far a shared trunk sees beyond a pixel; measured before training
+    context_px: NonNegativeInt  # how far a shared backbone sees beyond a pixel; measured before training
     members: PositiveInt
     fold_share: float = Field(gt=0, le=1)  # of that many members, for each fold of the cross-validation
     folds: int = Field(ge=3)  # one to judge, and two for its trees and its threshold
-    steps: PositiveInt  # for each trunk
+    steps: PositiveInt  # for each backbone
     crop_px: PositiveInt
     batch_size: PositiveInt
     learning_rate: PositiveFloat
@@ -59,7 +59,7 @@ class Recipe(BaseModel):
         if self.stride_px % FEATURE_STRIDE_PX or self.context_px % FEATURE_STRIDE_PX:
             raise ValueError(f"stride and context must be multiples of {FEATURE_STRIDE_PX} px")
         if self.shared_trunk and self.window_px % (2 * self.stride_px) != self.stride_px:
-            raise ValueError("a window on a shared trunk must be an odd number of strides wide")
+            raise ValueError("a patch on a shared backbone must be an odd number of strides wide")
         return self
 
 
@@ -89,7 +89,7 @@ PAPER = Recipe(
     first_weights="imagenet",
     um_per_px=0.9,
     window_px=598,
-    stride_px=304,  # half a window, to the nearest pixel of the tissue mask
+    stride_px=304,  # half a patch, to the nearest pixel of the tissue mask
     context_px=0,
     members=30,
     fold_share=1 / 6,

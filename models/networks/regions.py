@@ -1,4 +1,4 @@
-"""Covers the tissue with boxes for a trunk to run over, with as little glass in them as pays."""
+"""Covers the tissue with boxes for a backbone to run over, with as little glass in them as pays."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -27,7 +27,7 @@ class Region:
 
 
 def plan_regions(has_tissue: Mask, side: int, margin: float) -> list[Region]:
-    """Boxes of at most `side` cells. The trunk also runs over a margin around each."""
+    """Boxes of at most `side` cells. The backbone also runs over a margin around each."""
     regions, pending = [], has_tissue.copy()
     for corner, piece in sorted(_pieces(has_tissue), key=lambda pair: -pair[1].size):
         for strip in _strips(piece & pending[corner.slices], side, margin):

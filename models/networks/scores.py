@@ -1,4 +1,4 @@
-"""What the ensembles say of each window."""
+"""What the ensembles say of each patch."""
 
 from dataclasses import dataclass
 
@@ -13,8 +13,8 @@ HEAT_MAP_NAMES = ("cancer", *(f"pattern-{pattern}" for pattern in PATTERNS))
 
 @dataclass(frozen=True)
 class Scores:
-    cancer: Floats  # windows x members
-    patterns: Floats  # windows x members x PATTERNS, given that the window is cancer
+    cancer: Floats  # patches x members
+    patterns: Floats  # patches x members x PATTERNS, given that the patch is cancer
 
     def __post_init__(self) -> None:
         # The trees would take NaN for a missing value, and grade the core all the same.
@@ -27,5 +27,5 @@ class Scores:
     def none(cls) -> "Scores":
         return cls(np.zeros((0, 0)), np.zeros((0, 0, len(PATTERNS))))
 
-    def __getitem__(self, windows: Ints | Mask) -> "Scores":
-        return Scores(self.cancer[windows], self.patterns[windows])
+    def __getitem__(self, patches: Ints | Mask) -> "Scores":
+        return Scores(self.cancer[patches], self.patterns[patches])

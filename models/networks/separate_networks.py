@@ -1,8 +1,8 @@
 """The ensembles of the `paper` recipe: an Inception V3 for each member.
 
 Regions are read once, in lots, and one member after another runs over a lot. A member's last layer is
-linear, so a window's logits are the mean of a map of logits, and windows share what they overlap in.
-The glass beside a core is cut off, as training saw no window that was mostly glass.
+linear, so a patch's logits are the mean of a map of logits, and patches share what they overlap in.
+The glass beside a core is cut off, as training saw no patch that was mostly glass.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,8 +16,8 @@ from scipy.special import softmax
 
 from models.base.arrays import Floats, Ints, Rgb
 from models.base.threads import side_by_side
-from models.networks.embeddings import Describer
-from models.networks.patches import Progress, Windows, cell_sums, read_windows, shows_tissue, window_box
+from models.networks.embeddings import Embedder
+from models.networks.patches import Patches, Progress, cell_sums, patch_box, read_patches, shows_tissue
 from models.networks.recipe import ENSEMBLE_CLASSES, FEATURE_STRIDE_PX, Recipe
 from models.networks.regions import Region, RegionSize, plan_regions
 from models.networks.runtime import Network, Runtime
@@ -36,8 +36,8 @@ class _Piece:
     """What a member runs over in one go."""
 
     pixels: Rgb
-    windows: list[Box]  # in those pixels
-    rows: Ints  # their numbers among the slide's windows
+    patches: list[Box]  # in those pixels
+    rows: Ints  # their numbers among the slide's patches
 
 
 @dataclass
@@ -48,20 +48,20 @@ class SeparateNetworks:
     region: RegionSize = field(default_factory=RegionSize)
     _networks: dict[tuple[str, int], Network] = field(default_factory=dict)
 
-    def score(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Windows, Scores]:
+    def score(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Patches, Scores]:
         return self.region.fitted(partial(self._score, level, masks, progress))
 
     @cached_property
-    def describer(self) -> Describer:
+    def embedder(self) -> Embedder:
         """The first member that looks for cancer stands for all."""
         first = self.folder / self.recipe.member_files("detection")[0]
-        return Describer.load(first, self.recipe, self.runtime, DEEP_LAYER)
+        return Embedder.load(first, self.recipe, self.runtime, DEEP_LAYER)
 
     def _score(
         self, level: Level, masks: Segmentation, progress: Progress, region_px: int
-    ) -> tuple[Windows, Scores]:
+    ) -> tuple[Patches, Scores]:
         recipe, threads = self.recipe, self.runtime.threads
-        every, side = Windows.on_all(masks.tissue, recipe), region_px // recipe.stride_px
+        every, side = Patches.on_all(masks.tissue, recipe), region_px // recipe.stride_px
         has_tissue = cell_sums(masks.tissue, recipe.cell_side) > 0
         index = np.cumsum(has_tissue).reshape(has_tissue.shape) - 1
         seen = np.zeros(len(every.cells), bool)
@@ -72,10 +72,10 @@ class SeparateNetworks:
 
         def read(region: Region) -> _Piece:
             cells = np.argwhere(region.own) + np.array([region.box.top, region.box.left])
-            boxes = [_tissue_in_window(cell, masks, recipe) for cell in cells]
-            origin = _window_px(np.array([region.box.top, region.box.left]), recipe)
+            boxes = [_tissue_in_patch(cell, masks, recipe) for cell in cells]
+            origin = _patch_px(np.array([region.box.top, region.box.left]), recipe)
             boxes = [box.moved(-origin.left, -origin.top) for box in boxes]
-            pixels, rows = read_windows(level, region.box, masks, recipe), index[tuple(cells.T)]
+            pixels, rows = read_patches(level, region.box, masks, recipe), index[tuple(cells.T)]
             for row, cell, box in zip(rows, cells, boxes, strict=True):
                 seen[row] = shows_tissue(pixels[box.slices], cell, masks, recipe)
             around = _around(boxes)
@@ -106,20 +106,20 @@ class SeparateNetworks:
             yield self._networks[key]
 
 
-def _window_px(cell: Ints, recipe: Recipe) -> Box:
+def _patch_px(cell: Ints, recipe: Recipe) -> Box:
     top, left = (cell * recipe.stride_px - (recipe.window_px - recipe.stride_px) // 2).tolist()
     return Box(left, top, recipe.window_px, recipe.window_px)
 
 
-def _tissue_in_window(cell: Ints, masks: Segmentation, recipe: Recipe) -> Box:
-    """A cell's window in the slide's pixels, less the rows and columns of glass at its edges."""
-    window, in_mask = _window_px(cell, recipe), window_box(cell, recipe)
+def _tissue_in_patch(cell: Ints, masks: Segmentation, recipe: Recipe) -> Box:
+    """A cell's patch in the slide's pixels, less the rows and columns of glass at its edges."""
+    patch, in_mask = _patch_px(cell, recipe), patch_box(cell, recipe)
     left, top, width, height = cv2.boundingRect(cut(masks.tissue, in_mask).astype(np.uint8))
     box = Box(left, top, width, height).moved(in_mask.left, in_mask.top).scaled(FEATURE_STRIDE_PX)
     # Tissue is in the central cell, so there is room on either side for what the network needs.
     box = box.grown(max(_LEAST_INPUT_PX - min(box.width, box.height), 0))
-    inside = box.moved(-window.left, -window.top).clipped(window.width, window.height)
-    return inside.moved(window.left, window.top)
+    inside = box.moved(-patch.left, -patch.top).clipped(patch.width, patch.height)
+    return inside.moved(patch.left, patch.top)
 
 
 def _around(boxes: Sequence[Box]) -> Box:
@@ -139,13 +139,13 @@ def _logits(network: Network, piece: _Piece) -> Floats:
                 logit_map[:height, :width],
                 _pooling(box.left, box.width, width),
             )
-            for box in piece.windows
+            for box in piece.patches
         ]
     )
 
 
 def _pooling(start_px: int, size_px: int, features: int) -> Floats:
-    """A window's weights along one axis of the map. It may start within a feature."""
+    """A patch's weights along one axis of the map. It may start within a feature."""
     start, places = start_px / _FEATURE_STRIDE_PX, np.arange(features)
     weights = np.maximum(np.minimum(places + 1, start + _features(size_px)) - np.maximum(places, start), 0)
     return np.asarray(weights / weights.sum())

@@ -1,4 +1,4 @@
-"""The ensembles of the `fast` recipe: small heads on one trunk."""
+"""The ensembles of the `fast` recipe: small heads on one backbone."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from models.base.arrays import Floats, Rgb
-from models.networks.embeddings import Describer
-from models.networks.patches import Progress, Windows, extract_windows
+from models.networks.embeddings import Embedder
+from models.networks.patches import Patches, Progress, extract_patches
 from models.networks.recipe import ENSEMBLE_CLASSES, Recipe
 from models.networks.regions import RegionSize
 from models.networks.runtime import Network, Runtime
@@ -20,8 +20,8 @@ _HEAD_BATCH = 2048
 
 
 @dataclass
-class SharedTrunk:
-    """The trunk takes RGB values from 0 to 255. The heads give windows x members x classes."""
+class SharedBackbone:
+    """The backbone takes RGB values from 0 to 255. The heads give patches x members x classes."""
 
     folder: Path
     recipe: Recipe
@@ -29,35 +29,35 @@ class SharedTrunk:
     region: RegionSize = field(default_factory=RegionSize)
     _networks: dict[tuple[str, tuple[int, ...]], Network] = field(default_factory=dict)
 
-    def trunk(self, region_px: int) -> Network:
+    def backbone(self, region_px: int) -> Network:
         side_px = region_px + 2 * self.recipe.context_px
         return self._network("trunk", (1, side_px, side_px, 3))
 
-    def features(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Windows, Floats]:
-        def extract(region_px: int) -> tuple[Windows, Floats]:
-            trunk = self.trunk(region_px)
+    def features(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Patches, Floats]:
+        def extract(region_px: int) -> tuple[Patches, Floats]:
+            backbone = self.backbone(region_px)
 
             def feature_map(pixels: Rgb) -> Floats:
-                return np.asarray(trunk(pixels[None])[0][0])
+                return np.asarray(backbone(pixels[None])[0][0])
 
-            return extract_windows(
+            return extract_patches(
                 level, masks, feature_map, self.recipe, progress, region_px, self.runtime.threads
             )
 
         return self.region.fitted(extract)
 
-    def score(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Windows, Scores]:
-        windows, features = self.features(level, masks, progress)
+    def score(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Patches, Scores]:
+        patches, features = self.features(level, masks, progress)
         if not len(features):
-            return windows, Scores.none()
+            return patches, Scores.none()
         batches = np.array_split(features, len(features) // _HEAD_BATCH + 1)
         heads = (self._network(name, (_HEAD_BATCH, features.shape[1])) for name in ENSEMBLE_CLASSES)
         detection, patterns = (np.concatenate([head(batch)[0] for batch in batches]) for head in heads)
-        return windows, Scores(detection[..., 1], patterns)
+        return patches, Scores(detection[..., 1], patterns)
 
     @cached_property
-    def describer(self) -> Describer:
-        return Describer.load(self.folder / "trunk.keras", self.recipe, self.runtime)
+    def embedder(self) -> Embedder:
+        return Embedder.load(self.folder / "trunk.keras", self.recipe, self.runtime)
 
     def _network(self, name: str, largest: tuple[int, ...]) -> Network:
         if (name, largest) not in self._networks:

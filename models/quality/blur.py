@@ -11,10 +11,10 @@ _SQUARE_PX = 128
 _LEAST_SHARPNESS = 0.6
 
 
-def blurred_share(windows: Sequence[Rgb]) -> float:
-    """Each window is judged by a square at its centre."""
-    start = (len(windows[0]) - _SQUARE_PX) // 2
-    squares = (window[start : start + _SQUARE_PX, start : start + _SQUARE_PX] for window in windows)
+def blurred_share(patches: Sequence[Rgb]) -> float:
+    """Each patch is judged by a square at its centre."""
+    start = (len(patches[0]) - _SQUARE_PX) // 2
+    squares = (patch[start : start + _SQUARE_PX, start : start + _SQUARE_PX] for patch in patches)
     return float(np.mean([sharpness(square) < _LEAST_SHARPNESS for square in squares]))
 
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
-from models.networks.patches import Windows
+from models.networks.patches import Patches
 from models.quality.blur import blurred_share
-from models.quality.patch_sample import Spots
+from models.quality.patch_sample import PatchSample
 from models.slide.morphology import dilate
 from models.slide.tissue import Segmentation
 
@@ -48,8 +48,8 @@ def _has_wrong_colour_space(tissue: Rgb) -> bool:
     return bool(chroma_as_green or overflowed)
 
 
-def require_judged(windows: Windows, masks: Segmentation) -> None:
-    if masks.area_mm2(windows.judged) < _LEAST_TISSUE_MM2:
+def require_judged(patches: Patches, masks: Segmentation) -> None:
+    if masks.area_mm2(patches.judged) < _LEAST_TISSUE_MM2:
         raise NotAssessableError("incomplete: the coarse levels show tissue that the graded level lacks")
 
 
@@ -66,9 +66,9 @@ def tissue_warnings(overview: Rgb, masks: Segmentation) -> list[str]:
     return warnings
 
 
-def spot_warnings(spots: Spots, unfamiliarity: float) -> list[str]:
+def patch_warnings(sampled: PatchSample, unfamiliarity: float) -> list[str]:
     warnings = []
-    if (share := blurred_share(spots.pixels)) > _MOST_BLURRED:
+    if (share := blurred_share(sampled.pixels)) > _MOST_BLURRED:
         warnings.append(
             f"Blur: about {round(share, 1):.0%} of the tissue is out of focus. Cancer may be missed there."
         )

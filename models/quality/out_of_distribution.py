@@ -1,4 +1,4 @@
-"""How far a slide's tissue lies from the training tissue, in the trunk's features."""
+"""How far a slide's tissue lies from the training tissue, in the backbone's features."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,39 +7,39 @@ from pathlib import Path
 import numpy as np
 
 from models.base.arrays import Floats, Ints
-from models.networks.embeddings import Description
+from models.networks.embeddings import Embeddings
 
 _RIDGE = 0.01
 
 
 @dataclass(frozen=True)
 class Reference:
-    """Training windows, with their labels."""
+    """Training patches, with their labels."""
 
-    windows: Description
+    patches: Embeddings
     labels: Ints
 
     @classmethod
     def load(cls, path: Path) -> "Reference":
         with np.load(path) as saved:
-            return cls(Description(saved["fine"], saved["deep"]), saved["labels"])
+            return cls(Embeddings(saved["fine"], saved["deep"]), saved["labels"])
 
     def save(self, path: Path) -> None:
-        fine, deep = (own.astype(np.float16) for own in (self.windows.fine, self.windows.deep))
+        fine, deep = (own.astype(np.float16) for own in (self.patches.fine, self.patches.deep))
         np.savez_compressed(path, fine=fine, deep=deep, labels=self.labels.astype(np.uint8))
 
-    def distance(self, windows: Description) -> float:
-        """The median window's Mahalanobis distance, as the geometric mean of both kinds of feature."""
+    def distance(self, patches: Embeddings) -> float:
+        """The median patch's Mahalanobis distance, as the geometric mean of both kinds of feature."""
         fine, deep = (
             np.median(np.linalg.norm((_evened(own) - centre) @ whitening, axis=1))
-            for own, (centre, whitening) in zip((windows.fine, windows.deep), self._spreads, strict=True)
+            for own, (centre, whitening) in zip((patches.fine, patches.deep), self._spreads, strict=True)
         )
         return float(np.sqrt(fine * deep))
 
     @cached_property
     def _spreads(self) -> list[tuple[Floats, Floats]]:
         spreads = []
-        for features in map(_evened, (self.windows.fine, self.windows.deep)):
+        for features in map(_evened, (self.patches.fine, self.patches.deep)):
             variances, axes = np.linalg.eigh(np.cov(features.T, ddof=0))
             spreads.append(
                 (features.mean(axis=0), axes / np.sqrt(variances + _RIDGE * variances.mean() + 1e-12))

@@ -24,7 +24,7 @@ _COMMITMENT_WAIT_S = (5, 3600)
 
 
 @dataclass(frozen=True)
-class Courier:
+class Sender:
     name: str
     settings: Settings
     folder: DataFolder

@@ -8,15 +8,15 @@ from sqlalchemy.orm import Session, lazyload
 
 from dicom_io.read.pyramid import are_different_patients
 from models.grading.findings import Status
-from plugin.store.schema import SETTLED, CaseRow, SlideRow, Standing, State
+from plugin.store.schema import SETTLED, CaseRow, CaseStatus, SlideRow, State
 
 # Cancer adds its grade, and every case its highest probability.
 _SUSPICION = {
-    Standing.CANCER: 10,
-    Standing.NOT_ASSESSED: 8,
-    Standing.UNDER_WAY: 6,
-    Standing.BENIGN: 2,
-    Standing.SKIPPED: 0,
+    CaseStatus.CANCER: 10,
+    CaseStatus.NOT_ASSESSED: 8,
+    CaseStatus.UNDER_WAY: 6,
+    CaseStatus.BENIGN: 2,
+    CaseStatus.SKIPPED: 0,
 }
 _FOR_A_DOUBT = 2
 
@@ -39,18 +39,18 @@ def derive(case: CaseRow, slides: Sequence[SlideRow]) -> None:
     case.is_under_way = any(one.state not in SETTLED for one in slides)
     case.has_conflict = are_different_patients([(one.patient_id, one.patient_name) for one in counted])
     if case.has_conflict:
-        case.standing = Standing.NOT_ASSESSED
+        case.standing = CaseStatus.NOT_ASSESSED
     elif Status.CANCER in statuses:
-        case.standing = Standing.CANCER
+        case.standing = CaseStatus.CANCER
     elif statuses - {Status.BENIGN} or case.deleted_series:
-        case.standing = Standing.NOT_ASSESSED
+        case.standing = CaseStatus.NOT_ASSESSED
     else:
         case.standing = (
-            Standing.UNDER_WAY if case.is_under_way else Standing.BENIGN if done else Standing.SKIPPED
+            CaseStatus.UNDER_WAY if case.is_under_way else CaseStatus.BENIGN if done else CaseStatus.SKIPPED
         )
     case.has_warning = any(one.has_warning for one in done)
     case.is_reviewed = bool(counted) and all(one.reviews for one in counted)
-    is_benign = case.standing == Standing.BENIGN
+    is_benign = case.standing == CaseStatus.BENIGN
     is_doubted = case.has_warning or any(
         one.is_uncertain or any(own.isup for own in one.reviews) for one in done
     )
@@ -58,7 +58,7 @@ def derive(case: CaseRow, slides: Sequence[SlideRow]) -> None:
     is_certain = is_benign and not is_doubted and len(models) == 1 and len(done) == len(slides)
     case.benign_under = models.pop() if is_certain else None
     highest = max(((one.isup or 0) + (one.cancer_probability or 0) * 0.99 for one in done), default=0)
-    case.suspicion = _SUSPICION[Standing(case.standing)] + _FOR_A_DOUBT * (is_benign and is_doubted)
+    case.suspicion = _SUSPICION[CaseStatus(case.standing)] + _FOR_A_DOUBT * (is_benign and is_doubted)
     case.suspicion += 0 if case.has_conflict else highest
     case.received_at = max(one.received_at for one in slides)
     texts = (

@@ -19,7 +19,7 @@ class State(StrEnum):
     SKIPPED = "skipped"
 
 
-class Standing(StrEnum):
+class CaseStatus(StrEnum):
     """Of a case."""
 
     CANCER = "cancer"
@@ -56,7 +56,7 @@ class CaseRow(Base):
     is_urgent: Mapped[bool] = mapped_column(default=False)
     deleted_series: Mapped[list[str]] = mapped_column(JSON, default=list)  # they count as not assessed
     # The rest follows from its slides, and is here for the worklist's speed.
-    standing: Mapped[str] = mapped_column(default=Standing.UNDER_WAY)
+    standing: Mapped[str] = mapped_column(default=CaseStatus.UNDER_WAY)
     suspicion: Mapped[float] = mapped_column(default=0)
     received_at: Mapped[float] = mapped_column(default=0, index=True)
     is_under_way: Mapped[bool] = mapped_column(default=True)

@@ -10,17 +10,17 @@ from sqlalchemy.orm import selectinload
 from plugin.store.case_status import searchable
 from plugin.store.cases import WHOLE_CASE
 from plugin.store.database import Transactions
-from plugin.store.schema import CaseRow, SlideRow, Standing
+from plugin.store.schema import CaseRow, CaseStatus, SlideRow
 
 LIKELY_BENIGN = "likely_benign"
 FILTERS: dict[str, tuple[str, ColumnElement[bool]]] = {
-    "cancer": ("Cancer", CaseRow.standing == Standing.CANCER),
-    "not_assessed": ("Not assessed", CaseRow.standing == Standing.NOT_ASSESSED),
+    "cancer": ("Cancer", CaseRow.standing == CaseStatus.CANCER),
+    "not_assessed": ("Not assessed", CaseRow.standing == CaseStatus.NOT_ASSESSED),
     "warning": ("With a warning", CaseRow.has_warning.is_(True)),
     "under_way": ("Under way", CaseRow.is_under_way.is_(True)),
     "ungraded": (
         "Not graded by a pathologist",
-        ~CaseRow.is_reviewed & (CaseRow.standing != Standing.SKIPPED),
+        ~CaseRow.is_reviewed & (CaseRow.standing != CaseStatus.SKIPPED),
     ),
     "skipped": ("With a skipped slide", CaseRow.id.in_(select(SlideRow.case_id).filter_by(state="skipped"))),
 }

@@ -1,4 +1,4 @@
-"""`explain`: a slide's windows among the training tissue's, and the pixels behind one region's scores."""
+"""`explain`: a slide's patches among the training tissue's, and the pixels behind one region's scores."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ from models.networks.patches import Progress, read_region
 from models.networks.recipe import FEATURE_STRIDE_PX
 from models.quality.checks import require_judged, require_tissue
 from models.quality.out_of_distribution import Reference
-from models.quality.patch_sample import Spots
+from models.quality.patch_sample import PatchSample
 from models.slide.levels import Box, Level, grading_level, tiles
 from models.slide.morphology import cut
 from models.slide.reading import read_overview
@@ -30,14 +30,14 @@ from training.explain.relevance import relevance_map
 from training.fit.networks.inception import Inception
 
 EXPLANATION_PAGE = "explanation.html"
-_EMBEDDED_WINDOWS = 300
+_EMBEDDED_PATCHES = 300
 _DEFAULT_SIDE_MM, _LARGEST_SIDE_MM = 0.5, 2.0
 _LABEL_COLOURS = {1: "#009e73", 2: "#b0a090", 3: "#e6b800", 4: "#e61e1e", 5: "#6e1478"}
 
 
 @dataclass(frozen=True)
 class _Relevance:
-    box: Box  # in the segmentation's pixels: whole windows, and what the trunk sees around them
+    box: Box  # in the segmentation's pixels: whole patches, and what the backbone sees around them
     pixels: Rgb
     values: Floats
     probabilities: list[float]
@@ -53,18 +53,18 @@ def write_explanation(
         masks = segment(overview, recipe.mask_um_per_px)
         require_tissue(overview, masks)
         region = _checked_box(region_mm, masks) if region_mm else None
-        windows, scores = model.ensembles.score(level, masks, lambda done: progress(0.5 * done))
-        require_judged(windows, masks)
+        patches, scores = model.ensembles.score(level, masks, lambda done: progress(0.5 * done))
+        require_judged(patches, masks)
         cancer = scores.cancer.mean(axis=1)
-        spots = Spots.read(level, masks, windows, recipe, _EMBEDDED_WINDOWS)
+        sampled = PatchSample.read(level, masks, patches, recipe, _EMBEDDED_PATCHES)
         if region is None:
-            row, column = windows.cells[spots.numbers[cancer[spots.numbers].argmax()]].tolist()
+            row, column = patches.cells[sampled.numbers[cancer[sampled.numbers].argmax()]].tolist()
             margin = round(_DEFAULT_SIDE_MM * 500 / masks.um_per_px - recipe.cell_side / 2)
             region = Box(column, row, 1, 1).scaled(recipe.cell_side).grown(margin)
         relevance = _relevance(level, masks, region, model, lambda done: progress(0.5 + 0.4 * done))
-    features = model.ensembles.describer(spots.pixels, spots.tissue).deep
+    features = model.ensembles.embedder(sampled.pixels, sampled.tissue).deep
     figures = {
-        "tsne": _tsne(features, cancer[spots.numbers], model.reference),
+        "tsne": _tsne(features, cancer[sampled.numbers], model.reference),
         "relevance": _relevance_figure(overview, relevance, masks.um_per_px / 1000),
     }
     out.mkdir(parents=True, exist_ok=True)
@@ -102,43 +102,43 @@ def _checked_box(region_mm: tuple[float, ...], masks: Segmentation) -> Box:
 def _relevance(
     level: Level, masks: Segmentation, region: Box, model: Model, progress: Progress
 ) -> _Relevance:
-    """Windows side by side cover the region. Each hands down its probability times its share of tissue."""
+    """Patches side by side cover the region. Each hands down its probability times its share of tissue."""
     recipe = model.manifest.recipe
     side, context = math.ceil(recipe.window_px / FEATURE_STRIDE_PX), recipe.context_px // FEATURE_STRIDE_PX
     grid = tiles(math.ceil(region.width / side), math.ceil(region.height / side), 1)
     box = Box(region.left, region.top, (grid[-1].left + 1) * side, (grid[-1].top + 1) * side).grown(context)
     pixels, tissue = read_region(level, box, masks), cut(masks.tissue, box)
-    windows = [one.scaled(side).moved(context, context) for one in grid]
-    windows = [one for one in windows if tissue[one.slices].any()]
+    patches = [one.scaled(side).moved(context, context) for one in grid]
+    patches = [one for one in patches if tissue[one.slices].any()]
     detectors = 1 if recipe.shared_trunk else recipe.members
-    values, probabilities = np.zeros(pixels.shape[:2], np.float32), np.zeros(len(windows))
-    for done, (trunk, head) in enumerate(_detectors(model)):
-        for number, window in enumerate(windows):
-            seen = window.grown(context).scaled(FEATURE_STRIDE_PX)
+    values, probabilities = np.zeros(pixels.shape[:2], np.float32), np.zeros(len(patches))
+    for done, (backbone, head) in enumerate(_detectors(model)):
+        for number, patch in enumerate(patches):
+            seen = patch.grown(context).scaled(FEATURE_STRIDE_PX)
             seen = Box(seen.left, seen.top, *[recipe.window_px + 2 * recipe.context_px] * 2)
             pooling = (
-                np.pad(tissue[window.slices], context).astype(np.float32) if recipe.shared_trunk else None
+                np.pad(tissue[patch.slices], context).astype(np.float32) if recipe.shared_trunk else None
             )
-            probability, own = relevance_map(trunk, head, pixels[seen.slices], pooling)
-            weight = tissue[window.slices].mean() / detectors
+            probability, own = relevance_map(backbone, head, pixels[seen.slices], pooling)
+            weight = tissue[patch.slices].mean() / detectors
             values[seen.slices] += weight * own
             probabilities[number] += weight * probability
-            progress((done + (number + 1) / len(windows)) / detectors)
+            progress((done + (number + 1) / len(patches)) / detectors)
     return _Relevance(box, pixels, values, probabilities.tolist())
 
 
 def _detectors(model: Model) -> Iterator[tuple[keras.Model, keras.Model]]:
-    """Each trunk that looks for cancer, with the head that takes the mean of its feature map."""
+    """Each backbone that looks for cancer, with the head that takes the mean of its feature map."""
     folder, recipe = model.ensembles.folder, model.manifest.recipe
     if recipe.shared_trunk:
         yield load_model(folder / "trunk.keras"), load_model(folder / "detection.keras")
     else:
         members = (Inception.load(folder / name) for name in recipe.member_files("detection"))
-        yield from ((member.trunk, member.head) for member in members)
+        yield from ((member.backbone, member.head) for member in members)
 
 
 def _tsne(features: Floats, cancer: Floats, reference: Reference) -> Figure:
-    together = np.vstack([reference.windows.deep, features]).astype(np.float32)
+    together = np.vstack([reference.patches.deep, features]).astype(np.float32)
     perplexity = min(30, (len(together) - 1) / 3)
     points = TSNE(perplexity=perplexity, metric="cosine", init="random", random_state=0).fit_transform(
         together
@@ -154,7 +154,7 @@ def _tsne(features: Floats, cancer: Floats, reference: Reference) -> Figure:
     dots = axes.scatter(
         own[:, 0], own[:, 1], c=cancer, cmap="Greys", vmin=0, vmax=1, marker="D", s=20, edgecolors="#1f6fb2"
     )
-    figure.colorbar(dots, label="This slide's windows (diamonds): probability of cancer", shrink=0.8)
+    figure.colorbar(dots, label="This slide's patches (diamonds): probability of cancer", shrink=0.8)
     figure.legend(loc="outside lower center", ncols=3, frameon=False, markerscale=2)
     axes.set_axis_off()
     return figure

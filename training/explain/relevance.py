@@ -1,4 +1,4 @@
-"""Deep Taylor decomposition (Montavon et al. 2017): which pixels a window's cancer probability is owed to.
+"""Deep Taylor decomposition (Montavon et al. 2017): which pixels a patch's cancer probability is owed to.
 
 Each layer gets a gradient that hands relevance down instead: by the z+ rule, and the zB rule at the pixels.
 """
@@ -28,13 +28,13 @@ _ROUTING = (layers.ZeroPadding2D, layers.Concatenate, layers.MaxPooling2D)  # th
 
 
 def relevance_map(
-    trunk: keras.Model, head: keras.Model, pixels: Rgb, pooling: Floats | None
+    backbone: keras.Model, head: keras.Model, pixels: Rgb, pooling: Floats | None
 ) -> tuple[float, Floats]:
     """The probability, and each pixel's part of it. `pooling` weighs the feature map; None takes it all."""
     inputs = tf.constant(pixels[None], tf.float32)
     with tf.GradientTape() as tape:
         tape.watch(inputs)
-        features = walk(trunk, inputs, _Rules(trunk).visit)
+        features = walk(backbone, inputs, _Rules(backbone).visit)
     weights = np.ones(features.shape[1:3], np.float32) if pooling is None else pooling
     weighted = features * (weights / weights.sum())[..., None].astype(np.float32)
     pooled = tf.reduce_sum(weighted, (1, 2))
@@ -42,7 +42,7 @@ def relevance_map(
         head_tape.watch(pooled)
         probabilities = head(pooled, training=False)
         log_odds = tf.reduce_mean(tf.math.log(probabilities + 1e-30) * [-1.0, 1.0])
-    # The head is taken as linear around this window.
+    # The head is taken as linear around this patch.
     parts = tf.nn.relu(weighted * head_tape.gradient(log_odds, pooled))
     probability = float(tf.reduce_mean(probabilities[..., 1]))
     relevance = tape.gradient(features, inputs, tf.math.divide_no_nan(parts, tf.reduce_sum(parts)))
@@ -50,7 +50,7 @@ def relevance_map(
 
 
 class _Rules:
-    def __init__(self, trunk: keras.Model) -> None:
+    def __init__(self, backbone: keras.Model) -> None:
         """A first walk finds each convolution's normalisation, which can turn its sign."""
         self._signs: dict[int, Any] = {}
         self._first: Any = None
@@ -67,7 +67,7 @@ class _Rules:
             makers[id(output)] = layer, output
             return output
 
-        walk(trunk, keras.Input(trunk.inputs[0].shape[1:]), note)
+        walk(backbone, keras.Input(backbone.inputs[0].shape[1:]), note)
 
     def visit(self, layer: Any, inputs: Any, **options: Any) -> Any:
         if isinstance(layer, _ROUTING):
@@ -91,7 +91,7 @@ class _Rules:
             return lambda inputs, relevance: _share(lambda part: layer(tf.nn.relu(part)), inputs, relevance)
         if not isinstance(layer, layers.Conv2D):
             raise TrainingError(
-                f"this model's trunk has {type(layer).__name__} layers, for which there is no rule"
+                f"this model's backbone has {type(layer).__name__} layers, for which there is no rule"
             )
         kernel = layer.kernel * self._signs.get(id(layer), 1)
         above, below = tf.nn.relu(kernel), -tf.nn.relu(-kernel)

@@ -69,13 +69,13 @@ def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: flo
             cores.append((one.fold, one.sample.source, row))
         else:
             fields += card_figures.field_rows(one)
-        is_large = one.windows.judged.sum() * (run.recipe.mask_um_per_px / 1000) ** 2 >= _LEAST_TYPICAL_MM2
+        is_large = one.patches.judged.sum() * (run.recipe.mask_um_per_px / 1000) ** 2 >= _LEAST_TYPICAL_MM2
         title = f"{'Cores' if one.sample.is_core else 'Fields'}, {one.sample.source}"
         patient = one.sample.patient or one.sample.name
         distances.append(_Distance(one.fold, title, patient, is_large, one.distance))
         if (benign := _clear_of_cancer(one, run.recipe)).any():
             probability = judge(
-                replace(one, windows=one.windows.only(benign), scores=one.scores[benign])
+                replace(one, patches=one.patches.only(benign), scores=one.scores[benign])
             ).cancer_probability
             alarms.append((title, patient, (probability or 0) >= shipped_threshold))
     composites = [
@@ -113,11 +113,11 @@ def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: flo
 
 
 def _clear_of_cancer(one: HeldOut, recipe: Recipe) -> Mask:
-    """The benign windows of a benign sample, or those of a field that reach no tissue with another label."""
+    """The benign patches of a benign sample, or those of a field that reach no tissue with another label."""
     benign: Mask = one.labels == Label.BENIGN
     if benign.all() or not benign.any() or one.sample.is_core:
         return benign & (one.sample.label == Label.BENIGN or benign.all())
-    distances, _ = KDTree(one.windows.cells[~benign]).query(one.windows.cells, p=np.inf)
+    distances, _ = KDTree(one.patches.cells[~benign]).query(one.patches.cells, p=np.inf)
     return np.asarray(distances > recipe.window_px / recipe.stride_px / 2)
 
 

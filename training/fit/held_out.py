@@ -1,4 +1,4 @@
-"""Window scores of a sample from networks that never saw its patient."""
+"""Patch scores of a sample from networks that never saw its patient."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,11 +7,11 @@ import numpy as np
 
 from models.base.arrays import Ints
 from models.networks.ensembles import Ensembles
-from models.networks.patches import Windows
+from models.networks.patches import Patches
 from models.networks.recipe import Recipe
 from models.networks.scores import Scores
 from models.quality.out_of_distribution import Reference
-from models.quality.patch_sample import Spots
+from models.quality.patch_sample import PatchSample
 from models.slide.levels import COARSEST_GRADED_UM, grading_level
 from training.data.annotations.label_maps import label_map
 from training.data.labels import Label
@@ -25,9 +25,9 @@ _LEAST_PURITY = 0.8
 class HeldOut:
     sample: Sample
     fold: int
-    windows: Windows
+    patches: Patches
     scores: Scores
-    labels: Ints  # of each window's central cell
+    labels: Ints  # of each patch's central cell
     is_located: bool  # by an annotation
     distance: float  # from the other folds' tissue
 
@@ -36,12 +36,12 @@ class HeldOut:
         if not path.stat().st_size:
             return None
         with np.load(path) as saved:
-            windows = Windows(saved["cells"], saved["judged"], int(saved["cell_side"]))
+            patches = Patches(saved["cells"], saved["judged"], int(saved["cell_side"]))
             scores = Scores(saved["cancer"], saved["patterns"])
             return cls(
                 sample,
                 fold,
-                windows,
+                patches,
                 scores,
                 saved["labels"],
                 bool(saved["is_located"]),
@@ -64,21 +64,21 @@ def save_held_out(
         if min(level.spacing.coarser_um for level in slide.levels) > COARSEST_GRADED_UM and alteration:
             return path.touch()
         level, found = grading_level(slide.levels), label_map(sample, slide, recipe.mask_um_per_px)
-        windows, scores = ensembles.score(level, found.masks, lambda done: None)
-        if not len(windows.cells):
+        patches, scores = ensembles.score(level, found.masks, lambda done: None)
+        if not len(patches.cells):
             return path.touch()
-        spots = Spots.read(level, found.masks, windows, recipe)
-    shares = np.stack([windows.total(found.labels == label) for label in Label]) / windows.total(
-        windows.judged
+        sampled = PatchSample.read(level, found.masks, patches, recipe)
+    shares = np.stack([patches.total(found.labels == label) for label in Label]) / patches.total(
+        patches.judged
     )
     return np.savez_compressed(
         path,
-        cells=windows.cells,
-        judged=windows.judged,
-        cell_side=windows.cell_side,
+        cells=patches.cells,
+        judged=patches.judged,
+        cell_side=patches.cell_side,
         cancer=scores.cancer,
         patterns=scores.patterns,
         labels=np.where(shares.max(axis=0) >= _LEAST_PURITY, shares.argmax(axis=0), Label.UNKNOWN),
         is_located=found.is_located,
-        distance=reference.distance(ensembles.describer(spots.pixels, spots.tissue)),
+        distance=reference.distance(ensembles.embedder(sampled.pixels, sampled.tissue)),
     )

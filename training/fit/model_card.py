@@ -35,7 +35,7 @@ def model_card(manifest: Manifest, figures: Sequence[Figure], notes: str) -> str
         for kind, labels in training["samples"].items()
     )
     start = f"`{manifest.recipe.first_weights}`"
-    networks = f"heads on a trunk fine-tuned from {start}"
+    networks = f"heads on a backbone fine-tuned from {start}"
     if not manifest.recipe.shared_trunk:
         in_folds = manifest.recipe.fold_members
         networks = f"Inception V3 networks ({in_folds} in each fold) that started from {start} weights"

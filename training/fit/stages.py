@@ -9,7 +9,7 @@ import numpy as np
 
 from models.base.files import new_file, new_folder
 from models.bundle import REFERENCE_FILE
-from models.networks.embeddings import Description
+from models.networks.embeddings import Embeddings
 from models.networks.ensembles import load_ensembles
 from models.networks.keras_runtime import KerasRuntime, gpu_name
 from models.networks.patches import Progress
@@ -18,13 +18,13 @@ from models.networks.runtime import Precision
 from models.quality.out_of_distribution import Reference
 from training.data.sample import Sample
 from training.fit.held_out import save_held_out
-from training.fit.networks.backbones import preset_trunk
+from training.fit.networks.backbones import preset_backbone
 from training.fit.networks.patches import PatchSet, cut_patches
 from training.fit.networks.sampler import Sampler
 from training.fit.networks.separate_training import train_member
 from training.fit.networks.shared_training import fine_tune, fit_members
 
-_TRUNK_SHARE = 0.85  # of the time for a trunk and its heads
+_BACKBONE_SHARE = 0.85  # of the time for a backbone and its heads
 _LEAST_REFERENCE_TISSUE = 0.3
 
 
@@ -39,13 +39,13 @@ def shared_ensembles(
 ) -> None:
     rng, sampler = _seeded(seed, folder.name), Sampler(sets)
     keras.utils.set_random_seed(int(rng.integers(2**31)))
-    trunk = preset_trunk(recipe.first_weights)
-    fine_tune(trunk, sampler, recipe, rng, lambda done: progress(_TRUNK_SHARE * done))
+    backbone = preset_backbone(recipe.first_weights)
+    fine_tune(backbone, sampler, recipe, rng, lambda done: progress(_BACKBONE_SHARE * done))
     heads = fit_members(
-        trunk, sampler, recipe, rng, lambda done: progress(1 - (1 - _TRUNK_SHARE) * (1 - done))
+        backbone, sampler, recipe, rng, lambda done: progress(1 - (1 - _BACKBONE_SHARE) * (1 - done))
     )
     with new_folder(folder) as draft:
-        for name, network in zip(recipe.network_files, (trunk, *heads), strict=True):
+        for name, network in zip(recipe.network_files, (backbone, *heads), strict=True):
             network.save(draft / name)
 
 
@@ -73,12 +73,12 @@ def reference(sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: Path,
     for done, batch in enumerate(Sampler(sets).batches(count, recipe.batch_size, recipe.window_px, rng), 1):
         shares = batch.tissue.mean(axis=(1, 2))
         kept = shares >= min(_LEAST_REFERENCE_TISSUE, shares.max())
-        parts.append(ensembles.describer(list(batch.pixels[kept]), list(batch.tissue[kept])))
+        parts.append(ensembles.embedder(list(batch.pixels[kept]), list(batch.tissue[kept])))
         labels.append(batch.labels[kept])
         progress(done / count)
     with new_file(folder / REFERENCE_FILE) as draft:
-        windows = Description(np.vstack([one.fine for one in parts]), np.vstack([one.deep for one in parts]))
-        Reference(windows, np.concatenate(labels)).save(draft)
+        patches = Embeddings(np.vstack([one.fine for one in parts]), np.vstack([one.deep for one in parts]))
+        Reference(patches, np.concatenate(labels)).save(draft)
 
 
 def score(

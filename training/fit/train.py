@@ -15,7 +15,7 @@ from training.data.seen import Seen
 from training.fit.cross_validation import cross_validate
 from training.fit.destination import check_new_bundle
 from training.fit.model_card import MODEL_CARD_FILE, count_samples, model_card
-from training.fit.networks.backbones import context_px, preset_trunk
+from training.fit.networks.backbones import context_px, preset_backbone
 from training.fit.networks.separate_training import first_weights
 from training.fit.run import Run
 from training.fit.trees.boosting import fit_threshold, fit_trees
@@ -80,6 +80,6 @@ def train_bundle(run: Run, out: Path, name: str, notes: str, warn: Callable[[str
 def _with_tried_weights(recipe: Recipe) -> Recipe:
     """Weights that cannot be had stop the run at once, not after the patches are cut."""
     if recipe.shared_trunk:
-        return recipe.model_copy(update={"context_px": context_px(preset_trunk(recipe.first_weights))})
+        return recipe.model_copy(update={"context_px": context_px(preset_backbone(recipe.first_weights))})
     first_weights(recipe)
     return recipe

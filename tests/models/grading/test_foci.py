@@ -4,7 +4,7 @@ from tests.models.test_case import core
 
 from models.grading.foci import find_foci, with_gaps
 from models.grading.heat_maps import HeatMaps
-from models.networks.patches import Windows
+from models.networks.patches import Patches
 from models.networks.recipe import FAST
 from models.slide.cores import find_cores
 
@@ -19,11 +19,11 @@ def test_gaps_are_measured_along_the_core_across_its_fragments(turns):
     tissue[:16] = tissue[64:] = False
     heat = 0.7 * (abs(x_mm - 1.5) < 0.5) + 0.95 * (abs(x_mm - 12.5) < 0.5)
     tissue, heat = np.rot90(tissue, turns), np.rot90(heat, turns)
-    windows = Windows.on_all(tissue, FAST)
-    cancer = windows.total(heat) / windows.total(tissue)
+    patches = Patches.on_all(tissue, FAST)
+    cancer = patches.total(heat) / patches.total(tissue)
     found = core(1, 2, 12)
     outlines = find_foci(
-        HeatMaps(windows, np.tile(cancer[:, None], 4), 14.4), find_cores(tissue, 14.4), [found]
+        HeatMaps(patches, np.tile(cancer[:, None], 4), 14.4), find_cores(tissue, 14.4), [found]
     )
 
     assert [one.focus.probability for one in outlines] == pytest.approx([0.95, 0.7], abs=0.01)

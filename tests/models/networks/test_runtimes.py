@@ -19,13 +19,13 @@ from models.networks.openvino_graph import ops, ov
 from models.networks.openvino_runtime import OpenVinoRuntime
 from models.networks.regions import RegionSize, plan_regions
 from models.networks.runtime import Precision
-from models.networks.shared_backbone import SharedTrunk
+from models.networks.shared_backbone import SharedBackbone
 from models.slide.reading import read_overview
 from models.slide.tissue import segment
 from tests.support import small_drawing
 
 RECIPE = Bundle.open(STARTER_BUNDLE).manifest.recipe
-TRUNK = STARTER_BUNDLE / "trunk.keras"
+BACKBONE = STARTER_BUNDLE / "trunk.keras"
 SLIDE = as_pyramid(small_drawing())
 MASKS = segment(read_overview(SLIDE, 14.4), 14.4)
 EXACT = OpenVinoRuntime(Precision.FLOAT32)
@@ -33,7 +33,7 @@ AS_ON_A_GPU = replace(KerasRuntime.on_gpu("CPU", Precision.FLOAT32), threads=2)
 
 
 def scores(runtime, region_px=1536):
-    _, said = SharedTrunk(STARTER_BUNDLE, RECIPE, runtime, RegionSize(region_px)).score(
+    _, said = SharedBackbone(STARTER_BUNDLE, RECIPE, runtime, RegionSize(region_px)).score(
         SLIDE[0], MASKS, print
     )
     return np.dstack([said.cancer, said.patterns])
@@ -47,8 +47,8 @@ def expected():
 
 
 @pytest.fixture(scope="module")
-def trunks():
-    return [one.load(TRUNK, (1, 512, 512, 3)) for one in (EXACT, OpenVinoRuntime(emulates_bfloat16=True))]
+def backbones():
+    return [one.load(BACKBONE, (1, 512, 512, 3)) for one in (EXACT, OpenVinoRuntime(emulates_bfloat16=True))]
 
 
 @pytest.mark.parametrize("region_px", [1536, 256])
@@ -64,13 +64,13 @@ def test_sixteen_bits_stay_near(expected):
 
 
 @pytest.mark.parametrize("side_px", range(496, 513, 2))
-def test_sixteen_bits_stay_near_on_odd_and_even_sides(side_px, trunks):
+def test_sixteen_bits_stay_near_on_odd_and_even_sides(side_px, backbones):
     batch = np.tile(small_drawing(), (2, 2, 1))[None, :side_px, :512]
-    (exact,), (rounded,) = (trunk(batch) for trunk in trunks)
+    (exact,), (rounded,) = (backbone(batch) for backbone in backbones)
     assert np.abs(rounded - exact).mean() < 0.1 * exact.mean()
 
 
-def test_a_network_that_is_wrong_in_bfloat16_runs_in_float32(monkeypatch, caplog, trunks):
+def test_a_network_that_is_wrong_in_bfloat16_runs_in_float32(monkeypatch, caplog, backbones):
     def compile_faultily(runtime, graph, precision, sound=OpenVinoRuntime._compile):
         if precision == "bf16":
             graph = ov.Model([ops.negative(graph.get_result().input_value(0))], graph.get_parameters())
@@ -80,7 +80,7 @@ def test_a_network_that_is_wrong_in_bfloat16_runs_in_float32(monkeypatch, caplog
     monkeypatch.setattr(ov.Core, "get_property", lambda *names: ["BF16"])
     batch, runtime = small_drawing()[None, 200:328, 200:328], OpenVinoRuntime()
     assert "bfloat16" in runtime.device
-    np.testing.assert_array_equal(runtime.load(TRUNK, batch.shape)(batch), trunks[0](batch))
+    np.testing.assert_array_equal(runtime.load(BACKBONE, batch.shape)(batch), backbones[0](batch))
     assert "float32" in runtime.device
     assert "wrong numbers in bfloat16" in caplog.text
 
@@ -153,7 +153,7 @@ def test_on_a_processor_neither_tensorflow_nor_telemetry_is_loaded():
 
 def test_a_network_has_run_once_before_threads_can_share_it():
     """Two first calls at once can deadlock in OpenVINO's bindings, too rarely for a test to wait for."""
-    network = OpenVinoRuntime().load(TRUNK, (1, 256, 256, 3))
+    network = OpenVinoRuntime().load(BACKBONE, (1, 256, 256, 3))
     assert network._idle.get_nowait().get_output_tensor().size > 0
 
 

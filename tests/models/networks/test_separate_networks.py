@@ -1,4 +1,4 @@
-"""The `paper` recipe's windows, which share what they overlap in."""
+"""The `paper` recipe's patches, which share what they overlap in."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from conformance.phantom import as_pyramid, draw_core
 from models.networks.openvino_runtime import OpenVinoRuntime
-from models.networks.patches import read_windows
+from models.networks.patches import read_patches
 from models.networks.recipe import PAPER
 from models.networks.regions import RegionSize
 from models.networks.runtime import Precision
@@ -29,28 +29,30 @@ def save_any_network(path, classes):
 
 
 @pytest.mark.long
-def test_a_lone_window_gets_what_keras_gives_it(tmp_path):
+def test_a_lone_patch_gets_what_keras_gives_it(tmp_path):
     keras.utils.set_random_seed(0)
     slide = as_pyramid(draw_core([0, 5], 0.5)[500:1100, :900])
     masks, member = segment(read_overview(slide, 14.4), 14.4), Inception.build(3)
     masks = replace(masks, tissue=np.ones_like(masks.tissue))
-    window = read_windows(slide[0], Box(1, 0, 1, 1), masks, RECIPE)[None, 147:].astype("float32")
-    for layer in member.trunk.layers:  # random weights give every picture the same features, until normalised
+    patch = read_patches(slide[0], Box(1, 0, 1, 1), masks, RECIPE)[None, 147:].astype("float32")
+    for (
+        layer
+    ) in member.backbone.layers:  # random weights give every picture the same features, until normalised
         layer.momentum = 0
-    member.trunk([window], training=True)
-    expected = member.head(np.mean(member.trunk.predict_on_batch([window]), axis=(1, 2)))
+    member.backbone([patch], training=True)
+    expected = member.head(np.mean(member.backbone.predict_on_batch([patch]), axis=(1, 2)))
     member.save(tmp_path / "pattern-01.keras")
     save_any_network(tmp_path / "detection-01.keras", 2)
     loaded = Inception.load(tmp_path / "pattern-01.keras")
     assert loaded.head.get_weights()[0].tolist() == member.head.get_weights()[0].tolist()
 
-    windows, said = SeparateNetworks(tmp_path, RECIPE, EXACT, RegionSize(304)).score(slide[0], masks, print)
-    assert windows.cells[1].tolist() == [0, 1]
+    patches, said = SeparateNetworks(tmp_path, RECIPE, EXACT, RegionSize(304)).score(slide[0], masks, print)
+    assert patches.cells[1].tolist() == [0, 1]
     np.testing.assert_allclose(said.patterns[1], expected, atol=2e-3)
 
 
 @pytest.mark.parametrize("region_px", [304, 1536])
-def test_windows_stay_in_place_and_leave_out_the_glass(tmp_path, region_px):
+def test_patches_stay_in_place_and_leave_out_the_glass(tmp_path, region_px):
     """A network with Inception's geometry says how red its pixels are; the tissue reddens along both axes."""
     pixels = keras.Input((None, None, 3))
     logits = keras.layers.Conv2D(2, 75, 32, use_bias=False)
@@ -69,9 +71,9 @@ def test_windows_stay_in_place_and_leave_out_the_glass(tmp_path, region_px):
     save_any_network(tmp_path / "pattern-01.keras", 3)
 
     networks = SeparateNetworks(tmp_path, RECIPE, EXACT, RegionSize(region_px))
-    windows, said = networks.score(as_pyramid(picture)[0], masks, lambda done: None)
+    patches, said = networks.score(as_pyramid(picture)[0], masks, lambda done: None)
 
-    assert (windows.judged == masks.tissue).all()
-    squares = [np.s_[max(y - 147, 0) : y + 451, max(x - 147, 0) : x + 451] for y, x in windows.cells * 304]
+    assert (patches.judged == masks.tissue).all()
+    squares = [np.s_[max(y - 147, 0) : y + 451, max(x - 147, 0) : x + 451] for y, x in patches.cells * 304]
     expected = [red[square][tissue[square]].mean() for square in squares]
     np.testing.assert_allclose(100 * logit(said.cancer[:, 0]), expected, atol=2)

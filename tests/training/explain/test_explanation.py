@@ -10,13 +10,13 @@ from training.explain.relevance import relevance_map
 from training.fit.networks.inception import Inception
 
 
-def test_relevance_is_conserved_and_lies_on_the_tissue_of_its_window():
-    trunk, head = (load_model(STARTER_BUNDLE / f"{name}.keras") for name in ("trunk", "detection"))
+def test_relevance_is_conserved_and_lies_on_the_tissue_of_its_patch():
+    backbone, head = (load_model(STARTER_BUNDLE / f"{name}.keras") for name in ("trunk", "detection"))
     pixels = draw_tissue(4, 640, 416, np.random.default_rng(0))
     pooling = np.zeros((26, 40), np.float32)
     pooling[7:19, 7:19] = 1
-    probability, relevance = relevance_map(trunk, head, pixels, pooling)
-    features = trunk(pixels[None].astype(np.float32))[:, 7:19, 7:19]
+    probability, relevance = relevance_map(backbone, head, pixels, pooling)
+    features = backbone(pixels[None].astype(np.float32))[:, 7:19, 7:19]
     assert probability == pytest.approx(np.mean(head(np.mean(features, axis=(1, 2)))[..., 1]), rel=1e-3)
     assert relevance.sum() == pytest.approx(probability, rel=0.01)
     assert relevance.min() >= -1e-9
@@ -28,7 +28,7 @@ def test_relevance_is_conserved_through_inception():
     keras.utils.set_random_seed(0)
     network = Inception.build(2)
     probability, relevance = relevance_map(
-        network.trunk, network.head, draw_tissue(3, 299, 299, np.random.default_rng(0)), None
+        network.backbone, network.head, draw_tissue(3, 299, 299, np.random.default_rng(0)), None
     )
     assert relevance.sum() == pytest.approx(probability, rel=0.01)
 
@@ -47,5 +47,5 @@ def test_the_command_draws_a_chosen_region(tmp_path):
     }
     total = np.load(tmp_path / "out/relevance.npy").sum()
     page = (tmp_path / "out/explanation.html").read_text("utf-8")
-    assert "2 windows cover" in page
+    assert "2 patches cover" in page
     assert float(page.split("These add up to ")[1].split(",")[0]) == pytest.approx(total, abs=0.01)

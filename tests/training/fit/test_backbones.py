@@ -9,7 +9,7 @@ import pytest
 from keras_hub import models
 
 from training.data.labels import TrainingError
-from training.fit.networks.backbones import context_px, preset_trunk
+from training.fit.networks.backbones import context_px, preset_backbone
 
 FAMILIES = {
     "resnet": lambda: models.ResNetBackbone(
@@ -42,13 +42,13 @@ def as_preset(backbone, folder):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_a_preset_becomes_a_plain_trunk_that_sees_no_further_than_its_context(tmp_path, family):
+def test_a_preset_becomes_a_plain_backbone_that_sees_no_further_than_its_context(tmp_path, family):
     keras.utils.set_random_seed(0)
-    trunk = preset_trunk(as_preset(FAMILIES[family](), tmp_path))
-    assert "keras_hub" not in json.dumps(keras.saving.serialize_keras_object(trunk))
-    context = context_px(trunk)
+    backbone = preset_backbone(as_preset(FAMILIES[family](), tmp_path))
+    assert "keras_hub" not in json.dumps(keras.saving.serialize_keras_object(backbone))
+    context = context_px(backbone)
     pixels = np.random.default_rng(0).uniform(0, 255, (1, 144, 2 * context + 400, 3)).astype(np.float32)
-    whole, part = (trunk.predict_on_batch(own) for own in (pixels, pixels[:, :, 160:]))
+    whole, part = (backbone.predict_on_batch(own) for own in (pixels, pixels[:, :, 160:]))
     assert whole.shape[1] == 9
     np.testing.assert_allclose(
         part[:, :, context // 16 :], whole[:, :, 10 + context // 16 :], atol=2e-3 * np.abs(whole).max()
@@ -57,12 +57,12 @@ def test_a_preset_becomes_a_plain_trunk_that_sees_no_further_than_its_context(tm
 
 def test_the_copy_computes_what_the_preset_does(tmp_path):
     backbone = models.ResNetBackbone([64], [7], [64, 16, 16], [2] * 3, [1, 2, 2], "basic_block")
-    trunk = preset_trunk(as_preset(backbone, tmp_path))
+    copy = preset_backbone(as_preset(backbone, tmp_path))
     pixels = np.random.default_rng(0).uniform(0, 255, (1, 96, 96, 3)).astype(np.float32)
-    np.testing.assert_allclose(trunk(pixels), backbone(pixels / 128 - 1), atol=1e-4)
-    assert context_px(trunk) == 112  # ResNet-18's third stage sees 211 px
+    np.testing.assert_allclose(copy(pixels), backbone(pixels / 128 - 1), atol=1e-4)
+    assert context_px(copy) == 112  # ResNet-18's third stage sees 211 px
 
 
 def test_a_transformer_is_refused(tmp_path):
     with pytest.raises(TrainingError, match="not a convolutional network"):
-        preset_trunk(as_preset(models.ViTBackbone((32, 32, 3), 16, 1, 1, 8, 8), tmp_path))
+        preset_backbone(as_preset(models.ViTBackbone((32, 32, 3), 16, 1, 1, 8, 8), tmp_path))

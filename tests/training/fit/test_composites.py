@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from models.grading.gleason import isup_of, score_of
-from models.networks.patches import Windows
+from models.networks.patches import Patches
 from models.networks.recipe import FAST
 from models.networks.scores import Scores
 from training.data.grades import Grade
@@ -15,10 +15,10 @@ from training.fit.trees.composites import composite_cores
 
 
 def perfectly_scored(label):
-    windows = Windows(np.argwhere(np.ones((9, 9))), np.ones((36, 36), bool), 4)
+    patches = Patches(np.argwhere(np.ones((9, 9))), np.ones((36, 36), bool), 4)
     patterns = np.tile(np.eye(3)[max(label - 3, 0)], (81, 2, 1))
     scores = Scores(np.full((81, 2), float(label != Label.BENIGN)), patterns)
-    return HeldOut(Sample("", (), "lab", "1", label), 0, windows, scores, np.full(81, label), False, 1)
+    return HeldOut(Sample("", (), "lab", "1", label), 0, patches, scores, np.full(81, label), False, 1)
 
 
 def test_a_composite_core_holds_what_its_label_says():
@@ -37,11 +37,11 @@ def test_benign_stretches_of_a_core_known_by_its_grade_alone_are_not_laid_out_as
     cells = np.argwhere(np.ones((200, 5)))
     scores = Scores(np.repeat(cells[:, :1] < 40, 2, axis=1) * 1.0, np.tile(np.eye(3)[0], (1000, 2, 1)))
     core = Sample("", (), "lab", "2", Label.PATTERN_3, Grade(1, (3, 3)))
-    windows = Windows(cells, np.ones((800, 20), bool), 4)
+    patches = Patches(cells, np.ones((800, 20), bool), 4)
     mostly_benign = replace(
         perfectly_scored(Label.PATTERN_3),
         sample=core,
-        windows=windows,
+        patches=patches,
         scores=scores,
         labels=np.full(1000, 3),
     )

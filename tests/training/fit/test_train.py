@@ -122,9 +122,9 @@ def test_trained_networks_score_all_tissue(drawn_cohort, tiny_preset, tmp_path):
     slide = as_pyramid(small_drawing())
     masks = segment(read_overview(slide, recipe.mask_um_per_px), recipe.mask_um_per_px)
     ensembles = load_ensembles(tmp_path / "networks", recipe, choose_runtime())
-    windows, scores = ensembles.score(slide[0], masks, lambda done: None)
-    assert (windows.judged == masks.tissue).all()
-    assert scores.patterns.shape == (len(windows.cells), 2, 3)
+    patches, scores = ensembles.score(slide[0], masks, lambda done: None)
+    assert (patches.judged == masks.tissue).all()
+    assert scores.patterns.shape == (len(patches.cells), 2, 3)
     assert 0 < scores.cancer.min() < scores.cancer.max() < 1
 
 
@@ -148,7 +148,7 @@ def test_imagenet_weights_that_cannot_be_fetched_stop_the_run_at_once(drawn_coho
 def test_inception_starts_from_a_file_that_the_user_names(tmp_path):
     published = keras.applications.InceptionV3(include_top=False, weights=None)
     published.save_weights(path := str(tmp_path / "notop.weights.h5"))
-    ours = Inception.build(2, path).trunk.get_weights()
+    ours = Inception.build(2, path).backbone.get_weights()
     assert all(map(np.array_equal, ours, published.get_weights()))
 
 
@@ -162,10 +162,10 @@ def test_members_of_the_paper_recipe_train_apart_and_score_at_full_geometry(trai
     (tmp_path / recipe.network_files[3]).symlink_to(recipe.network_files[2])
     slide = as_pyramid(small_drawing()[:300, :600])
     masks = segment(read_overview(slide, 14.4), 14.4)
-    windows, scores = load_ensembles(tmp_path, recipe, choose_runtime(Precision.FLOAT32)).score(
+    patches, scores = load_ensembles(tmp_path, recipe, choose_runtime(Precision.FLOAT32)).score(
         slide[0], masks, lambda done: None
     )
-    assert (windows.judged == masks.tissue).all()
+    assert (patches.judged == masks.tissue).all()
     assert (scores.cancer.shape, scores.patterns.shape) == ((2, 2), (2, 2, 3))
     assert (scores.cancer[:, 0] != scores.cancer[:, 1]).all()
     shutil.rmtree(tmp_path)

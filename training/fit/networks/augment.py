@@ -14,7 +14,7 @@ _DENSITY = (-np.log((np.arange(256) + 1) / 256)).astype(np.float32)
 
 
 def random_crop(pixels: Rgb, mask: Mask, side_px: int, rng: np.random.Generator) -> tuple[Rgb, Floats]:
-    """A crop, and for each of the trunk's features of it the share that is labelled tissue."""
+    """A crop, and for each of the backbone's features of it the share that is labelled tissue."""
     crop, tissue = _place(pixels, mask, side_px, rng)
     return _rescan(_restain(crop, rng), rng), tissue
 

@@ -1,4 +1,4 @@
-"""Makes a trunk of any convolutional keras-hub preset, in plain Keras layers that load without keras-hub."""
+"""Makes a backbone of any convolutional keras-hub preset, in plain Keras layers that load without keras-hub."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ _CONTEXT_PROBE_PX = 2048
 _NOTICEABLE_CHANGE = 1e-4
 
 
-def preset_trunk(preset: str) -> keras.Model:
+def preset_backbone(preset: str) -> keras.Model:
     """The preset up to its last layer with a stride of 16 px. It takes RGB values from 0 to 255."""
     import keras_hub
 
@@ -48,12 +48,12 @@ def preset_trunk(preset: str) -> keras.Model:
     return keras.Model(pixels, copied[last_with[FEATURE_STRIDE_PX]][1], name="trunk")
 
 
-def context_px(trunk: keras.Model) -> int:
+def context_px(backbone: keras.Model) -> int:
     """How far a change in the picture is felt, rounded up to whole features."""
     half = _CONTEXT_PROBE_PX // 2
     strips = np.random.default_rng(0).uniform(0, 255, (3, 96, _CONTEXT_PROBE_PX, 3)).astype(np.float32)
     strips[1, :, :half], strips[2, :, half:] = strips[0, :, :half], strips[0, :, half:]
-    features = np.asarray(trunk.predict_on_batch(strips))
+    features = np.asarray(backbone.predict_on_batch(strips))
     change = np.abs(features[1:] - features[0]).max(axis=(1, 3))
     right, left = (np.flatnonzero(own > _NOTICEABLE_CHANGE * own.max()) for own in change)
     middle = half // FEATURE_STRIDE_PX

@@ -62,7 +62,7 @@ def cut_patches(sample: Sample, recipe: Recipe, folder: Path, rng: np.random.Gen
         width, height = (int(um / recipe.mask_um_per_px) for um in slide.extent_um)
         for label in map(Label, np.unique(found.labels[found.labels > 0])):
             labelled = found.labels == label
-            boxes = _window_boxes(labelled, found.masks.tissue, side)
+            boxes = _patch_boxes(labelled, found.masks.tissue, side)
             for number, chosen in enumerate(rng.permutation(len(boxes))[:_MOST_PATCHES]):
                 box = boxes[chosen].grown(side // 3).clipped(width, height)  # room to turn and move a crop
                 path = _path(folder, label, number)
@@ -70,7 +70,7 @@ def cut_patches(sample: Sample, recipe: Recipe, folder: Path, rng: np.random.Gen
                 Image.fromarray(cut(labelled, box)).save(path.with_suffix(".png"))
                 counts[label] = number + 1
     doubt = found.doubt or (
-        None if counts else "no window is half labelled tissue, so the networks do not see it"
+        None if counts else "no patch is half labelled tissue, so the networks do not see it"
     )
     (folder / _SUMMARY_FILE).write_text(Cutting(counts=counts, doubt=doubt).model_dump_json(), "utf-8")
 
@@ -79,13 +79,13 @@ def _path(folder: Path, label: Label, number: int) -> Path:
     return folder / f"{label.name}-{number:03}.jpg"
 
 
-def _window_boxes(labelled: Mask, tissue: Mask, side: int) -> list[Box]:
-    """Overlapping windows that are at least half tissue, nearly all of it with one label."""
+def _patch_boxes(labelled: Mask, tissue: Mask, side: int) -> list[Box]:
+    """Overlapping patches that are at least half tissue, nearly all of it with one label."""
     share, tissue_share = (
         cv2.blur(mask.astype(np.float32), (side, side), borderType=cv2.BORDER_CONSTANT)
         for mask in (labelled, tissue)
     )
-    # A field can be smaller than a window.
+    # A field can be smaller than a patch.
     least = _LEAST_TISSUE * np.prod(np.minimum(tissue.shape, side)) / side**2
     good = (share >= least) & (share >= _LEAST_PURITY * tissue_share)
     # A grid half a side wide would miss a thin core between two of its lines.

@@ -13,7 +13,7 @@ from training.data.labels import Label, TrainingError
 from training.fit.networks.augment import random_crop
 from training.fit.networks.patches import PatchSet
 
-# A core's grade says that it contains cancer, not that each window does. A benign-looking window
+# A core's grade says that it contains cancer, not that each patch does. A benign-looking patch
 # of such a core is taken as this likely, against 1 for a malignant-looking one.
 _BENIGN_IN_CANCER_CORE = 0.5
 _LEAST_TISSUE = 0.1

@@ -32,7 +32,7 @@ def train_member(
     ensemble: str, sampler: Sampler, recipe: Recipe, rng: np.random.Generator, path: Path, progress: Progress
 ) -> None:
     member, trainer = first_weights(recipe, ENSEMBLE_CLASSES[ensemble]), _trainer(recipe)
-    trainer.trunk.set_weights(member.trunk.get_weights())
+    trainer.backbone.set_weights(member.backbone.get_weights())
     for head in trainer.heads.values():
         head.set_weights(
             [random_weights(len(head.kernel.numpy()), rng)(head.kernel.shape), np.zeros(head.units)]
@@ -42,14 +42,14 @@ def train_member(
         targets = [own * (name == ensemble) for name, own in batch.targets.items()]
         trainer.model.train_on_batch(batch.pixels.astype(np.float32), targets)
         progress(step / recipe.steps)
-    member.trunk.set_weights(trainer.trunk.get_weights())
+    member.backbone.set_weights(trainer.backbone.get_weights())
     member.head.set_weights(trainer.heads[ensemble].get_weights())
     member.save(path)
 
 
 class _Trainer(NamedTuple):
     model: keras.Model
-    trunk: keras.Model
+    backbone: keras.Model
     heads: dict[str, layers.Dense]
     first_state: list[Floats]  # of the optimiser
 
@@ -57,10 +57,10 @@ class _Trainer(NamedTuple):
 @cache
 def _trainer(recipe: Recipe) -> _Trainer:
     """One for all members, since TensorFlow never frees a graph. The other ensemble's head gets no weight."""
-    trunk = Inception.build(2).trunk
+    backbone = Inception.build(2).backbone
     heads = {name: layers.Dense(classes, "softmax") for name, classes in ENSEMBLE_CLASSES.items()}
-    features = layers.GlobalAveragePooling2D()(trunk.output)
-    model = keras.Model(trunk.inputs[0], [head(features) for head in heads.values()])
+    features = layers.GlobalAveragePooling2D()(backbone.output)
+    model = keras.Model(backbone.inputs[0], [head(features) for head in heads.values()])
     model.compile(optimiser(recipe), [partial_label_loss] * len(heads))
     model.optimizer.build(model.trainable_variables)
-    return _Trainer(model, trunk, heads, [variable.numpy() for variable in model.optimizer.variables])
+    return _Trainer(model, backbone, heads, [variable.numpy() for variable in model.optimizer.variables])

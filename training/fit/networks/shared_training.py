@@ -1,4 +1,4 @@
-"""Trains the `fast` recipe: fine-tunes the trunk, then fits both ensembles' members on its features."""
+"""Trains the `fast` recipe: fine-tunes the backbone, then fits both ensembles' members on its features."""
 
 from typing import Any
 
@@ -18,10 +18,10 @@ _HEAD_CONTEXT_PX = 32
 
 
 def fine_tune(
-    trunk: keras.Model, sampler: Sampler, recipe: Recipe, rng: np.random.Generator, progress: Progress
+    backbone: keras.Model, sampler: Sampler, recipe: Recipe, rng: np.random.Generator, progress: Progress
 ) -> None:
     pixels, tissue = keras.Input((None, None, 3)), keras.Input((None, None))
-    features = _dropout(rng)(_mean_over_tissue(trunk(pixels), tissue))
+    features = _dropout(rng)(_mean_over_tissue(backbone(pixels), tissue))
     outputs = [layers.Dense(classes, "softmax", kernel_initializer="zeros")(features) for classes in (2, 3)]
     model = keras.Model([pixels, tissue], outputs)
     model.compile(optimiser(recipe), [partial_label_loss] * 2)
@@ -32,17 +32,17 @@ def fine_tune(
 
 
 def fit_members(
-    trunk: keras.Model, sampler: Sampler, recipe: Recipe, rng: np.random.Generator, progress: Progress
+    backbone: keras.Model, sampler: Sampler, recipe: Recipe, rng: np.random.Generator, progress: Progress
 ) -> list[keras.Model]:
     """Both ensembles' heads. Members differ in their first weights and in a bootstrap of the samples."""
     features, detection, patterns, samples = [], [], [], []
     context = _HEAD_CONTEXT_PX // FEATURE_STRIDE_PX
-    window = np.s_[:, context:-context, context:-context]
+    patch = np.s_[:, context:-context, context:-context]
     batches = -(-min(recipe.head_windows, recipe.steps * recipe.batch_size) // recipe.batch_size)
     side_px = recipe.window_px + 2 * _HEAD_CONTEXT_PX
     for number, batch in enumerate(sampler.batches(batches, recipe.batch_size, side_px, rng)):
-        feature_map = trunk.predict_on_batch(batch.pixels.astype(np.float32))
-        features.append(ops.convert_to_numpy(_mean_over_tissue(feature_map[window], batch.tissue[window])))
+        feature_map = backbone.predict_on_batch(batch.pixels.astype(np.float32))
+        features.append(ops.convert_to_numpy(_mean_over_tissue(feature_map[patch], batch.tissue[patch])))
         detection.append(batch.targets["detection"])
         patterns.append(batch.targets["pattern"])
         samples.append(batch.origins)

@@ -23,7 +23,7 @@ _LENGTH_MM = (2.0, 18.0)
 _WIDTH_MM = (0.45, 0.9)
 _SHORTEST_CANCER_MM = 0.4
 _MOST_DONORS = 6  # of one label in one core
-_KEPT_DONORS, _KEPT_WINDOWS = 60, 2000  # of one label from one source, so that memory is bounded
+_KEPT_DONORS, _KEPT_PATCHES = 60, 2000  # of one label from one source, so that memory is bounded
 _FOCUS_MARGIN_MM = 0.3
 _SAME_SOURCE_CHANCE = 0.8
 _SCORE_CHANCES = {
@@ -59,7 +59,7 @@ _Donors = dict[Label, dict[str, list[_Donor]]]  # by label and source
 def composite_cores(
     tissue: Iterable[HeldOut], count: int, recipe: Recipe, rng: np.random.Generator
 ) -> Iterator[Composite]:
-    """There are none unless the tissue has both benign and malignant windows."""
+    """There are none unless the tissue has both benign and malignant patches."""
     cell_mm = recipe.stride_px * recipe.um_per_px / 1000
     donors = _choose_donors(tissue, cell_mm, rng)
     if Label.BENIGN not in donors or len(donors) < 2:
@@ -81,20 +81,20 @@ def _choose_donors(tissue: Iterable[HeldOut], cell_mm: float, rng: np.random.Gen
             own: Ints = np.flatnonzero(one.labels == label)
             if label != Label.BENIGN and one.sample.is_core and not one.is_located:
                 own = _near_suspicion(one, own, _FOCUS_MARGIN_MM / cell_mm)
-            own = own[_around_one(one.windows.cells[own], rng)[:_KEPT_WINDOWS]]
+            own = own[_around_one(one.patches.cells[own], rng)[:_KEPT_PATCHES]]
             kept = donors[label][one.sample.source]
             offered[label, one.sample.source] += 1
-            kept.append(_Donor(one.windows.cells[own], one.scores[own]))
+            kept.append(_Donor(one.patches.cells[own], one.scores[own]))
             if len(kept) > _KEPT_DONORS:  # reservoir sampling
                 del kept[min(int(rng.integers(offered[label, one.sample.source])), _KEPT_DONORS)]
     return donors
 
 
-def _near_suspicion(one: HeldOut, windows: Ints, margin_cells: float) -> Ints:
+def _near_suspicion(one: HeldOut, patches: Ints, margin_cells: float) -> Ints:
     """A grade alone does not say where the cancer is. Taking the whole core would inflate all lengths."""
-    cells, cancer = one.windows.cells[windows], one.scores.cancer[windows].mean(axis=1)
+    cells, cancer = one.patches.cells[patches], one.scores.cancer[patches].mean(axis=1)
     distances, _ = KDTree(cells[cancer >= min(0.5, cancer.max())]).query(cells)
-    return np.asarray(windows[distances <= margin_cells])
+    return np.asarray(patches[distances <= margin_cells])
 
 
 def _around_one(cells: Ints, rng: np.random.Generator) -> Ints:
@@ -133,7 +133,7 @@ def _fill(labels: Ints, donors: _Donors, cell_mm: float, rng: np.random.Generato
             sizes = np.sqrt([len(own) for own in donors[label].values()])
             source = str(rng.choice(list(donors[label]), p=sizes / sizes.sum()))
         cells.append(np.argwhere(labels == label))
-        parts += _windows(donors[label][str(source)], len(cells[-1]), rng)
+        parts += _patches(donors[label][str(source)], len(cells[-1]), rng)
     scores = Scores(np.vstack([part.cancer for part in parts]), np.vstack([part.patterns for part in parts]))
     position_mm = (np.vstack(cells)[:, 0] + 0.5) * cell_mm
     core = ScoredCore(scores, np.full(labels.size, cell_mm**2), position_mm, len(labels) * cell_mm)
@@ -143,8 +143,8 @@ def _fill(labels: Ints, donors: _Donors, cell_mm: float, rng: np.random.Generato
     return Composite(core, involved_share > 0, isup, involved_share)
 
 
-def _windows(donors: Sequence[_Donor], count: int, rng: np.random.Generator) -> list[Scores]:
-    """Neighbouring windows of a few donors, which are used again if they are too small."""
+def _patches(donors: Sequence[_Donor], count: int, rng: np.random.Generator) -> list[Scores]:
+    """Neighbouring patches of a few donors, which are used again if they are too small."""
     chosen = rng.permutation(len(donors))[:_MOST_DONORS]
     parts: list[Scores] = []
     while count:

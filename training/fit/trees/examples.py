@@ -13,8 +13,8 @@ from training.fit.trees.composites import composite_cores
 
 
 def scored_cores(held_out: HeldOut, recipe: Recipe) -> list[ScoredCore]:
-    layout = find_cores(held_out.windows.judged, recipe.mask_um_per_px)
-    return split_into_cores(held_out.windows, held_out.scores, layout, recipe.mask_um_per_px)
+    layout = find_cores(held_out.patches.judged, recipe.mask_um_per_px)
+    return split_into_cores(held_out.patches, held_out.scores, layout, recipe.mask_um_per_px)
 
 
 def real_examples(tissue: Iterable[HeldOut], recipe: Recipe) -> list[Example]:
@@ -34,7 +34,7 @@ def real_examples(tissue: Iterable[HeldOut], recipe: Recipe) -> list[Example]:
 
 
 def composite_examples(tissue: Iterable[HeldOut], fold: int, recipe: Recipe, seed: int) -> list[Example]:
-    """A composite core takes all its windows from one fold."""
+    """A composite core takes all its patches from one fold."""
     rng = np.random.default_rng([seed, fold])
     return [
         Example(
