@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from models.base.warnings import SlideWarning
 from models.bundle import REFERENCE_FILE, Bundle, Manifest
 from models.grading.core_grade import grade_core
 from models.grading.features import split_into_cores
@@ -55,10 +56,10 @@ def analyse(
     require_judged(patches, masks)
     heat_maps = HeatMaps.of(patches, scores, um_per_px)
 
-    def check() -> tuple[float, list[str]]:
+    def check() -> tuple[float, list[SlideWarning]]:
         sampled = PatchSample.read(level, masks, patches, recipe)
-        described = model.ensembles.embedder(sampled.pixels, sampled.tissue)
-        unfamiliarity = model.reference.distance(described) / model.manifest.familiar_distance
+        embeddings = model.ensembles.embedder(sampled.pixels, sampled.tissue)
+        unfamiliarity = model.reference.distance(embeddings) / model.manifest.familiar_distance
         return unfamiliarity, tissue_warnings(overview, masks) + patch_warnings(sampled, unfamiliarity)
 
     with ThreadPoolExecutor(1) as beside:

@@ -14,6 +14,7 @@ from pydicom import uid
 
 from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
 
 _JFIF, _ADOBE, _SCAN = 0xE0, 0xEE, 0xDA
 _FRAME_HEADERS = (0xC0, 0xC1, 0xC2, 0xC3, 0xF7)  # the last is JPEG-LS's
@@ -39,7 +40,9 @@ class FrameDecoder:
         stream = _read_j2k_header(frame) if is_j2k else _read_jpeg_header(frame)
         # Before decoding, since a few bytes can claim gigabytes.
         if stream.size_px != self.tile_px:
-            raise NotAssessableError("unreadable: the frames do not have the size that the header gives")
+            raise NotAssessableError(
+                ReasonCode.UNREADABLE, "the frames do not have the size that the header gives"
+            )
         is_ybr = self.photometric.startswith("YBR_FULL") if stream.says_ybr is None else stream.says_ybr
         if self.syntax == uid.JPEGBaseline8Bit:
             return imagecodecs.jpeg8_decode(

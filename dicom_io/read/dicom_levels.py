@@ -20,6 +20,7 @@ from dicom_io.read.pyramid import LevelFiles, Pyramid
 from dicom_io.read.syntaxes import READABLE_SYNTAXES
 from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
 from models.slide.levels import Box, Slide, Spacing
 
 _FRAME_CACHE_BYTES = 32 * 2**20  # for each level; enough for the frames that neighbouring regions share
@@ -54,7 +55,7 @@ class _DicomLevel:
             raise
         except Exception as error:  # wsidicom and its decoders have no common base exception
             raise NotAssessableError(
-                f"unreadable: the pixel data is damaged or in an unsupported form ({error})"
+                ReasonCode.UNREADABLE, f"the pixel data is damaged or in an unsupported form ({error})"
             ) from error
         return self._to_srgb(pixels)
 
@@ -66,7 +67,7 @@ class _DicomLevel:
     def _image(self) -> WsiDicom:
         header = self.files.first.header
         if (syntax := header.file_meta.TransferSyntaxUID) not in (*READABLE_SYNTAXES, RLELossless):
-            raise NotAssessableError(f"unsupported: the transfer syntax {syntax.name}")
+            raise NotAssessableError(ReasonCode.UNSUPPORTED, f"the transfer syntax {syntax.name}")
         # Streams, because wsidicom would take a path with brackets or colons for a pattern or a URL.
         streams = [
             WsiDicomReadIO(self.closer.enter_context(part.path.open("rb")), filepath=UPath(part.path))
@@ -80,7 +81,7 @@ class _DicomLevel:
         for file in source.readers:
             # A JPEG decoder would fill a frame that is cut short with grey.
             if max(start + length for start, length in file.frame_index) > file.filepath.stat().st_size:
-                raise NotAssessableError("unreadable: the file is cut short")
+                raise NotAssessableError(ReasonCode.UNREADABLE, "the file is cut short")
         data = image.pyramid.base_level.default_instance.image_data
         if syntax.is_compressed and syntax != RLELossless:  # wsidicom has no setting for this
             data._decoder = FrameDecoder(
@@ -104,19 +105,26 @@ def _check_layout(image: WsiDicom, files: LevelFiles) -> None:
     """Refuse the forms that wsidicom would read without complaint, but wrongly or in part."""
     instance = image.pyramid.base_level.default_instance
     if len(instance.datasets) != len(files.parts) or image.size.to_tuple() != files.first.size_px:
-        raise NotAssessableError("unreadable: the frames do not match the size that the header gives")
+        raise NotAssessableError(
+            ReasonCode.UNREADABLE, "the frames do not match the size that the header gives"
+        )
     data, tile = instance.image_data, instance.tile_size
     if instance.dataset.tile_type != TileType.SPARSE:
         first_frame = data.get_decoded_tile(Point(0, 0), data.default_z, data.default_path)
         if first_frame.shape != (tile.height, tile.width, 3):
-            raise NotAssessableError("unreadable: the frames do not have the size that the header gives")
+            raise NotAssessableError(
+                ReasonCode.UNREADABLE, "the frames do not have the size that the header gives"
+            )
         return
     for dataset in instance.datasets:
         corners = np.column_stack([dataset.frame_positions.columns, dataset.frame_positions.rows]) - 1
         if (corners % tile.to_tuple()).any():
-            raise NotAssessableError("unsupported: the tiles overlap or do not lie on a regular grid")
+            raise NotAssessableError(
+                ReasonCode.UNSUPPORTED, "the tiles overlap or do not lie on a regular grid"
+            )
         places = np.unique(corners // tile.to_tuple(), axis=0).tolist()
         if any(data.is_sparse(Point(*place), data.default_z, data.default_path) for place in places):
             raise NotAssessableError(
-                "unsupported: the tiles are spread over focal planes, and no one plane was read whole"
+                ReasonCode.UNSUPPORTED,
+                "the tiles are spread over focal planes, and no one plane was read whole",
             )

@@ -14,6 +14,7 @@ from dicom_io.read.inputs import gather
 from dicom_io.read.pyramid import choose_pyramid
 from dicom_io.read.scanner_file import is_scanner_file, open_scanner_file
 from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
 from models.slide.levels import ArrayLevel, Slide, Spacing
 
 
@@ -34,10 +35,12 @@ def open_any_slide(paths: Sequence[Path], um_per_px: float | None = None) -> Ite
     first = paths[0]
     if first.is_dir() or is_dicom(first):
         inputs = gather(paths)
-        for path, cause in inputs.damaged.items():
-            raise NotAssessableError(f"{cause} ({path.name})")
+        for path, error in inputs.damaged.items():
+            raise NotAssessableError(error.code, f"{error.detail} ({path.name})")
         if len(inputs.slides) != 1:
-            raise NotAssessableError(f"it holds {len(inputs.slides)} DICOM slides instead of one")
+            raise NotAssessableError(
+                ReasonCode.SEVERAL_SCANS, f"it holds {len(inputs.slides)} DICOM slides instead of one"
+            )
         (instances,) = inputs.slides.values()
         with open_pyramid(choose_pyramid(instances)) as levels:
             spacings = (one.spacing for one in instances if one.flavour == "VOLUME" and one.spacing)
@@ -50,8 +53,10 @@ def open_any_slide(paths: Sequence[Path], um_per_px: float | None = None) -> Ite
             with Image.open(first) as picture:
                 pixels = np.asarray(picture.convert("RGB"))
         except (OSError, Image.DecompressionBombError) as error:
-            raise NotAssessableError(f"unreadable: neither a slide nor a picture ({error})") from error
+            raise NotAssessableError(
+                ReasonCode.UNREADABLE, f"neither a slide nor a picture ({error})"
+            ) from error
         if um_per_px is None:
-            raise NotAssessableError("unknown scale: a plain picture needs its um_per_px")
+            raise NotAssessableError(ReasonCode.UNKNOWN_SCALE, "a plain picture needs its um_per_px")
         spacing = Spacing(um_per_px, um_per_px)
         yield OpenedSlide([ArrayLevel(pixels, spacing)], spacing)

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError, SlideKey
 from dicom_io.read.scanner_file import is_scanner_file
+from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
 
 _SCANNER_SUFFIXES = (".svs", ".ndpi", ".mrxs", ".scn", ".bif")
 
@@ -17,19 +19,21 @@ _SCANNER_SUFFIXES = (".svs", ".ndpi", ".mrxs", ".scn", ".bif")
 class Inputs:
     slides: dict[SlideKey, list[Instance]] = field(default_factory=lambda: defaultdict(list))
     scanner_files: list[Path] = field(default_factory=list)
-    damaged: dict[Path, str] = field(default_factory=dict)  # may be slides, with the cause
+    damaged: dict[Path, NotAssessableError] = field(default_factory=dict)  # may be slides, with the cause
     refused: dict[Path, str] = field(default_factory=dict)  # are no slides, with the cause
 
     def add(self, path: Path) -> None:
         try:
             instance = Instance.read(path)
         except DamagedFileError as error:
-            self.damaged[path] = str(error)
+            self.damaged[path] = error
         except NotASlideError as error:
             if not error.is_dicom and is_scanner_file(path):
                 self.scanner_files.append(path)
             elif path.suffix.lower() in _SCANNER_SUFFIXES:
-                self.damaged[path] = "unreadable: OpenSlide does not know this file"
+                self.damaged[path] = DamagedFileError(
+                    ReasonCode.UNREADABLE, "OpenSlide does not know this file"
+                )
             else:
                 self.refused[path] = str(error)
         else:
@@ -57,7 +61,7 @@ def _files(path: Path, seen: set[Path], inputs: Inputs) -> Iterator[Path]:
         try:
             children = sorted(path.iterdir())
         except OSError as error:
-            inputs.damaged[path] = f"unreadable: {error.strerror}"
+            inputs.damaged[path] = DamagedFileError(ReasonCode.UNREADABLE, str(error.strerror))
             return
         # macOS leaves a "._" file beside each one that it copies to a foreign disk.
         for child in children:

@@ -12,7 +12,8 @@ from pydicom.filereader import read_file_meta_info, read_partial
 from pydicom.tag import Tag
 from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, VLWholeSlideMicroscopyImageStorage
 
-from models.base.errors import GleasonError
+from models.base.errors import GleasonError, NotAssessableError
+from models.base.reasons import ReasonCode
 from models.slide.levels import Spacing
 
 
@@ -24,7 +25,7 @@ class NotASlideError(GleasonError):
         self.is_dicom = is_dicom
 
 
-class DamagedFileError(GleasonError):
+class DamagedFileError(NotAssessableError):
     """The file may be part of a slide, but its header does not say of which."""
 
 
@@ -56,14 +57,16 @@ class Instance:
             ]
         except InvalidDicomError as error:
             if path.suffix.lower() == ".dcm":
-                raise DamagedFileError("unreadable: the file has no DICOM header") from error
+                raise DamagedFileError(ReasonCode.UNREADABLE, "the file has no DICOM header") from error
             raise NotASlideError("not a DICOM file", is_dicom=False) from error
         except Exception as error:  # pydicom has no one exception for a damaged file
-            raise DamagedFileError(f"unreadable: the DICOM header cannot be read ({error})") from error
+            raise DamagedFileError(
+                ReasonCode.UNREADABLE, f"the DICOM header cannot be read ({error})"
+            ) from error
         if sop_class and sop_class != VLWholeSlideMicroscopyImageStorage:
             raise NotASlideError(f"not a whole-slide image but {sop_class.name}")
         if missing:
-            raise DamagedFileError(f"unreadable: the DICOM header has no {missing[0]}")
+            raise DamagedFileError(ReasonCode.UNREADABLE, f"the DICOM header has no {missing[0]}")
         header.SOPClassUID = VLWholeSlideMicroscopyImageStorage
         return cls(path, header, is_cut_short)
 

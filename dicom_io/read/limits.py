@@ -4,6 +4,7 @@ import math
 
 from dicom_io.read.instance import Instance
 from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
 from models.slide.levels import Spacing
 
 FINEST_UM = 0.05
@@ -23,18 +24,24 @@ def check_limits(instance: Instance, spacing: Spacing) -> None:
         or width_mm * height_mm > LARGEST_AREA_MM2
     ):
         raise NotAssessableError(
-            f"implausible scale: {width_mm:.3g} x {height_mm:.3g} mm at {spacing.x_um:.3g} µm per pixel"
+            ReasonCode.IMPLAUSIBLE_SCALE,
+            f"{width_mm:.3g} x {height_mm:.3g} mm at {spacing.x_um:.3g} µm per pixel",
         )
     if not 0 < min(header.Rows, header.Columns) <= max(header.Rows, header.Columns) <= LARGEST_TILE_PX:
         raise NotAssessableError(
-            f"too large: tiles of {header.Columns} x {header.Rows} pixels; the limit is {LARGEST_TILE_PX}"
+            ReasonCode.TOO_LARGE,
+            f"tiles of {header.Columns} x {header.Rows} pixels; the limit is {LARGEST_TILE_PX}",
         )
     frames = int(header.get("NumberOfFrames") or 1)
     if (
         most := max(frames, math.ceil(width_px / header.Columns) * math.ceil(height_px / header.Rows))
     ) > MOST_FRAMES:
-        raise NotAssessableError(f"too large: a level of {most:,} frames; the limit is {MOST_FRAMES:,}")
+        raise NotAssessableError(
+            ReasonCode.TOO_LARGE, f"a level of {most:,} frames; the limit is {MOST_FRAMES:,}"
+        )
     if header.BitsAllocated != 8:
-        raise NotAssessableError(f"unsupported: {header.BitsAllocated} bits for each colour, not 8")
+        raise NotAssessableError(
+            ReasonCode.UNSUPPORTED, f"{header.BitsAllocated} bits for each colour, not 8"
+        )
     if not instance.is_scanner_file and frames * _LEAST_FRAME_BYTES > instance.path.stat().st_size:
-        raise NotAssessableError(f"unreadable: the file is too short for its {frames:,} frames")
+        raise NotAssessableError(ReasonCode.UNREADABLE, f"the file is too short for its {frames:,} frames")

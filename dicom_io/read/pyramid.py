@@ -10,9 +10,16 @@ from dicom_io.read.instance import Instance
 from dicom_io.read.limits import LARGEST_TILE_PX, check_limits
 from dicom_io.read.specimen import meant
 from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
+from models.base.warnings import SlideWarning, WarningCode
 from models.slide.levels import Spacing, grading_spacing
 
-_PARTIAL = "Another level covers more of the slide than the graded one. Tissue there was not judged."
+_PARTIAL = WarningCode.PARTIAL_LEVEL.saying(
+    "Another level covers more of the slide than the graded one. Tissue there was not judged."
+)
+_UNEQUAL_SPACING = WarningCode.UNEQUAL_SPACING.saying(
+    "The pixels are not square. If the header is wrong about that, so are the findings."
+)
 
 
 class MissingLevelError(NotAssessableError):
@@ -59,11 +66,11 @@ class LevelFiles:
 class Pyramid:
     graded: LevelFiles
     coarser: tuple[LevelFiles, ...]  # only those that are known to lie exactly over the graded level
-    warnings: tuple[str, ...]
+    warnings: tuple[SlideWarning, ...]
 
     @property
     def is_partial(self) -> bool:
-        return _PARTIAL in self.warnings
+        return any(warning.code == WarningCode.PARTIAL_LEVEL for warning in self.warnings)
 
 
 def choose_pyramid(instances: Sequence[Instance]) -> Pyramid:
@@ -71,42 +78,50 @@ def choose_pyramid(instances: Sequence[Instance]) -> Pyramid:
         return _choose(instances)
     except MissingLevelError as error:
         if any(instance.is_cut_short for instance in instances):
-            raise MissingLevelError("unreadable: a file ends before its pixel data") from error
+            raise MissingLevelError(ReasonCode.UNREADABLE, "a file ends before its pixel data") from error
         raise
     except NotAssessableError:
         raise
     except Exception as error:  # pydicom parses a value when it is first used, and can fail in any way
-        raise NotAssessableError(f"unreadable: the header is incomplete or damaged ({error})") from error
+        raise NotAssessableError(
+            ReasonCode.UNREADABLE, f"the header is incomplete or damaged ({error})"
+        ) from error
 
 
 def _choose(instances: Sequence[Instance]) -> Pyramid:
     if name_different_patients(instances):
-        raise NotAssessableError("conflicting identity: the slide's images name different patients")
+        raise NotAssessableError(
+            ReasonCode.CONFLICTING_IDENTITY, "the slide's images name different patients"
+        )
     if len({instance.sop_uid for instance in instances}) < len(instances):
-        raise NotAssessableError("conflicting files: different files have the same SOP Instance UID")
+        raise NotAssessableError(
+            ReasonCode.CONFLICTING_FILES, "different files have the same SOP Instance UID"
+        )
     volumes = [
         instance for instance in instances if instance.flavour == "VOLUME" and not instance.is_cut_short
     ]
     if not volumes:
         if not all(instance.flavour for instance in instances):
-            raise MissingLevelError("unreadable: the header has no ImageType")
+            raise MissingLevelError(ReasonCode.UNREADABLE, "the header has no ImageType")
         raise MissingLevelError(
-            "label only: there is a label, overview or thumbnail, but no image of the tissue"
+            ReasonCode.LABEL_ONLY, "there is a label, overview or thumbnail, but no image of the tissue"
         )
     if _differ(volumes, "ContainerIdentifier"):
-        raise NotAssessableError("conflicting identity: the series holds images of different slides")
+        raise NotAssessableError(
+            ReasonCode.CONFLICTING_IDENTITY, "the series holds images of different slides"
+        )
     levels = _levels(volumes)
     if not levels:
-        raise MissingLevelError("unknown scale: no level gives its pixel spacing")
+        raise MissingLevelError(ReasonCode.UNKNOWN_SCALE, "no level gives its pixel spacing")
     levels = [level for level in levels if level.first.header.SamplesPerPixel == 3]
     if not levels:
-        raise MissingLevelError("greyscale: grading needs an H&E colour image")
+        raise MissingLevelError(ReasonCode.GREYSCALE, "grading needs an H&E colour image")
 
     graded = _graded_level(levels)
     coarser = [level for level in levels if level.spacing.coarser_um > graded.spacing.coarser_um]
     warnings = []
     if not math.isclose(graded.spacing.x_um, graded.spacing.y_um, rel_tol=0.01):
-        warnings.append("The pixels are not square. If the header is wrong about that, so are the findings.")
+        warnings.append(_UNEQUAL_SPACING)
     if not all(_lies_within(level, graded) for level in levels):
         warnings.append(_PARTIAL)
     aligned = tuple(level for level in coarser if level.is_whole and _lies_over(level, graded))
@@ -157,7 +172,7 @@ def _graded_level(levels: Sequence[LevelFiles]) -> LevelFiles:
     try:
         spacing = grading_spacing([level.spacing for level in levels])
     except NotAssessableError as error:
-        raise MissingLevelError(str(error)) from error
+        raise MissingLevelError(error.code, error.detail) from error
     twins = [
         level for level in levels if math.isclose(level.spacing.coarser_um, spacing.coarser_um, rel_tol=0.01)
     ]
@@ -165,12 +180,13 @@ def _graded_level(levels: Sequence[LevelFiles]) -> LevelFiles:
     graded = max(twins, key=lambda level: (level.is_whole, level.first.text("AcquisitionDateTime")))
     if not graded.is_whole:
         raise MissingLevelError(
-            "incomplete: the level to grade comes in several parts, and not all are known to be here"
+            ReasonCode.INCOMPLETE,
+            "the level to grade comes in several parts, and not all are known to be here",
         )
     is_full = graded.first.text("DimensionOrganizationType") == "TILED_FULL"
     if not all(level is graded or (is_full and _lies_over(level, graded)) for level in twins):
         raise NotAssessableError(
-            "several scans: the series holds different images at the resolution to grade"
+            ReasonCode.SEVERAL_SCANS, "the series holds different images at the resolution to grade"
         )
     for part in graded.parts:
         check_limits(part, graded.spacing)

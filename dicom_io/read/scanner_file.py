@@ -12,6 +12,7 @@ from PIL import Image
 from dicom_io.read.colour import to_srgb
 from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
 from models.slide.levels import Box, Slide, Spacing
 
 
@@ -43,7 +44,9 @@ def open_scanner_file(path: Path, um_per_px: float | None = None) -> Iterator[Sl
         with openslide.OpenSlide(path) as file:
             names = openslide.PROPERTY_NAME_MPP_X, openslide.PROPERTY_NAME_MPP_Y
             if not um_per_px and not all(name in file.properties for name in names):
-                raise NotAssessableError(f"unknown scale: {path.name} does not give its pixel size")
+                raise NotAssessableError(
+                    ReasonCode.UNKNOWN_SCALE, f"{path.name} does not give its pixel size"
+                )
             x_um, y_um = (um_per_px or float(file.properties[name]) for name in names)
             colours = to_srgb(file.color_profile.tobytes() if file.color_profile else None)
             yield [
@@ -53,4 +56,4 @@ def open_scanner_file(path: Path, um_per_px: float | None = None) -> Iterator[Sl
                 )
             ]
     except openslide.OpenSlideError as error:
-        raise NotAssessableError(f"unreadable: {path.name}: {error}") from error
+        raise NotAssessableError(ReasonCode.UNREADABLE, f"{path.name}: {error}") from error

@@ -7,6 +7,8 @@ from pydicom import DataElement, Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
+from models.grading.gleason import GleasonScore
+
 PRIVATE_SCHEME = "99GLEASONNODE"
 SiteCodes = Mapping[str, Code]  # by the SCHEME:VALUE that each replaces
 
@@ -37,15 +39,15 @@ PATTERNS = {
     5: Code("369774002", "SCT", "Gleason pattern 5"),
 }
 GRADE_GROUPS = {
-    "3+3": Code("1279715000", "SCT", "Grade group 1 (Gleason score 3 + 3 = 6)"),
-    "3+4": Code("1279714001", "SCT", "Grade group 2 (Gleason score 3 + 4 = 7)"),
-    "4+3": Code("1279716004", "SCT", "Grade group 3 (Gleason score 4 + 3 = 7)"),
-    "4+4": Code("1279717008", "SCT", "Grade group 4 (Gleason score 4 + 4 = 8)"),
-    "3+5": Code("1279718003", "SCT", "Grade group 4 (Gleason score 3 + 5 = 8)"),
-    "5+3": Code("1279719006", "SCT", "Grade group 4 (Gleason score 5 + 3 = 8)"),
-    "4+5": Code("1279720000", "SCT", "Grade group 5 (Gleason score 4 + 5 = 9)"),
-    "5+4": Code("1279721001", "SCT", "Grade group 5 (Gleason score 5 + 4 = 9)"),
-    "5+5": Code("1279722008", "SCT", "Grade group 5 (Gleason score 5 + 5 = 10)"),
+    GleasonScore(3, 3): Code("1279715000", "SCT", "Grade group 1 (Gleason score 3 + 3 = 6)"),
+    GleasonScore(3, 4): Code("1279714001", "SCT", "Grade group 2 (Gleason score 3 + 4 = 7)"),
+    GleasonScore(4, 3): Code("1279716004", "SCT", "Grade group 3 (Gleason score 4 + 3 = 7)"),
+    GleasonScore(4, 4): Code("1279717008", "SCT", "Grade group 4 (Gleason score 4 + 4 = 8)"),
+    GleasonScore(3, 5): Code("1279718003", "SCT", "Grade group 4 (Gleason score 3 + 5 = 8)"),
+    GleasonScore(5, 3): Code("1279719006", "SCT", "Grade group 4 (Gleason score 5 + 3 = 8)"),
+    GleasonScore(4, 5): Code("1279720000", "SCT", "Grade group 5 (Gleason score 4 + 5 = 9)"),
+    GleasonScore(5, 4): Code("1279721001", "SCT", "Grade group 5 (Gleason score 5 + 4 = 9)"),
+    GleasonScore(5, 5): Code("1279722008", "SCT", "Grade group 5 (Gleason score 5 + 5 = 10)"),
 }
 
 # No standard code was found for these.

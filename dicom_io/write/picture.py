@@ -62,7 +62,7 @@ def _lines(findings: Findings, provenance: Provenance) -> Iterator[tuple[str, in
     yield "", 14, _INK
     if findings.status == Status.NOT_ASSESSED:
         yield "Not assessed", 28, _WARNING
-        yield findings.reason or "", 19, _INK
+        yield str(findings.reason), 19, _INK
     else:
         grade = f"Adenocarcinoma, grade group {findings.isup} (Gleason {findings.gleason_score})"
         yield grade if findings.isup else "No adenocarcinoma found", 28, _INK
@@ -71,7 +71,9 @@ def _lines(findings: Findings, provenance: Provenance) -> Iterator[tuple[str, in
         )
         yield f"{lengths}. Probability of cancer {findings.cancer_probability:.0%}.", 19, _INK
     yield from (
-        (doubt, 19, _WARNING) for doubt in (grade_doubt(findings.possible_isup), *findings.warnings) if doubt
+        (str(doubt), 19, _WARNING)
+        for doubt in (grade_doubt(findings.possible_isup), *findings.warnings)
+        if doubt
     )
     yield "", 14, _INK
     ranked = sorted(enumerate(findings.cores, 1), key=lambda pair: -pair[1].isup)

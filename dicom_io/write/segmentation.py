@@ -11,6 +11,7 @@ from dicom_io.read.pyramid import LevelFiles
 from dicom_io.write import codes
 from dicom_io.write.geometry import geometry_of, pixel_measures
 from dicom_io.write.provenance import Provenance
+from models.base.warnings import SlideWarning, WarningCode
 from models.grading.findings import RESEARCH_USE_ONLY
 from models.grading.heat_maps import CERTAIN, HeatMaps
 from models.networks.scores import HEAT_MAP_NAMES
@@ -25,10 +26,12 @@ _COLOURS = dict(
 )
 
 
-def why_no_heat_maps(source: Instance) -> str | None:
+def why_no_heat_maps(source: Instance) -> SlideWarning | None:
     for keyword in ("FrameOfReferenceUID", "ImageOrientationSlide"):
         if not source.header.get(keyword):
-            return f"There are no heat maps or outlines: the slide has no {keyword} to place them by."
+            return WarningCode.NO_HEAT_MAPS.saying(
+                f"There are no heat maps or outlines: the slide has no {keyword} to place them by."
+            )
     return None
 
 

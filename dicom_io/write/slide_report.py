@@ -8,7 +8,7 @@ from pydicom import Dataset
 from dicom_io.read.instance import Instance
 from dicom_io.write import codes
 from dicom_io.write.provenance import Provenance, bare_reference
-from dicom_io.write.sr_parts import document, group_basics, measurements, specimen_subject, texts, with_sum
+from dicom_io.write.sr_parts import document, group_basics, measurements, specimen_subject, texts
 from models.grading.findings import (
     NOT_LOOKED_FOR,
     RESEARCH_USE_ONLY,
@@ -17,6 +17,7 @@ from models.grading.findings import (
     Status,
     grade_doubt,
 )
+from models.grading.gleason import GleasonScore
 
 _SERIES = 9000, "Prostate biopsy findings"
 
@@ -72,7 +73,8 @@ def _group(
         qualitative_evaluations=_grade(found.gleason_score) if found.gleason_score else None,
         source_images=[hd.sr.SourceImageForMeasurementGroup(source.SOPClassUID, source.SOPInstanceUID)],
     )
-    group[0].ContentSequence.extend(texts(provenance, codes.GLEASON_SCORE, [with_sum(found.gleason_score)]))
+    if score := found.gleason_score:
+        group[0].ContentSequence.extend(texts(provenance, codes.GLEASON_SCORE, [f"{score}={score.total}"]))
     group[0].ContentSequence.extend(texts(provenance, codes.UNCERTAINTY, [grade_doubt(found.possible_isup)]))
     return group
 
@@ -81,8 +83,8 @@ def _percent(share: float | None) -> float | None:
     return share and round(100 * share, 2)
 
 
-def _grade(score: str) -> list[hd.sr.QualitativeEvaluation]:
-    primary, secondary = (codes.PATTERNS[int(pattern)] for pattern in score.split("+"))
+def _grade(score: GleasonScore) -> list[hd.sr.QualitativeEvaluation]:
+    primary, secondary = codes.PATTERNS[score.primary], codes.PATTERNS[score.secondary]
     return [
         hd.sr.QualitativeEvaluation(codes.GRADE_GROUP, codes.GRADE_GROUPS[score]),
         hd.sr.QualitativeEvaluation(codes.PRIMARY_PATTERN, primary),

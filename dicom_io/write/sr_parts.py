@@ -72,17 +72,13 @@ def measurements(*values: tuple[Code, float | None, Code]) -> list[hd.sr.Measure
     return [hd.sr.Measurement(name, value, unit) for name, value, unit in values if value is not None] or None
 
 
-def texts(provenance: Provenance, name: Code, values: Iterable[str | None]) -> list[hd.sr.TextContentItem]:
+def texts(provenance: Provenance, name: Code, values: Iterable[object]) -> list[hd.sr.TextContentItem]:
     contains = hd.sr.RelationshipTypeValues.CONTAINS
     return [
-        hd.sr.TextContentItem(name, provenance.writable(text.translate(_ASCII)), contains)
+        hd.sr.TextContentItem(name, provenance.writable(str(text).translate(_ASCII)), contains)
         for text in values
         if text
     ]
-
-
-def with_sum(score: str | None) -> str | None:
-    return score and f"{score}={sum(map(int, score.split('+')))}"
 
 
 def specimen_subject(source: Instance) -> hd.sr.SubjectContext | None:

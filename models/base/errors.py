@@ -1,12 +1,21 @@
 """The product's exceptions. Their messages are written for the people who use it."""
 
+from models.base.reasons import ReasonCode
+
 
 class GleasonError(Exception):
     """Base of every expected failure."""
 
 
 class NotAssessableError(GleasonError):
-    """The slide cannot be judged. The message becomes the result's reason."""
+    """The slide cannot be judged."""
+
+    def __init__(self, code: ReasonCode, detail: str) -> None:
+        super().__init__(code, detail)
+        self.code, self.detail, self.reason = code, detail, code.because(detail)
+
+    def __str__(self) -> str:
+        return self.reason.text
 
 
 class BundleError(GleasonError):
@@ -19,3 +28,10 @@ class DeviceMemoryError(GleasonError):
 
 class NoWorkersError(GleasonError):
     """No worker that is fit for the work has been there for a long while."""
+
+
+def errno_of(error: BaseException | None) -> int | None:
+    """Also of the errors behind it: pydicom raises a new one with the text but not the number."""
+    while error and not (isinstance(error, OSError) and error.errno):
+        error = error.__cause__ or error.__context__
+    return error.errno if isinstance(error, OSError) else None

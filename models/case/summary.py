@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from models.grading.findings import Findings, Status
-from models.grading.gleason import isup_of, score_of
+from models.grading.gleason import GleasonScore, score_of
 from models.networks.scores import PATTERNS
 
 UNKNOWN_GROUPING = "Not every slide names its block. Those are counted one by one, so levels may count twice."
@@ -28,9 +28,9 @@ class Summary(BaseModel):
 
     status: Status
     highest_isup: int | None
-    highest_gleason_score: str | None
+    highest_gleason_score: GleasonScore | None
     overall_isup: int | None
-    overall_gleason_score: str | None
+    overall_gleason_score: GleasonScore | None
     positive_cores: int
     total_cores: int
     cancer_length_mm: float
@@ -85,8 +85,8 @@ def _summary(glasses: Sequence[CaseSlide]) -> Summary:
         status=status,
         highest_isup=highest.isup if highest and positive else unless_cancer,
         highest_gleason_score=highest.gleason_score if highest else None,
-        overall_isup=isup_of(overall) if overall else unless_cancer,
-        overall_gleason_score=overall and "{}+{}".format(*overall),
+        overall_isup=overall.isup if overall else unless_cancer,
+        overall_gleason_score=overall,
         positive_cores=int(total(lambda one: sum(core.isup > 0 for core in one.distinct_cores))),
         total_cores=int(total(lambda one: len(one.distinct_cores))),
         cancer_length_mm=total(lambda one: one.cancer_length_mm),

@@ -20,7 +20,7 @@ def grade_core(core: ScoredCore, trees: Trees, rule: DecisionRule) -> CoreFindin
     score, percentages, cancer_length_mm = None, None, 0.0
     if isup:
         shares = percentages_for(isup, pattern_areas_mm2(features))
-        score, percentages = "{}+{}".format(*score_of(shares)), dict(zip(PATTERNS, shares, strict=True))
+        score, percentages = score_of(shares), dict(zip(PATTERNS, shares, strict=True))
         cancer_length_mm = min(
             max(prediction.involved_share * core.length_mm, _LEAST_CANCER_MM), core.length_mm
         )

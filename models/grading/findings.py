@@ -2,8 +2,14 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, computed_field
+from pydantic import BaseModel, ConfigDict, PlainSerializer, computed_field, model_validator
+
+from models.base.reasons import Reason, ReasonCode
+from models.base.warnings import SlideWarning, WarningCode
+from models.grading.gleason import GleasonScore
+from models.grading.stored_wording import with_types
 
 LEAST_JUDGED_FOR_BENIGN = 0.95
 NOT_LOOKED_FOR = (
@@ -26,7 +32,7 @@ class CoreFindings(BaseModel):
     grade_probabilities: tuple[float, ...]  # of ISUP 1 to 5, given cancer
     isup: int
     possible_isup: tuple[int, ...]  # the conformal set; 0 is benign
-    gleason_score: str | None
+    gleason_score: GleasonScore | None
     pattern_percentages: dict[int, int] | None
     cancer_length_mm: float
     tissue_length_mm: float
@@ -65,13 +71,13 @@ class Findings(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     status: Status
-    reason: str | None = None
-    warnings: tuple[str, ...] = ()
+    reason: Annotated[Reason, PlainSerializer(str, str)] | None = None
+    warnings: tuple[Annotated[SlideWarning, PlainSerializer(str, str)], ...] = ()
     cancer_probability: float | None = None
     grade_probabilities: tuple[float, ...] | None = None
     isup: int | None = None
     possible_isup: tuple[int, ...] | None = None
-    gleason_score: str | None = None
+    gleason_score: GleasonScore | None = None
     cancer_length_mm: float | None = None
     tissue_length_mm: float | None = None
     judged_share: float | None = None
@@ -79,6 +85,21 @@ class Findings(BaseModel):
     cores: tuple[CoreFindings, ...] = ()
     serial_sections: bool = False  # the cores are sections of one
     foci: tuple[Focus, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_json(cls, values: Any) -> Any:
+        return with_types(values) if isinstance(values, dict) else values
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def reason_code(self) -> ReasonCode | None:
+        return self.reason.code if self.reason else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def warning_codes(self) -> tuple[WarningCode, ...]:
+        return tuple(warning.code for warning in self.warnings)
 
     @property
     def piece(self) -> str:
@@ -88,7 +109,7 @@ class Findings(BaseModel):
     def distinct_cores(self) -> tuple[CoreFindings, ...]:
         return (max(self.cores, key=_severity),) if self.serial_sections and self.cores else self.cores
 
-    def with_warnings(self, warnings: Sequence[str]) -> "Findings":
+    def with_warnings(self, warnings: Sequence[SlideWarning]) -> "Findings":
         return self.model_copy(update={"warnings": (*self.warnings, *warnings)})
 
 
@@ -101,7 +122,7 @@ def grade_doubt(possible_isup: Sequence[int] | None) -> str | None:
     return f"Grade uncertain: it may be {', '.join(names[:-1])} or {names[-1]}."
 
 
-def not_assessed(reason: str) -> Findings:
+def not_assessed(reason: Reason) -> Findings:
     return Findings(status=Status.NOT_ASSESSED, reason=reason)
 
 
@@ -117,8 +138,10 @@ def slide_findings(
     is_whole = judged_share >= LEAST_JUDGED_FOR_BENIGN
     if not is_whole and not any(core.isup for core in cores):
         return not_assessed(
-            f"too little judged: only {judged_percent}% of the tissue could be seen; "
-            "the rest lies under ink or is missing from the graded level"
+            ReasonCode.TOO_LITTLE_JUDGED.because(
+                f"only {judged_percent}% of the tissue could be seen; "
+                "the rest lies under ink or is missing from the graded level"
+            )
         )
     highest = max(cores, key=_severity)
     at_least = max(min(core.possible_isup) for core in cores)
@@ -127,7 +150,11 @@ def slide_findings(
         status=Status.CANCER if highest.isup else Status.BENIGN,
         warnings=()
         if is_whole
-        else (f"Only {judged_percent}% of the tissue was judged; there may be more cancer.",),
+        else (
+            WarningCode.PARTLY_JUDGED.saying(
+                f"Only {judged_percent}% of the tissue was judged; there may be more cancer."
+            ),
+        ),
         cancer_probability=max(core.cancer_probability for core in cores),
         grade_probabilities=highest.grade_probabilities,
         isup=highest.isup,

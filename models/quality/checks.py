@@ -4,6 +4,8 @@ import numpy as np
 
 from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
+from models.base.warnings import SlideWarning, WarningCode
 from models.networks.patches import Patches
 from models.quality.blur import blurred_share
 from models.quality.patch_sample import PatchSample
@@ -27,15 +29,15 @@ def require_tissue(overview: Rgb, masks: Segmentation) -> None:
             and np.ptp(overview, axis=-1).max() <= _LARGEST_GREY_CHROMA
         ):
             raise NotAssessableError(
-                "greyscale: the pixels have no colour, and grading needs an H&E colour image"
+                ReasonCode.GREYSCALE, "the pixels have no colour, and grading needs an H&E colour image"
             )
         raise NotAssessableError(
-            f"no tissue: less than {_LEAST_TISSUE_MM2} mm² of H&E-stained tissue was found"
+            ReasonCode.NO_TISSUE, f"less than {_LEAST_TISSUE_MM2} mm² of H&E-stained tissue was found"
         )
     # The last row and column reach past the slide's edge.
     if _has_wrong_colour_space(overview[:-1, :-1][masks.tissue[:-1, :-1]]):
         raise NotAssessableError(
-            "wrong colours: the image does not look like H&E; its colour space may be mislabelled"
+            ReasonCode.WRONG_COLOURS, "the image does not look like H&E; its colour space may be mislabelled"
         )
 
 
@@ -50,32 +52,43 @@ def _has_wrong_colour_space(tissue: Rgb) -> bool:
 
 def require_judged(patches: Patches, masks: Segmentation) -> None:
     if masks.area_mm2(patches.judged) < _LEAST_TISSUE_MM2:
-        raise NotAssessableError("incomplete: the coarse levels show tissue that the graded level lacks")
+        raise NotAssessableError(
+            ReasonCode.INCOMPLETE, "the coarse levels show tissue that the graded level lacks"
+        )
 
 
-def tissue_warnings(overview: Rgb, masks: Segmentation) -> list[str]:
+def tissue_warnings(overview: Rgb, masks: Segmentation) -> list[SlideWarning]:
     warnings = []
     if (area_mm2 := masks.area_mm2(masks.tissue)) < _SCANT_TISSUE_MM2:
-        warnings.append(f"Very little tissue was found: {area_mm2:.2f} square mm.")
+        warnings.append(
+            WarningCode.SCANT_TISSUE.saying(f"Very little tissue was found: {area_mm2:.2f} square mm.")
+        )
     if (dilate(masks.pen, 2) & masks.tissue).any():
-        warnings.append("Ink touches the tissue. What lies under it was not judged.")
+        warnings.append(WarningCode.INK.saying("Ink touches the tissue. What lies under it was not judged."))
     if _other_stain_share(overview, masks) > _MOST_OTHER_STAIN:
         warnings.append(
-            "Unfamiliar stain: much of the slide lacks the colours of H&E. The findings may be wrong."
+            WarningCode.UNFAMILIAR_STAIN.saying(
+                "Unfamiliar stain: much of the slide lacks the colours of H&E. The findings may be wrong."
+            )
         )
     return warnings
 
 
-def patch_warnings(sampled: PatchSample, unfamiliarity: float) -> list[str]:
+def patch_warnings(sampled: PatchSample, unfamiliarity: float) -> list[SlideWarning]:
     warnings = []
     if (share := blurred_share(sampled.pixels)) > _MOST_BLURRED:
         warnings.append(
-            f"Blur: about {round(share, 1):.0%} of the tissue is out of focus. Cancer may be missed there."
+            WarningCode.BLUR.saying(
+                f"Blur: about {round(share, 1):.0%} of the tissue is out of focus. "
+                "Cancer may be missed there."
+            )
         )
     if unfamiliarity > 1:
         warnings.append(
-            "Unfamiliar tissue: it is unlike the prostate tissue that the model learned from. "
-            "Check the organ and the stain. The findings may be wrong."
+            WarningCode.UNFAMILIAR_TISSUE.saying(
+                "Unfamiliar tissue: it is unlike the prostate tissue that the model learned from. "
+                "Check the organ and the stain. The findings may be wrong."
+            )
         )
     return warnings
 

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
 
 GLASS = 255
 COARSEST_GRADED_UM = 1.25
@@ -96,8 +97,9 @@ def grading_spacing(spacings: Sequence[Spacing]) -> Spacing:
     finest = min(spacings, key=lambda spacing: spacing.coarser_um)
     if round(finest.coarser_um, 6) > COARSEST_GRADED_UM:
         raise NotAssessableError(
-            f"too coarse: the finest level has {finest.coarser_um:.3g} µm per pixel, "
-            f"and grading needs {COARSEST_GRADED_UM} or finer"
+            ReasonCode.TOO_COARSE,
+            f"the finest level has {finest.coarser_um:.3g} µm per pixel, "
+            f"and grading needs {COARSEST_GRADED_UM} or finer",
         )
     preferred = [spacing for spacing in spacings if spacing.coarser_um <= _PREFERRED_UM]
     return max(preferred, key=lambda spacing: spacing.coarser_um, default=finest)

@@ -59,7 +59,8 @@ def send(
     from plugin.peers.peer import PeerError
 
     peer, found = _peer(to, config, token), gather(inputs)
-    problems = dict.fromkeys(found.scanner_files, "convert it to DICOM first") | found.damaged
+    problems = dict.fromkeys(found.scanner_files, "convert it to DICOM first")
+    problems |= {path: str(error) for path, error in found.damaged.items()}
     problems |= {path: cause for path, cause in found.refused.items() if path in inputs}
     stored = 0
     for instances in found.slides.values():

@@ -19,6 +19,8 @@ from dicom_io.write.slide_report import build_report
 from models.base.errors import NotAssessableError
 from models.base.files import new_folder
 from models.base.memory import return_freed_memory
+from models.base.reasons import Reason, ReasonCode
+from models.base.warnings import WarningCode
 from models.bundle import Bundle
 from models.grading.findings import Findings, Status, not_assessed
 from models.networks.runtime import Precision
@@ -70,9 +72,11 @@ class Assessment:
             with open_scanner_file(first.path) if first.is_scanner_file else open_pyramid(pyramid) as slide:
                 findings, maps = analyse(slide, model, progress, self.choices.serial_sections)
         except NotAssessableError as error:
-            return self.decline(str(error))
+            return self.decline(error.reason)
         if pyramid.is_partial and findings.status == Status.BENIGN:
-            return self.decline("too little judged: the graded level covers only a part of the slide")
+            return self.decline(
+                ReasonCode.TOO_LITTLE_JUDGED.because("the graded level covers only a part of the slide")
+            )
         provenance = Provenance(first, self.bundle.manifest.identity)
         unplaced = why_no_heat_maps(provenance.source)
         findings = findings.with_warnings([*pyramid.warnings, *filter(None, [unplaced])])
@@ -92,7 +96,7 @@ class Assessment:
             objects[Kind.PICTURE.file_name] = build_picture(findings, maps, provenance)
         return self._write(findings, provenance.source, objects, maps, model.device)
 
-    def decline(self, reason: str) -> SlideResult:
+    def decline(self, reason: Reason) -> SlideResult:
         from dicom_io.write.picture import build_picture
 
         findings = not_assessed(reason)
@@ -113,7 +117,7 @@ class Assessment:
             raise
         except Exception as error:  # a damaged header can fail in any way, and the refusal must still show
             _logger.exception("No report could be written")
-            warning = f"No report could be written from this header: {error}"
+            warning = WarningCode.NO_REPORT.saying(f"No report could be written from this header: {error}")
             return self._write(findings.with_warnings([warning]), source, {})
 
     def _predecessor(self, kind: Kind) -> Dataset | None:

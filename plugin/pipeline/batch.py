@@ -15,6 +15,7 @@ from dicom_io.convert.to_dicom import as_instance
 from dicom_io.read.inputs import Inputs, gather
 from dicom_io.write.kinds import Kind
 from models.base.errors import BundleError, GleasonError, NotAssessableError, NoWorkersError
+from models.base.reasons import ReasonCode
 from models.bundle import Bundle
 from models.grading.findings import Status
 from plugin.config.settings import Settings
@@ -61,10 +62,10 @@ def analyse_files(
     work = list(assessments.values())
     done = _on_the_cluster(work, settings, progress) if settings.scheduler and work else _here(work, progress)
     results = dict(zip(assessments, done, strict=True))
-    for path, cause in inputs.damaged.items():
+    for path, error in inputs.damaged.items():
         name = _safe_name(path.stem, ascii(path.absolute()))
         shown = path.name.encode(errors="replace").decode()
-        results[name] = Assessment([], bundle, out / name).decline(f"{cause} ({shown})")
+        results[name] = Assessment([], bundle, out / name).decline(error.reason.noting(shown))
     _summarise(accessions, out, choices)
     all_judged = all(result.status != Status.NOT_ASSESSED for result in results.values())
     return Batch(results, all_judged and not inputs.refused.keys() & paths)
@@ -77,10 +78,10 @@ def _summarise(accessions: Mapping[str, str], out: Path, choices: SiteChoices) -
         try:
             result = SlideResult.model_validate_json(path.read_bytes())
         except ValidationError:
-            doubts.append(f"unreadable: {path.parent.name}/{path.name} is damaged")
+            doubts.append(ReasonCode.UNREADABLE.because(f"{path.parent.name}/{path.name} is damaged"))
         else:
             cases[result.study_uid].append((result, path.parent))
-    doubts += [str(result.reason) for result, _ in cases[None]]
+    doubts += [result.reason for result, _ in cases[None] if result.reason]
     for study_uid, accession in accessions.items():
         if any(result.files for result, _ in cases[study_uid]):
             path = out / f"{_safe_name(accession, study_uid, 'case')}.{Kind.CASE_SUMMARY.file_name}"
@@ -98,7 +99,7 @@ def _add_scanner_files(inputs: Inputs) -> None:
         try:
             instance = as_instance(path)
         except NotAssessableError as error:
-            inputs.damaged[path] = str(error)
+            inputs.damaged[path] = error
         else:
             inputs.slides[instance.key] = [instance]
 
@@ -134,7 +135,7 @@ def _unless_failed(assessment: Assessment, run: Callable[[], SlideResult]) -> Sl
         raise
     except Exception as error:  # one slide must never stop the others
         _logger.exception("The analysis failed")
-        return assessment.decline(f"the analysis failed: {type(error).__name__}: {error}")
+        return assessment.decline(ReasonCode.ANALYSIS_FAILED.because(f"{type(error).__name__}: {error}"))
 
 
 def _safe_name(label: str, identity: str, otherwise: str = "slide") -> str:

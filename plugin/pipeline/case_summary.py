@@ -11,6 +11,7 @@ from dicom_io.write.case_report import build_case_report
 from dicom_io.write.codes import SiteCodes, replace_codes
 from dicom_io.write.kinds import Kind
 from dicom_io.write.provenance import Provenance
+from models.base.reasons import Reason, ReasonCode
 from models.case.summary import CaseSlide, case_findings
 from models.grading.findings import not_assessed
 from plugin.store.documents import CaseResult, SlideResult
@@ -21,14 +22,16 @@ def write_case_summary(
     path: Path,
     codes: SiteCodes,
     earlier: Path | None = None,
-    absent: Sequence[tuple[str, str]] = (),  # what may belong to the case but has no result, and why
+    absent: Sequence[tuple[str, Reason]] = (),  # what may belong to the case but has no result, and why
 ) -> CaseResult:
     """Each slide comes with its folder; one at least has a report. A JSON file goes beside the object."""
     paths = (folder / Kind.REPORT.file_name for result, folder in slides if result.files)
     reports = [Instance(one, dcmread(one), False) for one in paths]
     results = [result for result, _ in slides]
     if name_different_patients(reports):
-        conflict = not_assessed("conflicting identity: the study's slides name different patients")
+        conflict = not_assessed(
+            ReasonCode.CONFLICTING_IDENTITY.because("the study's slides name different patients")
+        )
         parts = [CaseSlide(f"slide {number}", conflict) for number in range(1, len(results) + 1)]
     else:
         parts = [

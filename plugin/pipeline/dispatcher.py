@@ -17,6 +17,8 @@ from sqlalchemy.exc import OperationalError
 from dicom_io.read.instance import SlideKey
 from dicom_io.read.pyramid import MissingLevelError
 from dicom_io.write.kinds import Kind
+from models.base.errors import errno_of
+from models.base.reasons import Reason, ReasonCode
 from models.bundle import Bundle
 from models.grading.findings import Status
 from plugin.cluster.pool import (
@@ -43,7 +45,7 @@ from plugin.store.schema import SlideRow, State
 _logger = logging.getLogger(__name__)
 
 _WAIT_FOR_DISK_S = 10
-_FULL_DISK = os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)  # pydicom keeps the text but not the number
+_FULL_DISK = errno.ENOSPC, errno.EDQUOT
 _WAIT_AFTER_FAULT_S = 300
 
 
@@ -130,9 +132,9 @@ class Dispatcher:
     def _queue_if_complete(self, slide: SlideRow) -> None:
         inputs, deadline = SlideInputs.of(slide, self.folder), slide.received_at + self.settings.patience_s
         # A slide with a result stays in its case, or a late label could take a cancer out of the summary.
-        if not slide.results and (rule := why_skipped(inputs.instances, self.settings.rules)):
-            _logger.info("Slide %d: skipped by %s", slide.id, rule.partition(":")[0])
-            self.jobs.move(slide, State.SKIPPED, rule)
+        if not slide.results and (skip := why_skipped(inputs.instances, self.settings.rules)):
+            _logger.info("Slide %d: skipped by %s", slide.id, skip.rule)
+            self.jobs.move(slide, State.SKIPPED, str(skip))
         elif isinstance(inputs.problem, MissingLevelError) and time.time() < deadline:
             _logger.info("Slide %d: waiting for more", slide.id)
             self.jobs.move(slide, State.INCOMPLETE, str(inputs.problem), due_at=deadline)
@@ -160,10 +162,13 @@ class Dispatcher:
         assessment = Assessment(inputs.instances, bundle, self.folder.root / folder, choices, earlier)
         job = _Job(slide, inputs.key, folder, assessment)
         if inputs.problem:
-            self._file(job, assessment.decline(str(inputs.problem)))
+            self._file(job, assessment.decline(inputs.problem.reason))
         elif slide.attempts >= MOST_ATTEMPTS:
             cause = slide.note or "the node stopped"
-            self._file(job, assessment.decline(f"the analysis failed {slide.attempts} times: {cause}"))
+            code = ReasonCode.ANALYSIS_FAILED
+            self._file(
+                job, assessment.decline(Reason(code, f"{code.heading} {slide.attempts} times: {cause}"))
+            )
         else:
             _logger.info("Slide %d: analysing on %s", slide.id, member.device)
             self.jobs.move(slide, State.ANALYSING, attempts=slide.attempts + 1)
@@ -173,18 +178,19 @@ class Dispatcher:
         outcome = future.exception() or future.result()
         if isinstance(outcome, SlideResult):
             self._file(job, outcome)
-        elif isinstance(outcome, OSError) and any(text in str(outcome) for text in _FULL_DISK):
+        elif isinstance(outcome, OSError) and outcome.errno in _FULL_DISK:
             self._put_back(job, "the disk is full", due_at=time.time() + _WAIT_FOR_DISK_S)
         elif isinstance(outcome, SchedulerLostError):
             self._put_back(job, str(outcome))
         elif isinstance(outcome, WorkerLostError):
             self._failed(job, str(outcome))
         else:
-            self._failed(job, f"{type(outcome).__name__}: {outcome}")
+            self._failed(job, type(outcome).__name__, str(outcome))
 
-    def _failed(self, job: _Job, cause: str) -> None:
-        _logger.error("Slide %d: the analysis failed: %s", job.slide.id, cause.partition(":")[0])
-        self.jobs.move(job.slide, State.QUEUED, cause, due_at=time.time())
+    def _failed(self, job: _Job, cause: str, detail: str = "") -> None:
+        """The detail may quote the slide, so it is not logged."""
+        _logger.error("Slide %d: the analysis failed: %s", job.slide.id, cause)
+        self.jobs.move(job.slide, State.QUEUED, f"{cause}: {detail}" if detail else cause, due_at=time.time())
 
     def _file(self, job: _Job, result: SlideResult) -> None:
         now = self.jobs.slide(job.slide.id)
@@ -198,8 +204,8 @@ class Dispatcher:
             shutil.rmtree(job.assessment.folder, ignore_errors=True)
             return
         self.jobs.add_result(job.slide, filed(result, job.folder, job.key, self.folder, self.settings))
-        cause = (result.reason or "").partition(":")[0]  # the rest may quote the file
-        _logger.info("Slide %d: %s", job.slide.id, f"not assessed ({cause})" if cause else "judged")
+        code = result.reason_code
+        _logger.info("Slide %d: %s", job.slide.id, f"not assessed ({code.heading})" if code else "judged")
 
 
 def _work(assessment: Assessment) -> SlideResult | Exception:
@@ -208,6 +214,8 @@ def _work(assessment: Assessment) -> SlideResult | Exception:
         return assessment.run(report_progress)
     except Exception as error:
         _logger.exception("The analysis failed")
+        if (number := errno_of(error)) in _FULL_DISK:
+            return OSError(number, os.strerror(number))
         return (
             error
             if type(error).__module__ == "builtins"

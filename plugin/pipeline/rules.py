@@ -1,6 +1,7 @@
 """A site's rules on which of the slides that a PACS forwards are prostate biopsies in H&E."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from dicom_io.read.instance import Instance
 from dicom_io.read.specimen import description_texts, specimen_texts, stain_texts
@@ -9,15 +10,23 @@ from plugin.config.settings import Rules
 _TEXTS = {"specimen": specimen_texts, "stain": stain_texts, "description": description_texts}
 
 
-def why_skipped(instances: Sequence[Instance], rules: Rules) -> str | None:
+class Skip(NamedTuple):
+    rule: str
+    finding: str  # it quotes the header
+
+    def __str__(self) -> str:
+        return f"{self.rule}: {self.finding}"
+
+
+def why_skipped(instances: Sequence[Instance], rules: Rules) -> Skip | None:
     for rule, texts_of in _TEXTS.items():
         wanted, unwanted = getattr(rules, rule), getattr(rules, f"skip_{rule}")
         if wanted or unwanted:
             text = "; ".join(dict.fromkeys(text for one in instances for text in texts_of(one.header)))
             if text and wanted and not _found(wanted, text):
-                return f'rules.{rule}: "{text}" holds none of {", ".join(wanted)}'
+                return Skip(f"rules.{rule}", f'"{text}" holds none of {", ".join(wanted)}')
             if phrase := _found(unwanted, text):
-                return f'rules.skip_{rule}: "{text}" holds {phrase}'
+                return Skip(f"rules.skip_{rule}", f'"{text}" holds {phrase}')
     return None
 
 

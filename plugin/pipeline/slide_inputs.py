@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
 from dicom_io.read.pyramid import MissingLevelError, choose_pyramid
 from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
 from plugin.store.data_folder import DataFolder
 from plugin.store.schema import SlideRow
 
@@ -14,7 +15,7 @@ from plugin.store.schema import SlideRow
 class SlideInputs:
     instances: list[Instance]
     key: str  # changes when an arrival could change the result
-    problem: Exception | None
+    problem: NotAssessableError | None
     lacks_deleted_files: bool  # a late label, say, has come for a slide whose pixels retention took
 
     @classmethod
@@ -25,9 +26,16 @@ class SlideInputs:
             for row in slide.instances:
                 instances += [Instance.read(folder.root / row.path)] if row.path else []
             pyramid = choose_pyramid(instances)
-            deciding = [*(checksums[part.sop_uid] for part in pyramid.graded.parts), *pyramid.warnings]
-        except (NotAssessableError, DamagedFileError, NotASlideError) as error:
-            problem = error
+            deciding = [
+                *(checksums[part.sop_uid] for part in pyramid.graded.parts),
+                *map(str, pyramid.warnings),
+            ]
+        except (NotAssessableError, NotASlideError) as error:
+            problem = (
+                error
+                if isinstance(error, NotAssessableError)
+                else DamagedFileError(ReasonCode.UNREADABLE, str(error))
+            )
             deciding = [str(error), *sorted({instance.text("PatientID") for instance in instances})]
         lacks = isinstance(problem, MissingLevelError) and not all(row.path for row in slide.instances)
         return cls(instances, hashlib.sha256("\n".join(deciding).encode()).hexdigest(), problem, lacks)

@@ -7,6 +7,7 @@ from sqlalchemy.exc import OperationalError
 
 from dicom_io.write.kinds import Kind
 from models.base.files import new_folder
+from models.base.reasons import ReasonCode
 from plugin.config.settings import Settings
 from plugin.deliver.routing import filed
 from plugin.pipeline.case_summary import write_case_summary
@@ -41,7 +42,9 @@ class Summariser:
             return None
         name, file = self.folder.new_result_folder(), Kind.CASE_SUMMARY.file_name
         earlier = root / case.results[-1].folder / file if case.results else None
-        absent = [("a slide", "it was deleted from the node")] * len(case.deleted_series)
+        absent = [("a slide", ReasonCode.INCOMPLETE.because("it was deleted from the node"))] * len(
+            case.deleted_series
+        )
         with new_folder(root / name) as draft:
             slides = [(row.result, root / row.folder) for row in rows]
             summary = write_case_summary(slides, draft / file, self.settings.codes, earlier, absent)

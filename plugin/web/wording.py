@@ -51,8 +51,8 @@ def person(name: str) -> str:
     return ", ".join(filter(None, (family, " ".join(rest.replace("^", " ").split()))))
 
 
-def sentence(text: str) -> str:
-    return re.sub(r"^[a-z]+(?=[ :])", lambda word: word[0].capitalize(), text).rstrip(".") + "."
+def sentence(text: object) -> str:
+    return re.sub(r"^[a-z]+(?=[ :])", lambda word: word[0].capitalize(), str(text)).rstrip(".") + "."
 
 
 def counted(number: int, noun: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from models.grading.gleason import Score, isup_of
+from models.grading.gleason import GleasonScore
 from training.data.labels import Label
 from training.data.tables import Row
 
@@ -13,8 +13,13 @@ _FORMS = (
     r"(?P<one>[345])\+(?P<other>[345])\((?P<sum>\d+)[ab]?\)",
     r"(?P<sum>\d+)[ab]?[(=](?P<one>[345])\+(?P<other>[345])\)?",
 )
-_ONLY_SCORE = {"6": (3, 3), "7a": (3, 4), "7b": (4, 3), "10": (5, 5)}
-_SCORE_OF_GRADE = {1: (3, 3), 2: (3, 4), 3: (4, 3)}
+_ONLY_SCORE = {
+    "6": GleasonScore(3, 3),
+    "7a": GleasonScore(3, 4),
+    "7b": GleasonScore(4, 3),
+    "10": GleasonScore(5, 5),
+}
+_SCORE_OF_GRADE = {1: GleasonScore(3, 3), 2: GleasonScore(3, 4), 3: GleasonScore(4, 3)}
 # 2026-03-04, 4/3/26, 04.03., 4-Mar, Mar-04, 04. Mrz, and a date's serial number.
 _DATE = r"\d+[-/.]\d+[-/.].*|0\d[-/.]\d+|\d+[-/.]*[^\W\d]{3,}([-/.]\d*)?|[^\W\d]{3,4}[-/.]\d+|[345]\d{4}"
 
@@ -22,17 +27,17 @@ _DATE = r"\d+[-/.]\d+[-/.].*|0\d[-/.]\d+|\d+[-/.]*[^\W\d]{3,}([-/.]\d*)?|[^\W\d]
 @dataclass(frozen=True)
 class Grade:
     isup: int  # 0 is benign
-    score: Score | None = None  # where it is known
+    score: GleasonScore | None = None  # where it is known
 
     @property
     def label(self) -> Label:
         """Only a pure core says which pattern its cancer has."""
-        if self.score and self.score[0] == self.score[1]:
-            return Label(self.score[0])
+        if self.score and self.score.primary == self.score.secondary:
+            return Label(self.score.primary)
         return Label.CANCER if self.isup else Label.BENIGN
 
     def __str__(self) -> str:
-        return "{}+{}".format(*self.score) if self.score else f"ISUP {self.isup}" if self.isup else "benign"
+        return str(self.score) if self.score else f"ISUP {self.isup}" if self.isup else "benign"
 
 
 def parse_isup(text: str) -> int:
@@ -54,11 +59,11 @@ def parse_score(text: str) -> Grade:
         return Grade(int(plain) - 4)
     score = _ONLY_SCORE.get(plain)
     if match := next(filter(None, (re.fullmatch(form, plain) for form in _FORMS)), None):
-        score = int(match["one"]), int(match["other"])
-        if int(match["sum"] or sum(score)) != sum(score):
+        score = GleasonScore(int(match["one"]), int(match["other"]))
+        if int(match["sum"] or score.total) != score.total:
             raise ValueError("the patterns do not add up to that sum")
     if score:
-        return Grade(isup_of(score), score)
+        return Grade(score.isup, score)
     if plain == "7":
         raise ValueError("that may be 3+4 or 4+3; write the patterns")
     _refuse_a_date(plain)

@@ -72,7 +72,7 @@ def prediction_of(
 ) -> Prediction | Declined:
     known = slide, patient, isup
     if findings.cancer_probability is None or findings.isup is None:
-        return Declined(*known, findings.reason or "")
+        return Declined(*known, str(findings.reason or ""))
     lengths_mm = length_mm if isup else 0, findings.cancer_length_mm
     return Prediction(
         *known,

@@ -53,7 +53,7 @@ def judge_cohort(cores: Sequence[Sample], model: "Model", progress: Progress) ->
             with open_any_slide(core.files, core.um_per_px) as slide:
                 findings, _ = analyse(slide.levels, model)
         except NotAssessableError as error:
-            findings = not_assessed(str(error))
+            findings = not_assessed(error.reason)
         assert core.grade
         rows.append(prediction_of(core.name, core.patient, core.grade.isup, core.cancer_length_mm, findings))
         progress(len(rows) / len(cores))

@@ -2,17 +2,16 @@
 
 import threading
 from functools import lru_cache
-from itertools import product
 from pathlib import Path
 
 from flask import Blueprint, Response, abort, flash, g, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from dicom_io.convert.deep_zoom import TILE_PX, DeepZoom, heat_map_extent_mm, heat_map_png
-from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
-from models.base.errors import NotAssessableError
-from models.grading.gleason import isup_of
-from models.networks.scores import HEAT_MAP_NAMES, PATTERNS
+from dicom_io.read.instance import Instance, NotASlideError
+from models.base.errors import GleasonError, NotAssessableError
+from models.grading.gleason import ALL_SCORES
+from models.networks.scores import HEAT_MAP_NAMES
 from plugin.store.documents import OVERVIEW_FILE, RESULT_FILE
 from plugin.store.schema import SETTLED, ResultRow, ReviewRow, SlideRow
 from plugin.web.audit_trail import note, note_look
@@ -21,11 +20,15 @@ from training.data.tables import millimetres
 
 routes = Blueprint("slide", __name__, url_prefix="/slides/<int:number>")
 
-_GRADES = {"benign": 0} | {
-    "{}+{}".format(*score): isup_of(score) for score in sorted(product(PATTERNS, PATTERNS), key=isup_of)
-}
-_UNREADABLE = NotAssessableError, DamagedFileError, NotASlideError
+_GRADES = {"benign": 0} | {str(score): score.isup for score in ALL_SCORES}
 _DRAWING = threading.Semaphore(2)  # the listener shares this process
+
+
+class _NoViewError(GleasonError):
+    """The slide cannot be shown now."""
+
+
+_UNREADABLE = NotAssessableError, NotASlideError, _NoViewError
 
 
 @routes.get("")
@@ -131,9 +134,9 @@ def _view(slide: SlideRow) -> dict[str, object]:
 def _zoom(slide: SlideRow) -> DeepZoom:
     root, row = node().folder.root, slide.current
     if slide.state not in SETTLED:
-        raise NotAssessableError("the slide shows here once it is analysed")
+        raise _NoViewError("the slide shows here once it is analysed")
     if not slide.has_pixels:
-        raise NotAssessableError("its pixels were deleted after keep_days; open the slide in the PACS")
+        raise _NoViewError("its pixels were deleted after keep_days; open the slide in the PACS")
     paths = tuple(root / one.path for one in slide.instances if one.path)
     return _open(paths, root / row.folder / OVERVIEW_FILE if row else None)
 

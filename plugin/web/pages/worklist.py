@@ -127,13 +127,13 @@ def _row(case: CaseRow, slide: SlideRow) -> list[object]:
     if not (row := slide.current):
         return [*known, slide.state, slide.note, *[None] * (len(_FINDINGS) + 2)]
     errors, result = dict.fromkeys(one.error for one in row.deliveries if one.error), row.result
-    findings = (getattr(result, name) for name in _FINDINGS)
+    findings = map(result.model_dump(mode="json").get, _FINDINGS)
     model = f"{result.model.name} {result.model.id}"
     return [
         *known,
         delivery_state(row.deliveries),
         "; ".join(errors),
         *findings,
-        " ".join(result.warnings),
+        " ".join(map(str, result.warnings)),
         model,
     ]

@@ -120,4 +120,4 @@ def test_a_level_that_covers_part_of_the_slide_is_never_benign(tmp_path):
     (part,) = small_slide(tmp_path / "part", identity, benign, downsamples=[1])
     assert assess([part], tmp_path / "a").status == "benign"
     (whole,) = small_slide(tmp_path / "whole", identity, np.tile(benign, (4, 1, 1)), downsamples=[4])
-    assert assess([part, whole], tmp_path / "b").reason.startswith("too little judged")
+    assert assess([part, whole], tmp_path / "b").reason_code == "too_little_judged"

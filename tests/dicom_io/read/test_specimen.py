@@ -36,7 +36,8 @@ def skipped(stains=(), site=None, **attributes):
     identity.SpecimenDescriptionSequence = [
         hd.SpecimenDescription("S", "1.2", None, steps, specimen_short_description=site)
     ]
-    return why_skipped([Instance(None, identity, False)], RULES)
+    skip = why_skipped([Instance(None, identity, False)], RULES)
+    return skip and str(skip)
 
 
 def test_a_slide_that_says_nothing_or_the_right_things_is_analysed():

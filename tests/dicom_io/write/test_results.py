@@ -159,7 +159,7 @@ def test_a_slide_without_patient_or_frame_of_reference_gets_a_report_that_invent
     )
     result, objects = assess(small_slide(tmp_path / "in", identity), tmp_path / "out")
     assert result.status != "not_assessed"
-    assert any("no heat maps" in warning for warning in result.warnings)
+    assert "no_heat_maps" in result.warning_codes
     assert list(objects) == ["report.dcm", "picture.dcm"]
     assert (objects["report.dcm"].PatientID, objects["report.dcm"].PatientName) == ("", "")
     assert dciodvfy_errors(tmp_path / "out/report.dcm") == []

@@ -1,6 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from models.base.reasons import Reason, ReasonCode
 from models.case.summary import UNKNOWN_GROUPING, CaseSlide, case_findings
 from models.grading.findings import CoreFindings, not_assessed, slide_findings
 
@@ -22,7 +23,11 @@ def core(isup, cancer_mm=0, tissue_mm=10):
 
 
 def slide(glass, block, *cores, serial_sections=False):
-    findings = slide_findings(cores, 1, 0, serial_sections) if cores else not_assessed("no tissue")
+    findings = (
+        slide_findings(cores, 1, 0, serial_sections)
+        if cores
+        else not_assessed(Reason(ReasonCode.NO_TISSUE, "no tissue"))
+    )
     return CaseSlide(glass or "?", findings, block and block[0], block, glass)
 
 
@@ -36,7 +41,11 @@ def test_levels_and_rescans_count_once_and_the_overall_grade_goes_by_area():
             slide("B2-1", "B2", core(0), core(0), core(0), serial_sections=True),
         ]
     )
-    assert (case.highest_gleason_score, case.overall_gleason_score, case.overall_isup) == ("4+4", "3+4", 2)
+    assert (str(case.highest_gleason_score), str(case.overall_gleason_score), case.overall_isup) == (
+        "4+4",
+        "3+4",
+        2,
+    )
     assert (case.positive_cores, case.total_cores, case.cancer_length_mm, case.tissue_length_mm) == (
         2,
         4,

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from models.grading.decision import decide_isup
 from models.grading.findings import CoreFindings, slide_findings
-from models.grading.gleason import isup_of, percentages_for, score_of
+from models.grading.gleason import GleasonScore, percentages_for, score_of
 
 areas = st.tuples(*[st.floats(0, 20)] * 3).map(np.array)
 grade_probabilities = st.tuples(*[st.floats(0.001, 1)] * 5).map(lambda raw: np.array(raw) / sum(raw))
@@ -26,14 +26,14 @@ grade_probabilities = st.tuples(*[st.floats(0.001, 1)] * 5).map(lambda raw: np.a
     ],
 )
 def test_a_biopsys_score_and_grade_group(shares, score, isup):
-    assert (score_of(shares), isup_of(score)) == (score, isup)
+    assert (score_of(shares), score_of(shares).isup) == (GleasonScore(*score), isup)
 
 
 @given(st.integers(1, 5), areas)
 def test_reported_shares_never_contradict_the_grade(isup, areas_mm2):
     shares = percentages_for(isup, areas_mm2)
     assert sum(shares) == 100
-    assert isup_of(score_of(shares)) == isup
+    assert score_of(shares).isup == isup
 
 
 def test_shares_that_fit_the_grade_are_reported_as_measured():
@@ -69,7 +69,7 @@ def test_a_slide_has_its_highest_grade_and_the_sum_of_its_lengths():
     found = slide_findings([core(1, 8, 10), core(0, 0, 12), core(4, 1, 9)], 1)
     assert (found.isup, found.gleason_score, found.cancer_length_mm, found.tissue_length_mm) == (
         4,
-        "4+4",
+        GleasonScore(4, 4),
         9,
         31,
     )
@@ -83,4 +83,4 @@ def test_a_slide_may_have_any_grade_that_could_be_its_highest():
 def test_a_slide_judged_in_part_is_never_benign(share):
     found = slide_findings([core(0, 0, 10)], share)
     assert (found.status, found.isup, found.cancer_probability) == ("not_assessed", None, None)
-    assert "was judged" in slide_findings([core(1, 2, 10)], share).warnings[0]
+    assert slide_findings([core(1, 2, 10)], share).warning_codes == ("partly_judged",)

@@ -38,7 +38,9 @@ def doubts():
             findings, _ = analyse(as_pyramid(pixels), model)
         except NotAssessableError as error:
             return f"Not assessed: {error}"
-        return f"Not assessed: {findings.reason}" if findings.reason else " ".join(findings.warnings)
+        return (
+            f"Not assessed: {findings.reason}" if findings.reason else " ".join(map(str, findings.warnings))
+        )
 
     return doubts
 

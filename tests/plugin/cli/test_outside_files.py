@@ -29,13 +29,13 @@ def test_every_file_ends_in_a_result_or_a_refusal_with_its_cause(tmp_path):
         for instance in map(as_instance, inputs.scanner_files):
             inputs.slides[instance.key] = [instance]
         if not inputs.slides:
-            assert re.match("not a|unreadable", (inputs.refused | inputs.damaged)[path])
+            assert re.match("not a|unreadable", str((inputs.refused | inputs.damaged)[path]))
             continue
         folder = tmp_path / str(number)
         result = Assessment(*inputs.slides.values(), Bundle.open(STARTER_BUNDLE), folder).run()
         assert "report.dcm" in result.files
         if result.status == "not_assessed":
-            assert CAUSE.match(result.reason), path
+            assert CAUSE.match(result.reason.text), path
         else:
             judged.add(path.parent.name)
         for name in result.files:

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from models.grading.gleason import isup_of, score_of
+from models.grading.gleason import score_of
 from models.networks.patches import Patches
 from models.networks.recipe import FAST
 from models.networks.scores import Scores
@@ -30,7 +30,7 @@ def test_a_composite_core_holds_what_its_label_says():
         slices = len(np.unique(one.core.position_mm[cancer])) / len(np.unique(one.core.position_mm))
         assert one.involved_share == pytest.approx(slices)
         areas = one.core.scores.patterns[cancer, 0].sum(axis=0)
-        assert one.isup == (isup_of(score_of(areas)) if cancer.any() else 0)
+        assert one.isup == (score_of(areas).isup if cancer.any() else 0)
 
 
 def test_benign_stretches_of_a_core_known_by_its_grade_alone_are_not_laid_out_as_cancer():

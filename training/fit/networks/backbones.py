@@ -1,4 +1,4 @@
-"""Makes a backbone of any convolutional keras-hub preset, in plain Keras layers that load without keras-hub."""
+"""Makes a backbone of any convolutional keras-hub preset, in plain Keras layers."""
 
 from typing import Any
 

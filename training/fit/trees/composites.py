@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from models.base.arrays import Ints
 from models.grading.features import ScoredCore
-from models.grading.gleason import isup_of, score_of
+from models.grading.gleason import score_of
 from models.networks.recipe import Recipe
 from models.networks.scores import PATTERNS, Scores
 from training.data.labels import Label
@@ -139,7 +139,7 @@ def _fill(labels: Ints, donors: _Donors, cell_mm: float, rng: np.random.Generato
     core = ScoredCore(scores, np.full(labels.size, cell_mm**2), position_mm, len(labels) * cell_mm)
     involved_share = float((labels != Label.BENIGN).any(axis=1).mean())
     areas = [int(np.count_nonzero(labels == pattern)) for pattern in PATTERNS]
-    isup = isup_of(score_of(areas)) if any(areas) else None if involved_share else 0
+    isup = score_of(areas).isup if any(areas) else None if involved_share else 0
     return Composite(core, involved_share > 0, isup, involved_share)
 
 

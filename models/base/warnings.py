@@ -1,0 +1,29 @@
+"""Doubts about findings that keep their numbers. The codes are stable, and the wording is not."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class WarningCode(StrEnum):
+    UNFAMILIAR_TISSUE = "unfamiliar_tissue"
+    UNFAMILIAR_STAIN = "unfamiliar_stain"
+    BLUR = "blur"
+    INK = "ink"
+    SCANT_TISSUE = "scant_tissue"
+    PARTLY_JUDGED = "partly_judged"
+    PARTIAL_LEVEL = "partial_level"
+    UNEQUAL_SPACING = "unequal_spacing"
+    NO_HEAT_MAPS = "no_heat_maps"
+    NO_REPORT = "no_report"
+
+    def saying(self, text: str) -> "SlideWarning":
+        return SlideWarning(self, text)
+
+
+@dataclass(frozen=True)
+class SlideWarning:
+    code: WarningCode
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
