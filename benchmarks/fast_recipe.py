@@ -25,6 +25,7 @@ from models.networks.runtime import Precision
 from models.networks.shared_backbone import SharedBackbone
 from plugin.cluster.loaded_model import load_model
 from plugin.pipeline.assessment import Assessment, SiteChoices
+from plugin.pipeline.judging import judge
 
 _REPEATS = 5
 _SLIDES_IN_A_ROW = 10
@@ -40,12 +41,8 @@ _STAGES = {
     "models.analysis.tissue_warnings": _WARNINGS,
     "models.quality.patch_sample.PatchSample.read": _WARNINGS,
     "models.networks.embeddings.Embedder.__call__": _WARNINGS,
-    "dicom_io.write.segmentation.build_segmentation": "DICOM objects",
-    "plugin.pipeline.assessment.build_report": "DICOM objects",
-    "dicom_io.write.regions.build_regions": "DICOM objects",
-    "dicom_io.write.regions.build_outlines": "DICOM objects",
-    "dicom_io.write.picture.build_picture": "DICOM objects",
-    "plugin.pipeline.assessment.Assessment._write": "DICOM objects",
+    "plugin.pipeline.judging.build_objects": "DICOM objects",
+    "plugin.pipeline.assessment.Assessment.write": "DICOM objects",
 }
 
 
@@ -101,9 +98,11 @@ def cold_s(work: Path) -> float:
 def _assess(slide: Path, precision: Precision = Precision.AUTO) -> None:
     instances = [Instance.read(path) for path in slide.iterdir()]
     with tempfile.TemporaryDirectory() as out:
-        result = Assessment(
-            instances, Bundle.open(STARTER_BUNDLE), Path(out, "result"), SiteChoices(precision=precision)
-        ).run()
+        result = judge(
+            Assessment(
+                instances, Bundle.open(STARTER_BUNDLE), Path(out, "result"), SiteChoices(precision=precision)
+            )
+        )
     assert result.judged_share == 1, result.reason
 
 

@@ -1,4 +1,4 @@
-from plugin.cli.app import main
+from plugin.cli import main
 
 if __name__ == "__main__":
     main()

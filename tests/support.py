@@ -28,6 +28,7 @@ from models.base.spreadsheets import from_cell
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.slide.levels import Box
 from plugin.pipeline.assessment import Assessment, SiteChoices
+from plugin.pipeline.judging import judge
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = Path(sys.executable).parent
@@ -115,7 +116,7 @@ def cut_from(part, block, slide, **attributes):
 def assess(paths, folder, choices=None):
     """In this process, which loads the model only once."""
     instances = [Instance.read(path) for path in paths]
-    return Assessment(instances, Bundle.open(STARTER_BUNDLE), folder, choices or SiteChoices()).run()
+    return judge(Assessment(instances, Bundle.open(STARTER_BUNDLE), folder, choices or SiteChoices()))
 
 
 @contextmanager

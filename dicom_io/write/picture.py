@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import highdicom as hd
 import numpy as np
@@ -13,8 +14,10 @@ from pydicom import Dataset
 
 from dicom_io.write.provenance import Provenance
 from models.grading.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, Findings, Status, grade_doubt
-from models.grading.maps import Maps
 from models.slide.levels import Spacing
+
+if TYPE_CHECKING:  # the listener declines slides, and needs no SciPy for that
+    from models.grading.maps import Maps
 
 _SERIES = 9007, "Prostate biopsy picture report"
 _WIDTH_PX, _HEIGHT_PX, _MARGIN_PX = 1100, 1500, 50
@@ -24,7 +27,7 @@ _MOST_CORE_LINES = 12
 _Colour = tuple[int, int, int]
 
 
-def build_picture(findings: Findings, maps: Maps | None, provenance: Provenance) -> Dataset:
+def build_picture(findings: Findings, maps: "Maps | None", provenance: Provenance) -> Dataset:
     page = Image.new("RGB", (_WIDTH_PX, _HEIGHT_PX), "white")
     draw, top = ImageDraw.Draw(page), _MARGIN_PX
     for text, size_px, colour in _lines(findings, provenance):
@@ -96,7 +99,7 @@ def _lines(findings: Findings, provenance: Provenance) -> Iterator[tuple[str, in
         yield NOT_LOOKED_FOR, 15, _GREY
 
 
-def _draw_tissue(page: Image.Image, top: int, findings: Findings, maps: Maps) -> None:
+def _draw_tissue(page: Image.Image, top: int, findings: Findings, maps: "Maps") -> None:
     """The tissue as it is and under its heat map, side by side or one above the other."""
     um_per_px, judged = maps.heat_maps.mask_um_per_px, maps.heat_maps.patches.judged
     heat = maps.heat_maps.render("cancer", Spacing(um_per_px, um_per_px), *judged.shape[::-1])

@@ -1,6 +1,7 @@
 """Files and folders that appear whole or not at all, and their checksums."""
 
 import hashlib
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -30,6 +31,12 @@ def new_file(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=path.parent) as scratch:
         yield Path(scratch, path.name)
         Path(scratch, path.name).replace(path)
+
+
+def safe_name(label: str, identity: str, otherwise: str) -> str:
+    """Readable, safe on any file system, and the same for the same identity."""
+    safe = re.sub(r"\W+", "-", label)[:40].strip("-") or otherwise
+    return f"{safe}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
 
 
 def file_sha256(path: Path) -> str:

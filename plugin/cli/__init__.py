@@ -1,1 +1,5 @@
 """The commands: each parses its options, calls one other room, and prints."""
+
+from plugin.cli.app import main
+
+__all__ = ["main"]  # installed scripts start here

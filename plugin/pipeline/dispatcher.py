@@ -156,9 +156,7 @@ class Dispatcher:
             [self.folder.root / row.folder for row in slide.results],
         )
         has_picture = any(Kind.PICTURE in kinds for kinds in wanted_kinds(self.settings).values())
-        choices = SiteChoices(
-            self.settings.serial_sections, has_picture, self.settings.codes, self.settings.precision
-        )
+        choices = SiteChoices.of(self.settings, has_picture)
         assessment = Assessment(inputs.instances, bundle, self.folder.root / folder, choices, earlier)
         job = _Job(slide, inputs.key, folder, assessment)
         if inputs.problem:
@@ -210,8 +208,10 @@ class Dispatcher:
 
 def _work(assessment: Assessment) -> SlideResult | Exception:
     """A failure is returned, because Dask would log its text, which may quote the slide."""
+    from plugin.pipeline.judging import judge  # only in a worker: it would add 90 MB to the listener
+
     try:
-        return assessment.run(report_progress)
+        return judge(assessment, report_progress)
     except Exception as error:
         _logger.exception("The analysis failed")
         if (number := errno_of(error)) in _FULL_DISK:

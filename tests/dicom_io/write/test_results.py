@@ -17,13 +17,14 @@ from models.bundle import STARTER_BUNDLE, Bundle
 from models.grading.findings import CoreFindings, slide_findings
 from models.slide.levels import Spacing
 from plugin.pipeline.assessment import Assessment
+from plugin.pipeline.judging import judge
 from tests.support import identity_with, small_slide
 
 BUNDLE = Bundle.open(STARTER_BUNDLE)
 
 
 def assess(paths, folder):
-    result = Assessment([Instance.read(path) for path in paths], BUNDLE, folder).run()
+    result = judge(Assessment([Instance.read(path) for path in paths], BUNDLE, folder))
     return result, {name: dcmread(folder / name) for name in result.files}
 
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from tests.models.test_case import core
 
 from models.grading.foci import find_foci, with_gaps
 from models.grading.heat_maps import HeatMaps
 from models.networks.patches import Patches
 from models.networks.recipe import FAST
 from models.slide.cores import find_cores
+from tests.models.case.test_summary import core
 
 MM = 1000 / 14.4
 

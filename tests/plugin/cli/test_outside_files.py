@@ -7,6 +7,7 @@ from dicom_io.convert.to_dicom import as_instance
 from dicom_io.read.inputs import gather
 from models.bundle import STARTER_BUNDLE, Bundle
 from plugin.pipeline.assessment import Assessment
+from plugin.pipeline.judging import judge
 from tests.support import shared
 
 CAUSE = re.compile("no tissue|too coarse|greyscale|unreadable|label only|unknown scale|unsupported")
@@ -32,7 +33,7 @@ def test_every_file_ends_in_a_result_or_a_refusal_with_its_cause(tmp_path):
             assert re.match("not a|unreadable", str((inputs.refused | inputs.damaged)[path]))
             continue
         folder = tmp_path / str(number)
-        result = Assessment(*inputs.slides.values(), Bundle.open(STARTER_BUNDLE), folder).run()
+        result = judge(Assessment(*inputs.slides.values(), Bundle.open(STARTER_BUNDLE), folder))
         assert "report.dcm" in result.files
         if result.status == "not_assessed":
             assert CAUSE.match(result.reason.text), path

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from plugin.cli.app import serve
+from plugin.cli.node_commands import serve
 from plugin.config.settings import Destination, Rules, Settings, SettingsError, Tls
 from plugin.config.settings_file import load_settings
 from tests.support import gleason_node

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from models.grading.gleason import GleasonScore
 from tests.support import identity_with, small_slide
 from training.data.cohort import read_cohort
 from training.data.folds import assign_folds
@@ -56,7 +57,7 @@ def test_a_workbook_reads_like_a_clean_table_and_its_dates_are_named(read, tmp_p
     "text", ["3+4", "3 + 4 = 7", "7 (3+4)", "3+4 (7)", "Gleason 3+4=7a", "7a", "GS: 3+4"]
 )
 def test_a_score_as_people_type_it(text):
-    assert parse_score(text) == Grade(2, (3, 4))
+    assert parse_score(text) == Grade(2, GleasonScore(3, 4))
 
 
 @pytest.mark.parametrize("text", ["negative", "Benign", "0+0", "0", "0.0"])

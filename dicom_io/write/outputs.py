@@ -1,0 +1,74 @@
+"""The DICOM objects of a slide that was analysed. Another output is a function, and its line in _OUTPUTS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pydicom import Dataset
+
+from dicom_io.read.pyramid import Pyramid
+from dicom_io.write.kinds import Kind
+from dicom_io.write.picture import build_picture
+from dicom_io.write.provenance import Provenance
+from dicom_io.write.regions import build_outlines, build_regions
+from dicom_io.write.segmentation import build_segmentation
+from dicom_io.write.slide_report import build_report
+from models.base.warnings import WarningCode
+from models.grading.findings import Findings, Status
+from models.grading.maps import Maps
+from models.networks.scores import HEAT_MAP_NAMES
+
+_Objects = dict[str, Dataset]  # by their files' names
+
+
+@dataclass(frozen=True)
+class AnalysedSlide:
+    findings: Findings
+    maps: Maps
+    pyramid: Pyramid
+    provenance: Provenance
+    predecessor: Callable[[Kind], Dataset | None]
+    wants_picture: bool
+
+    @property
+    def is_placed(self) -> bool:
+        return WarningCode.NO_HEAT_MAPS not in self.findings.warning_codes
+
+    @property
+    def has_maps(self) -> bool:
+        return self.is_placed and self.findings.status != Status.NOT_ASSESSED
+
+
+def build_objects(slide: AnalysedSlide) -> _Objects:
+    """In the order of delivery."""
+    return {name: dataset for output in _OUTPUTS for name, dataset in output(slide).items()}
+
+
+def _heat_maps(slide: AnalysedSlide) -> _Objects:
+    return {
+        f"{name}.dcm": build_segmentation(name, slide.maps.heat_maps, slide.pyramid.graded, slide.provenance)
+        for name in (HEAT_MAP_NAMES if slide.has_maps else ())
+    }
+
+
+def _report(slide: AnalysedSlide) -> _Objects:
+    evidence, predecessor = slide.pyramid.graded.parts, slide.predecessor(Kind.REPORT)
+    return {Kind.REPORT.file_name: build_report(slide.findings, slide.provenance, evidence, predecessor)}
+
+
+def _foci(slide: AnalysedSlide) -> _Objects:
+    if not slide.has_maps or not (outlines := slide.maps.outlines):
+        return {}
+    return {
+        Kind.REGIONS.file_name: build_regions(outlines, slide.provenance, slide.predecessor(Kind.REGIONS)),
+        Kind.OUTLINES.file_name: build_outlines(outlines, slide.pyramid.graded, slide.provenance),
+    }
+
+
+def _picture(slide: AnalysedSlide) -> _Objects:
+    """It stands in for heat maps that cannot be placed."""
+    if slide.is_placed and not slide.wants_picture:
+        return {}
+    return {Kind.PICTURE.file_name: build_picture(slide.findings, slide.maps, slide.provenance)}
+
+
+_OUTPUTS = _heat_maps, _report, _foci, _picture

@@ -1,0 +1,43 @@
+"""The command that judges slides on disk."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from models.networks.runtime import Precision
+from plugin.cli.options import ConfigOption, ModelOption, open_bundle
+
+app = typer.Typer()
+
+
+@app.command()
+def analyze(
+    inputs: Annotated[
+        list[Path],
+        Argument(exists=True, help="DICOM or scanners' files, or folders with any number of slides."),
+    ],
+    out: Annotated[Path, Option(file_okay=False, metavar="DIR", help="Each slide gets a folder here.")],
+    model: ModelOption = None,
+    serial_sections: Annotated[
+        bool, Option("--serial-sections", help="The pieces on a slide are sections of one core.")
+    ] = False,
+    precision: Annotated[
+        Precision | None, Option(help="auto uses 16 bits where the device has them.", show_default="auto")
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Analyse slides on disk. The exit status is 0 when every slide was judged."""
+    from plugin.cli.terminal import progress_bars, show_batch, show_refusal
+    from plugin.config.settings_file import load_settings
+    from plugin.pipeline.batch import analyse_files
+
+    settings = load_settings(
+        config, model=model, serial_sections=serial_sections or None, precision=precision
+    )
+    with progress_bars() as progress:
+        batch = analyse_files(inputs, out, open_bundle(settings.model), settings, progress, show_refusal)
+    show_batch(batch, out)
+    if not batch.is_all_judged:
+        raise typer.Exit(1)
