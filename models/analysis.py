@@ -3,25 +3,23 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from models.base.warnings import SlideWarning
+from models.base.arrays import Rgb
 from models.bundle import REFERENCE_FILE, Bundle, Manifest
-from models.grading.core_grade import grade_core
-from models.grading.features import split_into_cores
-from models.grading.findings import Findings, slide_findings
-from models.grading.foci import find_foci, with_gaps
-from models.grading.heat_maps import HeatMaps
+from models.grading.findings import Findings, Status
 from models.grading.maps import Maps
+from models.grading.slide_grade import grade_slide
 from models.grading.trees import Trees
 from models.networks.ensembles import Ensembles, load_ensembles
-from models.networks.patches import Progress
+from models.networks.patches import Patches, Progress
 from models.networks.runtime import Runtime, choose_runtime
-from models.quality.checks import patch_warnings, require_judged, require_tissue, tissue_warnings
+from models.quality.checks import quality_warnings, require_gradable
+from models.quality.coverage import require_judged
+from models.quality.evidence import Evidence
 from models.quality.out_of_distribution import Reference
 from models.quality.patch_sample import PatchSample
-from models.slide.cores import find_cores
-from models.slide.levels import Slide, grading_level
+from models.slide.levels import Level, Slide, grading_level
 from models.slide.reading import read_overview
-from models.slide.tissue import segment
+from models.slide.tissue import Segmentation, segment
 
 
 @dataclass(frozen=True)
@@ -46,37 +44,32 @@ def analyse(
     slide: Slide, model: Model, progress: Progress = lambda done: None, serial_sections: bool = False
 ) -> tuple[Findings, Maps]:
     """Raises NotAssessableError for a slide that cannot be judged."""
-    recipe, level = model.manifest.recipe, grading_level(slide)
-    um_per_px = recipe.mask_um_per_px
+    level, um_per_px = grading_level(slide), model.manifest.recipe.mask_um_per_px
+
+    # Find the tissue and the pen marks. What is no H&E tissue ends here.
     overview = read_overview(slide, um_per_px, model.ensembles.runtime.threads)
     masks = segment(overview, um_per_px)
-    require_tissue(overview, masks)
+    require_gradable(overview, masks)
 
+    # Both ensembles score overlapping patches.
     patches, scores = model.ensembles.score(level, masks, progress)
     require_judged(patches, masks)
-    heat_maps = HeatMaps.of(patches, scores, um_per_px)
 
-    def check() -> tuple[float, list[SlideWarning]]:
-        sampled = PatchSample.read(level, masks, patches, recipe)
-        embeddings = model.ensembles.embedder(sampled.pixels, sampled.tissue)
-        unfamiliarity = model.reference.distance(embeddings) / model.manifest.familiar_distance
-        return unfamiliarity, tissue_warnings(overview, masks) + patch_warnings(sampled, unfamiliarity)
-
+    # Trees turn each core's scores into cancer, grade and length. The checks of quality run meanwhile.
     with ThreadPoolExecutor(1) as beside:
-        checked = beside.submit(check)
-        layout = find_cores(patches.judged, um_per_px)
-        scored = split_into_cores(patches, scores, layout, um_per_px)
-        cores = [grade_core(core, model.trees, model.manifest.rule) for core in scored]
-        outlines = find_foci(heat_maps, layout, cores)
-    cores = [
-        with_gaps(core, number, outlines).model_copy(update={"midline_mm": line})
-        for number, (core, line) in enumerate(zip(cores, layout.midlines_mm, strict=True), 1)
-    ]
+        gathering = beside.submit(_gather_evidence, level, overview, masks, patches, model)
+        findings, maps = grade_slide(
+            overview, masks, patches, scores, model.trees, model.manifest.rule, serial_sections
+        )
+    evidence = gathering.result()
+    if findings.status != Status.NOT_ASSESSED:
+        findings = findings.model_copy(update={"unfamiliarity": round(evidence.out_of_distribution, 3)})
+    return findings.with_warnings(quality_warnings(evidence)), maps
 
-    unfamiliarity, warnings = checked.result()
-    judged_share = masks.area_mm2(patches.judged) / masks.area_mm2(masks.tissue | masks.hidden)
-    findings = slide_findings(cores, judged_share, unfamiliarity, serial_sections)
-    findings = findings.with_warnings(warnings)
-    return findings.model_copy(update={"foci": tuple(one.focus for one in outlines)}), Maps(
-        overview, heat_maps, outlines
-    )
+
+def _gather_evidence(
+    level: Level, overview: Rgb, masks: Segmentation, patches: Patches, model: Model
+) -> Evidence:
+    sample = PatchSample.read(level, masks, patches, model.manifest.recipe)
+    distance = model.reference.distance(model.ensembles.embedder(sample.pixels, sample.tissue))
+    return Evidence(overview, masks, sample, distance / model.manifest.familiar_distance)

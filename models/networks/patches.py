@@ -121,18 +121,19 @@ def extract_patches(
 
     def sum_up(region: Region) -> tuple[Ints, Floats, Floats]:
         features, stained_share = _run_backbone(level, region.box.scaled(side), masks, backbone, recipe)
-        tissue, own = cut(masks.tissue, region.box.scaled(side)), region.own
+        tissue, cells = cut(masks.tissue, region.box.scaled(side)), region.cells
         totals = (
-            cell_sums(values, side)[own] for values in (features * tissue[..., None], stained_share * tissue)
+            cell_sums(values, side)[cells]
+            for values in (features * tissue[..., None], stained_share * tissue)
         )
-        return index[region.box.slices][own], next(totals), next(totals)
+        return index[region.box.slices][cells], next(totals), next(totals)
 
     done = 0
     regions = plan_regions(tissue_px > 0, region_px // recipe.stride_px, recipe.context_px / recipe.stride_px)
-    for rows, own_sums, own_stained in side_by_side(sum_up, regions, threads):
+    for rows, region_sums, region_stained in side_by_side(sum_up, regions, threads):
         if not sums.size:
-            sums = np.zeros((len(weights), own_sums.shape[-1]), np.float32)
-        sums[rows], stained[rows] = own_sums, own_stained
+            sums = np.zeros((len(weights), region_sums.shape[-1]), np.float32)
+        sums[rows], stained[rows] = region_sums, region_stained
         done += len(rows)
         progress(done / (len(weights) - 1))
 

@@ -23,7 +23,11 @@ _TOUCHING = np.ones((3, 3))
 @dataclass(frozen=True)
 class Region:
     box: Box  # in cells
-    own: Mask  # the cells in it that no other region answers for
+    cells: Mask  # the cells in it that no other region answers for
+
+    @property
+    def own(self) -> Mask:
+        return self.cells
 
 
 def plan_regions(has_tissue: Mask, side: int, margin: float) -> list[Region]:
@@ -34,8 +38,8 @@ def plan_regions(has_tissue: Mask, side: int, margin: float) -> list[Region]:
             for part, _ in _pieces((piece & pending[corner.slices])[strip.slices]):
                 for tile in tiles(part.width, part.height, side):
                     box = tile.moved(corner.left + strip.left + part.left, corner.top + strip.top + part.top)
-                    if (own := pending[box.slices].copy()).any():
-                        regions.append(Region(box, own))
+                    if (cells := pending[box.slices].copy()).any():
+                        regions.append(Region(box, cells))
                         pending[box.slices] = False
     return regions
 

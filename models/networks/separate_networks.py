@@ -71,7 +71,7 @@ class SeparateNetworks:
         }
 
         def read(region: Region) -> _Piece:
-            cells = np.argwhere(region.own) + np.array([region.box.top, region.box.left])
+            cells = np.argwhere(region.cells) + np.array([region.box.top, region.box.left])
             boxes = [_tissue_in_patch(cell, masks, recipe) for cell in cells]
             origin = _patch_px(np.array([region.box.top, region.box.left]), recipe)
             boxes = [box.moved(-origin.left, -origin.top) for box in boxes]
@@ -157,9 +157,9 @@ def _features(size_px: int) -> int:
 
 def _lots(pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
     lot: list[_Piece] = []
-    for one in pieces:
-        lot.append(one)
-        if sum(piece.pixels.size // 3 for piece in lot) >= _LOT_PX:
+    for piece in pieces:
+        lot.append(piece)
+        if sum(held.pixels.size // 3 for held in lot) >= _LOT_PX:
             yield lot
             lot.clear()
     if lot:

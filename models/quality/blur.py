@@ -6,9 +6,21 @@ import cv2
 import numpy as np
 
 from models.base.arrays import Rgb
+from models.base.warnings import SlideWarning, WarningCode
+from models.quality.evidence import Evidence
 
 _SQUARE_PX = 128
 _LEAST_SHARPNESS = 0.6
+_MOST_BLURRED = 0.15
+
+
+def warn_of_blur(evidence: Evidence) -> SlideWarning | None:
+    share = blurred_share(evidence.sample.pixels)
+    if share <= _MOST_BLURRED:
+        return None
+    return WarningCode.BLUR.saying(
+        f"Blur: about {round(share, 1):.0%} of the tissue is out of focus. Cancer may be missed there."
+    )
 
 
 def blurred_share(patches: Sequence[Rgb]) -> float:

@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from models.base.arrays import Floats, Ints
+from models.base.warnings import SlideWarning, WarningCode
 from models.networks.embeddings import Embeddings
+from models.quality.evidence import Evidence
 
 _RIDGE = 0.01
 
@@ -25,14 +27,14 @@ class Reference:
             return cls(Embeddings(saved["fine"], saved["deep"]), saved["labels"])
 
     def save(self, path: Path) -> None:
-        fine, deep = (own.astype(np.float16) for own in (self.patches.fine, self.patches.deep))
+        fine, deep = (features.astype(np.float16) for features in (self.patches.fine, self.patches.deep))
         np.savez_compressed(path, fine=fine, deep=deep, labels=self.labels.astype(np.uint8))
 
     def distance(self, patches: Embeddings) -> float:
         """The median patch's Mahalanobis distance, as the geometric mean of both kinds of feature."""
         fine, deep = (
-            np.median(np.linalg.norm((_evened(own) - centre) @ whitening, axis=1))
-            for own, (centre, whitening) in zip((patches.fine, patches.deep), self._spreads, strict=True)
+            np.median(np.linalg.norm((_evened(features) - centre) @ whitening, axis=1))
+            for features, (centre, whitening) in zip((patches.fine, patches.deep), self._spreads, strict=True)
         )
         return float(np.sqrt(fine * deep))
 
@@ -45,6 +47,15 @@ class Reference:
                 (features.mean(axis=0), axes / np.sqrt(variances + _RIDGE * variances.mean() + 1e-12))
             )
         return spreads
+
+
+def warn_of_unfamiliar_tissue(evidence: Evidence) -> SlideWarning | None:
+    if evidence.out_of_distribution <= 1:
+        return None
+    return WarningCode.UNFAMILIAR_TISSUE.saying(
+        "Unfamiliar tissue: it is unlike the prostate tissue that the model learned from. "
+        "Check the organ and the stain. The findings may be wrong."
+    )
 
 
 def _evened(features: Floats) -> Floats:

@@ -57,8 +57,9 @@ def test_a_pen_mark_beside_the_core_is_no_tissue(ink):
 def test_tissue_under_ink_counts_as_not_judged(model):
     inked = cv2.line(draw_core([5], 3), (1900, 0), (1900, 1500), (30, 60, 170), 600)
     findings, _ = analyse(as_pyramid(inked), model)
-    assert findings.status != "benign"
-    assert (findings.judged_share or 0) < 0.9
+    assert findings.status == "cancer"
+    assert findings.judged_share == pytest.approx(1 - 600 * 0.9 / 3000, abs=0.05)
+    assert {"ink", "partly_judged"} <= set(findings.warning_codes)
 
 
 def test_tissue_that_the_graded_level_lacks_is_not_judged(model):

@@ -74,6 +74,6 @@ def test_ink_across_the_core(core, doubts):
 def test_skin_is_unfamiliar_in_the_result_and_the_report(tmp_path, folder):
     gleason_node("analyze", shared(f"dicom/{folder}"), "--out", tmp_path)
     ((path, result),) = results_in(tmp_path).items()
-    (warning,) = (one for one in result["warnings"] if one.startswith("Unfamiliar tissue"))
+    (warning,) = (text for text in result["warnings"] if text.startswith("Unfamiliar tissue"))
     assert result["tissue_length_mm"] > 0
     assert ("Warning", warning) in report_groups(dcmread(path / "report.dcm"))["Slide"]

@@ -1,0 +1,40 @@
+"""Whether there is tissue enough, and how much of it could be seen."""
+
+from models.base.arrays import Rgb
+from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
+from models.base.warnings import SlideWarning, WarningCode
+from models.networks.patches import Patches
+from models.quality.evidence import Evidence
+from models.slide.morphology import dilate
+from models.slide.tissue import Segmentation
+
+LEAST_TISSUE_MM2 = 0.015
+_SCANT_TISSUE_MM2 = 0.5
+
+
+def require_tissue(overview: Rgb, masks: Segmentation) -> None:
+    if masks.area_mm2(masks.tissue) < LEAST_TISSUE_MM2:
+        raise NotAssessableError(
+            ReasonCode.NO_TISSUE, f"less than {LEAST_TISSUE_MM2} mm² of H&E-stained tissue was found"
+        )
+
+
+def require_judged(patches: Patches, masks: Segmentation) -> None:
+    if masks.area_mm2(patches.judged) < LEAST_TISSUE_MM2:
+        raise NotAssessableError(
+            ReasonCode.INCOMPLETE, "the coarse levels show tissue that the graded level lacks"
+        )
+
+
+def warn_of_scant_tissue(evidence: Evidence) -> SlideWarning | None:
+    area_mm2 = evidence.masks.area_mm2(evidence.masks.tissue)
+    if area_mm2 >= _SCANT_TISSUE_MM2:
+        return None
+    return WarningCode.SCANT_TISSUE.saying(f"Very little tissue was found: {area_mm2:.2f} square mm.")
+
+
+def warn_of_ink(evidence: Evidence) -> SlideWarning | None:
+    if not (dilate(evidence.masks.pen, 2) & evidence.masks.tissue).any():
+        return None
+    return WarningCode.INK.saying("Ink touches the tissue. What lies under it was not judged.")
