@@ -13,7 +13,15 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from pydicom import Dataset
 
 from dicom_io.write.provenance import Provenance
-from models.grading.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, Findings, Status, grade_doubt
+from models.grading.findings import (
+    NOT_LOOKED_FOR,
+    RESEARCH_USE_ONLY,
+    CoreFindings,
+    Findings,
+    Status,
+    area_doubt,
+    doubts,
+)
 from models.slide.levels import Spacing
 
 if TYPE_CHECKING:  # the listener declines slides, and needs no SciPy for that
@@ -67,28 +75,17 @@ def _lines(findings: Findings, provenance: Provenance) -> Iterator[tuple[str, in
         yield "Not assessed", 28, _WARNING
         yield str(findings.reason), 19, _INK
     else:
-        grade = f"Adenocarcinoma, grade group {findings.isup} (Gleason {findings.gleason_score})"
-        yield grade if findings.isup else "No adenocarcinoma found", 28, _INK
-        lengths = (
-            f"{findings.cancer_length_mm:.1f} mm of cancer in {findings.tissue_length_mm:.1f} mm of tissue"
-        )
+        yield f"Adenocarcinoma, {_grade(findings)}" if findings.isup else "No adenocarcinoma found", 28, _INK
+        lengths = "No length was measured"
+        if findings.tissue_length_mm is not None:
+            cancer_mm, tissue_mm = findings.cancer_length_mm, findings.tissue_length_mm
+            lengths = f"{cancer_mm:.1f} mm of cancer in {tissue_mm:.1f} mm of tissue"
         yield f"{lengths}. Probability of cancer {findings.cancer_probability:.0%}.", 19, _INK
-    yield from (
-        (str(doubt), 19, _WARNING)
-        for doubt in (grade_doubt(findings.possible_isup), *findings.warnings)
-        if doubt
-    )
+    yield from ((str(doubt), 19, _WARNING) for doubt in (doubts(findings), *findings.warnings) if doubt)
     yield "", 14, _INK
     ranked = sorted(enumerate(findings.cores, 1), key=lambda pair: -pair[1].isup)
     for number, core in sorted(ranked[:_MOST_CORE_LINES], key=lambda pair: pair[0]):
-        text = f"no cancer in {core.tissue_length_mm:.1f} mm"
-        if core.pattern_percentages:
-            text = (
-                f"{core.gleason_score}, {core.pattern_percentages[4]}% pattern 4; "
-                f"{core.cancer_length_mm:.1f} of {core.tissue_length_mm:.1f} mm ({core.involved_percent}%), "
-                f"with gaps {core.cancer_length_with_gaps_mm:.1f} mm ({core.involved_with_gaps_percent}%)"
-            )
-        yield f"{findings.piece} {number}: {text}", 18, _INK
+        yield f"{findings.piece if core.has_length else 'Tissue'} {number}: {_core_line(core)}", 18, _INK
     if len(ranked) > _MOST_CORE_LINES:
         yield (
             f"The Structured Report has {len(ranked) - _MOST_CORE_LINES} more, of no higher grade.",
@@ -97,6 +94,24 @@ def _lines(findings: Findings, provenance: Provenance) -> Iterator[tuple[str, in
         )
     if findings.cores:
         yield NOT_LOOKED_FOR, 15, _GREY
+
+
+def _grade(found: Findings | CoreFindings) -> str:
+    return f"grade group {found.isup}" + (f" (Gleason {found.gleason_score})" if found.gleason_score else "")
+
+
+def _core_line(core: CoreFindings) -> str:
+    tissue = f"{core.tissue_length_mm:.1f} mm" if core.has_length else f"{core.tissue_area_mm2:.1f} mm²"
+    if not core.pattern_percentages:
+        return f"no cancer in {tissue}"
+    extent = f"{core.cancer_area_mm2 or 0:.1f} of {tissue}"
+    if core.has_length:
+        extent = (
+            f"{core.cancer_length_mm:.1f} of {tissue} ({core.involved_percent}%), "
+            f"with gaps {core.cancer_length_with_gaps_mm:.1f} mm ({core.involved_with_gaps_percent}%)"
+        )
+    grade = core.gleason_score or _grade(core)
+    return f"{grade}, {core.pattern_percentages[4]}% pattern 4; {extent}. {area_doubt(core) or ''}"
 
 
 def _draw_tissue(page: Image.Image, top: int, findings: Findings, maps: "Maps") -> None:

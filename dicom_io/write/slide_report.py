@@ -15,7 +15,7 @@ from models.grading.findings import (
     CoreFindings,
     Findings,
     Status,
-    grade_doubt,
+    doubts,
 )
 from models.grading.gleason import GleasonScore
 
@@ -54,16 +54,23 @@ def _group(
     source = provenance.source.header
     values = [
         (codes.PROBABILITY_OF_CANCER, _percent(found.cancer_probability), codes.PERCENT),
-        (codes.CANCER_LENGTH, found.cancer_length_mm, codes.MILLIMETRE),
-        (codes.TISSUE_LENGTH, found.tissue_length_mm, codes.MILLIMETRE),
     ]
+    has_length = isinstance(found, Findings) or found.has_length
+    if has_length:
+        values += [
+            (codes.CANCER_LENGTH, found.cancer_length_mm, codes.MILLIMETRE),
+            (codes.TISSUE_LENGTH, found.tissue_length_mm, codes.MILLIMETRE),
+        ]
     if isinstance(found, Findings):
         values.append((codes.TISSUE_JUDGED, _percent(found.judged_share), codes.PERCENT))
     elif shares := found.pattern_percentages:
+        if has_length:
+            values += [
+                (codes.INVOLVED, found.involved_percent, codes.PERCENT),
+                (codes.CANCER_LENGTH_WITH_GAPS, found.cancer_length_with_gaps_mm, codes.MILLIMETRE),
+                (codes.INVOLVED_WITH_GAPS, found.involved_with_gaps_percent, codes.PERCENT),
+            ]
         values += [
-            (codes.INVOLVED, found.involved_percent, codes.PERCENT),
-            (codes.CANCER_LENGTH_WITH_GAPS, found.cancer_length_with_gaps_mm, codes.MILLIMETRE),
-            (codes.INVOLVED_WITH_GAPS, found.involved_with_gaps_percent, codes.PERCENT),
             (codes.PATTERN_4_SHARE, shares[4], codes.PERCENT),
             (codes.PATTERN_4_AND_5_SHARE, shares[4] + shares[5], codes.PERCENT),
         ]
@@ -75,7 +82,9 @@ def _group(
     )
     if score := found.gleason_score:
         group[0].ContentSequence.extend(texts(provenance, codes.GLEASON_SCORE, [f"{score}={score.total}"]))
-    group[0].ContentSequence.extend(texts(provenance, codes.UNCERTAINTY, [grade_doubt(found.possible_isup)]))
+    elif found.isup:  # each of SNOMED's codes for a grade group names a score
+        group[0].ContentSequence.extend(texts(provenance, codes.GRADE_GROUP, [f"Grade group {found.isup}"]))
+    group[0].ContentSequence.extend(texts(provenance, codes.UNCERTAINTY, [doubts(found)]))
     return group
 
 

@@ -3,7 +3,7 @@
 from models.grading.decision import DecisionRule, rescaled
 from models.grading.features import ScoredCore, core_features, pattern_areas_mm2
 from models.grading.findings import CoreFindings
-from models.grading.gleason import percentages_for, score_of
+from models.grading.gleason import measured_percentages, score_of, score_within, seen_percentages
 from models.grading.trees import Trees
 from models.networks.scores import PATTERNS
 
@@ -17,10 +17,14 @@ def grade_core(core: ScoredCore, trees: Trees, rule: DecisionRule) -> CoreFindin
     cancer_probability = round(prediction.cancer_probability, 4)
     grade_probabilities = rescaled(prediction.grade_probabilities, rule.grade_scalars).round(6)
     isup, possible_isup = rule.decide(cancer_probability, grade_probabilities)
-    score, percentages, cancer_length_mm = None, None, 0.0
+    score, score_by_area, percentages, cancer_length_mm, cancer_area_mm2 = None, None, None, 0.0, 0.0
     if isup:
-        shares = percentages_for(isup, pattern_areas_mm2(features))
-        score, percentages = score_of(shares), dict(zip(PATTERNS, shares, strict=True))
+        areas_mm2 = pattern_areas_mm2(features)
+        percentages = dict(zip(PATTERNS, measured_percentages(areas_mm2), strict=True))
+        seen = seen_percentages(areas_mm2)
+        score, score_by_area = score_within(isup, seen), score_of(seen)
+        possible_isup = tuple(sorted({*possible_isup, score_by_area.isup}))
+        cancer_area_mm2 = float(features["evidence_mm2_above_0.5"].mean())
         cancer_length_mm = min(
             max(prediction.involved_share * core.length_mm, _LEAST_CANCER_MM), core.length_mm
         )
@@ -30,7 +34,10 @@ def grade_core(core: ScoredCore, trees: Trees, rule: DecisionRule) -> CoreFindin
         isup=isup,
         possible_isup=possible_isup,
         gleason_score=score,
+        score_by_area=score_by_area,
         pattern_percentages=percentages,
+        cancer_area_mm2=round(cancer_area_mm2, 3),
+        tissue_area_mm2=round(float(core.area_mm2.sum()), 3),
         cancer_length_mm=round(cancer_length_mm, 2),
         tissue_length_mm=round(core.length_mm, 2),
     )

@@ -1,4 +1,4 @@
-"""What is reported of a slide and of its cores."""
+"""What is reported of a slide."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, PlainSerializer, computed_field, mod
 
 from models.base.reasons import Reason, ReasonCode
 from models.base.warnings import SlideWarning, WarningCode
+from models.grading.core_findings import CoreFindings as CoreFindings
+from models.grading.core_findings import SectionFindings, merge_cores, possible_highest, severity
 from models.grading.gleason import GleasonScore
 from models.grading.stored_wording import with_types
 
@@ -23,34 +25,6 @@ class Status(StrEnum):
     BENIGN = "benign"
     CANCER = "cancer"
     NOT_ASSESSED = "not_assessed"
-
-
-class CoreFindings(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    cancer_probability: float
-    grade_probabilities: tuple[float, ...]  # of ISUP 1 to 5, given cancer
-    isup: int
-    possible_isup: tuple[int, ...]  # the conformal set; 0 is benign
-    gleason_score: GleasonScore | None
-    pattern_percentages: dict[int, int] | None
-    cancer_length_mm: float
-    tissue_length_mm: float
-    cancer_length_with_gaps_mm: float = 0
-    midline_mm: tuple[tuple[tuple[float, float], ...], ...] = ()  # x and y along each fragment
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def involved_percent(self) -> int:
-        return self._percent(self.cancer_length_mm)
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def involved_with_gaps_percent(self) -> int:
-        return self._percent(self.cancer_length_with_gaps_mm)
-
-    def _percent(self, length_mm: float) -> int:
-        return max(round(100 * length_mm / self.tissue_length_mm), 1) if length_mm else 0
 
 
 class Focus(BaseModel):
@@ -78,12 +52,14 @@ class Findings(BaseModel):
     isup: int | None = None
     possible_isup: tuple[int, ...] | None = None
     gleason_score: GleasonScore | None = None
-    cancer_length_mm: float | None = None
+    score_by_area: GleasonScore | None = None  # of the highest core
+    cancer_length_mm: float | None = None  # the lengths are also None for what is no needle biopsy
     tissue_length_mm: float | None = None
     judged_share: float | None = None
     unfamiliarity: float | None = None  # over 1 gives a warning
-    cores: tuple[CoreFindings, ...] = ()
-    serial_sections: bool = False  # the cores are sections of one
+    cores: tuple[CoreFindings, ...] = ()  # each once, in reading order
+    levels: int | None = None  # serial sections on the glass; the first release did not count them
+    serial_sections: bool = False  # by the site's setting, `cores` holds the sections of one core
     foci: tuple[Focus, ...] = ()
 
     @model_validator(mode="before")
@@ -107,7 +83,8 @@ class Findings(BaseModel):
 
     @property
     def distinct_cores(self) -> tuple[CoreFindings, ...]:
-        return (max(self.cores, key=_severity),) if self.serial_sections and self.cores else self.cores
+        """The cores that count."""
+        return (merge_cores(self.cores),) if self.serial_sections and self.cores else self.cores
 
     def with_warnings(self, warnings: Sequence[SlideWarning]) -> "Findings":
         return self.model_copy(update={"warnings": (*self.warnings, *warnings)})
@@ -120,6 +97,19 @@ def grade_doubt(possible_isup: Sequence[int] | None) -> str | None:
     grades = [str(isup) for isup in possible_isup or () if isup]
     names = ["benign"] * (0 in (possible_isup or ())) + [f"ISUP {grades[0]}", *grades[1:]]
     return f"Grade uncertain: it may be {', '.join(names[:-1])} or {names[-1]}."
+
+
+def area_doubt(found: Findings | SectionFindings) -> str | None:
+    """In words, if the pattern areas give another grade group than the one reported."""
+    by_area = found.score_by_area
+    if by_area is None or by_area.isup == found.isup:
+        return None
+    return f"The pattern areas give Gleason {by_area} (ISUP {by_area.isup})."
+
+
+def doubts(found: Findings | SectionFindings) -> str | None:
+    """All that makes a slide's or a core's grade uncertain."""
+    return " ".join(filter(None, (grade_doubt(found.possible_isup), area_doubt(found)))) or None
 
 
 def not_assessed(reason: Reason) -> Findings:
@@ -143,9 +133,9 @@ def slide_findings(
                 "the rest lies under ink or is missing from the graded level"
             )
         )
-    highest = max(cores, key=_severity)
-    at_least = max(min(core.possible_isup) for core in cores)
-    possible = {isup for core in cores for isup in core.possible_isup if isup >= at_least}
+    highest = max(cores, key=severity)
+    has_length = all(core.has_length for core in cores)
+    found_levels = max((section.level for core in cores for section in core.sections), default=1)
     return Findings(
         status=Status.CANCER if highest.isup else Status.BENIGN,
         warnings=()
@@ -158,16 +148,14 @@ def slide_findings(
         cancer_probability=max(core.cancer_probability for core in cores),
         grade_probabilities=highest.grade_probabilities,
         isup=highest.isup,
-        possible_isup=tuple(sorted(possible)),
+        possible_isup=possible_highest(cores),
         gleason_score=highest.gleason_score,
-        cancer_length_mm=round(total(core.cancer_length_mm for core in cores), 2),
-        tissue_length_mm=round(total(core.tissue_length_mm for core in cores), 2),
+        score_by_area=highest.score_by_area,
+        cancer_length_mm=round(total(core.cancer_length_mm for core in cores), 2) if has_length else None,
+        tissue_length_mm=round(total(core.tissue_length_mm for core in cores), 2) if has_length else None,
         judged_share=round(judged_share, 4),
         unfamiliarity=round(unfamiliarity, 3),
         cores=tuple(cores),
+        levels=len(cores) if serial_sections else found_levels,
         serial_sections=serial_sections,
     )
-
-
-def _severity(core: CoreFindings) -> tuple[int, float, float]:
-    return core.isup, core.cancer_length_mm, core.cancer_probability

@@ -1,4 +1,4 @@
-"""Gleason scores, grade groups and pattern shares that never contradict each other."""
+"""Gleason scores and grade groups, which never contradict each other, and measured pattern shares."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,13 +13,7 @@ from models.networks.scores import PATTERNS
 
 Percentages = tuple[int, int, int]  # of patterns 3, 4 and 5
 
-_STEP_PERCENT = 5
-_LEAST_HIGHER_PATTERN_MM2 = 0.03
-_ALL_PERCENTAGES = [
-    (100 - four - five, four, five)
-    for five in range(0, 101, _STEP_PERCENT)
-    for four in range(0, 101 - five, _STEP_PERCENT)
-]
+_TRACE_PERCENT, _TRACE_MM2 = 5, 0.03  # a pattern under both was not seen
 
 
 @total_ordering
@@ -72,10 +66,31 @@ def score_of(shares: Sequence[float]) -> GleasonScore:
     return GleasonScore(primary, max(others, default=primary))
 
 
-def percentages_for(isup: int, areas_mm2: Floats) -> Percentages:
-    """The pattern shares, in steps of 5%, that give this grade group and lie nearest the measured areas."""
-    is_noise = (np.arange(3) > areas_mm2.argmax()) & (areas_mm2 < _LEAST_HIGHER_PATTERN_MM2)
-    counted = np.where(is_noise, 0, areas_mm2) + 1e-12
-    measured = 100 * counted / counted.sum()
-    fitting = [shares for shares in _ALL_PERCENTAGES if score_of(shares).isup == isup]
-    return min(fitting, key=lambda shares: float(np.square(measured - shares).sum()))
+def measured_percentages(areas_mm2: Floats) -> Percentages:
+    """Whole per cent that add up to 100: what rounding down leaves goes to the largest remainders."""
+    exact = 100 * (areas_mm2 + 1e-15) / (areas_mm2 + 1e-15).sum()
+    whole = np.floor(exact).astype(int)
+    whole[np.argsort(whole - exact, kind="stable")[: 100 - whole.sum()]] += 1
+    three, four, five = whole.tolist()
+    return three, four, five
+
+
+def seen_percentages(areas_mm2: Floats) -> list[int]:
+    """The measured shares, with 0 for a trace: one noisy patch must not turn 3+3 into 3+5."""
+    return [
+        percent if percent >= _TRACE_PERCENT or area_mm2 >= _TRACE_MM2 else 0
+        for percent, area_mm2 in zip(measured_percentages(areas_mm2), areas_mm2, strict=True)
+    ]
+
+
+def score_within(isup: int, shares: Sequence[float]) -> GleasonScore | None:
+    """The score of this grade group that the shares bear out best. None if each names an unseen pattern."""
+    if (by_area := score_of(shares)).isup == isup:
+        return by_area
+    share_of = dict(zip(PATTERNS, shares, strict=True))
+    fitting = [
+        score
+        for score in ALL_SCORES
+        if score.isup == isup and share_of[score.primary] and share_of[score.secondary]
+    ]
+    return max(fitting, key=lambda score: (share_of[score.primary], share_of[score.secondary]), default=None)

@@ -1,11 +1,16 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.grading.decision import decide_isup
-from models.grading.findings import CoreFindings, slide_findings
-from models.grading.gleason import GleasonScore, percentages_for, score_of
+from models.grading.core_grade import grade_core
+from models.grading.decision import ConformalLimits, DecisionRule, decide_isup
+from models.grading.features import ScoredCore
+from models.grading.findings import CoreFindings, doubts, slide_findings
+from models.grading.gleason import GleasonScore, measured_percentages, score_of
+from models.networks.scores import Scores
 
 areas = st.tuples(*[st.floats(0, 20)] * 3).map(np.array)
 grade_probabilities = st.tuples(*[st.floats(0.001, 1)] * 5).map(lambda raw: np.array(raw) / sum(raw))
@@ -29,15 +34,60 @@ def test_a_biopsys_score_and_grade_group(shares, score, isup):
     assert (score_of(shares), score_of(shares).isup) == (GleasonScore(*score), isup)
 
 
-@given(st.integers(1, 5), areas)
-def test_reported_shares_never_contradict_the_grade(isup, areas_mm2):
-    shares = percentages_for(isup, areas_mm2)
+@given(areas.filter(lambda areas_mm2: areas_mm2.sum() > 1e-6))
+def test_shares_are_reported_as_measured(areas_mm2):
+    shares = measured_percentages(areas_mm2)
     assert sum(shares) == 100
-    assert score_of(shares).isup == isup
+    assert np.abs(shares - 100 * areas_mm2 / areas_mm2.sum()).max() < 1
 
 
-def test_shares_that_fit_the_grade_are_reported_as_measured():
-    assert percentages_for(3, np.array([0.6, 1.4, 0.001])) == (30, 70, 0)
+def graded(isup, areas_mm2):
+    """Three patches of certain cancer, one of each pattern, and trees that are sure of a grade."""
+    scores = Scores(np.ones((3, 1)), np.eye(3)[:, None, :])
+    prediction = SimpleNamespace(
+        cancer_probability=0.99, grade_probabilities=np.eye(5)[isup - 1], involved_share=0.5
+    )
+    limits = ConformalLimits(highest_for_benign=0.1, lowest_for_cancer=0.5, lowest_for_grade=(0.5,) * 5)
+    return grade_core(
+        ScoredCore(scores, np.array(areas_mm2) + 1e-9, np.arange(3.0), 10),
+        SimpleNamespace(predict=lambda features: prediction),
+        DecisionRule(cancer_threshold=0.5, conformal=limits),
+    )
+
+
+@given(st.integers(1, 5), areas)
+def test_the_grade_stands_and_its_score_names_only_patterns_that_were_seen(isup, areas_mm2):
+    found = graded(isup, areas_mm2)
+    assert found.isup == isup
+    if score := found.gleason_score:
+        assert score.isup == isup
+        assert min(found.pattern_percentages[score.primary], found.pattern_percentages[score.secondary]) > 0
+    assert set(found.possible_isup) == {isup, found.score_by_area.isup}
+    assert (doubts(found) is None) == (found.score_by_area == score)
+
+
+@pytest.mark.parametrize(
+    ("isup", "areas_mm2", "shares", "score", "by_area"),
+    [
+        (4, (0.38, 0.51, 0.11), [38, 51, 11], "4+4", "4+5"),
+        (1, (0.75, 0.24, 0.01), [75, 24, 1], "3+3", "3+4"),
+        (3, (0.9, 0.1, 0), [90, 10, 0], "4+3", "3+4"),
+        (5, (0.2, 0.8, 0), [20, 80, 0], "None", "4+3"),
+        (3, (0.6, 1.4, 0.02), [30, 69, 1], "4+3", "4+3"),
+    ],
+)
+def test_shares_are_not_bent_to_fit_the_grade(isup, areas_mm2, shares, score, by_area):
+    found = graded(isup, areas_mm2)
+    assert list(found.pattern_percentages.values()) == shares
+    assert (str(found.gleason_score), str(found.score_by_area)) == (score, by_area)
+    assert (f"areas give Gleason {by_area}" in (doubts(slide_findings([found], 1)) or "")) == (
+        score != by_area
+    )
+
+
+def test_the_highest_score_is_the_worst_and_not_the_longest():
+    long, short = graded(5, (0, 3, 1)), graded(5, (0, 0, 1)).model_copy(update={"cancer_length_mm": 1})
+    assert str(slide_findings([long, short], 1).gleason_score) == "5+5"
 
 
 @given(st.floats(0, 1), grade_probabilities, st.floats(0.01, 0.99))
