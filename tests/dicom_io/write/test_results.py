@@ -126,7 +126,7 @@ def test_the_heat_map_lies_on_its_tissue_to_within_one_of_its_pixels(tmp_path, s
 
 def test_the_report_says_what_was_found_of_the_slide_and_of_each_core(tmp_path):
     source = Instance.read(small_slide(tmp_path)[0])
-    fields = list(CoreFindings.model_fields)[:8]
+    fields = [name for name, field in CoreFindings.model_fields.items() if field.is_required()]
     grades = (0.2,) * 5
     rows = (
         (0.01, grades, 0, (0,), None, None, 0, 9.5),
