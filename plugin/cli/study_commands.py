@@ -1,22 +1,15 @@
 """The commands that repeat the study: preview, train, evaluate, calibrate and explain."""
 
-from contextlib import ExitStack
 from enum import StrEnum
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from models.base.errors import GleasonError
 from plugin.cli.options import ConfigOption, ModelOption, open_bundle
 from plugin.config.process import quiet_tensorflow_start
-
-if TYPE_CHECKING:
-    from models.bundle import Bundle
-    from training.data.predictions import Predictions
 
 app = typer.Typer()
 
@@ -36,7 +29,7 @@ _Slides = Annotated[
 ]
 _Folder = Annotated[Path, Option(file_okay=False, metavar="DIR", help="For the output.")]
 _NewBundle = Annotated[Path, Option(metavar="BUNDLE", help="The new model's folder.")]
-_OWN = "the recipe's"
+_AS_IN_RECIPE = "the recipe's"
 
 
 class _RecipeName(StrEnum):
@@ -82,8 +75,10 @@ def train(
         ),
     ] = None,
     members: Annotated[int | None, Option(min=1, max=99, help="In each ensemble.", show_default="30")] = None,
-    steps: Annotated[int | None, Option(min=1, help="Batches for each trunk.", show_default=_OWN)] = None,
-    batch_size: Annotated[int | None, Option(min=2, show_default=_OWN)] = None,
+    steps: Annotated[
+        int | None, Option(min=1, help="Batches for each backbone.", show_default=_AS_IN_RECIPE)
+    ] = None,
+    batch_size: Annotated[int | None, Option(min=2, show_default=_AS_IN_RECIPE)] = None,
     workers: Annotated[
         int | None,
         Option(
@@ -103,46 +98,24 @@ def train(
     ] = None,
 ) -> None:
     """Train a model on labelled tissue. Rows whose split is "test" are left out."""
-    from models.networks.recipe import RECIPES
-    from models.networks.runtime import visible_cards
     from plugin.cli.terminal import console, progress_bars
     from plugin.config.settings_file import load_settings
-    from training.data.cohort import read_cohort
+    from plugin.pipeline.study.training_workers import training_samples, training_workers
+    from training.fit.chosen_recipe import chosen_recipe
     from training.fit.destination import check_new_bundle
 
-    if weights if recipe == _RecipeName.FAST else trunk:
-        raise GleasonError("--trunk belongs to the fast recipe, and --weights to the paper's")
-    if weights not in (None, "imagenet", "random") and not Path(weights).is_file():
-        raise GleasonError(f"there is no file {weights}")
-    if recipe == _RecipeName.FAST:
-        _require_extra("keras_hub")
+    chosen = chosen_recipe(recipe, trunk, weights, members=members, steps=steps, batch_size=batch_size)
     check_new_bundle(out, name)
-    changes = {
-        "first_weights": trunk or weights,
-        "members": members,
-        "steps": steps,
-        "batch_size": batch_size,
-    }
-    chosen = RECIPES[recipe].model_copy(update={key: value for key, value in changes.items() if value})
     settings = load_settings(config)
-    if settings.scheduler:
-        data, slides = [path.absolute() for path in data], slides and slides.absolute()
-    samples = [sample for sample in read_cohort(data, slides) if not sample.is_test]
+    samples = training_samples(data, slides, settings)
     with quiet_tensorflow_start():
         from training.fit.run import Run
         from training.fit.train import train_bundle
 
-    with ExitStack() as stack:
-        executor, folder = None, (work or Path(f"{out.resolve()}.work")).absolute()
-        if settings.scheduler or (workers or len(visible_cards())) > 1:
-            from plugin.cluster.executor import PoolExecutor
-            from plugin.cluster.pool import Pool
-            from plugin.cluster.worker_check import Demands
-
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            executor = stack.enter_context(PoolExecutor(Pool(settings, Demands(folder.parent), workers)))
-        run = Run(samples, chosen, seed, folder, stack.enter_context(progress_bars()), executor)
-        text = notes.read_text("utf-8-sig", "replace") if notes else ""
+    folder = (work or Path(f"{out.resolve()}.work")).absolute()
+    text = notes.read_text("utf-8-sig", "replace") if notes else ""
+    with training_workers(settings, workers, folder) as executor, progress_bars() as progress:
+        run = Run(samples, chosen, seed, folder, progress, executor)
         card = train_bundle(run, out, name, text, partial(console.print, soft_wrap=True))
     console.print(f"The model is in {out}. Read its figures in {card}", soft_wrap=True)
 
@@ -150,19 +123,12 @@ def train(
 @app.command()
 def evaluate(table: _Table, out: _Folder, model: ModelOption = None, slides: _Slides = None) -> None:
     """Compare a model with a pathologist, by the paper's analyses."""
-    from plugin.cli.terminal import console
-    from training.data.predictions import read_predictions, write_predictions
-    from training.evaluate.cohort_predictions import holds_predictions
+    from plugin.cli.terminal import console, progress_bars
+    from plugin.pipeline.study.predictions import predictions_to_evaluate
     from training.evaluate.evaluation_report import REPORT_PAGE, write_evaluation
 
-    if not holds_predictions(table):
-        out.mkdir(parents=True, exist_ok=True)
-        predictions = _judge(table, slides, open_bundle(model), is_test=True)
-        write_predictions(predictions, out / "predictions.csv")
-    elif model or slides:
-        raise GleasonError(f"{table} holds predictions already, so --model and --slides have no use")
-    else:
-        predictions = read_predictions(table)
+    with progress_bars() as progress:
+        predictions = predictions_to_evaluate(table, slides, model, out, progress)
     metrics = write_evaluation(predictions, out)
     console.print(
         f"{metrics.cores} cores of {metrics.patients} patients; {len(predictions.declined)} not assessed"
@@ -182,17 +148,15 @@ def calibrate(
     name: Annotated[str, Option(help="What results call the calibration.")] = "site",
 ) -> None:
     """Fit a model's grades and cancer threshold to a site's cores. Nothing is retrained."""
-    from plugin.cli.terminal import console, show_table
-    from training.data.predictions import read_predictions
+    from plugin.cli.terminal import console, progress_bars, show_table
+    from plugin.pipeline.study.predictions import predictions_to_calibrate
     from training.evaluate.calibrated_bundle import comparison, write_calibrated
-    from training.evaluate.cohort_predictions import holds_predictions
     from training.fit.destination import check_new_bundle
 
     check_new_bundle(out, name)
     bundle = open_bundle(model)
-    predictions = (
-        read_predictions(table) if holds_predictions(table) else _judge(table, slides, bundle, is_test=False)
-    )
+    with progress_bars() as progress:
+        predictions = predictions_to_calibrate(table, slides, bundle, progress)
     report = write_calibrated(predictions, bundle, out, name, sensitivity)
     console.print(
         f"{report.cores} cores, each judged by a fit to other patients; "
@@ -222,7 +186,6 @@ def explain(
     """Show what a model responds to. Draws a slide's t-SNE, and a deep Taylor relevance map for a region."""
     from plugin.cli.terminal import console, progress_bars
 
-    _require_extra("sklearn")
     bundle = open_bundle(model)
     with quiet_tensorflow_start():
         from models.analysis import Model
@@ -232,23 +195,3 @@ def explain(
     with progress_bars() as progress:
         write_explanation(slide, loaded, region, out, partial(progress, "Explaining"))
     console.print(f"Look at {out / EXPLANATION_PAGE}", soft_wrap=True)
-
-
-def _judge(table: Path, slides: Path | None, bundle: "Bundle", is_test: bool) -> "Predictions":
-    from plugin.cli.terminal import progress_bars
-    from plugin.config.settings_file import load_settings
-    from training.evaluate.cohort_predictions import judge_cohort, unseen_cores
-
-    cores = unseen_cores(table, slides, bundle, is_test)
-    with quiet_tensorflow_start():
-        from models.analysis import Model
-        from models.networks.runtime import choose_runtime
-
-        model = Model.load(bundle, choose_runtime(load_settings(None).precision))
-    with progress_bars() as progress:
-        return judge_cohort(cores, model, partial(progress, "Judging slides"))
-
-
-def _require_extra(module: str) -> None:
-    if not find_spec(module):
-        raise GleasonError("this command needs more libraries: install gleason-node with its [train] extra")

@@ -32,7 +32,9 @@ def read_cohort(inputs: Sequence[Path], slides: Path | None = None) -> list[Samp
     for table in (table for path in inputs for table in _tables(path)):
         for row in read_table(table, *COHORT_LAYOUTS):
             read = next(
-                one for one, layout in zip(readers, COHORT_LAYOUTS, strict=True) if layout <= row.cells.keys()
+                reader
+                for reader, layout in zip(readers, COHORT_LAYOUTS, strict=True)
+                if layout <= row.cells.keys()
             )
             default = table.parent / "train_images" if read is _panda_slide else table.parent
             samples.append(sample := read(row, folders(slides or default)))

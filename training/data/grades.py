@@ -9,9 +9,9 @@ from training.data.tables import Row
 
 _BENIGN = {"0", "0+0", "0+0=0", "benign", "negative", "neg", "nocancer", "normal"}
 _FORMS = (
-    r"(?P<one>[345])\+(?P<other>[345])(=(?P<sum>\d+)[ab]?)?",
-    r"(?P<one>[345])\+(?P<other>[345])\((?P<sum>\d+)[ab]?\)",
-    r"(?P<sum>\d+)[ab]?[(=](?P<one>[345])\+(?P<other>[345])\)?",
+    r"(?P<primary>[345])\+(?P<secondary>[345])(=(?P<sum>\d+)[ab]?)?",
+    r"(?P<primary>[345])\+(?P<secondary>[345])\((?P<sum>\d+)[ab]?\)",
+    r"(?P<sum>\d+)[ab]?[(=](?P<primary>[345])\+(?P<secondary>[345])\)?",
 )
 _ONLY_SCORE = {
     "6": GleasonScore(3, 3),
@@ -59,7 +59,7 @@ def parse_score(text: str) -> Grade:
         return Grade(int(plain) - 4)
     score = _ONLY_SCORE.get(plain)
     if match := next(filter(None, (re.fullmatch(form, plain) for form in _FORMS)), None):
-        score = GleasonScore(int(match["one"]), int(match["other"]))
+        score = GleasonScore(int(match["primary"]), int(match["secondary"]))
         if int(match["sum"] or score.total) != score.total:
             raise ValueError("the patterns do not add up to that sum")
     if score:

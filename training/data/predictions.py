@@ -58,7 +58,7 @@ class Predictions:
         declined = [row for row in rows if isinstance(row, Declined)]
         if not judged:
             raise TrainingError(
-                "no slide was judged" + "".join(f"; {one.slide}: {one.reason}" for one in declined[:1])
+                "no slide was judged" + "".join(f"; {row.slide}: {row.reason}" for row in declined[:1])
             )
         return cls(judged, declined, model_id)
 

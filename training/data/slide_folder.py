@@ -21,12 +21,12 @@ class SlideFolder:
         path = self.path_of(name)
         suffixes = {spelling for suffix in _SUFFIXES for spelling in (suffix, suffix.upper())}
         candidates = (Path(f"{path}{suffix}") for suffix in sorted(suffixes))
-        files = {one.stat().st_ino: one for one in candidates if one.is_file()}
+        files = {file.stat().st_ino: file for file in candidates if file.is_file()}
         if path.is_file():
             return (path,)
         if len(files) > 1:
             raise row.error(
-                f"{name} may be {' or '.join(one.name for one in files.values())}; give the suffix"
+                f"{name} may be {' or '.join(file.name for file in files.values())}; give the suffix"
             )
         if files:
             return tuple(files.values())

@@ -94,7 +94,9 @@ def read_table(path: Path, *layouts: set[str]) -> list[Row]:
                 break
             seen += [(-len(layout & set(header)), sorted(layout - set(header))) for layout in layouts]
     if not found:
-        lacking = min(seen, default=(0, sorted(layouts[0])), key=lambda one: (one[0], len(one[1])))[1]
+        lacking = min(
+            seen, default=(0, sorted(layouts[0])), key=lambda near_miss: (near_miss[0], len(near_miss[1]))
+        )[1]
         raise TrainingError(
             f"{path} has no header with all the needed columns; it lacks {', '.join(lacking)}"
         )

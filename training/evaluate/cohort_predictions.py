@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dicom_io.read.formats import open_any_slide
+from models.analysis import Model, analyse
 from models.base.errors import NotAssessableError
 from models.bundle import Bundle
 from models.grading.findings import not_assessed
@@ -15,9 +15,6 @@ from training.data.predictions import PREDICTION_LAYOUTS, Predictions, predictio
 from training.data.sample import Sample
 from training.data.seen import Seen, hashes
 from training.data.tables import read_table
-
-if TYPE_CHECKING:
-    from models.analysis import Model
 
 
 def holds_predictions(table: Path) -> bool:
@@ -35,7 +32,9 @@ def unseen_cores(table: Path, slides: Path | None, bundle: Bundle, is_test: bool
     training = [sample for sample in cores if not sample.is_test]
     are_new = not set(seen.patients) & set(hashes(sample.patient for sample in training))
     cores = (
-        training if training and are_new and not is_test else [one for one in cores if one.is_test] or cores
+        training
+        if training and are_new and not is_test
+        else [core for core in cores if core.is_test] or cores
     )
     if not cores:
         raise TrainingError(f"{table} lists fields, but no graded cores")
@@ -44,9 +43,7 @@ def unseen_cores(table: Path, slides: Path | None, bundle: Bundle, is_test: bool
     return cores
 
 
-def judge_cohort(cores: Sequence[Sample], model: "Model", progress: Progress) -> Predictions:
-    from models.analysis import analyse  # a table of predictions needs no TensorFlow
-
+def judge_cohort(cores: Sequence[Sample], model: Model, progress: Progress) -> Predictions:
     rows = []
     for core in cores:
         try:

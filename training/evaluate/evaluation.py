@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel
+from sklearn.metrics import confusion_matrix
 
 from models.grading.decision import GRADES
 from training.data.predictions import Prediction, Predictions, column
@@ -57,18 +58,17 @@ def evaluate(predictions: Predictions) -> Metrics:
     cores = predictions.judged
     patients = by_patient(cores)
     measured, measured_patients = with_length(cores), with_length(patients)
-    confusion = np.zeros((6, 6), int)
-    np.add.at(confusion, (column(cores, "isup"), column(cores, "predicted_isup")), 1)
+    confusion = confusion_matrix(column(cores, "isup"), column(cores, "predicted_isup"), labels=range(6))
     return Metrics(
         model_id=predictions.model_id,
         cores=len(cores),
         patients=len(patients),
         cores_by_isup=dict(enumerate(confusion.sum(axis=1).tolist())),
-        not_assessed_by_isup=dict(sorted(Counter(one.isup for one in predictions.declined).items())),
+        not_assessed_by_isup=dict(sorted(Counter(row.isup for row in predictions.declined).items())),
         core_auc=_auc(cores),
         patient_auc=_auc(patients),
-        core_auc_without_isup_3_to_5=_auc([one for one in cores if one.isup < 3]),
-        patient_auc_without_isup_3_to_5=_auc([one for one in patients if one.isup < 3]),
+        core_auc_without_isup_3_to_5=_auc([row for row in cores if row.isup < 3]),
+        patient_auc_without_isup_3_to_5=_auc([row for row in patients if row.isup < 3]),
         operating_points=[operating_point(cores, threshold) for threshold in (None, *_thresholds(cores))],
         cores_with_length=len(measured),
         core_length_correlation=_length_correlation(measured),
@@ -90,11 +90,11 @@ def by_patient(cores: Sequence[Prediction]) -> list[Prediction]:
     for core in cores:
         groups[core.patient].append(core)
     patients = []
-    for patient, own in groups.items():
+    for patient, biopsies in groups.items():
         highest = (
-            column(own, name).max().item() for name in ("isup", "cancer_probability", "predicted_isup")
+            column(biopsies, name).max().item() for name in ("isup", "cancer_probability", "predicted_isup")
         )
-        sums = (column(own, name).sum().item() for name in ("cancer_length_mm", "predicted_length_mm"))
+        sums = (column(biopsies, name).sum().item() for name in ("cancer_length_mm", "predicted_length_mm"))
         lengths_mm = [None if math.isnan(total) else total for total in sums]
         isup, probability, predicted = highest
         patients.append(

@@ -34,25 +34,27 @@ def rank_in_panel(cores: Sequence[Prediction], group_of_grade: Ints) -> Panel | 
     weights = np.array([np.ones(len(rated)), *resamples(column(rated, "patient"))])
     kappas = np.full((len(grades), len(grades), len(weights)), np.nan)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a pair may have no kappa
-        for one, other in itertools.combinations(range(len(grades)), 2):
-            kappas[one, other] = kappas[other, one] = _linear_kappas(grades[one], grades[other], weights)
+        for rater, partner in itertools.combinations(range(len(grades)), 2):
+            kappas[rater, partner] = kappas[partner, rater] = _linear_kappas(
+                grades[rater], grades[partner], weights
+            )
         *raters, model = np.nanmean(kappas[:, :-1], axis=1)
     if np.isnan(model[0]):
         return None
     found = {
-        name: Estimate.of(own[0], own[1:])
-        for name, own in zip(names, raters, strict=True)
-        if np.isfinite(own[0])
+        name: Estimate.of(means[0], means[1:])
+        for name, means in zip(names, raters, strict=True)
+        if np.isfinite(means[0])
     }
     rank = 1 + sum(rater.value > model[0] for rater in found.values())
     return Panel(cores=len(rated), model=Estimate.of(model[0], model[1:]), raters=found, rank=rank)
 
 
-def _linear_kappas(one: Ints, other: Ints, weights: Floats) -> Floats:
+def _linear_kappas(rater: Ints, partner: Ints, weights: Floats) -> Floats:
     """For all the resamples at once: a panel has hundreds of pairs."""
-    both = (one != _UNRATED) & (other != _UNRATED)
-    one, other, weights = one[both], other[both], weights[:, both]
+    both = (rater != _UNRATED) & (partner != _UNRATED)
+    rater, partner, weights = rater[both], partner[both], weights[:, both]
     scale = np.arange(6)
-    first, second = (weights @ (grades[:, None] == scale) for grades in (one, other))
+    first, second = (weights @ (grades[:, None] == scale) for grades in (rater, partner))
     by_chance = (first @ np.abs(scale[:, None] - scale) * second).sum(axis=1) / weights.sum(axis=1)
-    return np.asarray(1 - weights @ np.abs(one - other) / by_chance)
+    return np.asarray(1 - weights @ np.abs(rater - partner) / by_chance)

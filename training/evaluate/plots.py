@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from sklearn.metrics import roc_curve
 
 from training.data.predictions import Prediction, column
 from training.evaluate.evaluation import OperatingPoint
@@ -22,19 +23,14 @@ def roc(
         for name, rows, colour in (("cores", cores, _BLUE), ("patients", patients, _GREY)):
             truth, scores = column(rows, "isup") > 0, column(rows, "cancer_probability")
             if truth.any() and not truth.all():
-                thresholds = np.append(np.unique(scores), np.inf)
-                rates = (
-                    1 - np.searchsorted(np.sort(scores[own]), thresholds) / own.sum()
-                    for own in (~truth, truth)
-                )
-                axes.plot(*rates, color=colour, label=name)
+                axes.plot(*roc_curve(truth, scores)[:2], color=colour, label=name)
         for point in points:
             if point.sensitivity and point.specificity:
-                is_own = point.threshold is None
-                style = (
-                    {"marker": "D", "color": _ORANGE, "label": "as called"} if is_own else {"color": _BLUE}
-                )
-                axes.scatter(1 - point.specificity.value, point.sensitivity.value, zorder=3 + is_own, **style)  # type: ignore[arg-type]
+                place = 1 - point.specificity.value, point.sensitivity.value
+                if point.threshold is None:
+                    axes.scatter(*place, zorder=4, marker="D", color=_ORANGE, label="as called")
+                else:
+                    axes.scatter(*place, zorder=3, color=_BLUE)
         axes.set(xlabel="1 - specificity", ylabel="Sensitivity")
     whole.set_title("ROC")
     whole.legend(loc="lower right", frameon=False)

@@ -8,6 +8,7 @@ from PIL import Image
 
 from conformance.phantom import as_pyramid, draw_core
 from dicom_io.convert.slide_writer import write_slide
+from models.grading.gleason import GleasonScore
 from tests.support import gleason_node, identity_with, shared, whole_core, write_tiff
 from training.data.annotations.label_maps import label_map
 from training.data.cohort import read_cohort
@@ -31,7 +32,9 @@ def labels_of(sample):
 
 def labelled(files, annotation, um_per_px=None):
     return labels_of(
-        Sample("", tuple(files), "lab", "1", Label.PATTERN_4, Grade(4, (4, 4)), um_per_px, annotation)
+        Sample(
+            "", tuple(files), "lab", "1", Label.PATTERN_4, Grade(4, GleasonScore(4, 4)), um_per_px, annotation
+        )
     )
 
 
@@ -82,8 +85,8 @@ def test_qupath_outlines_count_the_pixels_of_a_dicom_slides_finest_level(core, t
     (tmp_path / "a.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
     found = labelled(files, tmp_path / "a.geojson")
     assert_marks_the_stretch(found, 2)
-    assert set(found.labels[50, [40, 100, 220, 280]]) == {0, 1}
-    assert found.labels[50, 100] == Label.BENIGN != found.labels[50, 40]
+    assert found.masks.tissue[50, 40]  # in the hole of the stroma's outline
+    assert found.labels[50, [40, 100, 220]].tolist() == [Label.UNKNOWN, Label.BENIGN, Label.BENIGN]
 
 
 @pytest.mark.parametrize(("name", "message"), [("Tumor?", "the class 'Tumor\\?'"), (None, "no class")])

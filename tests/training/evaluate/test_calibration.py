@@ -35,7 +35,7 @@ def test_it_undoes_a_sites_bias_and_keeps_its_promise_on_new_cores():
     for measure in ("specificity", "kappa_linear_positive"):
         assert report.after[measure].low > report.before[measure].high
     assert (
-        np.mean([one.cancer_probability >= rule.cancer_threshold for one in site(6000, 1) if one.isup])
+        np.mean([core.cancer_probability >= rule.cancer_threshold for core in site(6000, 1) if core.isup])
         >= 0.99
     )
 
@@ -59,7 +59,7 @@ def test_the_figures_after_are_not_those_of_the_cores_that_were_fitted():
     """The final threshold lies at the lowest cancer and misses none. Held out, that cancer is missed."""
     cores = site(300)
     rule, report = calibrate(cores, OLD, 0.99)
-    assert all(one.cancer_probability >= rule.cancer_threshold for one in cores if one.isup)
+    assert all(core.cancer_probability >= rule.cancer_threshold for core in cores if core.isup)
     assert report.after["sensitivity"].value < 1
 
 
@@ -67,12 +67,12 @@ def test_conformal_sets_cover_each_class_alike():
     limits, new = fit_conformal(site(10_000)), site(10_000, 1)
     for isup in range(6):
         sets = [
-            limits.possible_isup(one.cancer_probability, np.array(one.grade_probabilities))
-            for one in new
-            if one.isup == isup
+            limits.possible_isup(core.cancer_probability, np.array(core.grade_probabilities))
+            for core in new
+            if core.isup == isup
         ]
-        assert np.mean([isup in own for own in sets]) > (0.72 if isup else 0.93)
-        assert np.mean([len(own) for own in sets]) < 3
+        assert np.mean([isup in possible for possible in sets]) > (0.72 if isup else 0.93)
+        assert np.mean([len(possible) for possible in sets]) < 3
 
 
 @pytest.mark.long
@@ -88,7 +88,7 @@ def test_a_calibrated_bundle_is_served_under_its_name_and_is_not_tested_on_its_o
     for bundle in (STARTER_BUNDLE, tmp_path / "new"):
         gleason_node("analyze", tmp_path / "slide", "--out", tmp_path / "out", "--model", bundle)
         found += results_in(tmp_path / "out").values()
-    assert [one["model"]["calibration"] for one in found] == ["none", "ours"]
+    assert [result["model"]["calibration"] for result in found] == ["none", "ours"]
     assert found[0]["model"]["id"] != found[1]["model"]["id"]
     assert found[1]["grade_probabilities"][0] > 2 * found[0]["grade_probabilities"][0]
 

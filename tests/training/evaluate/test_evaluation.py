@@ -48,8 +48,8 @@ def report(table, tmp_path_factory):
     )
 
 
-def kappa(one, other, weights="linear"):
-    return cohen_kappa_score(one, other, labels=range(6), weights=weights)
+def kappa(first, second, weights="linear"):
+    return cohen_kappa_score(first, second, labels=range(6), weights=weights)
 
 
 def test_each_figure_agrees_with_an_outside_computation(table, report):
@@ -81,13 +81,11 @@ def test_the_panel_ranks_the_model_between_good_and_poor_raters(table, report):
     assert panel["model"]["value"] == pytest.approx(
         np.mean([kappa(table[n], table["predicted_isup"]) for n in raters])
     )
-    pairs = [kappa(table[one], table[other]) for one, other in itertools.combinations(raters, 2)]
+    pairs = [kappa(table[first], table[second]) for first, second in itertools.combinations(raters, 2)]
     assert panel["raters"]["rater_0"]["value"] == pytest.approx(np.mean(pairs[:2]))
-    assert (
-        panel["rank"]
-        == 1 + sum(one["value"] > panel["model"]["value"] for one in panel["raters"].values())
-        < 4
-    )
+    better = [name for name, rater in panel["raters"].items() if rater["value"] > panel["model"]["value"]]
+    assert panel["raters"]["rater_2"]["value"] < panel["model"]["value"]
+    assert panel["rank"] == 1 + len(better) == 1
 
 
 def test_the_page_holds_its_four_plots_and_fetches_nothing(report):
@@ -97,8 +95,8 @@ def test_the_page_holds_its_four_plots_and_fetches_nothing(report):
 
 def test_missed_cores_and_patients_are_counted():
     rows = [("a", 1, 0.1, 0), ("a", 3, 0.9, 3), ("b", 2, 0.2, 0), ("c", 0, 0.6, 1), ("c", 0, 0.05, 0)]
-    own, strictest = evaluate(Predictions([Prediction("", *row) for row in rows])).operating_points
-    assert (own.missed_cores, own.missed_patients) == ({1: 1, 2: 1, 3: 0, 4: 0, 5: 0}, 1)
+    as_called, strictest = evaluate(Predictions([Prediction("", *row) for row in rows])).operating_points
+    assert (as_called.missed_cores, as_called.missed_patients) == ({1: 1, 2: 1, 3: 0, 4: 0, 5: 0}, 1)
     assert (strictest.threshold, strictest.sensitivity.value, strictest.specificity.value) == (0.1, 1, 0.5)
 
 

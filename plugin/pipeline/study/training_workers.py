@@ -1,0 +1,29 @@
+"""Where `train` does its work: in this process, on local workers or on the cluster."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from models.networks.runtime import visible_cards
+from plugin.cluster.executor import PoolExecutor
+from plugin.cluster.pool import Pool
+from plugin.cluster.worker_check import Demands
+from plugin.config.settings import Settings
+from training.data.cohort import read_cohort
+from training.data.sample import Sample
+
+
+def training_samples(data: Sequence[Path], slides: Path | None, settings: Settings) -> list[Sample]:
+    if settings.scheduler:  # its workers have other working folders
+        data, slides = [path.absolute() for path in data], slides and slides.absolute()
+    return [sample for sample in read_cohort(data, slides) if not sample.is_test]
+
+
+def training_workers(
+    settings: Settings, workers: int | None, work: Path
+) -> AbstractContextManager[PoolExecutor | None]:
+    """None where this process does it all."""
+    if not settings.scheduler and (workers or len(visible_cards())) <= 1:
+        return nullcontext()
+    work.parent.mkdir(parents=True, exist_ok=True)
+    return PoolExecutor(Pool(settings, Demands(work.parent), workers))
