@@ -4,16 +4,22 @@ import highdicom as hd
 from pydicom import Dataset, uid
 
 
+def made_up_accession(study_uid: str) -> str:
+    """Studies with one accession number and patient would be one case."""
+    return f"TEST-{study_uid[-8:]}"
+
+
 def made_up_identity(container_id: str) -> Dataset:
     """A patient, study and specimen that are plainly nobody's."""
     identity = Dataset()
     identity.SpecificCharacterSet = "ISO_IR 192"
     identity.PatientName, identity.PatientID = "Test^Slide", "TEST"
-    identity.AccessionNumber = identity.StudyID = "TEST"
+    identity.StudyID = "TEST"
     identity.StudyDate, identity.StudyTime = "20000101", "000000"
     identity.PatientBirthDate = identity.PatientSex = identity.ReferringPhysicianName = None
     for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"):
         setattr(identity, keyword, uid.generate_uid(prefix=None))
+    identity.AccessionNumber = made_up_accession(identity.StudyInstanceUID)
     identity.ContainerIdentifier = container_id
     identity.IssuerOfTheContainerIdentifierSequence, identity.ContainerTypeCodeSequence = [], []
     identity.SpecimenDescriptionSequence = [

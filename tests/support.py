@@ -18,7 +18,7 @@ import tifffile
 from pydicom.sr.codedict import codes
 from pydicom.uid import generate_uid
 
-from conformance.identity import made_up_identity
+from conformance.identity import made_up_accession, made_up_identity
 from conformance.pacs import send_files
 from conformance.phantom import as_pyramid, draw_tissue, on_glass
 from dicom_io.convert.slide_writer import write_slide
@@ -91,6 +91,9 @@ def long_drawing():
 
 def identity_with(container="SLIDE", **attributes):
     identity = made_up_identity(container)
+    identity.AccessionNumber = made_up_accession(
+        attributes.get("StudyInstanceUID") or identity.StudyInstanceUID
+    )
     for keyword, value in attributes.items():
         setattr(identity, keyword, value)
     return identity

@@ -1,34 +1,48 @@
 """What a slide's header says of its tissue: where it was cut from, and how it was stained."""
 
-import re
 from collections.abc import Iterator
 
-from pydantic import BaseModel, ConfigDict
 from pydicom import Dataset
+
+from models.case.identity.identifiers import meant as meant
+from models.case.identity.labelling import Labelling
+from models.case.identity.origin import Origin, Scan
+from models.case.identity.stain_names import other_stain_in
 
 # PS3.16 TID 8001 to 8003.
 _IDENTIFIER, _PARENT, _SUBSTANCE = "121041", "111705", ("424361007", "G-C350")
-_JUNK = r"\W*|[0\W]*|unkn?own.*|none|n/?a|null|anonym.*|empty|default|(slide|specimen|container)[\W_]*\d*"
 
 
-class Origin(BaseModel):
-    """None is not known. Slides of one block are levels; slides with one `glass` are rescans."""
-
-    model_config = ConfigDict(frozen=True)
-
-    specimen: str | None = None
-    block: str | None = None
-    glass: str | None = None
+def origin_of(header: Dataset, labelling: Labelling) -> Origin:
+    """All that header, barcode and LIS say."""
+    described = (header.get(f"{level}Description") for level in ("Series", "Container"))
+    stain = "; ".join(stain_texts(header)) or other_stain_in("; ".join(_present(list(described))))
+    stated = {"accession": meant(header.get("AccessionNumber")), "stain": stain}
+    return labelling.origin(barcode_of(header, labelling), _ancestry(header).model_copy(update=stated))
 
 
-def origin_of(header: Dataset) -> Origin:
+def barcode_of(header: Dataset, labelling: Labelling) -> str | None:
+    """The container identifier, unless the site knows only the barcode beside it."""
+    texts = _present([header.get("ContainerIdentifier"), header.get("BarcodeValue")])
+    return next(filter(labelling.is_known, texts), texts[0] if texts else None)
+
+
+def scan_of(header: Dataset) -> Scan:
+    return Scan(
+        specimen_uid=_first(header, "SpecimenDescriptionSequence").get("SpecimenUID") or None,
+        frame_of_reference_uid=header.get("FrameOfReferenceUID") or None,
+        acquired_at=str(header.get("AcquisitionDateTime") or "") or None,
+    )
+
+
+def _ancestry(header: Dataset) -> Origin:
     container = meant(header.get("ContainerIdentifier"))
     if container in (meant(header.get(name)) for name in ("AccessionNumber", "StudyID", "PatientID")):
         container = None  # every slide of the case would have it
     descriptions = header.get("SpecimenDescriptionSequence") or []
     if len(descriptions) != 1:
         return Origin(glass=container)
-    own = meant(descriptions[0].get("SpecimenIdentifier"))
+    itself = meant(descriptions[0].get("SpecimenIdentifier"))
     steps = [{_code(item): item for item in items} for items in _steps(descriptions[0])]
     named = [
         [meant(step[code].get("TextValue")) if code in step else None for code in (_IDENTIFIER, _PARENT)]
@@ -36,15 +50,15 @@ def origin_of(header: Dataset) -> Origin:
     ]
     # The steps are in the order of the work, so the specimens come from the largest to this one.
     chain = list(dict.fromkeys(name for identifier, parent in named for name in (parent, identifier) if name))
-    ancestors = [name for name in chain if name != own]
-    if own and container and own != container and not ancestors:
-        ancestors = [own]  # it may be a part or a block
+    ancestors = [name for name in chain if name != itself]
+    if itself and container and itself != container and not ancestors:
+        ancestors = [itself]  # it may be a part or a block
     specimen, block = (ancestors[0], ancestors[-1]) if ancestors else (None, None)
     # With the part alone, its slides may be of several blocks, so none is taken for a level of another.
     return Origin(
         specimen=specimen,
         block=block if len(ancestors) > 1 else None,
-        glass=container and f"{container} {own or ''}".strip(),
+        glass=container and f"{container} {itself or ''}".strip(),
     )
 
 
@@ -91,12 +105,6 @@ def _first(item: Dataset, keyword: str) -> Dataset:
 
 def _code(item: Dataset) -> str:
     return str(_first(item, "ConceptNameCodeSequence").get("CodeValue"))
-
-
-def meant(value: object) -> str | None:
-    """An identifier, unless it is a placeholder."""
-    text = str(value or "").strip()
-    return None if re.fullmatch(_JUNK, text, re.IGNORECASE) else text
 
 
 def _present(values: list[object] | list[str]) -> list[str]:

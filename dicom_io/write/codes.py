@@ -64,6 +64,7 @@ OVERALL_GRADE = Code("OVERALL-GRADE", PRIVATE_SCHEME, "Overall grade")
 POSITIVE_CORES = Code("POSITIVE-CORES", PRIVATE_SCHEME, "Cores with carcinoma")
 TOTAL_CORES = Code("TOTAL-CORES", PRIVATE_SCHEME, "Cores judged")
 GREATEST_INVOLVEMENT = Code("MOST-INVOLVED", PRIVATE_SCHEME, "Greatest percent of a core involved")
+SECTIONS = Code("SECTIONS", PRIVATE_SCHEME, "Number of serial sections")
 SLIDES = Code("SLIDES", PRIVATE_SCHEME, "Slides")
 SLIDES_NOT_ASSESSED = Code("SLIDES-DECLINED", PRIVATE_SCHEME, "Slides not assessed")
 

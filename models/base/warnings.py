@@ -13,6 +13,9 @@ class WarningCode(StrEnum):
     PARTLY_JUDGED = "partly_judged"
     PARTIAL_LEVEL = "partial_level"
     UNEQUAL_SPACING = "unequal_spacing"
+    NOT_A_NEEDLE_BIOPSY = "not_a_needle_biopsy"
+    UNSURE_LEVELS = "unsure_levels"
+    SEVERAL_SCANS = "several_scans"
     NO_HEAT_MAPS = "no_heat_maps"
     NO_REPORT = "no_report"
 

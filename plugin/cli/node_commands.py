@@ -32,6 +32,10 @@ def serve(
         float | None,
         Option(help="How long to wait for a level that can be graded.", show_default="30 quiet periods"),
     ] = None,
+    case_quiet_seconds: Annotated[
+        float | None,
+        Option(help="A case is whole after this long without a slide.", show_default="60 quiet periods"),
+    ] = None,
     ae_title: Annotated[str | None, Option(help="The node's own.", show_default="GLEASON")] = None,
     host: Annotated[
         str | None,
@@ -53,6 +57,7 @@ def serve(
         pacs=pacs,
         quiet_seconds=quiet_seconds,
         incomplete_seconds=incomplete_seconds,
+        case_quiet_seconds=case_quiet_seconds,
         ae_title=ae_title,
         host=host,
         allow=allow,

@@ -7,13 +7,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PlainValidator,
     SecretStr,
-    StringConstraints,
     model_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -30,34 +27,17 @@ from plugin.config.addresses import (
     parse_address,
     parse_ae_title,
 )
+from plugin.config.containers import Containers
+from plugin.config.fields import Amount, FilePath, Phrases, Port, Section, listed, word
 
 PACS = "pacs"
 _QUIET_PERIODS_FOR_INCOMPLETE = 30
+_QUIET_PERIODS_FOR_CASE = 60
 _LEAST_TOKEN_LENGTH = 16
 
 
 class SettingsError(GleasonError):
     """A setting is unknown or has a value that cannot be used."""
-
-
-def _listed(value: object) -> object:
-    return [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
-
-
-def _word(value: object) -> object:
-    return "_".join(value.lower().replace("-", " ").split()) if isinstance(value, str) else value
-
-
-def _not_a_switch(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("it must be a number")
-    return value
-
-
-def _path(value: object) -> object:
-    if isinstance(value, str) and not value.strip():
-        raise ValueError("it must name a folder or file")
-    return Path(value.strip()).expanduser() if isinstance(value, str) else value
 
 
 def _long_enough(token: SecretStr) -> SecretStr:
@@ -66,25 +46,16 @@ def _long_enough(token: SecretStr) -> SecretStr:
     return token
 
 
-_Path = Annotated[Path, BeforeValidator(_path)]
-_Port = Annotated[int, Field(ge=1, lt=2**16), BeforeValidator(_not_a_switch)]
-_Amount = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
 _Address = Annotated[DimseAddress | WebAddress, PlainValidator(parse_address)]
-_Phrases = Annotated[
-    tuple[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)], ...],
-    BeforeValidator(_listed),
-]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-
-
-class Destination(_Section):
+class Destination(Section):
     address: _Address
     objects: Annotated[
-        frozenset[Annotated[Kind, BeforeValidator(_word)]], Field(min_length=1), BeforeValidator(_listed)
+        frozenset[Annotated[Kind, BeforeValidator(word)]], Field(min_length=1), BeforeValidator(listed)
     ] = frozenset(Kind) - {Kind.PICTURE}
+    cancer_map_only: bool = False
+    positive_maps_only: bool = False
     tls: bool = False
     storage_commitment: bool = False
     username: str | None = None
@@ -103,19 +74,19 @@ class Destination(_Section):
         return self
 
 
-class Rules(_Section):
-    specimen: _Phrases = ()
-    stain: _Phrases = ()
-    description: _Phrases = ()
-    skip_specimen: _Phrases = ()
-    skip_stain: _Phrases = ()
-    skip_description: _Phrases = ()
+class Rules(Section):
+    specimen: Phrases = ()
+    stain: Phrases = ()
+    description: Phrases = ()
+    skip_specimen: Phrases = ()
+    skip_stain: Phrases = ()
+    skip_description: Phrases = ()
 
 
-class Tls(_Section):
-    certificate: _Path | None = None
-    key: _Path | None = None
-    authority: _Path | None = None
+class Tls(Section):
+    certificate: FilePath | None = None
+    key: FilePath | None = None
+    authority: FilePath | None = None
 
     def context(self, purpose: ssl.Purpose) -> ssl.SSLContext:
         """It shows the node's certificate, and checks the other side's."""
@@ -138,37 +109,39 @@ class Settings(BaseSettings):
     )
 
     format_version: Literal[1] = 1
-    data: _Path = Path("gleason-data")
-    model: _Path | None = None
+    data: FilePath = Path("gleason-data")
+    model: FilePath | None = None
     ae_title: Annotated[str, PlainValidator(parse_ae_title)] = "GLEASON"
     host: IPv4Address = IPv4Address("127.0.0.1")
     allow: Annotated[
-        tuple[Annotated[Caller, PlainValidator(Caller.parse)], ...], NoDecode, BeforeValidator(_listed)
+        tuple[Annotated[Caller, PlainValidator(Caller.parse)], ...], NoDecode, BeforeValidator(listed)
     ] = ()
-    dicom_port: _Port = 11112
+    dicom_port: Port = 11112
     dicom_tls: bool = False
-    other_objects: Annotated[Literal["refuse", "discard"], BeforeValidator(_word)] = "refuse"
+    other_objects: Annotated[Literal["refuse", "discard"], BeforeValidator(word)] = "refuse"
     web_host: IPv4Address = IPv4Address("127.0.0.1")
-    web_port: _Port = 8080
-    web_names: Annotated[_Phrases, NoDecode] = ()
+    web_port: Port = 8080
+    web_names: Annotated[Phrases, NoDecode] = ()
     web_tls: bool = False
     web_proxy: bool = False
     stow_token: Annotated[SecretStr, AfterValidator(_long_enough)] | None = None
     pacs: Annotated[_Address | None, NoDecode] = None
-    quiet_seconds: _Amount = 30
-    incomplete_seconds: _Amount | None = None
-    analysis_minutes: Annotated[_Amount, Field(gt=0)] = 60
-    drain_seconds: _Amount = 50
-    keep_days: _Amount = 30
-    min_free_gb: _Amount = 1
+    quiet_seconds: Amount = 30
+    incomplete_seconds: Amount | None = None
+    case_quiet_seconds: Amount | None = None
+    analysis_minutes: Annotated[Amount, Field(gt=0)] = 60
+    drain_seconds: Amount = 50
+    keep_days: Amount = 30
+    min_free_gb: Amount = 1
     serial_sections: bool = False
-    precision: Annotated[Precision, BeforeValidator(_word)] = Precision.AUTO
+    precision: Annotated[Precision, BeforeValidator(word)] = Precision.AUTO
     scheduler: Annotated[
         Annotated[SchedulerAddress, PlainValidator(SchedulerAddress.parse)] | None, NoDecode
     ] = None
-    cluster_key: _Path | None = None
+    cluster_key: FilePath | None = None
     destinations: dict[str, Destination] = {}
     rules: Rules = Rules()
+    containers: Containers = Containers()
     tls: Tls = Tls()
     codes: Annotated[SiteCodes, PlainValidator(parse_site_codes)] = {}
 
@@ -178,6 +151,13 @@ class Settings(BaseSettings):
         if self.incomplete_seconds is None:
             return _QUIET_PERIODS_FOR_INCOMPLETE * self.quiet_seconds
         return self.incomplete_seconds
+
+    @property
+    def case_quiet_s(self) -> float:
+        """How long after its last slide a case is taken for whole, unless the LIS has named its slides."""
+        if self.case_quiet_seconds is None:
+            return _QUIET_PERIODS_FOR_CASE * self.quiet_seconds
+        return self.case_quiet_seconds
 
     @model_validator(mode="before")
     @classmethod

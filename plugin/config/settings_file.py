@@ -9,10 +9,11 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_settings import EnvSettingsSource
 
+from plugin.config.containers import Containers
 from plugin.config.settings import PACS, Destination, Rules, Settings, SettingsError, Tls
 
-_SECTIONS: dict[str, type[BaseModel]] = {"rules": Rules, "tls": Tls}
-_PATHS = ("data", "model", "cluster_key", "certificate", "key", "authority")
+_SECTIONS: dict[str, type[BaseModel]] = {"rules": Rules, "containers": Containers, "tls": Tls}
+_PATHS = ("data", "model", "cluster_key", "certificate", "key", "authority", "table")
 
 
 def load_settings(file: Path | None, **flags: Any) -> Settings:

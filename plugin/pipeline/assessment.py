@@ -1,25 +1,29 @@
 """One slide's job: its files, its model and its folder of results. No pixels or networks are loaded here."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydicom import Dataset, dcmread
 
 from dicom_io.read.instance import Instance
-from dicom_io.read.specimen import Origin, origin_of
+from dicom_io.read.specimen import barcode_of, origin_of, scan_of
 from dicom_io.write.codes import SiteCodes, replace_codes
 from dicom_io.write.kinds import Kind
 from dicom_io.write.overview import save_overview
 from dicom_io.write.picture import build_picture
 from dicom_io.write.provenance import Provenance
 from dicom_io.write.slide_report import build_report
+from models.base.errors import NotAssessableError
 from models.base.files import new_folder
-from models.base.reasons import Reason
+from models.base.reasons import Reason, ReasonCode
 from models.base.warnings import WarningCode
 from models.bundle import Bundle
+from models.case.identity.identifiers import is_same_accession, meant
+from models.case.identity.labelling import Labelling
+from models.case.identity.origin import Origin
 from models.grading.findings import Findings, not_assessed
 from models.networks.runtime import Precision
 from plugin.config.settings import Settings
@@ -37,10 +41,14 @@ class SiteChoices:
     has_picture: bool = True
     codes: SiteCodes = field(default_factory=dict)
     precision: Precision = Precision.AUTO
+    labelling: Labelling = field(default_factory=Labelling)
 
     @classmethod
-    def of(cls, settings: Settings, has_picture: bool = True) -> "SiteChoices":
-        return cls(settings.serial_sections, has_picture, settings.codes, settings.precision)
+    def of(
+        cls, settings: Settings, has_picture: bool = True, labelling: Labelling | None = None
+    ) -> "SiteChoices":
+        labelling = labelling or settings.containers.labelling()
+        return cls(settings.serial_sections, has_picture, settings.codes, settings.precision, labelling)
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,22 @@ class Assessment:
     folder: Path
     choices: SiteChoices = field(default_factory=SiteChoices)
     earlier_folders: Sequence[Path] = ()  # of this slide's results, the oldest first
+    source_file: str | None = None  # the name that the user knows it by
+    extras: Sequence[Callable[[Path, SlideResult, "Maps | None"], None]] = ()  # each adds files to the folder
+
+    def require_assessable(self, source: Instance) -> None:
+        """By what it is said to be, before any pixel is read."""
+        origin, stated = (
+            origin_of(source.header, self.choices.labelling),
+            meant(source.text("AccessionNumber")),
+        )
+        if stated and origin.accession and not is_same_accession(stated, origin.accession):
+            raise NotAssessableError(
+                ReasonCode.CONFLICTING_IDENTITY,
+                f"its barcode belongs to accession {origin.accession}, and its header says {stated}",
+            )
+        if origin.is_other_stain:
+            raise NotAssessableError(ReasonCode.OTHER_STAIN, f"its stain is given as {origin.stain}")
 
     def decline(self, reason: Reason) -> SlideResult:
         findings = not_assessed(reason)
@@ -89,7 +113,8 @@ class Assessment:
             **dict(findings),
             container_id=source.text("ContainerIdentifier") or None if source else None,
             **(source.key._asdict() if source else {}),
-            origin=origin_of(source.header) if source and objects else Origin(),
+            source_file=self.source_file,
+            **self._identity(source if objects else None),
             files=tuple(objects),
             model=self.bundle.manifest.identity,
             device=device,
@@ -101,4 +126,18 @@ class Assessment:
             if maps:
                 save_overview(maps.overview, maps.heat_maps.mask_um_per_px, draft / OVERVIEW_FILE)
             (draft / RESULT_FILE).write_text(result.model_dump_json(indent=2) + "\n", "utf-8")
+            for extra in self.extras:
+                extra(draft, result, maps)
         return result
+
+    def _identity(self, source: Instance | None) -> dict[str, Any]:
+        """Without a header that can be read, the file's name may still say where it belongs."""
+        labelling = self.choices.labelling
+        if source:
+            header = source.header
+            barcode, origin = barcode_of(header, labelling), origin_of(header, labelling)
+            return {"barcode": barcode, "origin": origin, "scan": scan_of(header)}
+        name = Path(self.source_file or "").stem.removesuffix(".ome")
+        return (
+            {"barcode": name, "origin": labelling.origin(name, Origin())} if labelling.is_known(name) else {}
+        )

@@ -35,7 +35,13 @@ def write_case_summary(
         parts = [CaseSlide(f"slide {number}", conflict) for number in range(1, len(results) + 1)]
     else:
         parts = [
-            CaseSlide(one.container_id or f"slide {number}", one, **dict(one.origin))
+            CaseSlide(
+                one.container_id or f"slide {number}",
+                one,
+                one.origin.specimen,
+                one.origin.block,
+                one.origin.glass,
+            )
             for number, one in enumerate(results, 1)
         ]
     case = case_findings(parts + [CaseSlide(name, not_assessed(reason)) for name, reason in absent])

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from dicom_io.read.specimen import Origin
 from models.bundle import ModelIdentity
+from models.case.identity.origin import Origin, Scan
 from models.case.summary import CaseFindings
 from models.grading.findings import RESEARCH_USE_ONLY, Findings
 
@@ -24,7 +24,10 @@ class _Document(BaseModel):
 class SlideResult(_Document, Findings):
     container_id: str | None = None
     series_uid: str | None = None
+    source_file: str | None = None  # its name, from `analyze`
+    barcode: str | None = None
     origin: Origin = Origin()
+    scan: Scan = Scan()
     model: ModelIdentity
     device: str | None = None  # that ran the networks
 

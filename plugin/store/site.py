@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select
 
-from dicom_io.read.specimen import meant
+from models.case.identity.identifiers import meant
 from models.quality.drift import RECENT_CASES, one_for_each
 from plugin.store.database import Transactions
 from plugin.store.documents import SlideResult

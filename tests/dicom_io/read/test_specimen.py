@@ -3,7 +3,9 @@ import pytest
 from pydicom.sr.codedict import codes
 
 from dicom_io.read.instance import Instance
-from dicom_io.read.specimen import Origin, origin_of
+from dicom_io.read.specimen import origin_of
+from models.case.identity.labelling import Labelling
+from models.case.identity.origin import Origin
 from plugin.config.settings import Rules
 from plugin.pipeline.rules import why_skipped
 from tests.support import cut_from, identity_with
@@ -11,8 +13,12 @@ from tests.support import cut_from, identity_with
 RULES = Rules(specimen=["prostat"], stain=["Eosin", "h&e"], skip_description=["frozen"])
 
 
+def ancestry(header):
+    return origin_of(header, Labelling()).model_copy(update={"accession": None})
+
+
 def test_part_and_block_come_from_the_preparation():
-    assert origin_of(cut_from("A", "A-1", "A-1-2")) == Origin(specimen="A", block="A-1", glass="A-1-2 A-1-2")
+    assert ancestry(cut_from("A", "A-1", "A-1-2")) == Origin(specimen="A", block="A-1", glass="A-1-2 A-1-2")
 
 
 @pytest.mark.parametrize(
@@ -21,13 +27,13 @@ def test_part_and_block_come_from_the_preparation():
 def test_junk_identifiers_join_no_slides(junk):
     identity = identity_with("x", ContainerIdentifier=junk)
     identity.SpecimenDescriptionSequence[0].SpecimenIdentifier = junk
-    assert origin_of(identity) == Origin()
+    assert ancestry(identity) == Origin()
 
 
 def test_a_specimen_without_steps_is_not_taken_for_a_block():
     identity = identity_with("A-1")
     identity.SpecimenDescriptionSequence[0].SpecimenIdentifier = "A"
-    assert origin_of(identity) == Origin(specimen="A", glass="A-1 A")
+    assert ancestry(identity) == Origin(specimen="A", glass="A-1 A")
 
 
 def skipped(stains=(), site=None, **attributes):

@@ -1,0 +1,43 @@
+"""Identifiers and names, as different systems spell them."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_JUNK = r"\W*|[0\W]*|unkn?own.*|none|n/?a|null|anonym.*|empty|default|(slide|specimen|container)[\W_]*\d*"
+
+
+def meant(value: object) -> str | None:
+    """An identifier, unless it is a placeholder."""
+    text = str(value or "").strip()
+    return None if re.fullmatch(_JUNK, text, re.IGNORECASE) else text
+
+
+def identifier_key(text: str | None) -> str:
+    """The same for "S26-001" and "s26 1": a spreadsheet drops zeros, and a barcode has other dashes."""
+    parts = re.findall(r"\d+|[^\W\d_]+", (text or "").casefold())
+    return " ".join(part.lstrip("0") or "0" if part.isdecimal() else part for part in parts)
+
+
+def natural_order(text: str) -> list[tuple[int, int | str]]:
+    """B2 comes before B10."""
+    return [(0, int(part)) if part.isdecimal() else (1, part) for part in identifier_key(text).split()]
+
+
+def is_same_accession(first: str, second: str) -> bool:
+    """A barcode may leave out the dashes, or a prefix such as the lab or the year."""
+    shorter, longer = sorted((identifier_key(first), identifier_key(second)), key=len)
+    undivided = {re.sub(r"[\W_]", "", text.casefold()) for text in (first, second)}
+    return f" {longer}".endswith(f" {shorter}") or len(undivided) == 1
+
+
+class Patient(NamedTuple):
+    id: str = ""
+    name: str = ""
+
+
+def are_different_patients(patients: Iterable[Patient]) -> bool:
+    """Names are spelt in many ways, so they count only where an ID is lacking."""
+    known = set(patients)
+    ids, names = {patient.id for patient in known}, {patient.name for patient in known}
+    return len(ids - {""}) > 1 or (not all(map(meant, ids)) and len(names - {""}) > 1)

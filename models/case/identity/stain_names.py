@@ -1,0 +1,29 @@
+"""Whether the name of a stain is H&E's."""
+
+import re
+from collections.abc import Collection
+
+from models.case.identity.identifiers import identifier_key, meant
+
+_H_AND_E = re.compile(
+    r"eosin|éosin|\b(h ?(&|\+|/|and|und|et|-|_|\.)? ?e|h ?[ep] ?s|routine)(?![^\W\d_])", re.IGNORECASE
+)
+_HAEMATOXYLIN_ALONE = re.compile(r"h(a?e|ä|é)matoxylin\w*( stain)?|htx", re.IGNORECASE)
+_OTHER = re.compile(
+    r"(?<![^\W_])(ihc|immuno\w*|dab|p ?[46][03]|p ?504 ?s|amacr|racemase|pin[ -]?(4|cocktail)|hmw[ -]?ck"
+    r"|34 ?(b|β|beta) ?e ?12|ck ?-?\d+|(cyto)?keratin|nkx ?3\S*|ki[ -]?67|giemsa|trichrome)(?![^\W_])",
+    re.IGNORECASE,
+)
+
+
+def is_other_stain(name: str | None, he_names: Collection[str] = ()) -> bool:
+    """Of a field that holds the stain. Haematoxylin alone may be H&E half written, so the pixels decide."""
+    if not (name := meant(name)) or identifier_key(name) in map(identifier_key, he_names):
+        return False
+    return bool(_OTHER.search(name)) or not (_H_AND_E.search(name) or _HAEMATOXYLIN_ALONE.fullmatch(name))
+
+
+def other_stain_in(description: str) -> str | None:
+    """Free text counts only if it names a well-known stain, and not H&E beside it."""
+    found = _OTHER.search(description)
+    return found[0] if found and not _H_AND_E.search(description) else None

@@ -1,0 +1,70 @@
+"""Reads `[containers] table`: the LIS's list of slides or of specimens, as CSV or as a workbook."""
+
+import re
+from itertools import product
+from pathlib import Path
+
+from models.case.identity.identifiers import identifier_key
+from models.case.identity.labelling import Labelling, OrderLine
+from training.data.tables import Row, read_table
+
+_HEADERS = {
+    "container": "container container_id container_identifier barcode slide slide_id slide_barcode file "
+    "file_name filename",
+    "accession": "accession accession_number accession_no accession_id case case_id case_number case_no",
+    "specimen": "specimen specimen_id part part_id jar",
+    "block": "block block_id cassette",
+    "level": "level",
+    "stain": "stain staining",
+    "site": "site biopsy_site specimen_site location",
+    "cores": "cores cores_submitted submitted_cores number_of_cores no_of_cores number_of_cores_submitted "
+    "core_count n_cores",
+}
+_NAMES = {field: headers.split() for field, headers in _HEADERS.items()}
+_LAYOUTS = [
+    set(pair)
+    for first, second in (*product(["container"], list(_NAMES)[1:]), ("accession", "specimen"))
+    for pair in product(_NAMES[first], _NAMES[second])
+]
+_FILE_SUFFIX = re.compile(r"(\.ome)?\.(tiff?|svs|ndpi|mrxs|scn|bif|png|jpe?g)$", re.IGNORECASE)
+_MOST_CORES = 99
+
+
+def read_order_table(path: Path, pattern: re.Pattern[str] | None) -> tuple[OrderLine, ...]:
+    barcodes, lines = Labelling(pattern), []
+    said: dict[tuple[str, ...], tuple[object, int]] = {}
+
+    def require_agreement(row: Row, subject: tuple[str, ...], value: object) -> None:
+        earlier, number = said.setdefault(subject, (value, row.number))
+        if earlier != value:
+            raise row.error(f"it contradicts row {number} on the {subject[0]}")
+
+    for row in read_table(path, *_LAYOUTS):
+        line = barcodes.completed(_line(row))
+        if not line.container and not (line.accession and line.specimen):
+            raise row.error("it needs a container, or an accession and a specimen")
+        if line.container:
+            require_agreement(row, ("same container", identifier_key(line.container)), line)
+        if line.site and line.accession and line.specimen:
+            specimen = identifier_key(line.accession), identifier_key(line.specimen)
+            require_agreement(row, ("specimen's site", *specimen), identifier_key(line.site))
+        lines.append(line)
+    return tuple(dict.fromkeys(lines))
+
+
+def _line(row: Row) -> OrderLine:
+    column_of = {
+        field: next((name for name in names if name in row.cells), field) for field, names in _NAMES.items()
+    }
+    cores = row.optional(column_of.pop("cores"), _count)
+    texts = {field: row[column] for field, column in column_of.items() if row.has(column)}
+    if "container" in texts:
+        texts["container"] = _FILE_SUFFIX.sub("", texts["container"])
+    return OrderLine(**texts, cores=cores)
+
+
+def _count(text: str) -> int:
+    match = re.fullmatch(r"(\d+)([.,]0+)?( ?cores?)?", text, re.IGNORECASE)
+    if not match or int(match[1]) > _MOST_CORES:
+        raise ValueError(f"must be a whole number up to {_MOST_CORES}")
+    return int(match[1])
