@@ -15,7 +15,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -n 3 --dist loadfile
 
 test-long: .venv/installed-dev
-	$(BIN)/pytest -m long --timeout 1800
+	$(BIN)/pytest -m long -n 2 --dist worksteal --timeout 1800
 
 # After a kill it goes on from its checkpoints.
 starter: .venv/installed
