@@ -29,9 +29,9 @@ TOKEN = "0123456789abcdef"
 def site(tmp_path_factory):
     folder, authority = tmp_path_factory.mktemp("site"), trustme.CA()
     authority.cert_pem.write_to_path(folder / "ca.pem")
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "own.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "node.pem")
     trustme.CA().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "stranger.pem")
-    (folder / "tls.toml").write_text(tls_section := '[tls]\ncertificate = "own.pem"\nauthority = "ca.pem"')
+    (folder / "tls.toml").write_text(tls_section := '[tls]\ncertificate = "node.pem"\nauthority = "ca.pem"')
     tls = load_settings(folder / "tls.toml").tls
     with Pacs(tls=tls.context(ssl.Purpose.CLIENT_AUTH)) as archive, Pacs() as viewer:
         (folder / "node.toml").write_text(f"""
@@ -62,7 +62,7 @@ def site(tmp_path_factory):
             )
 
 
-def sender(site, title="SCANNER", certificate="own.pem", tls=True, address=None, token=""):
+def sender(site, title="SCANNER", certificate="node.pem", tls=True, address=None, token=""):
     address = address or f"GLEASON@127.0.0.1:{site.node.dicom_port}"
     (site.folder / "sender.toml").write_text(f"""
         ae_title = "{title}"
@@ -99,9 +99,10 @@ def test_each_destination_gets_its_own_objects_and_retention_waits_for_all(site,
     with site.viewer.down():
         assert problems(sender(site), [fine]) == []
         site.archive.reports(study, 2, 200)  # sent again, as the archive would not commit to it
-    assert len({one.SOPInstanceUID for one in site.archive.reports(study)}) == 1
-    assert [one.Modality for one in wait_until(lambda: site.viewer.objects(study))] == ["OT"]
+    assert len({report.SOPInstanceUID for report in site.archive.reports(study)}) == 1
+    assert [dataset.Modality for dataset in wait_until(lambda: site.viewer.objects(study))] == ["OT"]
     modes = modes_within(site.node.data)
+    assert {"jobs.sqlite", "report.dcm"} <= {path.name for path in modes}
     assert [path for path, mode in modes.items() if mode & 0o077 and not stat.S_ISLNK(mode)] == []
     assert len(spooled(site)) == 1
 
@@ -110,7 +111,8 @@ def test_each_destination_gets_its_own_objects_and_retention_waits_for_all(site,
     for again in ([coarse], [fine]):  # after retention, neither a late level nor a resend is news
         assert problems(sender(site), again) == []
         wait_until(lambda: not spooled(site))
-    assert len({one.SOPInstanceUID for one in site.archive.reports(study)}) == 1
+    assert len({report.SOPInstanceUID for report in site.archive.reports(study)}) == 1
+    assert "Deleted the pixels" in site.node.log
     assert not any(word in site.node.log for word in ("Ström", "4711", "Präparat", study))
 
 

@@ -73,22 +73,28 @@ def test_a_slide_comes_back_as_four_heat_maps_and_a_report(node, pacs, tmp_path)
     send(node, small_slide(tmp_path, identity))
     (report,) = reports_of(pacs, identity)
     objects = pacs.objects(identity.StudyInstanceUID)
-    assert [one.Modality for one in objects][:5] == ["SEG"] * 4 + ["SR"]
-    assert all(one.PatientName == "Ström^Åke" for one in objects)
-    assert "Length of tissue core" in says(report)
+    assert [dataset.Modality for dataset in objects][:5] == ["SEG"] * 4 + ["SR"]
+    assert {str(dataset.PatientName) for dataset in objects} == {"Ström^Åke"}
+    assert says(report)["Finding"] == "Adenocarcinoma"
+    assert (
+        0.6 < float(says(report)["Length of tissue core"].removesuffix(" mm")) < 1.1
+    )  # an L of 0.7 by 0.4 mm
     wait_until(lambda: "delivered" in row_of(node.admin, "<b>Präp</b>"))
+    assert "stored an instance" in node.log
     assert "Ström" not in node.log
 
-    listener = psutil.Process(node.process.pid)
-    assert not [
-        one.path for one in listener.memory_maps() if "tensorflow" in one.path or "openvino" in one.path
-    ]
+    def has_networks(process):
+        return any("tensorflow" in part.path or "openvino" in part.path for part in process.memory_maps())
+
+    assert any(map(has_networks, worker_processes(node.process)))
+    assert not has_networks(psutil.Process(node.process.pid))
 
 
 def test_every_port_is_on_loopback_and_only_the_page_speaks_http(node):
     listener = psutil.Process(node.process.pid)
-    sockets = [one for process in (listener, *listener.children(True)) for one in process.net_connections()]
-    addresses = {one.laddr for one in sockets if one.status == "LISTEN"}
+    processes = listener, *listener.children(True)
+    connections = [connection for process in processes for connection in process.net_connections()]
+    addresses = {connection.laddr for connection in connections if connection.status == "LISTEN"}
     assert {address.ip for address in addresses} == {"127.0.0.1"}
     dask_ports = {address.port for address in addresses} - {node.dicom_port, node.web_port}
     assert dask_ports
@@ -133,7 +139,7 @@ def test_a_slide_waits_for_a_level_that_can_be_graded(node, pacs, tmp_path):
     send(node, [coarse])
     wait_until(lambda: "incomplete" in row_of(node.admin, "waits"))
     send(node, [fine])
-    assert says(*reports_of(pacs, identity))["Finding"] != "Not assessed"
+    assert says(*reports_of(pacs, identity))["Finding"] == "Adenocarcinoma"
 
 
 def test_a_level_that_comes_too_late_makes_a_report_that_names_the_first(node, pacs, tmp_path):
@@ -168,8 +174,8 @@ def test_a_case_gets_one_summary_and_a_late_slide_another_that_names_it(node, pa
     (first,) = pacs.reports(study, 1, 200, CASE_SUMMARY)
     send(node, slides[2])
     _, second = pacs.reports(study, 2, 200, CASE_SUMMARY)
-    found = [dict(report_groups(one)["Case"]) for one in (first, second)]
-    assert [(one["Slides"], one["Cores judged"]) for one in found] == [("2 1", "1 1"), ("3 1", "2 1")]
+    found = [dict(report_groups(summary)["Case"]) for summary in (first, second)]
+    assert [(case["Slides"], case["Cores judged"]) for case in found] == [("2 1", "1 1"), ("3 1", "2 1")]
     earlier = second.PredecessorDocumentsSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence[0]
     assert earlier.ReferencedSOPInstanceUID == first.SOPInstanceUID
 
@@ -178,7 +184,7 @@ def test_a_slide_without_a_frame_of_reference_comes_back_with_a_picture_instead(
     identity = identity_with("unplaced", FrameOfReferenceUID="")
     send(node, small_slide(tmp_path, identity))
     pacs.reports(identity.StudyInstanceUID, 1, 200, CASE_SUMMARY)
-    assert [one.Modality for one in pacs.objects(identity.StudyInstanceUID)] == ["SR", "OT", "SR"]
+    assert [dataset.Modality for dataset in pacs.objects(identity.StudyInstanceUID)] == ["SR", "OT", "SR"]
 
 
 def test_a_corrected_patient_gets_a_new_result(node, pacs, tmp_path):
@@ -203,7 +209,7 @@ def test_the_quiet_period_does_not_run_during_a_transfer(node, pacs, tmp_path):
         assert "receiving" in row_of(node.admin, "slow")
         for pdu in rest:
             association.dul.send_pdu(pdu)
-        assert says(*reports_of(pacs, identity))["Finding"] != "Not assessed"
+        assert says(*reports_of(pacs, identity))["Finding"] == "Adenocarcinoma"
 
 
 def test_a_dropped_transfer_leaves_nothing(node, tmp_path):
@@ -217,9 +223,11 @@ def test_what_cannot_be_stored_is_not_acknowledged(node, tmp_path):
     spool = node.data / "spool"
     away = spool.rename(node.data / "away")
     try:
-        assert send_files(small_slide(tmp_path)[:1], node.dicom_port)[0].Status == 0xA700
+        (response,) = send_files(small_slide(tmp_path, identity_with("unstored"))[:1], node.dicom_port)
     finally:
         away.rename(spool)
+    assert response.Status == 0xA700
+    assert not row_of(node.admin, "unstored")
 
 
 def test_an_object_that_the_pacs_refuses_is_sent_again_and_holds_back_no_other(
@@ -237,7 +245,9 @@ def test_an_object_that_the_pacs_refuses_is_sent_again_and_holds_back_no_other(
         reports_of(pacs, identity)
         wait_until(lambda: "0xA700" in row_of(node.admin, "refused"))
     wait_until(lambda: "delivered" in row_of(node.admin, "refused"))
-    arrived = [one.SOPInstanceUID for one in pacs.objects(identity.StudyInstanceUID) if one.Modality == "SEG"]
+    objects = pacs.objects(identity.StudyInstanceUID)
+    arrived = [dataset.SOPInstanceUID for dataset in objects if dataset.Modality == "SEG"]
+    assert len(refused) == 4
     assert sorted(arrived) == sorted(refused)
 
 
@@ -265,7 +275,7 @@ def test_the_node_goes_on_after_dask_has_given_up_on_its_worker(node, pacs, tmp_
     wait_until(lambda: "the workers are gone" in node.log or kill_worker(node, only_when_busy=False))
     identity = identity_with("harmless")
     send(node, small_slide(tmp_path, identity))
-    assert says(*reports_of(pacs, identity))["Finding"] != "Not assessed"
+    assert says(*reports_of(pacs, identity))["Finding"] == "Adenocarcinoma"
 
 
 def test_a_second_node_on_the_same_folder_is_refused(node):
@@ -277,10 +287,10 @@ def test_a_second_node_on_the_same_folder_is_refused(node):
 @pytest.mark.long
 def test_eight_scanners_send_at_once_while_a_slide_is_analysed(node, pacs, tmp_path):
     identities = [identity_with(f"crowd-{number}") for number in range(8)]
-    slides = [small_slide(tmp_path / one.ContainerIdentifier, one) for one in identities]
+    slides = [small_slide(tmp_path / identity.ContainerIdentifier, identity) for identity in identities]
     send(node, small_slide(tmp_path, identity_with("busy"), long_drawing()))
     wait_until(lambda: "analysing" in row_of(node.admin, "busy"))
     with ThreadPoolExecutor(len(slides)) as scanners:
         list(scanners.map(partial(send, node), slides))
     for identity in identities:
-        assert says(*reports_of(pacs, identity))["Finding"] != "Not assessed"
+        assert says(*reports_of(pacs, identity))["Finding"] == "Adenocarcinoma"

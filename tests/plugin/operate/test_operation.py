@@ -38,8 +38,9 @@ def test_a_backup_of_a_running_node_restores_and_sigterm_drains(tmp_path):
         node.process.terminate()
         wait_until(lambda: node.get("/healthz")[0] == 503)
         assert node.process.wait(300) == 0
-        for identity in (first, second):
-            assert len(pacs.reports(identity.StudyInstanceUID)) == 1
+        for identity, finding in ((first, "Not assessed"), (second, "Adenocarcinoma")):
+            (report,) = pacs.reports(identity.StudyInstanceUID)
+            assert dict(report_groups(report)["Slide"])["Finding"] == finding
             assert len(pacs.reports(identity.StudyInstanceUID, title=CASE_SUMMARY)) == 1
     assert "Traceback" not in node.log
 
@@ -86,7 +87,9 @@ def test_a_refused_upload_is_not_held_in_memory(cramped):
 
 
 def test_with_little_disk_new_slides_are_out_of_resources(cramped, tmp_path):
-    assert [one.Status for one in send_files(small_slide(tmp_path), cramped.dicom_port)] == [0xA700] * 2
+    assert [response.Status for response in send_files(small_slide(tmp_path), cramped.dicom_port)] == [
+        0xA700
+    ] * 2
     assert cramped.get("/healthz")[0] == 503
     assert "gleason_accepting 0.0" in cramped.get("/metrics")[1]
     assert "new slides are refused" in cramped.visitor().get().text.lower()

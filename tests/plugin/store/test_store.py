@@ -33,6 +33,8 @@ def test_a_step_begun_before_an_arrival_cannot_close_the_slide(tmp_path):
         store.jobs.add_instance(second, "second", "2", 0)
         store.jobs.move(before, State.DONE)
         assert store.jobs.slide(before.id).state == State.RECEIVING
+        store.jobs.move(store.jobs.slide(before.id), State.DONE)
+        assert store.jobs.slide(before.id).state == State.DONE
 
 
 def test_a_resend_is_news_only_for_a_slide_that_was_left_out(tmp_path):
