@@ -13,16 +13,20 @@ _FALSE_ALARM_RATE = 0.001
 
 @dataclass(frozen=True)
 class Drift:
-    """Kolmogorov and Smirnov's test on `unfamiliarity`."""
+    """Kolmogorov and Smirnov's test on out-of-distribution scores.
+
+    Not SciPy's: importing scipy.stats would add 61 MB to the listener, and take it past 200 MB.
+    """
 
     reference: Sequence[float]
     recent: Sequence[float]
 
     @property
     def gap(self) -> float:
-        one, other = sorted(self.reference), sorted(self.recent)
+        reference, recent = sorted(self.reference), sorted(self.recent)
         return max(
-            abs(bisect_right(one, x) / len(one) - bisect_right(other, x) / len(other)) for x in one + other
+            abs(bisect_right(reference, score) / len(reference) - bisect_right(recent, score) / len(recent))
+            for score in reference + recent
         )
 
     @property
@@ -46,4 +50,4 @@ def one_for_each(values: Iterable[tuple[Hashable, float | None]]) -> list[float]
     for key, value in values:
         if value is not None:
             groups[key].append(value)
-    return [median(own) for own in groups.values()]
+    return [median(group) for group in groups.values()]

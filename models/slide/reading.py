@@ -32,8 +32,8 @@ def read_scaled(level: Level, box: Box, um_per_px: float, kind: Filter = BICUBIC
     if len(parts) == 1:
         return read(parts[0])
     pixels = np.empty((box.height, box.width, 3), np.uint8)
-    for part, own in zip(parts, side_by_side(read, parts, threads), strict=True):
-        pixels[part.slices] = own
+    for part, part_pixels in zip(parts, side_by_side(read, parts, threads), strict=True):
+        pixels[part.slices] = part_pixels
     return pixels
 
 

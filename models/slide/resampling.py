@@ -1,5 +1,6 @@
-"""Pillow's box and bicubic filters as small matrix products, which are twice as fast.
+"""Pillow's box and bicubic filters as small matrix products.
 
+Pillow's bicubic takes 1.7 to 2.1 times as long, which adds 4 to 9% to the backbone's time in bfloat16.
 OpenCV's own cubic filter is sharper and does not widen when it shrinks, so it gives other pixels.
 """
 
