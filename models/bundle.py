@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationErro
 from models.base.errors import BundleError
 from models.base.files import file_sha256
 from models.grading.decision import DecisionRule
+from models.networks.interface import graph_files
 from models.networks.recipe import Recipe
 
 STARTER_BUNDLE = Path(__file__).with_name("starter")
@@ -37,13 +38,13 @@ class Calibration(BaseModel):
 
     name: BundleName
     figures: dict[str, Any]  # for people to read
-    unfamiliarity: tuple[float, ...] = ()  # of each patient, for the drift alarm
+    unfamiliarity: tuple[float, ...] = ()  # each patient's out-of-distribution score, for the drift alarm
 
 
 class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2  # from 2 on, the networks bring their OpenVINO graphs
     name: BundleName
     recipe: Recipe
     rule: DecisionRule
@@ -89,8 +90,10 @@ class Bundle:
             raise BundleError(
                 f"{folder / MANIFEST_FILE} is damaged or from a later release: {where}: {problem['msg']}"
             ) from error
-        for name, checksum in found.items():
-            if manifest.sha256.get(name) != checksum:
+        for name in sorted(found.keys() | manifest.sha256.keys()):
+            if name not in found:
+                raise BundleError(f"{folder} is not a whole model bundle: {name} is missing")
+            if manifest.sha256.get(name) != found[name]:
                 raise BundleError(
                     f"{folder / name} does not match its checksum in the manifest; copy the bundle again"
                 )
@@ -98,6 +101,8 @@ class Bundle:
 
 
 def checksums(folder: Path, recipe: Recipe) -> dict[str, str]:
-    return {
-        name: file_sha256(folder / name) for name in (*recipe.network_files, *_TREE_FILES, REFERENCE_FILE)
-    }
+    """Of every file that decides the findings. A graph counts wherever it lies beside its network."""
+    networks = [folder / name for name in recipe.network_files]
+    graphs = [path for network in networks for path in graph_files(network) if path.exists()]
+    others = [folder / name for name in (*_TREE_FILES, REFERENCE_FILE)]
+    return {path.name: file_sha256(path) for path in (*networks, *graphs, *others)}

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from models.base.arrays import Floats, Rgb
+from models.networks.interface import LAST_LAYER, Network, Runtime
 from models.networks.recipe import Recipe
-from models.networks.runtime import Network, Runtime, output_layer
 
 FINE_LAYER = "fine_features"
 
@@ -30,11 +30,10 @@ class Embedder:
     batch_size: int
 
     @classmethod
-    def load(cls, path: Path, recipe: Recipe, runtime: Runtime, deep_layer: str | None = None) -> "Embedder":
-        """The deep features are the network's output, unless a layer is named."""
+    def load(cls, path: Path, recipe: Recipe, runtime: Runtime, deep_layer: str = LAST_LAYER) -> "Embedder":
         size = max(_BATCH_PX // recipe.window_px**2, 1)
         largest = size, recipe.window_px, recipe.window_px, 3
-        return cls(runtime.load(path, largest, (FINE_LAYER, deep_layer or output_layer(path))), size)
+        return cls(runtime.load(path, largest, (FINE_LAYER, deep_layer)), size)
 
     def __call__(self, pixels: Sequence[Rgb], tissue: Sequence[Floats]) -> Embeddings:
         """`tissue` weighs the parts of each patch, at any resolution."""

@@ -1,15 +1,44 @@
-"""Step 4: the detection ensemble and the pattern ensemble, whichever recipe made them."""
+"""Step 4: the detection ensemble and the pattern ensemble, whichever recipe made them.
 
+Another encoder is a module with a class that fits `Ensembles`, and a line in `ENCODERS`.
+"""
+
+from collections.abc import Callable
 from pathlib import Path
+from typing import Protocol
 
+from models.base.errors import BundleError
+from models.networks.embeddings import Embedder
+from models.networks.interface import Runtime
+from models.networks.patches import Patches, Progress
 from models.networks.recipe import Recipe
-from models.networks.runtime import Runtime
+from models.networks.scores import Scores
 from models.networks.separate_networks import SeparateNetworks
 from models.networks.shared_backbone import SharedBackbone
+from models.slide.levels import Level
+from models.slide.tissue import Segmentation
 
-Ensembles = SharedBackbone | SeparateNetworks
+
+class Ensembles(Protocol):
+    folder: Path
+    runtime: Runtime
+
+    def score(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Patches, Scores]:
+        """The patches, and what each member says of them."""
+
+    @property
+    def embedder(self) -> Embedder:
+        """Gives the features from which the out-of-distribution score is worked out."""
+
+
+# By `Recipe.encoder_name`.
+ENCODERS: dict[str, Callable[[Path, Recipe, Runtime], Ensembles]] = {
+    "shared_backbone": SharedBackbone,
+    "separate_networks": SeparateNetworks,
+}
 
 
 def load_ensembles(folder: Path, recipe: Recipe, runtime: Runtime) -> Ensembles:
-    """`score` gives the patches, and what each member says of them."""
-    return (SharedBackbone if recipe.shared_trunk else SeparateNetworks)(folder, recipe, runtime)
+    if recipe.encoder_name not in ENCODERS:
+        raise BundleError(f"{folder} needs the encoder {recipe.encoder_name!r}, which this release lacks")
+    return ENCODERS[recipe.encoder_name](folder, recipe, runtime)

@@ -1,4 +1,4 @@
-"""Runs networks on Keras's backend: on a GPU, in training, and where OpenVINO lacks a layer."""
+"""Runs networks on Keras's backend: on a GPU, in training, and where a network has no OpenVINO graph."""
 
 import threading
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from keras import layers as keras_layers
 
 from models.base.arrays import Floats, Rgb
 from models.base.errors import DeviceMemoryError
-from models.networks.runtime import Precision, processor_cores
+from models.networks.interface import LAST_LAYER, Precision, processor_cores
 from models.slide.levels import GLASS
 
 _MOST_DECODING_THREADS = 16
@@ -20,6 +20,11 @@ _OUT_OF_MEMORY = "ResourceExhausted", "RESOURCE_EXHAUSTED"  # TensorFlow's class
 
 def load_model(path: Path) -> keras.Model:
     return keras.saving.load_model(path, compile=False, safe_mode=True)
+
+
+def with_outputs(model: keras.Model, layers: Sequence[str]) -> keras.Model:
+    outputs = [model.outputs[0] if name == LAST_LAYER else model.get_layer(name).output for name in layers]
+    return keras.Model(model.inputs[0], outputs)
 
 
 def gpu_name() -> str | None:
@@ -45,10 +50,9 @@ class KerasRuntime:
     def device(self) -> str:
         return f"{self.name}, {self.policy.replace('_', ' ')}, Keras on {keras.backend.backend()}"
 
-    def load(self, path: Path, largest: tuple[int, ...], layers: Sequence[str] = ()) -> "_Network":
-        whole = model = load_model(path)
-        if layers:
-            model = keras.Model(whole.inputs[0], [whole.get_layer(name).output for name in layers])
+    def load(self, path: Path, largest: tuple[int, ...], layers: Sequence[str] = (LAST_LAYER,)) -> "_Network":
+        whole = load_model(path)
+        model = with_outputs(whole, layers)
         if len(largest) == 4:
             for layer in model.layers:
                 layer.dtype_policy = self.policy
@@ -77,7 +81,7 @@ class _Network:
             if any(sign in repr(error) + str(error) for sign in _OUT_OF_MEMORY):
                 raise DeviceMemoryError("the GPU has too little free memory") from error
             raise
-        return [np.asarray(one[: len(batch)], np.float32) for one in keras.tree.flatten(outputs)]
+        return [np.asarray(output[: len(batch)], np.float32) for output in keras.tree.flatten(outputs)]
 
     def release(self) -> None:
         """The compiled graph stays, for the next weights."""

@@ -10,8 +10,10 @@ import numpy as np
 
 from models.base.arrays import Floats, Rgb
 from models.base.memory import return_freed_memory
-from models.networks.openvino_graph import UnknownLayerError, build_graph, ov
-from models.networks.runtime import Network, Precision, processor_cores
+from models.networks.graphs.first_format import UnknownLayerError
+from models.networks.graphs.library import ov
+from models.networks.graphs.reading import read_graph
+from models.networks.interface import LAST_LAYER, Network, Precision, processor_cores
 
 _logger = logging.getLogger(__name__)
 
@@ -31,13 +33,15 @@ class OpenVinoRuntime:
         self.threads = min(processor_cores(), _MOST_STREAMS)
         self.device = _device(self._is_bfloat16)
 
-    def load(self, path: Path, largest: tuple[int, ...], layers: Sequence[str] = ()) -> Network:
+    def load(self, path: Path, largest: tuple[int, ...], layers: Sequence[str] = (LAST_LAYER,)) -> Network:
         try:
-            graph = build_graph(path, layers)
+            graph = read_graph(path, layers)
         except UnknownLayerError as error:
-            from models.networks.keras_runtime import KerasRuntime
+            from models.networks.keras_runtime import KerasRuntime  # it takes 9 s and 600 MB
 
-            _logger.warning("%s has a layer that only Keras runs (%s), which is slower", path.name, error)
+            _logger.warning(
+                "%s has no graph and a layer (%s) for Keras alone, which is slower", path.name, error
+            )
             self.device = (runtime := KerasRuntime()).device
             return runtime.load(path, largest, layers)
         trials = _trial_batches(largest)

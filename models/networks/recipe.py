@@ -11,10 +11,13 @@ SHARED_NETWORKS = ("trunk", *ENSEMBLE_CLASSES)
 
 
 class Recipe(BaseModel):
+    """Bundles and checkpoints store these names. In them, a trunk is a backbone and a window a patch."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: str
-    shared_trunk: bool  # else each member is an Inception V3 of its own
+    shared_trunk: bool  # one backbone under all members; else each member is a network of its own
+    encoder: str | None = Field(default=None, exclude_if=lambda name: name is None)  # see `encoder_name`
     first_weights: str  # a keras-hub preset; for Inception V3 "imagenet", "random" or a file
     um_per_px: PositiveFloat
     window_px: PositiveInt
@@ -31,6 +34,11 @@ class Recipe(BaseModel):
     reference_windows: PositiveInt
     composite_cores: PositiveInt
     altered_cores: NonNegativeInt = 0  # are judged again turned, mirrored, rescaled and restained
+
+    @property
+    def encoder_name(self) -> str:
+        """Its key in `ENCODERS` and `TRAINERS`. The two built-in recipes say it by `shared_trunk`."""
+        return self.encoder or ("shared_backbone" if self.shared_trunk else "separate_networks")
 
     @property
     def mask_um_per_px(self) -> float:

@@ -8,10 +8,10 @@ import numpy as np
 
 from models.base.arrays import Floats, Rgb
 from models.networks.embeddings import Embedder
+from models.networks.interface import Network, Runtime
 from models.networks.patches import Patches, Progress, extract_patches
 from models.networks.recipe import ENSEMBLE_CLASSES, Recipe
 from models.networks.regions import RegionSize
-from models.networks.runtime import Network, Runtime
 from models.networks.scores import Scores
 from models.slide.levels import Level
 from models.slide.tissue import Segmentation

@@ -4,7 +4,8 @@ import shutil
 import pytest
 
 from models.base.errors import BundleError
-from models.bundle import STARTER_BUNDLE, Bundle
+from models.bundle import STARTER_BUNDLE, Bundle, checksums
+from models.networks.recipe import FAST
 
 
 @pytest.fixture
@@ -28,6 +29,24 @@ def test_changed_weights_are_refused(copy):
     shutil.copy(copy / "pattern.keras", copy / "detection.keras")
     with pytest.raises(BundleError, match=r"detection\.keras does not match"):
         Bundle.open(copy)
+
+
+def test_a_graph_is_checked_like_the_weights(copy):
+    (copy / "trunk.xml").write_text("<net/>")
+    with pytest.raises(BundleError, match=r"trunk\.xml does not match"):
+        Bundle.open(copy)
+    edit_manifest(copy, sha256=checksums(copy, FAST))
+    assert Bundle.open(copy).manifest.identity.id != Bundle.open(STARTER_BUNDLE).manifest.identity.id
+    (copy / "trunk.xml").unlink()
+    with pytest.raises(BundleError, match=r"trunk\.xml is missing"):
+        Bundle.open(copy)
+
+
+def test_a_manifest_of_the_first_format_is_saved_as_it_was(copy):
+    before = json.loads((copy / "manifest.json").read_text())
+    Bundle.open(copy).manifest.save(copy)
+    after = json.loads((copy / "manifest.json").read_text())
+    assert (after["format_version"], after["recipe"]) == (1, before["recipe"])
 
 
 def test_a_later_format_is_refused(copy):

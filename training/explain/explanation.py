@@ -17,7 +17,8 @@ from models.base.arrays import Floats, Ints, Rgb
 from models.networks.keras_runtime import load_model
 from models.networks.patches import Progress, read_region
 from models.networks.recipe import FEATURE_STRIDE_PX
-from models.quality.checks import require_judged, require_tissue
+from models.quality.checks import require_gradable
+from models.quality.coverage import require_judged
 from models.quality.out_of_distribution import Reference
 from models.quality.patch_sample import PatchSample
 from models.slide.levels import Box, Level, grading_level, tiles
@@ -51,7 +52,7 @@ def write_explanation(
     with open_any_slide(files) as slide:
         level, overview = grading_level(slide.levels), read_overview(slide.levels, recipe.mask_um_per_px)
         masks = segment(overview, recipe.mask_um_per_px)
-        require_tissue(overview, masks)
+        require_gradable(overview, masks)
         region = _checked_box(region_mm, masks) if region_mm else None
         patches, scores = model.ensembles.score(level, masks, lambda done: progress(0.5 * done))
         require_judged(patches, masks)
@@ -108,8 +109,8 @@ def _relevance(
     grid = tiles(math.ceil(region.width / side), math.ceil(region.height / side), 1)
     box = Box(region.left, region.top, (grid[-1].left + 1) * side, (grid[-1].top + 1) * side).grown(context)
     pixels, tissue = read_region(level, box, masks), cut(masks.tissue, box)
-    patches = [one.scaled(side).moved(context, context) for one in grid]
-    patches = [one for one in patches if tissue[one.slices].any()]
+    patches = [patch.scaled(side).moved(context, context) for patch in grid]
+    patches = [patch for patch in patches if tissue[patch.slices].any()]
     detectors = 1 if recipe.shared_trunk else recipe.members
     values, probabilities = np.zeros(pixels.shape[:2], np.float32), np.zeros(len(patches))
     for done, (backbone, head) in enumerate(_detectors(model)):
@@ -119,9 +120,9 @@ def _relevance(
             pooling = (
                 np.pad(tissue[patch.slices], context).astype(np.float32) if recipe.shared_trunk else None
             )
-            probability, own = relevance_map(backbone, head, pixels[seen.slices], pooling)
+            probability, relevance = relevance_map(backbone, head, pixels[seen.slices], pooling)
             weight = tissue[patch.slices].mean() / detectors
-            values[seen.slices] += weight * own
+            values[seen.slices] += weight * relevance
             probabilities[number] += weight * probability
             progress((done + (number + 1) / len(patches)) / detectors)
     return _Relevance(box, pixels, values, probabilities.tolist())
@@ -143,7 +144,7 @@ def _tsne(features: Floats, cancer: Floats, reference: Reference) -> Figure:
     points = TSNE(perplexity=perplexity, metric="cosine", init="random", random_state=0).fit_transform(
         together
     )
-    known, own = np.split(points, [len(reference.labels)])
+    known, of_slide = np.split(points, [len(reference.labels)])
     figure = Figure((9, 6), layout="constrained")
     axes = figure.subplots()
     labels: Ints = reference.labels
@@ -152,7 +153,15 @@ def _tsne(features: Floats, cancer: Floats, reference: Reference) -> Figure:
         name = "training: " + Label(label).name.lower().replace("_", " ")
         axes.scatter(x, y, s=9, c=_LABEL_COLOURS[label], alpha=0.45, linewidths=0, label=name)
     dots = axes.scatter(
-        own[:, 0], own[:, 1], c=cancer, cmap="Greys", vmin=0, vmax=1, marker="D", s=20, edgecolors="#1f6fb2"
+        of_slide[:, 0],
+        of_slide[:, 1],
+        c=cancer,
+        cmap="Greys",
+        vmin=0,
+        vmax=1,
+        marker="D",
+        s=20,
+        edgecolors="#1f6fb2",
     )
     figure.colorbar(dots, label="This slide's patches (diamonds): probability of cancer", shrink=0.8)
     figure.legend(loc="outside lower center", ncols=3, frameon=False, markerscale=2)

@@ -114,4 +114,4 @@ def _share(total_of: Callable[..., Any], inputs: list[Any], relevance: Any) -> l
         tape.watch(inputs)
         total = total_of(*inputs)
     gradients = tape.gradient(total, inputs, tf.math.divide_no_nan(relevance, total))
-    return [one * gradient for one, gradient in zip(inputs, gradients, strict=True)]
+    return [values * gradient for values, gradient in zip(inputs, gradients, strict=True)]

@@ -35,32 +35,34 @@ class FieldRow(NamedTuple):
     pattern: int
 
 
-def field_rows(one: "HeldOut") -> Iterator[FieldRow]:
+def field_rows(field: "HeldOut") -> Iterator[FieldRow]:
     """The ensembles alone: their mean over a field, or over each labelled part of one with a mask."""
-    for label in np.unique(one.labels[one.labels > 0]):
-        scores = one.scores[one.labels == label]
+    for label in np.unique(field.labels[field.labels > 0]):
+        scores = field.scores[field.labels == label]
         pattern = PATTERNS[(scores.cancer[..., None] * scores.patterns).sum(axis=(0, 1)).argmax()]
-        patient = one.sample.patient or one.sample.name
-        yield FieldRow(one.sample.source, one.fold, patient, int(label), float(scores.cancer.mean()), pattern)
+        patient = field.sample.patient or field.sample.name
+        yield FieldRow(
+            field.sample.source, field.fold, patient, int(label), float(scores.cancer.mean()), pattern
+        )
 
 
 def of_fields(rows: Sequence[FieldRow]) -> Iterator[Figure]:
     left_out = []
     for source in sorted({row.source for row in rows}):
-        own = [row for row in rows if row.source == source]
-        _, folds, patients, labels, cancer, patterns = map(np.array, zip(*own, strict=True))
+        of_source = [row for row in rows if row.source == source]
+        _, folds, patients, labels, cancer, patterns = map(np.array, zip(*of_source, strict=True))
         title = f"Fields, {source}" + (" (all in one fold)" if len(set(folds)) == 1 else "")
         yield from _figure(title, "AUC for cancer", auc, patients, labels != Label.BENIGN, cancer)
         if len(set(folds)) == 1 and not np.isnan(auc(labels != Label.BENIGN, cancer)):
-            left_out.append(own)
+            left_out.append(of_source)
         graded = np.isin(labels, PATTERNS)
         columns = patients[graded], labels[graded], patterns[graded]
         yield from _figure(title, "Quadratic kappa for pattern", partial(kappa, power=2), *columns)
     if len(left_out) > 1:
         table = [
             (f"{row.source}/{row.patient}", number, row.label != Label.BENIGN, row.cancer)
-            for number, own in enumerate(left_out)
-            for row in own
+            for number, of_source in enumerate(left_out)
+            for row in of_source
         ]
         yield from _figure(
             "Fields, sources that are all in one fold",
@@ -71,7 +73,9 @@ def of_fields(rows: Sequence[FieldRow]) -> Iterator[Figure]:
 
 
 def _mean_auc(sources: Floats, truth: Floats, scores: Floats) -> float:
-    return float(np.mean([auc(truth[sources == one], scores[sources == one]) for one in np.unique(sources)]))
+    return float(
+        np.mean([auc(truth[sources == source], scores[sources == source]) for source in np.unique(sources)])
+    )
 
 
 def of_cores(title: str, rows: Sequence[tuple[str, Prediction, ConformalLimits]]) -> Iterator[Figure]:
@@ -84,12 +88,16 @@ def of_cores(title: str, rows: Sequence[tuple[str, Prediction, ConformalLimits]]
             for _, row, limits in rows
         ]
         patients = [row.patient for _, row, _ in rows]
-        covered = [row.isup in own for (_, row, _), own in zip(rows, sets, strict=True)]
+        covered = [row.isup in possible for (_, row, _), possible in zip(rows, sets, strict=True)]
         yield from _figure(title, "True grade among the possible ones", np.mean, patients, covered)
-        yield from _figure(title, "Marked as uncertain", np.mean, patients, [len(own) > 1 for own in sets])
+        yield from _figure(
+            title, "Marked as uncertain", np.mean, patients, [len(possible) > 1 for possible in sets]
+        )
     sources = sorted({source for source, *_ in rows})
     for source in sources if len(sources) > 1 else ():
-        yield from _grading(f"{title}, {source}", [row for own, row, _ in rows if own == source])
+        yield from _grading(
+            f"{title}, {source}", [row for its_source, row, _ in rows if its_source == source]
+        )
 
 
 def of_shares(measure: str, rows: Sequence[tuple[str, str, bool]]) -> Iterator[Figure]:

@@ -16,8 +16,10 @@ def fit_conformal(rows: Sequence[Prediction], stand_ins: Sequence[Prediction] = 
     """A class with too few rows takes the stand-ins too. With too few even so, it is never ruled out."""
 
     def of(grades: Sequence[int], confidence: float) -> list[Prediction]:
-        own = [row for row in rows if row.isup in grades]
-        return own if rank(len(own), confidence) else own + [row for row in stand_ins if row.isup in grades]
+        real = [row for row in rows if row.isup in grades]
+        return (
+            real if rank(len(real), confidence) else real + [row for row in stand_ins if row.isup in grades]
+        )
 
     benign, cancers = of([0], STATUS_CONFIDENCE), of(GRADES.tolist(), STATUS_CONFIDENCE)
     grades = (
@@ -31,7 +33,7 @@ def fit_conformal(rows: Sequence[Prediction], stand_ins: Sequence[Prediction] = 
     return ConformalLimits(
         highest_for_benign=-_lowest([-row.cancer_probability for row in benign], STATUS_CONFIDENCE, -1),
         lowest_for_cancer=_lowest([row.cancer_probability for row in cancers], STATUS_CONFIDENCE, 0),
-        lowest_for_grade=tuple(_lowest(own, GRADE_CONFIDENCE, 0) for own in grades),
+        lowest_for_grade=tuple(_lowest(probabilities, GRADE_CONFIDENCE, 0) for probabilities in grades),
     )
 
 

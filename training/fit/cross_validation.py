@@ -49,54 +49,63 @@ def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: flo
     folds = range(run.recipe.folds)
     models = [_fit_without(fold, examples, run.seed) for fold in folds]
 
-    def judge(one: HeldOut) -> Findings:
+    def judge(held_out: HeldOut) -> Findings:
         return slide_findings(
-            [grade_core(core, *models[one.fold]) for core in scored_cores(one, run.recipe)], judged_share=1
+            [grade_core(core, *models[held_out.fold]) for core in scored_cores(held_out, run.recipe)],
+            judged_share=1,
         )
 
     alarms: list[tuple[str, str, bool]] = []
     cores: list[tuple[int, str, Prediction]] = []
     fields: list[card_figures.FieldRow] = []
     distances: list[_Distance] = []
-    for one in run.held_out():
-        if one.sample.is_core:
-            sample = one.sample
+    for held_out in run.held_out():
+        sample = held_out.sample
+        if sample.is_core:
             assert sample.grade
             row = prediction_of(
-                sample.name, sample.patient, sample.grade.isup, sample.cancer_length_mm, judge(one)
+                sample.name, sample.patient, sample.grade.isup, sample.cancer_length_mm, judge(held_out)
             )
             assert isinstance(row, Prediction)
-            cores.append((one.fold, one.sample.source, row))
+            cores.append((held_out.fold, sample.source, row))
         else:
-            fields += card_figures.field_rows(one)
-        is_large = one.patches.judged.sum() * (run.recipe.mask_um_per_px / 1000) ** 2 >= _LEAST_TYPICAL_MM2
-        title = f"{'Cores' if one.sample.is_core else 'Fields'}, {one.sample.source}"
-        patient = one.sample.patient or one.sample.name
-        distances.append(_Distance(one.fold, title, patient, is_large, one.distance))
-        if (benign := _clear_of_cancer(one, run.recipe)).any():
+            fields += card_figures.field_rows(held_out)
+        area_mm2 = held_out.patches.judged.sum() * (run.recipe.mask_um_per_px / 1000) ** 2
+        title = f"{'Cores' if sample.is_core else 'Fields'}, {sample.source}"
+        patient, is_large = sample.patient or sample.name, area_mm2 >= _LEAST_TYPICAL_MM2
+        distances.append(_Distance(held_out.fold, title, patient, is_large, held_out.distance))
+        if (benign := _clear_of_cancer(held_out, run.recipe)).any():
             probability = judge(
-                replace(one, patches=one.patches.only(benign), scores=one.scores[benign])
+                replace(held_out, patches=held_out.patches.only(benign), scores=held_out.scores[benign])
             ).cancer_probability
             alarms.append((title, patient, (probability or 0) >= shipped_threshold))
     composites = [
-        (one.fold, "", _judge_composite(str(number), one, *models[one.fold]))
-        for number, one in enumerate(examples)
-        if not one.is_real and one.isup is not None
+        (example.fold, "", _judge_composite(str(number), example, *models[example.fold]))
+        for number, example in enumerate(examples)
+        if not example.is_real and example.isup is not None
     ]
 
     def limits_without(fold: int | None) -> ConformalLimits:
-        return fit_conformal(*([row for own, _, row in rows if own != fold] for rows in (cores, composites)))
+        return fit_conformal(
+            *([row for its_fold, _, row in rows if its_fold != fold] for rows in (cores, composites))
+        )
 
     def distance_without(fold: int | None) -> float:
-        others = [one for one in distances if one.fold != fold]
-        typical = [one for one in others if one.is_large] or others
-        return _FAMILIAR_MARGIN * float(np.quantile([one.value for one in typical], 0.9)) + 1e-6
+        others = [distance for distance in distances if distance.fold != fold]
+        typical = [distance for distance in others if distance.is_large] or others
+        return _FAMILIAR_MARGIN * float(np.quantile([distance.value for distance in typical], 0.9)) + 1e-6
 
     limits, farthest = [limits_without(fold) for fold in folds], [distance_without(fold) for fold in folds]
-    warned = [(one.title, one.patient, one.value > farthest[one.fold]) for one in distances]
+    warned = [
+        (distance.title, distance.patient, distance.value > farthest[distance.fold]) for distance in distances
+    ]
     steady = [
-        (f"Real cores, {name}", one.sample.patient, other is not None and _agree(judge(one), judge(other)))
-        for name, one, other in run.altered()
+        (
+            f"Real cores, {name}",
+            original.sample.patient,
+            altered is not None and _agree(judge(original), judge(altered)),
+        )
+        for name, original, altered in run.altered()
     ]
     figures = [
         *card_figures.of_cores("Real cores", [(source, row, limits[fold]) for fold, source, row in cores]),
@@ -112,28 +121,31 @@ def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: flo
     )
 
 
-def _clear_of_cancer(one: HeldOut, recipe: Recipe) -> Mask:
+def _clear_of_cancer(held_out: HeldOut, recipe: Recipe) -> Mask:
     """The benign patches of a benign sample, or those of a field that reach no tissue with another label."""
-    benign: Mask = one.labels == Label.BENIGN
-    if benign.all() or not benign.any() or one.sample.is_core:
-        return benign & (one.sample.label == Label.BENIGN or benign.all())
-    distances, _ = KDTree(one.patches.cells[~benign]).query(one.patches.cells, p=np.inf)
+    benign: Mask = held_out.labels == Label.BENIGN
+    if benign.all() or not benign.any() or held_out.sample.is_core:
+        return benign & (held_out.sample.label == Label.BENIGN or benign.all())
+    distances, _ = KDTree(held_out.patches.cells[~benign]).query(held_out.patches.cells, p=np.inf)
     return np.asarray(distances > recipe.window_px / recipe.stride_px / 2)
 
 
-def _agree(one: Findings, other: Findings) -> bool:
-    return one.status == other.status and abs((one.isup or 0) - (other.isup or 0)) <= 1
+def _agree(original: Findings, altered: Findings) -> bool:
+    return original.status == altered.status and abs((original.isup or 0) - (altered.isup or 0)) <= 1
 
 
 def _fit_without(fold: int, examples: Sequence[Example], seed: int) -> tuple[Trees, DecisionRule]:
-    others = [one for one in examples if one.fold != fold]
+    others = [example for example in examples if example.fold != fold]
     rule = DecisionRule(cancer_threshold=fit_threshold(others, seed), conformal=fit_conformal([]))
     return fit_trees(others, seed), rule
 
 
-def _judge_composite(name: str, one: Example, trees: Trees, rule: DecisionRule) -> Prediction:
-    found = trees.predict(one.features)
+def _judge_composite(name: str, example: Example, trees: Trees, rule: DecisionRule) -> Prediction:
+    found = trees.predict(example.features)
     isup, _ = rule.decide(found.cancer_probability, found.grade_probabilities)
-    lengths_mm = (one.involved_share or 0) * one.length_mm, (isup > 0) * found.involved_share * one.length_mm
+    lengths_mm = (
+        (example.involved_share or 0) * example.length_mm,
+        (isup > 0) * found.involved_share * example.length_mm,
+    )
     grades = tuple(found.grade_probabilities.tolist())
-    return Prediction(name, name, one.isup or 0, found.cancer_probability, isup, *lengths_mm, grades)
+    return Prediction(name, name, example.isup or 0, found.cancer_probability, isup, *lengths_mm, grades)

@@ -39,7 +39,7 @@ def model_card(manifest: Manifest, figures: Sequence[Figure], notes: str) -> str
     if not manifest.recipe.shared_trunk:
         in_folds = manifest.recipe.fold_members
         networks = f"Inception V3 networks ({in_folds} in each fold) that started from {start} weights"
-    rows = ((one.tissue, one.measure, str(one.count), str(one.estimate)) for one in figures)
+    rows = ((figure.tissue, figure.measure, str(figure.count), str(figure.estimate)) for figure in figures)
     return (
         (Path(__file__).parents[1] / "templates" / "model_card.md")
         .read_text("utf-8")

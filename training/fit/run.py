@@ -14,7 +14,8 @@ from filelock import FileLock, Timeout
 
 from models.base.files import DRAFT_PREFIX, file_sha256, new_file
 from models.bundle import REFERENCE_FILE
-from models.networks.recipe import ENSEMBLE_CLASSES, Recipe
+from models.networks.interface import graph_files
+from models.networks.recipe import Recipe
 from models.networks.scores import PATTERNS
 from training.data.folds import assign_folds
 from training.data.labels import TrainingError
@@ -25,6 +26,7 @@ from training.fit.held_out import HeldOut
 from training.fit.networks.patches import Cutting, PatchSet
 from training.fit.networks.sampler import Sampler
 from training.fit.tasks import Task, run_tasks
+from training.fit.trainers import TRAINERS
 
 StageProgress = Callable[[str, float], None]
 _CLAIM_FILE, _LOCK_FILE = "run.json", "run.lock"
@@ -47,15 +49,17 @@ class Run:
     @cached_property
     def data_sha256(self) -> str:
         digest = hashlib.sha256()
-        for one in self.samples:
-            marks = file_sha256(one.annotation) if isinstance(one.annotation, Path) else one.annotation
+        for sample in self.samples:
+            marks = (
+                file_sha256(sample.annotation) if isinstance(sample.annotation, Path) else sample.annotation
+            )
             facts = (
-                one.fingerprint(),
-                one.source,
-                one.patient,
-                one.label,
-                str(one.grade),
-                one.um_per_px,
+                sample.fingerprint(),
+                sample.source,
+                sample.patient,
+                sample.label,
+                str(sample.grade),
+                sample.um_per_px,
                 marks,
             )
             digest.update(json.dumps(facts).encode())
@@ -113,19 +117,16 @@ class Run:
         for fold in (*range(self.recipe.folds), None):
             folder, recipe = self.ensembles(fold), self._recipe(fold)
             given = self._patch_sets(fold), recipe, self.seed
-            if not recipe.shared_trunk:
-                networks += [
-                    partial(stages.member, *given, ensemble, folder / name)
-                    for ensemble in ENSEMBLE_CLASSES
-                    for name in recipe.member_files(ensemble)
-                    if not (folder / name).exists()
-                ]
-            elif not folder.exists():
-                networks.append(partial(stages.shared_ensembles, *given, folder))
+            networks += TRAINERS[recipe.encoder_name].tasks(*given, folder)
             if not (folder / REFERENCE_FILE).exists():
                 references.append(partial(stages.reference, *given, folder))
         self._run("Training networks", networks)
         self._run("Describing the training tissue", references)
+
+    def export_graphs(self) -> None:
+        networks = (self.ensembles(None) / name for name in self.recipe.network_files)
+        tasks = [partial(stages.export, path) for path in networks if not graph_files(path)[0].exists()]
+        self._run("Exporting for OpenVINO", tasks)
 
     def score_folds(self) -> None:
         tasks = []
@@ -155,8 +156,8 @@ class Run:
     def held_out(self, fold: int | None = None) -> Iterator[HeldOut]:
         """Of one fold or of all, one at a time. Samples without tissue are left out."""
         for number in range(len(self.samples)) if fold is None else self._in(fold):
-            if one := HeldOut.load(self._scores(number), self.samples[number], self.folds[number]):
-                yield one
+            if scored := HeldOut.load(self._scores(number), self.samples[number], self.folds[number]):
+                yield scored
 
     def altered(self) -> Iterator[tuple[str, HeldOut, HeldOut | None]]:
         """Each alteration of some cores, with the core as it is and as altered."""
@@ -179,7 +180,7 @@ class Run:
         return self.recipe.model_copy(update={"members": members})
 
     def _in(self, fold: int) -> list[int]:
-        return [number for number, own in enumerate(self.folds) if own == fold]
+        return [number for number, its_fold in enumerate(self.folds) if its_fold == fold]
 
     def _to_alter(self, fold: int) -> list[int]:
         """Cores with and without cancer in turn, so that both are altered in both ways."""

@@ -11,14 +11,15 @@ from models.base.files import new_file, new_folder
 from models.bundle import REFERENCE_FILE
 from models.networks.embeddings import Embeddings
 from models.networks.ensembles import load_ensembles
+from models.networks.interface import Precision
 from models.networks.keras_runtime import KerasRuntime, gpu_name
 from models.networks.patches import Progress
 from models.networks.recipe import Recipe
-from models.networks.runtime import Precision
 from models.quality.out_of_distribution import Reference
 from training.data.sample import Sample
 from training.fit.held_out import save_held_out
 from training.fit.networks.backbones import preset_backbone
+from training.fit.networks.export import export_graph
 from training.fit.networks.patches import PatchSet, cut_patches
 from training.fit.networks.sampler import Sampler
 from training.fit.networks.separate_training import train_member
@@ -53,21 +54,23 @@ def member(
     sets: Sequence[PatchSet], recipe: Recipe, seed: int, ensemble: str, path: Path, progress: Progress
 ) -> None:
     rng = _seeded(seed, f"{path.parent.name}/{path.name}")
-    random.seed(
-        int(rng.integers(2**31))
-    )  # for random first weights; Keras's call would drop the compiled graph
+    # For random first weights. Keras's own call for this would drop the compiled graph.
+    random.seed(int(rng.integers(2**31)))
     with new_file(path) as draft:
         train_member(
             ensemble, Sampler(sets, patterns_only=ensemble == "pattern"), recipe, rng, draft, progress
         )
 
 
+def export(path: Path, progress: Progress) -> None:
+    export_graph(path)
+    progress(1)
+
+
 def reference(sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: Path, progress: Progress) -> None:
-    """The crops are restained and rescanned as in training, so that another lab alone is not unfamiliar."""
-    rng, ensembles = (
-        _seeded(seed, f"{folder.name}/{REFERENCE_FILE}"),
-        load_ensembles(folder, recipe, _runtime()),
-    )
+    """The crops are restained and rescanned as in training, so that another lab alone raises no warning."""
+    rng = _seeded(seed, f"{folder.name}/{REFERENCE_FILE}")
+    ensembles = load_ensembles(folder, recipe, _runtime())
     parts, labels = [], []
     count = -(-min(recipe.reference_windows, recipe.steps * recipe.batch_size * 8) // recipe.batch_size)
     for done, batch in enumerate(Sampler(sets).batches(count, recipe.batch_size, recipe.window_px, rng), 1):
@@ -77,7 +80,9 @@ def reference(sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: Path,
         labels.append(batch.labels[kept])
         progress(done / count)
     with new_file(folder / REFERENCE_FILE) as draft:
-        patches = Embeddings(np.vstack([one.fine for one in parts]), np.vstack([one.deep for one in parts]))
+        patches = Embeddings(
+            np.vstack([part.fine for part in parts]), np.vstack([part.deep for part in parts])
+        )
         Reference(patches, np.concatenate(labels)).save(draft)
 
 

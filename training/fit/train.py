@@ -8,16 +8,14 @@ from pathlib import Path
 from models.base.files import new_folder
 from models.bundle import Manifest, checksums
 from models.grading.decision import DecisionRule
-from models.networks.recipe import Recipe
 from training.data.labels import TrainingError
 from training.data.predictions import Predictions, write_predictions
 from training.data.seen import Seen
 from training.fit.cross_validation import cross_validate
 from training.fit.destination import check_new_bundle
 from training.fit.model_card import MODEL_CARD_FILE, count_samples, model_card
-from training.fit.networks.backbones import context_px, preset_backbone
-from training.fit.networks.separate_training import first_weights
 from training.fit.run import Run
+from training.fit.trainers import TRAINERS
 from training.fit.trees.boosting import fit_threshold, fit_trees
 from training.fit.trees.examples import composite_examples, real_examples
 
@@ -30,19 +28,20 @@ def train_bundle(run: Run, out: Path, name: str, notes: str, warn: Callable[[str
     check_new_bundle(out, name)
     if run.folder.resolve().is_relative_to(out.resolve()):
         raise TrainingError("the work folder must lie outside the new model's")
-    run = replace(run, recipe=_with_tried_weights(run.recipe))
+    run = replace(run, recipe=TRAINERS[run.recipe.encoder_name].prepare(run.recipe))
     recipe, seed = run.recipe, run.seed
     with run.claimed():
         for doubt in (doubts := run.cut_patches()):
             warn(doubt)
         run.train_networks()
+        run.export_graphs()
         run.score_folds()
 
         run.progress(_LAST_STAGE, 0)
         composites = [
-            one
+            example
             for fold in range(recipe.folds)
-            for one in composite_examples(run.held_out(fold), fold, recipe, seed)
+            for example in composite_examples(run.held_out(fold), fold, recipe, seed)
         ]
         examples = real_examples(run.held_out(), recipe) + composites
         threshold = fit_threshold(examples, seed)
@@ -75,11 +74,3 @@ def train_bundle(run: Run, out: Path, name: str, notes: str, warn: Callable[[str
             check_new_bundle(out, name)
     run.progress(_LAST_STAGE, 1)
     return out / MODEL_CARD_FILE
-
-
-def _with_tried_weights(recipe: Recipe) -> Recipe:
-    """Weights that cannot be had stop the run at once, not after the patches are cut."""
-    if recipe.shared_trunk:
-        return recipe.model_copy(update={"context_px": context_px(preset_backbone(recipe.first_weights))})
-    first_weights(recipe)
-    return recipe

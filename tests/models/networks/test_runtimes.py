@@ -14,8 +14,11 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from conformance.phantom import as_pyramid
 from models.base.errors import DeviceMemoryError, GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle
+from models.networks.graphs.first_format import build_graph
+from models.networks.graphs.library import ops, ov
+from models.networks.graphs.reading import read_graph
+from models.networks.interface import LAST_LAYER
 from models.networks.keras_runtime import KerasRuntime
-from models.networks.openvino_graph import ops, ov
 from models.networks.openvino_runtime import OpenVinoRuntime
 from models.networks.regions import RegionSize, plan_regions
 from models.networks.runtime import Precision
@@ -48,7 +51,10 @@ def expected():
 
 @pytest.fixture(scope="module")
 def backbones():
-    return [one.load(BACKBONE, (1, 512, 512, 3)) for one in (EXACT, OpenVinoRuntime(emulates_bfloat16=True))]
+    return [
+        runtime.load(BACKBONE, (1, 512, 512, 3))
+        for runtime in (EXACT, OpenVinoRuntime(emulates_bfloat16=True))
+    ]
 
 
 @pytest.mark.parametrize("region_px", [1536, 256])
@@ -59,7 +65,9 @@ def test_openvino_in_float32_however_regions_are_cut(expected, region_px):
 def test_sixteen_bits_stay_near(expected):
     for runtime in (OpenVinoRuntime(emulates_bfloat16=True), replace(AS_ON_A_GPU, policy="mixed_bfloat16")):
         device = runtime.device
-        assert np.abs(scores(runtime, 512) - expected).mean() < 0.01
+        errors = np.abs(scores(runtime, 512) - expected)
+        assert errors.mean() < 0.01
+        assert errors.max() < 0.05
         assert runtime.device == device
 
 
@@ -67,7 +75,9 @@ def test_sixteen_bits_stay_near(expected):
 def test_sixteen_bits_stay_near_on_odd_and_even_sides(side_px, backbones):
     batch = np.tile(small_drawing(), (2, 2, 1))[None, :side_px, :512]
     (exact,), (rounded,) = (backbone(batch) for backbone in backbones)
-    assert np.abs(rounded - exact).mean() < 0.1 * exact.mean()
+    errors = np.abs(rounded - exact)[0]
+    worst_row, worst_column = (errors.mean(axis=(axis, 2)).max() for axis in (1, 0))
+    assert max(worst_row, worst_column) < 0.1 * exact.mean()
 
 
 def test_a_network_that_is_wrong_in_bfloat16_runs_in_float32(monkeypatch, caplog, backbones):
@@ -114,7 +124,7 @@ def test_a_gpu_sees_one_shape_and_a_smaller_one_once_its_memory_ran_out(expected
         scores(AS_ON_A_GPU, 384)
 
 
-def test_a_layer_that_openvino_is_not_given_is_left_to_keras(tmp_path):
+def test_without_a_graph_an_unknown_layer_is_left_to_keras(tmp_path):
     pixels = keras.Input((None, None, 3))
     model = keras.Model(pixels, keras.layers.DepthwiseConv2D(3)(pixels))
     model.save(tmp_path / "other.keras")
@@ -129,26 +139,40 @@ def test_each_cell_with_tissue_belongs_to_one_region(has_tissue, side):
     owners = np.zeros(has_tissue.shape, int)
     for region in plan_regions(has_tissue, side, 1.75):
         assert max(region.box.width, region.box.height) <= side
-        owners[region.box.slices] += region.own
+        owners[region.box.slices] += region.cells
     assert (owners == has_tissue).all()
 
 
-def test_on_a_processor_neither_tensorflow_nor_telemetry_is_loaded():
-    script = (
-        "import sys; from tests.support import *; from models.analysis import *;"
-        "analyse(as_pyramid(small_drawing()), Model.load(Bundle.open(STARTER_BUNDLE)));"
-        "print(*(name for name, module in sys.modules.items() if module))"
-    )
-    run = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, env={"CUDA_VISIBLE_DEVICES": ""}
-    )
-    loaded = run.stdout.split()
-    assert "openvino" in loaded, run.stderr
-    assert not [
-        name
-        for name in loaded
-        if name.startswith(("tensorflow", "keras", "openvino_tele", "openvino.tools.ovc"))
-    ]
+def test_on_a_processor_tensorflow_is_not_loaded_and_nothing_is_reported(tmp_path):
+    script = """
+import os, sys
+sys.addaudithook(lambda event, _: event in ("socket.getaddrinfo", "socket.connect") and os._exit(3))
+from conformance.phantom import as_pyramid
+from models.analysis import Model, analyse
+from models.bundle import STARTER_BUNDLE, Bundle
+from tests.support import small_drawing
+analyse(as_pyramid(small_drawing()), Model.load(Bundle.open(STARTER_BUNDLE)))
+from openvino_telemetry import Telemetry
+assert Telemetry().consent is False
+print(*sys.modules)
+"""
+    environment = {"CUDA_VISIBLE_DEVICES": "", "HOME": str(tmp_path)}
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True, env=environment).split()
+    assert {"openvino", "tensorflow", "keras"} & set(loaded) == {"openvino"}
+    assert not list(tmp_path.iterdir())
+
+
+def test_no_strided_pointwise_convolution_reaches_openvino():
+    """It is wrong only where bfloat16 is emulated, so the tests above miss it on newer processors."""
+
+    def count(graph):
+        convolutions = (node for node in graph.get_ordered_ops() if node.get_type_name() == "Convolution")
+        return sum(
+            node.get_attributes()["strides"] == [2, 2] and node.input_value(1).get_shape()[-1] == 1
+            for node in convolutions
+        )
+
+    assert [count(read(BACKBONE, [LAST_LAYER])) for read in (build_graph, read_graph)] == [2, 0]
 
 
 def test_a_network_has_run_once_before_threads_can_share_it():

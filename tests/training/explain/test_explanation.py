@@ -37,7 +37,9 @@ def test_relevance_is_conserved_through_inception():
 def test_the_command_draws_a_chosen_region(tmp_path):
     small_slide(tmp_path / "slide")
     command = "explain", tmp_path / "slide", "--out", tmp_path / "out", "--region"
-    assert "no tissue in that region" in gleason_node(*command, "0.6", "0.45", "0.1", "0.1").stderr
+    refused = gleason_node(*command, "0.6", "0.45", "0.1", "0.1")
+    assert refused.returncode == 2
+    assert "no tissue in that region" in refused.stderr
     assert (run := gleason_node(*command, "0.15", "0.1", "0.3", "0.15")).returncode == 0, run.stderr
     assert {path.name for path in (tmp_path / "out").iterdir()} == {
         "explanation.html",

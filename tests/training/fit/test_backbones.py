@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 from keras_hub import models
 
+from models.networks.openvino_runtime import OpenVinoRuntime
+from models.networks.runtime import Precision
 from training.data.labels import TrainingError
 from training.fit.networks.backbones import context_px, preset_backbone
+from training.fit.networks.export import export_graph
 
 FAMILIES = {
     "resnet": lambda: models.ResNetBackbone(
@@ -42,17 +45,26 @@ def as_preset(backbone, folder):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_a_preset_becomes_a_plain_backbone_that_sees_no_further_than_its_context(tmp_path, family):
+def test_a_preset_becomes_a_plain_backbone_that_keeps_to_its_context_and_runs_in_openvino(tmp_path, family):
     keras.utils.set_random_seed(0)
     backbone = preset_backbone(as_preset(FAMILIES[family](), tmp_path))
     assert "keras_hub" not in json.dumps(keras.saving.serialize_keras_object(backbone))
     context = context_px(backbone)
     pixels = np.random.default_rng(0).uniform(0, 255, (1, 144, 2 * context + 400, 3)).astype(np.float32)
-    whole, part = (backbone.predict_on_batch(own) for own in (pixels, pixels[:, :, 160:]))
+    whole, part = (backbone.predict_on_batch(batch) for batch in (pixels, pixels[:, :, 160:]))
     assert whole.shape[1] == 9
     np.testing.assert_allclose(
         part[:, :, context // 16 :], whole[:, :, 10 + context // 16 :], atol=2e-3 * np.abs(whole).max()
     )
+
+    backbone.save(path := tmp_path / "trunk.keras")
+    export_graph(path)
+    runtime, batch = OpenVinoRuntime(Precision.FLOAT32), pixels[:, :131, :203].astype(np.uint8)
+    expected = np.asarray(backbone(batch.astype(np.float32)))
+    (found,) = runtime.load(path, batch.shape)(batch)
+    np.testing.assert_allclose(found, expected, atol=1e-3 * np.abs(expected).max())
+    assert path.with_suffix(".xml").exists()
+    assert "OpenVINO" in runtime.device
 
 
 def test_the_copy_computes_what_the_preset_does(tmp_path):

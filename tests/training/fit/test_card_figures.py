@@ -16,5 +16,5 @@ def test_the_mean_auc_weighs_alike_each_source_that_was_left_out_and_has_one():
         *fields("trained on", [0, 1], [0.9, 0.9], [0.1, 0.1]),
         *fields("only cancer", [2], [], [0.1, 0.1]),
     ]
-    (mean,) = (one for one in of_fields(rows) if one.measure.startswith("Mean"))
+    (mean,) = (figure for figure in of_fields(rows) if figure.measure.startswith("Mean"))
     assert (mean.count, mean.estimate.value) == (44, pytest.approx((1 + 0.75) / 2))

@@ -24,13 +24,15 @@ def perfectly_scored(label):
 def test_a_composite_core_holds_what_its_label_says():
     tissue = [perfectly_scored(Label(value)) for value in (1, 3, 4, 5)]
     cores = list(composite_cores(tissue, 200, FAST, np.random.default_rng(0)))
-    assert {one.isup for one in cores} == set(range(6))
-    for one in cores:
-        cancer = one.core.scores.cancer[:, 0] > 0
-        slices = len(np.unique(one.core.position_mm[cancer])) / len(np.unique(one.core.position_mm))
-        assert one.involved_share == pytest.approx(slices)
-        areas = one.core.scores.patterns[cancer, 0].sum(axis=0)
-        assert one.isup == (score_of(areas).isup if cancer.any() else 0)
+    assert {composite.isup for composite in cores} == set(range(6))
+    for composite in cores:
+        cancer = composite.core.scores.cancer[:, 0] > 0
+        slices = len(np.unique(composite.core.position_mm[cancer])) / len(
+            np.unique(composite.core.position_mm)
+        )
+        assert composite.involved_share == pytest.approx(slices)
+        areas = composite.core.scores.patterns[cancer, 0].sum(axis=0)
+        assert composite.isup == (score_of(areas).isup if cancer.any() else 0)
 
 
 def test_benign_stretches_of_a_core_known_by_its_grade_alone_are_not_laid_out_as_cancer():
@@ -49,5 +51,12 @@ def test_benign_stretches_of_a_core_known_by_its_grade_alone_are_not_laid_out_as
         [perfectly_scored(Label.BENIGN), mostly_benign], 60, FAST, np.random.default_rng(0)
     )
     assert (
-        np.mean([one.core.scores.cancer.mean() / one.involved_share for one in cores if one.has_cancer]) > 0.7
+        np.mean(
+            [
+                composite.core.scores.cancer.mean() / composite.involved_share
+                for composite in cores
+                if composite.has_cancer
+            ]
+        )
+        > 0.7
     )

@@ -67,12 +67,20 @@ def test_a_killed_run_goes_on_from_what_was_finished(trained):
 
 
 @pytest.mark.long
+def test_a_new_bundle_brings_its_graphs(trained):
+    manifest = Bundle.open(trained.bundle).manifest
+    graphs = {name + suffix for name in ("trunk", "detection", "pattern") for suffix in (".xml", ".bin")}
+    assert manifest.format_version == 2
+    assert graphs < manifest.sha256.keys()
+
+
+@pytest.mark.long
 def test_a_new_model_tells_new_drawings_apart(drawn_cohort, tiny_preset, tmp_path):
     options = "--trunk", tiny_preset, "--members", "3", "--steps", "60", "--batch-size", "12"
     gleason_node("train", drawn_cohort, "--out", tmp_path / "m", *options, check=True)
     model = Model.load(Bundle.open(tmp_path / "m"))
     benign, cancer = (analyse(as_pyramid(draw_core([n], 2, seed=7)), model)[0] for n in (0, 5))
-    assert cancer.status == "cancer"
+    assert (benign.status, cancer.status) == ("benign", "cancer")
     assert cancer.cancer_probability > benign.cancer_probability + 0.3
 
 
@@ -83,8 +91,8 @@ def test_the_seed_alone_decides_the_weights_not_the_worker_or_the_order(trained,
     stages.shared_ensembles(sets, recipe, 0, here, lambda done: None)
     for name in recipe.network_files:
         both = (keras.saving.load_model(folder / name).get_weights() for folder in (here, trained.first))
-        for one, other in zip(*both, strict=True):
-            np.testing.assert_allclose(one, other, atol=1e-3)
+        for weights, from_worker in zip(*both, strict=True):
+            np.testing.assert_allclose(weights, from_worker, atol=1e-3)
 
 
 @pytest.mark.long
@@ -100,6 +108,7 @@ def test_the_card_gives_the_manifests_figures_and_the_notes(trained):
 @pytest.mark.long
 def test_a_run_does_not_resume_with_another_seed(trained, tmp_path):
     run = gleason_node(*trained.command, "--out", tmp_path, "--work", trained.first.parent, "--seed", "1")
+    assert run.returncode == 2
     assert "other data or settings" in run.stderr
 
 
@@ -109,6 +118,7 @@ def test_a_model_is_not_evaluated_on_its_training_data(trained, drawn_cohort, tm
     run = gleason_node(
         "evaluate", tmp_path / "t.csv", "--slides", drawn_cohort, "--model", trained.bundle, "--out", tmp_path
     )
+    assert run.returncode == 2
     assert "a leak: the model was trained on the image 0-3.png" in run.stderr
 
 
@@ -141,6 +151,7 @@ def test_imagenet_weights_that_cannot_be_fetched_stop_the_run_at_once(drawn_coho
     command = PROGRAMS / "gleason-node", "train", drawn_cohort, "--recipe", "paper", "--out", tmp_path / "m"
     environment = os.environ | {"KERAS_HOME": str(tmp_path / "keras")}
     run = subprocess.run([*without_network(), *command], capture_output=True, text=True, env=environment)
+    assert run.returncode == 2
     assert "Give --weights" in run.stderr
     assert not (tmp_path / "m.work").exists()
 
@@ -149,7 +160,8 @@ def test_inception_starts_from_a_file_that_the_user_names(tmp_path):
     published = keras.applications.InceptionV3(include_top=False, weights=None)
     published.save_weights(path := str(tmp_path / "notop.weights.h5"))
     ours = Inception.build(2, path).backbone.get_weights()
-    assert all(map(np.array_equal, ours, published.get_weights()))
+    for weights, expected in zip(ours, published.get_weights(), strict=True):
+        np.testing.assert_array_equal(weights, expected)
 
 
 @pytest.mark.long

@@ -9,7 +9,7 @@ from keras import layers
 from models.networks.embeddings import FINE_LAYER
 from models.networks.recipe import FEATURE_STRIDE_PX
 from training.data.labels import TrainingError
-from training.fit.networks.graphs import walk
+from training.fit.networks.graphs import is_mean, walk
 
 _PROBE_PX = 256
 _FROZEN_STRIDE_PX = 4  # layers this fine see edges and colours, which ImageNet has taught well enough
@@ -20,7 +20,7 @@ _NOTICEABLE_CHANGE = 1e-4
 
 def preset_backbone(preset: str) -> keras.Model:
     """The preset up to its last layer with a stride of 16 px. It takes RGB values from 0 to 255."""
-    import keras_hub
+    import keras_hub  # of the train extra
 
     try:
         backbone = keras_hub.models.Backbone.from_preset(preset)
@@ -55,7 +55,7 @@ def context_px(backbone: keras.Model) -> int:
     strips[1, :, :half], strips[2, :, half:] = strips[0, :, :half], strips[0, :, half:]
     features = np.asarray(backbone.predict_on_batch(strips))
     change = np.abs(features[1:] - features[0]).max(axis=(1, 3))
-    right, left = (np.flatnonzero(own > _NOTICEABLE_CHANGE * own.max()) for own in change)
+    right, left = (np.flatnonzero(strip > _NOTICEABLE_CHANGE * strip.max()) for strip in change)
     middle = half // FEATURE_STRIDE_PX
     return int(max(middle - right.min() + 1, left.max() - middle + 1)) * FEATURE_STRIDE_PX
 
@@ -76,7 +76,7 @@ class _Copier:
             inputs = keras.Input(arguments[0].shape[1:])
             return walk(keras.Model(inputs, layer.call(inputs)), arguments[0], self.visit)
         name = FINE_LAYER if len(self.steps) == self._fine_step else f"step_{len(self.steps)}"
-        if isinstance(layer, layers.GlobalAveragePooling2D) or type(layer).__name__ == "Mean":
+        if is_mean(layer):
             copy = layers.AveragePooling2D(_LOCAL_MEAN_SIDE, 1, "same", name=name)
         elif isinstance(layer, layers.Reshape):  # gave that mean its axes back
             return arguments[0]

@@ -1,4 +1,4 @@
-"""Walks a Keras network layer by layer."""
+"""Walks a Keras network layer by layer. Every use of Keras's private parts stands here."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,3 +18,8 @@ def walk(model: keras.Model, inputs: Any, visit: Visit) -> Any:
 
     # clone_model() is the public way in, but it takes neither real tensors nor ones from another graph.
     return model._run_through_graph(inputs, operation_fn=lambda layer: layer, call_fn=call)
+
+
+def is_mean(step: Any) -> bool:
+    """The class of the operation that keras.ops.mean() adds to a network has no public name."""
+    return isinstance(step, keras.layers.GlobalAveragePooling2D) or type(step).__name__ == "Mean"

@@ -33,7 +33,7 @@ class Sampler:
 
     def __init__(self, sets: Sequence[PatchSet], patterns_only: bool = False) -> None:
         self._sets = sets
-        labels = np.array([one.label for one in sets])
+        labels = np.array([patch_set.label for patch_set in sets])
         for label in (Label.BENIGN, *map(Label, PATTERNS)):
             if label not in labels:
                 raise TrainingError(
@@ -43,19 +43,19 @@ class Sampler:
         benign = labels == Label.BENIGN
         classes = [labels == pattern for pattern in PATTERNS] if patterns_only else [benign, ~benign]
         chances = self._chances()
-        self._chance = np.mean([chances * own / chances[own].sum() for own in classes], axis=0)
+        self._chance = np.mean([chances * kept / chances[kept].sum() for kept in classes], axis=0)
         pattern_chances = np.array([self._chance[labels == pattern].sum() for pattern in PATTERNS])
         self._pattern_weights = pattern_chances.mean() / pattern_chances
 
     def _chances(self) -> Floats:
         """A sample counts as the square root of its size; a source's label as the cube root of its own."""
-        counts = np.array([one.count for one in self._sets])
+        counts = np.array([patch_set.count for patch_set in self._sets])
         chances = np.sqrt(counts)
         strata = defaultdict(list)
-        for number, one in enumerate(self._sets):
-            strata[one.source, one.label].append(number)
-        for own in strata.values():
-            chances[own] *= counts[own].sum() ** (1 / 3) / chances[own].sum()
+        for number, patch_set in enumerate(self._sets):
+            strata[patch_set.source, patch_set.label].append(number)
+        for numbers in strata.values():
+            chances[numbers] *= counts[numbers].sum() ** (1 / 3) / chances[numbers].sum()
         return np.asarray(chances)
 
     def batches(self, count: int, size: int, side_px: int, rng: np.random.Generator) -> Iterator[Batch]:
@@ -71,17 +71,23 @@ class Sampler:
     def _batch(self, size: int, side_px: int, rng: np.random.Generator) -> Batch:
         origins = rng.choice(len(self._sets), size, p=self._chance)
         drawn = [self._sets[origin] for origin in origins]
-        patches = (one.read(int(rng.integers(one.count))) for one in drawn)
+        patches = (patch_set.read(int(rng.integers(patch_set.count))) for patch_set in drawn)
         crops = (random_crop(whole, mask, side_px, rng) for whole, mask in patches)
         pixels, tissue = map(np.stack, zip(*crops, strict=True))
         has_tissue = tissue.mean(axis=(1, 2)) > _LEAST_TISSUE
-        labels = np.array([one.label for one in drawn])
-        benign = np.where(labels == Label.BENIGN, 1, [_BENIGN_IN_CANCER_CORE * one.is_core for one in drawn])
+        labels = np.array([patch_set.label for patch_set in drawn])
+        benign = np.where(
+            labels == Label.BENIGN, 1, [_BENIGN_IN_CANCER_CORE * patch_set.is_core for patch_set in drawn]
+        )
         patterns = labels[:, None] == PATTERNS
         targets = {
             "detection": np.column_stack([benign, labels != Label.BENIGN, has_tissue]),
             "pattern": np.column_stack([patterns, patterns @ self._pattern_weights * has_tissue]),
         }
         return Batch(
-            pixels, tissue, {name: own.astype(np.float32) for name, own in targets.items()}, labels, origins
+            pixels,
+            tissue,
+            {name: target.astype(np.float32) for name, target in targets.items()},
+            labels,
+            origins,
         )

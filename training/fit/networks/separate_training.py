@@ -39,7 +39,7 @@ def train_member(
         )
     trainer.model.optimizer.set_weights(trainer.first_state)
     for step, batch in enumerate(sampler.batches(recipe.steps, recipe.batch_size, recipe.crop_px, rng), 1):
-        targets = [own * (name == ensemble) for name, own in batch.targets.items()]
+        targets = [target * (name == ensemble) for name, target in batch.targets.items()]
         trainer.model.train_on_batch(batch.pixels.astype(np.float32), targets)
         progress(step / recipe.steps)
     member.backbone.set_weights(trainer.backbone.get_weights())

@@ -33,13 +33,13 @@ class Example:
 
 
 def fit_trees(examples: Sequence[Example], seed: int) -> Trees:
-    graded = [one for one in examples if one.isup]
-    measured = [one for one in examples if one.involved_share]
+    graded = [core for core in examples if core.isup]
+    measured = [core for core in examples if core.involved_share]
     if not graded or not measured:
         raise TrainingError("the folds hold too little graded cancer beside benign tissue to fit the trees")
     names = list(examples[0].features)
-    grades = [(one.isup or 0) - 1 for one in graded]
-    shares = [one.involved_share or 0 for one in measured]
+    grades = [(core.isup or 0) - 1 for core in graded]
+    shares = [core.involved_share or 0 for core in measured]
     return Trees(
         _fit_cancer(examples, seed),
         _fit(graded, grades, names, objective="multi:softprob", num_class=5, seed=seed),
@@ -53,13 +53,14 @@ def fit_threshold(examples: Sequence[Example], seed: int) -> float:
     Real cores decide where there are any with cancer. A cancer that looks less suspicious than most benign
     cores could only be found by calling them all cancer, so it stays a miss and does not set the threshold.
     """
-    are_real = any(one.is_real and one.has_cancer for one in examples)
-    cores = [one for one in examples if one.is_real == are_real]
+    are_real = any(core.is_real and core.has_cancer for core in examples)
+    cores = [core for core in examples if core.is_real == are_real]
     scored: dict[bool, list[float]] = {True: [], False: []}
-    for fold in sorted({one.fold for one in cores}):
-        booster = _fit_cancer([one for one in examples if one.fold != fold], seed)
-        for one in (one for one in cores if one.fold == fold):
-            scored[one.has_cancer].append(_mean_prediction(booster, one))
+    for fold in sorted({core.fold for core in cores}):
+        booster = _fit_cancer([core for core in examples if core.fold != fold], seed)
+        for core in cores:
+            if core.fold == fold:
+                scored[core.has_cancer].append(_mean_prediction(booster, core))
     hopeless = np.median(scored[False] or 0)
     findable = [probability for probability in scored[True] if probability > hopeless]
     threshold = np.quantile(findable or scored[True], 1 - SENSITIVITY, method="lower")
@@ -68,10 +69,10 @@ def fit_threshold(examples: Sequence[Example], seed: int) -> float:
 
 def _fit_cancer(examples: Sequence[Example], seed: int) -> xgboost.Booster:
     """More benign tissue beside a cancer must never make a core less suspicious."""
-    if len({one.has_cancer for one in examples}) < 2:
+    if len({core.has_cancer for core in examples}) < 2:
         raise TrainingError("each fold needs both benign and malignant tissue to fit the trees")
     names = [name for name in examples[0].features if name.startswith("evidence")]
-    targets = [float(one.has_cancer) for one in examples]
+    targets = [float(core.has_cancer) for core in examples]
     rising = (1,) * len(names)
     return _fit(examples, targets, names, objective="binary:logistic", monotone_constraints=rising, seed=seed)
 
@@ -79,7 +80,7 @@ def _fit_cancer(examples: Sequence[Example], seed: int) -> xgboost.Booster:
 def _fit(
     examples: Sequence[Example], targets: Sequence[float], names: list[str], **parameters: Any
 ) -> xgboost.Booster:
-    rows = feature_rows([one.features for one in examples], names)
+    rows = feature_rows([core.features for core in examples], names)
     labels: Floats = np.repeat(targets, len(rows) // len(examples))
     return xgboost.train(
         _PARAMETERS | parameters, xgboost.DMatrix(rows, labels, feature_names=names), _ROUNDS

@@ -76,28 +76,28 @@ def composite_cores(
 def _choose_donors(tissue: Iterable[HeldOut], cell_mm: float, rng: np.random.Generator) -> _Donors:
     donors: _Donors = defaultdict(lambda: defaultdict(list))
     offered: Counter[tuple[Label, str]] = Counter()
-    for one in tissue:
-        for label in map(Label, np.unique(one.labels[one.labels > 0])):
-            own: Ints = np.flatnonzero(one.labels == label)
-            if label != Label.BENIGN and one.sample.is_core and not one.is_located:
-                own = _near_suspicion(one, own, _FOCUS_MARGIN_MM / cell_mm)
-            own = own[_around_one(one.patches.cells[own], rng)[:_KEPT_PATCHES]]
-            kept = donors[label][one.sample.source]
-            offered[label, one.sample.source] += 1
-            kept.append(_Donor(one.patches.cells[own], one.scores[own]))
+    for held_out in tissue:
+        for label in map(Label, np.unique(held_out.labels[held_out.labels > 0])):
+            patches: Ints = np.flatnonzero(held_out.labels == label)
+            if label != Label.BENIGN and held_out.sample.is_core and not held_out.is_located:
+                patches = _near_suspicion(held_out, patches, _FOCUS_MARGIN_MM / cell_mm)
+            patches = patches[_around_any(held_out.patches.cells[patches], rng)[:_KEPT_PATCHES]]
+            kept = donors[label][held_out.sample.source]
+            offered[label, held_out.sample.source] += 1
+            kept.append(_Donor(held_out.patches.cells[patches], held_out.scores[patches]))
             if len(kept) > _KEPT_DONORS:  # reservoir sampling
-                del kept[min(int(rng.integers(offered[label, one.sample.source])), _KEPT_DONORS)]
+                del kept[min(int(rng.integers(offered[label, held_out.sample.source])), _KEPT_DONORS)]
     return donors
 
 
-def _near_suspicion(one: HeldOut, patches: Ints, margin_cells: float) -> Ints:
+def _near_suspicion(held_out: HeldOut, patches: Ints, margin_cells: float) -> Ints:
     """A grade alone does not say where the cancer is. Taking the whole core would inflate all lengths."""
-    cells, cancer = one.patches.cells[patches], one.scores.cancer[patches].mean(axis=1)
+    cells, cancer = held_out.patches.cells[patches], held_out.scores.cancer[patches].mean(axis=1)
     distances, _ = KDTree(cells[cancer >= min(0.5, cancer.max())]).query(cells)
     return np.asarray(patches[distances <= margin_cells])
 
 
-def _around_one(cells: Ints, rng: np.random.Generator) -> Ints:
+def _around_any(cells: Ints, rng: np.random.Generator) -> Ints:
     return np.argsort(np.linalg.norm(cells - rng.choice(cells), axis=1), kind="stable")
 
 
@@ -130,7 +130,7 @@ def _fill(labels: Ints, donors: _Donors, cell_mm: float, rng: np.random.Generato
     source = None
     for label in map(Label, np.unique(labels)[::-1]):
         if source not in donors[label] or rng.random() > _SAME_SOURCE_CHANCE:
-            sizes = np.sqrt([len(own) for own in donors[label].values()])
+            sizes = np.sqrt([len(of_source) for of_source in donors[label].values()])
             source = str(rng.choice(list(donors[label]), p=sizes / sizes.sum()))
         cells.append(np.argwhere(labels == label))
         parts += _patches(donors[label][str(source)], len(cells[-1]), rng)
@@ -149,6 +149,6 @@ def _patches(donors: Sequence[_Donor], count: int, rng: np.random.Generator) -> 
     parts: list[Scores] = []
     while count:
         donor = donors[chosen[len(parts) % len(chosen)]]
-        parts.append(donor.scores[_around_one(donor.cells, rng)[:count]])
+        parts.append(donor.scores[_around_any(donor.cells, rng)[:count]])
         count -= len(parts[-1].cancer)
     return parts

@@ -20,16 +20,18 @@ def scored_cores(held_out: HeldOut, recipe: Recipe) -> list[ScoredCore]:
 def real_examples(tissue: Iterable[HeldOut], recipe: Recipe) -> list[Example]:
     """A slide's grade goes to its most suspicious core. Its length counts only if there is one core."""
     examples = []
-    for one in tissue:
-        if grade := one.sample.grade:
-            cores = scored_cores(one, recipe)
+    for held_out in tissue:
+        if grade := held_out.sample.grade:
+            cores = scored_cores(held_out, recipe)
             features, length_mm = max(
                 ((core_features(core), core.length_mm) for core in cores),
-                key=lambda own: own[0]["evidence_rank_4"].mean() + own[0]["evidence_mm2_above_0.5"].mean(),
+                key=lambda pair: pair[0]["evidence_rank_4"].mean() + pair[0]["evidence_mm2_above_0.5"].mean(),
             )
-            cancer_mm = one.sample.cancer_length_mm if len(cores) == 1 else None
+            cancer_mm = held_out.sample.cancer_length_mm if len(cores) == 1 else None
             share = min(cancer_mm / length_mm, 1) if cancer_mm else None
-            examples.append(Example(features, one.fold, True, grade.isup > 0, grade.isup, share, length_mm))
+            examples.append(
+                Example(features, held_out.fold, True, grade.isup > 0, grade.isup, share, length_mm)
+            )
     return examples
 
 
@@ -38,13 +40,13 @@ def composite_examples(tissue: Iterable[HeldOut], fold: int, recipe: Recipe, see
     rng = np.random.default_rng([seed, fold])
     return [
         Example(
-            core_features(one.core),
+            core_features(composite.core),
             fold,
             False,
-            one.has_cancer,
-            one.isup,
-            one.involved_share,
-            one.core.length_mm,
+            composite.has_cancer,
+            composite.isup,
+            composite.involved_share,
+            composite.core.length_mm,
         )
-        for one in composite_cores(tissue, recipe.composite_cores // recipe.folds, recipe, rng)
+        for composite in composite_cores(tissue, recipe.composite_cores // recipe.folds, recipe, rng)
     ]

@@ -1,8 +1,11 @@
-"""Builds an OpenVINO graph from a Keras file, without loading Keras or its backend."""
+"""Builds the graph of a network in a bundle of format 1, which has Keras files alone. It is finished:
+later bundles bring their graphs, so it needs no further layers.
+
+Keras's exporter would take 13 s and 780 MB at each start with the starter's backbone; this takes 0.06 s.
+"""
 
 import json
 import re
-import sys
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -14,14 +17,8 @@ import h5py
 import numpy as np
 
 from models.base.arrays import Floats
-
-# OpenVINO's converter reports each import to Intel. With these two barred, that code is never loaded.
-sys.modules["openvino.tools.ovc"] = sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-
-import openvino as ov  # noqa: E402
-from openvino import opset13 as ops  # noqa: E402
-
-__all__ = ["UnknownLayerError", "build_graph", "ov"]
+from models.networks.graphs.library import ops, ov
+from models.networks.interface import LAST_LAYER
 
 _Config = dict[str, Any]
 _CHANNELS_FIRST, _CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
@@ -31,15 +28,14 @@ class UnknownLayerError(Exception):
     """Keras must run this network."""
 
 
-def build_graph(path: Path, layers: Sequence[str] = ()) -> ov.Model:
-    """Pictures go in as bytes and feature maps come out, both with the channels last."""
+def build_graph(path: Path, layers: Sequence[str]) -> ov.Model:
     with zipfile.ZipFile(path) as archive:
         model = json.loads(archive.read("config.json"))["config"]
         weights = h5py.File(BytesIO(archive.read("model.weights.h5")))
     source, *steps = model["layers"]
     shape = [size or -1 for size in source["config"]["batch_shape"]]
-    parameter = ops.parameter(shape, np.uint8 if len(shape) == 4 else np.float32)
-    nodes = {source["name"]: _transposed(ops.convert(parameter, np.float32), _CHANNELS_FIRST)}
+    parameter = ops.parameter(shape, np.float32)
+    nodes = {source["name"]: _transposed(parameter, _CHANNELS_FIRST)}
     seen: Counter[str] = Counter()
     with weights:
         for step in steps:
@@ -52,15 +48,17 @@ def build_graph(path: Path, layers: Sequence[str] = ()) -> ov.Model:
             )
             seen[kind] += 1
             saved = weights.get(f"layers/{group}/vars", {})
-            own = [np.asarray(saved[str(number)], np.float32) for number in range(len(saved))]
+            values = [np.asarray(saved[str(number)], np.float32) for number in range(len(saved))]
             (given,) = step["inbound_nodes"][0]["args"]
             inputs = [
-                nodes[one["config"]["keras_history"][0]]
-                for one in (given if isinstance(given, list) else [given])
+                nodes[tensor["config"]["keras_history"][0]]
+                for tensor in (given if isinstance(given, list) else [given])
             ]
-            nodes[step["name"]] = _activated(_BUILDERS[kind](config, own, *inputs), config.get("activation"))
-    names = layers or model["output_layers"][:1]
-    return ov.Model([_transposed(nodes[name], _CHANNELS_LAST) for name in names], [parameter])
+            nodes[step["name"]] = _activated(
+                _BUILDERS[kind](config, values, *inputs), config.get("activation")
+            )
+    nodes[LAST_LAYER] = nodes[model["output_layers"][0]]
+    return ov.Model([_transposed(nodes[name], _CHANNELS_LAST) for name in layers], [parameter])
 
 
 def _is_picture(node: Any) -> bool:
@@ -99,11 +97,7 @@ def _convolution(config: _Config, weights: list[Floats], node: Any) -> Any:
     if config["groups"] != 1 or max(config["dilation_rate"]) != 1:
         raise UnknownLayerError("a grouped or dilated convolution")
     pads, kernel = _padding(config, config["kernel_size"]), weights[0].transpose(3, 2, 0, 1).copy()
-    strides = config["strides"]
-    if max(config["kernel_size"]) == 1 < max(strides):
-        # Fused with a residual sum, this convolution is wrong in bfloat16 on odd sides (OpenVINO 2026.5).
-        node, strides = ov.opset1.max_pool(node, strides, pads, pads, [1, 1]), [1, 1]
-    node = ops.convolution(node, ov.op.Constant(kernel), strides, pads, pads, [1, 1])
+    node = ops.convolution(node, ov.op.Constant(kernel), config["strides"], pads, pads, [1, 1])
     return ops.add(node, weights[1].reshape(1, -1, 1, 1)) if config["use_bias"] else node
 
 
@@ -134,7 +128,7 @@ def _einsum(config: _Config, weights: list[Floats], node: Any) -> Any:
 
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "Activation": lambda config, weights, node: node,
-    "Add": lambda config, weights, one, other: ops.add(one, other),
+    "Add": lambda config, weights, left, right: ops.add(left, right),
     "AveragePooling2D": _mean_pooling,
     "BatchNormalization": _normalisation,
     "Concatenate": lambda config, weights, *nodes: ops.concat(list(nodes), 1),
