@@ -29,18 +29,12 @@ from plugin.pipeline.judging import judge
 
 _REPEATS = 5
 _SLIDES_IN_A_ROW = 10
-_WARNINGS = "warnings, beside cores and trees"
 _STAGES = {
     "models.analysis.read_overview": "overview",
     "models.analysis.segment": "tissue and pen",
     "models.networks.shared_backbone.SharedBackbone.score": "decoding and networks",
-    "models.analysis.find_cores": "cores and foci",
-    "models.analysis.split_into_cores": "cores and foci",
-    "models.analysis.find_foci": "cores and foci",
-    "models.analysis.grade_core": "trees",
-    "models.analysis.tissue_warnings": _WARNINGS,
-    "models.quality.patch_sample.PatchSample.read": _WARNINGS,
-    "models.networks.embeddings.Embedder.__call__": _WARNINGS,
+    "models.analysis.grade_slide": "cores, foci and trees",
+    "models.analysis._gather_evidence": "checks of quality, beside the cores",
     "plugin.pipeline.judging.build_objects": "DICOM objects",
     "plugin.pipeline.assessment.Assessment.write": "DICOM objects",
 }
@@ -135,7 +129,7 @@ def _warm(slide: Path, precision: Precision) -> _Warm:
         for _ in side_by_side(backbone, regions, _ensembles(precision).runtime.threads):
             pass
 
-    with patch.object(SharedBackbone, "trunk", keep):
+    with patch.object(SharedBackbone, "backbone", keep):
         _assess(slide, precision)
     stages_s: dict[str, float] = defaultdict(float)
     with ExitStack() as patches:
@@ -147,9 +141,9 @@ def _warm(slide: Path, precision: Precision) -> _Warm:
 
 
 def _timed(function: Callable[..., Any], stage: str, stages_s: dict[str, float]) -> Callable[..., Any]:
-    def timed(*arguments: Any) -> Any:
+    def timed(*arguments: Any, **options: Any) -> Any:
         began = time.perf_counter()
-        value = function(*arguments)
+        value = function(*arguments, **options)
         stages_s[stage] += (time.perf_counter() - began) / _REPEATS
         return value
 

@@ -9,6 +9,7 @@ from dicom_io.read.scanner_file import open_scanner_file
 from models.analysis import Model, analyse
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.grading.findings import Findings
+from models.networks.openvino_runtime import OpenVinoRuntime
 from models.networks.runtime import Precision, Runtime, choose_runtime, visible_cards
 
 
@@ -24,22 +25,24 @@ def measure(folder: Path) -> None:
         changed = {path: pair for path, pair in pairs.items() if pair[0].isup != pair[1].isup}
         say(device, f"{len(paths) - len(changed)} of {len(paths)} keep their grade")
         moves = (
-            (one.cancer_probability or 0) - (other.cancer_probability or 0) for one, other in pairs.values()
+            (before.cancer_probability or 0) - (after.cancer_probability or 0)
+            for before, after in pairs.values()
         )
         say("  Largest change of the cancer probability", f"{max(map(abs, moves)):.3f}")
         for path, pair in changed.items():
-            say(f"  {path.name}", " to ".join(f"ISUP {one.isup} at {one.cancer_probability}" for one in pair))
+            say(
+                f"  {path.name}",
+                " to ".join(f"ISUP {side.isup} at {side.cancer_probability}" for side in pair),
+            )
 
 
 def _keras() -> Runtime:
-    from models.networks.keras_runtime import KerasRuntime
+    from models.networks.keras_runtime import KerasRuntime  # only in the process that measures it
 
     return KerasRuntime()
 
 
 def _sixteen_bits() -> Runtime:
-    from models.networks.openvino_runtime import OpenVinoRuntime
-
     return choose_runtime() if visible_cards() else OpenVinoRuntime(emulates_bfloat16=True)
 
 

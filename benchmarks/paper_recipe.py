@@ -42,7 +42,7 @@ def patch_by_patch_s() -> float:
 
 
 def _one_patch_s() -> float:
-    with quiet_tensorflow_start():
+    with quiet_tensorflow_start():  # not at the top: the worker whose memory is measured imports this module
         import keras
 
     shape = PAPER.window_px, PAPER.window_px, 3
@@ -54,11 +54,13 @@ def _one_patch_s() -> float:
 
 def _save_members(folder: Path) -> None:
     with quiet_tensorflow_start():
+        from training.fit.networks.export import export_graph
         from training.fit.networks.inception import Inception
 
     for ensemble, classes in ENSEMBLE_CLASSES.items():
         for name in _TIMED.member_files(ensemble):
             Inception.build(classes).save(folder / name)
+            export_graph(folder / name)
 
 
 def _shared(folder: Path, files: Path) -> tuple[float, float]:

@@ -33,6 +33,6 @@ def _peer_s(name: str, work: Path) -> float:
     grid = map(str, (FAST.um_per_px, FAST.window_px, FAST.stride_px))
     with tempfile.TemporaryDirectory() as out:
         time_s = seconds(lambda: run(python, script, slide, out, *grid))
-        patches = int(Path(out, "windows.txt").read_text())
-    say(f"{name}, {patches:,} windows", time_s, "s")
+        patches = int(Path(out, "patches.txt").read_text())
+    say(f"{name}, {patches:,} patches", time_s, "s")
     return time_s

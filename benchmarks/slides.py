@@ -60,7 +60,7 @@ class _DrawnLevel:
     @cached_property
     def _texture(self) -> Rgb:
         rng, scale = np.random.default_rng(0), UM_PER_PX / self.spacing.x_um
-        drawn = np.hstack([draw_tissue(one, 4 * _TEXTURE_PX, _TEXTURE_PX, rng) for one in (BENIGN, 3, 4)])
+        drawn = np.hstack([draw_tissue(kind, 4 * _TEXTURE_PX, _TEXTURE_PX, rng) for kind in (BENIGN, 3, 4)])
         method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
         return np.asarray(cv2.resize(drawn, None, fx=scale, fy=scale, interpolation=method), np.uint8)
 

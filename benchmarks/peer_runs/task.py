@@ -14,7 +14,7 @@ BATCH = 32
 
 
 def report(patches: int) -> None:
-    (OUT / "windows.txt").write_text(str(patches))
+    (OUT / "patches.txt").write_text(str(patches))
 
 
 def backbone() -> torch.nn.Module:
