@@ -26,6 +26,7 @@ from conformance.pacs import CASE_SUMMARY, REPORT, Pacs, half_sent, send_files
 from conformance.phantom import as_pyramid, draw_tissue
 from conformance.report_text import report_groups
 from dicom_io.convert.slide_writer import write_slide
+from dicom_io.services.pynetdicom_internals import connection_of
 from models.base.errors import GleasonError
 
 _DISK = "size=600m"
@@ -60,7 +61,7 @@ class Trial:
         study, files = self._new_slide()
         with half_sent(files[0], self.node.dicom_port) as (association, _):
             self._pause(0.3)
-            association.dul.socket.socket.shutdown(socket.SHUT_RDWR)  # type: ignore[union-attr]
+            connection_of(association).shutdown(socket.SHUT_RDWR)
         self.send(study, files)
 
     def pacs_down(self) -> None:

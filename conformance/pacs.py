@@ -9,14 +9,12 @@ from typing import Self
 
 from pydicom import Dataset
 from pydicom.filereader import read_file_meta_info
-from pynetdicom import AE, AllStoragePresentationContexts, _config, build_context, evt
+from pynetdicom import AE, AllStoragePresentationContexts, build_context, evt
 from pynetdicom.association import Association
-from pynetdicom.dimse_messages import C_STORE_RQ
-from pynetdicom.dimse_primitives import C_STORE
-from pynetdicom.dsutils import split_dataset
 from pynetdicom.pdu_primitives import P_DATA
 
 from dicom_io.services import STORAGE_COMMITMENT, VERIFICATION
+from dicom_io.services.pynetdicom_internals import send_from_disk, send_pdus, store_request_pdus
 from models.base.errors import GleasonError
 
 AE_TITLE = "TESTPACS"
@@ -39,7 +37,9 @@ class Pacs:
         self._changed = threading.Condition()
         self._entity = AE(AE_TITLE)
         offered = [
-            one for one in AllStoragePresentationContexts if one.abstract_syntax not in refused_classes
+            context
+            for context in AllStoragePresentationContexts
+            if context.abstract_syntax not in refused_classes
         ]
         self._entity.supported_contexts = [
             *offered,
@@ -65,8 +65,8 @@ class Pacs:
         """It reports on the same association, a moment after its answer."""
         report = event.action_information
         asked = list(report.ReferencedSOPSequence)
-        report.ReferencedSOPSequence = [one for one in asked if self.commits(one.ReferencedSOPInstanceUID)]
-        report.FailedSOPSequence = [one for one in asked if one not in report.ReferencedSOPSequence]
+        report.ReferencedSOPSequence = [item for item in asked if self.commits(item.ReferencedSOPInstanceUID)]
+        report.FailedSOPSequence = [item for item in asked if item not in report.ReferencedSOPSequence]
         arguments = report, 1 + bool(report.FailedSOPSequence), STORAGE_COMMITMENT, f"{STORAGE_COMMITMENT}.1"
         threading.Timer(0.2, event.assoc.send_n_event_report, arguments).start()
         return 0, None
@@ -111,7 +111,6 @@ class Pacs:
 
 def send_files(paths: Sequence[Path], port: int, calling: str = "TESTSCANNER") -> list[Dataset]:
     """C-STORE each file on loopback, in its own transfer syntax, and return the responses."""
-    _config.STORE_SEND_CHUNKED_DATASET = True
     entity = AE(calling)
     metas = [read_file_meta_info(path) for path in paths]
     for sop_class, syntax in {(meta.MediaStorageSOPClassUID, meta.TransferSyntaxUID) for meta in metas}:
@@ -119,6 +118,7 @@ def send_files(paths: Sequence[Path], port: int, calling: str = "TESTSCANNER") -
     association = entity.associate("127.0.0.1", port, ae_title="GLEASON")
     if not association.is_established:
         raise GleasonError(f"the node on port {port} refused the association, or takes none of these files")
+    send_from_disk(association)
     try:
         return [association.send_c_store(path) for path in paths]
     finally:
@@ -128,20 +128,11 @@ def send_files(paths: Sequence[Path], port: int, calling: str = "TESTSCANNER") -
 @contextmanager
 def half_sent(path: Path, port: int) -> Iterator[tuple[Association, list[P_DATA]]]:
     """Send half of an instance, and yield the association with the PDUs that are left."""
-    meta, data_set_start = split_dataset(path)
+    meta = read_file_meta_info(path)
     entity = AE("TESTSCANNER")
     entity.add_requested_context(meta.MediaStorageSOPClassUID, meta.TransferSyntaxUID)
     association = entity.associate("127.0.0.1", port, ae_title="GLEASON")
-    request, message = C_STORE(), C_STORE_RQ()
-    request.MessageID, request.Priority = 1, 2
-    request.AffectedSOPClassUID, request.AffectedSOPInstanceUID = (
-        meta.MediaStorageSOPClassUID,
-        meta.MediaStorageSOPInstanceUID,
-    )
-    request._dataset_path = path, data_set_start
-    message.primitive_to_message(request)
-    pdus = list(message.encode_msg(1, 16384))
-    for pdu in pdus[: len(pdus) // 2]:
-        association.dul.send_pdu(pdu)
+    pdus = store_request_pdus(path, 16384)
+    send_pdus(association, pdus[: len(pdus) // 2])
     yield association, pdus[len(pdus) // 2 :]
     association.abort()

@@ -3,18 +3,21 @@
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
+from models.base.errors import BundleError
 from plugin.cluster.pool import Pool
 from plugin.cluster.worker_check import Demands
 from plugin.config.settings import Settings
 from plugin.deliver.sender import Sender
 from plugin.operate.health import Health
 from plugin.operate.housekeeping import Housekeeper
+from plugin.peers.peer import PortError
 from plugin.pipeline.active_model import ActiveModel
 from plugin.pipeline.dispatcher import Dispatcher
 from plugin.pipeline.summariser import Summariser
@@ -36,6 +39,14 @@ _LAST_STEP_WAIT_S = 5
 
 def run_node(settings: Settings) -> None:
     """SIGTERM lets the work in hand finish. SIGINT, or a second signal, does not wait."""
+    try:
+        _run(settings)
+    except (PortError, BundleError, OSError) as error:  # such as a share that is not yet mounted
+        sys.stderr.write(f"gleason-node: {error}\n")
+        sys.exit(os.EX_TEMPFAIL)  # systemd starts it again, unlike after a wrong setting
+
+
+def _run(settings: Settings) -> None:
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: signals.append(number))

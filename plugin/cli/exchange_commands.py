@@ -1,5 +1,6 @@
 """The commands that move slides and try other systems: convert, send, pull and check-pacs."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,12 +11,12 @@ from models.base.errors import GleasonError
 from plugin.cli.options import ConfigOption
 
 if TYPE_CHECKING:
-    from plugin.peers.dicomweb import WebPeer
-    from plugin.peers.dimse import DimsePeer
+    from plugin.peers.peer import Peer
 
 app = typer.Typer()
 
 _PEER_HELP = "AET@HOST:PORT, a DICOMweb URL, or a destination's name in the settings."
+_DAY = ["%Y-%m-%d", "%Y%m%d"]
 _Token = Annotated[str | None, Option(envvar="GLEASON_PEER_TOKEN", help="A bearer token, for a URL.")]
 
 
@@ -55,52 +56,53 @@ def send(
     token: _Token = None,
 ) -> None:
     """Store slides on any node. The exit status is 0 when every file was stored."""
-    from dicom_io.read.inputs import gather
-    from plugin.peers.peer import PeerError
+    from plugin.operate.send import send_slides
 
-    peer, found = _peer(to, config, token), gather(inputs)
-    problems = dict.fromkeys(found.scanner_files, "convert it to DICOM first")
-    problems |= {path: str(error) for path, error in found.damaged.items()}
-    problems |= {path: cause for path, cause in found.refused.items() if path in inputs}
-    stored = 0
-    for instances in found.slides.values():
-        try:
-            for path, problem in peer.store([one.path for one in instances]):
-                problems |= {path: f"{to} {problem}"} if problem else {}
-                stored += not problem
-        except PeerError as error:
-            raise GleasonError(f"{to} {error} ({stored} files were stored)") from error
-    for path, problem in problems.items():
-        typer.echo(f"Not stored: {path}: {problem}")
-    typer.echo(f"Stored {stored} files of {len(found.slides)} slides.")
-    if problems or not stored:
+    if not send_slides(inputs, _peer(to, config, token), to, typer.echo):
         raise typer.Exit(1)
 
 
 @app.command()
 def pull(
-    accession: Annotated[str, Argument(help="The study's accession number.")],
-    source: Annotated[
-        str, Option("--from", metavar="PEER", help="A DICOMweb URL, or such a destination's name.")
-    ],
+    source: Annotated[str, Option("--from", metavar="PEER", help=_PEER_HELP)],
     out: Annotated[Path, Option(file_okay=False, metavar="DIR", help="Each slide gets a folder here.")],
+    accession: Annotated[list[str] | None, Argument(help="The studies' accession numbers.")] = None,
+    accessions: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, metavar="FILE", help="A list or table of accession numbers."),
+    ] = None,
+    since: Annotated[
+        datetime | None, Option(formats=_DAY, metavar="YYYY-MM-DD", help="The first study date.")
+    ] = None,
+    until: Annotated[
+        datetime | None, Option(formats=_DAY, metavar="YYYY-MM-DD", help="The last study date.")
+    ] = None,
+    skip_finer_levels: Annotated[
+        bool, Option("--skip-finer-levels", help="Leave out the pyramid levels that grading does not read.")
+    ] = False,
+    move: Annotated[
+        bool, Option("--move", help="Use C-MOVE, not C-GET. The PACS must know this machine.")
+    ] = False,
+    ae_title: Annotated[str | None, Option(help="This side's own.", show_default="GLEASON")] = None,
+    dicom_port: Annotated[int | None, Option(help="Where C-MOVE sends to.", show_default="11112")] = None,
     config: ConfigOption = None,
     token: _Token = None,
 ) -> None:
-    """Fetch a study's slides by QIDO-RS and WADO-RS. They are ready for analyze or send."""
-    from plugin.peers.dicomweb import WebPeer
-    from plugin.peers.peer import PeerError
+    """Fetch slides from a PACS, ready for analyze or send. Run it again to fetch what is still missing."""
+    from plugin.cli.terminal import progress_bars
+    from plugin.config.settings_file import load_settings
+    from plugin.operate.pull import pull_slides
+    from plugin.operate.pull_selection import Selection
+    from plugin.peers.connect import destination_named
 
-    if not isinstance(peer := _peer(source, config, token), WebPeer):
-        raise GleasonError("pull needs the PACS's DICOMweb URL")
-    try:
-        if not accession.strip() or not (instances := peer.slide_instances(accession.strip())):
-            raise PeerError(f"has no slides with the accession number {accession!r}")
-        for uids in instances:
-            peer.retrieve(uids, out / uids[1] / f"{uids[2]}.dcm")
-    except PeerError as error:
-        raise GleasonError(f"{source} {error}") from error
-    typer.echo(f"Fetched {len(instances)} files of {len({uids[1] for uids in instances})} slides into {out}")
+    settings = load_settings(config, ae_title=ae_title, dicom_port=dicom_port)
+    selection = Selection.typed(accession or [], accessions, since, until, skip_finer_levels)
+    pacs = destination_named(source, settings, token)
+    with progress_bars() as progress:
+        outcome = pull_slides(pacs, settings, selection, out, move, progress)
+    typer.echo(outcome.text)
+    if not outcome.is_whole:
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -116,21 +118,9 @@ def check_pacs(
         raise typer.Exit(1)
 
 
-def _peer(name: str, config: Path | None, token: str | None) -> "DimsePeer | WebPeer":
-    from pydantic import SecretStr
-
-    from plugin.config.addresses import WebAddress, parse_address
-    from plugin.config.settings import Destination
+def _peer(name: str, config: Path | None, token: str | None) -> "Peer":
     from plugin.config.settings_file import load_settings
-    from plugin.peers.connect import peer_for
+    from plugin.peers.connect import destination_named, peer_for
 
     settings = load_settings(config)
-    if not (destination := settings.destinations.get(name.lower())):
-        try:
-            address = parse_address(name)
-        except ValueError as error:
-            raise GleasonError(f"there is no destination of that name; for an address, {error}") from error
-        destination = Destination.model_construct(address=address)
-    if token and isinstance(destination.address, WebAddress):
-        destination = destination.model_copy(update={"token": SecretStr(token)})
-    return peer_for(destination, settings)
+    return peer_for(destination_named(name, settings, token), settings)

@@ -1,6 +1,7 @@
 """Dask clusters: one of the node's own, or one on several machines. Every port takes only a key's holder."""
 
 import logging
+import math
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,7 @@ from distributed import Client, LocalCluster, Security, Status, Worker, WorkerPl
 
 from models.networks.runtime import visible_cards
 from plugin.cluster.key import security_of
+from plugin.cluster.nanny import WatchfulNanny
 from plugin.cluster.worker_check import software
 from plugin.config.process import keep_values_out_of_logs, set_up_process
 from plugin.config.settings import Settings
@@ -60,7 +62,7 @@ def dask_configured() -> Iterator[None]:
 
 
 @contextmanager
-def local_cluster(workers: int | None = None) -> Iterator[Connection]:
+def local_cluster(workers: int | None = None, stall_seconds: float = math.inf) -> Iterator[Connection]:
     """On loopback, with keys made for this run. One worker for each GPU, unless a number is given."""
     security, cards = Security.temporary(), visible_cards()
     count = workers or len(cards) or 1
@@ -76,6 +78,8 @@ def local_cluster(workers: int | None = None) -> Iterator[Connection]:
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
             memory_limit=0,
             silence_logs=logging.ERROR,
+            worker_class=WatchfulNanny,
+            stall_seconds=stall_seconds,
             plugins=[WorkerSetUp(cards)],
         ) as cluster,
         Client(cluster, security=security, set_as_default=False) as client,
@@ -84,7 +88,7 @@ def local_cluster(workers: int | None = None) -> Iterator[Connection]:
         # Dask replaces a worker that dies, but gives up for good if the new one fails or is slow to start.
         given_up = Status.closed, Status.failed
         yield Connection(
-            client, lambda: sum(one.status not in given_up for one in cluster.workers.values()) == count
+            client, lambda: sum(nanny.status not in given_up for nanny in cluster.workers.values()) == count
         )
 
 

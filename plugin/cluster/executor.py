@@ -25,7 +25,7 @@ class _Call:
 
 
 class PoolExecutor(Executor):
-    """A task whose worker or scheduler went away is given to another."""
+    """A task whose worker or scheduler went away is given to another. Dask's executor would cancel it."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool, self._stop = pool, threading.Event()
@@ -50,7 +50,7 @@ class PoolExecutor(Executor):
                     for member in pool.idle()[: len(self._waiting)]:
                         task = pool.submit(member, self._waiting[0].function)
                         task.outcome.add_done_callback(partial(self._settle, self._waiting.popleft()))
-                    if not self._waiting or any(one.device for one in pool.members.values()):
+                    if not self._waiting or any(member.device for member in pool.members.values()):
                         served_at = time.monotonic()
                     elif time.monotonic() - served_at > _PATIENCE_S:
                         raise NoWorkersError("; ".join(pool.problems()) or "no worker came up")

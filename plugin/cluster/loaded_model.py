@@ -17,8 +17,8 @@ OWN_MODEL_VARIABLE = "GLEASON_WORKER_MODEL"
 @lru_cache(maxsize=1)
 def load_model(folder: Path, model_id: str, precision: Precision) -> Model:
     """Another machine may have the starter model in another place."""
-    own = os.environ.get(OWN_MODEL_VARIABLE)
-    for candidate in [Path(own)] if own else [folder, STARTER_BUNDLE]:
+    local_copy = os.environ.get(OWN_MODEL_VARIABLE)
+    for candidate in [Path(local_copy)] if local_copy else [folder, STARTER_BUNDLE]:
         with suppress(BundleError):
             bundle = Bundle.open(candidate)
             if bundle.manifest.identity.id == model_id:
@@ -26,5 +26,5 @@ def load_model(folder: Path, model_id: str, precision: Precision) -> Model:
                     runtime = choose_runtime(precision)
                 return Model.load(bundle, runtime)
     raise BundleError(
-        f"{own or folder} does not hold the model {model_id}: it is another, damaged or missing"
+        f"{local_copy or folder} does not hold the model {model_id}: it is another, damaged or missing"
     )

@@ -9,12 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from distributed import Nanny, Scheduler
+from distributed import Scheduler
 
+from models.base.errors import GleasonError
 from models.networks.runtime import visible_cards
 from plugin.cluster.connection import WorkerSetUp, dask_configured
 from plugin.cluster.key import security_of, write_cluster_key
 from plugin.cluster.loaded_model import OWN_MODEL_VARIABLE
+from plugin.cluster.nanny import WatchfulNanny
 from plugin.config.settings import Settings
 
 _logger = logging.getLogger(__name__)
@@ -23,6 +25,7 @@ _REJOIN_WAIT_S = 2
 
 
 def run_scheduler(settings: Settings) -> None:
+    _require_scheduler(settings)
     assert settings.cluster_key
     if not settings.cluster_key.exists():
         write_cluster_key(settings.cluster_key)
@@ -32,11 +35,17 @@ def run_scheduler(settings: Settings) -> None:
 
 def run_workers(settings: Settings, model: Path | None) -> None:
     """One for each GPU, or one for the processor."""
+    _require_scheduler(settings)
     os.umask(0o077)
     security_of(settings.cluster_key)
-    own = {OWN_MODEL_VARIABLE: str(model)} if model else {}
+    own_model = {OWN_MODEL_VARIABLE: str(model)} if model else {}
     cards = [{"CUDA_VISIBLE_DEVICES": card} for card in visible_cards()] or [{}]
-    _until_stopped(*(_work(settings, own | card) for card in cards))
+    _until_stopped(*(_work(settings, own_model | card) for card in cards))
+
+
+def _require_scheduler(settings: Settings) -> None:
+    if not settings.scheduler:
+        raise GleasonError("set scheduler and cluster_key in the settings, and give the file as --config")
 
 
 async def _schedule(settings: Settings) -> None:
@@ -59,8 +68,9 @@ async def _work(settings: Settings, environment: dict[str, str]) -> None:
     while True:
         _logger.info("Looking for the scheduler at %s", settings.scheduler)
         try:
-            async with Nanny(
+            async with WatchfulNanny(
                 str(settings.scheduler),
+                stall_seconds=settings.stall_seconds,
                 nthreads=1,
                 memory_limit=0,
                 security=security_of(settings.cluster_key),

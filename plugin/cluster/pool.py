@@ -1,52 +1,37 @@
-"""The workers that may be used, each with one task at a time. One thread drives it; any may read it."""
+"""The workers that may be used, each with one task at a time. One thread drives it; any may read it.
+
+Dask runs, watches and restarts the workers. Here is only what it does not do: it gives tasks to a worker with
+other code, cancels them for good when the scheduler restarts, and lets a cancelled task run on.
+"""
 
 import logging
+import threading
 import time
 import uuid
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
 from typing import Any
 
 import distributed
 
-from models.base.errors import GleasonError
-from models.base.files import DRAFT_PREFIX
+from plugin.cluster.admission import admit, needs_examining
 from plugin.cluster.connection import Connection, local_cluster, outside_cluster
 from plugin.cluster.key import security_of
-from plugin.cluster.worker_check import Demands, examine, software
+from plugin.cluster.member import Member as Member
+from plugin.cluster.member import SchedulerLostError as SchedulerLostError
+from plugin.cluster.member import Task as Task
+from plugin.cluster.member import WorkerLostError as WorkerLostError
+from plugin.cluster.nanny import SIGNS_OF_LIFE
+from plugin.cluster.worker_check import Demands, software
 from plugin.config.settings import Settings
 
 _logger = logging.getLogger(__name__)
 
 MOST_ATTEMPTS = 3
-_LOOK_INTERVAL_S, _RECONNECT_WAIT_S, _SECOND_CHANCE_S, _ANSWER_TIMEOUT_S = 1, 2, 60, 60
+_LOOK_INTERVAL_S, _RECONNECT_WAIT_S, _ANSWER_TIMEOUT_S = 1, 2, 60
+_LONGEST_LOOK_S = 5  # a pause of this process itself is no silence of the workers
 _PROGRESS = "progress"
-
-
-class WorkerLostError(GleasonError):
-    """The task may have been the cause."""
-
-
-class SchedulerLostError(GleasonError):
-    """The task was not the cause."""
-
-
-@dataclass
-class Task:
-    remote: distributed.Future[Any]
-    outcome: Future[Any] = field(default_factory=Future)
-    progress: float = 0
-
-
-@dataclass
-class Member:
-    address: str
-    device: str | None = None  # once it has passed
-    refusal: str | None = None
-    task: Task | None = None
-    examined: tuple[Demands, float] | None = None
 
 
 class Pool:
@@ -56,6 +41,8 @@ class Pool:
         self._connection: Connection | None = None
         self._scheduler_id: str | None = None
         self.members: dict[str, Member] = {}
+        self.stalls, self._looked_at = 0, time.monotonic()
+        self._dismissed: set[str] = set()
         if settings.scheduler:
             security_of(settings.cluster_key)
             software()
@@ -67,7 +54,7 @@ class Pool:
             if member.task and member.task.remote.done():
                 self._finish(member, member.task)
             elif not member.task and self._needs_examining(member):
-                self._examine(member)
+                admit(member, self.demands, bool(self._settings.scheduler), self.submit)
 
     def close(self) -> None:
         members, self.members, self._connection, self._scheduler_id = self.members, {}, None, None
@@ -76,12 +63,25 @@ class Pool:
         self._open.close()
 
     def idle(self) -> list[Member]:
-        fit = (one for one in self.members.values() if one.device and not self._needs_examining(one))
-        return [one for one in fit if not one.task]
+        fit = (member for member in self.working() if not self._needs_examining(member))
+        return [member for member in fit if not member.task]
+
+    def working(self) -> list[Member]:
+        return [member for member in self.members.values() if member.device and not self._is_stalled(member)]
+
+    def stalled(self) -> list[Member]:
+        """They are replaced after as long again."""
+        return list(filter(self._is_stalled, self.members.values()))
 
     def problems(self) -> list[str]:
         members = list(self.members.values())
-        lines = [f"worker {one.address} is refused: {one.refusal}" for one in members if one.refusal]
+        lines = [
+            f"worker {member.address} is refused: {member.refusal}" for member in members if member.refusal
+        ]
+        lines += [
+            f"worker {member.address} has done nothing for {member.silence_s:.0f} s"
+            for member in self.stalled()
+        ]
         if self._outage:
             return [self._outage]
         if self._settings.scheduler and not members:
@@ -93,16 +93,38 @@ class Pool:
         remote = self._connection.client.submit(
             function, *arguments, workers=[member.address], key=uuid.uuid4().hex
         )
-        member.task = Task(remote)
+        member.task, member.silence_s = Task(remote), 0
         return member.task
 
     def abort(self, task: Task) -> None:
-        """Only a new process stops a task."""
-        for member in [one for one in self.members.values() if one.task is task]:
-            assert self._connection
-            self._lose(member)
-            with suppress(OSError, KeyError):
-                self._connection.client.restart_workers([member.address], _ANSWER_TIMEOUT_S, False)
+        for member in [member for member in self.members.values() if member.task is task]:
+            self._replace(member, "the task was aborted")
+
+    def _replace(self, member: Member, cause: str) -> None:
+        """Only a new process stops a task. A machine that hangs must not hold up the work of the others."""
+        assert self._connection
+        client = self._connection.client
+
+        def restart() -> None:
+            with suppress(OSError, KeyError, RuntimeError, CancelledError):
+                client.restart_workers([member.address], _ANSWER_TIMEOUT_S, raise_for_error=False)
+
+        self._dismissed.add(member.address)
+        self._lose(member, cause)
+        threading.Thread(target=restart, daemon=True).start()
+
+    def _is_stalled(self, member: Member) -> bool:
+        return member.silence_s > self._settings.stall_seconds / 2
+
+    def _replace_the_stalled(self) -> None:
+        elapsed_s, self._looked_at = time.monotonic() - self._looked_at, time.monotonic()
+        for member in [member for member in self.members.values() if not member.refusal]:
+            member.silence_s += min(elapsed_s, _LONGEST_LOOK_S)
+            if member.silence_s > self._settings.stall_seconds:
+                cause = f"the worker did nothing for {self._settings.stall_seconds:g} s (stall_seconds)"
+                _logger.error("Worker %s is replaced: %s", member.address, cause)
+                self.stalls += 1
+                self._replace(member, cause)
 
     def _look(self) -> None:
         try:
@@ -120,18 +142,25 @@ class Pool:
             self._next_look_at = time.monotonic() + _RECONNECT_WAIT_S
             return
         self._outage, self._next_look_at = "", time.monotonic() + _LOOK_INTERVAL_S
-        for member in [one for one in self.members.values() if one.address not in addresses]:
+        for member in [member for member in self.members.values() if member.address not in addresses]:
             self._lose(member)
-        self.members = {address: self.members.get(address) or Member(address) for address in addresses}
+        self._dismissed &= set(addresses)
+        self.members = {
+            address: self.members.get(address) or Member(address)
+            for address in addresses
+            if address not in self._dismissed
+        }
+        self._replace_the_stalled()
 
     def _addresses(self) -> list[str]:
         if not self._connection:
             self._connection = self._open.enter_context(
                 outside_cluster(self._settings)
                 if self._settings.scheduler
-                else local_cluster(self._local_workers)
+                else local_cluster(self._local_workers, self._settings.stall_seconds)
             )
             self._connection.client.subscribe_topic(_PROGRESS, self._note_progress)
+            self._connection.client.subscribe_topic(SIGNS_OF_LIFE, self._note_life)
         client, is_alive = self._connection
         if client.status != "running" or not client.scheduler or not is_alive():
             raise ConnectionError
@@ -158,46 +187,23 @@ class Pool:
             member.task = None
             task.outcome.set_result(value)
 
-    def _lose(self, member: Member) -> None:
-        self.members = {address: one for address, one in self.members.items() if one is not member}
+    def _lose(self, member: Member, cause: str = "the worker died, perhaps for lack of memory") -> None:
+        self.members = {address: other for address, other in self.members.items() if other is not member}
         task, member.task = member.task, None
         if task and not task.outcome.done():
             task.remote.release()
-            task.outcome.set_exception(WorkerLostError("the worker died, perhaps for lack of memory"))
+            task.outcome.set_exception(WorkerLostError(cause))
 
     def _needs_examining(self, member: Member) -> bool:
-        if member.address not in self.members:
-            return False
-        demands, at = member.examined or (None, 0)
-        return demands != self.demands or (not member.device and time.monotonic() - at > _SECOND_CHANCE_S)
-
-    def _examine(self, member: Member) -> None:
-        is_outside, shared = bool(self._settings.scheduler), self.demands.shared
-        probe = shared / f"{DRAFT_PREFIX}{uuid.uuid4().hex}" if is_outside else None
-
-        def judge(outcome: Future[tuple[bool, str]]) -> None:
-            if isinstance(error := outcome.exception(), WorkerLostError | SchedulerLostError):
-                return
-            is_fit, text = (False, f"it cannot run this version ({error!r})") if error else outcome.result()
-            if is_fit and probe:
-                try:
-                    probe.unlink()
-                except FileNotFoundError:
-                    is_fit, text = False, f"its {shared} is not the same folder as here; share it"
-            member.device, member.refusal = (text, None) if is_fit else (None, text)
-            if is_fit:
-                _logger.info("Worker %s is ready: %s", member.address, text)
-            else:
-                _logger.error("Worker %s is refused: %s", member.address, text)
-
-        member.device, member.examined = None, (self.demands, time.monotonic())
-        self.submit(
-            member, examine, software() if is_outside else None, self.demands, probe
-        ).outcome.add_done_callback(judge)
+        return member.address in self.members and needs_examining(member, self.demands)
 
     def _note_progress(self, event: tuple[float, dict[str, Any]]) -> None:
         if (member := self.members.get(event[1]["worker"])) and (task := member.task):
-            task.progress = event[1]["done"]
+            task.progress, member.silence_s = event[1]["done"], 0
+
+    def _note_life(self, event: tuple[float, dict[str, Any]]) -> None:
+        if (member := self.members.get(event[1]["worker"])) and (event[1]["has_worked"] or not member.task):
+            member.silence_s = 0
 
 
 def report_progress(done: float) -> None:

@@ -42,9 +42,9 @@ def software() -> dict[str, str]:
 def examine(wanted: dict[str, str] | None, demands: Demands, probe: Path | None) -> tuple[bool, str]:
     """Runs on the worker, and warms it up. Gives its device, or why it is unfit."""
     try:
-        for name, own in software().items():
-            if wanted and wanted.get(name) != own:
-                raise GleasonError(f"it has another version: {name} {own}, not {wanted.get(name)}")
+        for name, installed in software().items():
+            if wanted and wanted.get(name) != installed:
+                raise GleasonError(f"it has another version: {name} {installed}, not {wanted.get(name)}")
         device = _load(demands)
         if probe:
             probe.touch()
@@ -55,6 +55,7 @@ def examine(wanted: dict[str, str] | None, demands: Demands, probe: Path | None)
 
 
 def _load(demands: Demands) -> str:
+    """Imported here, as the listener imports this module too, and has no room for the networks' libraries."""
     if demands.model:
         from plugin.cluster.loaded_model import load_model
 

@@ -6,6 +6,18 @@ from typing import NamedTuple, Self
 from urllib.parse import urlsplit
 
 
+class DestinationKind(NamedTuple):
+    peer: str  # a class that fits plugin.peers.peer.Peer
+    objects: tuple[str, ...] = ()  # the only kinds of result that it can take; none for all
+
+
+# By the scheme of the address. A new kind of destination is one module in plugin/peers, and one line here.
+PROTOCOLS = {
+    "dimse": DestinationKind("plugin.peers.dimse.storage:DimsePeer"),
+    "dicomweb": DestinationKind("plugin.peers.dicomweb.storage:WebPeer"),
+}
+
+
 def parse_ae_title(value: object) -> str:
     title = str(value).strip()
     if not re.fullmatch(r"[ -\[\]-~]{1,16}", title):
@@ -18,6 +30,10 @@ class DimseAddress(NamedTuple):
     host: str
     port: int
 
+    @property
+    def scheme(self) -> str:
+        return "dimse"
+
     def __str__(self) -> str:
         return f"{self.ae_title}@{self.host}:{self.port}"
 
@@ -27,12 +43,36 @@ class WebAddress(NamedTuple):
 
     url: str
 
+    @property
+    def scheme(self) -> str:
+        return "dicomweb"
+
     def __str__(self) -> str:
         return self.url
 
 
-def parse_address(value: object) -> DimseAddress | WebAddress:
+class SocketAddress(NamedTuple):
+    """SCHEME://HOST:PORT, for the other protocols."""
+
+    scheme: str
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"{self.scheme}://{self.host}:{self.port}"
+
+
+Address = DimseAddress | WebAddress | SocketAddress
+
+
+def parse_address(value: object) -> Address:
     text = str(value).strip()
+    scheme, _, rest = text.partition("://")
+    if (scheme := scheme.lower()) in PROTOCOLS.keys() - {"dimse", "dicomweb"}:
+        place = re.fullmatch(r"([\w.-]+)\s*:\s*([0-9]{1,5})/?", rest)
+        if not place or not 0 < int(place[2]) < 2**16:
+            raise ValueError(f"write it as {scheme}://HOST:PORT, not {value!r}")
+        return SocketAddress(scheme, place[1], int(place[2]))
     if text.lower().startswith(("http://", "https://")):
         parts = urlsplit(text)
         if not parts.hostname or parts.port == 0 or "@" in parts.netloc or parts.query:
@@ -42,6 +82,13 @@ def parse_address(value: object) -> DimseAddress | WebAddress:
     if not match or not 0 < int(match[3]) < 2**16:
         raise ValueError(f"write it as AET@HOST:PORT, such as PACS@127.0.0.1:104, or as a URL, not {value!r}")
     return DimseAddress(parse_ae_title(match[1]), match[2], int(match[3]))
+
+
+def parse_token_url(value: str) -> str:
+    parts = urlsplit(value.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
+        raise ValueError("write it as https://HOST:PORT/PATH, and give client_id and client_secret apart")
+    return value.strip()
 
 
 class Caller(NamedTuple):

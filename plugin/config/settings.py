@@ -16,18 +16,12 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from dicom_io.write.codes import SiteCodes, parse_site_codes
-from dicom_io.write.kinds import Kind
 from models.base.errors import GleasonError
 from models.networks.runtime import Precision
-from plugin.config.addresses import (
-    Caller,
-    DimseAddress,
-    SchedulerAddress,
-    WebAddress,
-    parse_address,
-    parse_ae_title,
-)
+from plugin.config.addresses import Caller, SchedulerAddress, parse_ae_title
 from plugin.config.containers import Containers
+from plugin.config.destination import Destination as Destination
+from plugin.config.destination import TypedAddress
 from plugin.config.fields import Amount, FilePath, Phrases, Port, Section, listed, word
 
 PACS = "pacs"
@@ -44,34 +38,6 @@ def _long_enough(token: SecretStr) -> SecretStr:
     if len(token.get_secret_value()) < _LEAST_TOKEN_LENGTH:
         raise ValueError(f"it needs {_LEAST_TOKEN_LENGTH} characters or more; try: openssl rand -hex 16")
     return token
-
-
-_Address = Annotated[DimseAddress | WebAddress, PlainValidator(parse_address)]
-
-
-class Destination(Section):
-    address: _Address
-    objects: Annotated[
-        frozenset[Annotated[Kind, BeforeValidator(word)]], Field(min_length=1), BeforeValidator(listed)
-    ] = frozenset(Kind) - {Kind.PICTURE}
-    cancer_map_only: bool = False
-    positive_maps_only: bool = False
-    tls: bool = False
-    storage_commitment: bool = False
-    username: str | None = None
-    password: SecretStr | None = None
-    token: SecretStr | None = None
-
-    @model_validator(mode="after")
-    def _fits_its_protocol(self) -> Self:
-        if isinstance(self.address, DimseAddress):
-            if self.username or self.password or self.token:
-                raise ValueError("username, password and token are for a URL, not for AET@HOST:PORT")
-        elif self.storage_commitment or (self.tls and not self.address.url.lower().startswith("https")):
-            raise ValueError(
-                "tls and storage_commitment are for AET@HOST:PORT; a URL asks for TLS with https"
-            )
-        return self
 
 
 class Rules(Section):
@@ -125,11 +91,12 @@ class Settings(BaseSettings):
     web_tls: bool = False
     web_proxy: bool = False
     stow_token: Annotated[SecretStr, AfterValidator(_long_enough)] | None = None
-    pacs: Annotated[_Address | None, NoDecode] = None
+    pacs: Annotated[TypedAddress | None, NoDecode] = None
     quiet_seconds: Amount = 30
     incomplete_seconds: Amount | None = None
     case_quiet_seconds: Amount | None = None
     analysis_minutes: Annotated[Amount, Field(gt=0)] = 60
+    stall_seconds: Annotated[Amount, Field(ge=10)] = 90
     drain_seconds: Amount = 50
     keep_days: Amount = 30
     min_free_gb: Amount = 1

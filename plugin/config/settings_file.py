@@ -66,10 +66,11 @@ def _section(typed: dict[str, Any], model: type[BaseModel], file: Path, prefix: 
         elif model is Settings and name in _SECTIONS and isinstance(value, dict):
             value = _section(value, _SECTIONS[name], file, f"{name}.")
         elif name == "destinations":
-            if not isinstance(value, dict) or not all(isinstance(own, dict) for own in value.values()):
+            if not isinstance(value, dict) or not all(isinstance(table, dict) for table in value.values()):
                 raise SettingsError(f"{file}: give each destination a name, as in [destinations.{PACS}]")
             value = {
-                one.lower(): _section(own, Destination, file, f"{name}.{one}.") for one, own in value.items()
+                title.lower(): _section(table, Destination, file, f"{name}.{title}.")
+                for title, table in value.items()
             }
             if len(value) < len(typed[key]):
                 raise SettingsError(f"{file}: two destinations' names differ only in letter case")

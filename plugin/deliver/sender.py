@@ -10,7 +10,7 @@ from pydicom.uid import generate_uid
 
 from plugin.config.settings import Settings
 from plugin.peers.connect import peer_for
-from plugin.peers.dimse import DimsePeer
+from plugin.peers.dimse.storage import DimsePeer
 from plugin.peers.peer import PeerError
 from plugin.store.data_folder import DataFolder
 from plugin.store.outbox import Outbox
@@ -33,7 +33,11 @@ class Sender:
     def step(self) -> None:
         destination = self.settings.destinations[self.name]
         due = self.outbox.due(self.name, _OBJECTS_AT_ONCE)
-        unsent = {self._path(one): one for one in due if not (one.is_sent and destination.storage_commitment)}
+        unsent = {
+            self._path(delivery): delivery
+            for delivery in due
+            if not (delivery.is_sent and destination.storage_commitment)
+        }
         if unsent:
             self._send(unsent)
         elif due:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -10,10 +11,12 @@ from functools import partial
 
 from cryptography import x509
 
+from conformance.phantom import as_pyramid, draw_core
 from models.analysis import Model, analyse
 from models.base.errors import GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.networks.runtime import processor_cores, visible_cards
+from plugin.cluster.connection import outside_cluster
 from plugin.cluster.loaded_model import load_model
 from plugin.config.settings import Destination, Settings
 from plugin.peers.connect import peer_for
@@ -21,17 +24,19 @@ from plugin.peers.peer import PeerError
 from plugin.store.data_folder import DataFolder
 
 _CERTIFICATE_NOTICE = timedelta(days=14)
+_OLDEST_SQLITE = 3, 35  # the first with RETURNING
 
 
 def examine(settings: Settings) -> Iterator[tuple[str, bool, str]]:
     checks: dict[str, Callable[[], str]] = {
         "disk": partial(_disk, settings),
+        "SQLite": _sqlite,
         "DICOM port": partial(_port, settings, str(settings.host), "dicom_port"),
         "web port": partial(_port, settings, str(settings.web_host), "web_port"),
         **({"certificate": partial(_certificate, settings)} if settings.tls.certificate else {}),
         **{
-            f"destination {name}": partial(_destination, one, settings)
-            for name, one in settings.destinations.items()
+            f"destination {name}": partial(_destination, destination, settings)
+            for name, destination in settings.destinations.items()
         },
         "model": partial(_model, settings),
         "device": partial(_device, settings),
@@ -57,6 +62,15 @@ def _disk(settings: Settings) -> str:
     if (free_gb := shutil.disk_usage(folder).free / 1e9) < settings.min_free_gb:
         raise GleasonError(f"{free_gb:.1f} GB free is under min_free_gb; make room, or lower keep_days")
     return f"{free_gb:.0f} GB free in {folder}"
+
+
+def _sqlite() -> str:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise GleasonError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and the job store needs 3.35 or later; "
+            "use a newer Python or system"
+        )
+    return sqlite3.sqlite_version
 
 
 def _port(settings: Settings, host: str, setting: str) -> str:
@@ -89,8 +103,6 @@ def _destination(destination: Destination, settings: Settings) -> str:
 
 
 def _model(settings: Settings) -> str:
-    from conformance.phantom import as_pyramid, draw_core
-
     model = _loaded(settings)
     analyse(as_pyramid(draw_core([4])), model)
     identity = model.manifest.identity
@@ -112,8 +124,6 @@ def _loaded(settings: Settings) -> Model:
 
 
 def _scheduler(settings: Settings) -> str:
-    from plugin.cluster.connection import outside_cluster
-
     with outside_cluster(settings) as (client, _):
         if not (count := len(client.nthreads())):
             raise GleasonError("it answers, but has no workers; start gleason-node worker")

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from models.quality.drift import Drift
 from plugin.cluster.pool import Pool
@@ -32,6 +32,15 @@ class Health:
             return f"under {self.settings.min_free_gb:g} GB of disk is free, so new slides are refused"
         return None
 
+    def verdict(self) -> tuple[str, str | None]:
+        """For /healthz: ok, degraded or unavailable, with the cause."""
+        if cause := self.why_not_accepting:
+            return "unavailable", cause
+        if stalled := self.pool.stalled():
+            cause = f"{len(stalled)} of {len(self.pool.members)} workers have stalled, and will be replaced"
+            return "degraded" if self.pool.working() else "unavailable", cause
+        return "ok", None
+
     def drift(self) -> Drift:
         manifest = self.model.bundle.manifest
         reference = manifest.calibration.unfamiliarity if manifest.calibration else ()
@@ -44,7 +53,9 @@ class Health:
             f"{name} keeps failing ({cause}); see the log" for name, cause in dict(self.failing_steps).items()
         ]
         stuck = [
-            f"{one.objects} objects wait: {one.error}" for one in self.store.outbox.backlogs() if one.error
+            f"{backlog.objects} objects wait: {backlog.error}"
+            for backlog in self.store.outbox.backlogs()
+            if backlog.error
         ]
         others = [
             self.why_not_accepting,
@@ -58,11 +69,11 @@ class Health:
         ]
         return [*filter(None, others), *steps, *self.pool.problems(), *stuck, *self.store.cases.notes(5)]
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        backlogs = {one.destination: one for one in self.store.outbox.backlogs()}
+    def collect(self) -> Iterator[Metric]:
+        backlogs = {backlog.destination: backlog for backlog in self.store.outbox.backlogs()}
         none = dict.fromkeys(self.settings.destinations, 0.0)
-        waiting = none | {name: one.objects for name, one in backlogs.items()}
-        ages_s = none | {name: time.time() - one.oldest_at for name, one in backlogs.items()}
+        waiting = none | {name: backlog.objects for name, backlog in backlogs.items()}
+        ages_s = none | {name: time.time() - backlog.oldest_at for name, backlog in backlogs.items()}
         for name, text, label, values in (
             ("slides", "Slides in the job store", "state", self.store.jobs.counts()),
             (
@@ -75,12 +86,8 @@ class Health:
             ("oldest_undelivered_seconds", "How long the oldest has waited", "destination", ages_s),
             ("disk_free_bytes", "On the data folder's disk", None, self.folder.free_bytes),
             ("accepting", "1 while slides are accepted", None, not self.why_not_accepting),
-            (
-                "workers",
-                "Workers that are fit for slides",
-                None,
-                sum(bool(one.device) for one in self.pool.members.values()),
-            ),
+            ("workers", "Workers that are fit for slides", None, len(self.pool.working())),
+            ("stalled_workers", "Workers that show no sign of life", None, len(self.pool.stalled())),
             ("drift", "1 while recent slides are unlike the calibration set", None, self.drift().is_alarm),
             ("failing_steps", "Parts of the node whose last step failed", None, len(self.failing_steps)),
         ):
@@ -88,3 +95,6 @@ class Health:
             for key, value in values.items() if isinstance(values, dict) else [("", values)]:
                 gauge.add_metric([key] if label else [], float(value))
             yield gauge
+        yield CounterMetricFamily(
+            "gleason_worker_stalls", "Stalled workers that were replaced", self.pool.stalls
+        )

@@ -26,8 +26,8 @@ def check_pacs(peer: Peer, name: str, say: Callable[[str], None]) -> bool:
         write_case_summary([(result, folder)], folder / Kind.CASE_SUMMARY.file_name, {})
         try:
             problems = {
-                Kind.of_file(path.name): one
-                for path, one in peer.store([folder / kind.file_name for kind in Kind])
+                Kind.of_file(path.name): problem
+                for path, problem in peer.store([folder / kind.file_name for kind in Kind])
             }
         except PeerError as error:
             raise GleasonError(f"{name} {error}") from error

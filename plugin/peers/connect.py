@@ -1,15 +1,38 @@
 """The peer for a destination."""
 
-import ssl
+from pkgutil import resolve_name
 
-from plugin.config.addresses import DimseAddress
+from pydantic import SecretStr
+
+from models.base.errors import GleasonError
+from plugin.config.addresses import PROTOCOLS, DimseAddress, WebAddress, parse_address
 from plugin.config.settings import Destination, Settings
-from plugin.peers.dicomweb import WebPeer
-from plugin.peers.dimse import DimsePeer
+from plugin.peers.archive import Archive, Inbox
+from plugin.peers.dicomweb.archive import WebArchive
+from plugin.peers.dimse.archive import DimseArchive
+from plugin.peers.peer import Peer
 
 
-def peer_for(destination: Destination, settings: Settings) -> DimsePeer | WebPeer:
-    if isinstance(destination.address, DimseAddress):
-        tls = settings.tls.context(ssl.Purpose.SERVER_AUTH) if destination.tls else None
-        return DimsePeer(destination.address, settings.ae_title, tls)
-    return WebPeer(destination, settings.tls)
+def peer_for(destination: Destination, settings: Settings) -> Peer:
+    kind: type[Peer] = resolve_name(PROTOCOLS[destination.address.scheme].peer)
+    return kind(destination, settings)
+
+
+def destination_named(name: str, settings: Settings, token: str | None = None) -> Destination:
+    """By its name in the settings, or by an address."""
+    if not (destination := settings.destinations.get(name.strip().lower())):
+        try:
+            destination = Destination.model_construct(address=parse_address(name))
+        except ValueError as error:
+            raise GleasonError(f"there is no destination of that name; for an address, {error}") from error
+    if token and isinstance(destination.address, WebAddress):
+        return destination.model_copy(update={"token": SecretStr(token)})
+    return destination
+
+
+def archive_for(source: Destination, settings: Settings, inbox: Inbox, move: bool = False) -> Archive:
+    if isinstance(source.address, DimseAddress):
+        return DimseArchive(source, settings, inbox, move)
+    if move or not isinstance(source.address, WebAddress):
+        raise GleasonError("slides come from AET@HOST:PORT, or without C-MOVE from a DICOMweb URL")
+    return WebArchive(source, settings, inbox)

@@ -1,11 +1,11 @@
 """Streams the parts of a multipart/related body into files."""
 
 from collections.abc import Callable, Iterable, Iterator
+from email.message import Message
 from typing import Protocol, TypeVar
 
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
-from werkzeug.http import parse_options_header
 
 from models.base.errors import GleasonError
 
@@ -23,10 +23,17 @@ class _Writable(Protocol):
 _File = TypeVar("_File", bound=_Writable)
 
 
+def media_type(content_type: str) -> tuple[str, dict[str, str]]:
+    """With its parameters. Werkzeug would cut an unquoted type=application/dicom short at the slash."""
+    header = Message()
+    header["Content-Type"] = content_type
+    return header.get_content_type(), {name: str(value) for name, value in header.get_params([])[1:]}
+
+
 def split_parts(content_type: str, chunks: Iterable[bytes], new_file: Callable[[], _File]) -> Iterator[_File]:
     """Each file once its part has ended. That of a part that is cut short is never yielded."""
-    kind, options = parse_options_header(content_type)
-    if kind.lower() != "multipart/related" or not options.get("boundary"):
+    kind, options = media_type(content_type)
+    if kind != "multipart/related" or not options.get("boundary"):
         raise MultipartError("the body must be multipart/related, with a boundary")
     current: list[_File] = []
     finished: list[_File] = []

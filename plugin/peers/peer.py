@@ -1,12 +1,14 @@
-"""What both protocols offer. A problem is worded to follow the peer's address, and says what to do."""
+"""What every kind of destination offers. A problem follows the peer's address, and says what to do."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
 from models.base.errors import GleasonError
+from plugin.config.settings import Destination, Settings
 
-TIMEOUT_S = 30
+# "Duplicate SOP Instance" of PS3.7 annex C, and the failure reason that Azure's service gives for one.
+ALREADY_STORED = 0x0111, 45070
 _ADVICE = (
     (0x0122, 0x0122, "it does not store this kind of object"),
     (0x0124, 0x0124, "let this AE title store there"),
@@ -20,7 +22,19 @@ class PeerError(GleasonError):
     """Nothing could be exchanged."""
 
 
+class RefusedError(PeerError):
+    """The peer is there, but would not give what was asked of it. Other requests may succeed."""
+
+
+class PortError(GleasonError):
+    """A port cannot be listened on, perhaps only for now."""
+
+
 class Peer(Protocol):
+    """A new kind is a class like this, and a line in PROTOCOLS of plugin/config/addresses.py."""
+
+    def __init__(self, destination: Destination, settings: Settings) -> None: ...
+
     def ping(self) -> None: ...
 
     def store(self, paths: Sequence[Path]) -> Iterator[tuple[Path, str | None]]:

@@ -76,7 +76,7 @@ class Transfers:
         self._last_seen: dict[SlideKey, float] = {}
         self._looked_at = -math.inf
 
-    def new_file(self, **_: object) -> IncomingFile:
+    def new_file(self) -> IncomingFile:
         """To be called on the connection's own thread."""
         file = IncomingFile(self._folder / f"{uuid.uuid4().hex}.part", self._has_room)
         with self._lock:
@@ -108,5 +108,5 @@ class Transfers:
     def is_quiet(self, key: SlideKey) -> bool:
         """As of the last look. A transfer that has only just begun may belong to any slide."""
         with self._lock:
-            young = (one for one in self._open if self._looked_at - one.started_at < _HEADER_WAIT_S)
+            young = (file for file in self._open if self._looked_at - file.started_at < _HEADER_WAIT_S)
             return key not in self._last_seen and all(file.key or file.is_dropped for file in young)

@@ -10,9 +10,8 @@ routes = Blueprint("monitoring", __name__)
 
 @routes.get("/healthz")
 def health() -> tuple[dict[str, str], int]:
-    if cause := node().health.why_not_accepting:
-        return {"status": "unavailable", "cause": cause}, 503
-    return {"status": "ok"}, 200
+    status, cause = node().health.verdict()
+    return {"status": status, **({"cause": cause} if cause else {})}, 503 if status == "unavailable" else 200
 
 
 @routes.get("/metrics")

@@ -2,6 +2,7 @@
 
 import hmac
 from contextlib import ExitStack, closing, suppress
+from xml.etree import ElementTree
 
 from flask import Blueprint, Response, abort, request
 from pydicom import Dataset
@@ -10,11 +11,15 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
 from dicom_io.services import StoreStatus
-from plugin.peers.multipart import CHUNK_BYTES, MultipartError, split_parts
+from plugin.peers.multipart import CHUNK_BYTES, MultipartError, media_type, split_parts
 from plugin.receive.transfers import IncomingFile
 from plugin.web.parts import node
 
 routes = Blueprint("stow", __name__, url_prefix="/dicom-web")
+
+_DICOM = "application/dicom"
+_JSON, _XML = ("application/dicom+json", "application/json"), ("application/dicom+xml", "application/xml")
+_NATIVE_MODEL = "http://dicom.nema.org/PS3.19/models/NativeDICOM"
 
 
 @routes.post("/studies")
@@ -23,10 +28,8 @@ def store(study_uid: str | None = None) -> Response:
     _require_token()
     if cause := node().health.why_not_accepting:
         abort(503, cause)
-    if (
-        request.mimetype != "multipart/related"
-        or request.mimetype_params.get("type", "application/dicom") != "application/dicom"
-    ):
+    kind, parameters = media_type(request.content_type or "")
+    if kind != "multipart/related" or parameters.get("type", _DICOM).lower() != _DICOM:
         abort(415, 'Send multipart/related; type="application/dicom".')
     answer = Dataset()
     answer.RetrieveURL, answer.ReferencedSOPSequence = None, []
@@ -52,7 +55,26 @@ def store(study_uid: str | None = None) -> Response:
         abort(400, "The body has no parts.")
     is_busy = all(item.FailureReason == StoreStatus.OUT_OF_RESOURCES for item in failed)
     status = 200 if not failed else 202 if answer.ReferencedSOPSequence else 503 if is_busy else 409
-    return Response(answer.to_json(), status, content_type="application/dicom+json")
+    wanted = (kind.partition(";")[0].strip().lower() for kind in request.accept_mimetypes.values())
+    if next((kind for kind in wanted if kind in _JSON + _XML), None) in _XML:
+        document = _in_xml(answer, ElementTree.Element("NativeDicomModel", xmlns=_NATIVE_MODEL))
+        return Response(
+            ElementTree.tostring(document, "utf-8", xml_declaration=True), status, content_type=_XML[0]
+        )
+    return Response(answer.to_json(), status, content_type=_JSON[0])
+
+
+def _in_xml(dataset: Dataset, parent: ElementTree.Element) -> ElementTree.Element:
+    """The Native DICOM Model of PS3.19, for single values and sequences."""
+    for element in dataset:
+        names = {"tag": f"{element.tag:08X}", "vr": str(element.VR), "keyword": element.keyword}
+        attribute = ElementTree.SubElement(parent, "DicomAttribute", names)
+        if element.VR == "SQ":
+            for number, item in enumerate(element.value, 1):
+                _in_xml(item, ElementTree.SubElement(attribute, "Item", number=str(number)))
+        elif not element.is_empty:
+            ElementTree.SubElement(attribute, "Value", number="1").text = str(element.value)
+    return parent
 
 
 def _require_token() -> None:

@@ -1,13 +1,22 @@
-"""The numbers of the network services, which the conformance statement quotes."""
+"""The network services: their numbers, which the conformance statement quotes, and their library."""
 
 from enum import IntEnum
+from importlib.metadata import version
 
 from pydicom.uid import UID
 
+IMPLEMENTATION_CLASS_UID = UID("2.25.236596290358477377070655446900866397014")  # from a UUID: PS3.5 B.2
+IMPLEMENTATION_VERSION_NAME = f"GLEASON_{version('gleason-node')}"[:16]
 VERIFICATION, STORAGE_COMMITMENT = UID("1.2.840.10008.1.1"), UID("1.2.840.10008.1.20.1")
+STORAGE_COMMITMENT_INSTANCE = UID("1.2.840.10008.1.20.1.1")
+STUDY_ROOT_FIND = UID("1.2.840.10008.5.1.4.1.2.2.1")
+STUDY_ROOT_MOVE = UID("1.2.840.10008.5.1.4.1.2.2.2")
+STUDY_ROOT_GET = UID("1.2.840.10008.5.1.4.1.2.2.3")
 LARGEST_PDU_BYTES = 2**20
 MOST_ASSOCIATIONS = 32
 IDLE_TIMEOUT_S = 300
+STALL_TIMEOUT_S = 30  # before the first PDU, and in the middle of any
+EVICTION_SILENCE_S = 10  # after it, an association gives way when all places are taken
 
 
 class StoreStatus(IntEnum):

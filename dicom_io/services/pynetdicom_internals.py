@@ -1,0 +1,165 @@
+"""Every use of a private part of pynetdicom. Its test fails when the library changes under one of them."""
+
+import socket
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+from weakref import WeakKeyDictionary
+
+from pynetdicom import AE, _config, dimse_messages, evt
+from pynetdicom.association import Association
+from pynetdicom.dimse_primitives import C_STORE
+from pynetdicom.dsutils import split_dataset
+from pynetdicom.pdu import P_DATA_TF, PDU
+from pynetdicom.pdu_primitives import P_DATA
+from pynetdicom.transport import ThreadedAssociationServer
+
+from dicom_io.services import LARGEST_PDU_BYTES, STALL_TIMEOUT_S
+
+_DATA_PDU_TYPE, _DATA_PDU_EVENT = 0x04, "Evt10"  # PS3.8 tables 9-22 and 9-10
+_MOST_QUEUED_BYTES = 2**24
+_Server = TypeVar("_Server", bound=ThreadedAssociationServer)
+
+
+class ReceivedFile(Protocol):
+    """What pynetdicom uses of the temporary file into which it writes an instance."""
+
+    name: str
+
+    @property
+    def file(self) -> "ReceivedFile": ...
+
+    def write(self, data: bytes, /) -> int: ...
+
+    def flush(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+_heard_at: WeakKeyDictionary[Association, float] = WeakKeyDictionary()
+_file_makers: WeakKeyDictionary[threading.Thread, Callable[[], ReceivedFile]] = WeakKeyDictionary()
+
+
+def start_server(
+    entity: AE, address: tuple[str, int], handlers: Sequence[Any], kind: Callable[..., _Server]
+) -> _Server:
+    """AE.start_server takes no class of server."""
+    server: _Server = entity.make_server(address, evt_handlers=list(handlers), server_class=kind)  # type: ignore[arg-type, assignment]
+    entity._servers.append(server)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return server
+
+
+def tune_connection(event: evt.Event) -> None:
+    """For EVT_CONN_OPEN. pynetdicom reads 4 kB at a time, and waits for ever in the middle of a PDU."""
+    association, transport = event.assoc, event.assoc.dul.socket
+    assert transport is not None
+    connection_of(association).settimeout(STALL_TIMEOUT_S)
+    _heard_at[association] = time.monotonic()
+
+    def read(count: int) -> bytearray:
+        received = bytearray()
+        while len(received) < count and transport.socket:
+            if not (piece := transport.socket.recv(min(count - len(received), LARGEST_PDU_BYTES))):
+                break
+            received += piece
+            _heard_at[association] = time.monotonic()
+        return received
+
+    transport.recv = read  # type: ignore[method-assign, assignment]
+    _decode_without_copies(association)
+    _wait_while_data_arrives(association)
+
+
+def silence_s(association: Association) -> float:
+    """Since the last byte came on a tuned connection."""
+    return time.monotonic() - _heard_at.get(association, time.monotonic())
+
+
+def _decode_without_copies(association: Association) -> None:
+    """pynetdicom copies each piece of data four times. EVT_DATA_RECV and EVT_PDU_RECV no longer see data."""
+    decode_other = association.dul._decode_pdu
+
+    def decode(received: bytearray) -> tuple[PDU, str]:
+        if received[0] != _DATA_PDU_TYPE:
+            return decode_other(received)
+        pdu = P_DATA_TF()
+        pdu.decode(memoryview(received))  # type: ignore[arg-type]
+        return pdu, _DATA_PDU_EVENT
+
+    association.dul._decode_pdu = decode  # type: ignore[method-assign, assignment]
+
+
+def _wait_while_data_arrives(association: Association) -> None:
+    """pynetdicom's DIMSE timeout is for a whole message, which a C-GET of a slide may outlast."""
+    get_message = association.dimse.get_msg
+
+    def get(block: bool = False) -> Any:
+        while True:
+            started_at, timeout_s = time.monotonic(), association.dimse_timeout
+            context_id, message = get_message(block)
+            has_timed_out = message is None and timeout_s and time.monotonic() - started_at >= timeout_s
+            if not (block and has_timed_out and _heard_at[association] > started_at):
+                return context_id, message
+
+    association.dimse.get_msg = get  # type: ignore[method-assign]
+
+
+def receive_into(event: evt.Event, new_file: Callable[[], ReceivedFile]) -> None:
+    """For EVT_CONN_OPEN. pynetdicom has no setting for where it writes, and leaves broken-off files."""
+    _file_makers[event.assoc.dul] = new_file
+    _config.STORE_RECV_CHUNKED_DATASET = True
+    dimse_messages.NamedTemporaryFile = _new_file  # type: ignore[attr-defined, assignment]
+
+
+def _new_file(**options: Any) -> Any:
+    new_file = _file_makers.get(threading.current_thread())
+    return new_file() if new_file else tempfile.NamedTemporaryFile(**options)
+
+
+def send_from_disk(association: Association) -> None:
+    """pynetdicom queues all of a file's PDUs at once, and makes one of it for a peer that sets no limit."""
+    _config.STORE_SEND_CHUNKED_DATASET = True
+    answer, provider, send = association.acceptor.primitive, association.dul, association.dul.send_pdu
+    assert answer is not None
+    pdu_bytes = min(answer.maximum_length_received or LARGEST_PDU_BYTES, LARGEST_PDU_BYTES)
+    answer.maximum_length_received = pdu_bytes
+
+    def send_in_turn(primitive: Any) -> None:
+        while isinstance(primitive, P_DATA) and (
+            provider.to_provider_queue.qsize() * pdu_bytes > _MOST_QUEUED_BYTES
+        ):
+            if not provider.is_alive():
+                raise ConnectionAbortedError("it broke off, or stopped reading")
+            time.sleep(0.001)
+        send(primitive)
+
+    provider.send_pdu = send_in_turn  # type: ignore[method-assign]
+
+
+def connection_of(association: Association) -> socket.socket:
+    transport = association.dul.socket
+    if not transport or not transport.socket:
+        raise ConnectionAbortedError("the connection is closed")
+    return transport.socket
+
+
+def store_request_pdus(path: Path, pdu_bytes: int) -> list[P_DATA]:
+    """A file's C-STORE request on the first presentation context, for a sender that is to misbehave."""
+    meta, data_set_start = split_dataset(path)
+    request, message = C_STORE(), dimse_messages.C_STORE_RQ()
+    request.MessageID, request.Priority = 1, 2
+    request.AffectedSOPClassUID = meta.MediaStorageSOPClassUID
+    request.AffectedSOPInstanceUID = meta.MediaStorageSOPInstanceUID
+    request._dataset_path = path, data_set_start
+    message.primitive_to_message(request)
+    return list(message.encode_msg(1, pdu_bytes))
+
+
+def send_pdus(association: Association, pdus: Sequence[P_DATA]) -> None:
+    """They are on the wire when this returns."""
+    for pdu in pdus:
+        connection_of(association).sendall(P_DATA_TF(pdu).encode())

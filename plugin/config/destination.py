@@ -1,0 +1,59 @@
+"""The settings for one destination."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, SecretStr, model_validator
+
+from dicom_io.write.kinds import Kind
+from plugin.config.addresses import PROTOCOLS, Address, parse_address, parse_token_url
+from plugin.config.fields import Section, listed, word
+
+TypedAddress = Annotated[Address, PlainValidator(parse_address)]
+_CREDENTIALS = "username", "password", "token", "token_url", "client_id", "client_secret", "scope"
+
+
+class Destination(Section):
+    address: TypedAddress
+    objects: Annotated[
+        frozenset[Annotated[Kind, BeforeValidator(word)]], Field(min_length=1), BeforeValidator(listed)
+    ] = frozenset(Kind) - {Kind.PICTURE}
+    cancer_map_only: bool = False
+    positive_maps_only: bool = False
+    tls: bool = False
+    storage_commitment: bool = False
+    username: str | None = None
+    password: SecretStr | None = None
+    token: SecretStr | None = None
+    token_url: Annotated[str, AfterValidator(parse_token_url)] | None = None
+    client_id: str | None = None
+    client_secret: SecretStr | None = None
+    scope: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _wants_what_it_can_take(cls, values: Any) -> Any:
+        try:
+            only = PROTOCOLS[parse_address(values["address"]).scheme].objects
+        except (ValueError, KeyError, TypeError):  # the field's own check says what is wrong
+            return values
+        return {"objects": only} | values if only else values
+
+    @model_validator(mode="after")
+    def _fits_its_protocol(self) -> Self:
+        scheme, only = self.address.scheme, PROTOCOLS[self.address.scheme].objects
+        if only and not self.objects <= set(only):
+            raise ValueError(f"a destination at {scheme}:// takes no objects but {', '.join(only)}")
+        if scheme != "dicomweb" and any(getattr(self, name) for name in _CREDENTIALS):
+            raise ValueError(
+                "username, password and token are for a URL, not for AET@HOST:PORT; so is OAuth2, "
+                "and the URL must be DICOMweb's"
+            )
+        is_plain_http = str(self.address).lower().startswith("http:")
+        if (self.storage_commitment and scheme != "dimse") or (self.tls and is_plain_http):
+            raise ValueError(
+                "tls and storage_commitment are for AET@HOST:PORT; a URL asks for TLS with https"
+            )
+        oauth = self.token_url, self.client_id, self.client_secret
+        if (any(oauth) or self.scope) and (not all(oauth) or self.token or self.username):
+            raise ValueError("OAuth2 needs token_url, client_id and client_secret, and no token or username")
+        return self

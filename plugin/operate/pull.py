@@ -1,0 +1,183 @@
+"""`pull`: fetches slides from a PACS into a folder. A second run fetches only what is still missing."""
+
+import errno
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+from pydicom.uid import VLWholeSlideMicroscopyImageStorage
+from pynetdicom import build_context, evt
+
+from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
+from dicom_io.read.syntaxes import READABLE_SYNTAXES
+from dicom_io.services import VERIFICATION, StoreStatus
+from models.base.errors import GleasonError
+from models.base.files import DRAFT_PREFIX
+from plugin.config.settings import Destination, Settings
+from plugin.operate.pull_selection import Selection
+from plugin.peers import search
+from plugin.peers.archive import Archive, InstanceUids
+from plugin.peers.connect import archive_for
+from plugin.peers.dimse.server import dimse_server
+from plugin.peers.peer import PeerError, RefusedError
+from plugin.receive.transfers import IncomingFile, Transfers
+
+
+class Pulled(NamedTuple):
+    text: str
+    is_whole: bool  # all that was asked for is in the folder
+
+
+class _Folder:
+    """The inbox. A file gets its name only when it is whole and is the instance that was asked for."""
+
+    def __init__(self, out: Path, drafts: Path) -> None:
+        self._out, self._transfers = out, Transfers(drafts, 0, lambda: True)
+        self.awaited: InstanceUids | None = None
+        self.is_full = False
+
+    def path(self, uids: InstanceUids) -> Path:
+        return self._out / uids.series / f"{uids.sop}.dcm"
+
+    def new_file(self) -> IncomingFile:
+        self._transfers.look()
+        return self._transfers.new_file()
+
+    def take(self, path: Path) -> int:
+        with closing(self._transfers.at(path)) as file:
+            if file.is_dropped:
+                self.is_full = True
+                return StoreStatus.OUT_OF_RESOURCES
+            try:
+                instance = Instance.read(path)
+            except (NotASlideError, DamagedFileError):
+                return StoreStatus.CANNOT_UNDERSTAND
+            if (uids := InstanceUids(*instance.key, instance.sop_uid)) != self.awaited:
+                return StoreStatus.DOES_NOT_MATCH
+            self.path(uids).parent.mkdir(exist_ok=True)
+            with path.open("rb") as written:
+                os.fsync(written.fileno())
+            path.replace(self.path(uids))
+            return StoreStatus.SUCCESS
+
+
+@dataclass
+class _Pull:
+    archive: Archive
+    folder: _Folder
+    selection: Selection
+    progress: Callable[[str, float], None]
+    problems: list[str] = field(default_factory=list)
+    notes: set[str] = field(default_factory=set)
+
+    def find(self) -> list[InstanceUids]:
+        accessions, since, until = self.selection.accessions, self.selection.since, self.selection.until
+        searches: list[tuple[str, list[search.Study]]] = []
+        for accession in accessions:
+            with self._apart(f"{accession}: "):
+                searches.append(
+                    (accession, search.studies_with_accession(self.archive, accession, since, until))
+                )
+        if not accessions:
+            searches = [("", [study]) for study in search.studies_between(self.archive, since, until)]
+        wanted: list[InstanceUids] = []
+        for done, (accession, studies) in enumerate(searches):
+            self.progress("Searching", done / len(searches))
+            with self._apart(f"{accession or studies[0].uid}: "):
+                found = [uids for study in studies for uids in self._instances(study.uid)]
+                if accession and not found:
+                    self.problems.append(f"it has no slides with the accession number {accession!r}")
+                wanted += found
+        self.progress("Searching", 1)
+        return list(dict.fromkeys(wanted))
+
+    def fetch(self, missing: Sequence[InstanceUids]) -> None:
+        for done, uids in enumerate(missing):
+            self.progress("Fetching", done / len(missing))
+            self.folder.awaited = uids
+            with self._apart(f"{uids.series}/{uids.sop}: "):
+                self.archive.retrieve(uids)
+                if not self.folder.path(uids).exists():
+                    raise RefusedError("sent something other than this whole-slide image")
+            if self.folder.is_full:
+                raise OSError(errno.ENOSPC, "the folder cannot be written; make room, and run this again")
+        self.progress("Fetching", 1)
+
+    def _instances(self, study_uid: str) -> Iterator[InstanceUids]:
+        for series_uid in search.slide_series(self.archive, study_uid):
+            finer: set[str] | None = set()
+            if self.selection.skips_finer_levels:
+                finer = search.finer_than_graded(self.archive, study_uid, series_uid)
+            if finer is None:
+                self.notes.add(
+                    "Where the PACS did not tell the pixel spacing, every pyramid level was fetched."
+                )
+            instances = search.slide_instances(self.archive, study_uid, series_uid)
+            yield from (uids for uids in instances if uids.sop not in (finer or ()))
+
+    @contextmanager
+    def _apart(self, subject: str) -> Iterator[None]:
+        """One refusal holds back nothing else."""
+        try:
+            yield
+        except RefusedError as error:
+            self.problems.append(f"{subject}it {error}")
+
+
+def pull_slides(
+    source: Destination,
+    settings: Settings,
+    selection: Selection,
+    out: Path,
+    move: bool,
+    progress: Callable[[str, float], None],
+) -> Pulled:
+    with ExitStack() as stack:
+        folder = _Folder(out, stack.enter_context(_drafts(out)))
+        archive = stack.enter_context(closing(archive_for(source, settings, folder, move)))
+        if move:
+            contexts = [build_context(VLWholeSlideMicroscopyImageStorage, [*READABLE_SYNTAXES])]
+            contexts.append(build_context(VERIFICATION))
+            handlers = [(evt.EVT_C_STORE, lambda event: int(folder.take(event.dataset_path)))]
+            stack.enter_context(dimse_server(settings, lambda _: contexts, folder.new_file, handlers))
+        pull = _Pull(archive, folder, selection, progress)
+        try:
+            if not (wanted := pull.find()):
+                causes = "; ".join(pull.problems) or "it has no slides of those dates"
+                raise GleasonError(f"nothing was fetched from {source.address}: {causes}")
+            missing = [uids for uids in wanted if not folder.path(uids).exists()]
+            pull.fetch(missing)
+        except PeerError as error:
+            advice = ". Run this again to go on" if folder.awaited else ""
+            raise GleasonError(f"{source.address} {error}{advice}") from error
+    fetched = [uids for uids in missing if folder.path(uids).exists()]
+    lines = [*(f"Not fetched: {problem}" for problem in pull.problems), *pull.notes]
+    lines.append(
+        f"Fetched {len(fetched)} files of {len({uids.series for uids in fetched})} slides into {out}"
+    )
+    if len(wanted) > len(missing):
+        lines.append(f"{len(wanted) - len(missing)} files were there already.")
+    return Pulled("\n".join(lines), not pull.problems)
+
+
+@contextmanager
+def _drafts(out: Path) -> Iterator[Path]:
+    """The folder for files on their way. What a killed run has left there goes first."""
+    drafts = out / f"{DRAFT_PREFIX}pull"
+    drafts.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(drafts / "lock").acquire(blocking=False)
+    except Timeout as error:
+        raise GleasonError(f"another pull is writing to {out}") from error
+    with lock:
+        for leftover in drafts.glob("*.part"):
+            leftover.unlink()
+        try:
+            yield drafts
+        finally:
+            shutil.rmtree(drafts, ignore_errors=True)

@@ -1,0 +1,30 @@
+"""`send`: stores the slides among some files and folders on a peer."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from dicom_io.read.inputs import gather
+from models.base.errors import GleasonError
+from plugin.peers.peer import Peer, PeerError
+
+
+def send_slides(inputs: Sequence[Path], peer: Peer, name: str, say: Callable[[str], None]) -> bool:
+    """Whether every file was stored."""
+    found = gather(inputs)
+    problems = dict.fromkeys(found.scanner_files, "convert it to DICOM first")
+    problems |= {path: str(error) for path, error in found.damaged.items()}
+    problems |= {path: cause for path, cause in found.refused.items() if path in inputs}
+    stored = 0
+    for instances in found.slides.values():
+        try:
+            for path, problem in peer.store([instance.path for instance in instances]):
+                if problem:
+                    problems[path] = f"{name} {problem}"
+                else:
+                    stored += 1
+        except PeerError as error:
+            raise GleasonError(f"{name} {error} ({stored} files were stored)") from error
+    for path, problem in problems.items():
+        say(f"Not stored: {path}: {problem}")
+    say(f"Stored {stored} files of {len(found.slides)} slides.")
+    return bool(stored) and not problems

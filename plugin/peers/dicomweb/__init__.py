@@ -1,0 +1,1 @@
+"""The DICOM web services, as their user."""

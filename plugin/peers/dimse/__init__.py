@@ -1,0 +1,1 @@
+"""The services of the DICOM upper layer, with pynetdicom."""

@@ -1,0 +1,63 @@
+"""A worker that has stopped or hangs is replaced. One that is busy without a word is not."""
+
+import os
+import signal
+import time
+from contextlib import closing
+from functools import partial
+from itertools import takewhile
+
+import pytest
+
+from plugin.cluster import admission
+from plugin.cluster.pool import Pool, WorkerLostError
+from plugin.cluster.worker_check import Demands
+from plugin.config.settings import Settings
+from tests.support import wait_until
+
+pytestmark = pytest.mark.long
+STALL_S = 10
+
+
+@pytest.fixture(scope="module")
+def pool(tmp_path_factory):
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        closing(Pool(Settings(stall_seconds=STALL_S), Demands(tmp_path_factory.mktemp("pool")), 1)) as pool,
+    ):
+        patch.setattr(admission, "examine", lambda *_: (True, "CPU"))  # no model is needed here
+        yield pool
+
+
+def run(pool, function, *arguments):
+    """The outcome, and whether the worker was called stalled meanwhile."""
+    (member,) = wait_until(lambda: pool.step() or pool.idle())
+    task, seen = pool.submit(member, function, *arguments), []
+    wait_until(lambda: pool.step() or seen.extend(pool.problems()) or task.outcome.done())
+    return task.outcome, any("has done nothing" in problem for problem in seen)
+
+
+def test_a_hung_task_and_a_stopped_worker_are_shown_and_replaced(pool):
+    def stop():
+        os.kill(os.getpid(), signal.SIGSTOP)
+
+    before = pool.stalls
+    for fault in (partial(time.sleep, 600), stop):
+        outcome, was_shown = run(pool, fault)
+        with pytest.raises(WorkerLostError, match="did nothing for 10 s"):
+            outcome.result()
+        assert was_shown
+    idle_worker = run(pool, os.getpid)[0].result()
+    os.kill(idle_worker, signal.SIGSTOP)
+    wait_until(lambda: pool.step() or pool.stalls == before + 3)
+    assert run(pool, os.getpid)[0].result() != idle_worker
+
+
+def test_a_long_step_that_holds_the_gil_is_left_alone(pool):
+    def long_step():
+        """One call into C, during which neither progress nor Dask's heartbeat gets out."""
+        is_before_the_end = (time.monotonic() + 2 * STALL_S).__gt__
+        return all(takewhile(is_before_the_end, iter(time.monotonic, None)))
+
+    outcome, was_shown = run(pool, long_step)
+    assert (outcome.result(), was_shown) == (True, False)
