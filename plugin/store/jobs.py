@@ -28,6 +28,12 @@ class Jobs:
         with self._do.read() as session:
             return session.scalar(query.filter_by(**instance.key._asdict()))
 
+    def held_copy(self, instance: Instance) -> InstanceRow | None:
+        """The row of an earlier copy of it, whatever became of its slide."""
+        query = select(InstanceRow).filter_by(sop_uid=instance.sop_uid).join(SlideRow)
+        with self._do.read() as session:
+            return session.scalar(query.filter_by(**instance.key._asdict()))
+
     def add_instance(
         self, instance: Instance, path: str, checksum: str, quiet_s: float, is_urgent: bool = False
     ) -> int:
