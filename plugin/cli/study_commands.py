@@ -27,6 +27,12 @@ _Slides = Annotated[
         show_default="beside the table",
     ),
 ]
+_Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column", metavar="NAME=HEADING", help='Names a column, as in slide="Glass no". May be repeated.'
+    ),
+]
 _Folder = Annotated[Path, Option(file_okay=False, metavar="DIR", help="For the output.")]
 _NewBundle = Annotated[Path, Option(metavar="BUNDLE", help="The new model's folder.")]
 _AS_IN_RECIPE = "the recipe's"
@@ -38,14 +44,15 @@ class _RecipeName(StrEnum):
 
 
 @app.command()
-def preview(data: _Data, out: _Folder, slides: _Slides = None) -> None:
+def preview(data: _Data, out: _Folder, slides: _Slides = None, columns: _Columns = None) -> None:
     """Draw the tissue, pen marks and labels that training would use."""
     from plugin.cli.terminal import console, progress_bars
     from training.data.cohort import read_cohort
+    from training.data.lab.headings import chosen_columns
     from training.data.preview import write_preview
     from training.fit.model_card import count_samples
 
-    samples = read_cohort(data, slides)
+    samples = read_cohort(data, slides, chosen_columns(columns))
     with progress_bars() as progress:
         doubts = write_preview(samples, out, partial(progress, "Drawing"))
     for kind, labels in count_samples(samples).items():
@@ -59,6 +66,7 @@ def train(
     data: _Data,
     out: _NewBundle,
     slides: _Slides = None,
+    columns: _Columns = None,
     recipe: _RecipeName = _RecipeName.FAST,
     trunk: Annotated[
         str | None,
@@ -101,13 +109,14 @@ def train(
     from plugin.cli.terminal import console, progress_bars
     from plugin.config.settings_file import load_settings
     from plugin.pipeline.study.training_workers import training_samples, training_workers
+    from training.data.lab.headings import chosen_columns
     from training.fit.chosen_recipe import chosen_recipe
     from training.fit.destination import check_new_bundle
 
     chosen = chosen_recipe(recipe, trunk, weights, members=members, steps=steps, batch_size=batch_size)
     check_new_bundle(out, name)
     settings = load_settings(config)
-    samples = training_samples(data, slides, settings)
+    samples = training_samples(data, slides, chosen_columns(columns), settings)
     with quiet_tensorflow_start():
         from training.fit.run import Run
         from training.fit.train import train_bundle
@@ -121,14 +130,17 @@ def train(
 
 
 @app.command()
-def evaluate(table: _Table, out: _Folder, model: ModelOption = None, slides: _Slides = None) -> None:
+def evaluate(
+    table: _Table, out: _Folder, model: ModelOption = None, slides: _Slides = None, columns: _Columns = None
+) -> None:
     """Compare a model with a pathologist, by the paper's analyses."""
     from plugin.cli.terminal import console, progress_bars
     from plugin.pipeline.study.predictions import predictions_to_evaluate
+    from training.data.lab.headings import chosen_columns
     from training.evaluate.evaluation_report import REPORT_PAGE, write_evaluation
 
     with progress_bars() as progress:
-        predictions = predictions_to_evaluate(table, slides, model, out, progress)
+        predictions = predictions_to_evaluate(table, slides, chosen_columns(columns), model, out, progress)
     metrics = write_evaluation(predictions, out)
     console.print(
         f"{metrics.cores} cores of {metrics.patients} patients; {len(predictions.declined)} not assessed"
@@ -144,19 +156,21 @@ def calibrate(
     out: _NewBundle,
     model: ModelOption = None,
     slides: _Slides = None,
+    columns: _Columns = None,
     sensitivity: Annotated[float, Option(min=0.5, max=0.9999, help="For cores with cancer.")] = 0.99,
     name: Annotated[str, Option(help="What results call the calibration.")] = "site",
 ) -> None:
     """Fit a model's grades and cancer threshold to a site's cores. Nothing is retrained."""
     from plugin.cli.terminal import console, progress_bars, show_table
     from plugin.pipeline.study.predictions import predictions_to_calibrate
+    from training.data.lab.headings import chosen_columns
     from training.evaluate.calibrated_bundle import comparison, write_calibrated
     from training.fit.destination import check_new_bundle
 
     check_new_bundle(out, name)
     bundle = open_bundle(model)
     with progress_bars() as progress:
-        predictions = predictions_to_calibrate(table, slides, bundle, progress)
+        predictions = predictions_to_calibrate(table, slides, chosen_columns(columns), bundle, progress)
     report = write_calibrated(predictions, bundle, out, name, sensitivity)
     console.print(
         f"{report.cores} cores, each judged by a fit to other patients; "

@@ -1,51 +1,78 @@
 """Reads the tables of labelled tissue: a lab's slides, the PANDA download, and fields."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
 from training.data.folds import patient_groups
-from training.data.grades import parse_score, row_grade
+from training.data.grades import ASAP, GRADE_COLUMNS, check_grade_cells, parse_score, row_grade
+from training.data.lab.headings import Chosen
 from training.data.labels import Label, TrainingError
+from training.data.lengths import cancer_length, row_length
 from training.data.sample import PEN, Sample
 from training.data.slide_folder import SlideFolder
-from training.data.tables import Row, millimetres, patient_key, positive_number, read_table
+from training.data.tables import Row, patient_key, positive_number, read_rows, read_table
 
-COHORT_LAYOUTS = (
-    {"slide", "patient", "gleason_score"},
-    {"slide", "patient", "isup"},
-    {"image_id", "data_provider", "gleason_score"},
-    {"image", "source", "patient", "um_per_px", "label"},
-    {"image", "source", "patient", "um_per_px", "mask"},
-)
+_SLIDE_LAYOUTS = [{"slide", "patient"} | columns for columns in GRADE_COLUMNS]
+_PANDA_LAYOUT = {"image_id", "data_provider", "gleason_score"}
+_FIELD_LAYOUTS = [{"image", "source", "patient", "um_per_px", column} for column in ("label", "mask")]
+COHORT_LAYOUTS = (*_SLIDE_LAYOUTS, _PANDA_LAYOUT, *_FIELD_LAYOUTS)
 _TABLE_NAMES = ("slides.csv", "slides.xlsx", "fields.csv", "train.csv")
 _FIELD_LABELS = {"benign": Label.BENIGN, "cancer": Label.CANCER} | {str(n): Label(n) for n in (3, 4, 5)}
 _IS_TEST = {"train": False, "training": False, "test": True, "validation": True, "valid": True, "val": True}
 
 
-def read_cohort(inputs: Sequence[Path], slides: Path | None = None) -> list[Sample]:
-    """Each input is a table, or a folder with tables in it or one folder down."""
+def read_cohort(
+    inputs: Sequence[Path], slides: Path | None = None, columns: Chosen | None = None, with_asap: bool = False
+) -> list[Sample]:
+    """Each input is a table, or a folder with tables in it or one folder down. ASAP teaches nothing."""
     folders = cache(SlideFolder)
-    readers = _slide, _slide, _panda_slide, _field, _field
-    samples: list[Sample] = []
-    row_of_slide: dict[str, Row] = {}
-    for table in (table for path in inputs for table in _tables(path)):
-        for row in read_table(table, *COHORT_LAYOUTS):
-            read = next(
-                reader
-                for reader, layout in zip(readers, COHORT_LAYOUTS, strict=True)
-                if layout <= row.cells.keys()
-            )
-            default = table.parent / "train_images" if read is _panda_slide else table.parent
-            samples.append(sample := read(row, folders(slides or default)))
-            if (twin := row_of_slide.setdefault(sample.fingerprint(), row)) is not row:
-                raise row.error(f"{sample.name} is listed twice: {_place(twin, row)} has the same image")
-    first_of_patient: dict[str, tuple[Row, bool]] = {}
-    for row, sample, who in zip(row_of_slide.values(), samples, patient_groups(samples), strict=True):
-        other, is_test = first_of_patient.setdefault(who, (row, sample.is_test))
-        if is_test != sample.is_test:
-            raise row.error(f"a leak: {who} is in both training and test; see {_place(other, row)}")
-    return samples
+    row_of_image: dict[str, Row] = {}
+
+    def read(row: Row) -> Sample:
+        reader = _reader(row)
+        default = row.table.parent / "train_images" if reader is _panda_slide else row.table.parent
+        sample = reader(row, folders(slides or default))
+        if (twin := row_of_image.setdefault(sample.fingerprint(), row)) is not row:
+            raise row.error(f"{sample.name} is listed twice: {_place(twin, row)} has the same image")
+        return sample
+
+    def on_slides(check: Callable[[Row], object]) -> Callable[[Row], object]:
+        return lambda row: _reader(row) is _slide and check(row)
+
+    tables = (table for path in inputs for table in _tables(path))
+    rows = [row for table in tables for row in read_table(table, *COHORT_LAYOUTS, columns=columns or {})]
+    checks = (
+        check_grade_cells,
+        row_length,
+        lambda row: row.required("patient"),
+        lambda row: folders(slides or row.table.parent).find(row, "slide"),
+    )
+    samples = read_rows(rows, read, is_test_row, *map(on_slides, checks))
+    _refuse_leaks(rows, samples)
+    return [sample for sample in samples if with_asap or sample.grade != ASAP]
+
+
+def _reader(row: Row) -> Callable[[Row, SlideFolder], Sample]:
+    """PANDA's `image_id` and a field's `image` would also do as the heading of a lab's slides."""
+    if "slide" not in row.cells or "slide" in row.header.renamed:
+        if row.cells.keys() >= _PANDA_LAYOUT:
+            return _panda_slide
+        if any(layout <= row.cells.keys() for layout in _FIELD_LAYOUTS):
+            return _field
+    return _slide
+
+
+def _refuse_leaks(rows: Sequence[Row], samples: Sequence[Sample]) -> None:
+    patient_of = dict(zip(map(id, rows), patient_groups(samples), strict=True))
+    first_of_patient: dict[str, Row] = {}
+
+    def check(row: Row) -> None:
+        first = first_of_patient.setdefault(who := patient_of[id(row)], row)
+        if is_test_row(first) != is_test_row(row):
+            raise row.error(f"a leak: {who} is in both training and test; see {_place(first, row)}")
+
+    read_rows(rows, check)
 
 
 def _place(row: Row, seen_from: Row) -> str:
@@ -65,9 +92,7 @@ def _tables(path: Path) -> list[Path]:
 
 def _slide(row: Row, folder: SlideFolder) -> Sample:
     grade = row_grade(row)
-    length_mm = row.optional("cancer_length_mm", millimetres)
-    if length_mm and not grade.isup:
-        raise row.error(f"the core is benign, but has {length_mm:g} mm of cancer")
+    length_mm = cancer_length(row, grade)
     return Sample(
         row["slide"],
         folder.find(row, "slide"),
@@ -78,7 +103,7 @@ def _slide(row: Row, folder: SlideFolder) -> Sample:
         row.optional("um_per_px", positive_number),
         PEN if row["annotation"].lower() == PEN else _annotation(row, "annotation", folder),
         length_mm,
-        _is_test(row),
+        is_test_row(row),
     )
 
 
@@ -94,7 +119,7 @@ def _panda_slide(row: Row, folder: SlideFolder) -> Sample:
         grade.label,
         grade,
         annotation=mask if mask.is_file() else None,
-        is_test=_is_test(row),
+        is_test=is_test_row(row),
     )
 
 
@@ -111,7 +136,7 @@ def _field(row: Row, folder: SlideFolder) -> Sample:
         label,
         um_per_px=row.parsed("um_per_px", positive_number),
         annotation=mask,
-        is_test=_is_test(row),
+        is_test=is_test_row(row),
     )
 
 
@@ -130,7 +155,7 @@ def _annotation(row: Row, column: str, folder: SlideFolder) -> Path | None:
     raise row.error(f"there is no file {path}")
 
 
-def _is_test(row: Row) -> bool:
+def is_test_row(row: Row) -> bool:
     if "split" in row.cells and row["split"].lower() not in _IS_TEST:
         raise row.error(f"split must be train or test, not {row['split']!r}")
     return _IS_TEST.get(row["split"].lower(), False)

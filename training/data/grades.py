@@ -2,23 +2,17 @@
 
 import re
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from unicodedata import normalize
 
 from models.grading.gleason import GleasonScore
+from training.data.lab.diagnoses import Stated, may_be_more_than_benign, stated_in
 from training.data.labels import Label
 from training.data.tables import Row
 
-_BENIGN = {"0", "0+0", "0+0=0", "benign", "negative", "neg", "nocancer", "normal"}
-_FORMS = (
-    r"(?P<primary>[345])\+(?P<secondary>[345])(=(?P<sum>\d+)[ab]?)?",
-    r"(?P<primary>[345])\+(?P<secondary>[345])\((?P<sum>\d+)[ab]?\)",
-    r"(?P<sum>\d+)[ab]?[(=](?P<primary>[345])\+(?P<secondary>[345])\)?",
-)
-_ONLY_SCORE = {
-    "6": GleasonScore(3, 3),
-    "7a": GleasonScore(3, 4),
-    "7b": GleasonScore(4, 3),
-    "10": GleasonScore(5, 5),
-}
+GRADE_COLUMNS = ({"gleason_score"}, {"isup"}, {"diagnosis"}, {"primary_pattern", "secondary_pattern"})
+_GRADES_OF_TOTAL = {"6": {1}, "7": {2, 3}, "7a": {2}, "7b": {3}, "8": {4}, "9": {5}, "10": {5}}
 _SCORE_OF_GRADE = {1: GleasonScore(3, 3), 2: GleasonScore(3, 4), 3: GleasonScore(4, 3)}
 # 2026-03-04, 4/3/26, 04.03., 4-Mar, Mar-04, 04. Mrz, and a date's serial number.
 _DATE = r"\d+[-/.]\d+[-/.].*|0\d[-/.]\d+|\d+[-/.]*[^\W\d]{3,}([-/.]\d*)?|[^\W\d]{3,4}[-/.]\d+|[345]\d{4}"
@@ -26,71 +20,141 @@ _DATE = r"\d+[-/.]\d+[-/.].*|0\d[-/.]\d+|\d+[-/.]*[^\W\d]{3,}([-/.]\d*)?|[^\W\d]
 
 @dataclass(frozen=True)
 class Grade:
-    isup: int  # 0 is benign
+    isup: int  # 0 is no cancer
     score: GleasonScore | None = None  # where it is known
+    has_tertiary: bool = False
+    is_asap: bool = False  # atypical small acinar proliferation: neither benign nor cancer
 
     @property
     def label(self) -> Label:
         """Only a pure core says which pattern its cancer has."""
-        if self.score and self.score.primary == self.score.secondary:
+        if self.score and self.score.primary == self.score.secondary and not self.has_tertiary:
             return Label(self.score.primary)
-        return Label.CANCER if self.isup else Label.BENIGN
+        return Label.CANCER if self.isup else Label.UNKNOWN if self.is_asap else Label.BENIGN
 
     def __str__(self) -> str:
-        return str(self.score) if self.score else f"ISUP {self.isup}" if self.isup else "benign"
+        if not self.isup:
+            return "ASAP" if self.is_asap else "benign"
+        return str(self.score) if self.score else f"ISUP {self.isup}"
+
+
+ASAP = Grade(0, is_asap=True)
 
 
 def parse_isup(text: str) -> int:
     """A Gleason score counts as its grade."""
-    plain = _plain(text)
-    if match := re.fullmatch(r"(?:isup|gg|grade|group)*([0-5])", plain):
-        return int(match[1])
-    if plain in _BENIGN or "+" in plain:
-        return parse_score(text).isup
-    _refuse_a_date(plain)
-    raise ValueError("must be a grade from 1 to 5, or 0 or benign")
+    if (grade := parse_grade_group(text)).is_asap:
+        raise ValueError("must be a grade from 1 to 5, or 0 or benign")
+    return grade.isup
+
+
+def parse_grade_group(text: str) -> Grade:
+    return _grade(_in_group_cell(text))
 
 
 def parse_score(text: str) -> Grade:
-    plain = re.sub(r"^(gleason(score)?|gs):?", "", _plain(text))
-    if plain in _BENIGN:
-        return Grade(0)
-    if plain in ("8", "9"):
-        return Grade(int(plain) - 4)
-    score = _ONLY_SCORE.get(plain)
-    if match := next(filter(None, (re.fullmatch(form, plain) for form in _FORMS)), None):
-        score = GleasonScore(int(match["primary"]), int(match["secondary"]))
-        if int(match["sum"] or score.total) != score.total:
-            raise ValueError("the patterns do not add up to that sum")
-    if score:
-        return Grade(score.isup, score)
-    if plain == "7":
-        raise ValueError("that may be 3+4 or 4+3; write the patterns")
-    _refuse_a_date(plain)
-    raise ValueError("must be like 3+4, with patterns from 3 to 5, or negative")
+    return _grade(_in_score_cell(text))
 
 
 def row_grade(row: Row) -> Grade:
-    """From `gleason_score`, `isup`, or both if they agree."""
-    isup = row.optional("isup", parse_isup)
-    if isup is not None and (
-        not row.has("gleason_score") or (row["gleason_score"], isup) in (("7", 2), ("7", 3))
-    ):
-        return Grade(isup, _SCORE_OF_GRADE.get(isup))
-    if "gleason_score" not in row.cells:
-        raise row.error("isup is missing")
-    grade = row.parsed("gleason_score", parse_score)
-    if isup not in (None, grade.isup):
-        raise row.error(f"gleason_score {row['gleason_score']} is ISUP {grade.isup}, but isup says {isup}")
-    return grade
+    """From all the columns that speak of it, which must agree."""
+    cells = {
+        "gleason_score": row.optional("gleason_score", _in_score_cell),
+        "isup": row.optional("isup", _in_group_cell),
+        "primary_pattern": _in_pattern_cells(row),
+    }
+    others = [cell for cell in cells.values() if cell]
+    is_settled = any(cell.has_grade for cell in others) or (
+        others and not may_be_more_than_benign(row["diagnosis"])
+    )
+    # Beside a grade, the diagnosis may be any text.
+    cells["diagnosis"] = (
+        stated_in(row["diagnosis"]) if is_settled else row.optional("diagnosis", _in_diagnosis_cell)
+    )
+    stated = {column: cell for column, cell in cells.items() if cell}
+    if not stated:
+        column = next((column for column in cells if column in row.cells), "gleason_score")
+        raise row.error(f"{row.heading(column)} is missing; for a core without cancer, write benign")
+    try:
+        return _grade(reduce(or_, stated.values()))
+    except ValueError as error:
+        written = " and ".join(f"{row.heading(column)} is {row[column]!r}" for column in stated)
+        raise row.error(f"{written}, but {error}") from None
 
 
-def _plain(text: str) -> str:
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", "".join(text.lower().split()))
+def check_grade_cells(row: Row) -> None:
+    """`row_grade` stops at the score; this finds a fault in the grade group beside it."""
+    row.optional("isup", _in_group_cell)
 
 
-def _refuse_a_date(plain: str) -> None:
-    if re.fullmatch(_DATE, plain):
+def _in_group_cell(text: str) -> Stated:
+    bare = re.fullmatch(r"[0-5]|iv|v|i{1,3}", plain := _plain(text))
+    stated = _in_cell(f"gg {plain}" if bare else re.sub(r"^([1-5]) ?\(", r"gg \1 (", text))
+    if not stated or (stated.totals and not stated.scores and not stated.groups):
+        raise ValueError("must be a grade from 1 to 5, or 0, benign, HGPIN or ASAP")
+    return stated
+
+
+def _in_score_cell(text: str) -> Stated:
+    if stated := _in_cell(text):
+        return stated
+    raise ValueError("must be like 3+4, with patterns from 3 to 5, or benign, HGPIN or ASAP")
+
+
+def _in_diagnosis_cell(text: str) -> Stated:
+    if stated := _in_cell(text):
+        return stated
+    raise ValueError("that is not understood; write a score such as 3+4, or benign, HGPIN or ASAP")
+
+
+def _in_pattern_cells(row: Row) -> Stated | None:
+    columns = "primary_pattern", "secondary_pattern"
+    if not all(column in row.cells for column in columns) or not any(map(row.has, columns)):
+        return None
+    primary, secondary = (_plain(row[column]) for column in columns)
+    if stated := stated_in(f"{primary}+{secondary}"):
+        return stated
+    raise row.error(f"the patterns are {primary!r} and {secondary!r}, but each must be 3, 4 or 5")
+
+
+def _in_cell(text: str) -> Stated | None:
+    if (plain := _plain(text)) == "0":
+        return Stated(words={"benign"})
+    if re.fullmatch(_DATE, plain) and not re.fullmatch(r"(gg|gs|isup)[-.]\d+", plain):
         raise ValueError(
             "that is a date, as Excel makes of 3-4 or 3/4. Format the column as text, and type it as 3+4"
         )
+    return stated_in(plain if plain.isdigit() else text)
+
+
+def _grade(stated: Stated) -> Grade:
+    if not stated.has_grade:
+        if "cancer" in stated.words:
+            raise ValueError("a cancer needs its Gleason score or grade group")
+        return ASAP if "asap" in stated.words else Grade(0)
+    # HGPIN or ASAP beside a cancer is a second finding. Plain "benign" beside one is a contradiction.
+    if "benign" in stated.words or 0 in stated.groups:
+        raise ValueError("that is both benign and cancer")
+    if len(stated.scores) > 1 or len(stated.groups) > 1:
+        raise ValueError("those are several grades; keep the one that counts")
+    score = next(iter(stated.scores), None)
+    if score and stated.tertiary and stated.tertiary > score.secondary:
+        as_for_biopsies = GleasonScore(score.primary, stated.tertiary)
+        if stated.groups == {as_for_biopsies.isup} != {score.isup}:
+            return Grade(as_for_biopsies.isup, as_for_biopsies, has_tertiary=True)
+    if score and any(int(total.rstrip("ab")) != score.total for total in stated.totals):
+        raise ValueError("the patterns do not add up to that sum")
+    possible = {score.isup} if score else {1, 2, 3, 4, 5}
+    possible = possible.intersection(*(_GRADES_OF_TOTAL.get(total, ()) for total in stated.totals))
+    if stated.groups and possible and not possible & stated.groups:
+        raise ValueError(f"that score is ISUP {' or '.join(map(str, sorted(possible)))}")
+    if len(possible := possible & (stated.groups or possible)) != 1:
+        raise ValueError("that may be 3+4 or 4+3; write the patterns" if possible else "that is no one score")
+    isup = possible.pop()
+    score = score or (GleasonScore(5, 5) if "10" in stated.totals else _SCORE_OF_GRADE.get(isup))
+    return Grade(isup, score, has_tertiary=stated.tertiary is not None)
+
+
+def _plain(text: str) -> str:
+    """A whole number loses what a spreadsheet's format adds to it."""
+    return re.sub(r"^(\d+)([.,]0+)?(e\+?0+)?$", r"\1", "".join(normalize("NFKC", text).lower().split()))

@@ -1,11 +1,11 @@
-"""Tables that set a model's findings beside a pathologist's, one row for each slide."""
+"""A model's findings beside a pathologist's."""
 
 import csv
 import io
 import math
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +14,39 @@ import numpy as np
 from models.base.spreadsheets import as_cell
 from models.grading.decision import GRADES
 from models.grading.findings import Findings, Status
-from training.data.grades import parse_isup, row_grade
 from training.data.labels import TrainingError
-from training.data.tables import Row, millimetres, patient_key, positive_number, probability, read_table
 
-_FOUND = {"slide", "patient", "cancer_probability", "predicted_isup"}
-PREDICTION_LAYOUTS = (_FOUND | {"isup"}, _FOUND | {"gleason_score"})
-_GRADE_COLUMNS = [f"isup_{grade}_probability" for grade in GRADES]
-_RATER_COLUMN = r"rater_?\w+|pathologist_?\d+"
+GRADE_PROBABILITY_COLUMNS = [f"isup_{grade}_probability" for grade in GRADES]
+
+
+class Unit(StrEnum):
+    """What the pathologist's grades are given for."""
+
+    SLIDE = "slide"
+    SPECIMEN = "specimen"
+    CASE = "case"
 
 
 @dataclass(frozen=True)
-class Prediction:
+class ShownSlide:
+    """A slide behind a prediction."""
+
+    name: str
+    folder: Path | None  # of its results
+    heat_map_jpeg: Callable[[], bytes | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Circumstances:
+    is_asap: bool = False
+    source: str = ""
+    scanner: str = ""
+    is_learned: bool = False  # the model was trained or calibrated on it, so it is no test
+    shown: tuple[ShownSlide, ...] = field(default=(), compare=False)  # the most suspicious first
+
+
+@dataclass(frozen=True)
+class Prediction(_Circumstances):
     slide: str
     patient: str
     isup: int
@@ -39,7 +60,7 @@ class Prediction:
 
 
 @dataclass(frozen=True)
-class Declined:
+class Declined(_Circumstances):
     slide: str
     patient: str
     isup: int
@@ -51,16 +72,19 @@ class Predictions:
     judged: Sequence[Prediction]
     declined: Sequence[Declined] = ()
     model_id: str | None = None
+    asap: Sequence[Prediction | Declined] = field(default_factory=list)  # in none of the above
+    unit: Unit = Unit.SLIDE
 
     @classmethod
-    def of(cls, rows: Sequence[Prediction | Declined], model_id: str | None) -> "Predictions":
-        judged = [row for row in rows if isinstance(row, Prediction)]
-        declined = [row for row in rows if isinstance(row, Declined)]
+    def of(
+        cls, rows: Sequence[Prediction | Declined], model_id: str | None, unit: Unit = Unit.SLIDE
+    ) -> "Predictions":
+        judged = [row for row in rows if isinstance(row, Prediction) and not row.is_asap]
+        declined = [row for row in rows if isinstance(row, Declined) and not row.is_asap]
         if not judged:
-            raise TrainingError(
-                "no slide was judged" + "".join(f"; {row.slide}: {row.reason}" for row in declined[:1])
-            )
-        return cls(judged, declined, model_id)
+            example = "".join(f"; {row.slide}: {row.reason}" for row in declined[:1])
+            raise TrainingError(f"no benign {unit} and no cancer was judged{example}")
+        return cls(judged, declined, model_id, [row for row in rows if row.is_asap], unit)
 
 
 def column(rows: Sequence[Prediction], name: str) -> np.typing.NDArray[Any]:
@@ -84,59 +108,29 @@ def prediction_of(
     )
 
 
-def read_predictions(path: Path) -> Predictions:
-    rows = read_table(path, *PREDICTION_LAYOUTS)
-    first_rows: dict[tuple[str, str], Row] = {}
-    for row in rows:
-        key = patient_key(row.required("patient")), row.required("slide")
-        if (first := first_rows.setdefault(key, row)) is not row:
-            raise row.error(f"slide {row['slide']} is in row {first.number} already")
-    if len(models := {row["model"] for row in rows} - {""}) > 1:
-        raise TrainingError(f"{path} mixes the results of several models: {', '.join(sorted(models))}")
-    return Predictions.of([_prediction(row) for row in rows], models.pop().split()[-1] if models else None)
-
-
-def _prediction(row: Row) -> Prediction | Declined:
-    known = row["slide"], patient_key(row["patient"]), row_grade(row).isup
-    if Status.NOT_ASSESSED in (row[name].lower().replace(" ", "_") for name in ("status", "predicted_isup")):
-        return Declined(*known, row["reason"])
-    grades = None
-    if any(map(row.has, _GRADE_COLUMNS)):
-        grades = tuple(row.parsed(name, probability) for name in _GRADE_COLUMNS)
-        if not math.isclose(sum(grades), 1, abs_tol=0.03):
-            raise row.error(f"the five grades' probabilities add up to {sum(grades):.2f}, not to 1")
-    predicted = row.parsed("predicted_isup", parse_isup)
-    true_mm, found_mm = (
-        row.optional(name, millimetres) for name in ("cancer_length_mm", "predicted_length_mm")
-    )
-    raters = (name for name in row.cells if re.fullmatch(_RATER_COLUMN, name) and row.has(name))
-    return Prediction(
-        *known,
-        row.parsed("cancer_probability", probability),
-        predicted,
-        true_mm if known[2] else true_mm or 0,  # people leave a benign core's blank
-        found_mm if predicted else found_mm or 0,
-        grades,
-        {name: row.parsed(name, parse_isup) for name in raters},
-        row.optional("unfamiliarity", positive_number),
-    )
-
-
 def write_predictions(predictions: Predictions, path: Path) -> None:
     path.write_text(predictions_csv(predictions), "utf-8-sig", newline="")
 
 
 def predictions_csv(predictions: Predictions) -> str:
+    rows = *predictions.judged, *predictions.declined, *predictions.asap
+    raters = dict.fromkeys(name for row in predictions.judged for name in row.raters)
     names = ["slide", "patient", "isup", "status", "cancer_probability", "predicted_isup", "cancer_length_mm"]
-    names += ["predicted_length_mm", *_GRADE_COLUMNS, "unfamiliarity", "reason", "model"]
+    names += ["predicted_length_mm", *GRADE_PROBABILITY_COLUMNS, "unfamiliarity", "reason", "model"]
+    names += ["source", "scanner", "truth_for", "learned_from", *raters]
     # With a word before it, a spreadsheet cannot take the identifier for a number.
     model = predictions.model_id and f"id {predictions.model_id}"
     table = csv.DictWriter(text := io.StringIO(), names, extrasaction="ignore")
     table.writeheader()
-    for row in (*predictions.judged, *predictions.declined):
-        cells = {**vars(row), "status": Status.NOT_ASSESSED, "model": model}
+    for row in rows:
+        cells = {**vars(row), "status": Status.NOT_ASSESSED, "model": model, "truth_for": predictions.unit}
+        cells |= {
+            "isup": "ASAP" if row.is_asap else row.isup,
+            "learned_from": "yes" if row.is_learned else "",
+        }
         if isinstance(row, Prediction):
             cells["status"] = Status.CANCER if row.predicted_isup else Status.BENIGN
-            cells |= zip(_GRADE_COLUMNS, row.grade_probabilities or (), strict=False)
+            cells |= zip(GRADE_PROBABILITY_COLUMNS, row.grade_probabilities or (), strict=False)
+            cells |= row.raters
         table.writerow({name: as_cell(value) for name, value in cells.items()})
     return text.getvalue()

@@ -1,23 +1,37 @@
 """Tables that people type, read as text with the row numbers that a spreadsheet shows."""
 
-import csv
-import io
 import math
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
-from zipfile import BadZipFile
 
-import openpyxl
-
-from models.base.spreadsheets import from_cell
+from training.data.lab.headings import Chosen, Header
+from training.data.lab.records import csv_readings, sheets
 from training.data.labels import TrainingError
 
 _Value = TypeVar("_Value")
-_Records = list[list[str]]
-_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null"}
+_LAST_HEADER_ROW = 200
+_MISSING = {
+    "",
+    "-",
+    "--",
+    "\u2013",
+    "\u2014",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "not applicable",
+}
+
+
+class RowError(TrainingError):
+    """One row is at fault. `read_rows` goes on, to name all that are."""
 
 
 @dataclass(frozen=True)
@@ -25,19 +39,28 @@ class Row:
     table: Path
     number: int
     cells: dict[str, str]
+    header: Header = field(default_factory=Header)
+    flaw: str | None = None  # why none of its cells can be trusted
 
     def __getitem__(self, column: str) -> str:
+        if column in self.header.unclear:
+            raise TrainingError(f"{self.table} {self.header.unclear[column]}")
+        if self.flaw:
+            raise self.error(self.flaw)
         return self.cells.get(column, "")
 
     def has(self, column: str) -> bool:
         return self[column].lower() not in _MISSING
 
-    def error(self, cause: str) -> TrainingError:
-        return TrainingError(f"{self.table}, row {self.number}: {cause}")
+    def heading(self, column: str) -> str:
+        return self.header.renamed.get(column, column)
+
+    def error(self, cause: str) -> RowError:
+        return RowError(f"{self.table}, row {self.number}: {cause}")
 
     def required(self, column: str) -> str:
         if not self.has(column):
-            raise self.error(f"{column} is missing")
+            raise self.error(f"{self.heading(column)} is missing")
         return self[column]
 
     def parsed(self, column: str, parse: Callable[[str], _Value]) -> _Value:
@@ -45,7 +68,7 @@ class Row:
         try:
             return parse(self.required(column))
         except ValueError as error:
-            raise self.error(f"{column} is {self[column]!r}, but {error}") from None
+            raise self.error(f"{self.heading(column)} is {self[column]!r}, but {error}") from None
 
     def optional(self, column: str, parse: Callable[[str], _Value]) -> _Value | None:
         return self.parsed(column, parse) if self.has(column) else None
@@ -82,62 +105,76 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def read_table(path: Path, *layouts: set[str]) -> list[Row]:
-    """The rows under the first line that has all the columns of one of the layouts."""
+def read_rows(
+    rows: Iterable[Row], read: Callable[[Row], _Value], *checks: Callable[[Row], object]
+) -> list[_Value]:
+    """Names all faulty rows at once. `read` stops at a row's first fault, and `checks` find its others."""
+    values: list[_Value] = []
+    faults: dict[str, Row] = {}
+    for row in rows:
+        for step in (lambda row: values.append(read(row)), *checks):
+            try:
+                step(row)
+            except RowError as error:
+                faults[str(error)] = row
+    if len(faults) > 1:
+        faulty = len({(row.table, row.number) for row in faults.values()})
+        raise TrainingError("\n".join([f"{faulty} of the rows cannot be used:", *faults]))
+    if faults:
+        raise TrainingError(*faults)
+    return values
+
+
+def read_table(
+    path: Path, *layouts: set[str], columns: Chosen | None = None, may_be_empty: bool = False
+) -> list[Row]:
+    """The rows under the first line that has all the columns of one of the layouts.
+
+    With `columns`, even none, a lab's usual headings count as the columns that they mean.
+    """
     is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
-    found, seen = [], []
-    for records in _sheets(path) if is_workbook else _csv_readings(path):
-        for position, record in enumerate(records):
-            header = ["_".join(re.findall(r"[^\W_]+", cell.lower())) for cell in record]
-            if any(layout <= set(header) for layout in layouts):
-                found.append((header, list(enumerate(records[position + 1 :], position + 2))))
+    chosen = {column for column, heading in (columns or {}).items() if heading}
+    found, near_misses = [], []
+    for records in sheets(path) if is_workbook else csv_readings(path):
+        for position, record in enumerate(records[:_LAST_HEADER_ROW]):
+            header = Header.of(record, columns)
+            lacks = [(layout | chosen) - header.positions.keys() for layout in layouts]
+            if not all(lacks):
+                found.append((header, record, list(enumerate(records[position + 1 :], position + 2))))
                 break
-            seen += [(-len(layout & set(header)), sorted(layout - set(header))) for layout in layouts]
+            near_misses += [
+                (len(lacking - chosen) - len(layout), len(lacking), -sum(map(bool, record)), sorted(lacking))
+                for layout, lacking in zip(layouts, lacks, strict=True)
+            ]
     if not found:
-        lacking = min(
-            seen, default=(0, sorted(layouts[0])), key=lambda near_miss: (near_miss[0], len(near_miss[1]))
-        )[1]
+        lacking = min(near_misses, key=lambda miss: miss[:3])[3] if near_misses else sorted(layouts[0])
+        names = (repr(columns[name]) if columns and name in chosen else name for name in lacking)
+        hint = "" if columns is None else f'. Name another heading with --column {lacking[0]}="HEADING"'
         raise TrainingError(
-            f"{path} has no header with all the needed columns; it lacks {', '.join(lacking)}"
+            f"{path} has no header with all the needed columns; it lacks {', '.join(names)}{hint}"
         )
     if is_workbook and len(found) > 1:
         raise TrainingError(f"{path} has {len(found)} sheets with these columns; keep one")
-    header, numbered = found[0]
-    if twice := [name for name in header if name and header.count(name) > 1]:
-        raise TrainingError(f"{path} has the column {twice[0]} twice")
-    usual = max(len(header), min((len(cells) for _, cells in numbered if any(cells)), default=0))
-    if not (rows := [_row(path, number, header, cells, usual) for number, cells in numbered if any(cells)]):
+    header, headings, numbered = found[0]
+    numbered = [(number, cells) for number, cells in numbered if any(cells) and cells != headings]
+    if not numbered and not may_be_empty:
         raise TrainingError(f"{path} has no rows under its header")
-    return rows
+    usual = max(len(headings), min((len(cells) for _, cells in numbered), default=0))
+    named = max(position for position, heading in enumerate(headings, 1) if heading)
+    return [
+        Row(path, number, _by_column(cells, header), header, _flaw(cells, named, usual))
+        for number, cells in numbered
+    ]
 
 
-def _csv_readings(path: Path) -> Iterator[_Records]:
-    try:
-        text = path.read_text("utf-8-sig")
-        for delimiter in ",;\t|":
-            records = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            yield [[from_cell(cell).strip() for cell in record] for record in records]
-    except (OSError, UnicodeError, csv.Error) as error:
-        raise TrainingError(
-            f"{path} cannot be read; save it as CSV in UTF-8, or as .xlsx ({error})"
-        ) from error
+def _by_column(cells: list[str], header: Header) -> dict[str, str]:
+    return {name: cells[at] if at < len(cells) else "" for name, at in header.positions.items()}
 
 
-def _sheets(path: Path) -> Iterator[_Records]:
-    try:
-        workbook = openpyxl.load_workbook(path, data_only=True)
-    except (OSError, KeyError, BadZipFile) as error:
-        raise TrainingError(f"{path} cannot be read as an Excel workbook ({error})") from error
-    for sheet in workbook.worksheets:
-        yield [["" if cell is None else from_cell(str(cell)).strip() for cell in row] for row in sheet.values]
-
-
-def _row(path: Path, number: int, header: list[str], cells: list[str], usual_length: int) -> Row:
-    row = Row(path, number, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False)))
-    named = max(position for position, name in enumerate(header, 1) if name)
+def _flaw(cells: list[str], named: int, usual_length: int) -> str | None:
     inner_lines = (line for cell in cells for line in cell.splitlines()[1:])
     if any(line.count(mark) >= max(named - 2, 2) for line in inner_lines for mark in ",;\t|"):
-        raise row.error("a quote is not closed, and takes in the rows below")
+        return "a quote is not closed, and takes in the rows below"
     if any(cells[named:]) or len(cells) > usual_length:
-        raise row.error("it has more cells than the header; put quotes around a cell that holds a comma")
-    return row
+        return "it has more cells than the header; put quotes around a cell that holds a comma"
+    return None

@@ -1,6 +1,7 @@
 """What `evaluate` and `calibrate` work on: a table of predictions, or a cohort for a bundle to judge."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from dicom_io.read.formats import open_any_slide
@@ -10,24 +11,28 @@ from models.bundle import Bundle
 from models.grading.findings import not_assessed
 from models.networks.patches import Progress
 from training.data.cohort import COHORT_LAYOUTS, read_cohort
+from training.data.lab.headings import Chosen
 from training.data.labels import TrainingError
-from training.data.predictions import PREDICTION_LAYOUTS, Predictions, prediction_of
+from training.data.predictions import Predictions, prediction_of
 from training.data.sample import Sample
 from training.data.seen import Seen, hashes
 from training.data.tables import read_table
+from training.evaluate.prediction_tables import PREDICTION_LAYOUTS
 
 
-def holds_predictions(table: Path) -> bool:
+def holds_predictions(table: Path, columns: Chosen) -> bool:
     """One of their columns is enough, so that a table that lacks another is told so."""
     if table.is_dir():
         return False
-    header = read_table(table, *PREDICTION_LAYOUTS, *COHORT_LAYOUTS)[0].cells
+    header = read_table(table, *PREDICTION_LAYOUTS, *COHORT_LAYOUTS, columns=columns)[0].cells
     return "cancer_probability" in header or "predicted_isup" in header
 
 
-def unseen_cores(table: Path, slides: Path | None, bundle: Bundle, is_test: bool) -> list[Sample]:
+def unseen_cores(
+    table: Path, slides: Path | None, columns: Chosen, bundle: Bundle, is_test: bool
+) -> list[Sample]:
     """With a split, its test rows. A calibration spares those, if the others are new to the model."""
-    cores = [sample for sample in read_cohort([table], slides) if sample.is_core]
+    cores = [sample for sample in read_cohort([table], slides, columns, with_asap=True) if sample.is_core]
     seen = Seen.load(bundle.folder)
     training = [sample for sample in cores if not sample.is_test]
     are_new = not set(seen.patients) & set(hashes(sample.patient for sample in training))
@@ -52,6 +57,7 @@ def judge_cohort(cores: Sequence[Sample], model: Model, progress: Progress) -> P
         except NotAssessableError as error:
             findings = not_assessed(error.reason)
         assert core.grade
-        rows.append(prediction_of(core.name, core.patient, core.grade.isup, core.cancer_length_mm, findings))
+        row = prediction_of(core.name, core.patient, core.grade.isup, core.cancer_length_mm, findings)
+        rows.append(replace(row, is_asap=core.grade.is_asap, source=core.source))
         progress(len(rows) / len(cores))
     return Predictions.of(rows, model.manifest.identity.id)

@@ -10,13 +10,16 @@ from plugin.cluster.pool import Pool
 from plugin.cluster.worker_check import Demands
 from plugin.config.settings import Settings
 from training.data.cohort import read_cohort
+from training.data.lab.headings import Chosen
 from training.data.sample import Sample
 
 
-def training_samples(data: Sequence[Path], slides: Path | None, settings: Settings) -> list[Sample]:
+def training_samples(
+    data: Sequence[Path], slides: Path | None, columns: Chosen, settings: Settings
+) -> list[Sample]:
     if settings.scheduler:  # its workers have other working folders
         data, slides = [path.absolute() for path in data], slides and slides.absolute()
-    return [sample for sample in read_cohort(data, slides) if not sample.is_test]
+    return [sample for sample in read_cohort(data, slides, columns) if not sample.is_test]
 
 
 def training_workers(

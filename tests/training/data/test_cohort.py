@@ -98,7 +98,7 @@ def test_only_a_pure_core_teaches_a_pattern(read):
         (SLIDES + "a,1,", "gleason_score is missing"),
         (SLIDES + "a,,3+3", "patient is missing"),
         ("slide,gleason_score\na,3+3", "it lacks patient"),
-        ("slide,patient,gleason_score,isup\na,1,4+3,2", "is ISUP 3, but isup says 2"),
+        ("slide,patient,gleason_score,isup\na,1,4+3,2", "isup is '2', but that score is ISUP 3"),
         ("slide,patient,isup,split\na,P1,1,train\nb,p1 ,0,Test", "row 3: a leak: patient p1 .* row 2"),
         ("slide,patient,isup,split\na,007,1,train\nb,7,0,test", "a leak"),
     ],
@@ -144,3 +144,10 @@ def test_two_men_with_a_rare_pattern_are_in_different_folds(seed):
     cohort = [Sample("", (), "site", str(man), Label(label), Grade(0)) for man, label in labels]
     folds = assign_folds(cohort, 3, seed)
     assert folds[0] != folds[2]
+
+
+def test_a_labs_table_trains_without_its_atypical_slides(read):
+    (sample,) = read("Slide ID,MRN,Grade Group,Tumour length (mm)\na,1,3+3=6 (GG1),<1\nb,2,ASAP,0.4")
+    assert (sample.name, sample.label, sample.cancer_length_mm) == ("a", Label.PATTERN_3, 0.5)
+    with pytest.raises(TrainingError, match=r"(?s)row 2: Grade Group is '9'.*row 2: there is no.*row 3: MRN"):
+        read("Slide ID,MRN,Grade Group\nc,1,9\nb,,2")

@@ -9,8 +9,9 @@ from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from tests.support import gleason_node
 from training.data.labels import TrainingError
-from training.data.predictions import Declined, Prediction, Predictions, read_predictions, write_predictions
+from training.data.predictions import Declined, Prediction, Predictions, write_predictions
 from training.evaluate.evaluation import evaluate
+from training.evaluate.prediction_tables import read_predictions
 
 HEADER = "slide,patient,isup,cancer_probability,predicted_isup\n"
 
@@ -75,7 +76,7 @@ def test_each_figure_agrees_with_an_outside_computation(table, report):
         assert found["value"] < found["high"]
 
 
-def test_the_panel_ranks_the_model_between_good_and_poor_raters(table, report):
+def test_the_panel_gives_each_raters_mean_kappa_with_the_others(table, report):
     raters = [name for name in table if name.startswith("rater")]
     panel = report[0]["panel"]
     assert panel["model"]["value"] == pytest.approx(
@@ -83,9 +84,20 @@ def test_the_panel_ranks_the_model_between_good_and_poor_raters(table, report):
     )
     pairs = [kappa(table[first], table[second]) for first, second in itertools.combinations(raters, 2)]
     assert panel["raters"]["rater_0"]["value"] == pytest.approx(np.mean(pairs[:2]))
-    better = [name for name, rater in panel["raters"].items() if rater["value"] > panel["model"]["value"]]
-    assert panel["raters"]["rater_2"]["value"] < panel["model"]["value"]
-    assert panel["rank"] == 1 + len(better) == 1
+    with_model = np.mean([kappa(table[name], table["predicted_isup"]) for name in raters])
+    # A good rater has only one good partner and the poor one; the model has both good ones.
+    assert max(np.mean([pairs[0], pairs[1]]), np.mean([pairs[0], pairs[2]])) < with_model
+    assert panel["rank"] == 1
+    assert panel["raters"]["rater_2"]["value"] == pytest.approx(np.mean(pairs[1:]))
+
+
+def test_a_model_that_agrees_with_nobody_ranks_last():
+    grades = [0, 1, 2, 3, 4, 5] * 3
+    rows = [
+        Prediction(str(n), str(n), isup, 0.5, 5 - isup, raters={"rater_1": isup, "rater_2": isup})
+        for n, isup in enumerate(grades)
+    ]
+    assert evaluate(Predictions(rows)).panel.rank == 3
 
 
 def test_the_page_holds_its_four_plots_and_fetches_nothing(report):

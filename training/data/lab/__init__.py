@@ -1,0 +1,1 @@
+"""The words of a lab's tables: their cells, headings and diagnoses."""

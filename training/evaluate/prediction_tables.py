@@ -1,0 +1,85 @@
+"""Predictions as a table, one row for each slide, specimen or case."""
+
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from models.grading.findings import Status
+from training.data.grades import GRADE_COLUMNS, check_grade_cells, parse_grade_group, parse_isup, row_grade
+from training.data.lab.headings import Chosen
+from training.data.labels import TrainingError
+from training.data.lengths import row_length
+from training.data.predictions import GRADE_PROBABILITY_COLUMNS, Declined, Prediction, Predictions, Unit
+from training.data.tables import (
+    Row,
+    millimetres,
+    patient_key,
+    positive_number,
+    probability,
+    read_rows,
+    read_table,
+)
+
+PREDICTION_LAYOUTS = [
+    {"slide", "patient", "cancer_probability", "predicted_isup"} | columns for columns in GRADE_COLUMNS
+]
+_RATER_COLUMN = r"rater_?\w+|pathologist_?\d+"
+
+
+def read_predictions(path: Path, columns: Chosen | None = None) -> Predictions:
+    rows = read_table(path, *PREDICTION_LAYOUTS, columns=columns or {})
+    first_rows: dict[tuple[str, str], Row] = {}
+
+    def check_is_new(row: Row) -> None:
+        key = patient_key(row.required("patient")), row.required("slide")
+        if (first := first_rows.setdefault(key, row)) is not row:
+            raise row.error(f"slide {row['slide']} is in row {first.number} already")
+
+    def check_probability(row: Row) -> None:
+        row.optional("cancer_probability", probability)
+
+    read = read_rows(rows, _prediction, check_is_new, check_grade_cells, row_length, check_probability)
+    if len(models := {row["model"] for row in rows} - {""}) > 1:
+        raise TrainingError(f"{path} mixes the results of several models: {', '.join(sorted(models))}")
+    unit = next((unit for unit in Unit if all(row["truth_for"] == unit for row in rows)), Unit.SLIDE)
+    return Predictions.of(read, models.pop().split()[-1] if models else None, unit)
+
+
+def raters_of(row: Row) -> dict[str, int]:
+    """A rater who wrote ASAP gave no grade."""
+    grades = {name: row.parsed(name, parse_grade_group) for name in _rater_columns(row)}
+    return {name: grade.isup for name, grade in grades.items() if not grade.is_asap}
+
+
+def _rater_columns(row: Row) -> Iterator[str]:
+    return (name for name in row.cells if re.fullmatch(_RATER_COLUMN, name) and row.has(name))
+
+
+def _prediction(row: Row) -> Prediction | Declined:
+    grade = row_grade(row)
+    known = row["slide"], patient_key(row["patient"]), grade.isup
+    source, scanner = row["source"].lower(), row["scanner"]
+    if Status.NOT_ASSESSED in (row[name].lower().replace(" ", "_") for name in ("status", "predicted_isup")):
+        return Declined(*known, row["reason"], is_asap=grade.is_asap, source=source, scanner=scanner)
+    grades = None
+    if any(map(row.has, GRADE_PROBABILITY_COLUMNS)):
+        grades = tuple(row.parsed(name, probability) for name in GRADE_PROBABILITY_COLUMNS)
+        if not math.isclose(sum(grades), 1, abs_tol=0.03):
+            raise row.error(f"the five grades' probabilities add up to {sum(grades):.2f}, not to 1")
+    predicted = row.parsed("predicted_isup", parse_isup)
+    true_mm, found_mm = row_length(row), row.optional("predicted_length_mm", millimetres)
+    return Prediction(
+        *known,
+        row.parsed("cancer_probability", probability),
+        predicted,
+        true_mm if grade.isup else true_mm or 0,  # people leave a benign core's blank
+        found_mm if predicted else found_mm or 0,
+        grades,
+        raters_of(row),
+        row.optional("unfamiliarity", positive_number),
+        is_asap=grade.is_asap,
+        source=source,
+        scanner=scanner,
+        is_learned=row["learned_from"].lower() == "yes",
+    )
