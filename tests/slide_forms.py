@@ -2,6 +2,7 @@
 
 import copy
 import io
+import json
 import struct
 
 import cv2
@@ -10,10 +11,15 @@ import numpy as np
 from PIL import Image, ImageCms
 from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import encapsulate, encapsulate_extended, generate_frames
+from pydicom.pixels.encoders import RLELosslessEncoder
 
 from conformance.phantom import as_pyramid
 from dicom_io.convert.slide_writer import write_slide
+from dicom_io.read.syntaxes import JPEG_XL_SYNTAXES
+from models.bundle import STARTER_BUNDLE, Bundle
 from models.slide.levels import ArrayLevel, Spacing, tiles
+from plugin.config.settings import Settings
+from plugin.pipeline.batch import analyse_files
 from tests.support import identity_with
 
 FORMS = {}
@@ -60,9 +66,47 @@ def recoded(pixels, folder, syntax, encode, photometric):
         edit(
             path,
             PhotometricInterpretation=photometric,
-            PixelData=encapsulate([bytes(encode(one)) for one in cut_into(pixels)]),
+            PixelData=encapsulate([bytes(encode(tile)) for tile in cut_into(pixels)]),
         )
     ]
+
+
+def _jpeg(tile):
+    return imagecodecs.jpeg8_encode(tile, 92, subsampling="422")
+
+
+def _rle(tile):
+    dataset = Dataset()
+    dataset.set_pixel_data(tile, "RGB", 8)
+    return RLELosslessEncoder.encode(dataset)
+
+
+# For the syntaxes that the product reads but does not write.
+_ENCODERS = {
+    uid.HTJ2KLosslessRPCL: (
+        lambda tile: imagecodecs.htj2k_encode(tile, rgb=True, reversible=True),
+        "YBR_RCT",
+    ),
+    JPEG_XL_SYNTAXES[0]: (lambda tile: imagecodecs.jpegxl_encode(tile, lossless=True, effort=1), "RGB"),
+    JPEG_XL_SYNTAXES[1]: (lambda tile: imagecodecs.jpegxl_encode_jpeg(_jpeg(tile)), "YBR_FULL_422"),
+    JPEG_XL_SYNTAXES[2]: (lambda tile: imagecodecs.jpegxl_encode(tile, distance=0.5, effort=3), "XYB"),
+    uid.JPEGLossless: (
+        lambda tile: imagecodecs.jpeg8_encode(tile, lossless=True, predictor=6, outcolorspace="RGB"),
+        "RGB",
+    ),
+    uid.JPEGExtended12Bit: (_jpeg, "YBR_FULL_422"),
+    uid.RLELossless: (_rle, "RGB"),
+}
+
+
+def in_syntax(pixels, folder, syntax, **attributes):
+    if syntax not in _ENCODERS:
+        return plain(pixels, folder, syntax, [1], **attributes)
+    (path,) = recoded(pixels, folder, uid.JPEGBaseline8Bit, *_ENCODERS[syntax])
+    dataset = dcmread(edit(path, **attributes))
+    dataset.file_meta.TransferSyntaxUID = syntax
+    dataset.save_as(path)
+    return [path]
 
 
 def as_ybr(pixels):
@@ -120,7 +164,7 @@ def unequal_spacing(pixels, folder):
 def levels_with_different_tiles_padded_as_by_philips(pixels, folder):
     fine, coarse = plain(pixels, folder, ImagedVolumeWidth=15.0, ImagedVolumeHeight=15.0)
     small = as_pyramid(pixels)[1].pixels
-    frames = [imagecodecs.jpeg8_encode(one, 92) for one in cut_into(small, 128)]
+    frames = [imagecodecs.jpeg8_encode(tile, 92) for tile in cut_into(small, 128)]
     height, width = (-(-size // 128) * 128 for size in small.shape[:2])
     sizes = {"TotalPixelMatrixRows": height, "TotalPixelMatrixColumns": width, "Rows": 128, "Columns": 128}
     return [fine, edit(coarse, **sizes, NumberOfFrames=len(frames), PixelData=encapsulate(frames))]
@@ -175,7 +219,9 @@ def placed(path, pixels, organisation):
     return edit(
         path,
         DimensionOrganizationType=organisation,
-        PerFrameFunctionalGroupsSequence=[item(PlanePositionSlideSequence=[one]) for one in positions],
+        PerFrameFunctionalGroupsSequence=[
+            item(PlanePositionSlideSequence=[position]) for position in positions
+        ],
         NumberOfFrames=len(kept),
         PixelData=encapsulate([frames[n] for n in kept]),
     )
@@ -210,7 +256,7 @@ def three_focal_planes_and_two_optical_paths(pixels, folder):
     (path,) = plain(pixels, folder, downsamples=[1])
     dataset = dcmread(path)
     sharp = frames_of(dataset)
-    blurred = [imagecodecs.jpeg8_encode(one, 70) for one in cut_into(cv2.GaussianBlur(pixels, (0, 0), 4))]
+    blurred = [imagecodecs.jpeg8_encode(tile, 70) for tile in cut_into(cv2.GaussianBlur(pixels, (0, 0), 4))]
     dataset.OpticalPathSequence.append(copy.deepcopy(dataset.OpticalPathSequence[0]))
     dataset.OpticalPathSequence[1].OpticalPathIdentifier = "2"
     dataset.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SpacingBetweenSlices = 0.001
@@ -246,3 +292,13 @@ def a_level_sent_twice(pixels, folder):
     fine, coarse = plain(pixels, folder)
     (folder / "again.dcm").write_bytes(fine.read_bytes())
     return [fine, coarse, edit(folder / "again.dcm", SOPInstanceUID=uid.generate_uid())]
+
+
+def analyse_in_process(inputs, out, um_per_px=None):
+    """As `analyze` does, with the model that this process has loaded."""
+    bundle, paths = Bundle.open(STARTER_BUNDLE), inputs if isinstance(inputs, list) else [inputs]
+    return analyse_files(paths, out, bundle, Settings(), lambda *_: None, lambda *_: None, um_per_px)
+
+
+def case_statuses(out):
+    return [json.loads(path.read_text("utf-8"))["status"] for path in out.glob("*.case-summary.json")]

@@ -11,10 +11,15 @@ import highdicom as hd
 from PIL import Image
 from pydicom import dcmread
 
+from dicom_io.read.dicom_levels import open_level
 from dicom_io.read.instance import Instance
-from dicom_io.read.pyramid import choose_pyramid, finer_levels
+from dicom_io.read.pyramid import finer_levels, sort_series
+from dicom_io.read.scans import open_series
+from dicom_io.write.kinds import Kind
 from dicom_io.write.overview import load_overview
 from models.slide.levels import Box
+from models.slide.reading import read_scaled
+from models.slide.resampling import BOX
 
 TILE_PX = 512
 _MOST_SHRINKING = 16
@@ -24,22 +29,23 @@ class DeepZoom:
     """At depth 0 a pixel is `um_per_px` wide, and at each depth twice that of the one before."""
 
     def __init__(self, instances: Sequence[Instance], overview: Path | None) -> None:
-        from dicom_io.read.dicom_levels import open_levels  # large, and needed only once a slide is viewed
-
-        pyramid, closer = choose_pyramid(instances), ExitStack()
+        """`overview` lies in the folder of the slide's result."""
+        closer = ExitStack()
         weakref.finalize(self, closer.close)  # not before the last tile that is under way
-        files = (*finer_levels(instances, pyramid.graded), pyramid.graded, *pyramid.coarser)
+        scans = closer.enter_context(open_series(sort_series(instances))).scans
+        reported = _reported_uids(overview.with_name(Kind.REPORT.file_name)) if overview else set()
+        scan = max(scans, key=lambda scan: {part.sop_uid for part in scan.pyramid.graded.parts} <= reported)
+        graded = scan.pyramid.graded
+        finer = () if graded.is_mosaic else finer_levels(instances, graded)
         self._levels = sorted(
-            closer.enter_context(open_levels(files)), key=lambda one: one.spacing.coarser_um
+            (*(open_level([files], closer) for files in finer), *scan.levels),
+            key=lambda level: level.spacing.coarser_um,
         )
         self._overview = load_overview(overview) if overview and overview.exists() else None
         self.um_per_px = self._levels[0].spacing.coarser_um
-        self.size_px = [round(um / self.um_per_px) for um in pyramid.graded.extent_um]
+        self.size_px = [round(um / self.um_per_px) for um in graded.extent_um]
 
     def tile(self, depth: int, column: int, row: int) -> bytes | None:
-        from models.slide.reading import read_scaled
-        from models.slide.resampling import BOX
-
         if depth > max(self.size_px).bit_length():
             return None
         width, height = (math.ceil(size / 2**depth) for size in self.size_px)
@@ -49,11 +55,17 @@ class DeepZoom:
         )
         if not box.width or not box.height:
             return None
-        level = [one for one in self._levels if one.spacing.coarser_um <= 1.05 * um_per_px][-1]
+        level = [level for level in self._levels if level.spacing.coarser_um <= 1.05 * um_per_px][-1]
         overview = self._overview
         if overview and um_per_px > _MOST_SHRINKING * level.spacing.coarser_um:
-            level = max(level, overview, key=lambda one: one.spacing.coarser_um)
+            level = max(level, overview, key=lambda level: level.spacing.coarser_um)
         return _encoded(Image.fromarray(read_scaled(level, box, um_per_px, BOX)), "JPEG", quality=85)
+
+
+def _reported_uids(report: Path) -> set[str]:
+    """Of several scans, the heat maps are of the one that the report refers to."""
+    elements = dcmread(report).iterall() if report.exists() else ()
+    return {element.value for element in elements if element.keyword == "ReferencedSOPInstanceUID"}
 
 
 def heat_map_png(segmentation: Path) -> bytes:

@@ -47,8 +47,10 @@ def write_slide(
 ) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"level-{number}.dcm" for number in range(len(slide))]
-    for number, (level, path) in enumerate(zip(slide, paths, strict=True)):
-        _write_level(level, level_header(level, identity, number, transfer_syntax), path)
+    headers = [level_header(level, identity, number, transfer_syntax) for number, level in enumerate(slide)]
+    for level, header, path in zip(slide, headers, paths, strict=True):
+        header.AcquisitionDateTime = headers[0].AcquisitionDateTime  # it marks the levels of one scan
+        _write_level(level, header, path)
     return paths
 
 

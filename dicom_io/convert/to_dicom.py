@@ -1,6 +1,7 @@
 """A scanner's file as DICOM. The UIDs follow from file and identity, so a second copy is no new slide."""
 
 import json
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +10,11 @@ from pydicom import Dataset
 from pydicom.uid import UID, generate_uid
 
 from dicom_io.convert.slide_writer import level_header, write_slide
+from dicom_io.read.formats import open_file, slide_name
 from dicom_io.read.instance import Instance
-from dicom_io.read.scanner_file import open_scanner_file
 from models.base.errors import GleasonError
 from models.base.files import fingerprint, new_folder
-from models.slide.levels import grading_level
+from models.slide.levels import grading_spacing
 
 
 @dataclass(frozen=True)
@@ -39,26 +40,22 @@ class Identity:
 
 
 def convert(path: Path, identity: Identity, folder: Path) -> None:
-    with open_scanner_file(path, identity.um_per_px) as slide, new_folder(folder) as draft:
+    with open_file(path, identity.um_per_px) as slide, new_folder(folder) as draft:
         write_slide(slide, _dataset(path, identity), draft)
 
 
-def as_instance(path: Path) -> Instance:
+def as_instance(path: Path, um_per_px: float | None = None) -> Instance:
     """The header that `convert` would give the level to grade, for results to refer to."""
-    with open_scanner_file(path) as slide:
-        level = grading_level(slide)
-        return Instance(
-            path,
-            level_header(level, _dataset(path, Identity()), slide.index(level)),
-            False,
-            is_scanner_file=True,
-        )
+    with open_file(path, um_per_px) as slide:
+        spacings = [level.spacing for level in slide]
+        number = spacings.index(grading_spacing(spacings, math.inf))
+        header = level_header(slide[number], _dataset(path, Identity(um_per_px=um_per_px)), number)
+    return Instance(path, header, is_cut_short=False, is_scanner_file=True, um_per_px=um_per_px)
 
 
 def _dataset(path: Path, identity: Identity) -> Dataset:
-    container = (
-        identity.container or "".join(one for one in path.stem if one.isprintable() and one != "\\")[:64]
-    )
+    name = "".join(letter for letter in slide_name(path) if letter.isprintable() and letter != "\\")
+    container = identity.container or name[:64]
     slide = [fingerprint([path]), container, *vars(identity).values()]
     # Slides with one accession number and patient make one study.
     study = [identity.accession, identity.patient_id, identity.patient_name] if identity.accession else slide

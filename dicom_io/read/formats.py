@@ -1,21 +1,40 @@
-"""Opens one slide, whatever its format: DICOM, a scanner's file, or a plain picture."""
+"""Opens one slide, whatever its format. Another format is a module in files/, and its line in _FORMATS."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
 from pydicom.misc import is_dicom
 
-from dicom_io.read.dicom_levels import open_pyramid
-from dicom_io.read.inputs import gather
-from dicom_io.read.pyramid import choose_pyramid
-from dicom_io.read.scanner_file import is_scanner_file, open_scanner_file
+from dicom_io.read import scanner_file
+from dicom_io.read.files import ome_tiff, picture, tiff, ventana
+from dicom_io.read.instance import Instance
+from dicom_io.read.pyramid import sort_series
+from dicom_io.read.scans import OpenedSeries, Scan, open_series
+from dicom_io.read.sorting.dicom_files import DicomFiles
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
-from models.slide.levels import ArrayLevel, Slide, Spacing
+from models.slide.levels import COARSEST_GRADED_UM, Slide, Spacing
+
+
+@dataclass(frozen=True)
+class Format:
+    """One in which a slide is a file. `open` takes µm per pixel or None, and gives the finest level first."""
+
+    recognises: Callable[[Path], bool]
+    open: Callable[[Path, float | None], AbstractContextManager[Slide]]
+    companions: Callable[[Path], list[Path]] = lambda path: []  # the files and folders that belong to it
+
+
+# The first that recognises a file reads it.
+_FORMATS = (
+    Format(ome_tiff.is_ome_tiff, ome_tiff.open_ome_tiff, ome_tiff.other_files),
+    Format(ventana.is_dp_200, ventana.open_dp_200),
+    Format(tiff.is_other_tiff, tiff.open_tiff),
+    Format(scanner_file.is_scanner_file, scanner_file.open_scanner_file, scanner_file.companions_of),
+    Format(picture.is_picture, picture.open_picture),
+)
 
 
 @dataclass(frozen=True)
@@ -29,34 +48,67 @@ class OpenedSlide:
         return level.width_px * level.spacing.x_um, level.height_px * level.spacing.y_um
 
 
+def format_of(path: Path) -> Format | None:
+    try:
+        return next((known for known in _FORMATS if known.recognises(path)), None)
+    except OSError as error:
+        raise NotAssessableError(ReasonCode.UNREADABLE, str(error.strerror)) from error
+
+
+def slide_name(path: Path) -> str:
+    """The file's name without its suffix."""
+    return path.stem[: -len(".ome")] if path.stem.lower().endswith(".ome") else path.stem
+
+
+def open_file(path: Path, um_per_px: float | None = None) -> AbstractContextManager[Slide]:
+    """`um_per_px` overrules the file's scale."""
+    if not (known := format_of(path)):
+        raise NotAssessableError(ReasonCode.UNREADABLE, f"{path.name} is neither a slide nor a picture")
+    return known.open(path, um_per_px)
+
+
+@contextmanager
+def open_scans(
+    instances: Sequence[Instance], coarsest_um: float = COARSEST_GRADED_UM
+) -> Iterator[OpenedSeries]:
+    """Of a DICOM series, or of a file with its made-up header."""
+    series, first = sort_series(instances, coarsest_um), instances[0]
+    if first.is_scanner_file:
+        with open_file(first.path, first.um_per_px) as levels:
+            fine = [level for level in levels if level.spacing.coarser_um <= COARSEST_GRADED_UM]
+            yield OpenedSeries([Scan(series.pyramids[0], levels, fine)], series.warnings)
+    else:
+        with open_series(series) as opened:
+            yield opened
+
+
+@contextmanager
+def open_slide(
+    instances: Sequence[Instance], coarsest_um: float = COARSEST_GRADED_UM
+) -> Iterator[OpenedSlide]:
+    """Its latest scan."""
+    with open_scans(instances, coarsest_um) as opened:
+        levels = opened.scans[0].levels
+        stated = (
+            instance.spacing for instance in instances if instance.flavour == "VOLUME" and instance.spacing
+        )
+        yield OpenedSlide(levels, min(levels[0].spacing, *stated, key=lambda spacing: spacing.coarser_um))
+
+
 @contextmanager
 def open_any_slide(paths: Sequence[Path], um_per_px: float | None = None) -> Iterator[OpenedSlide]:
     """`um_per_px` overrules the scale of anything but DICOM."""
-    first = paths[0]
-    if first.is_dir() or is_dicom(first):
-        inputs = gather(paths)
-        for path, error in inputs.damaged.items():
-            raise NotAssessableError(error.code, f"{error.detail} ({path.name})")
-        if len(inputs.slides) != 1:
-            raise NotAssessableError(
-                ReasonCode.SEVERAL_SCANS, f"it holds {len(inputs.slides)} DICOM slides instead of one"
-            )
-        (instances,) = inputs.slides.values()
-        with open_pyramid(choose_pyramid(instances)) as levels:
-            spacings = (one.spacing for one in instances if one.flavour == "VOLUME" and one.spacing)
-            yield OpenedSlide(levels, min(spacings, key=lambda spacing: spacing.coarser_um))
-    elif is_scanner_file(first):
-        with open_scanner_file(first, um_per_px) as levels:
+    if not paths[0].is_dir() and not is_dicom(paths[0]):
+        with open_file(paths[0], um_per_px) as levels:
             yield OpenedSlide(levels, levels[0].spacing)
-    else:
-        try:
-            with Image.open(first) as picture:
-                pixels = np.asarray(picture.convert("RGB"))
-        except (OSError, Image.DecompressionBombError) as error:
-            raise NotAssessableError(
-                ReasonCode.UNREADABLE, f"neither a slide nor a picture ({error})"
-            ) from error
-        if um_per_px is None:
-            raise NotAssessableError(ReasonCode.UNKNOWN_SCALE, "a plain picture needs its um_per_px")
-        spacing = Spacing(um_per_px, um_per_px)
-        yield OpenedSlide([ArrayLevel(pixels, spacing)], spacing)
+        return
+    found = DicomFiles.among(paths)
+    for path, error in found.damaged.items():
+        raise NotAssessableError(error.code, f"{error.detail} ({path.name})")
+    if len(found.slides) != 1:
+        raise NotAssessableError(
+            ReasonCode.SEVERAL_SCANS, f"it holds {len(found.slides)} DICOM slides instead of one"
+        )
+    (instances,) = found.slides.values()
+    with open_slide(instances) as slide:
+        yield slide

@@ -1,73 +1,107 @@
-"""Sorts the files and folders that a user names into slides."""
+"""Sorts the files and folders that a user names into slides, what may be slides, and what is none."""
 
-import filecmp
-import os
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError, SlideKey
-from dicom_io.read.scanner_file import is_scanner_file
+from dicom_io.read.files.picture import is_picture
+from dicom_io.read.formats import format_of, slide_name
+from dicom_io.read.instance import Instance
+from dicom_io.read.sorting.archives import Allowance, is_zip, unpack
+from dicom_io.read.sorting.clutter import is_clutter, is_our_result, side_pictures
+from dicom_io.read.sorting.dicom_files import DicomFiles
 from models.base.errors import NotAssessableError
+from models.base.files import safe_name
 from models.base.reasons import ReasonCode
-
-_SCANNER_SUFFIXES = (".svs", ".ndpi", ".mrxs", ".scn", ".bif")
 
 
 @dataclass
-class Inputs:
-    slides: dict[SlideKey, list[Instance]] = field(default_factory=lambda: defaultdict(list))
-    scanner_files: list[Path] = field(default_factory=list)
-    damaged: dict[Path, NotAssessableError] = field(default_factory=dict)  # may be slides, with the cause
-    refused: dict[Path, str] = field(default_factory=dict)  # are no slides, with the cause
+class Inputs(DicomFiles):
+    scanner_files: list[Path] = field(default_factory=list)  # and plain pictures
+    scratch: Path | None = None  # where archives are unpacked
+    _archives: dict[Path, Path] = field(default_factory=dict)  # by the folder that each was unpacked into
+    _allowances: list[Allowance] = field(default_factory=list)  # one for each archive that is open
+    _companions: dict[Path, list[Path]] = field(default_factory=dict)
 
-    def add(self, path: Path) -> None:
+    def by_folder_name(self) -> dict[str, list[Instance]]:
+        """The slides, by names that are readable, safe, and the same in every run."""
+        named = {}
+        for key, instances in self.slides.items():
+            containers = (instance.text("ContainerIdentifier") for instance in instances)
+            named[safe_name(next(filter(None, containers), ""), " ".join(key), "slide")] = instances
+        return named
+
+    def as_named(self, path: Path) -> Path:
+        """As the user knows it: a file from an archive as slides.zip/file."""
+        for folder, archive in self._archives.items():
+            if path.is_relative_to(folder):
+                return self.as_named(archive) / path.relative_to(folder)
+        return path
+
+    def within_archive(self, path: Path) -> str:
+        """The file's name, after that of its archive if it has one."""
+        archive = next(
+            (archive for folder, archive in self._archives.items() if path.is_relative_to(folder)), None
+        )
+        return f"{path.name} in {self.within_archive(archive)}" if archive else path.name
+
+    @property
+    def archives(self) -> list[Path]:
+        return list(self._archives.values())
+
+    def add_other(self, path: Path) -> None:
         try:
-            instance = Instance.read(path)
-        except DamagedFileError as error:
-            self.damaged[path] = error
-        except NotASlideError as error:
-            if not error.is_dicom and is_scanner_file(path):
+            if is_our_result(path):
+                self.refused[path] = "a result, not a slide"
+            elif known := format_of(path):
+                self._companions[path] = known.companions(path)
                 self.scanner_files.append(path)
-            elif path.suffix.lower() in _SCANNER_SUFFIXES:
-                self.damaged[path] = DamagedFileError(
-                    ReasonCode.UNREADABLE, "OpenSlide does not know this file"
-                )
+            elif is_zip(path):
+                self._add_archive(path)
+            elif is_clutter(path):
+                super().add_other(path)
             else:
-                self.refused[path] = str(error)
-        else:
-            known = self.slides[instance.key]
-            twins = (other.path for other in known if other.sop_uid == instance.sop_uid)
-            if not any(filecmp.cmp(twin, path, shallow=False) for twin in twins):
-                known.append(instance)
+                raise NotAssessableError(
+                    ReasonCode.UNSUPPORTED, "a damaged file, or a format that is not read"
+                )
+        except NotAssessableError as error:
+            self.damaged[path] = error
 
+    def settle(self) -> None:
+        super().settle()
+        pictures = [path for path in self.scanner_files if is_picture(path)]
+        for path, companions in self._companions.items():
+            if path in self.scanner_files and path not in pictures:
+                for companion in (*companions, *side_pictures(path, (slide_name(path), path.name), pictures)):
+                    self._drop(companion, path)
 
-def gather(paths: Sequence[Path], leave_out: Path | None = None) -> Inputs:
-    inputs = Inputs()
-    seen = {leave_out.resolve()} if leave_out and not any(map(leave_out.samefile, paths)) else set()
-    for path in paths:
-        for file in _files(path, seen, inputs):
-            inputs.add(file)
-    return inputs
+    def _drop(self, companion: Path, slide: Path) -> None:
+        for path in (*self.scanner_files, *self.damaged, *self.refused):
+            if path != slide and path.is_relative_to(companion):
+                self.damaged.pop(path, None)
+                self.refused.pop(path, None)
+                self.scanner_files = [other for other in self.scanner_files if other != path]
 
-
-def _files(path: Path, seen: set[Path], inputs: Inputs) -> Iterator[Path]:
-    """Links are followed, and a folder that cannot be listed is not passed over in silence."""
-    if (real := Path(os.path.realpath(path))) in seen:
-        return
-    seen.add(real)
-    if path.is_dir():
+    def _add_archive(self, path: Path) -> None:
+        if not self.scratch:
+            raise NotAssessableError(ReasonCode.UNSUPPORTED, "a ZIP archive; unpack it first")
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        folder.chmod(0o755)
+        self._archives[folder] = path
+        self._allowances.append(self._allowances[0] if self._allowances else Allowance.of(path))
         try:
-            children = sorted(path.iterdir())
-        except OSError as error:
-            inputs.damaged[path] = DamagedFileError(ReasonCode.UNREADABLE, str(error.strerror))
-            return
-        # macOS leaves a "._" file beside each one that it copies to a foreign disk.
-        for child in children:
-            if not child.name.startswith("._"):
-                yield from _files(child, seen, inputs)
-    elif path.is_file() or not path.exists():
-        yield path
-    else:
-        inputs.refused[path] = "not a regular file"
+            self.damaged |= unpack(path, folder, self._allowances[0], len(self._allowances))
+            self.add([folder])
+        finally:
+            self._allowances.pop()
+
+
+def gather(paths: Sequence[Path], leave_out: Path | None = None, scratch: Path | None = None) -> Inputs:
+    """Archives are read only with a `scratch` folder, which must last as long as their slides are used."""
+    inputs = Inputs(scratch=scratch)
+    if leave_out and not any(map(leave_out.samefile, paths)):
+        inputs.seen.add(leave_out.resolve())
+    inputs.add(paths)
+    inputs.settle()
+    return inputs

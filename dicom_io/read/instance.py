@@ -12,17 +12,20 @@ from pydicom.filereader import read_file_meta_info, read_partial
 from pydicom.tag import Tag
 from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, VLWholeSlideMicroscopyImageStorage
 
+from dicom_io.read.syntaxes import READABLE_SYNTAXES
 from models.base.errors import GleasonError, NotAssessableError
 from models.base.reasons import ReasonCode
 from models.slide.levels import Spacing
+
+SIDE_PICTURES = "LABEL", "OVERVIEW", "THUMBNAIL", "LOCALIZER"
 
 
 class NotASlideError(GleasonError):
     """The file is something other than a whole-slide image."""
 
-    def __init__(self, cause: str, is_dicom: bool = True) -> None:
+    def __init__(self, cause: str, sop_class: str = "") -> None:
         super().__init__(cause)
-        self.is_dicom = is_dicom
+        self.sop_class, self.is_dicom = sop_class, bool(sop_class)
 
 
 class DamagedFileError(NotAssessableError):
@@ -42,11 +45,13 @@ class Instance:
     header: Dataset
     is_cut_short: bool  # the file ends within its header
     is_scanner_file: bool = False  # the header is then made up for it
+    um_per_px: float | None = None  # given by the user, for a scanner's file without a scale
+    header_bytes: int = 0  # where the frames' positions or the pixel data start
 
     @classmethod
     def read(cls, path: Path) -> "Instance":
         try:
-            header, is_cut_short = _read_header(path, before="PerFrameFunctionalGroupsSequence")
+            header, header_bytes = _read_header(path, before="PerFrameFunctionalGroupsSequence")
             sop_class = UID(
                 header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID") or ""
             )
@@ -58,17 +63,17 @@ class Instance:
         except InvalidDicomError as error:
             if path.suffix.lower() == ".dcm":
                 raise DamagedFileError(ReasonCode.UNREADABLE, "the file has no DICOM header") from error
-            raise NotASlideError("not a DICOM file", is_dicom=False) from error
+            raise NotASlideError("not a DICOM file") from error
         except Exception as error:  # pydicom has no one exception for a damaged file
             raise DamagedFileError(
                 ReasonCode.UNREADABLE, f"the DICOM header cannot be read ({error})"
             ) from error
         if sop_class and sop_class != VLWholeSlideMicroscopyImageStorage:
-            raise NotASlideError(f"not a whole-slide image but {sop_class.name}")
+            raise NotASlideError(f"not a whole-slide image but {sop_class.name}", sop_class)
         if missing:
             raise DamagedFileError(ReasonCode.UNREADABLE, f"the DICOM header has no {missing[0]}")
         header.SOPClassUID = VLWholeSlideMicroscopyImageStorage
-        return cls(path, header, is_cut_short)
+        return cls(path, header, header_bytes >= path.stat().st_size, header_bytes=header_bytes)
 
     def text(self, keyword: str) -> str:
         value = self.header.get(keyword)
@@ -83,6 +88,13 @@ class Instance:
         return self.text("SOPInstanceUID")
 
     @property
+    def syntax(self) -> UID:
+        syntax = UID(self.header.file_meta.get("TransferSyntaxUID") or "")
+        if syntax not in READABLE_SYNTAXES:
+            raise NotAssessableError(ReasonCode.UNSUPPORTED, f"the transfer syntax {syntax.name}")
+        return syntax
+
+    @property
     def flavour(self) -> str:
         """VOLUME, LABEL, OVERVIEW or THUMBNAIL."""
         image_type = self.header.get("ImageType") or []
@@ -91,7 +103,7 @@ class Instance:
     @property
     def is_urgent(self) -> bool:
         requests = (self.header, *(self.header.get("RequestAttributesSequence") or ()))
-        return any(one.get("RequestedProcedurePriority") in ("STAT", "HIGH") for one in requests)
+        return any(request.get("RequestedProcedurePriority") in ("STAT", "HIGH") for request in requests)
 
     @property
     def size_px(self) -> tuple[int, int]:
@@ -115,6 +127,22 @@ class Instance:
         return x_mm, y_mm
 
     @property
+    def z_um(self) -> float:
+        """The height of its focal plane, where it gives one for all its frames."""
+        shared = (self.header.get("SharedFunctionalGroupsSequence") or [Dataset()])[0]
+        places = (
+            *(self.header.get("TotalPixelMatrixOriginSequence") or ()),
+            *(shared.get("PlanePositionSlideSequence") or ()),
+        )
+        return float(next(filter(None, (place.get("ZOffsetInSlideCoordinateSystem") for place in places)), 0))
+
+    @property
+    def acquisition(self) -> tuple[str, ...]:
+        """The same for all levels of one scan. A later scan sorts later."""
+        keywords = "AcquisitionDateTime", "AcquisitionUID", "PyramidUID", "FrameOfReferenceUID"
+        return tuple(map(self.text, keywords))
+
+    @property
     def icc_profile(self) -> bytes | None:
         """Of the first optical path, which is the one that is read."""
         return (self.header.get("OpticalPathSequence") or [Dataset()])[0].get("ICCProfile")  # type: ignore[no-any-return]
@@ -133,11 +161,12 @@ def peek_slide_key(path: Path) -> SlideKey | None:
         return None
 
 
-def _read_header(path: Path, before: str) -> tuple[Dataset, bool]:
-    """Also says whether the file ended first."""
+def _read_header(path: Path, before: str) -> tuple[Dataset, int]:
+    """Also says how far the file was read."""
     stop = Tag(before)
     # pydicom would inflate all of it at once.
     if read_file_meta_info(path).get("TransferSyntaxUID") == DeflatedExplicitVRLittleEndian:
         raise ValueError("a deflated file is not supported")
     with path.open("rb") as file:
-        return read_partial(file, stop_when=lambda tag, _vr, _length: tag >= stop), not file.read(1)
+        header = read_partial(file, stop_when=lambda tag, _vr, _length: tag >= stop)
+        return header, file.tell()

@@ -12,21 +12,28 @@ LONGEST_SIDE_MM = 200
 LARGEST_AREA_MM2 = 8000
 LARGEST_TILE_PX = 8192
 MOST_FRAMES = 5_000_000
+LARGEST_PICTURE_PX = 170_000_000  # of what is decoded at once: a plain picture, or a strip of a TIFF
 _LEAST_FRAME_BYTES = 8
+
+
+def check_extent(size_px: tuple[int, int], spacing: Spacing) -> None:
+    width_mm, height_mm = size_px[0] * spacing.x_um / 1000, size_px[1] * spacing.y_um / 1000
+    extent = f"{width_mm:,.1f} x {height_mm:,.1f} mm at {spacing.x_um:.3g} µm per pixel"
+    if min(size_px) <= 0:
+        raise NotAssessableError(ReasonCode.IMPLAUSIBLE_SCALE, extent)
+    if min(spacing.x_um, spacing.y_um) < FINEST_UM:
+        raise NotAssessableError(
+            ReasonCode.IMPLAUSIBLE_SCALE, f"{extent}; the limit is {FINEST_UM} µm per pixel"
+        )
+    if max(width_mm, height_mm) > LONGEST_SIDE_MM:
+        raise NotAssessableError(ReasonCode.TOO_LARGE, f"{extent}; the limit is {LONGEST_SIDE_MM} mm a side")
+    if width_mm * height_mm > LARGEST_AREA_MM2:
+        raise NotAssessableError(ReasonCode.TOO_LARGE, f"{extent}; the limit is {LARGEST_AREA_MM2:,} mm²")
 
 
 def check_limits(instance: Instance, spacing: Spacing) -> None:
     header, (width_px, height_px) = instance.header, instance.size_px
-    width_mm, height_mm = width_px * spacing.x_um / 1000, height_px * spacing.y_um / 1000
-    if (
-        min(spacing.x_um, spacing.y_um) < FINEST_UM
-        or not 0 < min(width_mm, height_mm) <= max(width_mm, height_mm) <= LONGEST_SIDE_MM
-        or width_mm * height_mm > LARGEST_AREA_MM2
-    ):
-        raise NotAssessableError(
-            ReasonCode.IMPLAUSIBLE_SCALE,
-            f"{width_mm:.3g} x {height_mm:.3g} mm at {spacing.x_um:.3g} µm per pixel",
-        )
+    check_extent(instance.size_px, spacing)
     if not 0 < min(header.Rows, header.Columns) <= max(header.Rows, header.Columns) <= LARGEST_TILE_PX:
         raise NotAssessableError(
             ReasonCode.TOO_LARGE,

@@ -8,9 +8,12 @@ from pathlib import Path
 import numpy as np
 import openslide
 from PIL import Image
+from tifffile import TiffFile
 
-from dicom_io.read.colour import to_srgb
-from models.base.arrays import Rgb
+from dicom_io.read.files.scale import scale_of
+from dicom_io.read.pixels.colour import to_srgb
+from dicom_io.read.pixels.tiled import grid_corners, unreadable_on_failure, weights_of
+from models.base.arrays import Floats, Rgb
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
 from models.slide.levels import Box, Slide, Spacing
@@ -18,6 +21,7 @@ from models.slide.levels import Box, Slide, Spacing
 
 @dataclass(frozen=True)
 class _ScannerLevel:
+    path: Path
     file: openslide.OpenSlide
     index: int
     spacing: Spacing
@@ -33,9 +37,33 @@ class _ScannerLevel:
         glass.paste(region, mask=region)
         return self.to_srgb(np.asarray(glass))
 
+    def tile_weights(self) -> Floats:
+        """OpenSlide does not tell them, and tifffile can where a level is one page."""
+        if self.file.properties[openslide.PROPERTY_NAME_VENDOR] in ("aperio", "generic-tiff"):
+            with unreadable_on_failure(), TiffFile(self.path) as file:
+                for page in (page.aspage() for page in file.pages):
+                    if page.is_tiled and (page.imagewidth, page.imagelength) == (
+                        self.width_px,
+                        self.height_px,
+                    ):
+                        tile_px = page.tilewidth, page.tilelength
+                        corners = grid_corners((self.width_px, self.height_px), tile_px)
+                        return weights_of(corners, tile_px, page.databytecounts[: len(corners)], self.spacing)
+        return np.empty((0, 5))
+
 
 def is_scanner_file(path: Path) -> bool:
     return openslide.OpenSlide.detect_format(path) is not None
+
+
+def companions_of(path: Path) -> list[Path]:
+    """MIRAX keeps its pixels in a folder beside the file. Hamamatsu's VMS and VMU list theirs."""
+    if path.suffix.lower() == ".mrxs":
+        return [path.with_suffix("")]
+    if path.suffix.lower() in (".vms", ".vmu"):
+        lines = path.read_text("utf-8", "replace").splitlines()
+        return [path.parent / name for line in lines if (name := line.partition("=")[2].strip())]
+    return []
 
 
 @contextmanager
@@ -43,14 +71,13 @@ def open_scanner_file(path: Path, um_per_px: float | None = None) -> Iterator[Sl
     try:
         with openslide.OpenSlide(path) as file:
             names = openslide.PROPERTY_NAME_MPP_X, openslide.PROPERTY_NAME_MPP_Y
-            if not um_per_px and not all(name in file.properties for name in names):
-                raise NotAssessableError(
-                    ReasonCode.UNKNOWN_SCALE, f"{path.name} does not give its pixel size"
-                )
-            x_um, y_um = (um_per_px or float(file.properties[name]) for name in names)
+            x_um, y_um = (float(file.properties.get(name, 0)) for name in names)
+            full = scale_of(path, Spacing(x_um, y_um), um_per_px)
             colours = to_srgb(file.color_profile.tobytes() if file.color_profile else None)
             yield [
-                _ScannerLevel(file, index, Spacing(x_um * downsample, y_um * downsample), *size, colours)
+                _ScannerLevel(
+                    path, file, index, Spacing(full.x_um * downsample, full.y_um * downsample), *size, colours
+                )
                 for index, (downsample, size) in enumerate(
                     zip(file.level_downsamples, file.level_dimensions, strict=True)
                 )

@@ -7,7 +7,7 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.uid import generate_uid
 
-from dicom_io.read.pyramid import LevelFiles
+from dicom_io.read.level_files import LevelFiles
 from dicom_io.write import codes
 from dicom_io.write.geometry import geometry_of, on_the_glass_mm
 from dicom_io.write.provenance import Provenance, bare_reference
@@ -23,15 +23,15 @@ def build_regions(
     outlines: Sequence[Outline], provenance: Provenance, predecessor: Dataset | None
 ) -> Dataset:
     source, groups = provenance.source, []
-    for number, one in enumerate(outlines[:_MOST_REGIONS], 1):
-        closed = on_the_glass_mm(np.vstack([one.corners_mm, one.corners_mm[:1]]), source)
+    for number, outline in enumerate(outlines[:_MOST_REGIONS], 1):
+        closed = on_the_glass_mm(np.vstack([outline.corners_mm, outline.corners_mm[:1]]), source)
         groups.append(
             hd.sr.PlanarROIMeasurementsAndQualitativeEvaluations(
                 **group_basics(f"Focus {number}", Status.CANCER, provenance),
                 referenced_region=hd.sr.ImageRegion3D("POLYGON", closed, source.header.FrameOfReferenceUID),
                 # No area: Slim hides a region that has one.
                 measurements=measurements(
-                    (codes.PROBABILITY_OF_CANCER, round(100 * one.focus.probability, 1), codes.PERCENT)
+                    (codes.PROBABILITY_OF_CANCER, round(100 * outline.focus.probability, 1), codes.PERCENT)
                 ),
             )
         )
@@ -42,9 +42,12 @@ def build_regions(
 
 
 def build_outlines(outlines: Sequence[Outline], level: LevelFiles, provenance: Provenance) -> Dataset:
-    """In the graded level's pixels."""
+    """In the graded level's pixels, or in mm on the glass where they span several regions."""
     px_per_mm = 1000 / np.array([level.spacing.x_um, level.spacing.y_um])
-    probabilities = np.array([100 * one.focus.probability for one in outlines])
+    polygons = [np.minimum(outline.corners_mm * px_per_mm, level.first.size_px) for outline in outlines]
+    if level.is_mosaic:
+        polygons = [on_the_glass_mm(polygon / px_per_mm, level.first) for polygon in polygons]
+    probabilities = np.array([100 * outline.focus.probability for outline in outlines])
     group = hd.ann.AnnotationGroup(
         number=1,
         uid=generate_uid(prefix=None),
@@ -52,9 +55,7 @@ def build_outlines(outlines: Sequence[Outline], level: LevelFiles, provenance: P
         annotated_property_category=codes.ABNORMAL_STRUCTURE,
         annotated_property_type=codes.ADENOCARCINOMA,
         graphic_type=hd.ann.GraphicTypeValues.POLYGON,
-        graphic_data=[
-            np.minimum(one.corners_mm * px_per_mm, level.first.size_px).astype(np.float32) for one in outlines
-        ],
+        graphic_data=[polygon.astype(np.float32) for polygon in polygons],
         algorithm_type=hd.ann.AnnotationGroupGenerationTypeValues.AUTOMATIC,
         algorithm_identification=provenance.algorithm_identification(),
         measurements=[hd.ann.Measurements(codes.PROBABILITY_OF_CANCER, probabilities, codes.PERCENT)],
@@ -62,7 +63,7 @@ def build_outlines(outlines: Sequence[Outline], level: LevelFiles, provenance: P
     )
     annotations = hd.ann.MicroscopyBulkSimpleAnnotations(
         source_images=[geometry_of(level.first, level.spacing)],
-        annotation_coordinate_type=hd.ann.AnnotationCoordinateTypeValues.SCOORD,
+        annotation_coordinate_type="3D" if level.is_mosaic else "2D",
         annotation_groups=[group],
         content_label="CANCER",
         content_description="Outlines of cancer. Unverified, research use only.",

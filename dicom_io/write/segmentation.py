@@ -7,7 +7,7 @@ import numpy as np
 from pydicom import Dataset
 
 from dicom_io.read.instance import Instance
-from dicom_io.read.pyramid import LevelFiles
+from dicom_io.read.level_files import LevelFiles
 from dicom_io.write import codes
 from dicom_io.write.geometry import geometry_of, pixel_measures
 from dicom_io.write.provenance import Provenance

@@ -92,14 +92,14 @@ class ArrayLevel:
         return self.pixels[box.slices]
 
 
-def grading_spacing(spacings: Sequence[Spacing]) -> Spacing:
+def grading_spacing(spacings: Sequence[Spacing], coarsest_um: float = COARSEST_GRADED_UM) -> Spacing:
     """Which of a slide's resolutions the networks get to see."""
     finest = min(spacings, key=lambda spacing: spacing.coarser_um)
-    if round(finest.coarser_um, 6) > COARSEST_GRADED_UM:
+    if round(finest.coarser_um, 6) > coarsest_um:
         raise NotAssessableError(
             ReasonCode.TOO_COARSE,
             f"the finest level has {finest.coarser_um:.3g} µm per pixel, "
-            f"and grading needs {COARSEST_GRADED_UM} or finer",
+            f"and {coarsest_um:g} or finer is needed",
         )
     preferred = [spacing for spacing in spacings if spacing.coarser_um <= _PREFERRED_UM]
     return max(preferred, key=lambda spacing: spacing.coarser_um, default=finest)

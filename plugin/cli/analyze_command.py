@@ -16,10 +16,14 @@ app = typer.Typer()
 def analyze(
     inputs: Annotated[
         list[Path],
-        Argument(exists=True, help="DICOM or scanners' files, or folders with any number of slides."),
+        Argument(exists=True, help="DICOM or scanners' files, pictures, ZIP archives, or folders of them."),
     ],
     out: Annotated[Path, Option(file_okay=False, metavar="DIR", help="Each slide gets a folder here.")],
     model: ModelOption = None,
+    um_per_px: Annotated[
+        float | None,
+        Option(min=0.05, max=100, metavar="X", help="The pixel size of files without one, such as pictures."),
+    ] = None,
     serial_sections: Annotated[
         bool, Option("--serial-sections", help="The pieces on a slide are sections of one core.")
     ] = False,
@@ -37,7 +41,8 @@ def analyze(
         config, model=model, serial_sections=serial_sections or None, precision=precision
     )
     with progress_bars() as progress:
-        batch = analyse_files(inputs, out, open_bundle(settings.model), settings, progress, show_refusal)
+        bundle = open_bundle(settings.model)
+        batch = analyse_files(inputs, out, bundle, settings, progress, show_refusal, um_per_px)
     show_batch(batch, out)
     if not batch.is_all_judged:
         raise typer.Exit(1)

@@ -1,18 +1,23 @@
 """`analyze`: every slide among some files and folders, each into a folder of its own."""
 
 import logging
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from dicom_io.convert.to_dicom import as_instance
-from dicom_io.read.inputs import Inputs, gather
-from models.base.errors import BundleError, GleasonError, NotAssessableError, NoWorkersError
+from dicom_io.convert.found_slides import find_slides
+from dicom_io.read.inputs import Inputs
+from dicom_io.read.instance import Instance
+from models.base.errors import BundleError, GleasonError, NoWorkersError
 from models.base.files import safe_name
 from models.base.reasons import ReasonCode
 from models.bundle import Bundle
 from models.grading.findings import Status
+from plugin.cluster.executor import PoolExecutor
+from plugin.cluster.pool import Pool
+from plugin.cluster.worker_check import Demands
 from plugin.config.settings import Settings
 from plugin.pipeline.assessment import Assessment, SiteChoices
 from plugin.pipeline.folder_cases import summarise_folder
@@ -36,60 +41,70 @@ def analyse_files(
     settings: Settings,
     progress: _Progress,
     on_refusal: Callable[[Path, str], None],
+    um_per_px: float | None = None,
 ) -> Batch:
     choices = SiteChoices.of(settings)
     if settings.scheduler:
         paths, out = [path.absolute() for path in paths], out.absolute()
-    out.mkdir(parents=True, exist_ok=True)
-    inputs = gather(paths, leave_out=out)
-    _add_scanner_files(inputs)
-    for path, cause in inputs.refused.items():
-        on_refusal(path, cause)
-    if not inputs.slides and not inputs.damaged:
-        raise GleasonError("found no DICOM whole-slide image and no scanner's file among the inputs")
-
-    assessments = {}
-    for key, instances in inputs.slides.items():
-        containers = (instance.text("ContainerIdentifier") for instance in instances)
-        name = safe_name(next(filter(None, containers), ""), " ".join(key), "slide")
-        assessments[name] = Assessment(instances, bundle, out / name, choices, [out / name])
-    work = list(assessments.values())
-    done = _on_the_cluster(work, settings, progress) if settings.scheduler and work else _here(work, progress)
-    results = dict(zip(assessments, done, strict=True))
-    for path, error in inputs.damaged.items():
-        name = safe_name(path.stem, ascii(path.absolute()), "slide")
-        shown = path.name.encode(errors="replace").decode()
-        results[name] = Assessment([], bundle, out / name).decline(error.reason.noting(shown))
-    summarise_folder(out, (instances[0] for instances in inputs.slides.values()), settings)
+    with find_slides(paths, out, um_per_px) as inputs:
+        for path, cause in inputs.refused.items():
+            on_refusal(inputs.as_named(path), cause)
+        if not inputs.slides and not inputs.damaged:
+            raise GleasonError("found no DICOM whole-slide image and no scanner's file among the inputs")
+        work = [
+            Assessment(instances, bundle, out / name, choices, [out / name], _source_file(instances[0]))
+            for name, instances in inputs.by_folder_name().items()
+        ]
+        done = (
+            _on_the_cluster(work, settings, progress)
+            if settings.scheduler and work
+            else _here(work, progress)
+        )
+        results = dict(zip((assessment.folder.name for assessment in work), done, strict=True))
+        _withdraw_refusals(inputs, out)
+        for path, error in inputs.damaged.items():
+            folder, shown = (
+                _refusal_folder(inputs.as_named(path), out),
+                _printable(inputs.within_archive(path)),
+            )
+            assessment = Assessment([], bundle, folder, choices, source_file=_printable(path.name))
+            results[folder.name] = assessment.decline(error.reason.noting(shown))
+        summarise_folder(out, (instances[0] for instances in inputs.slides.values()), settings)
     all_judged = all(result.status != Status.NOT_ASSESSED for result in results.values())
     return Batch(results, all_judged and not inputs.refused.keys() & paths)
 
 
-def _add_scanner_files(inputs: Inputs) -> None:
-    for path in inputs.scanner_files:
-        try:
-            instance = as_instance(path)
-        except NotAssessableError as error:
-            inputs.damaged[path] = error
-        else:
-            inputs.slides[instance.key] = [instance]
+def _source_file(instance: Instance) -> str | None:
+    return _printable(instance.path.name) if instance.is_scanner_file else None
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="replace").decode()
+
+
+def _refusal_folder(path: Path, out: Path) -> Path:
+    return out / safe_name(path.stem, ascii(path.absolute()), "slide")
+
+
+def _withdraw_refusals(inputs: Inputs, out: Path) -> None:
+    """A file that an earlier run into this folder could not read must not go on holding up its case."""
+    read = (instance.path for instances in inputs.slides.values() for instance in instances)
+    for path in {*read, *inputs.archives} - inputs.damaged.keys():
+        if (folder := _refusal_folder(inputs.as_named(path), out)).exists():
+            shutil.rmtree(folder)
 
 
 def _here(assessments: Sequence[Assessment], progress: _Progress) -> Iterator[SlideResult]:
     for number, assessment in enumerate(assessments, 1):
-        own = partial(progress, f"Slide {number} of {len(assessments)}")
-        own(0)
-        yield _unless_failed(assessment, partial(judge, assessment, own))
-        own(1)
+        report = partial(progress, f"Slide {number} of {len(assessments)}")
+        report(0)
+        yield _unless_failed(assessment, partial(judge, assessment, report))
+        report(1)
 
 
 def _on_the_cluster(
     assessments: Sequence[Assessment], settings: Settings, progress: _Progress
 ) -> Iterator[SlideResult]:
-    from plugin.cluster.executor import PoolExecutor
-    from plugin.cluster.pool import Pool
-    from plugin.cluster.worker_check import Demands
-
     demands = Demands.for_model(assessments[0].folder.parent, assessments[0].bundle, settings.precision)
     with PoolExecutor(Pool(settings, demands)) as workers:
         futures = [workers.submit(judge, assessment) for assessment in assessments]

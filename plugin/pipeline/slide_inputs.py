@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 
 from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
-from dicom_io.read.pyramid import MissingLevelError, choose_pyramid
+from dicom_io.read.pyramid import MissingLevelError, sort_series
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
 from plugin.store.data_folder import DataFolder
@@ -25,10 +25,11 @@ class SlideInputs:
         try:
             for row in slide.instances:
                 instances += [Instance.read(folder.root / row.path)] if row.path else []
-            pyramid = choose_pyramid(instances)
+            series = sort_series(instances)
+            levels = (*(pyramid.graded for pyramid in series.pyramids), *series.unpaired)
             deciding = [
-                *(checksums[part.sop_uid] for part in pyramid.graded.parts),
-                *map(str, pyramid.warnings),
+                *(checksums[part.sop_uid] for level in levels for part in level.parts),
+                *map(str, series.warnings),
             ]
         except (NotAssessableError, NotASlideError) as error:
             problem = (

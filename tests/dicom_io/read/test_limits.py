@@ -27,8 +27,8 @@ def assert_refused_in_little_memory(path, cause):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"TotalPixelMatrixColumns": 2**32 - 1}, "implausible scale"),
-        ({"TotalPixelMatrixColumns": 150_000, "TotalPixelMatrixRows": 150_000}, "implausible scale"),
+        ({"TotalPixelMatrixColumns": 2**32 - 1}, "too large: .* the limit is 200 mm a side"),
+        ({"TotalPixelMatrixColumns": 150_000, "TotalPixelMatrixRows": 150_000}, "too large: .* 8,000 mm²"),
         ({"TotalPixelMatrixRows": 0}, "implausible scale"),
         ({"Rows": 65535, "Columns": 65535}, "too large: tiles"),
         ({"Rows": 1, "Columns": 1, "TotalPixelMatrixRows": 90_000}, "too large: a level"),

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from pydicom import uid
 
-from dicom_io.read.colour import FrameDecoder
 from dicom_io.read.dicom_levels import open_pyramid
 from dicom_io.read.instance import Instance
-from dicom_io.read.pyramid import MissingLevelError, choose_pyramid
+from dicom_io.read.pixels.decoding import FrameDecoder
+from dicom_io.read.pyramid import MissingLevelError, choose_pyramid, sort_series
 from dicom_io.read.syntaxes import READABLE_SYNTAXES
 from models.base.errors import NotAssessableError
 from models.slide.levels import Box
-from tests.slide_forms import a_level_sent_twice, concatenated, edit, sparse
+from tests.slide_forms import a_level_sent_twice, concatenated, edit, in_syntax, sparse
 from tests.support import assess, benign_tissue, identity_with, shared, small_drawing, small_slide
 
 DRAWING = small_drawing()
@@ -28,7 +28,7 @@ def graded_pixels(paths):
 
 @pytest.mark.parametrize("syntax", READABLE_SYNTAXES, ids=lambda syntax: syntax.keyword)
 def test_every_syntax_that_the_node_accepts_gives_the_right_pixels(tmp_path, syntax):
-    paths = small_slide(tmp_path / "a [1]::b*", pixels=DRAWING, downsamples=[1], transfer_syntax=syntax)
+    paths = in_syntax(DRAWING, tmp_path / "a [1]::b*", syntax)
     assert np.abs(graded_pixels(paths).astype(int) - DRAWING).mean() < 2
 
 
@@ -90,10 +90,9 @@ def test_a_coarse_level_that_lies_elsewhere_is_not_used_to_find_tissue(tmp_path)
     assert not pyramid_of(paths).coarser
 
 
-def test_of_a_rescan_within_the_series_the_later_counts(tmp_path):
-    first, coarse, again = a_level_sent_twice(DRAWING, tmp_path)
-    edit(again, AcquisitionDateTime="29990101000000")
-    assert pyramid_of([first, coarse, again]).graded.first.path == again
+def test_a_level_sent_twice_counts_once(tmp_path):
+    first, coarse, again = map(Instance.read, a_level_sent_twice(DRAWING, tmp_path))
+    assert sort_series([first, coarse, again]) == sort_series([first, coarse])
 
 
 def test_subsampled_jpeg_2000_is_converted_once():

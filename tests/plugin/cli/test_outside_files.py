@@ -30,7 +30,7 @@ def test_every_file_ends_in_a_result_or_a_refusal_with_its_cause(tmp_path):
         for instance in map(as_instance, inputs.scanner_files):
             inputs.slides[instance.key] = [instance]
         if not inputs.slides:
-            assert re.match("not a|unreadable", str((inputs.refused | inputs.damaged)[path]))
+            assert re.match("not a|unreadable|unsupported", str((inputs.refused | inputs.damaged)[path]))
             continue
         folder = tmp_path / str(number)
         result = judge(Assessment(*inputs.slides.values(), Bundle.open(STARTER_BUNDLE), folder))

@@ -1,17 +1,15 @@
-"""From a frame's bytes to sRGB. On the colour space, the codestream overrules the header."""
+"""From a DICOM frame's bytes to RGB. On the colour space, the codestream overrules the header."""
 
-import io
 import struct
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-import cv2
 import imagecodecs
 import numpy as np
-from PIL import Image, ImageCms
 from pydicom import uid
+from pydicom.pixels.utils import expand_ybr422
 
+from dicom_io.read.pixels.colour import from_ycbcr
+from dicom_io.read.syntaxes import JPEG_XL_SYNTAXES
 from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
@@ -19,6 +17,7 @@ from models.base.reasons import ReasonCode
 _JFIF, _ADOBE, _SCAN = 0xE0, 0xEE, 0xDA
 _FRAME_HEADERS = (0xC0, 0xC1, 0xC2, 0xC3, 0xF7)  # the last is JPEG-LS's
 _J2K_START, _J2K_CODING_STYLE = b"\xff\x4f\xff\x51", b"\xff\x52"
+_END_OF_IMAGE = b"\xff\xd9"
 
 
 @dataclass(frozen=True)
@@ -29,13 +28,34 @@ class _Codestream:
 
 @dataclass(frozen=True)
 class FrameDecoder:
-    """Takes the place of wsidicom's decoder for compressed frames."""
-
     syntax: uid.UID
     photometric: str
     tile_px: tuple[int, int]
+    is_planar: bool = False  # of uncompressed frames
 
-    def decode(self, frame: bytes) -> Any:
+    def decode(self, frame: bytes) -> Rgb:
+        width, height = self.tile_px
+        is_ybr = self.photometric.startswith("YBR_FULL")
+        if self.syntax in JPEG_XL_SYNTAXES:
+            # The decoder refuses a frame of another size than this array, and always gives RGB.
+            return np.asarray(imagecodecs.jpegxl_decode(frame, out=np.empty((height, width, 3), np.uint8)))
+        if self.syntax == uid.RLELossless:
+            frame = bytes(imagecodecs.dicomrle_decode(frame, np.uint8))
+        elif self.syntax.is_compressed:
+            return self._decode_jpeg_family(frame, is_ybr)
+        elif self.photometric == "YBR_FULL_422":
+            frame = expand_ybr422(frame, 8)
+        samples = np.frombuffer(frame, np.uint8)
+        if self.is_planar or self.syntax == uid.RLELossless:
+            # RLE may pad each colour to an even length.
+            samples = samples.reshape(3, -1)[:, : width * height].T
+        pixels = samples.reshape(height, width, 3)
+        return from_ycbcr(pixels) if is_ybr else pixels
+
+    def _decode_jpeg_family(self, frame: bytes, is_ybr: bool) -> Rgb:
+        # The decoders would make up the rest of a frame that is cut short.
+        if _END_OF_IMAGE not in frame.rstrip(b"\0")[-256:]:
+            raise NotAssessableError(ReasonCode.UNREADABLE, "a frame is cut short")
         is_j2k = self.syntax in uid.JPEG2000TransferSyntaxes
         stream = _read_j2k_header(frame) if is_j2k else _read_jpeg_header(frame)
         # Before decoding, since a few bytes can claim gigabytes.
@@ -43,8 +63,8 @@ class FrameDecoder:
             raise NotAssessableError(
                 ReasonCode.UNREADABLE, "the frames do not have the size that the header gives"
             )
-        is_ybr = self.photometric.startswith("YBR_FULL") if stream.says_ybr is None else stream.says_ybr
-        if self.syntax == uid.JPEGBaseline8Bit:
+        is_ybr = is_ybr if stream.says_ybr is None else stream.says_ybr
+        if self.syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit):
             return imagecodecs.jpeg8_decode(
                 frame, colorspace="YCbCr" if is_ybr else "RGB", outcolorspace="RGB"
             )
@@ -54,7 +74,7 @@ class FrameDecoder:
             pixels = imagecodecs.jpegls_decode(frame)
         else:
             pixels = imagecodecs.jpeg8_decode(frame, colorspace="RGB", outcolorspace="RGB")
-        return cv2.cvtColor(pixels[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB) if is_ybr else pixels
+        return from_ycbcr(pixels) if is_ybr else pixels
 
 
 def _read_jpeg_header(frame: bytes) -> _Codestream:
@@ -89,18 +109,3 @@ def _read_j2k_header(frame: bytes) -> _Codestream:
         start += 2 + struct.unpack_from(">H", frame, start + 2)[0]
     # The decoder gives RGB by itself after a component transform, and of subsampled chroma.
     return _Codestream((right - left, bottom - top), False if frame[start + 8] or is_subsampled else None)
-
-
-def to_srgb(profile: bytes | None) -> Callable[[Rgb], Rgb]:
-    """Without a usable profile the pixels are taken as sRGB, as viewers take them."""
-    try:
-        source = ImageCms.ImageCmsProfile(io.BytesIO(profile or b""))
-        transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), "RGB", "RGB")
-    except (OSError, ImageCms.PyCMSError):
-        return lambda pixels: pixels
-
-    def convert(pixels: Rgb) -> Rgb:
-        return np.asarray(transform.apply(Image.fromarray(pixels)))
-
-    probe = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8)
-    return convert if np.abs(convert(probe).astype(int) - probe).max() > 2 else lambda pixels: pixels

@@ -1,0 +1,49 @@
+"""Every slide among some files and folders, each with a DICOM header: its own, or one made up for it."""
+
+import logging
+import math
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from dicom_io.convert.to_dicom import as_instance
+from dicom_io.read.inputs import Inputs, gather
+from dicom_io.read.instance import Instance
+from models.base.errors import GleasonError, NotAssessableError
+from models.base.files import DRAFT_PREFIX
+from models.base.reasons import ReasonCode
+
+_logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def find_slides(paths: Sequence[Path], out: Path, um_per_px: float | None = None) -> Iterator[Inputs]:
+    """`um_per_px` is for files without a scale. Archives are unpacked under `out`, for workers to reach."""
+    if um_per_px is not None and not 0 < um_per_px < math.inf:
+        raise GleasonError(f"--um-per-px must be a size above zero, unlike {um_per_px}")
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=out) as scratch:
+        # A cluster's workers may be other users, and read what they can read in `out`.
+        Path(scratch).chmod(out.stat().st_mode)
+        inputs = gather(paths, out, Path(scratch))
+        for path in inputs.scanner_files:
+            try:
+                instance = _with_header(path, um_per_px)
+            except NotAssessableError as error:
+                inputs.damaged[path] = error
+            else:
+                inputs.slides[instance.key] = [instance]
+        yield inputs
+
+
+def _with_header(path: Path, um_per_px: float | None) -> Instance:
+    try:
+        instance = as_instance(path)
+    except NotAssessableError as error:
+        if error.code != ReasonCode.UNKNOWN_SCALE or not um_per_px:
+            raise
+        return as_instance(path, um_per_px)
+    if um_per_px:
+        _logger.warning("A file gives its own pixel size, which counts instead of --um-per-px")
+    return instance

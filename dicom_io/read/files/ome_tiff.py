@@ -1,0 +1,93 @@
+"""OME-TIFF, whose XML gives the scale, the channels and the images that the file holds."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from xml.etree import ElementTree
+
+from tifffile import TiffFile
+
+from dicom_io.read.files.scale import scale_of
+from dicom_io.read.files.tiff import SIDE_PICTURE, first_page, planes_of, stated_spacing
+from dicom_io.read.files.tiff_pages import TiffImage, is_reduced_copy, levels_of
+from dicom_io.read.pixels.mosaic import side_by_side
+from dicom_io.read.pixels.tiled import unreadable_on_failure
+from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
+from models.slide.levels import COARSEST_GRADED_UM, Slide, Spacing
+
+_UM_PER_UNIT = {"µm": 1, "μm": 1, "um": 1, "nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6, "Å": 1e-4}
+_RGBA = 0xFF0000FF, 0x00FF00FF, 0x0000FFFF
+
+
+def is_ome_tiff(path: Path) -> bool:
+    return bool((page := first_page(path)) and page.is_ome)
+
+
+def other_files(path: Path) -> list[Path]:
+    """A channel or a focal plane may have a file of its own."""
+    with unreadable_on_failure(), TiffFile(path) as file:
+        names = (part.get("FileName") for part in _xml(file).iterfind(".//{*}TiffData/{*}UUID"))
+        return [path.parent / name for name in names if name]
+
+
+@contextmanager
+def open_ome_tiff(path: Path, um_per_px: float | None = None) -> Iterator[Slide]:
+    with ExitStack() as closer:
+        with unreadable_on_failure():
+            file = closer.enter_context(TiffFile(path))
+            scenes = [
+                levels_of(images, scale_of(path, stated, um_per_px))
+                for images, stated in _scenes(file, closer)
+            ]
+        yield scenes[0] if len(scenes) == 1 else side_by_side(scenes)
+
+
+def _scenes(file: TiffFile, closer: ExitStack) -> list[tuple[list[TiffImage], Spacing | None]]:
+    """The images of tissue, each with its resolutions and its scale."""
+    described = _xml(file).findall("{*}Image")
+    if len(described) != len(file.series) or file.series[0].kind != "ome":
+        raise NotAssessableError(ReasonCode.UNREADABLE, "the file lacks images that its OME-XML lists")
+    found = []
+    for series, image in zip(file.series, described, strict=True):
+        pixels = image.findall("{*}Pixels")[0]
+        images = [TiffImage(planes_of(level, _channel_order(pixels)), closer) for level in series.levels]
+        found.append((images, _spacing(pixels) or stated_spacing(images[0].first), image.get("Name", "")))
+    found.sort(key=lambda entry: -entry[0][0].size_px[0] * entry[0][0].size_px[1])
+    (largest, finest, _), *others = found
+    scenes = [(largest, finest)]
+    for images, stated, name in others:
+        is_too_coarse = finest and (
+            not stated or stated.coarser_um > max(COARSEST_GRADED_UM, 1.5 * finest.coarser_um)
+        )
+        is_as_fine = finest and stated and stated.coarser_um < 1.5 * finest.coarser_um
+        if SIDE_PICTURE.search(name) and not is_as_fine:
+            continue
+        if is_reduced_copy(images[0], largest[0]) and not is_as_fine:  # older writers list each level
+            largest.append(images[0])
+        elif not is_too_coarse or (not stated and images[0].first.is_tiled):
+            scenes.append((images, stated))
+    return scenes
+
+
+def _xml(file: TiffFile) -> ElementTree.Element:
+    return ElementTree.fromstring(file.ome_metadata or "")
+
+
+def _spacing(pixels: ElementTree.Element) -> Spacing | None:
+    x_um, y_um = (
+        float(pixels.get(f"PhysicalSize{axis}", 0))
+        * _UM_PER_UNIT.get(pixels.get(f"PhysicalSize{axis}Unit", "µm"), 0)
+        for axis in "XY"
+    )
+    return Spacing(x_um, y_um or x_um) if x_um else None
+
+
+def _channel_order(pixels: ElementTree.Element) -> tuple[int, ...]:
+    """Which channels are red, green and blue: by their colours, else their names, else in that order."""
+    channels = pixels.findall("{*}Channel")
+    colours = [int(channel.get("Color", -1)) % 2**32 | 0xFF for channel in channels]
+    if sorted(colours) == sorted(_RGBA):
+        return tuple(map(colours.index, _RGBA))
+    initials = [channel.get("Name", "")[:1].upper() for channel in channels]
+    return tuple(map(initials.index, "RGB")) if sorted(initials) == sorted("RGB") else (0, 1, 2)

@@ -1,0 +1,113 @@
+"""The TIFFs that OpenSlide refuses or reads in part: in strips, of 16 bits, Motic's SVS, ImageJ's stacks."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+import openslide
+from tifffile import COMPRESSION, PHOTOMETRIC, RESUNIT, TiffFile, TiffPage, TiffPageSeries
+
+from dicom_io.read.files.scale import scale_of
+from dicom_io.read.files.tiff_pages import Page, TiffImage, is_reduced_copy, levels_of
+from dicom_io.read.pixels.tiled import unreadable_on_failure
+from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
+from models.slide.levels import Slide, Spacing
+
+SIDE_PICTURE = re.compile(r"label|macro|overview|thumb|preview", re.IGNORECASE)
+_STARTS = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
+_MOTIC_SCALE = re.compile(r"\|\s*MPP\s*=\s*(\d+[.,]?\d*)")
+_UM_PER_UNIT = {RESUNIT.INCH: 25400, RESUNIT.CENTIMETER: 1e4, RESUNIT.MILLIMETER: 1e3, RESUNIT.MICROMETER: 1}
+_IMAGEJ_UM_PER_UNIT = {"micron": 1, "um": 1, "µm": 1, "\\u00B5m": 1, "nm": 1e-3, "mm": 1e3}
+_OPENSLIDE_DECODES = (
+    COMPRESSION.NONE,
+    COMPRESSION.LZW,
+    COMPRESSION.JPEG,
+    COMPRESSION.ADOBE_DEFLATE,
+    COMPRESSION.DEFLATE,
+)
+
+
+def first_page(path: Path) -> TiffPage | None:
+    """Its tags, if the file is a TIFF with a page."""
+    with path.open("rb") as stream:
+        if not stream.read(4).startswith(_STARTS):
+            return None
+    try:
+        with TiffFile(path) as file:
+            file.pages.first.tags.valueof("XMP")  # a long value is read when it is first used
+            return file.pages.first
+    except Exception:  # noqa: BLE001 - tifffile has no one exception for a damaged file
+        return None
+
+
+def is_other_tiff(path: Path) -> bool:
+    if not (page := first_page(path)):
+        return False
+    if (vendor := openslide.OpenSlide.detect_format(path)) != "generic-tiff":
+        return vendor is None
+    with unreadable_on_failure(), TiffFile(path) as file:
+        # OpenSlide passes over the pages that are not marked as reduced copies, and over SubIFDs.
+        has_more = page.subifds or not all(other.aspage().is_reduced for other in file.pages[1:])
+    is_usual = (
+        page.dtype == np.uint8
+        and page.compression in _OPENSLIDE_DECODES
+        and page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
+    )
+    return bool(has_more or not is_usual or page.is_imagej or _MOTIC_SCALE.search(page.description))
+
+
+@contextmanager
+def open_tiff(path: Path, um_per_px: float | None = None) -> Iterator[Slide]:
+    with ExitStack() as closer:
+        with unreadable_on_failure():
+            file = closer.enter_context(TiffFile(path))
+            series = [level for series in file.series for level in series.levels]
+            images = [TiffImage(planes_of(level), closer) for level in series]
+            images.sort(key=lambda image: -image.size_px[0] * image.size_px[1])
+            full, *others = images
+            spacing = scale_of(path, stated_spacing(full.first), um_per_px)
+            # Scanners keep the label, the macro picture and the thumbnail in strips.
+            others = [
+                image
+                for image in others
+                if (image.first.is_tiled or not full.first.is_tiled)
+                and not SIDE_PICTURE.search(image.first.description)
+            ]
+            if not all(is_reduced_copy(image, full) for image in others):
+                raise NotAssessableError(ReasonCode.SEVERAL_SCANS, "the file holds several pictures")
+            levels = levels_of([full, *others], spacing)
+        yield levels
+
+
+def planes_of(series: TiffPageSeries, channel_order: tuple[int, ...] = (0, 1, 2)) -> list[list[Page]]:
+    """For each focal plane its page, or its pages of red, green and blue."""
+    assert series.keyframe
+    sizes = {axis: size for axis, size in series.sizes.items() if size > 1}
+    axes = [axis for axis in series.get_axes(True) if axis not in series.keyframe.axes]
+    shape = [series.get_shape(True)[series.get_axes(True).index(axis)] for axis in axes]
+    pages = [page for page in series if page is not None]
+    if len(pages) != np.prod(shape):
+        raise NotAssessableError(ReasonCode.UNREADABLE, "a focal plane or a colour is missing from the file")
+    if set(axes) - set("ZC"):
+        raise NotAssessableError(ReasonCode.SEVERAL_SCANS, f"the file holds {len(pages)} pictures")
+    numbers = np.arange(len(pages)).reshape(shape)
+    if "C" not in axes:
+        return [[page] for page in pages]
+    if sizes["channel"] != 3 or series.keyframe.samplesperpixel != 1:
+        raise NotAssessableError(ReasonCode.UNSUPPORTED, "its channels are not red, green and blue")
+    by_plane = np.moveaxis(numbers, axes.index("C"), -1).reshape(-1, 3)
+    return [[pages[plane[channel]] for channel in channel_order] for plane in by_plane]
+
+
+def stated_spacing(page: TiffPage) -> Spacing | None:
+    if match := _MOTIC_SCALE.search(page.description):
+        um = float(match[1].replace(",", "."))
+        return Spacing(um, um)
+    unit_um = _UM_PER_UNIT.get(RESUNIT(page.resolutionunit))
+    if page.is_imagej:
+        unit_um = _IMAGEJ_UM_PER_UNIT.get((page.parent.imagej_metadata or {}).get("unit", ""), unit_um)
+    across, down = page.resolution
+    return Spacing(unit_um / across, unit_um / down) if unit_um and across and down else None

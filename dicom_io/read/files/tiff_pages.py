@@ -1,0 +1,150 @@
+"""The pages of a TIFF as levels. tifffile parses the file, and decodes each tile or strip."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from tifffile import PHOTOMETRIC, TiffFrame, TiffPage
+
+from dicom_io.read.limits import LARGEST_PICTURE_PX
+from dicom_io.read.pixels.colour import as_rgb, from_ycbcr, to_srgb, white_of
+from dicom_io.read.pixels.tiled import SharedFile, TiledLevel, Tiles, grid_corners
+from models.base.arrays import Ints, Rgb
+from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
+from models.slide.levels import Spacing
+
+Page = TiffPage | TiffFrame
+_JPEG = 6, 7, 34892, 33007  # the compressions of which tifffile gives RGB by itself
+_COLOURS = PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.PALETTE
+_STRIP_CACHE_BYTES = 512 * 2**20  # a strip is as wide as the slide, so every box beside another shares it
+_TILES_FOR_WHITE = 32
+
+
+@dataclass(frozen=True)
+class TiffImage:
+    """One resolution. For each focal plane it has a page, or one page each for red, green and blue."""
+
+    planes: Sequence[Sequence[Page]]
+    closer: ExitStack
+
+    @property
+    def first(self) -> TiffPage:
+        return _tags(self.planes[0][0])
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.first.imagewidth, self.first.imagelength
+
+    @property
+    def tile_px(self) -> tuple[int, int]:
+        page = self.first
+        if page.is_tiled:
+            return page.tilewidth, page.tilelength
+        return page.imagewidth, min(page.rowsperstrip or page.imagelength, page.imagelength)
+
+    @cached_property
+    def corners_px(self) -> Ints:
+        return grid_corners(self.size_px, self.tile_px)
+
+    @cached_property
+    def white(self) -> int:
+        if self.first.dtype == np.uint8:
+            return 255
+        numbers = np.unique(np.linspace(0, len(self.corners_px) - 1, _TILES_FOR_WHITE).astype(int))
+        samples = (self._samples(self.planes[0], number) for number in numbers.tolist())
+        return max((white_of(tile) for tile in samples if tile is not None), default=2**16 - 1)
+
+    def check(self) -> None:
+        page, (width, height) = self.first, self.tile_px
+        if page.dtype not in (np.uint8, np.uint16) or page.photometric not in _COLOURS or page.imagedepth > 1:
+            raise NotAssessableError(
+                ReasonCode.UNSUPPORTED,
+                f"a TIFF of {page.dtype} with {PHOTOMETRIC(page.photometric).name} colours",
+            )
+        if width * height > LARGEST_PICTURE_PX:
+            raise NotAssessableError(
+                ReasonCode.TOO_LARGE,
+                f"strips of {width} x {height} pixels; the limit is {LARGEST_PICTURE_PX:,}",
+            )
+        for channel in (channel for plane in self.planes for channel in plane):
+            if len(channel.dataoffsets) != len(self.corners_px) * page.shaped[0]:
+                raise NotAssessableError(ReasonCode.UNREADABLE, "the tiles do not match the picture's size")
+            if np.add(channel.dataoffsets, channel.databytecounts).max() > channel.parent.filehandle.size:
+                raise NotAssessableError(ReasonCode.UNREADABLE, "the file is cut short")
+
+    def level(self, spacing: Spacing, full: "TiffImage", corners_px: Ints | None = None) -> TiledLevel:
+        """The colours are read as those of the `full` resolution are."""
+        self.check()
+        corners, white = self.corners_px if corners_px is None else corners_px, full.white
+
+        def decode(number: int) -> Rgb | None:
+            plane, place = divmod(number, len(corners))
+            samples = self._samples(self.planes[plane], place)
+            return None if samples is None else self._rgb(samples, white)
+
+        def find_tiles() -> Tiles:
+            byte_counts = np.concatenate([plane[0].databytecounts[: len(corners)] for plane in self.planes])
+            return Tiles(self.tile_px, np.tile(corners, (len(self.planes), 1)), byte_counts, decode)
+
+        options = {} if self.first.is_tiled else {"cache_bytes": _STRIP_CACHE_BYTES}
+        colours = to_srgb(full.first.iccprofile)
+        return TiledLevel(spacing, *self.size_px, find_tiles, colours, self.closer, **options)  # type: ignore[arg-type]
+
+    @cached_property
+    def _files(self) -> dict[str, SharedFile]:
+        paths = {channel.parent.filehandle.path for plane in self.planes for channel in plane}
+        return {path: SharedFile(Path(path), self.closer) for path in paths}
+
+    def _samples(self, channels: Sequence[Page], place: int) -> Ints | None:
+        parts = []
+        for page in channels:
+            # With its samples in planes, a page has all the red tiles first.
+            for number in range(place, len(page.dataoffsets), len(self.corners_px)):
+                file = self._files[page.parent.filehandle.path]
+                if data := file.read(page.dataoffsets[number], page.databytecounts[number]):
+                    tables = {"jpegtables": page.jpegtables, "jpegheader": _tags(page).jpegheader}
+                    segment = _tags(page).decode(data, number, **tables)[0]
+                    assert segment is not None
+                    parts.append(segment[0])
+        if parts and len(parts) != len(channels) * self.first.shaped[0]:
+            raise NotAssessableError(ReasonCode.UNREADABLE, "a tile lacks one of its colours")
+        return np.concatenate(parts, axis=-1) if parts else None
+
+    def _rgb(self, samples: Ints, white: int) -> Rgb:
+        page = self.first
+        if page.photometric == PHOTOMETRIC.PALETTE and samples.shape[-1] == 1 and page.colormap is not None:
+            return as_rgb(page.colormap.T[samples[..., 0]], white_of(page.colormap.T))
+        if samples.shape[-1] == 4 and not any(page.extrasamples):
+            samples = samples[..., :3]  # the fourth is not declared to be alpha
+        pixels = as_rgb(samples, white)
+        is_ycbcr = page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEG
+        return from_ycbcr(pixels) if is_ycbcr else pixels
+
+
+def _tags(page: Page) -> TiffPage:
+    """A frame shares those of an earlier page."""
+    assert page.keyframe
+    return page.keyframe
+
+
+def levels_of(images: Sequence[TiffImage], spacing: Spacing) -> list[TiledLevel]:
+    """The first has the full resolution. A TIFF gives the others' only by their sizes."""
+    full = images[0]
+    return [image.level(_reduced(spacing, full.size_px, image.size_px), full) for image in images]
+
+
+def is_reduced_copy(image: TiffImage, full: TiffImage) -> bool:
+    (width, height), (full_width, full_height) = image.size_px, full.size_px
+    slack_px = 2 * max(1, full_height / full_width)
+    return width < full_width and abs(height - full_height * width / full_width) <= slack_px
+
+
+def _reduced(spacing: Spacing, full_px: tuple[int, int], size_px: tuple[int, int]) -> Spacing:
+    factor = round(max(full_px) / max(size_px))
+    if all(abs(full / factor - size) <= 1 for full, size in zip(full_px, size_px, strict=True)):
+        return Spacing(spacing.x_um * factor, spacing.y_um * factor)
+    return Spacing(spacing.x_um * full_px[0] / size_px[0], spacing.y_um * full_px[1] / size_px[1])

@@ -1,0 +1,87 @@
+"""BIF files of the Ventana DP 200, whose joints between tiles OpenSlide refuses."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import openslide
+from tifffile import TiffFile
+
+from dicom_io.read.files.scale import scale_of
+from dicom_io.read.files.tiff_pages import TiffImage
+from dicom_io.read.pixels.tiled import unreadable_on_failure
+from models.base.arrays import Ints
+from models.slide.levels import Slide, Spacing
+
+_REFUSED_JOINT = re.compile(rb"""Direction=["'](LEFT|DOWN)""")
+_LEVEL = re.compile(r"level=(\d+)")
+
+
+def is_dp_200(path: Path) -> bool:
+    if openslide.OpenSlide.detect_format(path) != "ventana":
+        return False
+    with unreadable_on_failure(), TiffFile(path) as file:
+        return any(_REFUSED_JOINT.search(page.aspage().tags.valueof("XMP") or b"") for page in file.pages)
+
+
+@contextmanager
+def open_dp_200(path: Path, um_per_px: float | None = None) -> Iterator[Slide]:
+    with ExitStack() as closer:
+        with unreadable_on_failure():
+            pages = [page.aspage() for page in closer.enter_context(TiffFile(path)).pages]
+            images = {
+                int(match[1]): TiffImage([[page]], closer)
+                for page in pages
+                if (match := _LEVEL.search(page.description))
+            }
+            notes = [
+                ElementTree.fromstring(xmp.strip(b"\0"))
+                for page in pages
+                if (xmp := page.tags.valueof("XMP"))
+            ]
+            stated_um = next(
+                (float(scan.get("ScanRes", 0)) for note in notes for scan in note.iter("iScan")), 0
+            )
+            spacing, full = scale_of(path, Spacing(stated_um, stated_um), um_per_px), images[0]
+            corners = _stitched(full, ElementTree.fromstring(full.first.tags.valueof("XMP").strip(b"\0")))
+            if np.array_equal(corners, full.corners_px):
+                levels = [
+                    image.level(Spacing(spacing.x_um * 2**number, spacing.y_um * 2**number), full)
+                    for number, image in sorted(images.items())
+                ]
+            else:  # the file does not say where the tiles lie in its coarser levels
+                width, height = np.minimum(corners.max(axis=0) + full.tile_px, full.size_px).tolist()
+                levels = [replace(full.level(spacing, full, corners), width_px=width, height_px=height)]
+        yield levels
+
+
+def _stitched(full: TiffImage, notes: ElementTree.Element) -> Ints:
+    """Each tile moves left and up by the overlaps of the joints before it in its scanned area."""
+    corners = full.corners_px.reshape(-1, -(-full.size_px[0] // full.tile_px[0]), 2).copy()
+    origins = notes.findall(".//AoiOrigin/*")
+    for area, origin in zip(notes.iter("ImageInfo"), origins, strict=True):
+        if area.get("AOIScanned") == "0":
+            continue
+        rows, columns = int(area.attrib["NumRows"]), int(area.attrib["NumCols"])
+        overlaps = np.zeros((rows, columns, 2))
+        for joint in area.iter("TileJointInfo"):
+            if joint.get("FlagJoined") != "0":
+                row, column = max(_place(int(joint.attrib[f"Tile{end}"]), rows, columns) for end in (1, 2))
+                axis = int(joint.get("Direction") in ("UP", "DOWN"))
+                overlaps[row, column, axis] = float(joint.get("OverlapY" if axis else "OverlapX", 0))
+        shifts = np.stack([overlaps[..., 0].cumsum(axis=1), overlaps[..., 1].cumsum(axis=0)], axis=-1)
+        left, top = (
+            int(origin.attrib[f"Origin{axis}"]) // px for axis, px in zip("XY", full.tile_px, strict=True)
+        )
+        corners[top : top + rows, left : left + columns] -= np.rint(shifts).astype(int)
+    return corners.reshape(-1, 2)
+
+
+def _place(tile: int, rows: int, columns: int) -> tuple[int, int]:
+    """Row and column. The numbers start with 1 at the bottom left, and turn round at each row's end."""
+    up, along = divmod(tile - 1, columns)
+    return rows - 1 - up, columns - 1 - along if up % 2 else along

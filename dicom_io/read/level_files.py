@@ -1,0 +1,97 @@
+"""One pyramid level as its headers describe it, and where it lies beside another."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from dicom_io.read.instance import Instance
+from dicom_io.read.limits import LARGEST_TILE_PX
+from models.slide.levels import Spacing
+
+
+@dataclass(frozen=True)
+class LevelFiles:
+    """One instance, or the parts of a concatenation."""
+
+    parts: tuple[Instance, ...]
+    spacing: Spacing
+    is_mosaic: bool = False  # of several regions; the first part's header is then widened to cover them all
+
+    @property
+    def first(self) -> Instance:
+        return self.parts[0]
+
+    @property
+    def is_whole(self) -> bool:
+        header = self.first.header
+        if "ConcatenationUID" not in header:
+            return True
+        frames = 0
+        for part in self.parts:
+            if part.header.ConcatenationFrameOffsetNumber != frames:
+                return False
+            frames += int(part.header.NumberOfFrames)
+        total = header.get("InConcatenationTotalNumber")
+        if header.get("DimensionOrganizationType") != "TILED_FULL" and total:
+            return bool(len(self.parts) == total)
+        # Orthanc leaves the total out. Then only a frame for every place shows that none is to come.
+        width, height = self.first.size_px
+        places = math.ceil(width / header.Columns) * math.ceil(height / header.Rows)
+        layers = (header.get("TotalPixelMatrixFocalPlanes") or 1) * (header.get("NumberOfOpticalPaths") or 1)
+        return bool(frames == places * layers or (frames == places and len(self.parts) == total))
+
+    @property
+    def is_original(self) -> bool:
+        """As the scanner took it, and not made from a finer level."""
+        image_type = self.first.header.ImageType
+        return image_type[0] == "ORIGINAL" and "RESAMPLED" not in image_type
+
+    @property
+    def is_fused(self) -> bool:
+        """Made from the sharp parts of several focal planes."""
+        return self.first.text("ExtendedDepthOfField") == "YES"
+
+    @property
+    def extent_um(self) -> tuple[float, float]:
+        width, height = self.first.size_px
+        return width * self.spacing.x_um, height * self.spacing.y_um
+
+    @property
+    def _tile_px(self) -> int:
+        return int(max(self.first.header.Rows, self.first.header.Columns))
+
+    def has_spacing_of(self, other: "LevelFiles") -> bool:
+        return math.isclose(self.spacing.coarser_um, other.spacing.coarser_um, rel_tol=0.01)
+
+    def is_plane_of(self, other: "LevelFiles") -> bool:
+        """Another focal plane of the same scan, by the headers' word."""
+        is_elsewhere = self.first.z_um != other.first.z_um or self.is_fused != other.is_fused
+        return is_elsewhere and self.first.acquisition == other.first.acquisition and self.lies_over(other)
+
+    def corner_um(self, other: "LevelFiles") -> tuple[float, float] | None:
+        """Right of and below the other's corner. None unless both are known to be turned alike."""
+        if not self.first.orientation or self.first.orientation != other.first.orientation:
+            return None
+        across_and_down = np.reshape(self.first.orientation, (2, 3))[:, :2]
+        right, down = across_and_down @ np.subtract(self.first.origin_mm, other.first.origin_mm) * 1000
+        return float(right), float(down)
+
+    def lies_over(self, finer: "LevelFiles") -> bool:
+        """The same origin and orientation, and the same extent but for rounding or padding to whole tiles."""
+        pixel_um, ratio = self.spacing.coarser_um, self.spacing.x_um / finer.spacing.x_um
+        slack_px = self._tile_px if abs(ratio - round(ratio)) < 1e-4 * ratio else 2
+        excess_px = np.subtract(self.extent_um, finer.extent_um) / pixel_um
+        return (
+            self._tile_px <= LARGEST_TILE_PX
+            and self.first.orientation == finer.first.orientation
+            and math.dist(self.first.origin_mm, finer.first.origin_mm) * 1000 <= max(pixel_um, 5)
+            and bool(((excess_px >= -2) & (excess_px <= slack_px)).all())
+        )
+
+    def lies_within(self, other: "LevelFiles") -> bool:
+        """But for a slight shift, or padding to whole tiles."""
+        corner, limit = np.array(self.corner_um(other) or (0, 0)), np.array(other.extent_um)
+        slack_um, padding_um = 0.02 * limit + self.spacing.coarser_um, self.spacing.coarser_um * self._tile_px
+        starts_within = (corner >= -slack_um) & (corner < limit - slack_um)
+        return bool((starts_within & (corner + self.extent_um <= limit + slack_um + padding_um)).all())

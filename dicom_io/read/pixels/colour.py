@@ -1,0 +1,46 @@
+"""From a file's samples to 8-bit sRGB."""
+
+import io
+from collections.abc import Callable
+
+import numpy as np
+from PIL import Image, ImageCms
+
+from models.base.arrays import Ints, Rgb
+from models.slide.levels import GLASS
+
+
+def from_ycbcr(samples: Rgb) -> Rgb:
+    picture = Image.frombytes("YCbCr", samples.shape[1::-1], samples.tobytes())
+    return np.asarray(picture.convert("RGB"))
+
+
+def as_rgb(samples: Ints, white: int = 255) -> Rgb:
+    """Of grey or colour, with or without alpha, along the last axis. What is transparent is glass."""
+    colours = samples[..., :3] if samples.shape[-1] > 2 else samples[..., [0, 0, 0]]
+    if white != 255 or colours.dtype != np.uint8:
+        colours = np.rint(np.minimum(colours, white) * np.float32(255 / white)).astype(np.uint8)
+    if samples.shape[-1] in (2, 4):
+        opacity = np.minimum(samples[..., -1:] / np.float32(white), 1)
+        colours = np.rint(colours * opacity + GLASS * (1 - opacity)).astype(np.uint8)
+    return np.asarray(colours, np.uint8)
+
+
+def white_of(samples: Ints) -> int:
+    """Cameras put 10, 12 or 14 bits into 16, and the glass shows how many."""
+    return int(2 ** max(int(samples[..., :3].max()).bit_length(), 8) - 1)
+
+
+def to_srgb(profile: bytes | None) -> Callable[[Rgb], Rgb]:
+    """Without a usable profile the pixels are taken as sRGB, as viewers take them."""
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile or b""))
+        transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), "RGB", "RGB")
+    except (OSError, ImageCms.PyCMSError):
+        return lambda pixels: pixels
+
+    def convert(pixels: Rgb) -> Rgb:
+        return np.asarray(transform.apply(Image.fromarray(pixels)))
+
+    probe = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8)
+    return convert if np.abs(convert(probe).astype(int) - probe).max() > 2 else lambda pixels: pixels

@@ -1,0 +1,147 @@
+"""A level put together from tiles, which may be absent, overlap, or come in several focal planes."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from models.base.arrays import Floats, Ints, Rgb
+from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
+from models.slide.levels import GLASS, Box, Spacing
+
+_CACHE_BYTES = 32 * 2**20  # for each level; enough for the tiles that neighbouring boxes share
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """Those with one corner are the focal planes of that place."""
+
+    size_px: tuple[int, int]
+    corners_px: Ints  # left and top
+    byte_counts: Ints
+    decode: Callable[[int], Rgb | None]  # None for a tile without bytes
+
+
+class SharedFile:
+    """For several threads to read from."""
+
+    def __init__(self, path: Path, closer: ExitStack) -> None:
+        self.stream, self._lock = closer.enter_context(path.open("rb")), threading.Lock()
+
+    def read(self, start: int, count: int) -> bytes:
+        with self._lock:
+            self.stream.seek(start)
+            return self.stream.read(count)
+
+
+@dataclass(frozen=True, eq=False)
+class TiledLevel:
+    """Its files are opened when it is first read, and closed with `closer`."""
+
+    spacing: Spacing
+    width_px: int
+    height_px: int
+    find_tiles: Callable[[], Tiles]
+    to_srgb: Callable[[Rgb], Rgb]
+    closer: ExitStack
+    cache_bytes: int = _CACHE_BYTES
+    _opening: threading.Lock = field(default_factory=threading.Lock)
+
+    def read(self, box: Box) -> Rgb:
+        pixels = np.full((box.height, box.width, 3), GLASS, np.uint8)
+        with unreadable_on_failure():
+            with self._opening:
+                index = self._index
+            for left, top, tile in index.within(box):
+                place = Box(left - box.left, top - box.top, tile.shape[1], tile.shape[0])
+                shown = place.clipped(box.width, box.height)
+                pixels[shown.slices] = tile[shown.moved(-place.left, -place.top).slices]
+        return self.to_srgb(pixels)
+
+    def tile_weights(self) -> Floats:
+        with unreadable_on_failure(), self._opening:
+            tiles = self._index.tiles
+        return weights_of(tiles.corners_px, tiles.size_px, tiles.byte_counts, self.spacing)
+
+    @cached_property
+    def _index(self) -> "_Index":
+        index = _Index(self.find_tiles(), self.cache_bytes)
+        # The index and its cache refer to each other, so the tiles would stay until Python looks for cycles.
+        self.closer.callback(index.sharpest.cache_clear)
+        return index
+
+
+class _Index:
+    def __init__(self, tiles: Tiles, cache_bytes: int) -> None:
+        self.tiles, self._order = tiles, np.lexsort(tiles.corners_px.T)
+        corners = tiles.corners_px[self._order]
+        (firsts,) = np.nonzero(np.append(True, np.diff(corners, axis=0).any(axis=1)))
+        self._lefts, self._tops = corners[firsts].T.copy()
+        self._bounds = np.append(firsts, len(corners))
+        width, height = tiles.size_px
+        self.sharpest = lru_cache(max(cache_bytes // (3 * width * height), 1))(self._sharpest)
+
+    def within(self, box: Box) -> Iterator[tuple[int, int, Rgb]]:
+        width, height = self.tiles.size_px
+        first, last = np.searchsorted(self._tops, (box.top - height + 1, box.top + box.height))
+        lefts = self._lefts[first:last]
+        for place in (
+            first + np.flatnonzero((lefts > box.left - width) & (lefts < box.left + box.width))
+        ).tolist():
+            if (tile := self.sharpest(place)) is not None:
+                yield int(self._lefts[place]), int(self._tops[place]), tile
+
+    def _sharpest(self, place: int) -> Rgb | None:
+        numbers = self._order[self._bounds[place] : self._bounds[place + 1]].tolist()
+        planes = [tile for tile in map(self.tiles.decode, numbers) if tile is not None]
+        return max(planes, key=_detail) if len(planes) > 1 else next(iter(planes), None)
+
+
+def _detail(tile: Rgb) -> float:
+    """Brenner's measure of focus. Its step of two pixels makes it less keen on noise."""
+    green = tile[..., 1].astype(np.float32)
+    return float(np.square(green[2:] - green[:-2]).sum() + np.square(green[:, 2:] - green[:, :-2]).sum())
+
+
+def grid_corners(size_px: tuple[int, int], tile_px: tuple[int, int]) -> Ints:
+    """Row by row."""
+    lefts, tops = np.meshgrid(np.arange(0, size_px[0], tile_px[0]), np.arange(0, size_px[1], tile_px[1]))
+    return np.column_stack([lefts.ravel(), tops.ravel()])
+
+
+def weights_of(
+    corners_px: Ints, tile_px: tuple[int, int], byte_counts: ArrayLike, spacing: Spacing
+) -> Floats:
+    """As `HasTiles` gives them."""
+    edges_px = np.hstack([corners_px, corners_px + tile_px])
+    return np.column_stack([edges_px * ((spacing.x_um, spacing.y_um) * 2), byte_counts])
+
+
+def joined(parts: list[Tiles]) -> Tiles:
+    """Of parts whose tiles have one size."""
+    starts = np.cumsum([0, *(len(part.corners_px) for part in parts)])
+
+    def decode(number: int) -> Rgb | None:
+        part = int(np.searchsorted(starts, number, "right")) - 1
+        return parts[part].decode(number - int(starts[part]))
+
+    corners, byte_counts = [part.corners_px for part in parts], [part.byte_counts for part in parts]
+    return Tiles(parts[0].size_px, np.concatenate(corners), np.concatenate(byte_counts), decode)
+
+
+@contextmanager
+def unreadable_on_failure() -> Iterator[None]:
+    try:
+        yield
+    except (NotAssessableError, MemoryError):
+        raise
+    except Exception as error:  # the parsers and decoders have no common base exception
+        raise NotAssessableError(
+            ReasonCode.UNREADABLE, f"the pixel data is damaged or in an unsupported form ({error})"
+        ) from error

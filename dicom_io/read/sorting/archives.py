@@ -1,0 +1,102 @@
+"""Unpacks ZIP archives, within limits."""
+
+import lzma
+import re
+import shutil
+import zipfile
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from dicom_io.read.sorting.clutter import has_clutters_name
+from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
+
+MOST_FILES = 100_000
+MOST_BYTES = 500 * 10**9
+MOST_GROWTH = 200  # times the archive's own size
+MOST_NESTING = 3
+_BYTES_AT_ANY_GROWTH = 500 * 10**6  # blank glass without compression shrinks a thousandfold
+_BYTES_LEFT_FREE = 10**9
+_STARTS = b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08"
+_IS_ENCRYPTED = 1
+_FAULTS = zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, NotImplementedError, ValueError
+
+
+@dataclass
+class Allowance:
+    """What is left of the limits for one archive and those within it."""
+
+    bytes_left: int
+    files_left: int = MOST_FILES
+
+    @classmethod
+    def of(cls, archive: Path) -> "Allowance":
+        return cls(min(max(MOST_GROWTH * archive.stat().st_size, _BYTES_AT_ANY_GROWTH), MOST_BYTES))
+
+    def take(self, members: list[zipfile.ZipInfo], folder: Path) -> None:
+        """zipfile gives no more of a member than the size that the archive states."""
+        size = sum(member.file_size for member in members)
+        if len(members) > self.files_left:
+            raise _too_large(f"the limit for an archive is {MOST_FILES:,} files")
+        if size > self.bytes_left:
+            raise _too_large(
+                f"the archive unpacks to {size / 1e9:,.1f} GB; "
+                f"the limit is {MOST_GROWTH} times its size, and {MOST_BYTES / 1e9:.0f} GB"
+            )
+        if size + min(size, _BYTES_LEFT_FREE) > shutil.disk_usage(folder).free:
+            raise _too_large(
+                f"the archive unpacks to {size / 1e9:,.1f} GB, and the results' disk lacks the room"
+            )
+        self.bytes_left, self.files_left = self.bytes_left - size, self.files_left - len(members)
+
+
+def is_zip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) in _STARTS and not has_clutters_name(path.name)
+
+
+def unpack(archive: Path, folder: Path, allowance: Allowance, depth: int) -> dict[Path, NotAssessableError]:
+    """Into an empty folder. Gives the members that could not be unpacked, with the cause."""
+    if depth > MOST_NESTING:
+        raise _too_large(f"archives within archives; the limit is {MOST_NESTING} deep")
+    failed = {}
+    try:
+        with zipfile.ZipFile(archive) as file:
+            members = [member for member in file.infolist() if not member.filename.endswith(("/", "\\"))]
+            allowance.take(members, folder)
+            for number, member in enumerate(members):
+                target = folder / _safe_path(member.filename)
+                if target.exists() or target in failed:  # one name can stand twice
+                    target = folder / f"again-{number}" / target.name
+                if (error := _extract(file, member, target)) and not has_clutters_name(target.name):
+                    failed[target] = error
+    except _FAULTS as error:
+        raise NotAssessableError(ReasonCode.UNREADABLE, f"the ZIP archive is damaged ({error})") from error
+    return failed
+
+
+def _safe_path(name: str) -> Path:
+    """Whatever the name, it stays within the folder."""
+    parts = (part.replace(":", "_") for part in re.split(r"[/\\]", name))
+    return Path(*([part for part in parts if part.strip(". ")] or ["unnamed"]))
+
+
+def _extract(file: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> NotAssessableError | None:
+    """A link becomes a plain file."""
+    if member.flag_bits & _IS_ENCRYPTED:
+        return NotAssessableError(ReasonCode.UNSUPPORTED, "it is encrypted; unpack the archive first")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with file.open(member) as packed, target.open("wb") as unpacked:
+            shutil.copyfileobj(packed, unpacked)
+    except _FAULTS as error:
+        with suppress(OSError):
+            target.unlink()
+        return NotAssessableError(ReasonCode.UNREADABLE, f"it cannot be unpacked ({error})")
+    return None
+
+
+def _too_large(detail: str) -> NotAssessableError:
+    return NotAssessableError(ReasonCode.TOO_LARGE, detail)
