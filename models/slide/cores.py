@@ -1,142 +1,167 @@
-"""Tell a slide's cores apart and measure them. Fragments in line are one core; gaps add no length."""
+"""Tell a slide's cores and their serial sections apart, and measure them. Gaps add no length."""
 
-import itertools
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
-from scipy import ndimage
-from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
 
-from models.base.arrays import Floats, Ints, Mask
-from models.slide.midline import Midline, straight_midline, trace_midline
-from models.slide.morphology import close
+from models.base.arrays import Floats, Ints, Mask, Rgb
+from models.base.warnings import SlideWarning
+from models.slide.sections import doubts
+from models.slide.sections.chains import end_to_end
+from models.slide.sections.fragments import Fragment, Pieces, as_mask, find_pieces
+from models.slide.sections.grouping import Grouping
+from models.slide.sections.reading_order import number_levels, reading_order
+from models.slide.sections.repeats import Repeats, find_repeats
+from models.slide.sections.signature import Signature
+from models.slide.sections.sketch import Sketch, as_places
+from models.slide.sections.texture import draw_sketch, signature_of
 
-_CRACK_PX = 2
-_LARGEST_CRUMB_MM2 = 0.04
-_WIDEST_GAP_MM = 2.5
-_LEAST_POINTING_ASPECT = 1.7
-_SIDEWAYS_SLOPE = math.tan(math.radians(25))
-_SHARPEST_TURN = math.cos(math.radians(55))
+_MOST_FRAGMENTS = 150  # six levels of six cores, each in four pieces
+_MOST_SCRAPS, _LEAST_RUBBLE_MM2 = 40, 1.0
+_MOST_OUTLINES = 50
 
-_Line = tuple[tuple[float, float], ...]
+_Lines = tuple[tuple[tuple[float, float], ...], ...]
+
+
+@dataclass(frozen=True)
+class SectionLayout:
+    core: int
+    level: int
+    length_mm: float | None  # None for tissue that is no needle core
+    midline_mm: _Lines  # x and y along each fragment
+    outline_mm: _Lines
+    signature: Signature | None
 
 
 @dataclass(frozen=True)
 class CoreLayout:
-    core_of: Ints  # for each tissue pixel its core, from 1; 0 elsewhere
-    position_mm: Floats  # for each tissue pixel, how far along its core it lies
-    lengths_mm: list[float]
-    midlines_mm: list[tuple[_Line, ...]]  # for each core, one line for each of its fragments
-
-
-@dataclass(frozen=True)
-class _Fragment:
-    pixels: Ints
-    midline: Midline
+    sections: list[SectionLayout]  # by core, in reading order, and then by level
+    section_of: Ints  # for each tissue pixel its section, from 1; 0 elsewhere
+    position_mm: Floats  # for each tissue pixel, how far along its section it lies
+    warnings: list[SlideWarning]
 
     @property
-    def points(self) -> bool:
-        """Whether it is long enough to have a direction."""
-        return self.midline.length >= _LEAST_POINTING_ASPECT * self.midline.width
+    def cores(self) -> int:
+        return self.sections[-1].core
 
-    def tip(self, end: int) -> Floats:
-        return np.asarray(self.midline.ends[end] if self.points else self.midline.ends.mean(axis=0))
+    @property
+    def levels(self) -> int:
+        return max(section.level for section in self.sections)
+
+    @property
+    def core_of(self) -> Ints:
+        return np.array([0, *(section.core for section in self.sections)], np.int32)[self.section_of]
 
 
-def find_cores(tissue: Mask, um_per_px: float) -> CoreLayout:
-    """Cores are numbered in the order in which their tissue is met from the top of the slide."""
+@dataclass
+class _Sorted:
+    cores: list[list[list[Fragment]]]  # by core and section
+    unmeasured: list[Ints]
+    warnings: list[SlideWarning] = field(default_factory=list)
+
+
+def find_cores(tissue: Mask, um_per_px: float, overview: Rgb | None = None) -> CoreLayout:
+    """There must be some tissue. Without the picture, no section is known as the repeat of another."""
     mm_per_px = um_per_px / 1000
-    labels, _ = ndimage.label(close(tissue, _CRACK_PX), np.ones((3, 3)))
-    pieces = [np.column_stack(index) for index in ndimage.value_indices(labels, ignore_value=0).values()]
-    least_px = min(_LARGEST_CRUMB_MM2 / mm_per_px**2, max(map(len, pieces)))
-    fragments = [_Fragment(pixels, trace_midline(pixels)) for pixels in pieces if len(pixels) >= least_px]
-    groups, links = _join_in_line(fragments, _WIDEST_GAP_MM / mm_per_px)
+    sketch = None if overview is None else draw_sketch(overview, tissue, mm_per_px)
+    found = _sort(find_pieces(tissue, mm_per_px), sketch, mm_per_px)
 
-    core_of, position_mm = np.zeros(tissue.shape, np.int32), np.zeros(tissue.shape, np.float32)
-    lengths_mm, midlines_mm = [], []
-    for core, group in enumerate(sorted(map(sorted, groups)), 1):
-        length_mm, lines = 0.0, []
-        midlines = {}
-        for number in group:
-            fragment = fragments[number]
-            # A stub of a core can be wider than it is long; its neighbour shows which way the core runs.
-            is_stub = number in links and not fragment.points
-            midlines[number] = (
-                straight_midline(fragment.pixels, links[number]) if is_stub else fragment.midline
-            )
-        for number, midline in _end_to_end(midlines):
-            fragment = fragments[number]
-            lines.append(tuple((x, y) for y, x in ((midline.points + 0.5) * mm_per_px).round(3).tolist()))
-            core_of[tuple(fragment.pixels.T)] = core
-            position_mm[tuple(fragment.pixels.T)] = length_mm + (midline.positions + 0.5) * mm_per_px
-            length_mm += midline.length * mm_per_px
-        lengths_mm.append(length_mm)
-        midlines_mm.append(tuple(lines))
+    sections: list[SectionLayout] = []
+    section_of, position_mm = np.zeros(tissue.shape, np.int32), np.zeros(tissue.shape, np.float32)
+    cores = _numbered(found.cores)
+    for number, core in enumerate(cores, 1):
+        for level, fragments in core.items():
+            length_mm, lines = 0.0, []
+            for fragment, midline in end_to_end(fragments):
+                lines.append(_in_mm(midline.points, mm_per_px))
+                section_of[tuple(fragment.pixels.T)] = len(sections) + 1
+                position_mm[tuple(fragment.pixels.T)] = length_mm + (midline.positions + 0.5) * mm_per_px
+                length_mm += midline.length * mm_per_px
+            outline_mm = _outlines([fragment.pixels for fragment in fragments], mm_per_px)
+            signature = sketch and signature_of(sketch, _pixels(fragments), lines, mm_per_px)
+            sections.append(SectionLayout(number, level, length_mm, tuple(lines), outline_mm, signature))
+    if found.unmeasured:
+        sections.append(SectionLayout(len(cores) + 1, 1, None, (), _outlines(found.unmeasured, mm_per_px), None))
+        pixels = np.vstack(found.unmeasured)
+        section_of[tuple(pixels.T)] = len(sections)
+        position_mm[tuple(pixels.T)] = pixels[:, np.ptp(pixels, axis=0).argmax()] * mm_per_px
 
-    # Crumbs are judged with the nearest core, and add nothing to its length.
-    if len(crumbs := np.argwhere(tissue & (core_of == 0))):
-        placed = np.argwhere(core_of)
+    # Crumbs are judged with the nearest section, and add nothing to its length.
+    if len(crumbs := np.argwhere(tissue & (section_of == 0))):
+        placed = np.argwhere(section_of)
+        placed = placed[:: len(placed) // 50_000 + 1]
         nearest = tuple(placed[KDTree(placed).query(crumbs)[1]].T)
-        core_of[tuple(crumbs.T)], position_mm[tuple(crumbs.T)] = core_of[nearest], position_mm[nearest]
-    return CoreLayout(core_of * tissue, position_mm, lengths_mm, midlines_mm)
+        section_of[tuple(crumbs.T)], position_mm[tuple(crumbs.T)] = section_of[nearest], position_mm[nearest]
+    if cores:
+        found.warnings += doubts.unsure_levels([list(map(_pixels, core.values())) for core in cores])
+    return CoreLayout(sections, section_of * tissue, position_mm, found.warnings)
 
 
-def _end_to_end(midlines: dict[int, Midline]) -> Iterator[tuple[int, Midline]]:
-    """In the order and direction in which the core runs through them, so that gaps can be measured."""
-    left = {
-        (number, end): own.reversed() if end else own for number, own in midlines.items() for end in (0, 1)
-    }
-    here, pick = np.mean([own.points[0] for own in left.values()], axis=0), max
-    while left:
-        distances = {key: math.dist(own.points[0], here) for key, own in left.items()}
-        number, end = pick(distances, key=distances.__getitem__)
-        yield number, (midline := left.pop((number, end)))
-        del left[number, 1 - end]
-        here, pick = midline.points[-1], min
+def _sort(pieces: Pieces, sketch: Sketch | None, mm_per_px: float) -> _Sorted:
+    def area_mm2(parts: Sequence[Ints]) -> float:
+        return sum(map(len, parts)) * mm_per_px**2
+
+    fragments, found = pieces.fragments, _Sorted([], list(pieces.slabs))
+    if pieces.slabs:
+        found.warnings.append(doubts.too_wide(area_mm2(pieces.slabs)))
+    scraps = [[fragment] for fragment in fragments]
+    if 0 < len(fragments) <= _MOST_FRAGMENTS:
+        cores, chains = Grouping(fragments, _repeats(fragments, sketch, mm_per_px), mm_per_px).cores()
+        found.cores = [[[fragments[n] for n in sorted(section)] for section in core] for core in cores]
+        scraps = [[fragments[n] for n in sorted(chain)] for chain in chains]
+
+    sections = [section for core in found.cores for section in core]
+    rubble = [fragment.pixels for scrap in scraps for fragment in scrap] + pieces.crumbs
+    is_mostly_rubble = area_mm2(rubble) > max(area_mm2(list(map(_pixels, sections))), _LEAST_RUBBLE_MM2)
+    if pieces.slabs and area_mm2(pieces.slabs) > area_mm2([fragment.pixels for fragment in fragments]):
+        # What lies around a slab has come off it.
+        found.cores, found.unmeasured = [], pieces.slabs + [fragment.pixels for fragment in fragments]
+    elif len(fragments) > _MOST_FRAGMENTS or (is_mostly_rubble and len(rubble) > _MOST_SCRAPS):
+        found.unmeasured += rubble
+        found.warnings.append(doubts.too_fragmented(area_mm2(rubble), len(rubble)))
+    elif not sections:
+        found.cores = [[fragments]]
+    else:
+        homes = [min(sections, key=lambda section: _gap(section, scrap)) for scrap in scraps]
+        for home, scrap in zip(homes, scraps, strict=True):
+            home.extend(scrap)
+    return found
 
 
-def _join_in_line(
-    fragments: list[_Fragment], widest_gap_px: float
-) -> tuple[list[set[int]], dict[int, Floats]]:
-    """Chain fragments end to end, nearest first. Also gives each joined one the direction of a link."""
-    ends = list(itertools.product(range(len(fragments)), (0, 1)))
-    tips = np.array([fragments[number].tip(end) for number, end in ends])
-    pairs = sorted(
-        KDTree(tips).query_pairs(widest_gap_px), key=lambda pair: (math.dist(*tips[list(pair)]), pair)
-    )
-    chains, links = DisjointSet(range(len(fragments))), {}
-    taken: set[int] = set()
-    for first, second in pairs:
-        (one, one_end), (other, other_end) = ends[first], ends[second]
-        if taken & {first, second} or chains.connected(one, other):
-            continue
-        if _in_line(fragments[one], one_end, fragments[other], other_end):
-            chains.merge(one, other)
-            taken |= {first, second}
-            for stub, neighbour, end in ((one, other, other_end), (other, one, one_end)):
-                is_guide = fragments[neighbour].points
-                links[stub] = (
-                    fragments[neighbour].midline.outward[end] if is_guide else tips[second] - tips[first]
-                )
-    return chains.subsets(), {number: link for number, link in links.items() if link.any()}
+def _repeats(fragments: Sequence[Fragment], sketch: Sketch | None, mm_per_px: float) -> Repeats:
+    if sketch is None or len(fragments) < 2:
+        return {}
+    return find_repeats(sketch, [as_places(_in_mm(part.midline.points, mm_per_px)) for part in fragments])
 
 
-def _in_line(one: _Fragment, one_end: int, other: _Fragment, other_end: int) -> bool:
-    if (
-        one.points
-        and other.points
-        and one.midline.outward[one_end] @ other.midline.outward[other_end] > -_SHARPEST_TURN
-    ):
-        return False
-    width = max(one.midline.width, other.midline.width)
-    ahead = []
-    for fragment, end, target in ((one, one_end, other.tip(other_end)), (other, other_end, one.tip(one_end))):
-        if fragment.points:
-            offset, outward = target - fragment.tip(end), fragment.midline.outward[end]
-            along = offset @ outward
-            sideways = np.linalg.norm(offset - along * outward)
-            ahead.append(along > -width and sideways <= 0.8 * width + _SIDEWAYS_SLOPE * max(along, 0))
-    return all(ahead)
+def _numbered(cores: list[list[list[Fragment]]]) -> list[dict[int, list[Fragment]]]:
+    """The cores in the reading order of their first sections, each with its sections by level."""
+    if not cores:
+        return []
+    levels = number_levels([list(map(_pixels, core)) for core in cores])
+    by_level = [dict(sorted(zip(*pair, strict=True))) for pair in zip(levels, cores, strict=True)]
+    return [by_level[index] for index in reading_order([_pixels(core[min(core)]) for core in by_level])]
+
+
+def _gap(section: Sequence[Fragment], scrap: Sequence[Fragment]) -> float:
+    return min(fragment.gap_to(other) for fragment in section for other in scrap)
+
+
+def _pixels(fragments: Sequence[Fragment]) -> Ints:
+    return np.vstack([fragment.pixels for fragment in fragments])
+
+
+def _in_mm(points: Floats | Ints, mm_per_px: float) -> tuple[tuple[float, float], ...]:
+    return tuple((x, y) for y, x in ((points + 0.5) * mm_per_px).round(3).tolist())
+
+
+def _outlines(pieces: Sequence[Ints], mm_per_px: float) -> _Lines:
+    outlines = []
+    for mask, corner in map(as_mask, sorted(pieces, key=len, reverse=True)[:_MOST_OUTLINES]):
+        contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        corners = cv2.approxPolyDP(max(contours, key=len), 0.05 / mm_per_px, closed=True)
+        outlines.append(_in_mm(corners[:, 0, ::-1] + corner, mm_per_px))
+    return tuple(outlines)

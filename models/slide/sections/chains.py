@@ -1,0 +1,112 @@
+"""Joins the fragments of a broken core, end to end. Units are the mask's pixels."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.spatial import KDTree
+
+from models.base.arrays import Floats
+from models.slide.midline import Midline, straight_midline
+from models.slide.sections.fragments import Fragment
+
+_WIDEST_GAP_MM = 2.5
+_BREAK_MM = 0.4  # ends that are no further apart than this and a core's width have broken from each other
+_LONGEST_CORE_MM = 25
+_SIDEWAYS_SLOPE = math.tan(math.radians(25))
+_SHARPEST_TURN, _SHARPEST_BREAK = math.cos(math.radians(55)), math.cos(math.radians(115))
+
+
+def join_in_line(
+    fragments: Sequence[Fragment], repeats_of: Sequence[set[int]], mm_per_px: float
+) -> list[set[int]]:
+    """Chain fragments, the nearest ends first. A chain never holds a fragment and its repeat."""
+    ends = list(itertools.product(range(len(fragments)), (0, 1)))
+    tips = np.array([fragments[number].tip(end) for number, end in ends])
+    near = KDTree(tips).query_pairs(_WIDEST_GAP_MM / mm_per_px)
+    chains = DisjointSet(range(len(fragments)))
+    leads_to: dict[int, Floats] = {}  # from each end that is taken
+    for gap_px, first, second in sorted((math.dist(tips[a], tips[b]), a, b) for a, b in near):
+        (number, end), (other, other_end) = ends[first], ends[second]
+        if first in leads_to or second in leads_to or chains.connected(number, other):
+            continue
+        link, fragment, neighbour = tips[second] - tips[first], fragments[number], fragments[other]
+        chain, other_chain = chains.subset(number), chains.subset(other)
+        if any(repeats_of[member] & other_chain for member in chain):
+            continue
+        # A stub has no direction of its own, but a core does not leave it on the side that it came from.
+        if any(
+            not stub.has_direction and leads_to.get(tip ^ 1, 0 * way) @ way > 0
+            for stub, tip, way in ((fragment, first, link), (neighbour, second, -link))
+        ):
+            continue
+        turn = _turn(fragment, end, neighbour, other_end)
+        width = max(fragment.midline.width, neighbour.midline.width)
+        is_break = gap_px <= width + _BREAK_MM / mm_per_px and turn > _SHARPEST_BREAK
+        length_mm = sum(fragments[member].midline.length for member in chain | other_chain) * mm_per_px
+        is_in_line = (
+            turn > _SHARPEST_TURN
+            and _is_ahead(fragment, end, link, width)
+            and _is_ahead(neighbour, other_end, -link, width)
+        )
+        if (is_break or is_in_line) and (length_mm <= _LONGEST_CORE_MM or gap_px < width / 2):
+            if _stay_together(fragments, number, other, repeats_of, mm_per_px):
+                chains.merge(number, other)
+                leads_to |= {first: link, second: -link}
+    return list(chains.subsets())
+
+
+def end_to_end(fragments: Sequence[Fragment]) -> Iterator[tuple[Fragment, Midline]]:
+    """In the order and direction in which the core runs through them, so that gaps can be measured."""
+    midlines = [_along_core(fragment, fragments) for fragment in fragments]
+    left = {
+        (number, end): midline.reversed() if end else midline
+        for number, midline in enumerate(midlines)
+        for end in (0, 1)
+    }
+    here, pick = np.mean([midline.points[0] for midline in left.values()], axis=0), max
+    while left:
+        distances = {key: math.dist(midline.points[0], here) for key, midline in left.items()}
+        number, end = pick(distances, key=distances.__getitem__)
+        yield fragments[number], (midline := left.pop((number, end)))
+        del left[number, 1 - end]
+        here, pick = midline.points[-1], min
+
+
+def _along_core(fragment: Fragment, fragments: Sequence[Fragment]) -> Midline:
+    """A stub of a core can be wider than it is long; its neighbour shows which way the core runs."""
+    if fragment.has_direction or len(fragments) == 1:
+        return fragment.midline
+    neighbour, end = min(
+        ((other, end) for other in fragments if other is not fragment for end in (0, 1)),
+        key=lambda place: math.dist(place[0].tip(place[1]), fragment.tip(0)),
+    )
+    direction = neighbour.midline.outward[end] if neighbour.has_direction else neighbour.tip(0) - fragment.tip(0)
+    return straight_midline(fragment.pixels, direction) if direction.any() else fragment.midline
+
+
+def _turn(fragment: Fragment, end: int, other: Fragment, other_end: int) -> float:
+    """The cosine of the bend that the core would make."""
+    if not (fragment.has_direction and other.has_direction):
+        return 1
+    return float(-fragment.midline.outward[end] @ other.midline.outward[other_end])
+
+
+def _is_ahead(fragment: Fragment, end: int, offset: Floats, width: float) -> bool:
+    if not fragment.has_direction:
+        return True
+    outward = fragment.midline.outward[end]
+    along = offset @ outward
+    sideways = np.linalg.norm(offset - along * outward)
+    return bool(along > -width and sideways <= 0.8 * width + _SIDEWAYS_SLOPE * max(along, 0))
+
+
+def _stay_together(
+    fragments: Sequence[Fragment], number: int, other: int, repeats_of: Sequence[set[int]], mm_per_px: float
+) -> bool:
+    """Pieces of one core are neighbours on the other levels too. Chance neighbours are not."""
+    pairs = list(itertools.product(repeats_of[number], repeats_of[other]))
+    reach_px = min(fragments[number].gap_to(fragments[other]) + 1 / mm_per_px, _WIDEST_GAP_MM / mm_per_px)
+    return not pairs or any(a == b or fragments[a].gap_to(fragments[b]) <= reach_px for a, b in pairs)

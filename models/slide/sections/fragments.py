@@ -1,0 +1,109 @@
+"""The pieces of tissue that are measured, and those that no needle can have cut. Units are the mask's pixels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from models.base.arrays import Floats, Ints, Mask
+from models.slide.midline import Midline, trace_midline
+from models.slide.morphology import close, fill_holes
+
+WIDEST_CORE_MM = 2.5
+_LARGEST_PIECE_MM2 = 80
+_CRACK_MM = 0.03
+_CRUMB_MM2 = (0.04, 0.15)  # always a crumb below the first, never above the second
+_CRUMB_OF_LARGEST = 0.1
+_LARGEST_HOLE_MM2 = 0.5
+_NECK_OF_WIDTH = 0.45
+_LEAST_BODY_MM2 = 0.6
+_LEAST_POINTING_ASPECT = 1.7
+
+
+@dataclass(frozen=True, eq=False)
+class Fragment:
+    pixels: Ints  # rows and columns
+    midline: Midline
+
+    @cached_property
+    def has_direction(self) -> bool:
+        return self.midline.length >= _LEAST_POINTING_ASPECT * self.midline.width
+
+    def tip(self, end: int) -> Floats:
+        return np.asarray(self.midline.ends[end] if self.has_direction else self.midline.ends.mean(axis=0))
+
+    def gap_to(self, other: "Fragment") -> float:
+        return float(self._some_pixels.query(other._some_pixels.data)[0].min())
+
+    @cached_property
+    def _some_pixels(self) -> KDTree:
+        return KDTree(self.pixels[:: len(self.pixels) // 300 + 1])
+
+
+@dataclass(frozen=True)
+class Pieces:
+    fragments: list[Fragment]
+    crumbs: list[Ints]
+    slabs: list[Ints]  # too wide or too large for a needle
+
+
+def find_pieces(tissue: Mask, mm_per_px: float) -> Pieces:
+    labels, _ = ndimage.label(close(tissue, max(round(_CRACK_MM / mm_per_px), 1)), np.ones((3, 3)))
+    connected = [np.column_stack(index) for index in ndimage.value_indices(labels, ignore_value=0).values()]
+    largest_px = max(map(len, connected))
+    least_px = np.clip(_CRUMB_OF_LARGEST * largest_px, *np.divide(_CRUMB_MM2, mm_per_px**2))
+    pieces = Pieces([], [], [])
+    for pixels in connected:
+        if len(pixels) < min(least_px, largest_px):
+            pieces.crumbs.append(pixels)
+        elif _is_slab(depth := _depth(pixels, mm_per_px), mm_per_px):
+            pieces.slabs.append(pixels)
+        else:
+            parts = _parted_at_necks(pixels, depth, mm_per_px)
+            pieces.fragments.extend(Fragment(part, trace_midline(part)) for part in parts)
+    return pieces
+
+
+def as_mask(pixels: Ints) -> tuple[Mask, Ints]:
+    """Their box, with a pixel to spare on each side, and its corner."""
+    corner = pixels.min(axis=0) - 1
+    mask = np.zeros(pixels.max(axis=0) - corner + 2, bool)
+    mask[tuple((pixels - corner).T)] = True
+    return mask, corner
+
+
+def _depth(pixels: Ints, mm_per_px: float) -> Floats:
+    """How far inside the piece each pixel of its box lies."""
+    solid = fill_holes(as_mask(pixels)[0], _LARGEST_HOLE_MM2 / mm_per_px**2)
+    return np.asarray(cv2.distanceTransform(solid.astype(np.uint8), cv2.DIST_L2, 5), np.float32)
+
+
+def _is_slab(depth: Floats, mm_per_px: float) -> bool:
+    """Across a strip, the mean depth is a quarter of its width; across a disc, a sixth."""
+    inside_mm = depth[depth > 0] * mm_per_px
+    is_wide = 2 * inside_mm.max() > WIDEST_CORE_MM and 6 * inside_mm.mean() > WIDEST_CORE_MM
+    return bool(is_wide or len(inside_mm) * mm_per_px**2 > _LARGEST_PIECE_MM2)
+
+
+def _parted_at_necks(pixels: Ints, depth: Floats, mm_per_px: float) -> Iterator[Ints]:
+    """Cores that touch are two. Parts of one core are joined again, since they lie end to end."""
+    bodies, _ = ndimage.label(depth > _NECK_OF_WIDTH * np.quantile(depth[depth > 0], 0.95), np.ones((3, 3)))
+    large = np.flatnonzero(np.bincount(bodies.ravel())[1:] * mm_per_px**2 >= _LEAST_BODY_MM2) + 1
+    if len(large) < 2:
+        yield pixels
+        return
+    inside = tuple((pixels - pixels.min(axis=0) + 1).T)
+    part_of = _grown(np.where(np.isin(bodies, large), bodies, 0), depth > 0)[inside]
+    yield from (pixels[part_of == body] for body in large)
+
+
+def _grown(seeds: Ints, within: Mask) -> Ints:
+    """Spread through the tissue, so that each part stays in one piece."""
+    labels = seeds.astype(np.float32)
+    while (free := within & (labels == 0)).any():
+        labels[free] = cv2.dilate(labels, np.ones((3, 3), np.uint8))[free]
+    return labels.astype(np.int32)

@@ -1,0 +1,96 @@
+"""Which stretches of tissue are seen again elsewhere: outline and texture must both agree. Only NumPy is used."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.base.arrays import Mask
+from models.slide.sections.sketch import MM_PER_PX, Places, Sketch, mirrored
+from models.slide.sections.tracking import STEP_MM, Target, Track
+
+_CHANCE_CORRELATION = 0.3  # what the search finds between unrelated tissue
+_LEAST_CORRELATION = 0.48
+_LEAST_OVERLAP = 0.75
+# Evidence is the correlation beyond chance, times the root of the mm² compared.
+_ENOUGH_EVIDENCE, _AMPLE_EVIDENCE = 0.36, 0.55
+_NEIGHBOURS_MM, _SHIFT_MM, _SHIFT_RADIANS = 10, 1.0, math.radians(25)
+
+# For a piece and another one: which of the first's steps are seen again in the second.
+Repeats = dict[tuple[int, int], Mask]
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    piece: int
+    track: Track
+    steps: Mask
+    area_mm2: float
+    correlation: float
+
+    @property
+    def middle(self) -> int:
+        return int(np.flatnonzero(self.steps).mean())
+
+    def lies_like(self, other: "_Stretch") -> bool:
+        """Whether one movement takes both to their repeats, as it does the pieces of one section."""
+        track, other_track = self.track, other.track
+        offset = other_track.steps[other.middle] - track.steps[self.middle]
+        turn = track.turns[self.middle]
+        expected = track.places[self.middle] + turn * mirrored(offset, track.is_mirrored)
+        apart_mm, missed_mm = abs(offset) * MM_PER_PX, abs(expected - other_track.places[other.middle]) * MM_PER_PX
+        return bool(
+            track.is_mirrored == other_track.is_mirrored
+            and apart_mm < _NEIGHBOURS_MM
+            and missed_mm < _SHIFT_MM * (0.3 + 0.2 * apart_mm)
+            and abs(np.angle(turn / other_track.turns[other.middle])) < _SHIFT_RADIANS
+        )
+
+
+def find_repeats(sketch: Sketch, lines: Sequence[Places], target: Target | None = None) -> Repeats:
+    """`lines` are the pieces' midlines. Without a target, the pieces are looked for among each other."""
+    is_among_themselves, target = target is None, target or Target(sketch, lines)
+    stretches = []
+    for piece, line in enumerate(lines):
+        among = [other for other in range(len(target.stations)) if other != piece or not is_among_themselves]
+        tracks = target.follow(sketch, line, target.starts(sketch, line, among))
+        stretches += filter(None, (_best_stretch(piece, track) for track in tracks))
+    repeats: Repeats = {}
+    for stretch in stretches:
+        evidence = _evidence(stretch, stretches)
+        other_mm = len(target.stations[stretch.track.line][0]) * 2 * MM_PER_PX
+        is_most = stretch.steps.sum() >= min(len(stretch.steps), other_mm / STEP_MM) / 2
+        if evidence >= (_ENOUGH_EVIDENCE if is_most else _AMPLE_EVIDENCE):
+            pair = stretch.piece, stretch.track.line
+            repeats[pair] = repeats.get(pair, False) | stretch.steps
+    return repeats
+
+
+def _best_stretch(piece: int, track: Track) -> _Stretch | None:
+    """The run of steps that agrees most beyond chance."""
+    gains = (track.correlation - _CHANCE_CORRELATION) * track.compared_mm2
+    gains = np.where(track.is_on_line, gains - 0.2 * np.maximum(_LEAST_OVERLAP - track.overlap, 0), -1)
+    gained = np.append(0, gains.cumsum())
+    end = int((gained - np.minimum.accumulate(gained)).argmax())
+    steps = np.zeros(len(gains), bool)
+    steps[gained[: end + 1].argmin() : end] = True
+    if not (area_mm2 := float(track.compared_mm2[steps].sum())):
+        return None
+    correlation = float(track.correlation[steps] @ track.compared_mm2[steps]) / area_mm2
+    if correlation < _LEAST_CORRELATION or track.overlap[steps].mean() < _LEAST_OVERLAP:
+        return None
+    return _Stretch(piece, track, steps, area_mm2, correlation)
+
+
+def _evidence(stretch: _Stretch, stretches: Sequence[_Stretch]) -> float:
+    """A small piece proves little alone, so it is taken together with the neighbours that moved with it."""
+    alone = (stretch.correlation - _CHANCE_CORRELATION) * math.sqrt(stretch.area_mm2)
+    if alone >= _AMPLE_EVIDENCE or 2 * stretch.steps.sum() < min(len(stretch.steps), 6):
+        return alone
+    together = {stretch.piece: stretch}
+    for other in stretches:
+        if other.piece not in (*together, stretch.track.line) and other.lies_like(stretch):
+            together[other.piece] = other
+    gain = sum((part.correlation - _CHANCE_CORRELATION) * part.area_mm2 for part in together.values())
+    return max(alone, gain / math.sqrt(sum(part.area_mm2 for part in together.values())))

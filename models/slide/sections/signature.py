@@ -1,0 +1,54 @@
+"""A core's sketch as a result stores it, to know the core again on another slide. Only NumPy is used."""
+
+import base64
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from models.base.arrays import Ints
+from models.slide.sections.repeats import find_repeats
+from models.slide.sections.sketch import Places, Sketch, spaced
+from models.slide.sections.tracking import STEP_PX, Target
+
+
+class Signature(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format_version: Literal[1] = 1
+    width_px: int
+    shades: str  # a byte for each pixel, in zlib and Base64
+    midlines_px: tuple[tuple[tuple[int, int], ...], ...]
+
+    @classmethod
+    def of(cls, shades: Ints, lines: Sequence[Places]) -> "Signature":
+        return cls(
+            width_px=shades.shape[1],
+            shades=base64.b64encode(zlib.compress(shades.astype(np.uint8).tobytes(), 9)).decode(),
+            midlines_px=tuple(tuple((round(at.real), round(at.imag)) for at in line) for line in lines),
+        )
+
+    @property
+    def sketch(self) -> Sketch:
+        shades = np.frombuffer(zlib.decompress(base64.b64decode(self.shades)), np.uint8)
+        return Sketch(shades.reshape(-1, self.width_px))
+
+    @property
+    def lines(self) -> list[Places]:
+        return [np.array([complex(x, y) for x, y in line], np.complex64) for line in self.midlines_px]
+
+    @property
+    def steps(self) -> int:
+        return sum(len(spaced(line, STEP_PX)[0]) for line in self.lines)
+
+
+@lru_cache(maxsize=1024)
+def repeated_share(first: Signature, second: Signature) -> float:
+    """How much of the shorter core is seen again in the longer one."""
+    shorter, longer = sorted((first, second), key=lambda signature: (signature.steps, signature.shades))
+    repeats = find_repeats(shorter.sketch, shorter.lines, Target(longer.sketch, longer.lines))
+    seen = {(piece, step) for (piece, _), steps in repeats.items() for step in np.flatnonzero(steps)}
+    return len(seen) / shorter.steps

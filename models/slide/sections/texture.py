@@ -1,0 +1,47 @@
+"""Draws the sketch of a slide: what is darker or paler than the tissue around it, whatever the stain's depth."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from models.base.arrays import Floats, Ints, Mask, Rgb
+from models.slide.sections.fragments import as_mask
+from models.slide.sections.signature import Signature
+from models.slide.sections.sketch import GLASS, MM_PER_PX, PLAIN, RIM, SHADES_PER_DEVIATION, Sketch, as_places
+
+_FINEST_PX, _COARSEST_PX = 0.6, 3.0
+_RIM_MM = 0.045
+_LEAST_CONTRAST = 0.01
+
+
+def draw_sketch(overview: Rgb, tissue: Mask, mm_per_px: float) -> Sketch:
+    def shrunk(values: Floats | Mask) -> Floats:
+        size = [max(round(side * mm_per_px / MM_PER_PX), 1) for side in tissue.shape[::-1]]
+        return np.asarray(cv2.resize(values.astype(np.float32), size, interpolation=cv2.INTER_AREA))
+
+    # The rim is left out, or any two pieces with one outline would seem to share their texture.
+    rim_px = max(round(_RIM_MM / mm_per_px), 1)
+    inner = cv2.erode(tissue.astype(np.uint8), None, iterations=rim_px) > 0
+    weights = shrunk(inner)
+
+    def around(values: Floats, reach_px: float) -> Floats:
+        total, weight = (cv2.GaussianBlur(part, (0, 0), reach_px) for part in (values * weights, weights))
+        return np.asarray(total / (weight + 1e-4))
+
+    darkness = shrunk(inner * (255 - overview[..., 1])) / (255 * weights + 1e-4)
+    texture = around(darkness, _FINEST_PX) - around(darkness, _COARSEST_PX)
+    texture /= np.sqrt(around(texture**2, _COARSEST_PX)) + _LEAST_CONTRAST
+    shades = (PLAIN + SHADES_PER_DEVIATION * texture).round().clip(RIM + 1, 2 * PLAIN - 1)
+    return Sketch(np.select([weights > 0.5, shrunk(tissue) > 0.5], [shades, RIM], GLASS).astype(np.uint8))
+
+
+def signature_of(
+    sketch: Sketch, pixels: Ints, midlines_mm: Sequence[Sequence[tuple[float, float]]], mm_per_px: float
+) -> Signature:
+    """The part of the sketch that shows these pixels of the mask."""
+    coarse = ((pixels + 0.5) * mm_per_px / MM_PER_PX).astype(int).clip(0, np.array(sketch.shades.shape) - 1)
+    inside, corner = as_mask(coarse)
+    shades = np.zeros(inside.shape, np.uint8)
+    shades[tuple((coarse - corner).T)] = sketch.shades[tuple(coarse.T)]
+    return Signature.of(shades, [as_places(line) - complex(*corner[::-1]) for line in midlines_mm])

@@ -1,0 +1,168 @@
+"""Follows a piece of tissue over other tissue, step by step, so that it may be turned, mirrored or bent.
+
+A place is a complex number, x + iy in a sketch's pixels, and a turn is one of length 1. Only NumPy is used.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.base.arrays import Floats, Mask
+from models.slide.sections.sketch import MM_PER_PX, Places, Sketch, mirrored, spaced
+
+STEP_MM = 0.4
+STEP_PX = STEP_MM / MM_PER_PX
+_SHAPE_WEIGHT = 1.5
+_STARTS_PER_LINE, _MOST_STARTS = 4, 32
+
+
+def _grid(along: Floats, across: Floats) -> Places:
+    return np.asarray((along[:, None] + 1j * across).ravel(), np.complex64)
+
+
+_SQUARE = _grid(np.arange(-11.0, 12), np.arange(-11.0, 12))
+_DISC = _SQUARE[::2][abs(_SQUARE[::2]) <= 11]
+_WINDOW = _grid(np.arange(-24.0, 25, 2), np.arange(-12.0, 13, 2))
+_NUDGES = _grid(np.arange(-1.0, 2), np.arange(-1.0, 2))
+_TWISTS = np.exp(1j * np.radians([0, -7, 7])).astype(np.complex64)
+_SLIPS = np.array([0, -2j, 2j], np.complex64)
+
+
+@dataclass(frozen=True)
+class Track:
+    """For each step along a piece: where it lands, and how well it fits there."""
+
+    steps: Places
+    places: Places
+    turns: Places
+    is_mirrored: bool
+    line: int  # of the target, on which it started
+    is_on_line: Mask
+    overlap: Floats  # of the outlines, as Dice's coefficient
+    correlation: Floats  # of the textures
+    compared_mm2: Floats  # of texture, for each step
+
+
+@dataclass(frozen=True)
+class Start:
+    line: int
+    step: int
+    place: complex
+    turn: complex
+    is_mirrored: bool
+
+
+class Target:
+    """Tissue in which pieces are looked for, along its midlines."""
+
+    def __init__(self, sketch: Sketch, lines: Sequence[Places]) -> None:
+        self.sketch = sketch
+        self.stations = [spaced(line, 2) for line in lines]
+        self._places = np.concatenate([places for places, _ in self.stations])
+        self._line_of = np.repeat(np.arange(len(lines)), [len(places) for places, _ in self.stations])
+        self._windows = [
+            _descriptors(sketch, places[:, None] + directions[:, None] * _WINDOW)
+            for places, directions in self.stations
+        ]
+
+    def starts(self, sketch: Sketch, line: Places, among: Sequence[int]) -> list[Start]:
+        """The likeliest ways to lay a piece of that sketch on some of the lines here."""
+        steps, directions = spaced(line, STEP_PX)
+        tried = np.arange(len(steps))[len(steps) // 2 % 2 :: 2]
+        ways = [
+            (is_mirrored, sign * twist, slip)
+            for is_mirrored in (False, True)
+            for sign in (1, -1)
+            for twist in _TWISTS
+            for slip in _SLIPS
+        ]
+        frames = np.array([turn * (mirrored(_WINDOW, mirror) + slip) for mirror, turn, slip in ways])
+        windows = _descriptors(sketch, steps[tried, None, None] + directions[tried, None, None] * frames)
+        found = []
+        for other in among:
+            fits = (windows.reshape(-1, windows.shape[-1]) @ self._windows[other].T).reshape(len(tried), -1)
+            places, headings = self.stations[other]
+            for rank, row in enumerate(_apart(fits.max(axis=1))):
+                way, station = divmod(int(fits[row].argmax()), len(places))
+                is_mirrored, turn, slip = ways[way]
+                turn = headings[station] / mirrored(directions[tried[row]] * turn, is_mirrored)
+                place = places[station] - headings[station] * mirrored(slip, is_mirrored)
+                found.append((fits[row].max() - 0.1 * rank, Start(other, tried[row], place, turn, is_mirrored)))
+        return [start for _, start in sorted(found, key=lambda pair: -pair[0])[:_MOST_STARTS]]
+
+    def follow(self, sketch: Sketch, line: Places, starts: Sequence[Start]) -> list[Track]:
+        """From each start to both ends of the piece."""
+        if not starts:
+            return []
+        steps, _ = spaced(line, STEP_PX)
+        steps = steps.round()
+        discs = sketch.sample(steps[:, None] + _DISC)
+        firsts = np.array([start.step for start in starts])
+        mirrors = np.array([start.is_mirrored for start in starts])
+        places, turns = np.zeros((2, len(starts), len(steps)), np.complex64)
+        every = np.arange(len(starts))
+        place, turn = np.array([(start.place, start.turn) for start in starts], np.complex64).T
+        for _ in range(3):
+            place, turn = self._settle(discs[firsts], place, turn, mirrors)
+        places[every, firsts], turns[every, firsts] = place, turn
+        for way in (1, -1):
+            for step in range(1, len(steps)) if way == 1 else range(len(steps) - 2, -1, -1):
+                if (going := way * (step - firsts) > 0).any():
+                    turn = turns[going, step - way]
+                    ahead = turn * mirrored(steps[step] - steps[step - way], mirrors[going])
+                    places[going, step], turns[going, step] = self._settle(
+                        discs[[step]], places[going, step - way] + ahead, turn, mirrors[going]
+                    )
+        landed = self.sketch.sample(
+            places[..., None] + turns[..., None] * mirrored(_DISC, mirrors[:, None, None])
+        )
+        overlap, correlation, compared_mm2 = _fit(discs, landed)
+        return [
+            Track(
+                steps,
+                places[index],
+                turns[index],
+                start.is_mirrored,
+                start.line,
+                self._line_of[abs(places[index, :, None] - self._places).argmin(axis=1)] == start.line,
+                overlap[index],
+                correlation[index],
+                compared_mm2[index],
+            )
+            for index, start in enumerate(starts)
+        ]
+
+    def _settle(self, discs: Floats, places: Places, turns: Places, mirrors: Mask) -> tuple[Places, Places]:
+        """The best of the positions next to the expected one."""
+        tried_places, tried_turns = places[:, None] + _NUDGES, turns[:, None] * _TWISTS
+        spokes = tried_turns[:, :, None] * mirrored(_DISC, mirrors[:, None, None])
+        landed = self.sketch.sample(tried_places[:, :, None, None] + spokes[:, None])
+        weights = np.stack([discs[..., 0], _SHAPE_WEIGHT * (2 * discs[..., 1] - 1)], -1).astype(np.float32)
+        fits = (landed.reshape(len(places), -1, 2 * len(_DISC)) @ weights.reshape(len(discs), -1, 1))[..., 0]
+        fits -= (abs(_NUDGES)[:, None] + abs(np.angle(_TWISTS)) * 8).ravel() * 2
+        nudge, twist = np.divmod(fits.argmax(axis=1), len(_TWISTS))
+        return places + _NUDGES[nudge], turns * _TWISTS[twist]
+
+
+def _apart(fits: Floats) -> Iterator[int]:
+    """The best start in each part of a piece, the best first: a tear may stop a track."""
+    parts = np.array_split(np.arange(len(fits)), min(_STARTS_PER_LINE, len(fits)))
+    yield from sorted((int(part[fits[part].argmax()]) for part in parts), key=lambda row: -fits[row])
+
+
+def _descriptors(sketch: Sketch, places: Places) -> Floats:
+    """The product of two is the correlation of their textures plus that of their outlines."""
+    values = np.moveaxis(sketch.sample(places, is_blurred=True), -1, -2).copy()
+    values -= values.mean(axis=-1, keepdims=True)
+    values /= np.sqrt(np.square(values).sum(axis=-1, keepdims=True)) + 1
+    return values.reshape(*places.shape[:-1], -1)
+
+
+def _fit(discs: Floats, landed: Floats) -> tuple[Floats, Floats, Floats]:
+    (texture, tissue), (other_texture, other_tissue) = np.moveaxis(discs, -1, 0), np.moveaxis(landed, -1, 0)
+    overlap = 2 * (tissue * other_tissue).sum(-1) / (tissue.sum(-1) + other_tissue.sum(-1) + 1e-6)
+    both = (texture != 0) & (other_texture != 0)
+    energies = (both * texture**2).sum(-1) * (both * other_texture**2).sum(-1)
+    correlation = (texture * other_texture).sum(-1) / np.sqrt(energies + 1)
+    return overlap, correlation, both.mean(-1) * STEP_MM * 2 * abs(_DISC).max() * MM_PER_PX
