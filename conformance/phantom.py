@@ -1,6 +1,6 @@
 """A drawing of a needle core, with glands of each pattern. It says nothing of accuracy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -18,6 +18,8 @@ _CYTOPLASM = (196, 146, 196)
 _PALE_CYTOPLASM = (226, 196, 222)
 _MARGIN_PX = 250
 
+_Scatter = Callable[[Rgb, int, float, np.random.Generator], Iterator[Floats]]
+
 
 def draw_core(stretches: Sequence[int] = (BENIGN, 3, 4, 5), stretch_mm: float = 1.0, seed: int = 0) -> Rgb:
     """A gently bent core, 0.7 mm wide, with a stretch for each of the given patterns from left to right."""
@@ -31,6 +33,41 @@ def draw_core(stretches: Sequence[int] = (BENIGN, 3, 4, 5), stretch_mm: float = 
         np.pad(tissue, ((_MARGIN_PX,) * 2, (_MARGIN_PX,) * 2, (0, 0))),
         np.pad((depth >= 0) & (depth < width_px), _MARGIN_PX),
     )
+
+
+def draw_small_core(stretches: Sequence[int] = (BENIGN,), seed: int = 0, length_mm: float = 2.4) -> Rgb:
+    """A core 0.5 mm wide and like no other seed's. Its stretches are equally long."""
+    rng = np.random.default_rng([seed, 1])
+    stretch_px, width_px = round(length_mm * 1000 / UM_PER_PX / len(stretches)), round(500 / UM_PER_PX)
+    height_px = width_px + 160
+    tissue = np.hstack([draw_tissue(pattern, stretch_px, height_px, rng, _strew) for pattern in stretches])
+    length_px = tissue.shape[1]
+
+    def waves(rows: int, columns: int, height: int) -> Floats:
+        coarse = rng.uniform(-1, 1, (rows, columns)).astype(np.float32)
+        return np.asarray(cv2.resize(coarse, (length_px, height), interpolation=cv2.INTER_CUBIC), np.float32)
+
+    depth = 1 + 0.14 * waves(height_px // 110, length_px // 110, height_px)
+    tissue = (255 - (255 - tissue) * depth[..., None]).clip(0, 255).astype(np.uint8)
+    below_middle = np.arange(height_px)[:, None] - height_px / 2 - 45 * waves(1, 4, 1)
+    return on_glass(tissue, abs(below_middle) < width_px / 2 + 25 * waves(1, 7, 1))
+
+
+def lay_sections(cores: Sequence[Rgb], levels: int = 1, seed: int = 0) -> Rgb:
+    """A glass with serial sections from left to right. In each, the cores lie one below the other."""
+    rng = np.random.default_rng(seed)
+    height_px, width_px = np.max([core.shape[:2] for core in cores], axis=0) + 2 * _MARGIN_PX + (100, 300)
+    glass = np.full((len(cores) * height_px, levels * width_px, 3), _GLASS, np.uint8)
+    for row, core in enumerate(cores):
+        for level in range(levels):
+            centre = np.array(core.shape[1::-1]) / 2
+            move = cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(-4, 4), 1)
+            move[:, 2] += np.array([width_px, height_px]) / 2 - centre + rng.uniform(-40, 40, 2)
+            top, left = row * height_px, level * width_px
+            glass[top : top + height_px, left : left + width_px] = cv2.warpAffine(
+                core, move, (width_px, height_px), borderValue=_GLASS
+            )
+    return glass
 
 
 def on_glass(tissue: Rgb, outline: Mask) -> Rgb:
@@ -50,25 +87,29 @@ def as_pyramid(
     ]
 
 
-def draw_tissue(pattern: int, width_px: int, height_px: int, rng: np.random.Generator) -> Rgb:
+def draw_tissue(
+    pattern: int, width_px: int, height_px: int, rng: np.random.Generator, scatter: _Scatter | None = None
+) -> Rgb:
     fibres = cv2.GaussianBlur(
         rng.standard_normal((height_px, width_px), np.float32), (0, 0), sigmaX=9, sigmaY=1.4
     )
     canvas = np.clip(_STROMA + fibres[..., None] * (110, 240, 160), 0, 255).astype(np.uint8)
     for centre in _scatter(canvas, 42, 0.5, rng):
         _ellipse(canvas, centre, (6, 1.5), rng.normal(0, 15), _NUCLEUS)
-    {BENIGN: _benign_glands, 3: _small_glands, 4: _fused_glands, 5: _single_cells}[pattern](canvas, rng)
+    {BENIGN: _benign_glands, 3: _small_glands, 4: _fused_glands, 5: _single_cells}[pattern](
+        canvas, scatter or _scatter, rng
+    )
     grain = cv2.GaussianBlur(rng.standard_normal((height_px, width_px), np.float32), (0, 0), 0.9)
     return np.asarray(
         np.clip(cv2.GaussianBlur(canvas, (0, 0), 0.6) + 28 * grain[..., None], 0, 255), np.uint8
     )
 
 
-def _benign_glands(canvas: Rgb, rng: np.random.Generator) -> None:
+def _benign_glands(canvas: Rgb, scatter: _Scatter, rng: np.random.Generator) -> None:
     """Large and folded, with a basal layer under pale cells."""
     angles = np.linspace(0, 2 * np.pi, 110, endpoint=False)
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
-    for centre in _scatter(canvas, 400, 0.1, rng):
+    for centre in scatter(canvas, 400, 0.1, rng):
         radii = rng.uniform(100, 135) * (1 + 0.16 * np.sin(rng.integers(5, 8) * angles + rng.uniform(0, 6)))
         for inset, colour in ((0, _PALE_CYTOPLASM), (32, _GLASS)):
             cv2.fillPoly(canvas, [(centre + directions * (radii - inset)[:, None]).astype(np.int32)], colour)
@@ -76,9 +117,9 @@ def _benign_glands(canvas: Rgb, rng: np.random.Generator) -> None:
             _nuclei(canvas, centre + directions * (radii - inset)[:, None], 2.6, rng)
 
 
-def _small_glands(canvas: Rgb, rng: np.random.Generator) -> None:
+def _small_glands(canvas: Rgb, scatter: _Scatter, rng: np.random.Generator) -> None:
     """Crowded but separate, each one ring of cells."""
-    for centre in _scatter(canvas, 72, 0.12, rng):
+    for centre in scatter(canvas, 72, 0.12, rng):
         radius = rng.uniform(24, 33)
         _ellipse(canvas, centre, (radius, radius), 0, _CYTOPLASM)
         _ellipse(canvas, centre, (radius * 0.42, radius * 0.3), rng.uniform(0, 180), _GLASS)
@@ -86,9 +127,9 @@ def _small_glands(canvas: Rgb, rng: np.random.Generator) -> None:
         _nuclei(canvas, centre + (radius - 6) * np.column_stack([np.cos(angles), np.sin(angles)]), 3.8, rng)
 
 
-def _fused_glands(canvas: Rgb, rng: np.random.Generator) -> None:
+def _fused_glands(canvas: Rgb, scatter: _Scatter, rng: np.random.Generator) -> None:
     """Nests of cells with many punched-out lumens."""
-    for centre in _scatter(canvas, 205, 0.1, rng):
+    for centre in scatter(canvas, 205, 0.1, rng):
         radius = rng.uniform(85, 108)
         _ellipse(canvas, centre, (radius, radius), 0, _CYTOPLASM)
         for step_px, is_lumen in ((12, False), (44, True)):
@@ -102,9 +143,9 @@ def _fused_glands(canvas: Rgb, rng: np.random.Generator) -> None:
                 _nuclei(canvas, inside, 3.8, rng)
 
 
-def _single_cells(canvas: Rgb, rng: np.random.Generator) -> None:
+def _single_cells(canvas: Rgb, scatter: _Scatter, rng: np.random.Generator) -> None:
     """A sheet that forms no glands."""
-    centres = np.array(list(_scatter(canvas, 15, 0.35, rng)))
+    centres = np.array(list(scatter(canvas, 15, 0.35, rng)))
     for centre in centres:
         _ellipse(canvas, centre, (8, 7), 0, _CYTOPLASM)
     _nuclei(canvas, centres, 4.4, rng)
@@ -114,6 +155,18 @@ def _scatter(canvas: Rgb, step_px: int, jitter: float, rng: np.random.Generator)
     for row, y in enumerate(range(step_px // 2, canvas.shape[0], step_px)):
         for x in range(step_px // 2 * (row % 2), canvas.shape[1], step_px):
             yield np.array([x, y]) + rng.uniform(-jitter, jitter, 2) * step_px
+
+
+def _strew(canvas: Rgb, step_px: int, jitter: float, rng: np.random.Generator) -> Iterator[Floats]:
+    """Large glands lie at random, since rows of them would make all cores look alike."""
+    if step_px < 100:
+        yield from _scatter(canvas, step_px, jitter, rng)
+        return
+    placed: list[Floats] = []
+    for centre in rng.uniform(0, canvas.shape[1::-1], (4 * canvas[..., 0].size // step_px**2, 2)):
+        if all(np.linalg.norm(centre - other) > 0.8 * step_px for other in placed):
+            placed.append(centre)
+            yield centre
 
 
 def _nuclei(canvas: Rgb, centres: Floats, radius_px: float, rng: np.random.Generator) -> None:

@@ -91,13 +91,17 @@ def next_section(pixels, rng):
 def filling(name, shape, rng):
     """A picture covered with random squares from inside a real core."""
     core, side = real_core(name), 20
-    centres = np.argwhere(ndimage.minimum_filter(ndimage.binary_closing(is_tissue(core), iterations=3), side + 2))
+    centres = np.argwhere(
+        ndimage.minimum_filter(ndimage.binary_closing(is_tissue(core), iterations=3), side + 2)
+    )
     centres = centres[(centres >= side // 2).all(axis=1)]
     pixels = np.empty((shape[0] + side, shape[1] + side, 3), np.uint8)
     for top in range(0, shape[0], side):
         for left in range(0, shape[1], side):
             y, x = rng.choice(centres) - side // 2
-            pixels[top : top + side, left : left + side] = np.rot90(core[y : y + side, x : x + side], rng.integers(4))
+            pixels[top : top + side, left : left + side] = np.rot90(
+                core[y : y + side, x : x + side], rng.integers(4)
+            )
     return pixels[: shape[0], : shape[1]]
 
 

@@ -42,7 +42,7 @@ def build_picture(findings: Findings, maps: "Maps | None", provenance: Provenanc
         for line in textwrap.wrap(text, int(1.75 * (_WIDTH_PX - 2 * _MARGIN_PX) / size_px), max_lines=3) or [
             ""
         ]:
-            draw.text((_MARGIN_PX, top), line, colour, _font(size_px))
+            draw.text((_MARGIN_PX, top), line, colour, font(size_px))
             top += round(1.45 * size_px)
     if maps and findings.cores:
         _draw_tissue(page, top + 20, findings, maps)
@@ -81,11 +81,14 @@ def _lines(findings: Findings, provenance: Provenance) -> Iterator[tuple[str, in
             cancer_mm, tissue_mm = findings.cancer_length_mm, findings.tissue_length_mm
             lengths = f"{cancer_mm:.1f} mm of cancer in {tissue_mm:.1f} mm of tissue"
         yield f"{lengths}. Probability of cancer {findings.cancer_probability:.0%}.", 19, _INK
+        if (findings.levels or 1) > 1:
+            counted = "Each core counts once, with its highest grade and greatest lengths."
+            yield f"{findings.levels} serial sections. {counted}", 19, _INK
     yield from ((str(doubt), 19, _WARNING) for doubt in (doubts(findings), *findings.warnings) if doubt)
     yield "", 14, _INK
     ranked = sorted(enumerate(findings.cores, 1), key=lambda pair: -pair[1].isup)
     for number, core in sorted(ranked[:_MOST_CORE_LINES], key=lambda pair: pair[0]):
-        yield f"{findings.piece if core.has_length else 'Tissue'} {number}: {_core_line(core)}", 18, _INK
+        yield f"{findings.title_of(number)}: {_core_line(core)}", 18, _INK
     if len(ranked) > _MOST_CORE_LINES:
         yield (
             f"The Structured Report has {len(ranked) - _MOST_CORE_LINES} more, of no higher grade.",
@@ -136,19 +139,21 @@ def _draw_tissue(page: Image.Image, top: int, findings: Findings, maps: "Maps") 
     scale = picture.width / (box[2] - box[0])
     px_per_mm = scale * 1000 / um_per_px
     for number, core in enumerate(findings.cores, 1):
-        x, y = np.array(core.midline_mm[0][0]) * px_per_mm - np.array(box[:2]) * scale + corner
-        draw.text((x, y), str(number), _INK, _font(20), "mm", stroke_width=3, stroke_fill="white")
+        for section in core.sections:
+            start_mm = (section.midline_mm or section.outline_mm)[0][0]
+            x, y = np.array(start_mm) * px_per_mm - np.array(box[:2]) * scale + corner
+            draw.text((x, y), str(number), _INK, font(20), "mm", stroke_width=3, stroke_fill="white")
     bar_mm, y = (
         next((mm for mm in (10, 5, 1, 0.5) if mm * px_per_mm < 400), 0.1),
         corner[1] + picture.height + 30,
     )
     draw.line((_MARGIN_PX, y, _MARGIN_PX + bar_mm * px_per_mm, y), _INK, 4)
     legend = f"{bar_mm:g} mm.   Blue: probability of cancer, from 0 (clear) to 1 (deep)."
-    draw.text((_MARGIN_PX + bar_mm * px_per_mm + 12, y), legend, _INK, _font(17), "lm")
+    draw.text((_MARGIN_PX + bar_mm * px_per_mm + 12, y), legend, _INK, font(17), "lm")
 
 
 @cache
-def _font(size_px: int) -> ImageFont.FreeTypeFont:
+def font(size_px: int) -> ImageFont.FreeTypeFont:
     """Matplotlib's, which has the accents that Pillow's own lacks. Importing Matplotlib takes a second."""
     spec = find_spec("matplotlib")
     assert spec

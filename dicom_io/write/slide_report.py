@@ -37,7 +37,7 @@ def build_report(
         texts(provenance, codes.COMMENT, [NOT_LOOKED_FOR if findings.cores else None, RESEARCH_USE_ONLY])
     )
     cores = [
-        _group(f"{findings.piece} {number}", Status.CANCER if core.isup else Status.BENIGN, core, provenance)
+        _group(findings.title_of(number), Status.CANCER if core.isup else Status.BENIGN, core, provenance)
         for number, core in enumerate(findings.cores, 1)
     ]
     references = [bare_reference(instance) for instance in evidence]
@@ -63,7 +63,10 @@ def _group(
         ]
     if isinstance(found, Findings):
         values.append((codes.TISSUE_JUDGED, _percent(found.judged_share), codes.PERCENT))
-    elif shares := found.pattern_percentages:
+    sections = found.levels if isinstance(found, Findings) else len(found.sections)
+    if sections and sections > 1:
+        values.append((codes.SECTIONS, sections, codes.COUNT))
+    if isinstance(found, CoreFindings) and (shares := found.pattern_percentages):
         if has_length:
             values += [
                 (codes.INVOLVED, found.involved_percent, codes.PERCENT),

@@ -1,12 +1,15 @@
 """Which cores on the slides of one block are the same core. It works from stored results alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from models.grading.core_findings import CoreFindings
 from models.grading.core_findings import merge_cores as merge_cores
+from models.slide.sections.repeats import LEAST_REPEATED_SHARE
+from models.slide.sections.signature import repeated_share
 
 _Place = tuple[int, int]  # a slide's index, and the core's on it
+_Known = Sequence[Sequence[CoreFindings]]  # each core so far, as the slides show it
 
 
 @dataclass(frozen=True)
@@ -18,30 +21,57 @@ class Matching:
 def match_cores(slides: Sequence[Sequence[CoreFindings]], are_levels: bool) -> Matching:
     """`are_levels`: the slides are known to be of one block. If not, only the tissue can show it."""
     groups: list[list[_Place]] = []
+    is_sure = True
     for slide in sorted(range(len(slides)), key=lambda slide: -len(slides[slide])):
-        known = [merge_cores([slides[at][index] for at, index in group]) for group in groups]
-        partner_of = _pair(known, slides[slide]) if are_levels else {}
-        for index in range(len(slides[slide])):
+        cores, known = slides[slide], [[slides[at][index] for at, index in group] for group in groups]
+        partner_of = _pair_by_tissue(cores, known)
+        if len(partner_of) < min(len(cores), len(known)):
+            # Where some cores are plainly the same, the others would be too if they were.
+            is_sure &= are_levels and len(cores) == len(known) and not partner_of
+            if are_levels and not partner_of:
+                partner_of = _pair_by_length(cores, known)
+        for index in range(len(cores)):
             if index in partner_of:
                 groups[partner_of[index]].append((slide, index))
             else:
                 groups.append([(slide, index)])
-    is_sure = are_levels or sum(map(bool, slides)) < 2
     return Matching(sorted(map(sorted, groups)), is_sure)
 
 
-def _pair(known: Sequence[CoreFindings], cores: Sequence[CoreFindings]) -> dict[int, int]:
-    """For each core, its partner among the known ones. The most alike are paired first."""
-    costs = [
-        (_difference(core, other) + 0.01 * abs(index - partner), index, partner)
+def _pair_by_tissue(cores: Sequence[CoreFindings], known: _Known) -> dict[int, int]:
+    shares = (
+        (_repeated_share(core, seen), index, partner)
         for index, core in enumerate(cores)
-        for partner, other in enumerate(known)
-    ]
+        for partner, seen in enumerate(known)
+    )
+    return _pairs(
+        (-share, index, partner) for share, index, partner in shares if share >= LEAST_REPEATED_SHARE
+    )
+
+
+def _pair_by_length(cores: Sequence[CoreFindings], known: _Known) -> dict[int, int]:
+    return _pairs(
+        (_difference(core, merge_cores(seen)) + 0.01 * abs(index - partner), index, partner)
+        for index, core in enumerate(cores)
+        for partner, seen in enumerate(known)
+    )
+
+
+def _pairs(costs: Iterable[tuple[float, int, int]]) -> dict[int, int]:
+    """For each core, its partner among the known ones. The most alike are paired first."""
     partner_of: dict[int, int] = {}
     for _, index, partner in sorted(costs):
         if index not in partner_of and partner not in partner_of.values():
             partner_of[index] = partner
     return partner_of
+
+
+def _repeated_share(core: CoreFindings, seen: Sequence[CoreFindings]) -> float:
+    if not core.signature:
+        return 0
+    return max(
+        (repeated_share(core.signature, other.signature) for other in seen if other.signature), default=0
+    )
 
 
 def _difference(core: CoreFindings, other: CoreFindings) -> float:

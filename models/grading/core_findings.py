@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, computed_field, field_serializer
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, computed_field, field_serializer
 
 from models.grading.gleason import ALL_SCORES, GleasonScore
+from models.slide.sections.signature import Signature
 
 Lines = tuple[tuple[tuple[float, float], ...], ...]  # x and y in mm from the image's top left
 _Length = Annotated[float, BeforeValidator(lambda length_mm: length_mm or 0)]
@@ -55,6 +56,7 @@ class Section(SectionFindings):
 
 class CoreFindings(SectionFindings):
     sections: tuple[Section, ...] = ()  # the first release stored none
+    signature: Signature | None = Field(None, repr=False)  # of its longest section
 
 
 def severity(core: SectionFindings) -> tuple[int, int, float, float]:
@@ -76,7 +78,10 @@ def merge_cores(cores: Sequence[CoreFindings]) -> CoreFindings:
     greatest = {
         name: max((getattr(core, name) for core in cores), key=lambda size: size or 0) for name in sizes
     }
-    return max(cores, key=severity).model_copy(
-        update=greatest
-        | {"possible_isup": possible_highest(cores), "has_length": any(core.has_length for core in cores)}
-    )
+    longest = max(cores, key=lambda core: (core.signature is not None, core.tissue_length_mm))
+    shared = {
+        "possible_isup": possible_highest(cores),
+        "has_length": any(core.has_length for core in cores),
+        "signature": longest.signature,
+    }
+    return max(cores, key=severity).model_copy(update=greatest | shared)

@@ -38,6 +38,7 @@ def grade_core(core: ScoredCore, trees: Trees, rule: DecisionRule) -> CoreFindin
         pattern_percentages=percentages,
         cancer_area_mm2=round(cancer_area_mm2, 3),
         tissue_area_mm2=round(float(core.area_mm2.sum()), 3),
+        has_length=core.length_mm > 0,
         cancer_length_mm=round(cancer_length_mm, 2),
         tissue_length_mm=round(core.length_mm, 2),
     )

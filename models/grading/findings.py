@@ -33,6 +33,7 @@ class Focus(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     core: int
+    level: int = 1  # which of its serial sections
     x_mm: float
     y_mm: float
     probability: float
@@ -80,6 +81,9 @@ class Findings(BaseModel):
     @property
     def piece(self) -> str:
         return "Section" if self.serial_sections else "Core"
+
+    def title_of(self, number: int) -> str:
+        return f"{self.piece if self.cores[number - 1].has_length else 'Tissue'} {number}"
 
     @property
     def distinct_cores(self) -> tuple[CoreFindings, ...]:

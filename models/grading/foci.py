@@ -9,11 +9,11 @@ from scipy import ndimage
 from models.base.arrays import Floats, Ints, Mask
 from models.grading.findings import CoreFindings, Focus
 from models.grading.heat_maps import CERTAIN, HeatMaps
-from models.slide.cores import CoreLayout
+from models.slide.cores import CoreLayout, SectionLayout
 from models.slide.levels import Spacing
 
-_LEVEL = 0.5
-_OF_THE_PEAK = 0.8  # for a cancer in which no spot reaches that level
+_THRESHOLD = 0.5
+_OF_THE_PEAK = 0.8  # for a cancer in which no spot reaches that threshold
 _LEAST_AREA_MM2 = 0.01
 _FINER = 3
 
@@ -22,34 +22,42 @@ _FINER = 3
 class Outline:
     focus: Focus
     corners_mm: Floats  # x and y from the image's top left, clockwise
-    span_mm: tuple[float, float]  # where it begins and ends along its core
+    section: int  # its number in the layout
+    span_mm: tuple[float, float]  # where it begins and ends along that section
 
 
-def find_foci(heat_maps: HeatMaps, layout: CoreLayout, cores: list[CoreFindings]) -> list[Outline]:
-    """Only in cores that are called cancer, and at least one in each of those."""
-    um_per_px, (height, width) = heat_maps.mask_um_per_px, layout.core_of.shape
+def find_foci(heat_maps: HeatMaps, layout: CoreLayout, sections: list[CoreFindings]) -> list[Outline]:
+    """Only in sections that are called cancer, and at least one in each of those."""
+    um_per_px, (height, width) = heat_maps.mask_um_per_px, layout.section_of.shape
     heat = heat_maps.render("cancer", Spacing(um_per_px, um_per_px), width, height)
     outlines = []
-    for number, (core, box) in enumerate(zip(cores, ndimage.find_objects(layout.core_of), strict=True), 1):
-        if not core.isup:
+    boxes = ndimage.find_objects(layout.section_of)
+    for number, (found, section, box) in enumerate(zip(sections, layout.sections, boxes, strict=True), 1):
+        if not found.isup:
             continue
-        own = heat[box] * (layout.core_of[box] == number)
-        spots, _ = ndimage.label(own >= min(_LEVEL * CERTAIN, _OF_THE_PEAK * own.max()), np.ones((3, 3)))
+        part_heat = heat[box] * (layout.section_of[box] == number)
+        spots, _ = ndimage.label(
+            part_heat >= min(_THRESHOLD * CERTAIN, _OF_THE_PEAK * part_heat.max()), np.ones((3, 3))
+        )
         areas_mm2 = np.bincount(spots.ravel())[1:] * (um_per_px / 1000) ** 2
         for spot, part in enumerate(ndimage.find_objects(spots), 1):
             if areas_mm2[spot - 1] >= min(_LEAST_AREA_MM2, areas_mm2.max()):
                 inside = spots[part] == spot
                 corner = np.array([box[1].start + part[1].start, box[0].start + part[0].start])
                 along_mm = layout.position_mm[box][part][inside]
-                focus = _focus(own[part] * inside, corner, um_per_px / 1000, number)
+                focus = _focus(part_heat[part] * inside, corner, um_per_px / 1000, section)
                 span_mm = float(along_mm.min()), float(along_mm.max())
-                outlines.append(Outline(focus, (_corners(inside) + corner) * um_per_px / 1000, span_mm))
-    return sorted(outlines, key=lambda one: (-round(one.focus.probability, 2), -one.focus.area_mm2))
+                outlines.append(
+                    Outline(focus, (_corners(inside) + corner) * um_per_px / 1000, number, span_mm)
+                )
+    return sorted(
+        outlines, key=lambda outline: (-round(outline.focus.probability, 2), -outline.focus.area_mm2)
+    )
 
 
 def with_gaps(core: CoreFindings, number: int, outlines: list[Outline]) -> CoreFindings:
-    """Adds the benign stretches between a core's first and last focus."""
-    spans_mm = sorted(one.span_mm for one in outlines if one.focus.core == number)
+    """Adds the benign stretches between a section's first and last focus."""
+    spans_mm = sorted(outline.span_mm for outline in outlines if outline.section == number)
     reached_mm = np.maximum.accumulate([end for _, end in spans_mm])
     gaps_mm = sum(
         max(start - reached, 0) for (start, _), reached in zip(spans_mm[1:], reached_mm, strict=False)
@@ -58,13 +66,18 @@ def with_gaps(core: CoreFindings, number: int, outlines: list[Outline]) -> CoreF
     return core.model_copy(update={"cancer_length_with_gaps_mm": extent_mm})
 
 
-def _focus(heat: Ints, corner: Ints, mm_per_px: float, core: int) -> Focus:
+def _focus(heat: Ints, corner: Ints, mm_per_px: float, section: SectionLayout) -> Focus:
     hottest = np.pad(heat >= heat.max() - 2, 1)
     deepest = np.unravel_index(ndimage.distance_transform_edt(hottest)[1:-1, 1:-1].argmax(), heat.shape)
     x_mm, y_mm = ((corner + deepest[::-1] + 0.5) * mm_per_px).round(3).tolist()
     area_mm2 = round(int(np.count_nonzero(heat)) * mm_per_px**2, 4)
     return Focus(
-        core=core, x_mm=x_mm, y_mm=y_mm, probability=round(heat.max() / CERTAIN, 3), area_mm2=area_mm2
+        core=section.core,
+        level=section.level,
+        x_mm=x_mm,
+        y_mm=y_mm,
+        probability=round(heat.max() / CERTAIN, 3),
+        area_mm2=area_mm2,
     )
 
 

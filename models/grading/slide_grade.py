@@ -1,6 +1,10 @@
 """Steps 5 to 7: from the patches' scores to the graded cores, their foci and the slide's findings."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 from models.base.arrays import Rgb
+from models.grading.core_findings import CoreFindings, Section, merge_cores
 from models.grading.core_grade import grade_core
 from models.grading.decision import DecisionRule
 from models.grading.features import split_into_cores
@@ -11,7 +15,7 @@ from models.grading.maps import Maps
 from models.grading.trees import Trees
 from models.networks.patches import Patches
 from models.networks.scores import Scores
-from models.slide.cores import find_cores
+from models.slide.cores import CoreLayout, find_cores
 from models.slide.tissue import Segmentation
 
 
@@ -26,15 +30,32 @@ def grade_slide(
 ) -> tuple[Findings, Maps]:
     um_per_px = masks.um_per_px
     heat_maps = HeatMaps.of(patches, scores, um_per_px)
-    layout = find_cores(patches.judged, um_per_px)
-    cores = [grade_core(core, trees, rule) for core in split_into_cores(patches, scores, layout, um_per_px)]
-    outlines = find_foci(heat_maps, layout, cores)
-    cores = [
-        with_gaps(core, number, outlines).model_copy(update={"midline_mm": line})
-        for number, (core, line) in enumerate(zip(cores, layout.midlines_mm, strict=True), 1)
+    layout = find_cores(patches.judged, um_per_px, overview)
+    if serial_sections:
+        layout = layout.as_sections_of_one_core()
+    sections = [
+        grade_core(core, trees, rule) for core in split_into_cores(patches, scores, layout, um_per_px)
     ]
+    outlines = find_foci(heat_maps, layout, sections)
+    sections = [with_gaps(section, number, outlines) for number, section in enumerate(sections, 1)]
 
     judged_share = masks.area_mm2(patches.judged) / masks.area_mm2(masks.tissue | masks.hidden)
-    findings = slide_findings(cores, judged_share, serial_sections=serial_sections)
+    findings = slide_findings(each_core_once(sections, layout), judged_share, serial_sections=serial_sections)
     foci = tuple(outline.focus for outline in outlines)
-    return findings.model_copy(update={"foci": foci}), Maps(overview, heat_maps, outlines)
+    findings = findings.with_warnings(layout.warnings).model_copy(update={"foci": foci})
+    return findings, Maps(overview, heat_maps, outlines)
+
+
+def each_core_once(sections: Sequence[CoreFindings], layout: CoreLayout) -> list[CoreFindings]:
+    """From the findings of each of the layout's sections."""
+    by_core = defaultdict(list)
+    for found, place in zip(sections, layout.sections, strict=True):
+        values = dict(found) | {"midline_mm": place.midline_mm}
+        section = Section(**values, level=place.level, outline_mm=place.outline_mm)
+        by_core[place.core].append(
+            CoreFindings(**values | {"sections": [section], "signature": place.signature})
+        )
+    return [
+        merge_cores(seen).model_copy(update={"sections": tuple(core.sections[0] for core in seen)})
+        for seen in by_core.values()
+    ]

@@ -1,14 +1,14 @@
 """Tell a slide's cores and their serial sections apart, and measure them. Gaps add no length."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
 from models.base.arrays import Floats, Ints, Mask, Rgb
-from models.base.warnings import SlideWarning
+from models.base.warnings import SlideWarning, WarningCode
 from models.slide.sections import doubts
 from models.slide.sections.chains import end_to_end
 from models.slide.sections.fragments import Fragment, Pieces, as_mask, find_pieces
@@ -55,6 +55,12 @@ class CoreLayout:
     def core_of(self) -> Ints:
         return np.array([0, *(section.core for section in self.sections)], np.int32)[self.section_of]
 
+    def as_sections_of_one_core(self) -> "CoreLayout":
+        """For a site that says so. Its results list each section as `cores`, so each keeps a number."""
+        sections = [replace(section, core=n, level=n) for n, section in enumerate(self.sections, 1)]
+        warnings = [warning for warning in self.warnings if warning.code != WarningCode.UNSURE_LEVELS]
+        return replace(self, sections=sections, warnings=warnings)
+
 
 @dataclass
 class _Sorted:
@@ -81,10 +87,12 @@ def find_cores(tissue: Mask, um_per_px: float, overview: Rgb | None = None) -> C
                 position_mm[tuple(fragment.pixels.T)] = length_mm + (midline.positions + 0.5) * mm_per_px
                 length_mm += midline.length * mm_per_px
             outline_mm = _outlines([fragment.pixels for fragment in fragments], mm_per_px)
-            signature = sketch and signature_of(sketch, _pixels(fragments), lines, mm_per_px)
+            signature = signature_of(sketch, _pixels(fragments), lines, mm_per_px) if sketch else None
             sections.append(SectionLayout(number, level, length_mm, tuple(lines), outline_mm, signature))
     if found.unmeasured:
-        sections.append(SectionLayout(len(cores) + 1, 1, None, (), _outlines(found.unmeasured, mm_per_px), None))
+        sections.append(
+            SectionLayout(len(cores) + 1, 1, None, (), _outlines(found.unmeasured, mm_per_px), None)
+        )
         pixels = np.vstack(found.unmeasured)
         section_of[tuple(pixels.T)] = len(sections)
         position_mm[tuple(pixels.T)] = pixels[:, np.ptp(pixels, axis=0).argmax()] * mm_per_px

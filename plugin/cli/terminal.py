@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
-from models.grading.findings import RESEARCH_USE_ONLY, Findings, grade_doubt
+from models.grading.findings import RESEARCH_USE_ONLY, Findings, doubts
 
 if TYPE_CHECKING:
     from plugin.pipeline.batch import Batch
@@ -56,6 +56,10 @@ def show_batch(batch: "Batch", out: Path) -> None:
     console.print(f"Each slide has a folder in {out}", soft_wrap=True)
 
 
+def _length(length_mm: float | None) -> str:
+    return "-" if length_mm is None else f"{length_mm:.1f}"
+
+
 def _show_findings(slides: Mapping[str, Findings]) -> None:
     numbers = (Column(name, justify="right") for name in ("P(cancer)", "ISUP", "Cancer mm", "Tissue mm"))
     table = Table(
@@ -67,13 +71,15 @@ def _show_findings(slides: Mapping[str, Findings]) -> None:
         if findings.cancer_probability is not None:
             cells = [
                 f"{findings.cancer_probability:.3f}",
-                f"{findings.isup} ({findings.gleason_score})" if findings.isup else "",
-                f"{findings.cancer_length_mm:.1f}",
-                f"{findings.tissue_length_mm:.1f}",
+                f"{findings.isup} ({score})"
+                if (score := findings.gleason_score)
+                else str(findings.isup or ""),
+                _length(findings.cancer_length_mm),
+                _length(findings.tissue_length_mm),
             ]
         table.add_row(name, findings.status.replace("_", " "), *cells)
     console.print(table)
     for name, findings in slides.items():
-        for note in filter(None, (findings.reason, grade_doubt(findings.possible_isup), *findings.warnings)):
+        for note in filter(None, (findings.reason, doubts(findings), *findings.warnings)):
             console.print(f"{name}: {note}", soft_wrap=True)
     console.print(RESEARCH_USE_ONLY)

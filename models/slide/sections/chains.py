@@ -51,10 +51,10 @@ def join_in_line(
             and _is_ahead(fragment, end, link, width)
             and _is_ahead(neighbour, other_end, -link, width)
         )
-        if (is_break or is_in_line) and (length_mm <= _LONGEST_CORE_MM or gap_px < width / 2):
-            if _stay_together(fragments, number, other, repeats_of, mm_per_px):
-                chains.merge(number, other)
-                leads_to |= {first: link, second: -link}
+        fits = (is_break or is_in_line) and (length_mm <= _LONGEST_CORE_MM or gap_px < width / 2)
+        if fits and _stay_together(fragments, number, other, repeats_of, mm_per_px):
+            chains.merge(number, other)
+            leads_to |= {first: link, second: -link}
     return list(chains.subsets())
 
 
@@ -83,7 +83,9 @@ def _along_core(fragment: Fragment, fragments: Sequence[Fragment]) -> Midline:
         ((other, end) for other in fragments if other is not fragment for end in (0, 1)),
         key=lambda place: math.dist(place[0].tip(place[1]), fragment.tip(0)),
     )
-    direction = neighbour.midline.outward[end] if neighbour.has_direction else neighbour.tip(0) - fragment.tip(0)
+    direction = (
+        neighbour.midline.outward[end] if neighbour.has_direction else neighbour.tip(0) - fragment.tip(0)
+    )
     return straight_midline(fragment.pixels, direction) if direction.any() else fragment.midline
 
 

@@ -1,4 +1,4 @@
-"""The pieces of tissue that are measured, and those that no needle can have cut. Units are the mask's pixels."""
+"""Sorts tissue into fragments of cores, crumbs, and what no needle cut. Units are the mask's pixels."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

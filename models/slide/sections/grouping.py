@@ -8,10 +8,9 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from models.slide.sections.chains import join_in_line
 from models.slide.sections.fragments import Fragment
-from models.slide.sections.repeats import Repeats
+from models.slide.sections.repeats import LEAST_REPEATED_SHARE, Repeats
 from models.slide.sections.tracking import STEP_MM
 
-LEAST_REPEATED_SHARE = 0.5
 _SHORTEST_CORE_MM = (2.0, 3.0)  # the second beside long cores
 _OF_LONGEST = (0.2, 0.6)  # a chain under the first share is short, and one over the second is not
 _LEAST_SOLID_MM = 1.2
@@ -63,7 +62,7 @@ class Grouping:
     def _seen_in(self, chain: Chain, among: Chain) -> set[tuple[int, int]]:
         """The steps along some fragments that the chain repeats."""
         return {
-            (number, step)
+            (number, int(step))
             for number, other in itertools.product(among, chain)
             for step in np.flatnonzero(self._repeats.get((number, other), ()))
         }

@@ -1,4 +1,4 @@
-"""Which stretches of tissue are seen again elsewhere: outline and texture must both agree. Only NumPy is used."""
+"""Which tissue is seen again elsewhere: outline and texture must both agree. Only NumPy is used."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from models.base.arrays import Mask
 from models.slide.sections.sketch import MM_PER_PX, Places, Sketch, mirrored
 from models.slide.sections.tracking import STEP_MM, Target, Track
 
+LEAST_REPEATED_SHARE = 0.5  # of the shorter of two sections, for both to be of one core
 _CHANCE_CORRELATION = 0.3  # what the search finds between unrelated tissue
 _LEAST_CORRELATION = 0.48
 _LEAST_OVERLAP = 0.75
@@ -39,7 +40,10 @@ class _Stretch:
         offset = other_track.steps[other.middle] - track.steps[self.middle]
         turn = track.turns[self.middle]
         expected = track.places[self.middle] + turn * mirrored(offset, track.is_mirrored)
-        apart_mm, missed_mm = abs(offset) * MM_PER_PX, abs(expected - other_track.places[other.middle]) * MM_PER_PX
+        apart_mm, missed_mm = (
+            abs(offset) * MM_PER_PX,
+            abs(expected - other_track.places[other.middle]) * MM_PER_PX,
+        )
         return bool(
             track.is_mirrored == other_track.is_mirrored
             and apart_mm < _NEIGHBOURS_MM
@@ -51,14 +55,15 @@ class _Stretch:
 def find_repeats(sketch: Sketch, lines: Sequence[Places], target: Target | None = None) -> Repeats:
     """`lines` are the pieces' midlines. Without a target, the pieces are looked for among each other."""
     is_among_themselves, target = target is None, target or Target(sketch, lines)
-    stretches = []
+    stretches: list[_Stretch] = []
     for piece, line in enumerate(lines):
         among = [other for other in range(len(target.stations)) if other != piece or not is_among_themselves]
         tracks = target.follow(sketch, line, target.starts(sketch, line, among))
         stretches += filter(None, (_best_stretch(piece, track) for track in tracks))
     repeats: Repeats = {}
+    alike = {frozenset((stretch.piece, stretch.track.line)) for stretch in stretches if is_among_themselves}
     for stretch in stretches:
-        evidence = _evidence(stretch, stretches)
+        evidence = _evidence(stretch, stretches, alike)
         other_mm = len(target.stations[stretch.track.line][0]) * 2 * MM_PER_PX
         is_most = stretch.steps.sum() >= min(len(stretch.steps), other_mm / STEP_MM) / 2
         if evidence >= (_ENOUGH_EVIDENCE if is_most else _AMPLE_EVIDENCE):
@@ -83,14 +88,18 @@ def _best_stretch(piece: int, track: Track) -> _Stretch | None:
     return _Stretch(piece, track, steps, area_mm2, correlation)
 
 
-def _evidence(stretch: _Stretch, stretches: Sequence[_Stretch]) -> float:
+def _evidence(stretch: _Stretch, stretches: Sequence[_Stretch], alike: set[frozenset[int]]) -> float:
     """A small piece proves little alone, so it is taken together with the neighbours that moved with it."""
     alone = (stretch.correlation - _CHANCE_CORRELATION) * math.sqrt(stretch.area_mm2)
     if alone >= _AMPLE_EVIDENCE or 2 * stretch.steps.sum() < min(len(stretch.steps), 6):
         return alone
     together = {stretch.piece: stretch}
     for other in stretches:
-        if other.piece not in (*together, stretch.track.line) and other.lies_like(stretch):
+        # A chance likeness comes again on every level, and is no better for that.
+        is_new = not any(
+            other.piece == piece or frozenset((other.piece, piece)) in alike for piece in together
+        )
+        if is_new and other.lies_like(stretch):
             together[other.piece] = other
     gain = sum((part.correlation - _CHANCE_CORRELATION) * part.area_mm2 for part in together.values())
     return max(alone, gain / math.sqrt(sum(part.area_mm2 for part in together.values())))

@@ -38,7 +38,7 @@ class Sketch:
         height, width = values.shape[:2]
         rows = (places.imag + 2.5).astype(np.int32).clip(0, height - 1)
         columns = (places.real + 2.5).astype(np.int32).clip(0, width - 1)
-        return values.reshape(-1, 2).take(rows * width + columns, axis=0)
+        return np.asarray(values.reshape(-1, 2).take(rows * width + columns, axis=0))
 
 
 def spaced(line: Places, step_px: float) -> tuple[Places, Places]:
@@ -47,7 +47,9 @@ def spaced(line: Places, step_px: float) -> tuple[Places, Places]:
     count = max(round(passed[-1] / step_px), 1)
     along = (np.arange(count) + 0.5) * passed[-1] / count
     heading = np.interp(along + 16, passed, line) - np.interp(along - 16, passed, line)
-    return np.interp(along, passed, line).astype(np.complex64), np.exp(1j * np.angle(heading)).astype(np.complex64)
+    return np.interp(along, passed, line).astype(np.complex64), np.exp(1j * np.angle(heading)).astype(
+        np.complex64
+    )
 
 
 def mirrored(places: Places, is_mirrored: Mask | bool) -> Places:

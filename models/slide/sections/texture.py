@@ -1,4 +1,4 @@
-"""Draws the sketch of a slide: what is darker or paler than the tissue around it, whatever the stain's depth."""
+"""A slide's sketch shows what is darker or paler than the tissue around it, whatever the stain's depth."""
 
 from collections.abc import Sequence
 
@@ -16,13 +16,13 @@ _LEAST_CONTRAST = 0.01
 
 
 def draw_sketch(overview: Rgb, tissue: Mask, mm_per_px: float) -> Sketch:
-    def shrunk(values: Floats | Mask) -> Floats:
+    def shrunk(values: Floats | Ints | Mask) -> Floats:
         size = [max(round(side * mm_per_px / MM_PER_PX), 1) for side in tissue.shape[::-1]]
         return np.asarray(cv2.resize(values.astype(np.float32), size, interpolation=cv2.INTER_AREA))
 
     # The rim is left out, or any two pieces with one outline would seem to share their texture.
     rim_px = max(round(_RIM_MM / mm_per_px), 1)
-    inner = cv2.erode(tissue.astype(np.uint8), None, iterations=rim_px) > 0
+    inner = cv2.erode(tissue.astype(np.uint8), np.ones((3, 3), np.uint8), iterations=rim_px) > 0
     weights = shrunk(inner)
 
     def around(values: Floats, reach_px: float) -> Floats:

@@ -88,7 +88,9 @@ class Target:
                 is_mirrored, turn, slip = ways[way]
                 turn = headings[station] / mirrored(directions[tried[row]] * turn, is_mirrored)
                 place = places[station] - headings[station] * mirrored(slip, is_mirrored)
-                found.append((fits[row].max() - 0.1 * rank, Start(other, tried[row], place, turn, is_mirrored)))
+                found.append(
+                    (fits[row].max() - 0.1 * rank, Start(other, tried[row], place, turn, is_mirrored))
+                )
         return [start for _, start in sorted(found, key=lambda pair: -pair[0])[:_MOST_STARTS]]
 
     def follow(self, sketch: Sketch, line: Places, starts: Sequence[Start]) -> list[Track]:

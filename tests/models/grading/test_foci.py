@@ -26,7 +26,7 @@ def test_gaps_are_measured_along_the_core_across_its_fragments(turns):
         HeatMaps(patches, np.tile(cancer[:, None], 4), 14.4), find_cores(tissue, 14.4), [found]
     )
 
-    assert [one.focus.probability for one in outlines] == pytest.approx([0.95, 0.7], abs=0.01)
+    assert [outline.focus.probability for outline in outlines] == pytest.approx([0.95, 0.7], abs=0.01)
     assert heat[int(outlines[0].focus.y_mm * MM), int(outlines[0].focus.x_mm * MM)] == 0.95
     assert sorted(np.ptp(outlines[0].corners_mm, axis=0)) == pytest.approx([0.69, 1], abs=0.06)
     measured = with_gaps(found, 1, outlines)
