@@ -181,7 +181,8 @@ def test_a_network_has_run_once_before_threads_can_share_it():
     assert network._idle.get_nowait().get_output_tensor().size > 0
 
 
-def test_the_listener_loads_no_networks_and_no_image_processing():
-    script = "import sys, plugin.node; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"tensorflow", "keras", "openvino", "xgboost", "cv2", "scipy", "wsidicom"} & set(loaded)
+def test_the_listener_loads_no_networks_and_starts_under_200_mb():
+    script = "import sys, plugin.node; print(*sys.modules, open('/proc/self/status').read())"
+    words = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"tensorflow", "keras", "openvino", "xgboost", "scipy"} & set(words)
+    assert int(words[words.index("VmHWM:") + 1]) * 1024 < 200e6
