@@ -24,6 +24,7 @@ from plugin.pipeline.summariser import Summariser
 from plugin.receive.intake import Intake
 from plugin.receive.listener import Receiver
 from plugin.receive.transfers import Transfers
+from plugin.store.agreement import require_agreement
 from plugin.store.data_folder import claim_data_folder
 from plugin.store.store import JobStore
 from plugin.web.app import create_app
@@ -53,6 +54,7 @@ def _run(settings: Settings) -> None:
     os.umask(0o077)
     with ExitStack() as parts:
         folder = parts.enter_context(claim_data_folder(settings.data))
+        require_agreement(folder)
         store = parts.enter_context(closing(JobStore(folder.job_store)))
         store.jobs.resume(settings.quiet_seconds)
         store.outbox.resume(list(settings.destinations))

@@ -35,6 +35,8 @@ STATUS_MEANINGS = {
     StoreStatus.SOP_CLASS_NOT_SUPPORTED: "The request is not for a whole-slide image",
     StoreStatus.OUT_OF_RESOURCES: "The disk is low or cannot be written; send it again later",
     StoreStatus.DOES_NOT_MATCH: "The data set is no whole-slide image, or not of the study in the URL",
-    StoreStatus.CANNOT_UNDERSTAND: "The header cannot be read, or lacks a study, series or instance UID",
+    StoreStatus.CANNOT_UNDERSTAND: (
+        "The header cannot be read, or lacks a study, series or instance UID; or it is a cut-short copy"
+    ),
     StoreStatus.SYNTAX_NOT_SUPPORTED: "By STOW-RS: a transfer syntax that is not in the table",
 }

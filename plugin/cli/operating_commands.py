@@ -1,4 +1,4 @@
-"""The commands that look after a node: init, doctor and backup."""
+"""The commands that look after a node: init, doctor, backup and recover."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from models.base.errors import GleasonError
 from plugin.cli.options import ConfigOption, DataOption
 
 app = typer.Typer()
@@ -15,11 +14,9 @@ app = typer.Typer()
 @app.command()
 def init(file: Annotated[Path, Argument(dir_okay=False)] = Path("gleason-node.toml")) -> None:
     """Write a settings file that explains every setting."""
-    try:
-        file.touch(mode=0o600, exist_ok=False)  # it may come to hold passwords
-    except FileExistsError:
-        raise GleasonError(f"{file} exists already, and is not overwritten") from None
-    file.write_bytes((Path(__file__).parents[1] / "config/settings_template.toml").read_bytes())
+    from plugin.config.template import write_template
+
+    write_template(file)
     typer.echo(f"Edit {file}, then run: gleason-node doctor --config {file}")
 
 
@@ -47,9 +44,28 @@ def backup(
     from plugin.config.settings_file import load_settings
     from plugin.operate.backup import back_up
 
-    missing = back_up(load_settings(config, data=data).data, out)
-    for path in missing:
-        typer.echo(f"Missing from the data folder: {path}")
+    faults = back_up(load_settings(config, data=data).data, out)
+    for fault in faults:
+        typer.echo(fault)
     typer.echo(f"The backup is in {out}. It holds patient data.")
-    if missing:
+    if faults:
         raise typer.Exit(1)
+
+
+@app.command()
+def recover(
+    config: ConfigOption = None,
+    data: DataOption = None,
+    backup: Annotated[
+        Path | None,
+        Option(
+            exists=True, file_okay=False, metavar="DIR", help="Start from it, to get users and grades back."
+        ),
+    ] = None,
+) -> None:
+    """Rebuild a lost or damaged job store from the data folder's files. It deletes none of them."""
+    from plugin.config.settings_file import load_settings
+    from plugin.operate.recovery import rebuilding
+
+    for line in rebuilding.recover(load_settings(config, data=data), backup):
+        typer.echo(line)

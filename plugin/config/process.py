@@ -1,5 +1,6 @@
 """What each of the product's processes sets up before it loads the large libraries."""
 
+import errno
 import gc
 import logging
 import os
@@ -9,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from models.base.errors import errno_of
 
 _LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
 
@@ -27,12 +30,22 @@ def set_up_process() -> None:
     logging.getLogger("tensorflow").addFilter(lambda record: record.levelno >= logging.ERROR)
 
 
+def kind_of(error: BaseException | None) -> str:
+    """What a log may say of an error: its type, and the system's or SQLite's code for it."""
+    kind = type(error).__name__
+    if number := errno_of(error):
+        return f"{kind}, errno {number} ({errno.errorcode.get(number, '?')}): {os.strerror(number)}"
+    if code := getattr(getattr(error, "orig", error), "sqlite_errorname", None):
+        return f"{kind}, {code}"
+    return kind
+
+
 def keep_values_out_of_logs() -> None:
-    """An exception's text may quote a patient's name. Its type and its place are enough to find the fault."""
+    """An exception's text may quote a patient's name. Its kind and its place are enough to find the fault."""
 
     class Formatter(logging.Formatter):
         def formatException(self, ei: Any) -> str:  # noqa: N802
-            return "".join(traceback.format_tb(ei[2])) + f"{getattr(ei[0], '__name__', '')} (text withheld)"
+            return "".join(traceback.format_tb(ei[2])) + f"{kind_of(ei[1])} (text withheld)"
 
     logging.getLogger().handlers[0].setFormatter(Formatter(_LOG_FORMAT))
     logging.getLogger("pynetdicom").setLevel(logging.CRITICAL)  # it logs exceptions as text

@@ -1,4 +1,4 @@
-"""`backup`: a snapshot of the job store, and every file that the snapshot names."""
+"""`backup`: a snapshot of the job store, and every file that the snapshot names or should."""
 
 import os
 import shutil
@@ -8,17 +8,21 @@ from pathlib import Path
 
 from models.base.errors import GleasonError
 from models.base.files import new_folder
+from plugin.store.agreement import OWNED, find_unowned, require_agreement
 from plugin.store.data_folder import DataFolder
+from plugin.store.database import find_fault
 
 
 def back_up(data: Path, out: Path) -> list[str]:
-    """Returns what the job store names and the folder lacks. Files never change once a row names them."""
+    """Returns what is amiss in the data folder. Files never change once a row names them."""
     folder = DataFolder(data.resolve())
     folder.require_own()
     if (out.exists() and any(out.iterdir())) or out.resolve().is_relative_to(folder.root):
         raise GleasonError(f"name a new folder outside the data folder, unlike {out}")
     os.umask(0o077)
-    missing = []
+    if find_fault(folder.job_store):  # its copy could take the place of the last good backup
+        require_agreement(folder)
+    faults = []
     with folder.deletion_lock, new_folder(out) as draft:
         try:
             with (
@@ -26,21 +30,22 @@ def back_up(data: Path, out: Path) -> list[str]:
                 closing(sqlite3.connect(DataFolder(draft).job_store)) as copy,
             ):
                 live.backup(copy)
-                names = copy.execute(
-                    "SELECT path FROM instances WHERE path > '' UNION SELECT folder FROM results"
-                ).fetchall()
+                names = [name for (name,) in copy.execute(OWNED)]
+            strays = find_unowned(folder).strays
         except sqlite3.Error as error:
             raise GleasonError(f"{folder.job_store} cannot be copied: {error}") from error
-        for (name,) in names:
+        for name in {*names, *strays}:
             source, target = folder.root / name, draft / name
             target.parent.mkdir(exist_ok=True)
             if not source.exists():
-                missing.append(name)
+                faults.append(f"Missing from the data folder: {name}")
             elif source.is_dir():
                 shutil.copytree(source, target)
             else:
-                shutil.copyfile(source, target)
+                shutil.copy2(source, target)
         if folder.bundles.exists():
             shutil.copytree(folder.bundles, DataFolder(draft).bundles)
         os.sync()
-    return missing
+    return sorted(faults) + [
+        f"Copied, though no job owns it; see gleason-node recover: {name}" for name in strays
+    ]

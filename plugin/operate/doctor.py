@@ -21,6 +21,7 @@ from plugin.cluster.loaded_model import load_model
 from plugin.config.settings import Destination, Settings
 from plugin.peers.connect import peer_for
 from plugin.peers.peer import PeerError
+from plugin.store.agreement import disagreement
 from plugin.store.data_folder import DataFolder
 
 _CERTIFICATE_NOTICE = timedelta(days=14)
@@ -31,6 +32,7 @@ def examine(settings: Settings) -> Iterator[tuple[str, bool, str]]:
     checks: dict[str, Callable[[], str]] = {
         "disk": partial(_disk, settings),
         "SQLite": _sqlite,
+        "job store": partial(_job_store, settings),
         "DICOM port": partial(_port, settings, str(settings.host), "dicom_port"),
         "web port": partial(_port, settings, str(settings.web_host), "web_port"),
         **({"certificate": partial(_certificate, settings)} if settings.tls.certificate else {}),
@@ -71,6 +73,14 @@ def _sqlite() -> str:
             "use a newer Python or system"
         )
     return sqlite3.sqlite_version
+
+
+def _job_store(settings: Settings) -> str:
+    if cause := disagreement(folder := DataFolder(settings.data)):
+        raise GleasonError(f"{cause}; stop the node, and run gleason-node recover")
+    return (
+        "it is sound, and agrees with its files" if folder.job_store.exists() else "the first start makes it"
+    )
 
 
 def _port(settings: Settings, host: str, setting: str) -> str:

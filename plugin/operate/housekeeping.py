@@ -1,4 +1,4 @@
-"""Deletes delivered slides once their time is up, and files that no job owns."""
+"""Deletes delivered slides once their time is up, and sets aside what broken-off work has left."""
 
 import logging
 import math
@@ -11,16 +11,18 @@ from pathlib import Path
 from filelock import Timeout
 
 from dicom_io.write.kinds import Kind
+from plugin.store.agreement import find_unowned
 from plugin.store.data_folder import DataFolder
 from plugin.store.documents import OVERVIEW_FILE
 from plugin.store.retention import Retention
+from plugin.store.schema import SlideRow
 
 _logger = logging.getLogger(__name__)
 
 _INTERVAL_S = (1, 600)
 _SWEEP_INTERVAL_S = 6 * 3600
 _GRACE_S = 3600  # a file is in place a moment before its row is
-_PATHS_AT_ONCE = 5000
+_NOTE_LIFE_S = 7 * 86400  # a cluster's worker may write a result long after the node has stopped
 # Later reports and summaries refer to these.
 _KEPT_FILES = Kind.REPORT.file_name, Kind.REGIONS.file_name
 
@@ -36,40 +38,71 @@ class Housekeeper:
 
     def step(self) -> None:
         now = time.monotonic()
+        self._drop_notes_of_filed()
         if now - self._looked_at >= min(max(self.keep_s / 10, _INTERVAL_S[0]), _INTERVAL_S[1]):
             self._looked_at = now
             with suppress(Timeout), self.folder.deletion_lock.acquire(blocking=False):
-                self._release()
+                while count := self.retention.release(time.time() - self.keep_s, self._delete_pixels):
+                    _logger.info("Deleted the pixels of %d slides", count)
+                self._delete_replaced_copies()
             if now - self._swept_at >= _SWEEP_INTERVAL_S:
                 self.sweep(_GRACE_S)
 
     def sweep(self, grace_s: float) -> None:
-        root, in_use = self.folder.root, self.in_use()
+        """Of what no job owns, only drafts and empty files are deleted."""
+        root, notes, in_use = self.folder.root, self.folder.notes, self.in_use()
+
+        def is_left(name: str) -> bool:
+            return root / name not in in_use and time.time() - (root / name).stat().st_ctime >= grace_s
+
         with suppress(Timeout), self.folder.deletion_lock.acquire(blocking=False):
             self._swept_at = time.monotonic()
-            names = [
-                f"{folder}/{path.name}"
-                for folder in ("spool", "results")
-                for path in (root / folder).iterdir()
-            ]
-            for start in range(0, len(names), _PATHS_AT_ONCE):
-                for name in self.retention.unknown(names[start : start + _PATHS_AT_ONCE]):
-                    with suppress(FileNotFoundError):
-                        if (
-                            root / name not in in_use
-                            and time.time() - (root / name).stat().st_ctime >= grace_s
-                        ):
-                            self.folder.remove(name)
-
-    def _release(self) -> None:
-        while released := self.retention.release(time.time() - self.keep_s):
-            for paths, results in released:
-                objects = (
-                    f"{row.folder}/{name}"
-                    for row in results
-                    for name in (*row.result.files, OVERVIEW_FILE)
-                    if name not in _KEPT_FILES
+            unowned = find_unowned(self.folder)
+            for name in (*unowned.scraps, *unowned.leftovers):
+                with suppress(FileNotFoundError):
+                    if is_left(name) and name in unowned.scraps:
+                        self.folder.remove(name)
+                    elif is_left(name):
+                        self.folder.put_aside(name)
+                        _logger.warning("No job owns %s. It is now in %s", name, self.folder.set_aside)
+            for name in notes.unfiled():
+                with suppress(FileNotFoundError):
+                    if not (root / name).exists() and time.time() - notes.unfiled_since(name) > _NOTE_LIFE_S:
+                        notes.drop_unfiled(name)
+            if unowned.strays:
+                _logger.error(
+                    "The job store knows nothing of %d files and results. "
+                    "Stop the node, and run gleason-node recover",
+                    len(unowned.strays),
                 )
-                for path in (*paths, *objects):
-                    (self.folder.root / path).unlink(missing_ok=True)
-            _logger.info("Deleted the pixels of %d slides", len(released))
+
+    def _drop_notes_of_filed(self) -> None:
+        """At once, so that a store that loses these rows is found out."""
+        if present := [name for name in self.folder.notes.unfiled() if (self.folder.root / name).exists()]:
+            # With the lock, since whoever deletes a slide notes its files while they still have rows.
+            with suppress(Timeout), self.folder.deletion_lock.acquire(blocking=False):
+                for name in set(present) - self.retention.unknown(present):
+                    self.folder.notes.drop_unfiled(name)
+
+    def _delete_pixels(self, slide: SlideRow) -> None:
+        objects = (
+            f"{row.folder}/{name}"
+            for row in slide.results
+            for name in (*row.result.files, OVERVIEW_FILE)
+            if name not in _KEPT_FILES
+        )
+        for name in (*objects, *(row.path for row in slide.instances if row.path)):
+            self.folder.remove(name)
+
+    def _delete_replaced_copies(self) -> None:
+        """Those whose successor has gone, by retention or at an administrator's word."""
+        root, notes = self.folder.root, self.folder.notes
+        for name, successors in notes.successors().items():
+            if any((root / successor).exists() for successor in successors) or root / name in self.in_use():
+                continue
+            unknown = self.retention.unknown([name, *successors])
+            if unknown.issuperset(successors):
+                if name in unknown:  # or the successor was never filed
+                    self.folder.remove(name)
+                for successor in successors:
+                    notes.drop_replaced(name, successor)

@@ -2,24 +2,25 @@
 
 import filecmp
 import logging
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import BinaryIO, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
+from pydicom.tag import Tag
 from sqlalchemy.exc import OperationalError
-from zlib_ng.zlib_ng import crc32
 
 from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
 from dicom_io.read.syntaxes import READABLE_SYNTAXES
-from dicom_io.services import StoreStatus
+from dicom_io.services import STATUS_MEANINGS, StoreStatus
+from plugin.config.process import kind_of
 from plugin.config.settings import Settings
+from plugin.receive.copies import data_set_checksum, is_worse_copy
 from plugin.receive.transfers import IncomingFile
 from plugin.store.data_folder import DataFolder
 from plugin.store.jobs import Jobs
 
 _logger = logging.getLogger(__name__)
-
-_META_START_BYTES = 144  # preamble, prefix, and the element with the meta group's length
 
 
 class Outcome(NamedTuple):
@@ -33,14 +34,14 @@ class Intake:
     settings: Settings
     folder: DataFolder
     jobs: Jobs
+    _filing: threading.Lock = field(default_factory=threading.Lock)  # two copies may arrive at once
 
     def take(self, file: IncomingFile, study_uid: str | None = None, is_urgent: bool = False) -> Outcome:
         """Success means that file and row are flushed to disk, or that the settings discard its kind."""
         outcome = self._take(file, study_uid, is_urgent)
-        if outcome.status:  # the rest of a cause may quote the file
-            _logger.warning(
-                "Refused an instance with status 0x%04X: %s", outcome.status, outcome.cause.split(" (")[0]
-            )
+        if outcome.status:  # its cause may quote the file
+            meaning = STATUS_MEANINGS[StoreStatus(outcome.status)]
+            _logger.warning("Refused an instance with status 0x%04X: %s", outcome.status, meaning)
         return outcome
 
     def _take(self, file: IncomingFile, study_uid: str | None, is_urgent: bool) -> Outcome:
@@ -52,36 +53,52 @@ class Intake:
                 return Outcome(StoreStatus.DOES_NOT_MATCH, "it belongs to another study than the URL names")
             if instance.header.file_meta.get("TransferSyntaxUID") not in READABLE_SYNTAXES:
                 return Outcome(StoreStatus.SYNTAX_NOT_SUPPORTED, "its transfer syntax is not supported")
-            return Outcome(StoreStatus.SUCCESS, slide=self._keep(instance, is_urgent or instance.is_urgent))
+            if _may_end_within_a_uid(instance):
+                return Outcome(StoreStatus.CANNOT_UNDERSTAND, "it is cut short within its header")
+            return self._keep(instance, is_urgent or instance.is_urgent)
         except NotASlideError as error:
             is_discarded = self.settings.other_objects == "discard" and error.is_dicom
             return Outcome(StoreStatus.SUCCESS if is_discarded else StoreStatus.DOES_NOT_MATCH, str(error))
         except DamagedFileError as error:
             return Outcome(StoreStatus.CANNOT_UNDERSTAND, str(error))
         except (OSError, OperationalError) as error:
-            _logger.error("An instance could not be stored: %s", getattr(error, "orig", error))
+            _logger.error("An instance could not be stored: %s", kind_of(error))
             return Outcome(StoreStatus.OUT_OF_RESOURCES, "the node cannot write to its data folder")
 
-    def _keep(self, instance: Instance, is_urgent: bool) -> int | None:
+    def _keep(self, instance: Instance, is_urgent: bool) -> Outcome:
         stored = self.jobs.stored_path(instance)
         twin = self.folder.root / stored if stored else None
         if twin and twin.exists() and filecmp.cmp(twin, instance.path, shallow=False):
-            return None
-        meta_bytes = _META_START_BYTES + instance.header.file_meta.get("FileMetaInformationGroupLength", 0)
+            return Outcome(StoreStatus.SUCCESS)
         with instance.path.open("rb") as file, ThreadPoolExecutor(1) as during_the_flush:
-            checksum = during_the_flush.submit(_checksum, file, meta_bytes)
-            kept = self.folder.keep(instance.path)
-        number = self.jobs.add_instance(
-            instance, kept, checksum.result(), self.settings.quiet_seconds, is_urgent
-        )
+            checksum = during_the_flush.submit(data_set_checksum, instance, file)
+            name = self.folder.keep(instance.path)
+        instance = replace(instance, path=self.folder.root / name)
+        with self._filing:
+            try:
+                number = self._file(instance, name, checksum.result(), is_urgent)
+            finally:
+                # Unless it was filed, the sender is refused and keeps it.
+                if not ((row := self.jobs.held_copy(instance)) and row.path == name):
+                    self.folder.remove(name)
+                self.folder.notes.drop_unfiled(name)
+        if not number:
+            _logger.warning("A copy of an instance is cut short. The one that came before it stands")
+            return Outcome(
+                StoreStatus.CANNOT_UNDERSTAND, "it is cut short, so the copy sent before it stands"
+            )
         _logger.info("Slide %d: stored an instance", number)
-        return number
+        return Outcome(StoreStatus.SUCCESS, slide=number)
+
+    def _file(self, instance: Instance, name: str, checksum: str, is_urgent: bool) -> int | None:
+        if held := self.jobs.held_copy(instance):
+            if is_worse_copy(instance, self.folder.root / held.path if held.path else None):
+                return None
+            if held.path:
+                self.folder.notes.add_replaced(held.path, name)
+        return self.jobs.add_instance(instance, name, checksum, self.settings.quiet_seconds, is_urgent)
 
 
-def _checksum(file: BinaryIO, start: int) -> str:
-    """Of the data set alone, so that it is the same by any way that it is sent again."""
-    crc = 0
-    file.seek(start)
-    while chunk := file.read(2**20):
-        crc = crc32(chunk, crc)
-    return f"{file.tell() - start}-{crc:08x}"
+def _may_end_within_a_uid(instance: Instance) -> bool:
+    """The series' UID is the last of the three. Half of it would make a slide of its own."""
+    return instance.is_cut_short and max(instance.header.keys()) == Tag("SeriesInstanceUID")

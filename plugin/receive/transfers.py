@@ -1,5 +1,7 @@
 """The instances that are on their way in, so that a slide's quiet period does not run meanwhile."""
 
+import errno
+import logging
 import math
 import os
 import threading
@@ -11,6 +13,9 @@ from pathlib import Path
 from typing import Self
 
 from dicom_io.read.instance import SlideKey, peek_slide_key
+from plugin.config.process import kind_of
+
+_logger = logging.getLogger(__name__)
 
 _HEADER_WAIT_S = 10
 _BYTES_BETWEEN_DISK_CHECKS = 2**26
@@ -31,7 +36,8 @@ class IncomingFile:
         try:
             if not self.is_dropped:
                 self._write(memoryview(data))
-        except OSError:
+        except OSError as error:
+            _logger.error("An instance could not be written: %s", kind_of(error))
             self.is_dropped = True
             self._remove()
         return len(data)
@@ -40,7 +46,7 @@ class IncomingFile:
         if self._unchecked_bytes >= _BYTES_BETWEEN_DISK_CHECKS:
             self._unchecked_bytes = 0
             if not self._has_room():
-                raise OSError
+                raise OSError(errno.ENOSPC, "under min_free_gb")
         if self._descriptor is None:
             self._descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         self._unchecked_bytes += len(data)

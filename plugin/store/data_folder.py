@@ -12,6 +12,9 @@ from filelock import FileLock, Timeout
 
 from models.base.errors import GleasonError
 from models.base.files import DRAFT_PREFIX
+from plugin.store.notes import NOTE_FOLDERS, Notes
+
+_CLAIM_WAIT_S = 1  # a command that only asks whether a node runs holds the lock for a moment
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,25 @@ class DataFolder:
     def bundles(self) -> Path:
         return self.root / "bundles"
 
+    @property
+    def set_aside(self) -> Path:
+        """For what no job owns. Only people delete from it."""
+        return self.root / "set-aside"
+
+    @property
+    def notes(self) -> Notes:
+        return Notes(self.root)
+
+    def names(self) -> set[str]:
+        """Of the spool's files and the results' folders, as the job store writes them."""
+        paths = (path for room in ("spool", "results") for path in self.root.glob(f"{room}/*"))
+        return {f"{path.parent.name}/{path.name}" for path in paths if path.name != "lost+found"}
+
     def require_own(self) -> None:
-        if not self.job_store.is_file():
+        owned = next((path for path in (self.job_store, self.root / "spool") if path.exists()), None)
+        if not owned:
             raise GleasonError(f"{self.root} is no data folder: it has no {self.job_store.name}")
-        if os.getuid() != self.job_store.stat().st_uid:
+        if os.getuid() != owned.stat().st_uid:
             raise GleasonError(
                 "run this as the node's own user, or the node could not use the files it leaves"
             )
@@ -43,6 +61,13 @@ class DataFolder:
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError):
             shutil.rmtree(path) if (path := self.root / name).is_dir() else path.unlink()
+
+    def put_aside(self, name: str) -> None:
+        target = self.set_aside / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if target.exists():
+            target = target.with_name(f"{uuid.uuid4().hex}-{target.name}")
+        shutil.move(self.root / name, target)
 
     @property
     def node_lock(self) -> FileLock:
@@ -71,15 +96,18 @@ class DataFolder:
         return self.free_bytes > gigabytes * 1e9
 
     def keep(self, received: Path) -> str:
-        """Move a received file into the spool, for good. Returns its path within the data folder."""
+        """Move a received file into the spool, noted as unfiled. Returns its path within the data folder."""
         path = f"spool/{uuid.uuid4().hex}.dcm"
+        self.notes.add_unfiled(path)
         _flush(received)
         received.rename(self.root / path)
         _flush(self.root / "spool")
         return path
 
     def new_result_folder(self) -> str:
-        return f"results/{uuid.uuid4().hex}"
+        """Its name, noted as unfiled until housekeeping sees its row."""
+        self.notes.add_unfiled(name := f"results/{uuid.uuid4().hex}")
+        return name
 
     def flush_result(self, folder: str) -> None:
         for path in (*(self.root / folder).iterdir(), self.root / folder, self.root / "results"):
@@ -91,20 +119,13 @@ def claim_data_folder(root: Path) -> Iterator[DataFolder]:
     folder = DataFolder(root.resolve())
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        lock = folder.node_lock.acquire(blocking=False)
+        lock = folder.node_lock.acquire(_CLAIM_WAIT_S)
     except Timeout as error:
         raise GleasonError(f"another node is running on the data folder {root}") from error
     with lock:
-        # Without the job store, every file would be taken for an orphan and deleted.
-        if not folder.job_store.exists() and any(
-            any(root.glob(f"{name}/*")) for name in ("spool", "results")
-        ):
-            raise GleasonError(
-                f"{root} has spool/ or results/ but no job store; restore it, or name another folder"
-            )
         if folder.job_store.exists() or not set(os.listdir(root)) - {"node.lock"}:  # noqa: PTH208
             root.chmod(0o700)
-        for name in ("incoming", "spool", "results", "bundles"):
+        for name in ("incoming", "spool", "results", "bundles", *NOTE_FOLDERS):
             (root / name).mkdir(mode=0o700, exist_ok=True)
         _flush(root)
         for never_acknowledged in [

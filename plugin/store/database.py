@@ -1,19 +1,30 @@
-"""Opens the SQLite file and brings it to this release's schema."""
+"""Checks the SQLite file, opens it, and brings it to this release's schema."""
 
 import sqlite3
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
+from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 from alembic import command
 from alembic.config import Config
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
 from models.base.errors import GleasonError
+
+_SIGNS_OF_DAMAGE = sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
+
+
+class StoreFault(StrEnum):
+    MISSING = "there is no job store, jobs.sqlite"
+    EMPTY = "the job store, jobs.sqlite, is empty"
+    DAMAGED = "the job store, jobs.sqlite, is damaged"
+    LOG_LOST = "the job store has lost jobs.sqlite-wal, which held its latest changes"
 
 
 class Transactions(NamedTuple):
@@ -38,16 +49,64 @@ def open_database(path: Path) -> Engine:
         is_reading = connection.get_execution_options().get("is_reading")
         connection.exec_driver_sql("BEGIN" if is_reading else "BEGIN IMMEDIATE")
 
-    config = Config()
-    config.set_main_option("script_location", "plugin.store:migrations")
+    config = _migrations()
     try:
         with engine.begin() as connection:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
     except CommandError as error:
-        raise GleasonError(
-            f"{path} was written by a later release ({error}); upgrade gleason-node"
-        ) from error
+        raise _too_new(path) from error
     except DatabaseError as error:
         raise GleasonError(f"{path} cannot be opened as a job store: {error.orig}") from error
     return engine
+
+
+def read_only(path: Path) -> AbstractContextManager[sqlite3.Connection]:
+    """For a store that is in doubt: it is neither migrated, nor is its log written into it."""
+    return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=60))
+
+
+def companions(path: Path) -> tuple[Path, Path]:
+    """SQLite's write-ahead log and that log's index. They come together, and the index goes first."""
+    return Path(f"{path}-wal"), Path(f"{path}-shm")
+
+
+def find_fault(path: Path) -> StoreFault | None:
+    """Reads every page."""
+    log, index = companions(path)
+    if not path.exists():
+        return StoreFault.MISSING
+    if not path.stat().st_size:  # SQLite would delete its log
+        return StoreFault.EMPTY
+    if index.exists() and not log.exists():
+        return StoreFault.LOG_LOST
+    try:
+        with read_only(path) as connection:
+            if connection.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
+                return StoreFault.DAMAGED
+            if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+                return StoreFault.EMPTY
+            known = {
+                (script.revision,) for script in ScriptDirectory.from_config(_migrations()).walk_revisions()
+            }
+            if not set(connection.execute("SELECT version_num FROM alembic_version")) <= known:
+                raise _too_new(path)
+            # A document's last page has no structure for the integrity check to test.
+            is_garbled = connection.execute("SELECT 1 FROM results WHERE NOT json_valid(document)").fetchone()
+            return StoreFault.DAMAGED if is_garbled else None
+    except UnicodeDecodeError:
+        return StoreFault.DAMAGED
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF in _SIGNS_OF_DAMAGE:
+            return StoreFault.DAMAGED
+        raise GleasonError(f"{path} cannot be opened as a job store: {error}") from error
+
+
+def _migrations() -> Config:
+    config = Config()
+    config.set_main_option("script_location", "plugin.store:migrations")
+    return config
+
+
+def _too_new(path: Path) -> GleasonError:
+    return GleasonError(f"{path} was written by a later release; upgrade gleason-node")

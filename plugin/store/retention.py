@@ -1,7 +1,7 @@
 """Which files the job store still needs."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Executable, delete, func, select, union
@@ -10,15 +10,18 @@ from plugin.store.database import Transactions
 from plugin.store.schema import SETTLED, CommitmentRow, DeliveryRow, InstanceRow, ResultRow, SlideRow, State
 
 _COMMITMENT_LIFE_S = 30 * 86400
-_SLIDES_AT_ONCE = 200
+_SLIDES_AT_ONCE = 20  # arrivals wait while their files are deleted
 
 
 @dataclass(frozen=True)
 class Retention:
     _do: Transactions
 
-    def release(self, before: float) -> list[tuple[list[str], Sequence[ResultRow]]]:
-        """Forget the files of slides skipped or delivered before then. Returns their files and results."""
+    def release(self, before: float, delete_files: Callable[[SlideRow], None]) -> int:
+        """Delete and forget the files of some slides skipped or delivered before then. Says of how many.
+
+        The files go first, so that a kill leaves none without an owner, and the next call ends the work.
+        """
         is_recent = func.coalesce(DeliveryRow.delivered_at, time.time()) >= before
         query = select(SlideRow).where(
             SlideRow.id.in_(select(InstanceRow.slide_id).where(InstanceRow.path > "")),
@@ -28,16 +31,16 @@ class Retention:
             # With no object at all, the slide itself is all there is to show for it.
             (SlideRow.state == State.SKIPPED) | SlideRow.results.any(ResultRow.deliveries.any()),
         )
-        released = []
         with self._do.write() as session:
             session.execute(
                 delete(CommitmentRow).where(CommitmentRow.asked_at < time.time() - _COMMITMENT_LIFE_S)
             )
-            for slide in session.scalars(query.limit(_SLIDES_AT_ONCE)):
-                released.append(([row.path for row in slide.instances if row.path], slide.results))
+            slides = session.scalars(query.limit(_SLIDES_AT_ONCE)).all()
+            for slide in slides:
+                delete_files(slide)
                 for row in slide.instances:
                     row.path = None
-        return list(released)
+        return len(slides)
 
     def unknown(self, paths: Sequence[str]) -> set[str]:
         """Those of these spool files and result folders that no row names."""

@@ -199,6 +199,19 @@ def test_a_corrected_patient_gets_a_new_result(node, pacs, tmp_path):
     assert [report.PatientID for report in reports_of(pacs, identity, 2)] == ["TEST", "RIGHT"]
 
 
+def test_a_copy_that_is_cut_short_gives_way_to_a_whole_one_and_never_replaces_it(node, pacs, tmp_path):
+    identity = identity_with("cut")
+    (whole,) = small_slide(tmp_path, identity, downsamples=[1])
+    (cut := tmp_path / "cut.dcm").write_bytes(whole.read_bytes()[:40_000])
+    send(node, [cut])
+    assert says(*reports_of(pacs, identity))["Reason not assessed"].startswith("unreadable")
+    send(node, [whole])
+    assert says(reports_of(pacs, identity, 2)[1])["Finding"] == "Adenocarcinoma"
+    wait_until(lambda: "delivered cancer" in " ".join(row_of(node.admin, "cut").split()))
+    assert send_files([cut], node.dicom_port)[0].Status == 0xC000
+    assert "delivered cancer" in " ".join(row_of(node.admin, "cut").split())
+
+
 def test_the_quiet_period_does_not_run_during_a_transfer(node, pacs, tmp_path):
     identity = identity_with("slow")
     fine, coarse = small_slide(tmp_path, identity)
@@ -228,6 +241,7 @@ def test_what_cannot_be_stored_is_not_acknowledged(node, tmp_path):
         away.rename(spool)
     assert response.Status == 0xA700
     assert not row_of(node.admin, "unstored")
+    assert "could not be stored: FileNotFoundError, errno 2 (ENOENT)" in node.log
 
 
 def test_an_object_that_the_pacs_refuses_is_sent_again_and_holds_back_no_other(

@@ -28,6 +28,8 @@ def test_a_backup_of_a_running_node_restores_and_sigterm_drains(tmp_path):
         send_files(small_slide(tmp_path / "2", second, long_drawing()), node.dicom_port)
         assert gleason_node("backup", "--data", node.data, "--out", tmp_path / "backup").returncode == 0
         node.process.kill()
+    node.process.wait()
+    node.data.with_suffix(".log").unlink()  # the killed node's worker may yet complain into it
     shutil.rmtree(node.data)
     (tmp_path / "backup").rename(node.data)
     (orphan := node.data / "spool/orphan.dcm").touch()
@@ -43,9 +45,6 @@ def test_a_backup_of_a_running_node_restores_and_sigterm_drains(tmp_path):
             assert dict(report_groups(report)["Slide"])["Finding"] == finding
             assert len(pacs.reports(identity.StudyInstanceUID, title=CASE_SUMMARY)) == 1
     assert "Traceback" not in node.log
-
-    (node.data / "jobs.sqlite").unlink()
-    assert "no job store" in gleason_node("serve", "--data", node.data).stderr
     assert len(list(node.data.glob("spool/*"))) == 3
 
 
@@ -90,6 +89,7 @@ def test_with_little_disk_new_slides_are_out_of_resources(cramped, tmp_path):
     assert [response.Status for response in send_files(small_slide(tmp_path), cramped.dicom_port)] == [
         0xA700
     ] * 2
+    assert "errno 28 (ENOSPC)" in cramped.log
     assert cramped.get("/healthz")[0] == 503
     assert "gleason_accepting 0.0" in cramped.get("/metrics")[1]
     assert "new slides are refused" in cramped.visitor().get().text.lower()

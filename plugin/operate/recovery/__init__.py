@@ -1,0 +1,1 @@
+"""`recover`: rebuilds the job store from the spool and the results."""

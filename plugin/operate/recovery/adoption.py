@@ -1,0 +1,137 @@
+"""Gives rows to the spool's files and the results that have none."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError, SlideKey
+from plugin.config.settings import Settings
+from plugin.deliver.routing import filed
+from plugin.operate.recovery.stored_results import StoredResult
+from plugin.pipeline.slide_inputs import SlideInputs
+from plugin.receive.copies import data_set_checksum, is_worse_copy
+from plugin.store.data_folder import DataFolder
+from plugin.store.documents import CaseResult
+from plugin.store.repairs import Repairs
+from plugin.store.schema import ResultRow, State
+from plugin.store.store import JobStore
+
+
+@dataclass
+class Adoption:
+    settings: Settings
+    folder: DataFolder
+    store: JobStore
+    repairs: Repairs
+    files: int = 0
+    results: int = 0
+    unusable: list[str] = field(default_factory=list)  # to be set aside
+    short_cases: list[int] = field(default_factory=list)  # a summary counts slides that have left no files
+
+    def adopt(self, names: Collection[str]) -> None:
+        of_slides: dict[SlideKey, list[StoredResult]] = defaultdict(list)
+        of_cases: dict[str, list[StoredResult]] = defaultdict(list)
+        for result in self._read_results([name for name in names if name.startswith("results/")]):
+            if key := result.slide_key:
+                of_slides[key].append(result)
+            else:
+                of_cases[result.document.study_uid or ""].append(result)
+        # A slide whose pixels retention took must stay in its case, or a later summary could lose its cancer.
+        for results in of_slides.values():
+            for source in results[-1].sources():
+                if not ((held := self.store.jobs.held_copy(source)) and held.path):
+                    self.store.jobs.add_instance(source, "", held.checksum if held else "", 0)
+        for name in sorted((name for name in names if name.startswith("spool/")), key=self._written_at):
+            self._adopt_file(name)
+        replacements = {name for successors in self.folder.notes.successors().values() for name in successors}
+        for key, results in of_slides.items():
+            self._adopt_results(key, results, replacements)
+        for study_uid, summaries in of_cases.items():
+            self._adopt_summaries(study_uid, summaries)
+
+    def _read_results(self, names: Sequence[str]) -> list[StoredResult]:
+        """The oldest first."""
+        results = {name: StoredResult.read(self.folder, name) for name in names}
+        self.unusable += [name for name, result in results.items() if not result]
+        return sorted(filter(None, results.values()), key=lambda result: result.created_at)
+
+    def _written_at(self, name: str) -> float:
+        return (self.folder.root / name).stat().st_mtime
+
+    def _adopt_file(self, name: str) -> None:
+        try:
+            instance = Instance.read(self.folder.root / name)
+        except (DamagedFileError, NotASlideError):
+            self.unusable.append(name)
+            return
+        if (held := self.store.jobs.held_copy(instance)) and held.path:
+            is_older = self._written_at(name) < self._written_at(held.path)
+            if is_older or is_worse_copy(instance, self.folder.root / held.path):
+                self.unusable.append(name)
+                return
+            self.folder.notes.add_replaced(held.path, name)
+        with instance.path.open("rb") as file:
+            self.store.jobs.add_instance(
+                instance, name, data_set_checksum(instance, file), 0, instance.is_urgent
+            )
+        self.files += 1
+
+    def _adopt_results(self, key: SlideKey, results: Sequence[StoredResult], replacements: set[str]) -> None:
+        slide = self.repairs.slide(key)
+        results = self._later_than(slide.results if slide else None, results)
+        if not slide or not results:
+            return
+        inputs = SlideInputs.of(slide, self.folder)
+        is_answered = results[-1].answers(slide, inputs, replacements)
+        slide.is_forced = True  # of this snapshot alone: it keeps them out of the figures of turnaround
+        for result in results:
+            is_current = is_answered and result is results[-1]
+            row = self._row(result, inputs.key if is_current else None, is_delivered=not result.is_complete)
+            self.store.jobs.add_result(slide, row)
+        if is_answered:
+            self.store.jobs.move(slide, State.DONE, received_at=results[-1].created_at)
+        else:
+            self.store.jobs.move(slide, State.RECEIVING)
+
+    def _adopt_summaries(self, study_uid: str, summaries: Sequence[StoredResult]) -> None:
+        case = self.repairs.case(study_uid)
+        summaries = self._later_than(case.results if case else None, summaries)
+        if not case or not summaries:
+            return
+        latest = summaries[-1].document
+        assert isinstance(latest, CaseResult)
+        known = sum(bool(slide.results) for slide in case.slides) + len(case.deleted_series)
+        if latest.slides > known:
+            self.repairs.count_as_deleted(case, latest.slides - known)
+            self.short_cases.append(case.id)
+        # Retention takes nothing from a summary, so its slides' results show whether it is long delivered.
+        is_delivered = all(sent.delivered_at for row in case.slide_results for sent in row.deliveries)
+        is_delivered &= not any(slide.has_pixels for slide in case.slides)
+        case.changes = 0  # of this snapshot alone: the node is still to look whether another summary is due
+        for summary in summaries:
+            is_current = summary is summaries[-1] and summary.summarises(case)
+            row = self._row(summary, case.summary_key if is_current else None, is_delivered)
+            self.store.cases.summarised(case, row)
+
+    def _later_than(
+        self, rows: Sequence[ResultRow] | None, results: Sequence[StoredResult]
+    ) -> list[StoredResult]:
+        """An earlier one than the store knows was never filed, and so never sent."""
+        later = [
+            result
+            for result in results
+            if rows is not None and all(result.created_at > row.created_at for row in rows)
+        ]
+        self.unusable += [result.name for result in results if result not in later]
+        return later
+
+    def _row(self, result: StoredResult, input_key: str | None, is_delivered: bool) -> ResultRow:
+        """An outdated result, which has no key, is kept for its successor to name, and is not sent again."""
+        row = filed(result.document, result.name, input_key or "", self.folder, self.settings)
+        row.created_at = result.created_at
+        if input_key is None:
+            row.deliveries = []
+        for delivery in row.deliveries if is_delivered else ():
+            delivery.is_sent, delivery.delivered_at = True, result.created_at
+        self.results += 1
+        return row

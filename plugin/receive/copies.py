@@ -1,0 +1,33 @@
+"""Tells one copy of an instance from another."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+from zlib_ng.zlib_ng import crc32
+
+from dicom_io.read.frames import is_whole
+from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
+
+_META_START_BYTES = 144  # preamble, prefix, and the element with the meta group's length
+
+
+def data_set_checksum(instance: Instance, file: BinaryIO) -> str:
+    """Without the file's meta group, so that it is the same by any way that it is sent again."""
+    start = _META_START_BYTES + instance.header.file_meta.get("FileMetaInformationGroupLength", 0)
+    crc = 0
+    file.seek(start)
+    while chunk := file.read(2**20):
+        crc = crc32(chunk, crc)
+    return f"{file.tell() - start}-{crc:08x}"
+
+
+def is_worse_copy(instance: Instance, held: Path | None) -> bool:
+    """Whether it is cut short, and would take the place of more. Retention leaves no `held` file."""
+    if is_whole(instance):
+        return False
+    if not held or not held.exists():
+        return True
+    try:
+        return is_whole(Instance.read(held)) or held.stat().st_size > instance.path.stat().st_size
+    except (DamagedFileError, NotASlideError):
+        return False

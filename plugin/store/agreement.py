@@ -1,0 +1,97 @@
+"""Whether the job store and the files beside it agree. Nothing is changed here."""
+
+import shlex
+import sqlite3
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dicom_io.read.frames import is_whole
+from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
+from models.base.errors import GleasonError
+from models.base.files import DRAFT_PREFIX
+from plugin.store.data_folder import DataFolder
+from plugin.store.database import StoreFault, find_fault, read_only
+
+OWNED = "SELECT path FROM instances WHERE path > '' UNION SELECT folder FROM results"
+_NEEDED = """
+    SELECT path FROM instances JOIN slides ON slides.id = slide_id
+    WHERE path > '' AND state NOT IN ('done', 'skipped')
+    UNION SELECT path FROM deliveries WHERE delivered_at IS NULL"""
+_ARRIVED_SINCE = """
+    SELECT 1 FROM instances JOIN slides ON slides.id = slide_id
+    WHERE study_uid = ? AND series_uid = ? AND sop_uid = ? AND received_at >= ?"""
+
+
+@dataclass(frozen=True)
+class Unowned:
+    """The spool's files and the results' folders that no row names, but for replaced copies."""
+
+    scraps: list[str] = field(default_factory=list)  # drafts and empty files
+    leftovers: list[str] = field(default_factory=list)  # of work that was broken off
+    strays: list[str] = field(default_factory=list)  # whole and unexplained: the store has lost them
+
+
+def require_agreement(folder: DataFolder) -> None:
+    """To be called before the job store is opened, which would make a missing or empty one look sound."""
+    if cause := disagreement(folder):
+        raise GleasonError(
+            f"{folder.root}: {cause}. Nothing was deleted. To rebuild the queue from the files, run:\n"
+            f"  gleason-node recover --data {shlex.quote(str(folder.root))}\n"
+            "Add your --config. If there is a backup, add --backup DIR: it restores users and grades too."
+        )
+
+
+def disagreement(folder: DataFolder) -> str | None:
+    fault = find_fault(folder.job_store)
+    if fault in (StoreFault.MISSING, StoreFault.EMPTY):
+        is_new = all(is_scrap(folder.root / name) for name in folder.names())
+        return None if is_new else f"{fault}, though spool/ or results/ holds files"
+    if fault:
+        return str(fault)
+    if strays := find_unowned(folder).strays:
+        return f"the job store knows nothing of {len(strays)} of its files and results, such as {strays[0]}"
+    with read_only(folder.job_store) as store:
+        missing = [name for (name,) in store.execute(_NEEDED) if not (folder.root / name).exists()]
+    if missing:
+        return (
+            f"{len(missing)} of the files that wait for analysis or delivery are gone, such as {missing[0]}"
+        )
+    return None
+
+
+def find_unowned(folder: DataFolder) -> Unowned:
+    # In this order, it is right while the node runs: a note comes before its file, and goes after its row.
+    names, unfiled, unowned = folder.names(), folder.notes.unfiled(), Unowned()
+    with read_only(folder.job_store) as store:
+        names.difference_update(name for (name,) in store.execute(OWNED))
+        for name in sorted(names - folder.notes.successors().keys()):
+            try:
+                if is_scrap(path := folder.root / name):
+                    unowned.scraps.append(name)
+                elif name in unfiled or not _is_lost_work(path, store):
+                    unowned.leftovers.append(name)
+                else:
+                    unowned.strays.append(name)
+            except FileNotFoundError:
+                continue
+    return unowned
+
+
+def is_scrap(path: Path) -> bool:
+    if path.name.startswith(DRAFT_PREFIX):
+        return True
+    return not (any(path.iterdir()) if path.is_dir() else path.stat().st_size)
+
+
+def _is_lost_work(path: Path, store: sqlite3.Connection) -> bool:
+    if path.is_dir():
+        return any(path.glob("*.json")) or any(path.glob("*.dcm"))
+    try:
+        instance = Instance.read(path)
+    except (DamagedFileError, NotASlideError):
+        return False
+    # The first release left replaced copies without a note. The store has seen them, and what came later.
+    is_known = store.execute(
+        _ARRIVED_SINCE, (*instance.key, instance.sop_uid, path.stat().st_mtime)
+    ).fetchone()
+    return is_whole(instance) and not is_known
