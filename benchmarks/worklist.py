@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from benchmarks.measuring import say, seconds
 from conformance.node_process import NodeProcess
 from conformance.visitor import Visitor
-from plugin.store.case_status import derive
+from plugin.store.case_status import searchable
 from plugin.store.data_folder import claim_data_folder
 from plugin.store.database import open_database
 from plugin.store.schema import CaseRow, SlideRow, State
@@ -49,10 +49,21 @@ def _fill(path: Path, cases: int) -> None:
     rng = random.Random(0)
     with Session(engine := open_database(path)) as session, session.begin():
         for number in range(cases):
-            slides = [_slide(number, own, rng) for own in range(_SLIDES_PER_CASE)]
-            derive(case := CaseRow(study_uid=f"1.{number}", slides=slides), slides)
-            session.add(case)
+            slides = [_slide(number, place, rng) for place in range(_SLIDES_PER_CASE)]
+            session.add(_case(slides))
     engine.dispose()
+
+
+def _case(slides: list[SlideRow]) -> CaseRow:
+    """Only what the worklist reads."""
+    first, isup = slides[0], max(slide.isup or 0 for slide in slides)
+    names = first.accession_number, first.patient_name, *(slide.container_id for slide in slides)
+    return CaseRow(
+        study_uid=first.study_uid, slides=slides, accession=first.accession_number, summary_key="none",
+        patient_id=first.patient_id, patient_name=first.patient_name, is_under_way=False,
+        status="cancer" if isup else "benign", highest_isup=isup, suspicion=isup,
+        received_at=first.received_at, search_text=searchable(" ".join(names)),
+    )  # fmt: skip
 
 
 def _slide(case: int, number: int, rng: random.Random) -> SlideRow:

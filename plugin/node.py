@@ -20,6 +20,7 @@ from plugin.operate.housekeeping import Housekeeper
 from plugin.peers.peer import PortError
 from plugin.pipeline.active_model import ActiveModel
 from plugin.pipeline.dispatcher import Dispatcher
+from plugin.pipeline.order_feed import OrderFeed
 from plugin.pipeline.summariser import Summariser
 from plugin.receive.intake import Intake
 from plugin.receive.listener import Receiver
@@ -55,8 +56,11 @@ def _run(settings: Settings) -> None:
     with ExitStack() as parts:
         folder = parts.enter_context(claim_data_folder(settings.data))
         require_agreement(folder)
-        store = parts.enter_context(closing(JobStore(folder.job_store)))
+        store = parts.enter_context(closing(JobStore(folder.job_store, settings)))
         store.jobs.resume(settings.quiet_seconds)
+        store.cases.resume()
+        order_feed = OrderFeed(settings.containers, store.orders)
+        order_feed.step(settled_s=0)
         store.outbox.resume(list(settings.destinations))
         keeper = Housekeeper(folder, store.retention, settings.keep_days * 86400, set)
         keeper.sweep(grace_s=0)
@@ -71,7 +75,7 @@ def _run(settings: Settings) -> None:
         listener = parts.enter_context(Receiver(settings, intake, store.outbox, transfers).listen())
 
         pool.step()
-        dispatcher = Dispatcher(settings, folder, store.jobs, transfers, model, pool)
+        dispatcher = Dispatcher(settings, folder, store.jobs, transfers, model, pool, store.orders)
         keeper.in_use = dispatcher.files_in_use
         parts.callback(dispatcher.stop)
         steps = {
@@ -80,6 +84,7 @@ def _run(settings: Settings) -> None:
         }
         steps |= {
             "dispatch": dispatcher.step,
+            "orders": order_feed.step,
             "summaries": Summariser(settings, folder, store.cases).step,
             "retention": keeper.step,
         }

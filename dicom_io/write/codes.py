@@ -18,6 +18,7 @@ ABNORMAL_STRUCTURE = Code("49755003", "SCT", "Morphologically Abnormal Structure
 PROBABILITY_OF_CANCER = Code("111047", "DCM", "Probability of cancer")
 ARTIFICIAL_INTELLIGENCE = Code("123110", "DCM", "Artificial Intelligence")
 COMMENT = Code("121106", "DCM", "Comment")
+ACCESSION = Code("121022", "DCM", "Accession Number")
 IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")
 MILLIMETRE = codes.UCUM.Millimeter
 PERCENT = Code("%", "UCUM", "Percent")
@@ -61,8 +62,22 @@ INVOLVED_WITH_GAPS = Code("PCT-WITH-GAPS", PRIVATE_SCHEME, "Percent of the core 
 PATTERN_4_SHARE = Code("PCT-PATTERN-4", PRIVATE_SCHEME, "Percent of Gleason pattern 4")
 HIGHEST_GRADE = Code("HIGHEST-GRADE", PRIVATE_SCHEME, "Highest grade")
 OVERALL_GRADE = Code("OVERALL-GRADE", PRIVATE_SCHEME, "Overall grade")
-POSITIVE_CORES = Code("POSITIVE-CORES", PRIVATE_SCHEME, "Cores with carcinoma")
-TOTAL_CORES = Code("TOTAL-CORES", PRIVATE_SCHEME, "Cores judged")
+# LOINC's stand beside the first release's.
+POSITIVE_CORES = (
+    Code("POSITIVE-CORES", PRIVATE_SCHEME, "Cores with carcinoma"),
+    Code("44651-8", "LN", "Tissue cores positive for carcinoma"),
+)
+TOTAL_CORES = (
+    Code("TOTAL-CORES", PRIVATE_SCHEME, "Cores judged"),
+    Code("44652-6", "LN", "Total number of cores"),
+)
+CORES_SUBMITTED = Code("CORES-SUBMITTED", PRIVATE_SCHEME, "Cores submitted")
+TISSUE_INVOLVED = Code("PCT-INVOLVED", PRIVATE_SCHEME, "Percent of all tissue involved")
+BIOPSY_SITE = Code("SITE", PRIVATE_SCHEME, "Biopsy site")
+AWAITED = Code("AWAITED", PRIVATE_SCHEME, "Still to come")
+OTHER_STAIN = Code("OTHER-STAIN", PRIVATE_SCHEME, "Other stain, not graded")
+CORRECTION = Code("CORRECTION", PRIVATE_SCHEME, "Correction by a pathologist")
+FINDINGS_OF = Code("FINDINGS-OF", PRIVATE_SCHEME, "Whose findings")
 GREATEST_INVOLVEMENT = Code("MOST-INVOLVED", PRIVATE_SCHEME, "Greatest percent of a core involved")
 SECTIONS = Code("SECTIONS", PRIVATE_SCHEME, "Number of serial sections")
 SLIDES = Code("SLIDES", PRIVATE_SCHEME, "Slides")
@@ -71,7 +86,7 @@ SLIDES_NOT_ASSESSED = Code("SLIDES-DECLINED", PRIVATE_SCHEME, "Slides not assess
 
 def all_codes() -> dict[str, Code]:
     """By SCHEME:VALUE."""
-    values = (*globals().values(), *PATTERNS.values(), *GRADE_GROUPS.values())
+    values = (*globals().values(), *PATTERNS.values(), *GRADE_GROUPS.values(), *POSITIVE_CORES, *TOTAL_CORES)
     return {f"{code.scheme_designator}:{code.value}": code for code in values if isinstance(code, Code)}
 
 

@@ -12,6 +12,7 @@ class Kind(StrEnum):
     OUTLINES = "outlines"
     PICTURE = "picture"
     CASE_SUMMARY = "case_summary"
+    CASE_REPORT = "case_report"
 
     @classmethod
     def of_file(cls, name: str) -> "Kind":
@@ -24,6 +25,7 @@ class Kind(StrEnum):
         return "cancer.dcm" if self == Kind.HEAT_MAPS else f"{self.replace('_', '-')}.dcm"
 
 
+DEFAULT_KINDS = frozenset(Kind) - {Kind.PICTURE, Kind.CASE_REPORT}
 SOP_CLASSES = {
     Kind.HEAT_MAPS: uid.SegmentationStorage,
     Kind.REPORT: uid.ComprehensiveSRStorage,
@@ -31,4 +33,5 @@ SOP_CLASSES = {
     Kind.OUTLINES: uid.MicroscopyBulkSimpleAnnotationsStorage,
     Kind.PICTURE: uid.SecondaryCaptureImageStorage,
     Kind.CASE_SUMMARY: uid.ComprehensiveSRStorage,
+    Kind.CASE_REPORT: uid.EncapsulatedPDFStorage,
 }

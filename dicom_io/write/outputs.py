@@ -1,7 +1,7 @@
 """The DICOM objects of a slide that was analysed. Another output is a function, and its line in _OUTPUTS."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydicom import Dataset
 
@@ -40,6 +40,7 @@ class AnalysedSlide:
 
 def build_objects(slide: AnalysedSlide) -> _Objects:
     """In the order of delivery."""
+    slide = replace(slide, provenance=slide.provenance.of_slide(slide.findings))
     return {name: dataset for output in _OUTPUTS for name, dataset in output(slide).items()}
 
 

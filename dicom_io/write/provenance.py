@@ -1,7 +1,7 @@
 """Whose slide a result is about, and what made it."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -12,10 +12,16 @@ from pydicom.charset import convert_encodings
 from pydicom.uid import ExplicitVRLittleEndian, generate_uid
 
 from dicom_io.read.instance import Instance
+from dicom_io.services import IMPLEMENTATION_CLASS_UID, IMPLEMENTATION_VERSION_NAME
 from dicom_io.write import codes
+from models.base.reasons import ReasonCode
 from models.bundle import ModelIdentity
+from models.case.report import Caption, short_finding
+from models.grading.findings import Findings
 
 PRODUCT = "gleason-node"
+_LONGEST_DESCRIPTION_BYTES = 64
+_NOTICES = " (research use only)", " (research)", ""
 _PATIENT_AND_STUDY_TYPE_2 = (
     "PatientID",
     "PatientName",
@@ -33,6 +39,12 @@ _PATIENT_AND_STUDY_TYPE_2 = (
 class Provenance:
     source: Instance
     model: ModelIdentity
+    caption: Caption = Caption("", "")
+
+    def of_slide(self, findings: Findings) -> "Provenance":
+        is_other_stain = findings.reason_code == ReasonCode.OTHER_STAIN
+        finding = "not H&E" if is_other_stain else short_finding(findings.status, findings.isup)
+        return replace(self, caption=Caption(self.source.text("ContainerIdentifier"), finding))
 
     @property
     def algorithm(self) -> dict[str, str]:
@@ -59,14 +71,16 @@ class Provenance:
         """With a question mark for each character that the slide's character set lacks."""
         declared = self.source.header.get("SpecificCharacterSet")
         encodings = convert_encodings(declared) if declared else ["ascii"]
-        return "".join(one if any(one.encode(name, "ignore") for name in encodings) else "?" for one in text)
+        return "".join(
+            letter if any(letter.encode(name, "ignore") for name in encodings) else "?" for letter in text
+        )
 
     def new_series(self, number: int, description: str) -> dict[str, Any]:
         """The arguments that all of highdicom's constructors share."""
         return {
             "series_instance_uid": generate_uid(prefix=None),
             "series_number": number,
-            "series_description": f"{description} (research use only)",
+            "series_description": self._described(description),
             "sop_instance_uid": generate_uid(prefix=None),
             "instance_number": 1,
             "manufacturer": PRODUCT,
@@ -76,11 +90,24 @@ class Provenance:
             "transfer_syntax_uid": ExplicitVRLittleEndian,
         }
 
+    def _described(self, kind: str) -> str:
+        """What does not fit gives way: first the notice, then the start of the name, which slides share."""
+        name, finding = self.writable(self.caption.subject).replace("\\", "/"), self.caption.finding
+        for start in range(len(name) + 1):
+            shown = f"...{name[start:]}" if start else name
+            text = ", ".join(filter(None, (kind, shown))) + (f": {finding}" if finding else "")
+            for notice in ("",) if start else _NOTICES:
+                if len((text + notice).encode()) <= _LONGEST_DESCRIPTION_BYTES:
+                    return text + notice
+        return kind
+
     def add_identity(self, result: SOPClass) -> None:
         """Copy patient and study as they are, in the slide's own character set."""
         header = self.source.header
         if character_set := header.get("SpecificCharacterSet"):
             result.SpecificCharacterSet = character_set
+        result.file_meta.ImplementationClassUID = IMPLEMENTATION_CLASS_UID
+        result.file_meta.ImplementationVersionName = IMPLEMENTATION_VERSION_NAME
         result.copy_patient_and_study_information(copy.deepcopy(header))
 
     def add_specimen(self, result: SOPClass) -> None:

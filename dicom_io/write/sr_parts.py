@@ -29,7 +29,7 @@ def document(
     evidence: Sequence[Dataset],
     provenance: Provenance,
     series: tuple[int, str],
-    predecessor: Dataset | None,
+    *predecessors: Dataset | None,
 ) -> Dataset:
     """An unverified TID 1500 report."""
     device_uid = generate_uid(entropy_srcs=[PRODUCT, provenance.model.id])
@@ -44,7 +44,7 @@ def document(
         content=hd.sr.MeasurementReport(context, codes.IMAGING_PROCEDURE, groups),
         is_complete=True,
         is_verified=False,
-        previous_versions=[predecessor] if predecessor else None,
+        previous_versions=[earlier for earlier in predecessors if earlier] or None,
         coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(codes.PRIVATE_SCHEME, name=PRODUCT)],
         **provenance.new_series(*series),
     )

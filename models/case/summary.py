@@ -1,113 +1,214 @@
-"""A case's findings from its slides'. Levels of one block, and rescans of one glass, count once."""
+"""Says what a case is. Pages, exports and every report show this answer."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
-import numpy as np
-from pydantic import BaseModel
-
-from models.grading.findings import Findings, Status
-from models.grading.gleason import GleasonScore, score_of
-from models.networks.scores import PATTERNS
+from models.base.reasons import Reason, ReasonCode
+from models.case.counting import count_cores, grouped_by_block
+from models.case.findings import CaseFindings, ListedSlide, Summary
+from models.case.identity.identifiers import are_different_patients, identifier_key, natural_order
+from models.case.identity.labelling import Labelling, OrderLine
+from models.case.orders import cores_submitted, missing_lines, names_its_slides
+from models.case.report import CaseReport
+from models.case.slides import CaseSlide, Part, case_accession, case_patient, part_of, placed
+from models.case.tally import Tally, added
+from models.grading.findings import Status, not_assessed
 
 UNKNOWN_GROUPING = "Not every slide names its block. Those are counted one by one, so levels may count twice."
+_CONFLICT = ReasonCode.CONFLICTING_IDENTITY.because("the case's slides name different patients")
+_NOT_RECEIVED = ReasonCode.INCOMPLETE.because("the LIS names it, and it was not received")
+_IN_THE_CASE = Part.COUNTED, Part.NOT_ASSESSED, Part.UNDER_WAY
 
 
 @dataclass(frozen=True)
-class CaseSlide:
+class Case:
+    slides: Sequence[CaseSlide]
+    labelling: Labelling = field(default_factory=Labelling)
+    absent: Sequence[tuple[str, Reason]] = ()  # what may belong to the case but has no result, and why
+    is_open: bool = False  # a slide has come lately, so more may
+    warnings: Sequence[str] = ()
+    accession: str | None = None  # for when no slide is left to name it
+    awaited: Sequence[str] = ()  # known to be on their way
+
+
+@dataclass
+class _Group:
+    """A row of the report: a specimen, or a block or glass whose specimen is not known."""
+
     name: str
-    findings: Findings
-    specimen: str | None = None
-    block: str | None = None
-    glass: str | None = None
+    slides: list[tuple[CaseSlide, Part]] = field(default_factory=list)
+    order: list[OrderLine] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+
+    def having(self, *parts: Part) -> list[CaseSlide]:
+        return [slide for slide, part in self.slides if part in parts]
 
 
-class Summary(BaseModel):
-    """The numbers are of the slides that were judged."""
-
-    status: Status
-    highest_isup: int | None
-    highest_gleason_score: GleasonScore | None
-    overall_isup: int | None
-    overall_gleason_score: GleasonScore | None
-    positive_cores: int
-    total_cores: int
-    cancer_length_mm: float
-    tissue_length_mm: float
-    greatest_involvement_percent: int
-    slides: int
-    not_assessed: list[str]
+def case_report(case: Case) -> CaseReport:
+    return CaseReport(case_findings(case), case_patient(case.slides), ", ".join(_models(case.slides)))
 
 
-class CaseFindings(Summary):
-    specimens: dict[str, Summary]
-    warnings: list[str]
-
-
-def case_findings(slides: Sequence[CaseSlide]) -> CaseFindings:
-    rescans = _grouped(slides, lambda one: one.glass and (one.specimen, one.block, one.glass))
-    glasses = [max(scans, key=_severity) for scans in rescans]
-    warnings = [f"{one.name}: {warning}" for one in glasses for warning in one.findings.warnings]
-    for scans, counted in zip(rescans, glasses, strict=True):
-        if len(scans) > 1:
-            reasons = (one.findings.reason for one in scans if one is not counted and one.findings.reason)
-            warnings.append(
-                f"{counted.name}: {len(scans)} scans have this identifier, and count as one glass."
-                + "".join(f" One was not assessed ({reason})." for reason in reasons)
-            )
-    if len(glasses) > 1 and not all(one.block for one in glasses):
-        warnings.insert(0, UNKNOWN_GROUPING)
-    named = sorted({one.specimen for one in glasses if one.specimen})
-    specimens = {name: _summary([one for one in glasses if one.specimen == name]) for name in named}
-    return CaseFindings(**dict(_summary(glasses)), specimens=specimens, warnings=warnings)
-
-
-def _summary(glasses: Sequence[CaseSlide]) -> Summary:
-    judged = [one for one in glasses if one.findings.status != Status.NOT_ASSESSED]
-    blocks = _grouped(judged, lambda one: one.block and (one.specimen, one.block))
-    worst = [max(levels, key=_severity).findings for levels in blocks]
-    highest = max(worst, key=lambda one: (one.isup, one.cancer_length_mm), default=None)
-
-    def total(value_of: Callable[[Findings], float | None]) -> float:
-        return round(sum(max(value_of(one.findings) or 0 for one in levels) for levels in blocks), 2)
-
-    positive = [core for findings in worst for core in findings.distinct_cores if core.pattern_percentages]
-    areas = [
-        [core.cancer_length_mm * (core.pattern_percentages or {})[n] for n in PATTERNS] for core in positive
+def case_findings(case: Case) -> CaseFindings:
+    slides, accession = placed(case.slides), case_accession(case.slides) or case.accession or None
+    named = (slide.patient for slide in slides if not slide.is_excluded and not slide.is_skipped)
+    if has_conflict := are_different_patients(named):
+        slides = [_declined(slide) for slide in slides]
+    parts = [
+        (slide, part_of(slide, slides, case.labelling.names_one_glass(slide.barcode))) for slide in slides
     ]
-    overall = score_of(np.sum(areas, axis=0).tolist()) if positive else None
-    status = (
-        Status.CANCER if positive else Status.BENIGN if len(judged) == len(glasses) else Status.NOT_ASSESSED
+    order = () if has_conflict else case.labelling.order(accession)
+    missing = missing_lines(order, slides, case.labelling)
+    whole = _Group("", parts, list(order), list(missing.values()))
+    specimens, loose = _groups(parts, order, missing)
+    groups = [*specimens, *loose]
+    counts = [count_cores(group.having(Part.COUNTED)) for group in groups]
+    rows = [_summary(group, count.tally, case.is_open) for group, count in zip(groups, counts, strict=True)]
+
+    awaited = [*(slide.name for slide in whole.having(Part.UNDER_WAY)), *whole.missing, *case.awaited]
+    is_partial = bool(awaited) or (case.is_open and not names_its_slides(order))
+    summary = _summary(whole, added([count.tally for count in counts]), case.is_open, case.absent, is_partial)
+    warnings = [UNKNOWN_GROUPING] if _may_count_twice(groups, loose) else []
+    for group, row, count in zip(groups, rows, counts, strict=True):
+        warnings += _group_warnings(group, row, count.is_sure)
+    if len(models := _models(whole.having(Part.COUNTED))) > 1:
+        warnings.append(f"The slides were judged by different models: {', '.join(models)}.")
+    corrections = [f"{slide.name}: {change}" for slide in case.slides for change in slide.corrections]
+    return CaseFindings(
+        **dict(summary) | {"site": None},
+        accession=accession,
+        is_partial=is_partial,
+        has_conflict=has_conflict,
+        specimens={group.name: row for group, row in zip(specimens, rows, strict=False)},
+        without_specimen={group.name: row for group, row in zip(loose, rows[len(specimens) :], strict=True)},
+        slide_list=[_listed(slide, part) for slide, part in parts],
+        awaited=awaited,
+        other_stains=[
+            f"{slide.name}: {slide.origin.stain if slide.origin.is_other_stain else 'not H&E by its colours'}"
+            for slide in whole.having(Part.OTHER_STAIN)
+        ],
+        corrections=corrections,
+        uncorrected=_uncorrected(case) if corrections else None,
+        warnings=[*warnings, *_slide_warnings(whole, case.labelling), *case.warnings],
     )
+
+
+def _models(slides: Sequence[CaseSlide]) -> list[str]:
+    return sorted({slide.model for slide in slides if slide.model})
+
+
+def _declined(slide: CaseSlide) -> CaseSlide:
+    if slide.is_excluded or not slide.findings:
+        return slide
+    return CaseSlide(slide.name, not_assessed(_CONFLICT), number=slide.number)
+
+
+def _uncorrected(case: Case) -> Summary:
+    found = case_findings(replace(case, slides=[replace(slide, corrections=()) for slide in case.slides]))
+    return Summary(**{name: getattr(found, name) for name in Summary.model_fields})
+
+
+def _groups(
+    parts: Sequence[tuple[CaseSlide, Part]], order: Sequence[OrderLine], missing: dict[OrderLine, str]
+) -> tuple[list[_Group], list[_Group]]:
+    specimens: dict[str, _Group] = {}
+
+    def specimen(name: str) -> _Group:
+        return specimens.setdefault(identifier_key(name), _Group(name))
+
+    for line in (line for line in order if line.specimen):
+        specimen(line.specimen or "").order.append(line)
+        specimen(line.specimen or "").missing += [missing[line]] if line in missing else []
+    for slide, part in parts:
+        if slide.origin.specimen and part not in (Part.LABEL, Part.SKIPPED):
+            specimen(slide.origin.specimen).slides.append((slide, part))
+    part_by_slide = {id(slide): part for slide, part in parts}
+    unplaced = [slide for slide, part in parts if part in _IN_THE_CASE and not slide.origin.specimen]
+    loose: list[_Group] = []
+    for block in grouped_by_block(unplaced):
+        name = block[0].origin.block or block[0].name
+        if any(group.name == name for group in loose):
+            name = f"{name} ({len(loose) + 1})"
+        loose.append(_Group(name, [(slide, part_by_slide[id(slide)]) for slide in block]))
+    return sorted(specimens.values(), key=lambda group: natural_order(group.name)), loose
+
+
+def _summary(
+    group: _Group,
+    tally: Tally,
+    is_open: bool,
+    absent: Sequence[tuple[str, Reason]] = (),
+    is_partial: bool = False,
+) -> Summary:
+    unjudged = [(slide.name, slide.reason) for slide in group.having(Part.NOT_ASSESSED)]
+    unjudged += [*absent, *((name, _NOT_RECEIVED) for name in group.missing if not is_open)]
+    is_whole = not (unjudged or is_partial or group.missing or group.having(Part.UNDER_WAY))
+    highest, (overall_isup, overall_score) = tally.highest, tally.overall or (None, None)
+    status = Status.BENIGN if is_whole and tally.total_cores else Status.NOT_ASSESSED
     unless_cancer = 0 if status == Status.BENIGN else None
+    cancer_mm, tissue_mm = tally.cancer_length_mm, tally.tissue_length_mm
+    involved = None if cancer_mm is None or not tissue_mm else min(100 * cancer_mm / tissue_mm, 100)
+    sites = (*(line.site for line in group.order), *(slide.origin.site for slide, _ in group.slides))
+    glasses = {slide.glass or id(slide) for slide in group.having(Part.COUNTED)}
     return Summary(
-        status=status,
-        highest_isup=highest.isup if highest and positive else unless_cancer,
-        highest_gleason_score=highest.gleason_score if highest else None,
-        overall_isup=overall.isup if overall else unless_cancer,
-        overall_gleason_score=overall,
-        positive_cores=int(total(lambda one: sum(core.isup > 0 for core in one.distinct_cores))),
-        total_cores=int(total(lambda one: len(one.distinct_cores))),
-        cancer_length_mm=total(lambda one: one.cancer_length_mm),
-        tissue_length_mm=total(lambda one: one.tissue_length_mm),
-        greatest_involvement_percent=max(
-            (core.involved_percent for one in judged for core in one.findings.cores), default=0
-        ),
-        slides=len(glasses),
-        not_assessed=[f"{one.name}: {one.findings.reason}" for one in glasses if one.findings.reason],
+        status=Status.CANCER if highest else status,
+        highest_isup=highest.isup if highest else unless_cancer,
+        highest_gleason_score=highest.score if highest else None,
+        overall_isup=overall_isup or unless_cancer,
+        overall_gleason_score=overall_score,
+        possible_isup=highest.possible_isup if highest else None,
+        pattern_4_percent=tally.percent_of(4),
+        pattern_5_percent=tally.percent_of(5),
+        positive_cores=tally.positive_cores,
+        total_cores=tally.total_cores,
+        cores_submitted=cores_submitted(group.order),
+        cancer_length_mm=cancer_mm and round(cancer_mm, 2),
+        tissue_length_mm=tissue_mm and round(tissue_mm, 2),
+        involved_percent=_whole_percent(involved),
+        greatest_involvement_percent=_whole_percent(tally.greatest_involvement_percent),
+        slides=len(glasses) + len(group.having(Part.NOT_ASSESSED)) + len(absent),
+        not_assessed=[f"{name}: {reason}" for name, reason in unjudged],
+        site=next(filter(None, sites), None),
+        is_corrected=any(slide.corrections for slide, _ in group.slides),
     )
 
 
-def _severity(slide: CaseSlide) -> tuple[int, float]:
-    """A scan that was judged outranks one that was not, and cancer outranks benign."""
-    findings = slide.findings
-    return -1 if findings.isup is None else findings.isup, findings.cancer_length_mm or 0
+def _whole_percent(percent: float | None) -> int | None:
+    """Any cancer is at least 1%."""
+    return None if percent is None else max(round(percent), 1) if percent else 0
 
 
-def _grouped(slides: Iterable[CaseSlide], key_of: Callable[[CaseSlide], object]) -> list[list[CaseSlide]]:
-    """A slide without a key is alone."""
-    groups = defaultdict(list)
-    for number, slide in enumerate(slides):
-        groups[key_of(slide) or number].append(slide)
-    return list(groups.values())
+def _listed(slide: CaseSlide, part: Part) -> ListedSlide:
+    where = slide.origin.model_dump(include={"specimen", "block", "level", "stain"})
+    return ListedSlide(name=slide.name, number=slide.number, part=part, **where)
+
+
+def _may_count_twice(groups: Sequence[_Group], loose: Sequence[_Group]) -> bool:
+    has_no_block = any(not slide.block for group in loose for slide in group.having(Part.COUNTED))
+    return has_no_block and sum(bool(group.having(Part.COUNTED)) for group in groups) > 1
+
+
+def _group_warnings(group: _Group, row: Summary, is_sure: bool) -> Iterator[str]:
+    if not is_sure:
+        yield f"{group.name}: its slides may show the same cores. Where unsure, each was counted."
+    is_whole = row.total_cores and not (row.not_assessed or group.missing or group.having(Part.UNDER_WAY))
+    if is_whole and row.cores_submitted not in (None, row.total_cores):
+        yield f"{group.name}: cores found: {row.total_cores}; submitted: {row.cores_submitted}."
+    if not group.having(*_IN_THE_CASE) and not group.missing:
+        yield f"{group.name}: no H&E slide of it counts, so nothing is said of it."
+
+
+def _slide_warnings(whole: _Group, labelling: Labelling) -> Iterator[str]:
+    scans = defaultdict(list)
+    for slide in whole.having(Part.COUNTED, Part.REPLACED):
+        scans[slide.glass or id(slide)].append(slide)
+    for slide in whole.having(Part.COUNTED):
+        assert slide.findings
+        yield from (f"{slide.name}: {warning}" for warning in slide.findings.warnings)
+        if (labelling.pattern or labelling.lines) and not labelling.is_known(slide.barcode):
+            yield f"{slide.name}: its identifier fits neither the barcode pattern nor the LIS's table."
+    for first, *others in (same for same in scans.values() if len(same) > 1):
+        reasons = "".join(
+            f" One was not assessed ({scan.reason})." for scan in (first, *others) if scan.reason
+        )
+        yield f"{first.name}: {1 + len(others)} scans have this identifier, and count as one glass.{reasons}"

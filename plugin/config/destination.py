@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, SecretStr, model_validator
 
-from dicom_io.write.kinds import Kind
+from dicom_io.write.kinds import DEFAULT_KINDS, Kind
 from plugin.config.addresses import PROTOCOLS, Address, parse_address, parse_token_url
 from plugin.config.fields import Section, listed, word
 
@@ -16,7 +16,7 @@ class Destination(Section):
     address: TypedAddress
     objects: Annotated[
         frozenset[Annotated[Kind, BeforeValidator(word)]], Field(min_length=1), BeforeValidator(listed)
-    ] = frozenset(Kind) - {Kind.PICTURE}
+    ] = DEFAULT_KINDS
     cancer_map_only: bool = False
     positive_maps_only: bool = False
     tls: bool = False

@@ -39,7 +39,7 @@ def read_order_table(path: Path, pattern: re.Pattern[str] | None) -> tuple[Order
         if earlier != value:
             raise row.error(f"it contradicts row {number} on the {subject[0]}")
 
-    for row in read_table(path, *_LAYOUTS):
+    for row in read_table(path, *_LAYOUTS, may_be_empty=True):
         line = barcodes.completed(_line(row))
         if not line.container and not (line.accession and line.specimen):
             raise row.error("it needs a container, or an accession and a specimen")

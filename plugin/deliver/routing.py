@@ -13,9 +13,13 @@ from plugin.store.schema import DeliveryRow, ResultRow
 
 
 def wanted_kinds(settings: Settings) -> dict[str, frozenset[Kind]]:
-    """By destination. Until there is one, results wait for a PACS."""
-    wanted = {name: destination.objects for name, destination in settings.destinations.items()}
-    return wanted or {PACS: Destination.model_fields["objects"].default}
+    """By destination."""
+    return {name: destination.objects for name, destination in _destinations(settings).items()}
+
+
+def _destinations(settings: Settings) -> dict[str, Destination]:
+    """Until there is one, results wait for a PACS."""
+    return settings.destinations or {PACS: Destination.model_construct()}  # type: ignore[call-arg]
 
 
 def filed(
@@ -36,17 +40,25 @@ def addressed(
     document: SlideResult | CaseResult, name: str, folder: DataFolder, settings: Settings
 ) -> list[DeliveryRow]:
     """Of the objects that retention has left."""
-    kinds = {file: Kind.of_file(file) for file in document.files}
-    # The picture stands in for heat maps that cannot be placed. A slide that was not judged has none to show.
-    stands_in = Kind.HEAT_MAPS not in kinds.values() and document.status != Status.NOT_ASSESSED
     return [
         DeliveryRow(
-            destination=destination,
+            destination=destination_name,
             path=f"{name}/{file}",
             sop_uid=read_file_meta_info(folder.root / name / file).MediaStorageSOPInstanceUID,
         )
-        for destination, wanted in wanted_kinds(settings).items()
-        for file, kind in kinds.items()
-        if kind in wanted or (kind == Kind.PICTURE and stands_in and Kind.HEAT_MAPS in wanted)
-        if (folder.root / name / file).exists()
+        for destination_name, destination in _destinations(settings).items()
+        for file in document.files
+        if _is_wanted(file, document, destination) and (folder.root / name / file).exists()
     ]
+
+
+def _is_wanted(file: str, document: SlideResult | CaseResult, destination: Destination) -> bool:
+    kind = Kind.of_file(file)
+    wants_maps = Kind.HEAT_MAPS in destination.objects and (
+        document.status == Status.CANCER or not destination.positive_maps_only
+    )
+    if kind == Kind.HEAT_MAPS:
+        return wants_maps and (file == kind.file_name or not destination.cancer_map_only)
+    # The picture stands in for heat maps that cannot be placed. A slide that was not judged has none to show.
+    is_unplaced = Kind.HEAT_MAPS.file_name not in document.files and document.status != Status.NOT_ASSESSED
+    return kind in destination.objects or (kind == Kind.PICTURE and is_unplaced and wants_maps)

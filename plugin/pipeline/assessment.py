@@ -81,7 +81,7 @@ class Assessment:
             return self.write(findings, None, {})
         source = min(self.instances, key=lambda instance: instance.flavour != "VOLUME")
         try:
-            provenance = Provenance(source, self.bundle.manifest.identity)
+            provenance = Provenance(source, self.bundle.manifest.identity).of_slide(findings)
             objects = {
                 Kind.REPORT.file_name: build_report(
                     findings, provenance, [source], self.predecessor(Kind.REPORT)

@@ -1,4 +1,4 @@
-"""From the results of a study's slides to its summary. `analyze` and the node both come here."""
+"""Writes a case's summary and its report. `analyze` and the node both come here."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,52 +6,83 @@ from pathlib import Path
 from pydicom import dcmread
 
 from dicom_io.read.instance import Instance
-from dicom_io.read.pyramid import name_different_patients
-from dicom_io.write.case_report import build_case_report
+from dicom_io.write.case.pdf import case_pdf, encapsulated
+from dicom_io.write.case.summary_sr import build_case_summary
 from dicom_io.write.codes import SiteCodes, replace_codes
 from dicom_io.write.kinds import Kind
 from dicom_io.write.provenance import Provenance
-from models.base.reasons import Reason, ReasonCode
-from models.case.summary import CaseSlide, case_findings
-from models.grading.findings import not_assessed
+from models.bundle import ModelIdentity
+from models.case.identity.identifiers import Patient, identifier_key
+from models.case.identity.labelling import Labelling
+from models.case.report import CaseReport
+from models.case.slides import CaseSlide
+from models.case.summary import Case, case_report
 from plugin.store.documents import CaseResult, SlideResult
+
+StoredSlide = tuple[SlideResult, Path]  # with its folder
+_NO_MODEL = ModelIdentity(name="none", id="none", recipe="none", calibration="none", cancer_threshold=0)
 
 
 def write_case_summary(
-    slides: Sequence[tuple[SlideResult, Path]],
+    slides: Sequence[StoredSlide],
     path: Path,
     codes: SiteCodes,
-    earlier: Path | None = None,
-    absent: Sequence[tuple[str, Reason]] = (),  # what may belong to the case but has no result, and why
+    earlier: Sequence[Path] = (),
+    report: CaseReport | None = None,  # by default, of just these slides
+    has_dicom_pdf: bool = True,
 ) -> CaseResult:
-    """Each slide comes with its folder; one at least has a report. A JSON file goes beside the object."""
-    paths = (folder / Kind.REPORT.file_name for result, folder in slides if result.files)
-    reports = [Instance(one, dcmread(one), False) for one in paths]
-    results = [result for result, _ in slides]
-    if name_different_patients(reports):
-        conflict = not_assessed(
-            ReasonCode.CONFLICTING_IDENTITY.because("the study's slides name different patients")
-        )
-        parts = [CaseSlide(f"slide {number}", conflict) for number in range(1, len(results) + 1)]
-    else:
-        parts = [
-            CaseSlide(
-                one.container_id or f"slide {number}",
-                one,
-                one.origin.specimen,
-                one.origin.block,
-                one.origin.glass,
-            )
-            for number, one in enumerate(results, 1)
-        ]
-    case = case_findings(parts + [CaseSlide(name, not_assessed(reason)) for name, reason in absent])
-    if len(models := {f"{one.model.name} {one.model.id}" for one in results}) > 1:
-        case.warnings.append(f"The slides were judged by different models: {', '.join(sorted(models))}.")
-    source = max(reports, key=lambda one: bool(one.text("PatientID")))
-    provenance = Provenance(source, results[-1].model)
-    report = build_case_report(case, provenance, reports, dcmread(earlier) if earlier else None)
-    replace_codes(report, codes)
-    report.save_as(path, enforce_file_format=True)
-    result = CaseResult(**dict(case), study_uid=source.key.study_uid, files=(path.name,))
+    """Its JSON and its report go beside `path`. It needs a slide with a report, or an earlier summary."""
+    report = report or case_report(Case([case_slide(slide, Labelling()) for slide in slides]))
+    reports = [_read(folder / Kind.REPORT.file_name) for result, folder in slides if result.files]
+    predecessors = [_read(summary) for summary in earlier]
+    source = max(reports or predecessors, key=lambda instance: _likeness(instance, report))
+    provenance = Provenance(source, slides[-1][0].model if slides else _NO_MODEL, report.caption)
+    summary = build_case_summary(report, provenance, reports or predecessors, predecessors)
+    pdf = case_pdf(report)
+    report_path = path.with_name(
+        path.name.removesuffix(Kind.CASE_SUMMARY.file_name) + Kind.CASE_REPORT.file_name
+    )
+    objects = {path: summary} | (
+        {report_path: encapsulated(pdf, report, provenance, summary)} if has_dicom_pdf else {}
+    )
+    for object_path, dataset in objects.items():
+        replace_codes(dataset, codes)
+        dataset.save_as(object_path, enforce_file_format=True)
+    report_path.with_suffix(".pdf").write_bytes(pdf)
+    report_path.with_suffix(".txt").write_text(report.as_text(), "utf-8")
+    files = tuple(object_path.name for object_path in objects)
+    result = CaseResult(**dict(report.case), study_uid=source.key.study_uid, files=files)
     path.with_suffix(".json").write_text(result.model_dump_json(indent=2) + "\n", "utf-8")
     return result
+
+
+def case_slide(slide: StoredSlide, labelling: Labelling) -> CaseSlide:
+    """The patient and the header's accession are in its report."""
+    result, folder = slide
+    patient, accession = Patient(), ""
+    if result.files:
+        tags = ["SpecificCharacterSet", "PatientID", "PatientName", "AccessionNumber"]
+        header = Instance(folder, dcmread(folder / Kind.REPORT.file_name, specific_tags=tags), False)
+        patient, accession = _patient(header), header.text("AccessionNumber")
+    barcode = result.barcode or result.container_id
+    name = result.container_id or result.source_file or folder.name
+    origin = labelling.origin(barcode, result.origin) if labelling.is_known(barcode) else result.origin
+    return CaseSlide(name, result, origin, result.scan, patient, accession, barcode, model=result.model_title)
+
+
+def _read(path: Path) -> Instance:
+    return Instance(path, dcmread(path), False)
+
+
+def _patient(instance: Instance) -> Patient:
+    return Patient(instance.text("PatientID"), instance.text("PatientName"))
+
+
+def _likeness(instance: Instance, report: CaseReport) -> tuple[bool, bool, bool]:
+    """The summary takes its patient and study from the first slide that is no stray."""
+    patient, accession = _patient(instance), identifier_key(instance.text("AccessionNumber"))
+    return (
+        patient.id == report.patient.id,
+        accession == identifier_key(report.case.accession),
+        patient == report.patient,
+    )

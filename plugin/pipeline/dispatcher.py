@@ -40,6 +40,7 @@ from plugin.pipeline.slide_inputs import SlideInputs
 from plugin.store.data_folder import DataFolder
 from plugin.store.documents import SlideResult
 from plugin.store.jobs import Jobs
+from plugin.store.orders import Orders
 from plugin.store.schema import SlideRow, State
 
 _logger = logging.getLogger(__name__)
@@ -74,6 +75,7 @@ class Dispatcher:
     transfers: Arrivals
     model: ActiveModel
     pool: Pool
+    orders: Orders
     is_draining: bool = False
     _running: dict[int, tuple[_Job, Task]] = field(default_factory=dict)  # by the slide's number
 
@@ -98,7 +100,9 @@ class Dispatcher:
         if not self.is_draining and (idle := self.pool.idle()):
             # One that has had a late instance may be queued while its outdated analysis still runs.
             due = self.jobs.due_slides(State.QUEUED, limit=len(idle) + len(self._running))
-            for member, slide in zip(idle, [one for one in due if one.id not in self._running], strict=False):
+            for member, slide in zip(
+                idle, [slide for slide in due if slide.id not in self._running], strict=False
+            ):
                 self._apart(partial(self._start, member, bundle), slide)
 
     def progress(self) -> dict[int, float]:
@@ -106,7 +110,9 @@ class Dispatcher:
 
     def files_in_use(self) -> set[Path]:
         running = [job.assessment for job, _ in dict(self._running).values()]
-        return {path for one in running for path in (one.folder, *(own.path for own in one.instances))}
+        return {
+            path for job in running for path in (job.folder, *(instance.path for instance in job.instances))
+        }
 
     def stop(self) -> None:
         while self._running:
@@ -131,6 +137,9 @@ class Dispatcher:
 
     def _queue_if_complete(self, slide: SlideRow) -> None:
         inputs, deadline = SlideInputs.of(slide, self.folder), slide.received_at + self.settings.patience_s
+        is_label = inputs.problem and inputs.problem.code == ReasonCode.LABEL_ONLY
+        if is_label and not slide.results and self.jobs.file_as_label(slide):
+            return
         # A slide with a result stays in its case, or a late label could take a cancer out of the summary.
         if not slide.results and (skip := why_skipped(inputs.instances, self.settings.rules)):
             _logger.info("Slide %d: skipped by %s", slide.id, skip.rule)
@@ -156,7 +165,7 @@ class Dispatcher:
             [self.folder.root / row.folder for row in slide.results],
         )
         has_picture = any(Kind.PICTURE in kinds for kinds in wanted_kinds(self.settings).values())
-        choices = SiteChoices.of(self.settings, has_picture)
+        choices = SiteChoices.of(self.settings, has_picture, self.orders.labelling(slide))
         assessment = Assessment(inputs.instances, bundle, self.folder.root / folder, choices, earlier)
         job = _Job(slide, inputs.key, folder, assessment)
         if inputs.problem:

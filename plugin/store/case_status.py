@@ -1,14 +1,18 @@
-"""Keeps a case's place in the worklist in step with its slides."""
+"""Keeps a case's row, and so its place in the worklist, in step with what `case_findings` says."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session, lazyload
+from sqlalchemy.orm import Session
 
-from dicom_io.read.pyramid import are_different_patients
+from models.case.findings import CaseFindings
+from models.case.identity.identifiers import identifier_key
+from models.case.report import CaseReport
+from models.case.slides import Part
 from models.grading.findings import Status
-from plugin.store.schema import SETTLED, CaseRow, CaseStatus, SlideRow, State
+from plugin.store.schema import SETTLED, CaseRow, CaseStatus, SlideRow
+from plugin.store.whole_case import read_whole_case
 
 # Cancer adds its grade, and every case its highest probability.
 _SUSPICION = {
@@ -21,55 +25,66 @@ _SUSPICION = {
 _FOR_A_DOUBT = 2
 
 
-def refresh_case(session: Session, number: int) -> None:
-    query = (
-        select(SlideRow)
-        .filter_by(case_id=number)
-        .options(lazyload(SlideRow.instances), lazyload(SlideRow.results))
-    )
-    slides = session.scalars(query.execution_options(populate_existing=True)).all()
-    if slides and (case := session.get(CaseRow, number)):
-        derive(case, slides)
+def refresh_case(session: Session, number: int, is_changed: bool = False) -> None:
+    """`is_changed` has it looked at for a summary even if it says what it said before."""
+    if case := session.get(CaseRow, number, populate_existing=True):
+        whole = read_whole_case(session, case)
+        case.changes += is_changed or whole.key != case.summary_key
+        case.summary_key = whole.key
+        _derive(case, whole.slides, whole.report)
 
 
-def derive(case: CaseRow, slides: Sequence[SlideRow]) -> None:
-    counted = [one for one in slides if one.state != State.SKIPPED]
-    done = [one for one in counted if one.state == State.DONE]
-    statuses, models = {one.status for one in done}, {one.model_id for one in done}
-    case.is_under_way = any(one.state not in SETTLED for one in slides)
-    case.has_conflict = are_different_patients([(one.patient_id, one.patient_name) for one in counted])
-    if case.has_conflict:
-        case.standing = CaseStatus.NOT_ASSESSED
-    elif Status.CANCER in statuses:
-        case.standing = CaseStatus.CANCER
-    elif statuses - {Status.BENIGN} or case.deleted_series:
-        case.standing = CaseStatus.NOT_ASSESSED
-    else:
-        case.standing = (
-            CaseStatus.UNDER_WAY if case.is_under_way else CaseStatus.BENIGN if done else CaseStatus.SKIPPED
-        )
-    case.has_warning = any(one.has_warning for one in done)
-    case.is_reviewed = bool(counted) and all(one.reviews for one in counted)
-    is_benign = case.standing == CaseStatus.BENIGN
+def refresh_cases_of(session: Session, accession_keys: Collection[str], but: int | None = None) -> None:
+    query = select(CaseRow.id).where(CaseRow.accession_key.in_(set(accession_keys) - {""}), CaseRow.id != but)
+    for number in session.scalars(query).all():
+        refresh_case(session, number)
+
+
+def worklist_status(findings: CaseFindings) -> CaseStatus:
+    if findings.status != Status.NOT_ASSESSED or findings.not_assessed or findings.has_conflict:
+        return CaseStatus(findings.status)
+    if all(slide.part == Part.SKIPPED for slide in findings.slide_list):
+        return CaseStatus.SKIPPED
+    return CaseStatus.UNDER_WAY if findings.is_partial else CaseStatus.NOT_ASSESSED
+
+
+def _derive(case: CaseRow, slides: Sequence[SlideRow], report: CaseReport) -> None:
+    findings = report.case
+    parts = {slide.number: slide.part for slide in findings.slide_list}
+    counted = [slide for slide in slides if parts[slide.id] == Part.COUNTED]
+    to_read = [
+        slide for slide in slides if parts[slide.id] in (Part.COUNTED, Part.NOT_ASSESSED, Part.UNDER_WAY)
+    ]
+    case.status, case.highest_isup = worklist_status(findings), findings.highest_isup
+    case.accession, case.accession_key = findings.accession or "", identifier_key(findings.accession)
+    case.patient_id, case.patient_name = report.patient
+    case.is_under_way = any(slide.state not in SETTLED for slide in slides)
+    case.has_conflict = findings.has_conflict
+    case.has_warning = any(slide.has_warning for slide in counted)
+    case.is_reviewed = bool(to_read) and all(slide.reviews for slide in to_read)
+    is_benign = case.status == CaseStatus.BENIGN
     is_doubted = case.has_warning or any(
-        one.is_uncertain or any(own.isup for own in one.reviews) for one in done
+        slide.is_uncertain or any(review.isup for review in slide.reviews) for slide in counted
     )
-    # A slide that a rule skipped was never judged either.
-    is_certain = is_benign and not is_doubted and len(models) == 1 and len(done) == len(slides)
-    case.benign_under = models.pop() if is_certain else None
-    highest = max(((one.isup or 0) + (one.cancer_probability or 0) * 0.99 for one in done), default=0)
-    case.suspicion = _SUSPICION[CaseStatus(case.standing)] + _FOR_A_DOUBT * (is_benign and is_doubted)
-    case.suspicion += 0 if case.has_conflict else highest
-    case.received_at = max(one.received_at for one in slides)
+    # What a rule skipped was never judged, and what a pathologist changed is not the model's finding.
+    is_the_models = Part.SKIPPED not in parts.values() and not findings.is_corrected
+    models = {slide.model_id for slide in counted}
+    case.benign_under = (
+        models.pop() if is_benign and not is_doubted and is_the_models and len(models) == 1 else None
+    )
+    probability = max((slide.cancer_probability or 0 for slide in counted), default=0)
+    case.suspicion = _SUSPICION[case.status] + _FOR_A_DOUBT * (is_benign and is_doubted)
+    case.suspicion += (findings.highest_isup or 0) + 0.99 * probability
+    case.received_at = max((slide.received_at for slide in slides), default=0)
     texts = (
         text
-        for one in slides
-        for text in (one.accession_number, one.container_id, one.patient_id, one.patient_name)
+        for slide in slides
+        for text in (slide.accession_number, slide.container_id, slide.patient_id, slide.patient_name)
     )
-    case.search_text = searchable(" ".join(dict.fromkeys(texts)))
+    case.search_text = searchable(" ".join(dict.fromkeys((case.accession, *texts))))
 
 
 def searchable(text: str) -> str:
     """Without letter case, accents, and the marks between the parts of a name."""
     plain = unicodedata.normalize("NFKD", text.casefold().replace("^", " ").replace(",", " "))
-    return "".join(one for one in plain if not unicodedata.combining(one))
+    return "".join(letter for letter in plain if not unicodedata.combining(letter))

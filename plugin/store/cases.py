@@ -1,25 +1,61 @@
 """Cases, and their summaries."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from sqlalchemy import select, update
-from sqlalchemy.orm import selectinload
+from sqlalchemy import delete, func, select, update
+from sqlalchemy.orm import Session, selectinload
 
+from plugin.store.case_status import refresh_case
 from plugin.store.database import Transactions
-from plugin.store.schema import SETTLED, CaseRow, ResultRow, SlideRow
+from plugin.store.filing import note_accession
+from plugin.store.schema import SETTLED, CaseRow, DeliveryRow, ResultRow, SlideRow
+from plugin.store.whole_case import CaseRules, WholeCase, read_whole_case
 
 WHOLE_CASE = selectinload(CaseRow.slides), selectinload(CaseRow.results)
+_WAITS = DeliveryRow.delivered_at.is_(None)
+_CASES_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
 class Cases:
     _do: Transactions
 
-    def next_to_summarise(self) -> CaseRow | None:
+    def resume(self) -> None:
+        """After a start: senders get time to go on, and the first release's cases get their new columns."""
+        with self._do.write() as session:
+            closes_at = func.max(CaseRow.closes_at, time.time() + CaseRules.of(session).quiet_s)
+            session.execute(update(CaseRow).where(CaseRow.closes_at.is_not(None)).values(closes_at=closes_at))
+        query = select(CaseRow).filter_by(summary_key="").options(*WHOLE_CASE).limit(_CASES_AT_ONCE)
+        while True:
+            with self._do.write() as session:
+                if not (cases := session.scalars(query).all()):
+                    return
+                for case in cases:
+                    _upgrade(session, case)
+
+    def whole(self, number: int) -> WholeCase | None:
+        with self._do.read() as session:
+            case = session.get(CaseRow, number)
+            return read_whole_case(session, case) if case else None
+
+    def close_quiet_ones(self) -> None:
+        is_due = select(CaseRow).where(CaseRow.closes_at <= time.time()).limit(1)
+        with self._do.read() as session:
+            if not session.scalar(is_due):
+                return
+        with self._do.write() as session:
+            for case in session.scalars(is_due.limit(_CASES_AT_ONCE)).all():
+                case.closes_at = None
+                refresh_case(session, case.id)
+
+    def next_to_summarise(self) -> tuple[CaseRow, WholeCase] | None:
         """One that has changed, and has no slide under way."""
         is_due = CaseRow.changes > 0, ~CaseRow.slides.any(SlideRow.state.not_in(SETTLED))
         with self._do.read() as session:
-            return session.scalar(select(CaseRow).where(*is_due).options(*WHOLE_CASE).limit(1))
+            case = session.scalar(select(CaseRow).where(*is_due).options(*WHOLE_CASE).limit(1))
+            return (case, read_whole_case(session, case)) if case else None
 
     def notes(self, limit: int) -> list[str]:
         """Why cases have no summary, the newest first."""
@@ -30,8 +66,10 @@ class Cases:
             return [f"Case {number}: {note}" for number, note in session.execute(query)]
 
     def summarised(self, case: CaseRow, summary: ResultRow | None = None, note: str = "") -> None:
-        """A change since the snapshot stays due."""
+        """What still waits of outdated summaries is dropped. A change since the snapshot stays due."""
         with self._do.write() as session:
+            # The key is computed anew, since a changed setting or release may have changed it.
+            refresh_case(session, case.id)
             if summary:
                 summary.case_id = case.id
                 session.add(summary)
@@ -40,3 +78,42 @@ class Cases:
                 .filter_by(id=case.id)
                 .values(changes=CaseRow.changes - case.changes, note=note)
             )
+            outdated = [row.id for row in case.results if summary or row is not case.current]
+            session.execute(delete(DeliveryRow).where(_WAITS, DeliveryRow.result_id.in_(outdated)))
+
+    def next_spent(self) -> int | None:
+        """A case that has no slides left, and whose last summary is delivered."""
+        is_spent = (
+            CaseRow.received_at == 0,
+            CaseRow.changes == 0,
+            ~CaseRow.id.in_(select(SlideRow.case_id).where(SlideRow.case_id == CaseRow.id)),
+            ~CaseRow.results.any(ResultRow.deliveries.any(_WAITS)),
+        )
+        with self._do.read() as session:
+            return session.scalar(select(CaseRow.id).where(*is_spent).limit(1))
+
+    def purge(self, number: int, note_files: Callable[..., None]) -> list[str]:
+        """Returns its folders, which `note_files` gets first."""
+        with self._do.write() as session:
+            folders = delete_results(session, case_id=number)
+            session.execute(delete(CaseRow).filter_by(id=number))
+            note_files(*folders)
+            return folders
+
+
+def delete_results(session: Session, **owner: int) -> list[str]:
+    session.execute(
+        delete(DeliveryRow).where(DeliveryRow.result_id.in_(select(ResultRow.id).filter_by(**owner)))
+    )
+    return list(session.scalars(delete(ResultRow).filter_by(**owner).returning(ResultRow.folder)))
+
+
+def _upgrade(session: Session, case: CaseRow) -> None:
+    """A summary that was up to date stays so, unless it called benign what no longer is."""
+    last, changes = case.results[-1] if case.results else None, case.changes
+    was_current = last and last.input_key == " ".join(str(row.id) for row in case.slide_results)
+    for slide in list(case.slides):
+        note_accession(session, slide)
+    refresh_case(session, case.id)
+    if last and was_current and last.summary.status == case.status:
+        last.input_key, case.changes = case.summary_key, changes

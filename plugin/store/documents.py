@@ -1,13 +1,14 @@
 """A slide's `result.json`, and a case's summary in JSON."""
 
 from importlib.metadata import version
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from models.bundle import ModelIdentity
+from models.case.findings import CaseFindings
 from models.case.identity.origin import Origin, Scan
-from models.case.summary import CaseFindings
 from models.grading.findings import RESEARCH_USE_ONLY, Findings
 
 RESULT_FILE, OVERVIEW_FILE = "result.json", "overview.jpg"
@@ -31,6 +32,12 @@ class SlideResult(_Document, Findings):
     model: ModelIdentity
     device: str | None = None  # that ran the networks
 
+    @property
+    def model_title(self) -> str:
+        return f"{self.model.name} {self.model.id}"
+
 
 class CaseResult(_Document, CaseFindings):
-    pass
+    @classmethod
+    def read(cls, path: Path) -> "CaseResult":
+        return cls.model_validate_json(path.read_bytes())

@@ -9,9 +9,10 @@ from sqlalchemy.orm import Session
 
 from dicom_io.read.instance import Instance
 from models.grading.findings import Status
-from plugin.store.case_status import refresh_case
+from plugin.store.case_status import refresh_case, refresh_cases_of
 from plugin.store.database import Transactions
 from plugin.store.documents import SlideResult
+from plugin.store.filing import VOLUME, file_slide, owner_of_label
 from plugin.store.schema import SETTLED, CaseRow, InstanceRow, ResultRow, SlideRow, State
 
 
@@ -38,20 +39,14 @@ class Jobs:
         self, instance: Instance, path: str, checksum: str, quiet_s: float, is_urgent: bool = False
     ) -> int:
         """Add or replace it, start its slide's quiet period anew, and return the slide's number."""
-        key, study_uid = instance.key._asdict(), instance.key.study_uid
+        key = instance.key._asdict()
         with self._do.write() as session:
-            if not (case := session.scalar(select(CaseRow).filter_by(study_uid=study_uid))):
-                session.add(case := CaseRow(study_uid=study_uid))
-                session.flush()
-            slide = session.scalar(select(SlideRow).filter_by(**key)) or SlideRow(
-                **key, case_id=case.id, revision=0
-            )
-            slide.container_id = instance.text("ContainerIdentifier") or slide.container_id or ""
-            slide.accession_number = instance.text("AccessionNumber") or slide.accession_number or ""
-            slide.patient_id = instance.text("PatientID") or slide.patient_id or ""
-            slide.patient_name = instance.text("PatientName") or slide.patient_name or ""
+            slide = session.scalar(select(SlideRow).filter_by(**key)) or SlideRow(**key, revision=0)
+            former_accession = slide.accession_key
+            case = file_slide(session, slide, instance)
             case.is_urgent |= is_urgent
             case.deleted_series = [uid for uid in case.deleted_series if uid != slide.series_uid]
+            case.awaited_series = [uid for uid in case.awaited_series if uid != slide.series_uid]
             slide.state, slide.note, slide.attempts = State.RECEIVING, "", 0
             slide.revision += 1
             slide.received_at = time.time()
@@ -61,7 +56,12 @@ class Jobs:
             else:
                 slide.instances.append(InstanceRow(sop_uid=instance.sop_uid, path=path, checksum=checksum))
             session.add(slide)
+            # A label that waits in a series of its own may be this slide's.
+            waiting = update(SlideRow).filter_by(study_uid=slide.study_uid, state=State.INCOMPLETE)
+            session.execute(waiting.where(SlideRow.flavour != VOLUME).values(due_at=slide.due_at))
             refresh_case(session, case.id)
+            if slide.accession_key != former_accession:
+                refresh_cases_of(session, [slide.accession_key, former_accession or ""], but=case.id)
         return slide.id
 
     def resume(self, quiet_s: float) -> None:
@@ -84,7 +84,9 @@ class Jobs:
 
     def counts(self) -> dict[str, int]:
         with self._do.read() as session:
-            found = session.execute(select(SlideRow.state, func.count()).group_by(SlideRow.state))
+            found = session.execute(
+                select(SlideRow.state, func.count()).filter_by(label_of=None).group_by(SlideRow.state)
+            )
             return dict.fromkeys(map(str, State), 0) | dict(found.tuples().all())
 
     def count_not_assessed(self) -> int:
@@ -95,6 +97,19 @@ class Jobs:
         """Nothing changes if an instance has arrived since the snapshot."""
         with self._do.write() as session:
             _move(session, slide, state, note, **values)
+
+    def file_as_label(self, slide: SlideRow) -> bool:
+        """Whether a series without tissue was found to belong to another, and so is no slide of its own."""
+        with self._do.write() as session:
+            if owner := owner_of_label(session, slide):
+                _move(
+                    session,
+                    slide,
+                    State.SKIPPED,
+                    f"it is the label of slide No. {owner.id}",
+                    label_of=owner.id,
+                )
+            return owner is not None
 
     def add_result(self, slide: SlideRow, result: ResultRow) -> None:
         said = result.result
@@ -118,7 +133,7 @@ def latest_columns(result: SlideResult) -> dict[str, object]:
 def _move(session: Session, slide: SlideRow, state: State, note: str, **values: float) -> None:
     unchanged = update(SlideRow).filter_by(id=slide.id, revision=slide.revision)
     session.execute(unchanged.values(state=state, note=note, **values))
-    refresh_case(session, slide.case_id)
     if state in SETTLED:
         session.execute(unchanged.values(is_forced=False))
-        session.execute(update(CaseRow).filter_by(id=slide.case_id).values(changes=CaseRow.changes + 1))
+    if case_id := session.scalar(select(SlideRow.case_id).filter_by(id=slide.id)):
+        refresh_case(session, case_id, is_changed=state in SETTLED)

@@ -8,9 +8,15 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Update, func, select, update
 
 from plugin.store.database import Transactions
-from plugin.store.schema import CommitmentRow, DeliveryRow
+from plugin.store.schema import CaseRow, CommitmentRow, DeliveryRow, ResultRow
 
 _OPEN = DeliveryRow.delivered_at.is_(None)
+_IS_OUTDATED = (  # a summary whose case has changed since
+    select(ResultRow.id)
+    .join(CaseRow)
+    .where(ResultRow.id == DeliveryRow.result_id, ResultRow.input_key != CaseRow.summary_key)
+    .exists()
+)
 
 
 class Backlog(NamedTuple):
@@ -39,7 +45,7 @@ class Outbox:
         query = (
             select(DeliveryRow)
             .filter_by(destination=destination)
-            .where(_OPEN, DeliveryRow.due_at <= time.time())
+            .where(_OPEN, DeliveryRow.due_at <= time.time(), ~_IS_OUTDATED)
         )
         with self._do.read() as session:
             return session.scalars(query.order_by(DeliveryRow.due_at, DeliveryRow.id).limit(limit)).all()
@@ -60,10 +66,10 @@ class Outbox:
         with self._do.write() as session:
             waiting = update(DeliveryRow).filter_by(result_id=result_id).where(_OPEN).values(due_at=0)
             known = session.execute(waiting.returning(DeliveryRow.destination, DeliveryRow.path)).all()
-            for one in deliveries:
-                if (one.destination, one.path) not in known:
-                    one.result_id = result_id
-                    session.add(one)
+            for delivery in deliveries:
+                if (delivery.destination, delivery.path) not in known:
+                    delivery.result_id = result_id
+                    session.add(delivery)
 
     def sent(self, delivery: DeliveryRow, is_final: bool) -> None:
         with self._do.write() as session:
@@ -94,19 +100,19 @@ class Outbox:
     ) -> None:
         with self._do.write() as session:
             if asked := session.get(CommitmentRow, transaction_uid):
-                own = update(DeliveryRow).filter_by(destination=asked.destination).where(_OPEN)
+                waiting = update(DeliveryRow).filter_by(destination=asked.destination).where(_OPEN)
                 error = f"{asked.destination} would not commit to storing it"
-                again = own.where(DeliveryRow.sop_uid.in_(failed))
+                again = waiting.where(DeliveryRow.sop_uid.in_(failed))
                 session.execute(again.values(**_later(1, longest_wait_s), is_sent=False, error=error))
                 session.execute(
-                    own.where(DeliveryRow.sop_uid.in_(set(kept) - set(failed))).values(
+                    waiting.where(DeliveryRow.sop_uid.in_(set(kept) - set(failed))).values(
                         delivered_at=time.time(), error=""
                     )
                 )
 
 
 def _these(deliveries: Sequence[DeliveryRow]) -> Update:
-    return update(DeliveryRow).where(_OPEN, DeliveryRow.id.in_([one.id for one in deliveries]))
+    return update(DeliveryRow).where(_OPEN, DeliveryRow.id.in_([delivery.id for delivery in deliveries]))
 
 
 def _later(first_wait_s: float, longest_wait_s: float) -> dict[str, ColumnElement[Any]]:

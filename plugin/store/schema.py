@@ -7,6 +7,8 @@ from functools import cached_property
 from sqlalchemy import JSON, ForeignKey, Index, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
+from models.case.corrections import Correction
+from models.case.identity.labelling import OrderLine
 from plugin.store.documents import CaseResult, SlideResult
 
 
@@ -20,7 +22,7 @@ class State(StrEnum):
 
 
 class CaseStatus(StrEnum):
-    """Of a case."""
+    """A case's status in the worklist, which tells two more kinds of not_assessed apart."""
 
     CANCER = "cancer"
     NOT_ASSESSED = "not_assessed"
@@ -45,18 +47,30 @@ class Base(DeclarativeBase):
     )
 
 
+def _text(index: bool = False) -> Mapped[str]:
+    return mapped_column(default="", server_default="", index=index)
+
+
 class CaseRow(Base):
     __tablename__ = "cases"
     __table_args__ = (Index(None, "suspicion", "received_at"), _NUMBERS_ARE_NOT_REUSED)
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    study_uid: Mapped[str] = mapped_column(unique=True)
+    study_uid: Mapped[str] = mapped_column(unique=True)  # of its first slide; see `file_slide`
     changes: Mapped[int] = mapped_column(default=0, index=True)  # of its slides, since the last summary
     note: Mapped[str] = mapped_column(default="")  # why there is no summary
     is_urgent: Mapped[bool] = mapped_column(default=False)
     deleted_series: Mapped[list[str]] = mapped_column(JSON, default=list)  # they count as not assessed
+    awaited_series: Mapped[list[str]] = mapped_column(JSON, default=list, server_default="[]")  # in the PACS
+    closes_at: Mapped[float | None] = mapped_column(index=True)  # until then, more slides may come
     # The rest follows from its slides, and is here for the worklist's speed.
-    standing: Mapped[str] = mapped_column(default=CaseStatus.UNDER_WAY)
+    status: Mapped[str] = mapped_column("standing", default=CaseStatus.UNDER_WAY)
+    highest_isup: Mapped[int | None]
+    accession: Mapped[str] = _text()
+    accession_key: Mapped[str] = _text(index=True)
+    patient_id: Mapped[str] = _text()
+    patient_name: Mapped[str] = _text()
+    summary_key: Mapped[str] = _text()  # the `input_key` that an up-to-date summary has
     suspicion: Mapped[float] = mapped_column(default=0)
     received_at: Mapped[float] = mapped_column(default=0, index=True)
     is_under_way: Mapped[bool] = mapped_column(default=True)
@@ -65,7 +79,11 @@ class CaseRow(Base):
     is_reviewed: Mapped[bool] = mapped_column(default=False)
     benign_under: Mapped[str | None]  # the model that found every slide benign beyond doubt
     search_text: Mapped[str] = mapped_column(default="")
-    slides: Mapped[list["SlideRow"]] = relationship(order_by="SlideRow.id", lazy="raise")
+    slides: Mapped[list["SlideRow"]] = relationship(
+        primaryjoin="and_(CaseRow.id == SlideRow.case_id, SlideRow.label_of.is_(None))",
+        order_by="SlideRow.id",
+        lazy="raise",
+    )
     results: Mapped[list["ResultRow"]] = relationship(order_by="ResultRow.id", lazy="raise")
 
     @property
@@ -73,8 +91,9 @@ class CaseRow(Base):
         return [slide.current for slide in self.slides if slide.current]
 
     @property
-    def summary_key(self) -> str:
-        return " ".join(str(row.id) for row in self.slide_results)
+    def current(self) -> "ResultRow | None":
+        """Its last summary, unless that is outdated."""
+        return self.results[-1] if self.results and self.results[-1].input_key == self.summary_key else None
 
 
 class SlideRow(Base):
@@ -93,6 +112,12 @@ class SlideRow(Base):
     accession_number: Mapped[str]
     patient_id: Mapped[str]
     patient_name: Mapped[str]
+    barcode: Mapped[str] = _text()
+    barcode_key: Mapped[str] = _text(index=True)
+    accession_key: Mapped[str] = _text(index=True)  # by its barcode, or else by its header
+    flavour: Mapped[str] = _text()  # VOLUME, once it has an image of the tissue
+    header_origin: Mapped[str | None]  # as JSON
+    label_of: Mapped[int | None]  # the slide whose label or overview this series is
     state: Mapped[str]
     is_forced: Mapped[bool] = mapped_column(default=False)  # someone has asked for a new analysis
     note: Mapped[str]  # why it waits, or the rule that it was skipped by
@@ -109,12 +134,32 @@ class SlideRow(Base):
     is_uncertain: Mapped[bool] = mapped_column(default=False)
     model_id: Mapped[str | None] = mapped_column(index=True)
     reviews: Mapped[list["ReviewRow"]] = relationship(order_by="ReviewRow.created_at", lazy="selectin")
+    corrections: Mapped[list["CorrectionRow"]] = relationship(order_by="CorrectionRow.id", lazy="selectin")
     instances: Mapped[list["InstanceRow"]] = relationship(order_by="InstanceRow.id", lazy="selectin")
     results: Mapped[list["ResultRow"]] = relationship(order_by="ResultRow.id", lazy="selectin")
 
     @property
+    def name(self) -> str:
+        return self.container_id or f"slide No. {self.id}"
+
+    @property
     def has_pixels(self) -> bool:
-        return any(one.path for one in self.instances)
+        return any(instance.path for instance in self.instances)
+
+    @property
+    def outdated_corrections(self) -> list["CorrectionRow"]:
+        """Of single cores, which a new analysis may number otherwise."""
+        return [
+            row
+            for row in self.corrections
+            if not row.withdrawn_at and row.correction.core and row.result_id != self.results[-1].id
+        ]
+
+    @property
+    def standing_corrections(self) -> list["CorrectionRow"]:
+        return [
+            row for row in self.corrections if not row.withdrawn_at and row not in self.outdated_corrections
+        ]
 
     @property
     def current(self) -> "ResultRow | None":
@@ -197,6 +242,39 @@ class ReviewRow(Base):
     gleason_score: Mapped[str | None]
     cancer_length_mm: Mapped[float | None]
     created_at: Mapped[float] = mapped_column(default=time.time)
+
+
+class CorrectionRow(Base):
+    """A pathologist's change to what the case reports of a slide."""
+
+    __tablename__ = "corrections"
+    __table_args__ = (_NUMBERS_ARE_NOT_REUSED,)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    slide_id: Mapped[int] = mapped_column(ForeignKey("slides.id"), index=True)
+    result_id: Mapped[int]  # that was corrected
+    document: Mapped[str]
+    created_at: Mapped[float] = mapped_column(default=time.time)
+    withdrawn_at: Mapped[float | None]
+
+    @cached_property
+    def correction(self) -> Correction:
+        return Correction.model_validate_json(self.document)
+
+
+class OrderLineRow(Base):
+    """Kept here, since an LIS's table may hold only the latest cases."""
+
+    __tablename__ = "order_lines"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    accession_key: Mapped[str] = mapped_column(index=True)
+    barcode_key: Mapped[str] = mapped_column(index=True)
+    document: Mapped[str]
+
+    @property
+    def line(self) -> OrderLine:
+        return OrderLine.model_validate_json(self.document)
 
 
 class UserRow(Base):

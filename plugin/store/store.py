@@ -4,23 +4,31 @@ from pathlib import Path
 
 from sqlalchemy.orm import sessionmaker
 
+from plugin.config.settings import Settings
 from plugin.store.cases import Cases
 from plugin.store.changes import Changes
 from plugin.store.database import Transactions, open_database
 from plugin.store.jobs import Jobs
+from plugin.store.orders import Orders
 from plugin.store.outbox import Outbox
 from plugin.store.retention import Retention
 from plugin.store.site import Site
 from plugin.store.users import Audit, Users
+from plugin.store.whole_case import CaseRules
 from plugin.store.worklist import Worklist
 
 
 class JobStore:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, settings: Settings | None = None) -> None:
+        """Whoever adds or changes slides needs the settings, which say what makes a case."""
+        rules = CaseRules(settings.containers, settings.case_quiet_s) if settings else CaseRules()
         self._engine = open_database(path)
         engines = self._engine.execution_options(is_reading=True), self._engine
         transactions = Transactions(
-            *(sessionmaker(engine, expire_on_commit=False).begin for engine in engines)
+            *(
+                sessionmaker(engine, expire_on_commit=False, info={CaseRules: rules}).begin
+                for engine in engines
+            )
         )
         self.jobs, self.cases = Jobs(transactions), Cases(transactions)
         self.outbox, self.retention = Outbox(transactions), Retention(transactions)
@@ -29,6 +37,7 @@ class JobStore:
             Changes(transactions),
             Site(transactions),
         )
+        self.orders = Orders(transactions)
         self.users, self.audit = Users(transactions), Audit(transactions)
 
     def close(self) -> None:

@@ -14,15 +14,18 @@ from plugin.store.schema import CaseRow, CaseStatus, SlideRow
 
 LIKELY_BENIGN = "likely_benign"
 FILTERS: dict[str, tuple[str, ColumnElement[bool]]] = {
-    "cancer": ("Cancer", CaseRow.standing == CaseStatus.CANCER),
-    "not_assessed": ("Not assessed", CaseRow.standing == CaseStatus.NOT_ASSESSED),
+    "cancer": ("Cancer", CaseRow.status == CaseStatus.CANCER),
+    "not_assessed": ("Not assessed", CaseRow.status == CaseStatus.NOT_ASSESSED),
     "warning": ("With a warning", CaseRow.has_warning.is_(True)),
     "under_way": ("Under way", CaseRow.is_under_way.is_(True)),
     "ungraded": (
         "Not graded by a pathologist",
-        ~CaseRow.is_reviewed & (CaseRow.standing != CaseStatus.SKIPPED),
+        ~CaseRow.is_reviewed & (CaseRow.status != CaseStatus.SKIPPED),
     ),
-    "skipped": ("With a skipped slide", CaseRow.id.in_(select(SlideRow.case_id).filter_by(state="skipped"))),
+    "skipped": (
+        "With a skipped slide",
+        CaseRow.id.in_(select(SlideRow.case_id).filter_by(state="skipped", label_of=None)),
+    ),
 }
 _MOST_WORDS, _CASES_AT_ONCE = 10, 200
 _SLIDES = selectinload(CaseRow.slides)
@@ -37,11 +40,14 @@ class Search:
     newest_first: bool = False
 
     def query(self) -> Select[int]:
-        query = select(CaseRow.id).where(
+        query = select(
+            CaseRow.id
+        ).where(
+            CaseRow.received_at > 0,  # or it has no slides left
             *(
                 CaseRow.search_text.contains(word, autoescape=True)
                 for word in searchable(self.words).split()[:_MOST_WORDS]
-            )
+            ),
         )
         if self.show in FILTERS:
             query = query.where(FILTERS[self.show][1])
@@ -81,4 +87,5 @@ class Worklist:
 
     def case(self, number: int) -> CaseRow | None:
         with self._do.read() as session:
-            return session.get(CaseRow, number, options=WHOLE_CASE)
+            case = session.get(CaseRow, number, options=WHOLE_CASE)
+            return case if case and case.slides else None

@@ -37,5 +37,5 @@ def _named(subject: SlideRow | CaseRow | str) -> str:
     if isinstance(subject, SlideRow):
         return f"slide {subject.id} ({subject.container_id}, accession {subject.accession_number})"
     if isinstance(subject, CaseRow):
-        return f"case {subject.id} (accession {subject.slides[-1].accession_number})"
+        return f"case {subject.id} (accession {subject.accession})"
     return subject

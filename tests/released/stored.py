@@ -40,6 +40,7 @@ def analysed_spool(folder):
     cancer.SeriesInstanceUID, cancer.SOPInstanceUID = "1.2.3.1", "1.2.3.1.1"
     cancer.save_as(folder / "more/cancer.dcm")
     patient = {"PatientID": cancer.PatientID, "PatientName": cancer.PatientName, "StudyInstanceUID": "1.2.3"}
+    patient["AccessionNumber"] = cancer.AccessionNumber
     small_slide(folder / "more/coarse", cut_from("B", "B1", "B1-1", **patient), downsamples=[4])
     inputs = v1 / "data/spool", folder / "more"
     run = gleason_node("analyze", *inputs, "--model", v1 / "bundle", "--out", folder / "out")

@@ -93,7 +93,7 @@ def _begin(draft: Path, folder: DataFolder, backup: Path | None) -> _Start:
 def _rebuild(draft: Path, folder: DataFolder, settings: Settings) -> tuple[list[str], list[str]]:
     """Returns what to say of it, and what to set aside."""
     root, successors = folder.root, folder.notes.successors()
-    with closing(JobStore(draft)) as store, open_repairs(draft) as repairs:
+    with closing(JobStore(draft, settings)) as store, open_repairs(draft) as repairs:
         lacking = repairs.forget_missing(lambda name: (root / name).exists())
         unowned = {name for name in folder.names() - _owned(draft) if not is_scrap(root / name)}
         adoption = Adoption(settings, folder, store, repairs)

@@ -63,11 +63,7 @@ def delete(number: int) -> ResponseReturnValue:
     if request.method != "POST":
         return render_template("delete.html", slide=slide)
     with _files_held():
-        # A kill between the rows and the files must not look like a store that has lost them.
-        results = (*slide.results, *case_or_404(slide.case_id).results)
-        files = (row.path for row in slide.instances if row.path)
-        node().folder.notes.add_unfiled(*files, *(row.folder for row in results))
-        for name in node().store.changes.delete_slide(slide):
+        for name in node().store.changes.delete_slide(slide, node().folder.notes.add_unfiled):
             node().folder.remove(name)
     close_slides()
     note("deleted", slide)

@@ -82,10 +82,7 @@ def export() -> Response:
 def case(number: int) -> str:
     row = case_or_404(number)
     note_look("saw", row)
-    # Only a summary of just these results, since an older one could say benign of a case with cancer.
-    last = row.results[-1] if row.results and not row.is_under_way else None
-    is_current = last and last.input_key == row.summary_key
-    return render_template("case.html", case=row, summarised=last if is_current else None)
+    return render_template("case.html", case=row, summarised=row.current)
 
 
 def _filters() -> dict[str, str]:

@@ -1,88 +1,197 @@
+import re
+from dataclasses import replace
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.base.reasons import Reason, ReasonCode
-from models.case.summary import UNKNOWN_GROUPING, CaseSlide, case_findings
-from models.grading.findings import CoreFindings, not_assessed, slide_findings
+from models.base.reasons import ReasonCode
+from models.case.identity.identifiers import Patient
+from models.case.identity.labelling import Labelling, OrderLine
+from models.case.identity.origin import Scan
+from models.case.summary import UNKNOWN_GROUPING, Case, case_report
+from tests.models.case.cases import SHARES, core, counts, findings_of, slide
 
-KINDS = {0: (None, None), 1: ("3+3", (100, 0, 0)), 2: ("3+4", (70, 30, 0)), 4: ("4+4", (0, 100, 0))}
-
-
-def core(isup, cancer_mm=0, tissue_mm=10):
-    score, shares = KINDS[isup]
-    return CoreFindings(
-        cancer_probability=0.5,
-        grade_probabilities=(),
-        isup=isup,
-        possible_isup=[isup],
-        gleason_score=score,
-        pattern_percentages=shares and dict(zip((3, 4, 5), shares, strict=True)),
-        cancer_length_mm=cancer_mm if isup else 0,
-        tissue_length_mm=tissue_mm,
-    )
-
-
-def slide(glass, block, *cores, serial_sections=False):
-    findings = (
-        slide_findings(cores, 1, 0, serial_sections)
-        if cores
-        else not_assessed(Reason(ReasonCode.NO_TISSUE, "no tissue"))
-    )
-    return CaseSlide(glass or "?", findings, block and block[0], block, glass)
+P63 = {"stain": "p63", "is_other_stain": True}
 
 
 def test_levels_and_rescans_count_once_and_the_overall_grade_goes_by_area():
-    case = case_findings(
-        [
-            slide("A1-1", "A1", core(1, 8), core(0)),
-            slide("A1-2", "A1", core(1, 6), core(0)),
-            slide("B1-1", "B1"),
-            slide("B1-1", "B1", core(4, 1)),
-            slide("B2-1", "B2", core(0), core(0), core(0), serial_sections=True),
-        ]
+    case = findings_of(
+        slide("A1-1", "A1", core("3+3", 8), core()),
+        slide("A1-2", "A1", core("3+3", 6), core()),
+        slide("B1-1", "B1", core("4+4", 1)),
+        slide("B1-1", "B1", core("4+4", 0.9)),
+        slide("B2-1", "B2", core(), core(), core(), serial_sections=True),
     )
     assert (str(case.highest_gleason_score), str(case.overall_gleason_score), case.overall_isup) == (
         "4+4",
         "3+4",
         2,
     )
-    assert (case.positive_cores, case.total_cores, case.cancer_length_mm, case.tissue_length_mm) == (
-        2,
-        4,
-        9,
-        40,
-    )
+    assert (*counts(case), case.tissue_length_mm, case.pattern_4_percent) == (2, 4, 9, 40, 11)
     assert (case.greatest_involvement_percent, case.slides, case.not_assessed) == (80, 4, [])
-    assert case.warnings == [
-        "B1-1: 2 scans have this identifier, and count as one glass. One was not assessed (no tissue)."
-    ]
-    assert [(name, own.highest_isup, own.total_cores) for name, own in case.specimens.items()] == [
-        ("A", 1, 2),
-        ("B", 4, 2),
-    ]
+    assert case.warnings == ["B1-1: 2 scans have this identifier, and count as one glass."]
+    by_specimen = {name: (found.highest_isup, found.total_cores) for name, found in case.specimens.items()}
+    assert by_specimen == {"A": (1, 2), "B": (4, 2)}
+
+
+def test_cores_that_are_positive_on_different_levels_both_count():
+    first = slide("A1-1", "A1", core("3+3", 2, 14), core(tissue_mm=7))
+    second = slide("A1-2", "A1", core(tissue_mm=14), core("3+4", 1, 7))
+    assert counts(findings_of(first, second)) == (2, 2, 3)
 
 
 def test_where_the_grouping_is_unknown_slides_are_counted_and_it_says_so():
-    case = case_findings([slide(None, None, core(1, 2)), slide(None, None, core(1, 2))])
-    assert (case.positive_cores, case.cancer_length_mm, case.warnings) == (2, 4, [UNKNOWN_GROUPING])
+    case = findings_of(slide(None, None, core("3+3", 2)), slide(None, None, core("3+3", 2)))
+    assert (counts(case), case.warnings, len(case.without_specimen)) == ((2, 2, 4), [UNKNOWN_GROUPING], 2)
 
 
-cores = st.lists(st.builds(core, st.sampled_from(list(KINDS)), st.integers(1, 10)), max_size=3)
-slides = st.builds(
-    lambda glass, block, own: slide(glass, block, *own),
+def test_the_highest_score_is_the_worst_of_its_grade_group():
+    case = findings_of(slide("1", "A1", core("4+5", 9)), slide("2", "B1", core("5+5", 1)))
+    assert str(case.highest_gleason_score) == "5+5"
+
+
+def test_the_overall_grade_never_exceeds_the_highest():
+    """Taken together, the areas of 3+5 and 4+4 would give 4+5."""
+    case = findings_of(slide("1", "A1", core("3+5", 1, shares=(80, 0, 20)), core("4+4", 5)))
+    assert (case.highest_isup, case.overall_isup, str(case.overall_gleason_score)) == (4, 4, "4+4")
+
+
+def test_what_is_no_needle_biopsy_gives_the_case_no_length():
+    lump = core("4+4", 1).model_copy(
+        update={"has_length": False, "cancer_length_mm": 0, "tissue_length_mm": 0}
+    )
+    report = case_report(Case([slide("1", "A1", lump), slide("2", "B1", core("3+3", 2))]))
+    assert (report.case.cancer_length_mm, [row.length for row in report.rows]) == (
+        None,
+        ["not measured", "2.0 of 10.0"],
+    )
+
+
+def scanned(at, specimen_uid="1.2"):
+    return Scan(specimen_uid=specimen_uid, acquired_at=at)
+
+
+@pytest.mark.parametrize(
+    ("failed", "judged", "status"),
+    [
+        (scanned("2026010109"), scanned("2026010110"), "benign"),
+        (scanned("2026010110"), scanned("2026010109"), "not_assessed"),
+        (scanned("2026010109"), scanned("2026010110", "1.3"), "not_assessed"),
+        (Scan(), Scan(), "not_assessed"),
+    ],
+)
+def test_a_shared_identifier_hides_an_unjudged_slide_only_behind_its_proven_rescan(failed, judged, status):
+    assert findings_of(slide("X", None, scan=failed), slide("X", None, core(), scan=judged)).status == status
+
+
+def test_a_barcode_that_names_one_glass_proves_a_rescan():
+    labelling = Labelling(re.compile(r"(?P<block>\w+)-(?P<level>\d)"))
+    case = findings_of(slide("A1-1", "A1"), slide("A1-1", "A1", core()), labelling=labelling)
+    assert (case.status, case.slides) == ("benign", 1)
+
+
+def test_a_slide_of_a_named_other_stain_is_listed_and_adds_nothing():
+    case = findings_of(slide("1", "A1", core()), slide("2", "B1", core("4+5", 8), origin=P63))
+    assert (case.status, counts(case), case.slides, case.other_stains) == ("benign", (0, 1, 0), 1, ["2: p63"])
+    assert case.specimens["B"].status == "not_assessed"
+    assert findings_of(slide("2", "B1", origin=P63)).status == "not_assessed"
+
+
+@pytest.mark.parametrize(
+    ("block", "status"), [("A1", "benign"), ("A2", "not_assessed"), (None, "not_assessed")]
+)
+def test_another_stain_by_the_pixels_alone_needs_a_judged_slide_of_its_block(block, status):
+    assert (
+        findings_of(slide("1", "A1", core()), slide("2", block, code=ReasonCode.OTHER_STAIN)).status == status
+    )
+
+
+def test_a_stray_slide_adds_nothing_and_relabels_nothing():
+    home = [
+        slide(name, f"{name}1", core(), header_accession="S-1", patient=Patient("1", "A")) for name in "AB"
+    ]
+    stray = slide("C", "A1", core("4+4", 5), header_accession="S-2", patient=Patient("1", "A"))
+    report = case_report(Case([stray, *home]))
+    assert (report.case.accession, report.case.status, counts(report.case)) == (
+        "S-1",
+        "not_assessed",
+        (0, 2, 0),
+    )
+    assert "belongs to accession S-2" in report.case.not_assessed[0]
+    report = case_report(Case([*home, replace(stray, patient=Patient("2", "B"))]))
+    assert (report.patient, report.case.has_conflict, report.case.total_cores) == (("1", "A"), True, 0)
+
+
+def order(*containers, **facts):
+    lines = [OrderLine(container=name, accession="S-1", specimen=name[0], **facts) for name in containers]
+    return Labelling(
+        lines=[*lines, OrderLine(container="A-ihc", accession="S-1", specimen="A", stain="PIN4", **facts)]
+    )
+
+
+def test_a_case_is_benign_only_once_it_is_whole():
+    first, second = (slide(name, name, core(), header_accession="S-1") for name in ("A1", "B1"))
+    assert findings_of(first, is_open=True).status == "not_assessed"
+    waiting = findings_of(first, labelling=order("A1", "B1"), is_open=True)
+    assert (waiting.status, waiting.is_partial, waiting.awaited, waiting.not_assessed) == (
+        "not_assessed",
+        True,
+        ["B1"],
+        [],
+    )
+    assert "not received" in findings_of(first, labelling=order("A1", "B1")).not_assessed[0]
+    whole = findings_of(first, second, labelling=order("A1", "B1", cores=2), is_open=True)
+    assert (whole.status, whole.is_partial, whole.cores_submitted) == ("benign", False, 4)
+    assert whole.warnings == [f"{name}: cores found: 1; submitted: 2." for name in "AB"]
+
+
+def test_cancer_in_an_open_case_is_partial():
+    case = findings_of(slide("1", "A1", core("3+3", 1)), is_open=True)
+    assert (case.status, case.is_partial) == ("cancer", True)
+
+
+cores = st.builds(core, st.sampled_from([None, *SHARES]), st.integers(1, 10))
+# The cores of a block differ in length, or nothing could tell them apart.
+different_cores = st.lists(cores, max_size=3).map(
+    lambda found: [each.model_copy(update={"tissue_length_mm": 10 + 4 * n}) for n, each in enumerate(found)]
+)
+blocks = st.dictionaries(st.sampled_from(["A1", "A2", "B1", "C1"]), different_cores, min_size=1)
+
+
+@given(blocks, st.integers(1, 3), st.integers(1, 2), st.randoms())
+def test_levels_rescans_and_order_change_no_number(cut, levels, scans, random):
+    case_slides = [
+        slide(f"{block}-{level}", block, *random.sample(in_block, len(in_block)))
+        for block, in_block in cut.items()
+        for level in range(levels)
+        for _ in range(scans)
+    ]
+    case = findings_of(*random.sample(case_slides, len(case_slides)))
+    every = [found for in_block in cut.values() for found in in_block]
+    positive = [found for found in every if found.isup]
+    assert counts(case) == (len(positive), len(every), sum(found.cancer_length_mm for found in positive))
+    assert case.highest_gleason_score == max((found.gleason_score for found in positive), default=None)
+    assert case.status == ("cancer" if positive else "benign" if all(cut.values()) else "not_assessed")
+    assert len(case.not_assessed) == levels * scans * sum(not in_block for in_block in cut.values())
+    if positive:
+        assert min(found.isup for found in positive) <= case.overall_isup <= case.highest_isup
+        assert case.overall_gleason_score.isup == case.overall_isup
+
+
+any_slide = st.builds(
+    lambda glass, block, found: slide(glass, block, *found),
     st.sampled_from([None, "1", "2"]),
     st.sampled_from([None, "A1", "A2"]),
-    cores,
+    st.lists(cores, max_size=3),
 )
 
 
-@given(st.lists(slides, min_size=1, max_size=6))
-def test_no_grouping_hides_a_cancer_or_a_glass_that_was_never_judged(case_slides):
-    case = case_findings(case_slides)
-    assert (case.highest_isup or 0) == max(one.findings.isup or 0 for one in case_slides)
-    assert case.positive_cores <= case.total_cores
-    assert case.cancer_length_mm <= case.tissue_length_mm
-    judged = {(one.block, one.glass) for one in case_slides if one.glass and one.findings.cores}
-    if any(not one.findings.cores and (one.block, one.glass) not in judged for one in case_slides):
-        assert case.status != "benign"
-        assert case.not_assessed
+@given(st.lists(any_slide, min_size=1, max_size=6))
+def test_no_grouping_hides_a_cancer_or_a_slide_that_was_never_judged(case_slides):
+    case, each = findings_of(*case_slides), [member.findings for member in case_slides]
+    assert (case.highest_isup or 0) == max(found.isup or 0 for found in each)
+    assert case.cancer_length_mm >= max(found.cancer_length_mm or 0 for found in each)
+    assert case.total_cores >= max(len(found.cores) for found in each)
+    assert len(case.not_assessed) == sum(not found.cores for found in each)
+    assert (case.status == "benign") == all(found.status == "benign" for found in each)

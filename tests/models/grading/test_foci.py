@@ -6,7 +6,7 @@ from models.grading.heat_maps import HeatMaps
 from models.networks.patches import Patches
 from models.networks.recipe import FAST
 from models.slide.cores import find_cores
-from tests.models.case.test_summary import core
+from tests.models.case.cases import core
 
 MM = 1000 / 14.4
 
@@ -21,7 +21,7 @@ def test_gaps_are_measured_along_the_core_across_its_fragments(turns):
     tissue, heat = np.rot90(tissue, turns), np.rot90(heat, turns)
     patches = Patches.on_all(tissue, FAST)
     cancer = patches.total(heat) / patches.total(tissue)
-    found = core(1, 2, 12)
+    found = core("3+3", 2, 12)
     outlines = find_foci(
         HeatMaps(patches, np.tile(cancer[:, None], 4), 14.4), find_cores(tissue, 14.4), [found]
     )

@@ -8,7 +8,12 @@ from conformance.visitor import add_user
 @pytest.fixture(scope="module")
 def node(tmp_path_factory):
     data = tmp_path_factory.mktemp("node") / "data"
-    with Pacs() as pacs, NodeProcess(data, "--pacs", pacs.address, "--quiet-seconds", "1") as node:
+    with (
+        Pacs() as pacs,
+        NodeProcess(
+            data, "--pacs", pacs.address, "--quiet-seconds", "1", "--case-quiet-seconds", "0"
+        ) as node,
+    ):
         node.pacs, node.admin = pacs, node.visitor()
         node.password = add_user(data, "ada", "admin")
         yield node

@@ -1,0 +1,12 @@
+"""The font of pictures and PDFs."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+
+def font_file(is_bold: bool = False) -> Path:
+    """Matplotlib's, with the accents that built-in ones lack. Importing Matplotlib takes a second."""
+    spec = find_spec("matplotlib")
+    assert spec
+    name = "DejaVuSans-Bold.ttf" if is_bold else "DejaVuSans.ttf"
+    return Path(spec.origin or "").with_name("mpl-data") / "fonts/ttf" / name

@@ -1,0 +1,78 @@
+"""Counts each core once, however many levels, slides and scans show it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from models.case.blocks import match_cores
+from models.case.corrections import combined, corrected_cores
+from models.case.slides import CaseSlide
+from models.case.tally import Tally, added, greatest
+from models.grading.core_findings import CoreFindings, merge_cores
+
+_Cores = Sequence[CoreFindings]
+
+
+class Count(NamedTuple):
+    tally: Tally
+    is_sure: bool  # that no core counts twice
+
+
+def count_cores(slides: Sequence[CaseSlide]) -> Count:
+    """Of the judged slides of one specimen, or of one block or glass that has no known specimen."""
+    blocks = grouped_by_block(slides)
+    by_hand = [
+        block for block in blocks if any(combined(slide.corrections).changes_numbers for slide in block)
+    ]
+    tallies = [_as_corrected(block) for block in by_hand]
+    is_sure = not by_hand or len(blocks) == 1 or all(slide.block for slide in slides)
+    apart: list[_Cores] = []
+    loose: list[_Cores] = []
+    for block in (block for block in blocks if not any(block is other for other in by_hand)):
+        cores, is_block_sure = _distinct([_cores_of(slide) for slide in block], are_levels=True)
+        (apart if block[0].block else loose).append(cores)
+        is_sure &= is_block_sure
+    if loose:  # they may be levels of each other, or of a named block
+        cores, is_loose_sure = _distinct(
+            [*loose, [core for block in apart for core in block]], are_levels=False
+        )
+        apart, is_sure = [cores], is_sure and is_loose_sure
+    return Count(added([*tallies, *map(Tally.of, apart)]), is_sure)
+
+
+def grouped_by_block(slides: Sequence[CaseSlide]) -> list[list[CaseSlide]]:
+    """Without a known block, the scans of one glass."""
+    groups = defaultdict(list)
+    for place, slide in enumerate(slides):
+        groups[slide.block or slide.glass or place].append(slide)
+    return list(groups.values())
+
+
+def _as_corrected(block: Sequence[CaseSlide]) -> Tally:
+    """A pathologist's numbers are a whole slide's, so the block's other levels can only add to them."""
+    corrections = [combined(slide.corrections) for slide in block]
+    levels, uncorrected = [], []
+    for slide, correction in zip(block, corrections, strict=True):
+        if correction.changes_numbers:
+            levels.append(Tally.as_corrected(_cores_of(slide), correction))
+        else:
+            uncorrected.append(_cores_of(slide))
+    if uncorrected:
+        levels.append(Tally.of(_distinct(uncorrected, are_levels=True)[0]))
+    tally = greatest(levels)
+    total = max(correction.total_cores or 0 for correction in corrections) or tally.total_cores
+    return replace(tally, total_cores=total, positive_cores=min(tally.positive_cores, total))
+
+
+def _cores_of(slide: CaseSlide) -> _Cores:
+    assert slide.findings
+    return corrected_cores(slide.findings, slide.corrections)
+
+
+def _distinct(slides: Sequence[_Cores], are_levels: bool) -> tuple[_Cores, bool]:
+    if len(slides := [cores for cores in slides if cores]) < 2:
+        return [core for cores in slides for core in cores], True
+    matching = match_cores(slides, are_levels)
+    cores = [merge_cores([slides[slide][core] for slide, core in group]) for group in matching.groups]
+    return cores, matching.is_sure

@@ -1,0 +1,55 @@
+"""What is reported of a case. The defaults are for summaries that the first release stored."""
+
+from pydantic import BaseModel
+
+from models.case.slides import Part
+from models.grading.findings import Status
+from models.grading.gleason import GleasonScore
+
+
+class Summary(BaseModel):
+    """Of a case or a specimen. The numbers are of the slides that count, and None if not all was measured."""
+
+    status: Status
+    highest_isup: int | None
+    highest_gleason_score: GleasonScore | None
+    overall_isup: int | None
+    overall_gleason_score: GleasonScore | None
+    possible_isup: tuple[int, ...] | None = None  # of the highest cancer
+    pattern_4_percent: int | None = None
+    pattern_5_percent: int | None = None
+    positive_cores: int
+    total_cores: int
+    cores_submitted: int | None = None
+    cancer_length_mm: float | None
+    tissue_length_mm: float | None
+    involved_percent: int | None = None
+    greatest_involvement_percent: int | None
+    slides: int
+    not_assessed: list[str]
+    site: str | None = None
+    is_corrected: bool = False  # by a pathologist; else the numbers are the model's
+
+
+class ListedSlide(BaseModel):
+    name: str
+    number: int | None
+    part: Part
+    specimen: str | None
+    block: str | None
+    level: str | None
+    stain: str | None
+
+
+class CaseFindings(Summary):
+    accession: str | None = None
+    is_partial: bool = False  # more slides may come
+    has_conflict: bool = False  # its slides name different patients
+    specimens: dict[str, Summary]
+    without_specimen: dict[str, Summary] = {}  # by block or slide
+    slide_list: list[ListedSlide] = []
+    awaited: list[str] = []
+    other_stains: list[str] = []
+    corrections: list[str] = []
+    uncorrected: Summary | None = None  # the model's own, once a pathologist has changed something
+    warnings: list[str]

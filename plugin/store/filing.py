@@ -1,0 +1,92 @@
+"""Puts a received slide into its case."""
+
+import time
+import uuid
+from contextlib import suppress
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, lazyload
+
+from dicom_io.read.instance import Instance
+from dicom_io.read.specimen import barcode_of, origin_of
+from models.case.identity.filing import Filing, choose_case
+from models.case.identity.identifiers import Patient, are_different_patients, identifier_key
+from models.case.identity.labelling import Labelling
+from models.case.identity.origin import Origin
+from plugin.store.schema import CaseRow, SlideRow
+from plugin.store.whole_case import CaseRules, labelling_for
+
+VOLUME = "VOLUME"
+
+
+def file_slide(session: Session, slide: SlideRow, instance: Instance) -> CaseRow:
+    """Takes over what a new instance says of its slide. A new slide reopens its case."""
+    slide.container_id = instance.text("ContainerIdentifier") or slide.container_id or ""
+    slide.accession_number = instance.text("AccessionNumber") or slide.accession_number or ""
+    slide.patient_id = instance.text("PatientID") or slide.patient_id or ""
+    slide.patient_name = instance.text("PatientName") or slide.patient_name or ""
+    slide.barcode, slide.label_of = slide.barcode or slide.container_id, None
+    with suppress(Exception):  # a damaged header can fail in any way; the slide's result will say so
+        if instance.flavour == VOLUME or not slide.flavour:
+            barcodes = [(instance.text(name), "") for name in ("ContainerIdentifier", "BarcodeValue")]
+            slide.barcode = barcode_of(instance.header, labelling_for(session, barcodes)) or slide.barcode
+            slide.header_origin = origin_of(instance.header, Labelling()).model_dump_json()
+            slide.flavour = instance.flavour
+    filing = note_accession(session, slide)
+    is_new = slide.id is None
+    case = find_case(session, slide, filing) if is_new else session.get_one(CaseRow, slide.case_id)
+    if (quiet_s := CaseRules.of(session).quiet_s) and (is_new or case.closes_at):
+        case.closes_at = time.time() + quiet_s
+    slide.case_id = case.id
+    return case
+
+
+def note_accession(session: Session, slide: SlideRow) -> Filing:
+    """By the barcode pattern and the LIS's orders, as they are now."""
+    labelling = labelling_for(session, [(slide.barcode, "")])
+    by_barcode = labelling.origin(slide.barcode, Origin()).accession
+    filing = _filing(slide)._replace(barcode_accession=by_barcode)
+    slide.barcode_key = identifier_key(slide.barcode)
+    slide.accession_key = filing.accession_key if filing.agrees else identifier_key(by_barcode)
+    return filing
+
+
+def find_case(session: Session, slide: SlideRow, filing: Filing) -> CaseRow:
+    """Or makes one."""
+    is_near = SlideRow.study_uid == filing.study_uid
+    if filing.accession_key:
+        is_near |= SlideRow.accession_key == filing.accession_key
+    query = select(SlideRow).where(SlideRow.case_id.in_(select(SlideRow.case_id).where(is_near)))
+    cases: dict[int, list[Filing]] = {}
+    for other in session.scalars(query.order_by(SlideRow.id).options(lazyload("*"))):
+        if other.id != slide.id:
+            cases.setdefault(other.case_id, []).append(_filing(other))
+    if number := choose_case(filing, cases):
+        return session.get_one(CaseRow, number)
+    # The column is unique, and a study can hold several cases or outlast its emptied one.
+    is_taken = session.scalar(select(CaseRow.id).filter_by(study_uid=filing.study_uid))
+    session.add(case := CaseRow(study_uid=filing.study_uid + (f" {uuid.uuid4().hex}" if is_taken else "")))
+    session.flush()
+    return case
+
+
+def owner_of_label(session: Session, label: SlideRow) -> SlideRow | None:
+    """Where identifiers do not tell slides apart, each slide takes one label, so a spare one still shows."""
+    query = select(SlideRow).filter_by(study_uid=label.study_uid).options(lazyload("*"))
+    study = session.scalars(query.order_by(SlideRow.id)).all()
+    taken = {other.label_of for other in study if other.flavour == label.flavour}
+    names_its_glass = label.header_origin and Origin.model_validate_json(label.header_origin).glass
+    for slide in study:
+        if (
+            slide.flavour == VOLUME
+            and len({label.container_id, slide.container_id} - {""}) < 2
+            and not are_different_patients(_filing(row).patient for row in (label, slide))
+            and (names_its_glass or slide.id not in taken)
+        ):
+            return slide
+    return None
+
+
+def _filing(slide: SlideRow) -> Filing:
+    patient = Patient(slide.patient_id, slide.patient_name)
+    return Filing(slide.study_uid, slide.accession_number, slide.accession_key, patient)

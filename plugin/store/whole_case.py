@@ -1,0 +1,115 @@
+"""From a case's rows to what `case_findings` needs, and so to the case's report."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, lazyload
+
+from models.base.reasons import Reason, ReasonCode
+from models.case.identity.identifiers import Patient, identifier_key
+from models.case.identity.labelling import Labelling
+from models.case.identity.origin import Origin, Scan
+from models.case.report import CaseReport
+from models.case.slides import CaseSlide, case_accession
+from models.case.summary import Case, case_report
+from plugin.config.containers import Containers
+from plugin.store.schema import CaseRow, OrderLineRow, SlideRow, State
+
+_DELETED = ReasonCode.INCOMPLETE.because("it was deleted from the node")
+
+
+@dataclass(frozen=True)
+class CaseRules:
+    """The site's settings, which every session of the job store carries."""
+
+    containers: Containers = field(default_factory=Containers)
+    quiet_s: float = 0
+
+    @classmethod
+    def of(cls, session: Session) -> "CaseRules":
+        rules: CaseRules = session.info.get(cls, cls())
+        return rules
+
+
+@dataclass(frozen=True)
+class WholeCase:
+    slides: Sequence[SlideRow]
+    report: CaseReport
+    key: str  # changes when a new summary is needed; the part before the colon only by people's doing
+
+
+def read_whole_case(session: Session, row: CaseRow) -> WholeCase:
+    query = select(SlideRow).filter_by(case_id=row.id, label_of=None).order_by(SlideRow.id)
+    rows = session.scalars(query.execution_options(populate_existing=True)).all()
+    labelling = labelling_for(session, [(slide.barcode, slide.accession_number) for slide in rows])
+    slides = [case_slide(slide, labelling) for slide in rows]
+    accession = case_accession(slides) or row.accession
+    absent = [("a slide", _DELETED)] * len(row.deleted_series) + _strays(session, row, accession, rows)
+    outdated = [
+        f"{slide.name}: it was analysed again, so this no longer applies: {correction.correction}"
+        for slide in rows
+        for correction in slide.outdated_corrections
+    ]
+    awaited = ["a slide that is still to be fetched from the PACS"] * len(row.awaited_series)
+    report = case_report(
+        Case(slides, labelling, absent, row.closes_at is not None, outdated, accession, awaited)
+    )
+    changes = [(change.id, change.withdrawn_at) for slide in rows for change in slide.corrections]
+    results = [slide.current.id for slide in rows if slide.current]
+    said = report.case.model_dump_json(exclude={"slide_list"})
+    return WholeCase(rows, report, f"{_digest(changes, row.deleted_series)}:{_digest(results, said)}")
+
+
+def case_slide(row: SlideRow, labelling: Labelling) -> CaseSlide:
+    result = row.current.result if row.current else None
+    first_release = result.origin if result else Origin()
+    header = Origin.model_validate_json(row.header_origin) if row.header_origin else first_release
+    return CaseSlide(
+        row.name,
+        result,
+        labelling.origin(row.barcode, header),
+        result.scan if result else Scan(),
+        Patient(row.patient_id, row.patient_name),
+        row.accession_number,
+        row.barcode,
+        tuple(change.correction for change in row.standing_corrections),
+        row.state == State.SKIPPED,
+        row.id,
+        result.model_title if result else None,
+    )
+
+
+def labelling_for(session: Session, barcodes_and_accessions: Iterable[tuple[str, str]]) -> Labelling:
+    """With the LIS's lines on these slides, and on the rest of their cases."""
+    containers, slides = CaseRules.of(session).containers, list(barcodes_and_accessions)
+    barcodes = Labelling(containers.pattern)
+    keys = {identifier_key(barcode) for barcode, _ in slides} - {""}
+    of_slides = session.scalars(select(OrderLineRow).where(OrderLineRow.barcode_key.in_(keys))).all()
+    accessions = {line.accession_key for line in of_slides}
+    for barcode, accession in slides:
+        accessions |= {
+            identifier_key(accession),
+            identifier_key(barcodes.origin(barcode, Origin()).accession),
+        }
+    of_cases = session.scalars(select(OrderLineRow).where(OrderLineRow.accession_key.in_(accessions - {""})))
+    lines = [row.line for row in sorted({*of_slides, *of_cases}, key=lambda row: row.id)]
+    return Labelling(containers.pattern, containers.he_names, lines)
+
+
+def _strays(
+    session: Session, case: CaseRow, accession: str, at_home: Sequence[SlideRow]
+) -> list[tuple[str, Reason]]:
+    """Slides that name this case's accession, and lie in a case with another."""
+    if not (key := identifier_key(accession)):
+        return []
+    query = select(SlideRow).filter_by(accession_key=key, label_of=None).join(CaseRow).options(lazyload("*"))
+    elsewhere = session.scalars(query.where(CaseRow.id != case.id, CaseRow.accession_key != key))
+    present = {slide.barcode_key for slide in at_home} - {""}
+    reason = ReasonCode.CONFLICTING_IDENTITY.because("it was sent as part of another case")
+    return [(slide.name, reason) for slide in elsewhere if slide.barcode_key not in present]
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
