@@ -117,3 +117,15 @@ def laid_out(pictures, columns=1, gap_mm=1.5):
         top, left = index // columns * height + gap, index % columns * width + gap
         glass[top : top + picture.shape[0], left : left + picture.shape[1]] = picture
     return glass
+
+
+def random_glass(seed):
+    """Two to six sections of one to three real cores, in a row, a column or a grid. Also gives both numbers."""
+    rng = np.random.default_rng(seed)
+    levels = int(rng.integers(2, 7))
+    names = rng.choice(list(SINGLE_CORES), rng.integers(1, 4 if levels < 4 else 3), replace=False)
+    sections = [
+        laid_out([next_section(real_core(name), rng) for name in names], gap_mm=0.5) for _ in range(levels)
+    ]
+    glass = laid_out(sections, columns=rng.choice([1, 2, levels]), gap_mm=rng.uniform(0.5, 3))
+    return np.ascontiguousarray(np.rot90(glass, rng.integers(4))), len(names), levels
