@@ -52,6 +52,12 @@ class CoreLayout:
         return max(section.level for section in self.sections)
 
     @property
+    def core_lengths_mm(self) -> list[float]:
+        """Of each needle core's longest section."""
+        measured = sorted((section.core, section.length_mm) for section in self.sections if section.length_mm)
+        return list(dict(measured).values())
+
+    @property
     def core_of(self) -> Ints:
         return np.array([0, *(section.core for section in self.sections)], np.int32)[self.section_of]
 

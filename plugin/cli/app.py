@@ -11,6 +11,7 @@ from plugin.cli import (
     analyze_command,
     cluster_commands,
     exchange_commands,
+    inspect_command,
     node_commands,
     operating_commands,
     study_commands,
@@ -24,6 +25,7 @@ app = typer.Typer(
 )
 for _commands in (
     analyze_command,
+    inspect_command,
     node_commands,
     operating_commands,
     exchange_commands,

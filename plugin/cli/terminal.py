@@ -1,6 +1,6 @@
 """Progress and findings on the terminal. Text from files is never taken for markup."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +14,9 @@ from models.grading.findings import RESEARCH_USE_ONLY, Findings, doubts
 
 if TYPE_CHECKING:
     from plugin.pipeline.batch import Batch
+    from plugin.pipeline.inspection import Inspection
+
+_STAINS_BY_PIXELS = {"h_and_e": "looks H&E", "doubtful": "doubtful", "other": "not H&E"}
 
 console = Console(markup=False, emoji=False, highlight=False)
 errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
@@ -54,6 +57,29 @@ def show_batch(batch: "Batch", out: Path) -> None:
     if devices := {result.device for result in batch.results.values() if result.device}:
         console.print(f"Device: {'; '.join(sorted(devices))}")
     console.print(f"Each slide has a folder in {out}", soft_wrap=True)
+
+
+def show_inspections(slides: "Collection[Inspection]", out: Path) -> None:
+    names = "Slide", "Accession", "Specimen", "Block", "Stain", "Cores", "Levels"
+    table = Table(*(Column(name, overflow="fold") for name in names), box=box.SIMPLE_HEAD)
+    table.pad_edge = table.show_edge = False
+    for slide in slides:
+        stain = slide.stain or _STAINS_BY_PIXELS.get(slide.stain_by_pixels or "")
+        cells = (
+            slide.container_id,
+            slide.accession,
+            slide.specimen,
+            slide.block,
+            stain,
+            slide.cores,
+            slide.levels,
+        )
+        table.add_row(*("-" if cell is None else str(cell) for cell in cells))
+    console.print(table)
+    for slide in slides:
+        for note in filter(None, (slide.reason, *slide.warnings, *slide.notes)):
+            console.print(f"{slide.container_id}: {note}", soft_wrap=True)
+    console.print(f"Each slide has a folder in {out}. Look at its inspect.png.", soft_wrap=True)
 
 
 def _length(length_mm: float | None) -> str:

@@ -16,6 +16,7 @@ _WIDEST_GAP_MM = 2.5
 _BREAK_MM = 0.4  # ends that are no further apart than this and a core's width have broken from each other
 _LONGEST_CORE_MM = 25
 _SIDEWAYS_SLOPE = math.tan(math.radians(25))
+_ARM_MM, _SIDE_BY_SIDE = 3.0, math.cos(math.radians(45))
 _SHARPEST_TURN, _SHARPEST_BREAK = math.cos(math.radians(55)), math.cos(math.radians(115))
 
 
@@ -45,6 +46,7 @@ def join_in_line(
         turn = _turn(fragment, end, neighbour, other_end)
         width = max(fragment.midline.width, neighbour.midline.width)
         is_break = gap_px <= width + _BREAK_MM / mm_per_px and turn > _SHARPEST_BREAK
+        is_break &= _arm(fragment, end, mm_per_px) @ _arm(neighbour, other_end, mm_per_px) < _SIDE_BY_SIDE
         length_mm = sum(fragments[member].midline.length for member in chain | other_chain) * mm_per_px
         is_in_line = (
             turn > _SHARPEST_TURN
@@ -94,6 +96,16 @@ def _turn(fragment: Fragment, end: int, other: Fragment, other_end: int) -> floa
     if not (fragment.has_direction and other.has_direction):
         return 1
     return float(-fragment.midline.outward[end] @ other.midline.outward[other_end])
+
+
+def _arm(fragment: Fragment, end: int, mm_per_px: float) -> Floats:
+    """The way in which the last few mm run to this end, however the tip curls."""
+    if not fragment.has_direction:
+        return np.zeros(2)
+    points = fragment.midline.points[:: -1 if end else 1]
+    reach = np.linalg.norm(points - points[0], axis=1)
+    start = abs(reach[1:] - _ARM_MM / mm_per_px).argmin() + 1
+    return np.asarray((points[0] - points[start]) / reach[start])
 
 
 def _is_ahead(fragment: Fragment, end: int, offset: Floats, width: float) -> bool:

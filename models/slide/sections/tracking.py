@@ -26,6 +26,7 @@ _DISC = _SQUARE[::2][abs(_SQUARE[::2]) <= 11]
 _WINDOW = _grid(np.arange(-24.0, 25, 2), np.arange(-12.0, 13, 2))
 _NUDGES = _grid(np.arange(-1.0, 2), np.arange(-1.0, 2))
 _TWISTS = np.exp(1j * np.radians([0, -7, 7])).astype(np.complex64)
+_SHEARS = (0, -0.25, 0.25, -0.5, 0.5)
 _SLIPS = np.array([0, -2j, 2j], np.complex64)
 
 
@@ -97,7 +98,7 @@ class Target:
         """From each start to both ends of the piece."""
         if not starts:
             return []
-        steps, _ = spaced(line, STEP_PX)
+        steps, directions = spaced(line, STEP_PX)
         steps = steps.round()
         discs = sketch.sample(steps[:, None] + _DISC)
         firsts = np.array([start.step for start in starts])
@@ -116,10 +117,7 @@ class Target:
                     places[going, step], turns[going, step] = self._settle(
                         discs[[step]], places[going, step - way] + ahead, turn, mirrors[going]
                     )
-        landed = self.sketch.sample(
-            places[..., None] + turns[..., None] * mirrored(_DISC, mirrors[:, None, None])
-        )
-        overlap, correlation, compared_mm2 = _fit(discs, landed)
+        overlap, correlation, compared_mm2 = self._best_fit(discs, directions, places, turns, mirrors)
         return [
             Track(
                 steps,
@@ -134,6 +132,18 @@ class Target:
             )
             for index, start in enumerate(starts)
         ]
+
+    def _best_fit(
+        self, discs: Floats, directions: Places, places: Places, turns: Places, mirrors: Mask
+    ) -> Floats:
+        """One edge of a bent section slides ahead of the other, by much the same for 3 mm."""
+        slide = (_DISC / directions[:, None]).imag * directions[:, None]
+        sheared = (mirrored(_DISC + shear * slide, mirrors[:, None, None]) for shear in _SHEARS)
+        landed = (self.sketch.sample(places[..., None] + turns[..., None] * disc) for disc in sheared)
+        fits = np.array([_fit(discs, values) for values in landed])
+        gains = np.pad(fits[:, 1] * fits[:, 2], ((0, 0), (0, 0), (3, 3)))
+        best = np.lib.stride_tricks.sliding_window_view(gains, 7, axis=-1).sum(axis=-1).argmax(axis=0)
+        return np.asarray(np.take_along_axis(fits, best[None, None], axis=0)[0])
 
     def _settle(self, discs: Floats, places: Places, turns: Places, mirrors: Mask) -> tuple[Places, Places]:
         """The best of the positions next to the expected one."""
