@@ -120,7 +120,7 @@ def laid_out(pictures, columns=1, gap_mm=1.5):
 
 
 def random_glass(seed):
-    """Two to six sections of one to three real cores, in a row, a column or a grid. Also gives both numbers."""
+    """Two to six sections of one to three real cores, in a row, column or grid; and both numbers."""
     rng = np.random.default_rng(seed)
     levels = int(rng.integers(2, 7))
     names = rng.choice(list(SINGLE_CORES), rng.integers(1, 4 if levels < 4 else 3), replace=False)

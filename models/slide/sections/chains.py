@@ -14,6 +14,7 @@ from models.slide.sections.fragments import Fragment
 
 _WIDEST_GAP_MM = 2.5
 _BREAK_MM = 0.4  # ends that are no further apart than this and a core's width have broken from each other
+_TOUCH_MM, _MOST_BESIDE = 0.25, 0.3
 _LONGEST_CORE_MM = 25
 _SIDEWAYS_SLOPE = math.tan(math.radians(25))
 _ARM_MM, _SIDE_BY_SIDE = 3.0, math.cos(math.radians(45))
@@ -57,7 +58,30 @@ def join_in_line(
         if fits and _stay_together(fragments, number, other, repeats_of, mm_per_px):
             chains.merge(number, other)
             leads_to |= {first: link, second: -link}
+    _join_touching(chains, fragments, repeats_of, mm_per_px)
     return list(chains.subsets())
+
+
+def _join_touching(
+    chains: DisjointSet, fragments: Sequence[Fragment], repeats_of: Sequence[set[int]], mm_per_px: float
+) -> None:
+    """Ragged tissue has no clear ends. Chains that touch are one, unless one lies along the other."""
+    for number, other in itertools.combinations(range(len(fragments)), 2):
+        if chains.connected(number, other) or not fragments[number].is_near(
+            fragments[other], _TOUCH_MM / mm_per_px
+        ):
+            continue
+        pair = chains.subset(number), chains.subset(other)
+        if any(repeats_of[member] & pair[1] for member in pair[0]):
+            continue
+        first, second = (np.vstack([fragments[member].pixels[::10] for member in chain]) for chain in pair)
+        axis = np.linalg.eigh(np.cov(np.vstack([first, second]).T))[1][:, -1]
+        first, second = first @ axis, second @ axis
+        beside = min(first.max(), second.max()) - max(first.min(), second.min())
+        if beside < _MOST_BESIDE * min(np.ptp(first), np.ptp(second)) and _stay_together(
+            fragments, number, other, repeats_of, mm_per_px
+        ):
+            chains.merge(number, other)
 
 
 def end_to_end(fragments: Sequence[Fragment]) -> Iterator[tuple[Fragment, Midline]]:

@@ -39,6 +39,9 @@ class Fragment:
     def gap_to(self, other: "Fragment") -> float:
         return float(self._some_pixels.query(other._some_pixels.data)[0].min())
 
+    def is_near(self, other: "Fragment", reach_px: float) -> bool:
+        return bool(self._some_pixels.count_neighbors(other._some_pixels, reach_px))
+
     @cached_property
     def _some_pixels(self) -> KDTree:
         return KDTree(self.pixels[:: len(self.pixels) // 300 + 1])

@@ -1,5 +1,6 @@
 """Numbers things as one reads a page: rows from the top, and each row from the left."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,11 +24,15 @@ def reading_order(things: Sequence[Ints]) -> list[int]:
 
 
 def number_levels(cores: Sequence[Sequence[Ints]]) -> list[list[int]]:
-    """Each section's level. Those of the core with the most are in reading order; the rest go by nearness."""
+    """Each section's level. It is that of a near section of the core that has the most."""
     fullest = max(cores, key=lambda sections: (len(sections), sum(map(len, sections))))
-    centres = [fullest[index].mean(axis=0) for index in reading_order(fullest)]
+    centres = [pixels.mean(axis=0) for pixels in fullest]
     distances = (cdist([pixels.mean(axis=0) for pixels in core], centres, "sqeuclidean") for core in cores)
-    return [(linear_sum_assignment(table)[1] + 1).tolist() for table in distances]
+    nearest = [linear_sum_assignment(table)[1].tolist() for table in distances]
+    placed = list(zip(itertools.chain(*nearest), itertools.chain(*cores), strict=True))
+    levels = [np.vstack([pixels for at, pixels in placed if at == index]) for index in range(len(fullest))]
+    order = reading_order(levels)
+    return [[order.index(index) + 1 for index in core] for core in nearest]
 
 
 def _is_beside(box: Ints, row: Sequence[Ints]) -> bool:
