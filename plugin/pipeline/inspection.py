@@ -66,7 +66,8 @@ def inspect_files(
     progress: Callable[[str, float], None],
     on_refusal: Callable[[Path, str], None],
 ) -> Inspections:
-    labelling, slides = settings.containers.labelling(), {}
+    labelling = settings.containers.labelling()
+    slides: dict[str, Inspection] = {}
     with find_slides(paths, out, um_per_px) as inputs:
         for path, cause in inputs.refused.items():
             on_refusal(inputs.as_named(path), cause)
