@@ -51,6 +51,10 @@ def _text(index: bool = False) -> Mapped[str]:
     return mapped_column(default="", server_default="", index=index)
 
 
+def _flag() -> Mapped[bool]:
+    return mapped_column(default=False, server_default="0")
+
+
 class CaseRow(Base):
     __tablename__ = "cases"
     __table_args__ = (Index(None, "suspicion", "received_at"), _NUMBERS_ARE_NOT_REUSED)
@@ -76,7 +80,11 @@ class CaseRow(Base):
     is_under_way: Mapped[bool] = mapped_column(default=True)
     has_warning: Mapped[bool] = mapped_column(default=False)
     has_conflict: Mapped[bool] = mapped_column(default=False)  # its slides name different patients
-    is_reviewed: Mapped[bool] = mapped_column(default=False)
+    is_begun: Mapped[bool] = _flag()  # a pathologist has graded or corrected one of its slides
+    is_reviewed: Mapped[bool] = mapped_column(default=False)  # every slide to read has a pathologist's grade
+    readers_isup: Mapped[int | None]  # the highest that a pathologist has given
+    readers_disagree: Mapped[bool] = _flag()  # with each other, on one slide
+    readers_differ: Mapped[bool] = _flag()  # from the report, on one slide
     benign_under: Mapped[str | None]  # the model that found every slide benign beyond doubt
     search_text: Mapped[str] = mapped_column(default="")
     slides: Mapped[list["SlideRow"]] = relationship(
@@ -120,6 +128,7 @@ class SlideRow(Base):
     label_of: Mapped[int | None]  # the slide whose label or overview this series is
     state: Mapped[str]
     is_forced: Mapped[bool] = mapped_column(default=False)  # someone has asked for a new analysis
+    is_to_read: Mapped[bool] = _flag()  # its case needs a pathologist's grade of it
     note: Mapped[str]  # why it waits, or the rule that it was skipped by
     revision: Mapped[int]  # counts arrivals, so that a step begun before one cannot overwrite the state
     attempts: Mapped[int]
@@ -232,12 +241,13 @@ class CommitmentRow(Base):
 
 
 class ReviewRow(Base):
-    """A pathologist's own grade."""
+    """A pathologist's own grade. A blind one is never replaced: a second thought is a second row."""
 
     __tablename__ = "reviews"
 
     slide_id: Mapped[int] = mapped_column(ForeignKey("slides.id"), primary_key=True)
-    user: Mapped[str] = mapped_column(primary_key=True)
+    user: Mapped[str] = mapped_column(primary_key=True, index=True)
+    is_blind: Mapped[bool] = mapped_column(primary_key=True, default=False, server_default="0")
     isup: Mapped[int]
     gleason_score: Mapped[str | None]
     cancer_length_mm: Mapped[float | None]
@@ -283,6 +293,8 @@ class UserRow(Base):
     name: Mapped[str] = mapped_column(primary_key=True)
     role: Mapped[str]
     password_hash: Mapped[str]
+    is_blind: Mapped[bool] = _flag()  # sees nothing of the model before having graded
+    directory_dn: Mapped[str | None]  # of a user who logs in through LDAP
 
 
 class AuditRow(Base):
@@ -294,6 +306,8 @@ class AuditRow(Base):
     address: Mapped[str]
     action: Mapped[str]
     subject: Mapped[str]
+    patient: Mapped[str] = _text()  # these two are `searchable`
+    accession: Mapped[str] = _text()
 
 
 class SwitchRow(Base):

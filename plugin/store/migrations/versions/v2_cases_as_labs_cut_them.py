@@ -1,4 +1,4 @@
-"""Orders of the LIS, pathologists' corrections, and cases that go by accession.
+"""Orders of the LIS, pathologists' corrections and blind grades, and cases that go by accession.
 
 The new columns of an existing case are filled as the node starts, by `Cases.resume`.
 """
@@ -45,3 +45,35 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["slide_id"], ["slides.id"], name="fk_corrections_slide_id"),
         sqlite_autoincrement=True,
     )
+    _add_reading()
+
+
+def _add_reading() -> None:
+    flags = {
+        "cases": ("is_begun", "readers_disagree", "readers_differ"),
+        "slides": ("is_to_read",),
+        "users": ("is_blind",),
+    }
+    for table, names in flags.items():
+        for name in names:
+            op.add_column(table, sa.Column(name, sa.Boolean, nullable=False, server_default="0"))
+    op.add_column("cases", sa.Column("readers_isup", sa.Integer))
+    op.add_column("users", sa.Column("directory_dn", sa.String))
+    for name in ("patient", "accession"):
+        op.add_column("audit", sa.Column(name, sa.String, nullable=False, server_default=""))
+
+    op.rename_table("reviews", "first_reviews")  # SQLite cannot widen a primary key
+    op.create_table(
+        "reviews",
+        sa.Column("slide_id", sa.Integer, primary_key=True),
+        sa.Column("user", sa.String, primary_key=True, index=True),
+        sa.Column("is_blind", sa.Boolean, primary_key=True, server_default="0"),
+        sa.Column("isup", sa.Integer, nullable=False),
+        sa.Column("gleason_score", sa.String),
+        sa.Column("cancer_length_mm", sa.Double),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.ForeignKeyConstraint(["slide_id"], ["slides.id"], name="fk_reviews_slide_id"),
+    )
+    kept = "slide_id, user, isup, gleason_score, cancer_length_mm, created_at"
+    op.execute(f"INSERT INTO reviews ({kept}) SELECT {kept} FROM first_reviews")
+    op.drop_table("first_reviews")
