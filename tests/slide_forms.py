@@ -4,6 +4,7 @@ import copy
 import io
 import json
 import struct
+from functools import cache
 
 import cv2
 import imagecodecs
@@ -15,12 +16,14 @@ from pydicom.pixels.encoders import RLELosslessEncoder
 
 from conformance.phantom import as_pyramid
 from dicom_io.convert.slide_writer import write_slide
+from dicom_io.read.formats import open_any_slide
 from dicom_io.read.syntaxes import JPEG_XL_SYNTAXES
 from models.bundle import STARTER_BUNDLE, Bundle
-from models.slide.levels import ArrayLevel, Spacing, tiles
+from models.slide.levels import ArrayLevel, Box, Spacing, grading_level, tiles
+from models.slide.reading import read_scaled
 from plugin.config.settings import Settings
 from plugin.pipeline.batch import analyse_files
-from tests.support import identity_with
+from tests.support import identity_with, shared
 
 FORMS = {}
 
@@ -184,8 +187,12 @@ def extended_offset_table(pixels, folder):
 
 @form
 def concatenated(pixels, folder):
-    (path,) = plain(pixels, folder, downsamples=[1])
-    whole, parts, concatenation = dcmread(path), [], uid.generate_uid()
+    return in_parts(*plain(pixels, folder, downsamples=[1]))
+
+
+def in_parts(path):
+    """A concatenation of three, the last part first."""
+    whole, parts, concatenation, folder = dcmread(path), [], uid.generate_uid(), path.parent
     frames = frames_of(whole)
     for number, start in enumerate(range(0, len(frames), step := -(-len(frames) // 3)), 1):
         part = copy.deepcopy(whole)
@@ -302,3 +309,41 @@ def analyse_in_process(inputs, out, um_per_px=None):
 
 def case_statuses(out):
     return [json.loads(path.read_text("utf-8"))["status"] for path in out.glob("*.case-summary.json")]
+
+
+def pixels_of(paths, um_per_px=None):
+    """Of the level to grade."""
+    with open_any_slide(paths, um_per_px) as slide:
+        level = grading_level(slide.levels)
+        return level.read(Box(0, 0, level.width_px, level.height_px))
+
+
+def scanned(pixels, folder, identity, left_px=0, top_px=0, z_um=0, downsamples=(1, 4), **attributes):
+    """One more pyramid of the identity's series, with its corner at this place of the first one."""
+    origin = item(
+        XOffsetInSlideCoordinateSystem=f"{25 - top_px * 0.0009:.5f}",
+        YOffsetInSlideCoordinateSystem=f"{75 - left_px * 0.0009:.5f}",
+        ZOffsetInSlideCoordinateSystem=z_um,
+    )
+    attributes = {
+        "AcquisitionDateTime": "20260101120000",
+        "TotalPixelMatrixOriginSequence": [origin],
+    } | attributes
+    paths = write_slide(as_pyramid(pixels, downsamples=downsamples), identity, folder)
+    return [edit(path, SOPInstanceUID=uid.generate_uid(), **attributes) for path in paths]
+
+
+@cache
+def _field(name, left_px, top_px):
+    """Real tissue, with glass round it, in 1024 x 1024 pixels."""
+    with open_any_slide([shared(f"awkward/{name}/{name}.tif")]) as slide:
+        pixels = read_scaled(slide.levels[0], Box(left_px, top_px, 960, 960), 0.9)
+    return np.pad(pixels, [(32, 32), (32, 32), (0, 0)], constant_values=255)
+
+
+def cancer_field():
+    return _field("plain_half", 450, 700)
+
+
+def benign_field():
+    return _field("plain_benign", 535, 660)

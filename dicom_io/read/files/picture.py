@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 from PIL import Image, ImageOps
 
@@ -16,6 +17,7 @@ from models.base.reasons import ReasonCode
 from models.slide.levels import GLASS, ArrayLevel, Slide
 
 _KINDS = "PNG", "JPEG", "JPEG2000", "WEBP", "BMP", "GIF", "PPM", "AVIF"
+_DARKEST_WHITE = 64
 
 
 def is_picture(path: Path) -> bool:
@@ -42,7 +44,12 @@ def open_picture(path: Path, um_per_px: float | None = None) -> Iterator[Slide]:
             # A phone's JPEG (MPO) holds previews of its one picture.
             if getattr(picture, "n_frames", 1) > 1 and picture.format != "MPO":
                 raise NotAssessableError(ReasonCode.UNSUPPORTED, "the file holds several pictures")
-            pixels = to_srgb(picture.info.get("icc_profile"))(_pixels(ImageOps.exif_transpose(picture)))
+            upright = ImageOps.exif_transpose(picture)
+            pixels = to_srgb(picture.info.get("icc_profile"))(_pixels(upright))
+            if picture.format == "PNG" and pixels.max() < _DARKEST_WHITE:
+                # Pillow keeps the upper 8 of 16 bits, of which a camera may have used the lower 12.
+                samples = np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
+                pixels = as_rgb(samples, white_of(samples))
     except Image.DecompressionBombError as error:
         raise too_large from error
     except (OSError, SyntaxError, ValueError) as error:  # Pillow raises each of them for a damaged file

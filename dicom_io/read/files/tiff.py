@@ -1,6 +1,7 @@
 """The TIFFs that OpenSlide refuses or reads in part: in strips, of 16 bits, Motic's SVS, ImageJ's stacks."""
 
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -37,10 +38,28 @@ def first_page(path: Path) -> TiffPage | None:
             return None
     try:
         with TiffFile(path) as file:
-            file.pages.first.tags.valueof("XMP")  # a long value is read when it is first used
-            return file.pages.first
+            page = file.pages.first
+            is_cut_short = not page.is_ndpi and _is_cut_short(file)
     except Exception:  # noqa: BLE001 - tifffile has no one exception for a damaged file
         return None
+    if is_cut_short:
+        raise NotAssessableError(ReasonCode.UNREADABLE, "the file is cut short")
+    return page
+
+
+def _is_cut_short(file: TiffFile) -> bool:
+    """tifffile passes over the pages that lie beyond the end, and over OME-XML that does."""
+    stream, layout, first = file.filehandle, file.tiff, file.pages.first
+
+    def number_at(offset: int, form: str) -> int:
+        stream.seek(offset)
+        return int(struct.unpack(form, stream.read(struct.calcsize(form)))[0])
+
+    lacks_description = not first.description and len(first.tags) < number_at(
+        first.offset, layout.tagnoformat
+    )
+    last_link = file.pages.next_page_offset
+    return lacks_description or bool(last_link and number_at(last_link, layout.offsetformat) >= stream.size)
 
 
 def is_other_tiff(path: Path) -> bool:

@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 import cv2
 import numpy as np
 
-from models.base.arrays import Floats, Rgb
+from models.base.arrays import Floats, Mask, Rgb
 from models.slide.levels import Box, Level
 from models.slide.reading import read_scaled
 from models.slide.resampling import BOX
@@ -32,15 +32,23 @@ def lacks_tissue_of(picture: Rgb, other: Rgb, um_per_px: float) -> bool:
 def are_alike(picture: Rgb, other: Rgb) -> bool:
     """As the focal planes of one scan are."""
     different = np.abs(picture[..., 1].astype(int) - other[..., 1]) > _MOST_DIFFERENCE
-    return bool(different.sum() * (COMPARED_UM / 1000) ** 2 <= _LEAST_MISSED_MM2)
+    return _is_negligible(different) and not contradict(picture, other)
 
 
 def contradict(picture: Rgb, other: Rgb) -> bool:
-    """Where both show tissue, it is not the same."""
-    both = (_stain(picture) > _LEAST_STAIN) & (_stain(other) > _LEAST_STAIN)
-    if both.sum() * (COMPARED_UM / 1000) ** 2 <= _LEAST_MISSED_MM2 or are_alike(picture[both], other[both]):
+    """Where both show tissue, its texture is not the same. Its edges would agree for any tissue."""
+    stain = np.minimum(_stain(picture), _stain(other))
+    inside = cv2.erode(stain, np.ones((3, 3), np.uint8)) > _LEAST_STAIN
+    if _is_negligible(inside):
         return False
-    return bool(np.corrcoef(picture[both][:, 1], other[both][:, 1])[0, 1] < _LEAST_CORRELATION)
+    green, other_green = (pixels[inside][:, 1] - pixels[inside][:, 1].mean() for pixels in (picture, other))
+    return bool(
+        green @ other_green < _LEAST_CORRELATION * np.linalg.norm(green) * np.linalg.norm(other_green)
+    )
+
+
+def _is_negligible(mask: Mask) -> bool:
+    return bool(mask.sum() * (COMPARED_UM / 1000) ** 2 <= _LEAST_MISSED_MM2)
 
 
 def has_tissue_beyond(level: Level, overview: Rgb, um_per_px: float) -> bool:
