@@ -74,12 +74,12 @@ def demo(
     slide: Annotated[
         Path | None,
         Option(
-            exists=True, help="A DICOM file or folder, or a scanner's file.", show_default="a drawn phantom"
+            exists=True, help="A DICOM file or folder, or a scanner's file.", show_default="a drawn case"
         ),
     ] = None,
     exit_at_once: Annotated[bool, Option("--exit", help="Do not leave the page open.")] = False,
 ) -> None:
-    """Send a slide through a node to a test PACS. Prints what comes back."""
+    """Send a case or a slide through a node to a test PACS. Prints what comes back."""
     from plugin.operate.demo import run_demo
 
     run_demo(slide, keep_open=not exit_at_once, say=typer.echo)

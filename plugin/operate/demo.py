@@ -1,19 +1,17 @@
-"""`demo`: a node, a test PACS and one slide, all on loopback and gone afterwards."""
+"""`demo`: a node, a test PACS and a small case, all on loopback and gone afterwards."""
 
 import secrets
 import signal
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
-from conformance.identity import made_up_identity
+from conformance.drawn_case import DrawnCase, DrawnSpecimen
 from conformance.node_process import NodeProcess
 from conformance.pacs import CASE_SUMMARY, Pacs, send_files
-from conformance.phantom import as_pyramid, draw_core
-from conformance.report_text import report_lines
-from dicom_io.convert.slide_writer import write_slide
+from conformance.phantom import BENIGN
 from dicom_io.convert.to_dicom import Identity, convert
 from dicom_io.read.inputs import gather
 from models.base.errors import GleasonError
@@ -21,43 +19,52 @@ from plugin.config.roles import Role
 from plugin.store.data_folder import claim_data_folder
 from plugin.store.store import JobStore
 
+_Say = Callable[[str], None]
 _RESULT_TIMEOUT_S = 3600
 _USER = "demo"
+_SPECIMENS = (
+    DrawnSpecimen("A", "Right base", [[BENIGN], [BENIGN]]),
+    DrawnSpecimen("B", "Right apex", [[BENIGN]]),
+    DrawnSpecimen("C", "Left base", [[BENIGN, 4], [BENIGN]], stains=("HE", "HE", "PIN4")),
+    DrawnSpecimen("D", "Left apex", [[4]]),
+)
 
 
-def run_demo(slide: Path | None, keep_open: bool, say: Callable[[str], None]) -> None:
+def run_demo(slide: Path | None, keep_open: bool, say: _Say) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="gleason-demo-") as scratch, Pacs() as pacs:
-        files = _slide_files(slide, Path(scratch, "slide"), say)
+        settings, data = Path(scratch, "node.toml"), Path(scratch, "data")
+        settings.touch()
+        files = _own_slide(slide, Path(scratch, "slide"), say) if slide else _drawn_case(settings, say)
         say("Starting the node and a test PACS.")
-        options = "--pacs", pacs.address, "--quiet-seconds", "1", "--incomplete-seconds", "1"
-        password = _add_user(Path(scratch, "data"))
-        with NodeProcess(Path(scratch, "data"), *options) as node:
-            say(f"Sending the slide by C-STORE. Follow it at {node.url}")
-            say(login := f"Log in as {_USER} with the password {password}, which ends with this demo.")
+        waits = "--quiet-seconds", "1", "--incomplete-seconds", "1", "--case-quiet-seconds", "0" if slide else "60"
+        login = f"Log in as {_USER} with the password {_add_user(data)}, which ends with this demo."
+        with NodeProcess(data, "--config", settings, "--pacs", pacs.address, *waits) as node:
+            say(f"Sending by C-STORE. Follow it at {node.url}\n{login}")
             for response in send_files(files, node.dicom_port):
                 if response.get("Status") != 0:
-                    raise GleasonError(
-                        f"the node refused a file: {response.get('ErrorComment', 'no answer')}"
-                    )
-            if not pacs.reports(at_least=1, timeout_s=_RESULT_TIMEOUT_S, title=CASE_SUMMARY):
-                raise GleasonError(f"no report came back. The node's log:\n{node.log}")
+                    raise GleasonError(f"the node refused a file: {response.get('ErrorComment', 'no answer')}")
+            _await_final_summary(pacs, node)
             say("\nThe PACS received:")
             for dataset in pacs.objects():
                 say(f"  {dataset.Modality:<4}{dataset.SeriesDescription}")
-            say("\nThe report says:")
-            for line in report_lines(pacs.reports()[0]):
-                say(f"  {line}")
+            report = max(data.glob("results/*/case-report.txt"), key=lambda path: path.stat().st_mtime)
+            say(f"\nThe report says:\n\n{report.read_text('utf-8')}")
             if not slide:
-                say("\nThe slide is a drawing. These numbers say nothing of accuracy on tissue.")
+                say("The slides are drawings. These numbers say nothing of accuracy on tissue.")
             if keep_open:
-                say(f"\nThe page stays open at {node.url}. Ctrl-C stops the demo.")
-                say(login)
-                try:
+                say(f"\nThe page stays open at {node.url}. Ctrl-C stops the demo.\n{login}")
+                with suppress(KeyboardInterrupt):
                     while node.is_running:
                         time.sleep(1)
-                except KeyboardInterrupt:
-                    return
+
+
+def _await_final_summary(pacs: Pacs, node: NodeProcess) -> None:
+    deadline = time.monotonic() + _RESULT_TIMEOUT_S
+    while not any(summary.CompletionFlag == "COMPLETE" for summary in pacs.reports(title=CASE_SUMMARY)):
+        if not node.is_running or time.monotonic() > deadline:
+            raise GleasonError(f"no report came back. The node's log:\n{node.log}")
+        time.sleep(0.2)
 
 
 def _add_user(data: Path) -> str:
@@ -66,10 +73,14 @@ def _add_user(data: Path) -> str:
     return password
 
 
-def _slide_files(slide: Path | None, folder: Path, say: Callable[[str], None]) -> list[Path]:
-    if slide is None:
-        say("Drawing a phantom: a core with benign glands and glands of patterns 3, 4 and 5.")
-        return write_slide(as_pyramid(draw_core()), made_up_identity("DRAWN-PHANTOM"), folder)
+def _drawn_case(settings: Path, say: _Say) -> list[Path]:
+    say("Drawing a case: six cores in four specimens, two sections on each glass, and one immunostain.")
+    case = DrawnCase("DEMO-1", _SPECIMENS, settings.with_name("slides"))
+    case.write_settings(settings)
+    return [path for barcode in case.glasses for path in case.scan(barcode)]
+
+
+def _own_slide(slide: Path, folder: Path, say: _Say) -> list[Path]:
     inputs = gather([slide])
     for path, cause in inputs.damaged.items():
         raise GleasonError(f"{path}: {cause}")

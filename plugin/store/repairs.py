@@ -9,6 +9,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import sessionmaker
 
 from dicom_io.read.instance import SlideKey
+from models.case.identity.identifiers import identifier_key
 from plugin.store.case_status import refresh_case
 from plugin.store.cases import WHOLE_CASE
 from plugin.store.database import Transactions, open_database
@@ -23,9 +24,12 @@ class Repairs:
         with self._do.read() as session:
             return session.scalar(select(SlideRow).filter_by(**key._asdict()))
 
-    def case(self, study_uid: str) -> CaseRow | None:
+    def case(self, study_uid: str, accession: str | None) -> CaseRow | None:
+        is_of_study = CaseRow.slides.any(SlideRow.study_uid == study_uid)
+        if accession:
+            is_of_study &= CaseRow.accession_key == identifier_key(accession)
         with self._do.read() as session:
-            return session.scalar(select(CaseRow).filter_by(study_uid=study_uid).options(*WHOLE_CASE))
+            return session.scalar(select(CaseRow).where(is_of_study).options(*WHOLE_CASE))
 
     def count_grades(self) -> int:
         with self._do.read() as session:
