@@ -36,18 +36,22 @@ class DrawnCase:
             for level, stain in enumerate(specimen.stains, 1)
         }
 
-    def scan(self, barcode: str) -> list[Path]:
-        """Each time as a new series, with no specimen steps."""
+    def pixels(self, barcode: str) -> Rgb:
         specimen, level, stain = self.glasses[barcode]
         cores = [
             draw_small_core(stretches, 10 * ord(specimen.name) + number, _LENGTHS_MM[number])
             for number, stretches in enumerate(specimen.cores)
         ]
         cores = cores if stain == "HE" else list(map(_immunostained, cores))
+        return lay_sections(cores, specimen.sections, seed=level)
+
+    def scan(self, barcode: str) -> list[Path]:
+        """Each time as a new series, with no specimen steps."""
         identity = made_up_identity(barcode)
         identity.StudyInstanceUID, identity.AccessionNumber = self.study_uid, self.accession
-        pixels = lay_sections(cores, specimen.sections, seed=level)
-        return write_slide(as_pyramid(pixels), identity, self._folder / identity.SeriesInstanceUID)
+        return write_slide(
+            as_pyramid(self.pixels(barcode)), identity, self._folder / identity.SeriesInstanceUID
+        )
 
     def write_settings(self, path: Path) -> Path:
         """With the LIS's table beside them."""
@@ -61,4 +65,6 @@ class DrawnCase:
 def _immunostained(pixels: Rgb) -> Rgb:
     glass = pixels[0, 0] + 1.0
     amounts = -np.log((pixels + 1.0) / glass) @ np.linalg.pinv([_HAEMATOXYLIN, _EOSIN])
-    return np.asarray(np.clip(glass * np.exp(-amounts @ np.array([_HAEMATOXYLIN, _DAB])) - 1, 0, 255), np.uint8)
+    return np.asarray(
+        np.clip(glass * np.exp(-amounts @ np.array([_HAEMATOXYLIN, _DAB])) - 1, 0, 255), np.uint8
+    )

@@ -180,7 +180,7 @@ def _sentence(name: str, found: Summary) -> str:
         return f"{subject}: {'; '.join(filter(None, (row.score, cores)))}"
     grade = _grade(found.highest_isup, found.highest_gleason_score)
     return (
-        f"{subject}: adenocarcinoma, {grade}; {cores}; pattern 4: {row.pattern_4}; "
+        f"{subject}: adenocarcinoma, {grade}; {cores or 'no needle cores'}; pattern 4: {row.pattern_4}; "
         f"mm of cancer: {row.length}; involved: {row.involved}"
     )
 

@@ -144,7 +144,7 @@ def _summary(
     unjudged += [*absent, *((name, _NOT_RECEIVED) for name in group.missing if not is_open)]
     is_whole = not (unjudged or is_partial or group.missing or group.having(Part.UNDER_WAY))
     highest, (overall_isup, overall_score) = tally.highest, tally.overall or (None, None)
-    status = Status.BENIGN if is_whole and tally.total_cores else Status.NOT_ASSESSED
+    status = Status.BENIGN if is_whole and tally.is_judged else Status.NOT_ASSESSED
     unless_cancer = 0 if status == Status.BENIGN else None
     cancer_mm, tissue_mm = tally.cancer_length_mm, tally.tissue_length_mm
     involved = None if cancer_mm is None or not tissue_mm else min(100 * cancer_mm / tissue_mm, 100)
@@ -202,11 +202,15 @@ def _slide_warnings(whole: _Group, labelling: Labelling) -> Iterator[str]:
     scans = defaultdict(list)
     for slide in whole.having(Part.COUNTED, Part.REPLACED):
         scans[slide.glass or id(slide)].append(slide)
+    names_by_warning: dict[str, dict[str, None]] = defaultdict(dict)
     for slide in whole.having(Part.COUNTED):
         assert slide.findings
-        yield from (f"{slide.name}: {warning}" for warning in slide.findings.warnings)
+        texts = list(map(str, slide.findings.warnings))
         if (labelling.pattern or labelling.lines) and not labelling.is_known(slide.barcode):
-            yield f"{slide.name}: its identifier fits neither the barcode pattern nor the LIS's table."
+            texts.append("Its identifier fits neither the barcode pattern nor the LIS's table.")
+        for text in texts:
+            names_by_warning[text][slide.name] = None
+    yield from (f"{', '.join(names)}: {text}" for text, names in names_by_warning.items())
     for first, *others in (same for same in scans.values() if len(same) > 1):
         reasons = "".join(
             f" One was not assessed ({scan.reason})." for scan in (first, *others) if scan.reason

@@ -51,6 +51,7 @@ class Tally:
     cancer_length_mm: float | None = 0
     tissue_length_mm: float | None = 0
     greatest_involvement_percent: float | None = 0
+    is_judged: bool = False  # also without cores, if the tissue is no needle biopsy
 
     @classmethod
     def of(cls, cores: Sequence[CoreFindings]) -> "Tally":
@@ -58,12 +59,13 @@ class Tally:
         is_measured = all(core.has_length and core.cancer_length_mm for core in positive)
         involvement = min(max((core.involved_percent for core in positive), default=0), 100)
         return cls(
-            len(cores),
-            len(positive),
+            sum(core.has_length for core in cores),
+            sum(core.has_length for core in positive),
             tuple(map(_cancer_of, positive)),
             sum(core.cancer_length_mm for core in positive) if is_measured else None,
             sum(core.tissue_length_mm for core in cores) if all(core.has_length for core in cores) else None,
             involvement if is_measured else None,
+            bool(cores),
         )
 
     @classmethod
@@ -83,7 +85,7 @@ class Tally:
             is_clear = positive == len(holding) == 1 and length_mm <= round(holding[0].tissue_length_mm, 1)
             percent = min(max(100 * length_mm / holding[0].tissue_length_mm, 1), 100) if is_clear else None
             tally = replace(tally, cancer_length_mm=length_mm, greatest_involvement_percent=percent)
-        return replace(tally, total_cores=total, positive_cores=positive)
+        return replace(tally, total_cores=total, positive_cores=positive, is_judged=True)
 
     def _graded(self, score: GleasonScore) -> "Tally":
         if (highest := self.highest) and highest.score == score:
@@ -126,6 +128,7 @@ def added(tallies: Sequence[Tally]) -> Tally:
         _of_measured(sum, (tally.cancer_length_mm for tally in tallies)),
         _of_measured(sum, (tally.tissue_length_mm for tally in tallies)),
         _of_measured(max, (tally.greatest_involvement_percent for tally in tallies)),
+        any(tally.is_judged for tally in tallies),
     )
 
 
@@ -139,6 +142,7 @@ def greatest(levels: Sequence[Tally]) -> Tally:
         _of_measured(max, (tally.cancer_length_mm for tally in levels)),
         max(tissue_mm, default=None),
         _of_measured(max, (tally.greatest_involvement_percent for tally in levels)),
+        is_judged=True,
     )
 
 

@@ -73,9 +73,7 @@ def serve(
 def demo(
     slide: Annotated[
         Path | None,
-        Option(
-            exists=True, help="A DICOM file or folder, or a scanner's file.", show_default="a drawn case"
-        ),
+        Option(exists=True, help="A DICOM file or folder, or a scanner's file.", show_default="a drawn case"),
     ] = None,
     exit_at_once: Annotated[bool, Option("--exit", help="Do not leave the page open.")] = False,
 ) -> None:

@@ -23,9 +23,9 @@ def set_up_process() -> None:
     logging.basicConfig(format=_LOG_FORMAT, level=logging.WARNING)
     logging.getLogger("plugin").setLevel(logging.INFO)
     # These quote values from slides, names among them. Whatever matters is reported by the node itself.
-    warnings.filterwarnings("ignore", module="pydicom|highdicom|wsidicom")
+    warnings.filterwarnings("ignore", module="pydicom|highdicom|tifffile")
     logging.getLogger().handlers[0].addFilter(
-        lambda record: not record.name.startswith(("pydicom", "highdicom", "wsidicom"))
+        lambda record: not record.name.startswith(("pydicom", "highdicom", "tifffile"))
     )
     logging.getLogger("tensorflow").addFilter(lambda record: record.levelno >= logging.ERROR)
 

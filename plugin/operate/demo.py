@@ -37,13 +37,22 @@ def run_demo(slide: Path | None, keep_open: bool, say: _Say) -> None:
         settings.touch()
         files = _own_slide(slide, Path(scratch, "slide"), say) if slide else _drawn_case(settings, say)
         say("Starting the node and a test PACS.")
-        waits = "--quiet-seconds", "1", "--incomplete-seconds", "1", "--case-quiet-seconds", "0" if slide else "60"
+        waits = (
+            "--quiet-seconds",
+            "1",
+            "--incomplete-seconds",
+            "1",
+            "--case-quiet-seconds",
+            "0" if slide else "60",
+        )
         login = f"Log in as {_USER} with the password {_add_user(data)}, which ends with this demo."
         with NodeProcess(data, "--config", settings, "--pacs", pacs.address, *waits) as node:
             say(f"Sending by C-STORE. Follow it at {node.url}\n{login}")
             for response in send_files(files, node.dicom_port):
                 if response.get("Status") != 0:
-                    raise GleasonError(f"the node refused a file: {response.get('ErrorComment', 'no answer')}")
+                    raise GleasonError(
+                        f"the node refused a file: {response.get('ErrorComment', 'no answer')}"
+                    )
             _await_final_summary(pacs, node)
             say("\nThe PACS received:")
             for dataset in pacs.objects():

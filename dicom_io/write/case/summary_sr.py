@@ -65,7 +65,7 @@ def _group(title: str, found: Summary, provenance: Provenance) -> hd.sr.Measurem
     ]
     group = hd.sr.MeasurementsAndQualitativeEvaluations(
         **group_basics(title, found.status, provenance),
-        measurements=measurements(*(judged if found.total_cores else ()), *counts),
+        measurements=measurements(*(judged if found.total_cores or found.highest_isup else ()), *counts),
         qualitative_evaluations=coded or None,
     )
     remarks: tuple[tuple[Code, Sequence[str | None]], ...] = (

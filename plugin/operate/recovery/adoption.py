@@ -13,7 +13,7 @@ from plugin.receive.copies import data_set_checksum, is_worse_copy
 from plugin.store.data_folder import DataFolder
 from plugin.store.documents import CaseResult
 from plugin.store.repairs import Repairs
-from plugin.store.schema import ResultRow, State
+from plugin.store.schema import CaseRow, ResultRow, State
 from plugin.store.store import JobStore
 
 
@@ -27,15 +27,16 @@ class Adoption:
     results: int = 0
     unusable: list[str] = field(default_factory=list)  # to be set aside
     short_cases: list[int] = field(default_factory=list)  # a summary counts slides that have left no files
+    corrected_cases: list[int] = field(default_factory=list)  # a summary has corrections that the store lacks
 
     def adopt(self, names: Collection[str]) -> None:
         of_slides: dict[SlideKey, list[StoredResult]] = defaultdict(list)
-        of_cases: dict[str, list[StoredResult]] = defaultdict(list)
+        of_cases: dict[tuple[str, str | None], list[StoredResult]] = defaultdict(list)
         for result in self._read_results([name for name in names if name.startswith("results/")]):
             if key := result.slide_key:
                 of_slides[key].append(result)
-            else:
-                of_cases[result.document.study_uid or ""].append(result)
+            elif isinstance(summary := result.document, CaseResult):
+                of_cases[summary.study_uid or "", summary.accession].append(result)
         # A slide whose pixels retention took must stay in its case, or a later summary could lose its cancer.
         for results in of_slides.values():
             for source in results[-1].sources():
@@ -46,8 +47,8 @@ class Adoption:
         replacements = {name for successors in self.folder.notes.successors().values() for name in successors}
         for key, results in of_slides.items():
             self._adopt_results(key, results, replacements)
-        for study_uid, summaries in of_cases.items():
-            self._adopt_summaries(study_uid, summaries)
+        for study_and_accession, summaries in of_cases.items():
+            self._adopt_summaries(self.repairs.case(*study_and_accession), summaries)
 
     def _read_results(self, names: Sequence[str]) -> list[StoredResult]:
         """The oldest first."""
@@ -93,8 +94,7 @@ class Adoption:
         else:
             self.store.jobs.move(slide, State.RECEIVING)
 
-    def _adopt_summaries(self, study_uid: str, summaries: Sequence[StoredResult]) -> None:
-        case = self.repairs.case(study_uid)
+    def _adopt_summaries(self, case: CaseRow | None, summaries: Sequence[StoredResult]) -> None:
         summaries = self._later_than(case.results if case else None, summaries)
         if not case or not summaries:
             return
@@ -104,12 +104,17 @@ class Adoption:
         if latest.slides > known:
             self.repairs.count_as_deleted(case, latest.slides - known)
             self.short_cases.append(case.id)
+        whole = self.store.cases.whole(case.id)
+        if has_lost_corrections := bool(
+            whole and set(latest.corrections) - set(whole.report.case.corrections)
+        ):
+            self.corrected_cases.append(case.id)
         # Retention takes nothing from a summary, so its slides' results show whether it is long delivered.
         is_delivered = all(sent.delivered_at for row in case.slide_results for sent in row.deliveries)
         is_delivered &= not any(slide.has_pixels for slide in case.slides)
         case.changes = 0  # of this snapshot alone: the node is still to look whether another summary is due
         for summary in summaries:
-            is_current = summary is summaries[-1] and summary.summarises(case)
+            is_current = summary is summaries[-1] and summary.summarises(case) and not has_lost_corrections
             row = self._row(summary, case.summary_key if is_current else None, is_delivered)
             self.store.cases.summarised(case, row)
 

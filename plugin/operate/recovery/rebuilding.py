@@ -118,6 +118,10 @@ def _rebuild(draft: Path, folder: DataFolder, settings: Settings) -> tuple[list[
                 f"Case {number} had more slides. They count as not assessed."
                 for number in adoption.short_cases
             ),
+            *(
+                f"Case {number} has lost a pathologist's corrections. Its last report in results/ lists them."
+                for number in adoption.corrected_cases
+            ),
             *([] if users else ["No one can log in until you run: gleason-node user add NAME --role admin"]),
         ]
     return account, adoption.unusable + widowed

@@ -66,6 +66,7 @@ def test_what_is_no_needle_biopsy_gives_the_case_no_length():
         None,
         ["not measured", "2.0 of 10.0"],
     )
+    assert (counts(report.case)[:2], report.case.highest_isup) == ((1, 1), 4)
 
 
 def scanned(at, specimen_uid="1.2"):

@@ -1,0 +1,240 @@
+"""A lab's case through C-STORE, from its first slide to its last correction."""
+
+import io
+import json
+import re
+from html import unescape
+
+import pytest
+from pydicom import dcmread
+from pypdf import PdfReader
+
+from conformance.drawn_case import DrawnCase, DrawnSpecimen
+from conformance.node_process import NodeProcess
+from conformance.pacs import CASE_SUMMARY, Pacs
+from conformance.phantom import BENIGN
+from conformance.report_text import report_groups
+from tests.support import gleason_node, send, wait_until, write_tiff
+
+SITES = [
+    f"{side} {lateral}{zone}"
+    for side in ("Right", "Left")
+    for lateral in ("", "lateral ")
+    for zone in ("base", "mid", "apex")
+]
+CUTS = {
+    "B": {"cores": [[4], [BENIGN]], "stains": ("HE", "HE", "PIN4")},
+    "E": {"cores": [[BENIGN], [BENIGN]]},
+    "H": {"cores": [[4]], "sections": 3},
+    "L": {"cores": [[4]]},
+}
+TWELVE = [
+    DrawnSpecimen(name, site, **CUTS.get(name, {"cores": [[BENIGN]], "sections": 1}))
+    for name, site in zip("ABCDEFGHIJKL", SITES, strict=True)
+]
+POSITIVE_OF_TOTAL = dict.fromkeys("ABCDEFGHIJKL", (0, 1)) | {
+    "B": (1, 2),
+    "E": (0, 2),
+    "H": (1, 1),
+    "L": (1, 1),
+}
+CANCER_MM = 3 * 1.6
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    case = DrawnCase("S-12", TWELVE, folder / "slides")
+    settings = case.write_settings(folder / "node.toml")
+    with Pacs() as pacs, Pacs() as viewer:
+        destinations = (
+            f'[destinations.viewer]\naddress = "{viewer.address}"\nobjects = ["heat_maps", "case_report"]\n'
+            "cancer_map_only = true\npositive_maps_only = true"
+        )
+        settings.write_text(settings.read_text() + destinations)
+        options = (
+            "--config",
+            settings,
+            "--pacs",
+            pacs.address,
+            "--quiet-seconds",
+            "1",
+            "--case-quiet-seconds",
+            "3600",
+        )
+        with NodeProcess(folder / "data", *options) as node:
+            node.pacs, node.viewer, node.admin, node.case, node.folder = (
+                pacs,
+                viewer,
+                node.visitor(),
+                case,
+                folder,
+            )
+            yield node
+
+
+def summaries(site, case, count):
+    found = site.pacs.reports(case.study_uid, count, 400, CASE_SUMMARY)
+    assert len(found) == count
+    return found
+
+
+def said(summary, group="Case"):
+    return dict(report_groups(summary)[group])
+
+
+def cores_in(summary, group="Case"):
+    return tuple(
+        int(said(summary, group)[name].split()[0]) for name in ("Cores with carcinoma", "Cores judged")
+    )
+
+
+def predecessors(summary):
+    return re.findall(r"Referenced SOP Instance UID +UI: (\S+)", str(summary.PredecessorDocumentsSequence[0]))
+
+
+def rows_of(site, case):
+    return [row for row in site.admin.worklist() if row["accession"] == case.accession]
+
+
+def order(site, accession, *specimens):
+    """Adds a case to the LIS's table while the node runs."""
+    case = DrawnCase(accession, specimens, site.folder / "slides")
+    with (site.folder / "orders.csv").open("a") as table:
+        table.writelines(f"{barcode},,\n" for barcode in case.glasses)
+    return case
+
+
+@pytest.mark.long
+def test_twelve_parts_with_levels_an_immunostain_a_rescan_and_a_late_slide_read_the_same_everywhere(site):
+    case = site.case
+    *early, late = case.glasses
+    send(site, [path for barcode in (*early, "S-12-H1-1-HE") for path in case.scan(barcode)])
+    wait_until(lambda: {row["state"] for row in rows_of(site, case)} == {"delivered"}, 400)
+    first = wait_until(
+        lambda: [found for found in site.pacs.reports(title=CASE_SUMMARY) if cores_in(found) == (2, 13)]
+    )[-1]
+    assert (first.CompletionFlag, said(first)["Still to come"]) == ("PARTIAL", late)
+    send(site, case.scan(late))
+    summary = wait_until(
+        lambda: [
+            found for found in site.pacs.reports(title=CASE_SUMMARY) if found.CompletionFlag == "COMPLETE"
+        ],
+        200,
+    )[0]
+
+    assert predecessors(summary) == [first.SOPInstanceUID]
+    assert cores_in(summary) == (3, 14)
+    assert {name: cores_in(summary, f"Specimen {name}") for name in POSITIVE_OF_TOTAL} == POSITIVE_OF_TOTAL
+    assert said(summary)["Other stain, not graded"] == "S-12-B1-3-PIN4: PIN4"
+    (path,) = (
+        path
+        for path in site.data.glob("results/*/case-summary.dcm")
+        if dcmread(path).CompletionFlag == "COMPLETE"
+    )
+    found = json.loads(path.with_suffix(".json").read_text("utf-8"))
+    assert (found["positive_cores"], found["total_cores"], found["cores_submitted"], found["slides"]) == (
+        3,
+        14,
+        14,
+        13,
+    )
+    assert {
+        name: (row["positive_cores"], row["total_cores"]) for name, row in found["specimens"].items()
+    } == POSITIVE_OF_TOTAL
+    assert found["cancer_length_mm"] == pytest.approx(CANCER_MM, abs=0.6)
+    assert said(summary)["Total linear mm of carcinoma"] == f"{found['cancer_length_mm']:g} mm"
+    assert said(summary)["Highest grade"].startswith(f"Grade group {found['highest_isup']}")
+
+    (document,) = wait_until(
+        lambda: [
+            sent
+            for sent in site.viewer.objects()
+            if sent.Modality == "DOC" and "partial" not in sent.DocumentTitle
+        ]
+    )
+    (pdf,) = PdfReader(io.BytesIO(document.EncapsulatedDocument)).pages
+    page = unescape(re.sub("<[^>]+>", " ", site.admin.get(f"/cases/{rows_of(site, case)[0]['case']}").text))
+    for text in (" ".join(pdf.extract_text().split()), " ".join(page.split())):
+        assert re.search("Positive cores:? 3 of 14", text)
+        assert f"Adenocarcinoma, grade group {found['highest_isup']}" in text
+        assert f"{found['cancer_length_mm']:.1f} of {found['tissue_length_mm']:.1f}" in text
+        for specimen in TWELVE:
+            assert (
+                "{} {} {} of {}".format(specimen.name, specimen.site, *POSITIVE_OF_TOTAL[specimen.name])
+                in text
+            )
+
+    maps = [sent.SeriesDescription for sent in site.viewer.objects(case.study_uid) if sent.Modality == "SEG"]
+    named = [
+        re.match(r"Cancer heat map, S-12-(\w1-\d)-HE: cancer GG\d", description)[1] for description in maps
+    ]
+    assert sorted(named) == ["B1-1", "B1-2", "H1-1", "H1-1", "L1-1"]
+
+
+def test_a_benign_summary_waits_for_the_slides_that_the_lis_names(site):
+    case = order(site, "S-2", *(DrawnSpecimen(name, "", [[BENIGN]], 1) for name in "AB"))
+    first, second = case.glasses
+    send(site, case.scan(first))
+    number = wait_until(lambda: [row for row in rows_of(site, case) if row["state"] == "delivered"], 200)[0][
+        "case"
+    ]
+    wait_until(lambda: second in site.admin.get(f"/cases/{number}/report.txt").text)
+    send(site, case.scan(second))
+    (summary,) = summaries(site, case, 1)
+    assert (said(summary)["Finding"], cores_in(summary)) == ("No evidence of malignant neoplasm", (0, 2))
+    assert summary.SeriesDescription.startswith("Prostate biopsy case summary, S-2: benign")
+
+
+def test_each_change_makes_a_summary_and_an_outdated_one_is_not_sent(site):
+    case = order(site, "S-3", DrawnSpecimen("A", "", [[4]], 1), DrawnSpecimen("B", "", [[BENIGN]], 1))
+    send(site, [path for barcode in reversed(case.glasses) for path in case.scan(barcode)])
+    (first,) = summaries(site, case, 1)
+    benign, cancer = (f"/slides/{row['number']}" for row in rows_of(site, case))
+    assert site.admin.post(f"{cancer}/correct", grade="3+3", reason="Small glands").ok
+    second = summaries(site, case, 2)[-1]
+    assert (predecessors(second), said(second)["Highest grade"][:13]) == (
+        [first.SOPInstanceUID],
+        "Grade group 1",
+    )
+    assert "graded 3+3" in str(report_groups(second)["Case"])
+    assert int(rows_of(site, case)[1]["isup"]) > 1
+
+    written = len(list(site.data.glob("results/*/case-summary.dcm")))
+    with site.pacs.down():
+        assert site.admin.post(f"{cancer}/correct", grade="5+5", reason="Sheets").ok
+        wait_until(lambda: len(list(site.data.glob("results/*/case-summary.dcm"))) > written)
+        assert site.admin.post(f"{cancer}/delete").ok
+    third = summaries(site, case, 3)[-1]
+    assert (said(third)["Finding"], predecessors(third)[0]) == ("Not assessed", second.SOPInstanceUID)
+
+    assert site.admin.post(f"{benign}/delete").ok
+    last = summaries(site, case, 4)[-1]
+    assert (predecessors(last), "Cores judged" in said(last)) == ([third.SOPInstanceUID], False)
+    wait_until(lambda: len(list(site.data.glob("results/*/case-summary.dcm"))) == written - 2)
+
+
+def test_scanner_files_form_a_case_by_their_names(tmp_path):
+    case = DrawnCase(
+        "S-4", [DrawnSpecimen("A", "L apex", [[4]], 1, ("HE", "HE", "p63")), TWELVE[2]], tmp_path
+    )
+    for barcode in case.glasses:
+        write_tiff(tmp_path / f"in/{barcode}.tiff", case.pixels(barcode))
+    (tmp_path / "in/S-5-A1-1-HE.svs").write_bytes(b"of another case, and damaged")
+    run = gleason_node(
+        "analyze",
+        tmp_path / "in",
+        "--out",
+        tmp_path / "out",
+        "--config",
+        case.write_settings(tmp_path / "c.toml"),
+    )
+    (found,) = (json.loads(path.read_text("utf-8")) for path in tmp_path.glob("out/S-4-*.case-summary.json"))
+    assert (found["positive_cores"], found["total_cores"], found["not_assessed"]) == (1, 2, []), run.stdout
+    assert {name: row["site"] for name, row in found["specimens"].items()} == {
+        "A": "L apex",
+        "C": "Right apex",
+    }
+    (pdf,) = tmp_path.glob("out/S-4-*.case-report.pdf")
+    assert "Positive cores: 1 of 2" in PdfReader(pdf).pages[0].extract_text()
+    assert "A, L apex: adenocarcinoma" in pdf.with_suffix(".txt").read_text("utf-8")
