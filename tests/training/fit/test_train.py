@@ -13,7 +13,7 @@ from conformance.phantom import as_pyramid, draw_core
 from models.analysis import Model, analyse
 from models.bundle import Bundle
 from models.networks.ensembles import load_ensembles
-from models.networks.recipe import FAST, PAPER
+from models.networks.recipe import FAST
 from models.networks.runtime import Precision, choose_runtime
 from models.slide.reading import read_overview
 from models.slide.tissue import segment
@@ -31,13 +31,17 @@ from training.fit import stages
 from training.fit.networks.inception import Inception
 from training.fit.run import Run
 
-# The command, with fewer composite cores: the recipe's 1,800 take minutes.
-BRIEF = (
-    sys.executable,
-    "-c",
-    "from models.networks.recipe import FAST, RECIPES; from plugin.cli.app import main; "
-    "RECIPES[FAST.name] = FAST.model_copy(update={'composite_cores': 240, 'altered_cores': 0}); main()",
-)
+# The command, with fewer composite cores: the recipes' 1,800 take minutes.
+_BRIEF_SCRIPT = """
+import os
+os.environ["OMP_NUM_THREADS"] = "1"  # beside other tests, XGBoost's threads spin while they wait
+from models.networks.recipe import RECIPES
+from plugin.cli.app import main
+for name, recipe in RECIPES.items():
+    RECIPES[name] = recipe.model_copy(update={"composite_cores": 240, "altered_cores": 0})
+main()
+"""
+BRIEF = sys.executable, "-c", _BRIEF_SCRIPT
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +81,7 @@ def test_a_new_bundle_brings_its_graphs(trained):
 @pytest.mark.long
 def test_a_new_model_tells_new_drawings_apart(drawn_cohort, tiny_preset, tmp_path):
     options = "--trunk", tiny_preset, "--members", "3", "--steps", "60", "--batch-size", "12"
-    gleason_node("train", drawn_cohort, "--out", tmp_path / "m", *options, check=True)
+    subprocess.run([*BRIEF, "train", drawn_cohort, "--out", tmp_path / "m", *options], check=True)
     model = Model.load(Bundle.open(tmp_path / "m"))
     benign, cancer = (analyse(as_pyramid(draw_core([n], 2, seed=7)), model)[0] for n in (0, 5))
     assert (benign.status, cancer.status) == ("benign", "cancer")
@@ -165,57 +169,28 @@ def test_inception_starts_from_a_file_that_the_user_names(tmp_path):
 
 
 @pytest.mark.long
-def test_members_of_the_paper_recipe_train_apart_and_score_at_full_geometry(trained, drawn_cohort, tmp_path):
-    """Two members from random weights, one step each. The test below takes them through the commands."""
-    recipe = PAPER.model_copy(update={"first_weights": "random", "members": 2, "steps": 1, "batch_size": 2})
-    sets = Run(read_cohort([drawn_cohort]), recipe, 0, trained.first.parent, print)._patch_sets(None)
-    for name in recipe.network_files[:3]:
-        stages.member(sets, recipe, 0, name.split("-")[0], tmp_path / name, lambda done: None)
-    (tmp_path / recipe.network_files[3]).symlink_to(recipe.network_files[2])
-    slide = as_pyramid(small_drawing()[:300, :600])
-    masks = segment(read_overview(slide, 14.4), 14.4)
-    patches, scores = load_ensembles(tmp_path, recipe, choose_runtime(Precision.FLOAT32)).score(
-        slide[0], masks, lambda done: None
-    )
-    assert (patches.judged == masks.tissue).all()
-    assert (scores.cancer.shape, scores.patterns.shape) == ((2, 2), (2, 2, 3))
-    assert (scores.cancer[:, 0] != scores.cancer[:, 1]).all()
-    shutil.rmtree(tmp_path)
-
-
-@pytest.mark.long
 def test_the_paper_recipe_trains_and_serves(drawn_cohort, tmp_path):
     """At full geometry, with two members from random weights and one step each. It shows no accuracy."""
     rows = [f"{patient}-{n}.png,{patient},{n}+{n},0.9" for patient in range(3) for n in (0, 3, 4, 5)]
     (tmp_path / "t.csv").write_text("\n".join(["slide,patient,gleason_score,um_per_px", *rows]))
-    options = (
-        "--recipe",
-        "paper",
-        "--weights",
-        "random",
-        "--members",
-        "2",
-        "--steps",
-        "1",
-        "--batch-size",
-        "2",
-    )
-    command = "train", tmp_path / "t.csv", "--slides", drawn_cohort, "--out", tmp_path / "paper", *options
-    assert (run := gleason_node(*command)).returncode == 0, run.stderr
+    options = "--weights", "random", "--members", "2", "--steps", "1", "--batch-size", "2"
+    bundle, data = tmp_path / "paper", (tmp_path / "t.csv", "--slides", drawn_cohort)
+    subprocess.run([*BRIEF, "train", *data, "--recipe", "paper", "--out", bundle, *options], check=True)
 
-    recipe = Bundle.open(tmp_path / "paper").manifest.recipe
+    recipe = Bundle.open(bundle).manifest.recipe
     assert (recipe.window_px, recipe.um_per_px, len(recipe.network_files)) == (598, 0.9, 4)
+    assert len(list(bundle.glob("*.xml"))) == 4
+    slide = as_pyramid(small_drawing()[:300, :600])
+    masks = segment(read_overview(slide, 14.4), 14.4)
+    ensembles = load_ensembles(bundle, recipe, choose_runtime(Precision.FLOAT32))
+    patches, scores = ensembles.score(slide[0], masks, lambda done: None)
+    assert (patches.judged == masks.tissue).all()
+    assert (scores.cancer.shape, scores.patterns.shape) == ((2, 2), (2, 2, 3))
+    assert (scores.cancer[:, 0] != scores.cancer[:, 1]).all()  # the members were trained apart
+
     small_slide(tmp_path / "slide")
-    assert (
-        gleason_node(
-            "analyze", tmp_path / "slide", "--out", tmp_path / "out", "--model", tmp_path / "paper"
-        ).returncode
-        == 0
-    )
+    gleason_node("analyze", tmp_path / "slide", "--out", tmp_path / "out", "--model", bundle, check=True)
     (result,) = results_in(tmp_path / "out").values()
-    assert (result["model"]["recipe"], result["judged_share"], result["files"][0]) == (
-        "paper",
-        1,
-        "cancer.dcm",
-    )
+    assert (result["model"]["recipe"], result["judged_share"]) == ("paper", 1)
+    assert result["files"][0] == "cancer.dcm"
     shutil.rmtree(tmp_path)  # over a gigabyte
