@@ -11,6 +11,7 @@ from models.base.arrays import Mask
 from models.grading.core_grade import grade_core
 from models.grading.decision import ConformalLimits, DecisionRule
 from models.grading.findings import Findings, slide_findings
+from models.grading.slide_grade import each_core_once
 from models.grading.trees import Trees
 from models.networks.recipe import Recipe
 from training.data.labels import Label
@@ -21,7 +22,7 @@ from training.fit.conformal import fit_conformal
 from training.fit.held_out import HeldOut
 from training.fit.run import Run
 from training.fit.trees.boosting import Example, fit_threshold, fit_trees
-from training.fit.trees.examples import scored_cores
+from training.fit.trees.examples import scored_sections
 
 # The limit lies this far beyond nine tenths of the held-out samples, so that another lab alone passes.
 _FAMILIAR_MARGIN = 1.15
@@ -50,10 +51,9 @@ def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: flo
     models = [_fit_without(fold, examples, run.seed) for fold in folds]
 
     def judge(held_out: HeldOut) -> Findings:
-        return slide_findings(
-            [grade_core(core, *models[held_out.fold]) for core in scored_cores(held_out, run.recipe)],
-            judged_share=1,
-        )
+        sections, layout = scored_sections(held_out, run.recipe)
+        graded = [grade_core(section, *models[held_out.fold]) for section in sections]
+        return slide_findings(each_core_once(graded, layout), judged_share=1)
 
     alarms: list[tuple[str, str, bool]] = []
     cores: list[tuple[int, str, Prediction]] = []

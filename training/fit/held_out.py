@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from models.base.arrays import Ints
+from models.base.arrays import Ints, Rgb
 from models.networks.ensembles import Ensembles
 from models.networks.patches import Patches
 from models.networks.recipe import Recipe
@@ -30,6 +30,7 @@ class HeldOut:
     labels: Ints  # of each patch's central cell
     is_located: bool  # by an annotation
     distance: float  # from the other folds' tissue
+    overview: Rgb | None = None  # it shows which sections are of one core; older checkpoints lack it
 
     @classmethod
     def load(cls, path: Path, sample: Sample, fold: int) -> "HeldOut | None":
@@ -46,6 +47,7 @@ class HeldOut:
                 saved["labels"],
                 bool(saved["is_located"]),
                 float(saved["distance"]),
+                saved.get("overview"),
             )
 
 
@@ -80,5 +82,6 @@ def save_held_out(
         patterns=scores.patterns,
         labels=np.where(shares.max(axis=0) >= _LEAST_PURITY, shares.argmax(axis=0), Label.UNKNOWN),
         is_located=found.is_located,
+        overview=found.overview * patches.judged[..., None],
         distance=reference.distance(ensembles.embedder(sampled.pixels, sampled.tissue)),
     )

@@ -6,29 +6,29 @@ import numpy as np
 
 from models.grading.features import ScoredCore, core_features, split_into_cores
 from models.networks.recipe import Recipe
-from models.slide.cores import find_cores
+from models.slide.cores import CoreLayout, find_cores
 from training.fit.held_out import HeldOut
 from training.fit.trees.boosting import Example
 from training.fit.trees.composites import composite_cores
 
 
-def scored_cores(held_out: HeldOut, recipe: Recipe) -> list[ScoredCore]:
-    layout = find_cores(held_out.patches.judged, recipe.mask_um_per_px)
-    return split_into_cores(held_out.patches, held_out.scores, layout, recipe.mask_um_per_px)
+def scored_sections(held_out: HeldOut, recipe: Recipe) -> tuple[list[ScoredCore], CoreLayout]:
+    layout = find_cores(held_out.patches.judged, recipe.mask_um_per_px, held_out.overview)
+    return split_into_cores(held_out.patches, held_out.scores, layout, recipe.mask_um_per_px), layout
 
 
 def real_examples(tissue: Iterable[HeldOut], recipe: Recipe) -> list[Example]:
-    """A slide's grade goes to its most suspicious core. Its length counts only if there is one core."""
+    """A slide's grade goes to its most suspicious section. Its length counts only if there is one core."""
     examples = []
     for held_out in tissue:
         if grade := held_out.sample.grade:
-            cores = scored_cores(held_out, recipe)
+            sections, layout = scored_sections(held_out, recipe)
             features, length_mm = max(
-                ((core_features(core), core.length_mm) for core in cores),
+                ((core_features(section), section.length_mm) for section in sections),
                 key=lambda pair: pair[0]["evidence_rank_4"].mean() + pair[0]["evidence_mm2_above_0.5"].mean(),
             )
-            cancer_mm = held_out.sample.cancer_length_mm if len(cores) == 1 else None
-            share = min(cancer_mm / length_mm, 1) if cancer_mm else None
+            cancer_mm = held_out.sample.cancer_length_mm if layout.cores == 1 else None
+            share = min(cancer_mm / length_mm, 1) if cancer_mm and length_mm else None
             examples.append(
                 Example(features, held_out.fold, True, grade.isup > 0, grade.isup, share, length_mm)
             )
