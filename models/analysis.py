@@ -13,7 +13,7 @@ from models.networks.ensembles import Ensembles, load_ensembles
 from models.networks.patches import Patches, Progress
 from models.networks.runtime import Runtime, choose_runtime
 from models.quality.checks import quality_warnings, require_gradable
-from models.quality.coverage import require_judged
+from models.quality.coverage import require_judged, require_no_blank_tiles
 from models.quality.evidence import Evidence
 from models.quality.out_of_distribution import Reference
 from models.quality.patch_sample import PatchSample
@@ -61,6 +61,8 @@ def analyse(
         findings, maps = grade_slide(
             overview, masks, patches, scores, model.trees, model.manifest.rule, serial_sections
         )
+    if findings.status == Status.BENIGN:
+        require_no_blank_tiles(patches, masks)
     evidence = gathering.result()
     if findings.status != Status.NOT_ASSESSED:
         findings = findings.model_copy(update={"unfamiliarity": round(evidence.out_of_distribution, 3)})

@@ -7,23 +7,19 @@ A shared backbone sees each pixel once, in large regions; a patch is the mean of
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from models.base.arrays import Floats, Ints, Mask, Rgb
 from models.base.threads import side_by_side
 from models.networks.recipe import FEATURE_STRIDE_PX, Recipe
+from models.networks.region_pixels import read_region as read_region
+from models.networks.region_pixels import seen_tissue
 from models.networks.regions import REGION_PX, Region, plan_regions
-from models.slide.levels import GLASS, Box, Level
-from models.slide.morphology import cut
-from models.slide.reading import read_scaled
-from models.slide.tissue import FAINT_TINT, Segmentation, tint
+from models.slide.levels import Box, Level
+from models.slide.tissue import Segmentation
 
 Backbone = Callable[[Rgb], Floats]
 Progress = Callable[[float], None]  # the share of the work that is done
-
-_LEAST_STAINED_SHARE = 0.01
-_STAIN_ROW_STEP = 4  # enough to tell a missing tile
 
 
 @dataclass(frozen=True)
@@ -65,39 +61,41 @@ def cell_sums(values: Floats | Mask, side: int) -> Floats:
     return np.asarray(squares.sum(axis=(1, 3), dtype=np.float32))
 
 
-def read_region(level: Level, box: Box, masks: Segmentation) -> Rgb:
-    """The pixels under a box of the segmentation, with pen marks turned into glass."""
-    pixels = read_scaled(level, box.scaled(FEATURE_STRIDE_PX), masks.um_per_px / FEATURE_STRIDE_PX)
-    pen = cut(masks.pen, box)
-    if pen.any():
-        pixels[pen.repeat(FEATURE_STRIDE_PX, 0).repeat(FEATURE_STRIDE_PX, 1)] = GLASS
-    return pixels
-
-
 def read_patches(level: Level, cells: Box, masks: Segmentation, recipe: Recipe) -> Rgb:
     """The pixels that the patches of these cells cover together."""
-    overlap_px, margin = recipe.window_px - recipe.stride_px, _patch_margin(recipe)
-    pixels = read_region(level, cells.scaled(recipe.cell_side).grown(margin), masks)
-    trim, inner = margin * FEATURE_STRIDE_PX - overlap_px // 2, cells.scaled(recipe.stride_px)
+    return _trimmed(read_region(level, _around_cells(cells, recipe), masks), cells, recipe)
+
+
+def read_seen_patches(level: Level, cells: Box, masks: Segmentation, recipe: Recipe) -> tuple[Rgb, Mask]:
+    """The same, and the tissue that they show within these cells."""
+    box, margin = _around_cells(cells, recipe), _patch_margin(recipe)
+    pixels = read_region(level, box, masks)
+    inner = Box(margin, margin, cells.width * recipe.cell_side, cells.height * recipe.cell_side)
+    return _trimmed(pixels, cells, recipe), seen_tissue(pixels, box, masks)[inner.slices]
+
+
+def _around_cells(cells: Box, recipe: Recipe) -> Box:
+    return cells.scaled(recipe.cell_side).grown(_patch_margin(recipe))
+
+
+def _trimmed(pixels: Rgb, cells: Box, recipe: Recipe) -> Rgb:
+    overlap_px, inner = recipe.window_px - recipe.stride_px, cells.scaled(recipe.stride_px)
+    trim = _patch_margin(recipe) * FEATURE_STRIDE_PX - overlap_px // 2
     return pixels[Box(trim, trim, inner.width + overlap_px, inner.height + overlap_px).slices]
 
 
-def shows_tissue(patch: Rgb, cell: Ints, masks: Segmentation, recipe: Recipe) -> bool:
-    """Where the overview shows tissue and the graded level shows none, tiles are missing."""
-    expected_px = np.count_nonzero(cut(masks.tissue, patch_box(cell, recipe))) * FEATURE_STRIDE_PX**2
-    return bool(np.count_nonzero(_is_stained(patch, masks)) >= _LEAST_STAINED_SHARE * expected_px)
+def mark_seen(judged: Mask, region: Region, seen: Mask, side: int) -> None:
+    """Enter what was seen in a region's own cells."""
+    box = region.box.scaled(side).clipped(judged.shape[1], judged.shape[0])
+    judged[box.slices] |= (seen & region.cells.repeat(side, 0).repeat(side, 1))[: box.height, : box.width]
 
 
 def patch_box(cell: Ints, recipe: Recipe) -> Box:
-    return Box(int(cell[1]), int(cell[0]), 1, 1).scaled(recipe.cell_side).grown(_patch_margin(recipe))
+    return _around_cells(Box(int(cell[1]), int(cell[0]), 1, 1), recipe)
 
 
 def _patch_margin(recipe: Recipe) -> int:
     return -(-(recipe.window_px - recipe.stride_px) // (2 * FEATURE_STRIDE_PX))
-
-
-def _is_stained(pixels: Rgb, masks: Segmentation) -> Mask:
-    return tint(pixels) - masks.glass_tint > FAINT_TINT
 
 
 def extract_patches(
@@ -115,53 +113,45 @@ def extract_patches(
     index = np.full(tissue_px.shape, -1)
     index[tissue_px > 0] = np.arange(np.count_nonzero(tissue_px))
     # The last row stays empty, for the cells without tissue to point at.
-    weights = np.append(tissue_px[tissue_px > 0], np.float32(0))
+    weights = np.zeros(np.count_nonzero(tissue_px) + 1, np.float32)
     sums = np.zeros((len(weights), 0), np.float32)
-    stained = np.zeros(len(weights), np.float32)
+    judged = np.zeros_like(masks.tissue)
 
-    def sum_up(region: Region) -> tuple[Ints, Floats, Floats]:
-        features, stained_share = _run_backbone(level, region.box.scaled(side), masks, backbone, recipe)
-        tissue, cells = cut(masks.tissue, region.box.scaled(side)), region.cells
-        totals = (
-            cell_sums(values, side)[cells]
-            for values in (features * tissue[..., None], stained_share * tissue)
-        )
-        return index[region.box.slices][cells], next(totals), next(totals)
+    def sum_up(region: Region) -> tuple[Region, Mask, Floats]:
+        features, seen = _run_backbone(level, region.box.scaled(side), masks, backbone, recipe)
+        return region, seen, cell_sums(features * seen[..., None], side)[region.cells]
 
     done = 0
     regions = plan_regions(tissue_px > 0, region_px // recipe.stride_px, recipe.context_px / recipe.stride_px)
-    for rows, region_sums, region_stained in side_by_side(sum_up, regions, threads):
+    for region, seen, region_sums in side_by_side(sum_up, regions, threads):
         if not sums.size:
             sums = np.zeros((len(weights), region_sums.shape[-1]), np.float32)
-        sums[rows], stained[rows] = region_sums, region_stained
+        rows = index[region.box.slices][region.cells]
+        sums[rows], weights[rows] = region_sums, cell_sums(seen, side)[region.cells]
+        mark_seen(judged, region, seen, side)
         done += len(rows)
         progress(done / (len(weights) - 1))
 
-    every = Patches.on_all(masks.tissue, recipe)
-    neighbours = _neighbours(index, every.cells, recipe.window_px // recipe.stride_px)
-    patch_weights = weights[neighbours].sum(axis=0)
-    seen = stained[neighbours].sum(axis=0) >= _LEAST_STAINED_SHARE * patch_weights  # as in shows_tissue
-    pooled = np.zeros((np.count_nonzero(seen), sums.shape[1]), np.float32)
-    for neighbour in neighbours[:, seen]:
+    patches = Patches.on_all(judged, recipe)
+    neighbours = _neighbours(index, patches.cells, recipe.window_px // recipe.stride_px)
+    pooled = np.zeros((len(patches.cells), sums.shape[1]), np.float32)
+    for neighbour in neighbours:
         pooled += sums[neighbour]
-    pooled /= patch_weights[seen, None]
-    return every.only(seen), pooled
+    pooled /= weights[neighbours].sum(axis=0)[:, None]
+    return patches, pooled
 
 
 def _run_backbone(
     level: Level, box: Box, masks: Segmentation, backbone: Backbone, recipe: Recipe
-) -> tuple[Floats, Floats]:
-    """For each pixel of a box of the segmentation: its features, and how much of it is stained."""
+) -> tuple[Floats, Mask]:
+    """For each pixel of a box of the segmentation: its features, and whether tissue was seen there."""
     context = recipe.context_px // FEATURE_STRIDE_PX
     pixels = read_region(level, box.grown(context), masks)
     inner = Box(context, context, box.width, box.height)
     # The backbone centres feature n on pixel 16 n. This moves it to the middle of its square.
     half = FEATURE_STRIDE_PX // 2
     features = backbone(pixels[half:, half:])[inner.slices]
-    sample = pixels[inner.scaled(FEATURE_STRIDE_PX).slices][::_STAIN_ROW_STEP]
-    stained = _is_stained(sample, masks)
-    share = cv2.resize(stained.astype(np.float32), (box.width, box.height), interpolation=cv2.INTER_AREA)
-    return features, np.asarray(share, np.float32)
+    return features, seen_tissue(pixels, box.grown(context), masks)[inner.slices]
 
 
 def _neighbours(index: Ints, cells: Ints, span: int) -> Ints:

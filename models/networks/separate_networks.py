@@ -14,10 +14,10 @@ import cv2
 import numpy as np
 from scipy.special import softmax
 
-from models.base.arrays import Floats, Ints, Rgb
+from models.base.arrays import Floats, Ints, Mask, Rgb
 from models.base.threads import side_by_side
 from models.networks.embeddings import Embedder
-from models.networks.patches import Patches, Progress, cell_sums, patch_box, read_patches, shows_tissue
+from models.networks.patches import Patches, Progress, cell_sums, mark_seen, patch_box, read_seen_patches
 from models.networks.recipe import ENSEMBLE_CLASSES, FEATURE_STRIDE_PX, Recipe
 from models.networks.regions import Region, RegionSize, plan_regions
 from models.networks.runtime import Network, Runtime
@@ -38,6 +38,8 @@ class _Piece:
     pixels: Rgb
     patches: list[Box]  # in those pixels
     rows: Ints  # their numbers among the slide's patches
+    region: Region
+    seen: Mask  # the tissue that the region's pixels show
 
 
 @dataclass
@@ -64,9 +66,9 @@ class SeparateNetworks:
         every, side = Patches.on_all(masks.tissue, recipe), region_px // recipe.stride_px
         has_tissue = cell_sums(masks.tissue, recipe.cell_side) > 0
         index = np.cumsum(has_tissue).reshape(has_tissue.shape) - 1
-        seen = np.zeros(len(every.cells), bool)
+        judged, count = np.zeros_like(masks.tissue), len(every.cells)
         logits = {
-            name: np.zeros((len(seen), recipe.members, classes), np.float32)
+            name: np.zeros((count, recipe.members, classes), np.float32)
             for name, classes in ENSEMBLE_CLASSES.items()
         }
 
@@ -75,15 +77,15 @@ class SeparateNetworks:
             boxes = [_tissue_in_patch(cell, masks, recipe) for cell in cells]
             origin = _patch_px(np.array([region.box.top, region.box.left]), recipe)
             boxes = [box.moved(-origin.left, -origin.top) for box in boxes]
-            pixels, rows = read_patches(level, region.box, masks, recipe), index[tuple(cells.T)]
-            for row, cell, box in zip(rows, cells, boxes, strict=True):
-                seen[row] = shows_tissue(pixels[box.slices], cell, masks, recipe)
+            pixels, seen = read_seen_patches(level, region.box, masks, recipe)
             around = _around(boxes)
             boxes = [box.moved(-around.left, -around.top) for box in boxes]
-            return _Piece(pixels[around.slices].copy(), boxes, rows)
+            return _Piece(pixels[around.slices].copy(), boxes, index[tuple(cells.T)], region, seen)
 
         done, margin = 0.0, (recipe.window_px / recipe.stride_px - 1) / 2
         for lot in _lots(side_by_side(read, plan_regions(has_tissue, side, margin), threads)):
+            for piece in lot:
+                mark_seen(judged, piece.region, piece.seen, recipe.cell_side)
             rows = np.concatenate([piece.rows for piece in lot])
             for ensemble, said in logits.items():
                 for member, network in enumerate(self._members(ensemble, side)):
@@ -91,9 +93,11 @@ class SeparateNetworks:
                         list(side_by_side(partial(_logits, network), lot, threads))
                     )
                     network.release()
-                    progress(done := done + len(rows) / len(seen) / recipe.members / len(logits))
-        detection, patterns = (softmax(said, axis=-1)[seen] for said in logits.values())
-        return every.only(seen), Scores(detection[..., 1], patterns)
+                    progress(done := done + len(rows) / count / recipe.members / len(logits))
+        patches = Patches.on_all(judged, recipe)
+        kept = index[tuple(patches.cells.T)]
+        detection, patterns = (softmax(said, axis=-1)[kept] for said in logits.values())
+        return patches, Scores(detection[..., 1], patterns)
 
     def _members(self, ensemble: str, side: int) -> Iterator[Network]:
         side_px, key = self.recipe.window_px + (side - 1) * self.recipe.stride_px, (ensemble, side)

@@ -11,8 +11,9 @@ from models.slide.tissue import Segmentation
 # Before the networks run. The first that raises NotAssessableError gives the reason.
 REQUIREMENTS: list[Callable[[Rgb, Segmentation], None]] = [
     colour.require_colour,
-    coverage.require_tissue,
     colour.require_colour_space,
+    stain.require_h_and_e,
+    coverage.require_tissue,
 ]
 # After the networks have run. The findings keep their numbers.
 WARNINGS: list[Callable[[Evidence], SlideWarning | None]] = [

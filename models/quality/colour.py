@@ -24,7 +24,8 @@ def require_colour(overview: Rgb, masks: Segmentation) -> None:
 
 def require_colour_space(overview: Rgb, masks: Segmentation) -> None:
     # The last row and column reach past the slide's edge.
-    if _has_wrong_colour_space(overview[:-1, :-1][masks.tissue[:-1, :-1]]):
+    tissue = overview[:-1, :-1][masks.tissue[:-1, :-1]]
+    if masks.area_mm2(masks.tissue) >= LEAST_TISSUE_MM2 and _has_wrong_colour_space(tissue):
         raise NotAssessableError(
             ReasonCode.WRONG_COLOURS, "the image does not look like H&E; its colour space may be mislabelled"
         )

@@ -11,6 +11,7 @@ from models.slide.tissue import Segmentation
 
 LEAST_TISSUE_MM2 = 0.015
 _SCANT_TISSUE_MM2 = 0.5
+_MOST_BLANK_MM2 = 0.02
 
 
 def require_tissue(overview: Rgb, masks: Segmentation) -> None:
@@ -24,6 +25,15 @@ def require_judged(patches: Patches, masks: Segmentation) -> None:
     if masks.area_mm2(patches.judged) < LEAST_TISSUE_MM2:
         raise NotAssessableError(
             ReasonCode.INCOMPLETE, "the coarse levels show tissue that the graded level lacks"
+        )
+
+
+def require_no_blank_tiles(patches: Patches, masks: Segmentation) -> None:
+    """For a benign result. Ink may hide a little, but a lost tile says that the file is not to be trusted."""
+    if (area_mm2 := masks.area_mm2(masks.blank | (masks.tissue & ~patches.judged))) >= _MOST_BLANK_MM2:
+        raise NotAssessableError(
+            ReasonCode.TOO_LITTLE_JUDGED,
+            f"no cancer was found, but {area_mm2:.2f} mm² of the tissue lie in blank or misplaced tiles",
         )
 
 

@@ -1,17 +1,31 @@
-"""Whether the stain is H&E."""
+"""Whether the stain is H&E, by the colours of an overview.
 
+A colour is told by two shares of its optical density: green, and red less blue, here called blueness.
+Eosin is greener than all other dyes. Haematoxylin is blue, and DAB is the reverse.
+"""
+
+from dataclasses import dataclass
 from enum import StrEnum
 
+import cv2
 import numpy as np
 
-from models.base.arrays import Rgb
+from models.base.arrays import Floats, Mask, Rgb
+from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
 from models.base.warnings import SlideWarning, WarningCode
 from models.quality.evidence import Evidence
+from models.slide.absorbance import absorbance
+from models.slide.artefacts.pen import has_structure
+from models.slide.morphology import close, dilate, erode, pieces, share
 from models.slide.tissue import Segmentation
 
-_LEAST_STAIN_CHROMA = 12
-_LEAST_GREEN_EXCESS = 1.2, 1.36  # over the greater of red and blue, and over their mean
-_MOST_OTHER_STAIN = 0.4
+_LEAST_DENSITY = 0.15
+_LEAST_STAINED_MM2, _LEAST_SURE_MM2 = 0.015, 0.1
+_USUAL_UM = 14.4
+_MOST_DAB_GREEN, _LEAST_EOSIN_GREEN, _FADED_GREEN, _MOST_HAEMATOXYLIN_GREEN = 0.375, 0.4, 0.415, 0.47
+_BROWN, _PALE_BLUE, _BLUE, _DEEP_BLUE = -0.1, 0.12, 0.165, 0.21
+_SURE_SHARE, _COLLAGEN_SHARE, _DOUBTFUL_SHARE, _DOUBTFUL_BROWN_SHARE = 0.55, 0.3, 0.35, 0.1
 
 
 class Stain(StrEnum):
@@ -20,24 +34,98 @@ class Stain(StrEnum):
     OTHER = "other"
 
 
+@dataclass(frozen=True)
+class _Colour:
+    density: float
+    green: float
+    blueness: float
+
+
+@dataclass(frozen=True)
+class _Colours:
+    """Of stained pixels."""
+
+    density: Floats
+    green: Floats
+    blueness: Floats
+
+    @classmethod
+    def of(cls, densities: Floats) -> "_Colours":
+        red, green, blue = densities.T
+        total = red + green + blue
+        return cls(total, green / total, (red - blue) / total)
+
+    def between(self, low: float, high: float) -> _Colour:
+        """The mean between two percentiles of the density."""
+        least, most = np.percentile(self.density, [low, high])
+        part = (self.density >= least) & (self.density <= most)
+        return _Colour(*(float(values[part].mean()) for values in (self.density, self.green, self.blueness)))
+
+
 def judge_stain(overview: Rgb, masks: Segmentation) -> Stain:
-    return Stain.DOUBTFUL if _other_stain_share(overview, masks) > _MOST_OTHER_STAIN else Stain.H_AND_E
+    """It needs no network. A slide without tissue passes for H&E."""
+    return _verdict(masks)[0]
+
+
+def require_h_and_e(overview: Rgb, masks: Segmentation) -> None:
+    stain, sign = _verdict(masks)
+    if stain == Stain.OTHER:
+        raise NotAssessableError(ReasonCode.OTHER_STAIN, sign)
 
 
 def warn_of_stain(evidence: Evidence) -> SlideWarning | None:
-    if judge_stain(evidence.overview, evidence.masks) == Stain.H_AND_E:
+    stain, sign = _verdict(evidence.masks)
+    if stain == Stain.H_AND_E:
         return None
     return WarningCode.UNFAMILIAR_STAIN.saying(
-        "Unfamiliar stain: much of the slide lacks the colours of H&E. The findings may be wrong."
+        f"Unfamiliar stain: {sign}. If it is not H&E, the findings are wrong."
     )
 
 
-def _other_stain_share(overview: Rgb, masks: Segmentation) -> float:
-    """H&E absorbs green most by far. DAB absorbs more blue, and haematoxylin alone as much red."""
-    channels = np.moveaxis(overview, -1, 0).copy()  # NumPy is slow along a short last axis
-    coloured = (np.ptp(channels, axis=0) > _LEAST_STAIN_CHROMA) & (channels.min(axis=0) < 215) & ~masks.pen
-    red, green, blue = -np.log((overview[coloured].T + 1.0) / 256)
-    least = np.maximum(
-        _LEAST_GREEN_EXCESS[0] * np.maximum(red, blue), _LEAST_GREEN_EXCESS[1] * (red + blue) / 2
-    )
-    return int(np.count_nonzero(green < least)) / max(len(red), 1)
+def _verdict(masks: Segmentation) -> tuple[Stain, str]:
+    density = absorbance(masks.picture, masks.glass_colour)
+    area = _stained_area(masks, density)
+    if masks.area_mm2(area) < _LEAST_STAINED_MM2:
+        return Stain.H_AND_E, ""
+    stain, sign = _signs(_Colours.of(density[area]), masks.um_per_px)
+    is_scant = masks.area_mm2(area) < _LEAST_SURE_MM2
+    return Stain.DOUBTFUL if stain == Stain.OTHER and is_scant else stain, sign
+
+
+def _signs(colours: _Colours, um_per_px: float) -> tuple[Stain, str]:
+    is_blue = (colours.blueness > _BLUE) & (colours.green < _MOST_HAEMATOXYLIN_GREEN)
+    is_blue |= colours.blueness > _DEEP_BLUE
+    is_pale_blue = (colours.blueness > _PALE_BLUE) & (colours.green < _FADED_GREEN)
+    is_brown = (colours.blueness < _BROWN) & (colours.green < _MOST_DAB_GREEN)
+    without_eosin = np.mean(is_blue | is_pale_blue | (colours.green < _LEAST_EOSIN_GREEN))
+    if without_eosin > _SURE_SHARE:
+        return Stain.OTHER, "the tissue shows no eosin, as in an immunostain or a special stain"
+    if np.mean(is_blue & (colours.green < _FADED_GREEN)) > _COLLAGEN_SHARE:
+        return Stain.OTHER, "much of the tissue is blue or green, as in a trichrome stain"
+
+    pale, dark = colours.between(0, 40), colours.between(92, 100)
+    # Coarse pixels mix the stained cells with their surroundings.
+    contrast = dark.density / pale.density * max(um_per_px / _USUAL_UM, 1) ** 0.4
+    # In H&E the darkest parts are nuclei, which are blue, or blood, which is a clear red.
+    is_red_brown = dark.blueness < -0.05 and 0.39 < dark.green < 0.465
+    if contrast > 4.5 and is_red_brown and pale.green < 0.475 and pale.blueness > -0.08:
+        return Stain.OTHER, "dark red and brown lie on nearly unstained tissue, as in a double immunostain"
+    if contrast > 2.5 and pale.blueness > 0.06 and pale.green < min(0.44, dark.green - 0.015):
+        return Stain.OTHER, "magenta or red lies on tissue without eosin, as in PAS or an immunostain"
+    if without_eosin > _DOUBTFUL_SHARE or np.mean(is_brown) > _DOUBTFUL_BROWN_SHARE:
+        return Stain.DOUBTFUL, "much of the tissue lacks the colours of H&E"
+    return Stain.H_AND_E, ""
+
+
+def _stained_area(masks: Segmentation, density: Floats) -> Mask:
+    """Tissue of any colour: the segmentation finds only that of H&E, and takes blue or green for ink."""
+    red, green, blue = cv2.split(density)
+    dark = red + green + blue > _LEAST_DENSITY
+    area = np.zeros_like(dark)
+    for box, body in pieces(erode(close(dark, 1), 1) & dark, margin_px=1):
+        pen, debris = masks.pen[box.slices], masks.debris[box.slices]
+        if share(debris, body) > 0.5 and not has_structure(density[box.slices], body):
+            continue
+        is_dyed = share(pen, body) > _COLLAGEN_SHARE and has_structure(density[box.slices], body & pen)
+        area[box.slices] |= body if is_dyed else body & ~dilate(pen, 2)
+    return area

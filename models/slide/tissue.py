@@ -1,17 +1,31 @@
 """Step 1a: find the tissue, by Laplacian filtering of a coarse overview."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from models.base.arrays import Floats, Mask, Rgb
-from models.slide.morphology import close, erode, fill_holes, without_specks
-from models.slide.pen import find_pen
+from models.slide.absorbance import absorbance, tint
+from models.slide.artefacts.debris import find_debris
+from models.slide.artefacts.fill import Fill, blank_tissue, find_fills
+from models.slide.artefacts.glass import balanced, find_glass, find_shading, glass_colour
+from models.slide.artefacts.pen import find_pen, is_one_dye
+from models.slide.levels import GLASS
+from models.slide.morphology import (
+    close,
+    dilate,
+    erode,
+    fill_holes,
+    near,
+    without_specks,
+)
 
+# Textures are told at about this scale. A far finer overview is reduced to it.
+_WORKING_UM, _FINEST_UM = 14.4, 10.0
 # Otsu splits any picture in two, be it all glass or all tissue, so its threshold is kept in this range.
 _LAPLACIAN_RANGE = (3.0, 12.0)
-FAINT_TINT = 3.0
+_FAINT_TINT = 3.0
 _CLEAR_TINT = 14.0
 _LEAST_FRAGMENT_MM2 = 0.002
 _LARGEST_LUMEN_MM2 = 0.02
@@ -21,64 +35,100 @@ _INKED_TEXTURE = 0.12
 
 @dataclass(frozen=True)
 class Segmentation:
-    """Masks over the whole slide. `hidden` is tissue under ink; it is no part of `tissue`."""
+    """Masks over the whole slide."""
 
     tissue: Mask
-    hidden: Mask
+    hidden: Mask  # tissue under ink or in blank tiles; no part of `tissue`
+    blank: Mask  # the part of `hidden` in blank tiles
     pen: Mask
+    debris: Mask
     um_per_px: float
+    picture: Rgb  # the overview on clear glass, with fills turned white
+    glass_colour: Floats  # in that picture
     glass_tint: float
+    shading: Rgb | None  # the glass's colour at each pixel, unless it is clear
+    fills: tuple[Fill, ...]  # but for white
 
     def area_mm2(self, mask: Mask) -> float:
         return int(np.count_nonzero(mask)) * (self.um_per_px / 1000) ** 2
 
 
-def tint(pixels: Rgb) -> Floats:
-    """How much more green than red and blue is absorbed: both dyes of H&E do that, dirt does not."""
-    red, green, blue = cv2.split(pixels)
-    return np.asarray(cv2.addWeighted(red, 0.5, blue, 0.5, 0, dtype=cv2.CV_32F) - green, np.float32)
-
-
 def segment(overview: Rgb, um_per_px: float) -> Segmentation:
+    """For an overview of any scale from 3 to 50 µm/px."""
+    if um_per_px < _FINEST_UM:
+        return _segment_reduced(overview, um_per_px)
+    glass = find_glass(overview, um_per_px)
+    fills = find_fills(overview, glass)
+    shading = find_shading(overview, glass, um_per_px)
+    picture = overview.copy() if shading is None else balanced(overview, shading)
+    coloured_fills = tuple(fill for fill in fills if not fill.is_white)
+    for fill in coloured_fills:
+        # A pixel on the fill's edge is a mixture, and only one with dye in it says anything.
+        picture[fill.area | (dilate(fill.area, 2) & (tint(picture) <= _FAINT_TINT))] = GLASS
+
+    clear = glass_colour(picture, glass)
+    density = absorbance(picture, clear)
+    pen, debris = find_pen(picture, density, um_per_px), find_debris(density, um_per_px)
+    grey = np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8)
+    laplacian = np.asarray(cv2.convertScaleAbs(cv2.Laplacian(grey, cv2.CV_16S)), np.uint8)
+    stained, glass_tint = _stained(picture, grey, laplacian)
+
     px_per_mm2 = (1000 / um_per_px) ** 2
-    grey = cv2.cvtColor(overview, cv2.COLOR_RGB2GRAY)
-    laplacian = cv2.convertScaleAbs(cv2.Laplacian(grey, cv2.CV_16S))
-    otsu, _ = cv2.threshold(laplacian, 0, 1, cv2.THRESH_OTSU)
-    textured = close(laplacian > np.clip(otsu, *_LAPLACIAN_RANGE), 2)
-
-    stain = tint(overview)
-    # Pure white is a scanner's filling for what it did not scan, and says nothing of the glass.
-    glass = ~textured & (grey > 215) & (grey < 255)
-    glass_tint = float(np.clip(np.median(stain[glass]), -10, 10)) if glass.any() else 0.0
-    stain -= glass_tint
-
-    pen = find_pen(overview, um_per_px)
-    # Smooth stroma and blurred tissue give no Laplacian response, so a clear stain counts by itself.
-    stained = ((textured & (stain > FAINT_TINT)) | (stain > _CLEAR_TINT)) & ~pen
-    tissue = fill_holes(close(stained, 1), _LARGEST_LUMEN_MM2 * px_per_mm2) & ~pen
+    tissue = fill_holes(close(stained & ~pen & ~debris, 1), _LARGEST_LUMEN_MM2 * px_per_mm2) & ~pen
     tissue = without_specks(tissue, _LEAST_FRAGMENT_MM2 * px_per_mm2)
+    blank = blank_tissue(overview, fills, tissue, pen | debris, um_per_px) & ~pen
+    tissue &= ~blank
+    hidden = blank | _under_ink(tissue, pen, is_one_dye(density, pen), grey, laplacian, um_per_px)
     return Segmentation(
-        tissue, _hidden_tissue(tissue, pen, grey, laplacian, um_per_px), pen, um_per_px, glass_tint
+        tissue, hidden, blank, pen, debris, um_per_px, picture, clear, glass_tint, shading, coloured_fills
     )
 
 
-def _hidden_tissue(
-    tissue: Mask, pen: Mask, grey: cv2.typing.MatLike, laplacian: cv2.typing.MatLike, um_per_px: float
-) -> Mask:
+def _stained(picture: Rgb, grey: Rgb, laplacian: Rgb) -> tuple[Mask, float]:
+    """What has the tint of H&E, and the glass's own tint."""
+    otsu, _ = cv2.threshold(laplacian, 0, 1, cv2.THRESH_OTSU)
+    textured = close(laplacian > np.clip(otsu, *_LAPLACIAN_RANGE), 2)
+    stain = tint(picture)
+    glass = ~textured & (grey > 215) & (grey < GLASS)
+    glass_tint = float(np.clip(np.median(stain[glass]), -10, 10)) if glass.any() else 0.0
+    stain -= glass_tint
+    # Smooth stroma and blurred tissue give no Laplacian response, so a clear stain counts by itself.
+    return (textured & (stain > _FAINT_TINT)) | (stain > _CLEAR_TINT), glass_tint
+
+
+def _under_ink(tissue: Mask, pen: Mask, bare_ink: Mask, grey: Rgb, laplacian: Rgb, um_per_px: float) -> Mask:
     """Ink that lies between tissue, or through which the texture of tissue shows."""
     if not pen.any():
         return pen
     reach_px = _WIDEST_STROKE_MM * 1000 / um_per_px / 2
-    # A closing by distances: its cost does not grow with the radius.
     margin = int(reach_px) + 2
-    near = (
-        cv2.distanceTransform(np.pad(~tissue, margin, constant_values=True).astype(np.uint8), cv2.DIST_L2, 5)
-        <= reach_px
-    )
-    between = (
-        cv2.distanceTransform(near.astype(np.uint8), cv2.DIST_L2, 5)[margin:-margin, margin:-margin]
-        > reach_px
-    )
+    between = ~near(~near(np.pad(tissue, margin), reach_px), reach_px)[margin:-margin, margin:-margin]
     contrast = cv2.blur(laplacian.astype(np.float32) / (grey + np.float32(20)), (5, 5))
-    showing = without_specks(erode(pen, 6) & (contrast > _INKED_TEXTURE), 0.01 * (1000 / um_per_px) ** 2)
+    textured = erode(pen, 6) & (contrast > _INKED_TEXTURE) & ~bare_ink
+    showing = without_specks(textured, 0.01 * (1000 / um_per_px) ** 2)
     return np.asarray(pen & (between | showing))
+
+
+def _segment_reduced(overview: Rgb, um_per_px: float) -> Segmentation:
+    height, width = overview.shape[:2]
+    size = [max(round(side * um_per_px / _WORKING_UM), 1) for side in (width, height)]
+    reduced = segment(np.asarray(cv2.resize(overview, size, interpolation=cv2.INTER_AREA)), _WORKING_UM)
+
+    def enlarged(pixels: Rgb) -> Rgb:
+        return np.asarray(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT))
+
+    def enlarged_mask(mask: Mask) -> Mask:
+        return enlarged(mask.astype(np.uint8)).astype(bool)
+
+    return replace(
+        reduced,
+        tissue=enlarged_mask(reduced.tissue),
+        hidden=enlarged_mask(reduced.hidden),
+        blank=enlarged_mask(reduced.blank),
+        pen=enlarged_mask(reduced.pen),
+        debris=enlarged_mask(reduced.debris),
+        um_per_px=um_per_px,
+        picture=enlarged(reduced.picture),
+        shading=None if reduced.shading is None else enlarged(reduced.shading),
+        fills=tuple(Fill(fill.colour, enlarged_mask(fill.area)) for fill in reduced.fills),
+    )

@@ -56,8 +56,8 @@ def test_prostate_in_another_labs_h_and_e_gets_none(core, doubts, strengths):
 
 
 @pytest.mark.parametrize("dyes", [(HAEMATOXYLIN, DAB), (HAEMATOXYLIN, (0, 0, 0)), (EOSIN, ANILINE_BLUE)])
-def test_another_stain_is_doubted_or_declined(core, doubts, dyes):
-    assert doubts(restained(core, dyes)).startswith(("Not assessed", "Unfamiliar", "Ink", "Only"))
+def test_another_stain_is_declined(core, doubts, dyes):
+    assert doubts(restained(core, dyes)).startswith("Not assessed: not H&E")
 
 
 def test_blur_on_a_part_of_the_core(core, doubts):

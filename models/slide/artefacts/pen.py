@@ -1,0 +1,147 @@
+"""Step 1b: tell pen marks from tissue by their colour."""
+
+import cv2
+import numpy as np
+
+from models.base.arrays import Floats, Mask, Rgb
+from models.slide.artefacts.debris import MOST_LINE_GREEN
+from models.slide.morphology import (
+    close,
+    dilate,
+    erode,
+    near,
+    opened,
+    pieces,
+    share,
+    touching,
+    without_specks,
+)
+
+_LEAST_MARK_MM2, _LEAST_STROKE_MM2 = 0.01, 0.03
+_FRINGE_PX = 2
+_LEAST_INK_DENSITY = 0.45
+_SQUARE_PX = 9
+# How much the hue may vary in a square, beyond what the ink's thickness explains.
+_MOST_HUE_SPREAD, _MOST_COMPRESSED_SPREAD = 0.0015, 0.012
+_STRONG_DENSITY = 1.5
+_MOST_GRAIN, _MOST_MOTTLE = 0.025, 0.03
+_LEAST_LIKENESS = 0.997  # the cosine between two pixels' densities
+_LEAST_UNIFORM_SHARE = 0.6
+_LEAST_ON_GLASS = 0.3  # of a stroke's outline. A pool of blood lies in tissue
+_WIDEST_CORE_MM = 1.5
+
+
+def find_pen(overview: Rgb, density: Floats, um_per_px: float) -> Mask:
+    """Ink, with the pale fringe around it."""
+    ink = close(_has_no_tissues_colour(overview), 1)
+    # A pen draws broad strokes; nuclei and blood of the same colour are scattered.
+    strokes = without_specks(opened(ink, 2), _LEAST_MARK_MM2 / (um_per_px / 1000) ** 2)
+    return dilate(strokes | _strokes_of_one_dye(density, strokes, um_per_px), _FRINGE_PX)
+
+
+def _has_no_tissues_colour(overview: Rgb) -> Mask:
+    hue, saturation, value = cv2.split(cv2.cvtColor(overview, cv2.COLOR_RGB2HSV))
+    # OpenCV halves the hue's degrees. Haematoxylin starts near 120, and eosin ends near 178.
+    orange_to_yellow = (hue > 6) & (hue < 30) & (saturation > 150) & (value > 180)
+    green_to_sky_blue = (hue >= 30) & (hue <= 108) & (saturation > 40)
+    deep_blue = (hue > 108) & (hue <= 120) & (saturation > 125)
+    red = ((hue >= 176) | (hue <= 6)) & (saturation > 200)
+    dark_purple = (hue > 130) & (saturation > 110) & (value > 25)
+    black = (value < 55) & ~dark_purple
+    return np.asarray(orange_to_yellow | green_to_sky_blue | deep_blue | red | black)
+
+
+def _strokes_of_one_dye(density: Floats, known: Mask, um_per_px: float) -> Mask:
+    """Violet, pink and red ink have the colours of H&E. But ink is one dye, and tissue is two."""
+    px_per_mm2 = (1000 / um_per_px) ** 2
+    red, green, blue = cv2.split(density)
+    strokes = np.zeros_like(known)
+    for box, piece in pieces(red + green + blue > _LEAST_INK_DENSITY, _LEAST_STROKE_MM2 * px_per_mm2, 3):
+        smooth = np.asarray(cv2.GaussianBlur(density[box.slices], (0, 0), 1), np.float32)
+        seeds = _is_uniform(density[box.slices], smooth, piece) & ~known[box.slices]
+        if not seeds.any():
+            continue
+        if has_structure(density[box.slices], dilate(seeds, 2) & piece):
+            continue  # tissue in a stain of one dye
+        for seed_box, part in pieces(seeds, _LEAST_MARK_MM2 * px_per_mm2):
+            seed = np.zeros_like(seeds)
+            seed[seed_box.slices] = part
+            if (seed & ~strokes[box.slices]).any():
+                strokes[box.slices] |= _stroke_from(seed, seeds, smooth, piece, um_per_px)
+    return strokes
+
+
+def _is_uniform(density: Floats, smooth: Floats, piece: Mask) -> Mask:
+    spread = _hue_spread(smooth, piece)
+    red, green, blue = cv2.split(smooth)
+    total = red + green + blue
+    # Compression scatters the hue of ink too. Strong violet or red with no texture gets more room.
+    grain = cv2.blur(np.abs(density[..., 1] - green), (5, 5))
+    is_strong = (total > _STRONG_DENSITY) & ((red - blue > 0.09 * total) | (blue - red > 0.28 * total))
+    is_plain = is_strong & (grain < _MOST_GRAIN * green) & (spread < _MOST_COMPRESSED_SPREAD)
+    return opened(erode(piece, 1) & ((spread < _MOST_HUE_SPREAD) | is_plain), 1)
+
+
+def _stroke_from(seed: Mask, seeds: Mask, density: Floats, piece: Mask, um_per_px: float) -> Mask:
+    """All that has the seed's dye, if most of it is uniform. Else the seed is a plain spot in tissue."""
+    px_per_mm = 1000 / um_per_px
+    dye = np.median(density[seed], axis=0)
+    likeness = density @ dye / (np.linalg.norm(density, axis=-1) * np.linalg.norm(dye) + 1e-6)
+    stroke = touching(opened(piece & (likeness > _LEAST_LIKENESS), 1) | seed, seed)
+    least_on_glass = _LEAST_ON_GLASS
+    if share(dilate(seeds, _SQUARE_PX // 2), stroke) < _LEAST_UNIFORM_SHARE:
+        # It may run into tissue of its own colour.
+        stroke &= dilate(seed, _SQUARE_PX // 2)
+        least_on_glass = _LEAST_ON_GLASS * 2
+    on_glass = share(~piece, dilate(stroke, 4) & ~dilate(stroke, 3))
+    if on_glass < least_on_glass:
+        return np.zeros_like(seed)
+    is_grey_line = dye[1] < MOST_LINE_GREEN * dye.sum() and np.ptp(dye) < 0.15 * dye.sum()
+    if stroke.sum() < _LEAST_STROKE_MM2 * px_per_mm**2 or (is_grey_line and not erode(stroke, 6).any()):
+        return np.zeros_like(seed)
+    return _across_tissue(stroke, dye, density, piece, round(_WIDEST_CORE_MM * px_per_mm / 2))
+
+
+def has_structure(density: Floats, area: Mask) -> bool:
+    """Tissue varies both from cell to cell and from gland to gland. Ink is grainy or streaky, not both."""
+    inner = erode(area, 5)
+    if not inner.any():
+        return False
+    green = density[..., 1]
+    fine, coarse = (cv2.GaussianBlur(green, (0, 0), sigma_px)[inner] for sigma_px in (1, 3))
+    grain, mottle = np.abs(green[inner] - fine) / coarse, np.abs(fine - coarse) / coarse
+    return bool(np.median(grain) > _MOST_GRAIN and np.median(mottle) > _MOST_MOTTLE)
+
+
+def is_one_dye(density: Floats, area: Mask) -> Mask:
+    """Ink on bare glass is. Ink on tissue is not."""
+    one_dye = np.zeros_like(area)
+    for box, piece in pieces(area):
+        smooth = np.asarray(cv2.GaussianBlur(density[box.slices], (0, 0), 1), np.float32)
+        one_dye[box.slices] |= piece & (_hue_spread(smooth, piece) < _MOST_HUE_SPREAD)
+    return one_dye
+
+
+def _hue_spread(density: Floats, within: Mask) -> Floats:
+    """For the square around each pixel: the scatter of red less blue that the density leaves unexplained."""
+    red, green, blue = (channel.astype(np.float64) for channel in cv2.split(density))
+    hue, total, weights = red - blue, red + green + blue, within.astype(np.float64)
+    weight = cv2.blur(weights, (_SQUARE_PX, _SQUARE_PX)) + 1e-9
+
+    def mean(values: Floats) -> Floats:
+        return np.asarray(cv2.blur(values * weights, (_SQUARE_PX, _SQUARE_PX)) / weight)
+
+    mean_hue, mean_total = mean(hue), mean(total)
+    explained = (mean(hue * total) - mean_hue * mean_total) ** 2 / (mean(total**2) - mean_total**2 + 1e-6)
+    scatter = np.sqrt(np.maximum(mean(hue**2) - mean_hue**2 - explained, 0))
+    return np.asarray(scatter / np.maximum(mean_total, 1e-3))
+
+
+def _across_tissue(stroke: Mask, dye: Floats, density: Floats, piece: Mask, reach_px: int) -> Mask:
+    """Ink on tissue is as dark as both together."""
+    rest = piece & ~dilate(stroke, _FRINGE_PX)
+    if not rest.any():
+        return stroke
+    least = 0.9 * dye + 0.5 * np.percentile(density[rest], 30, axis=0)
+    covered = opened(close(np.asarray((density > least).all(axis=-1)), 2), 2) & near(stroke, reach_px)
+    return touching(close(stroke | covered, 2), stroke)
