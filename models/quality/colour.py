@@ -23,9 +23,12 @@ def require_colour(overview: Rgb, masks: Segmentation) -> None:
 
 
 def require_colour_space(overview: Rgb, masks: Segmentation) -> None:
+    # With wrong colours, glass may pass for a fill.
+    coloured = [fill.area for fill in masks.fills if np.ptp(fill.colour) > _LARGEST_GREY_CHROMA]
+    area = np.any([masks.tissue, *coloured], axis=0)
     # The last row and column reach past the slide's edge.
-    tissue = overview[:-1, :-1][masks.tissue[:-1, :-1]]
-    if masks.area_mm2(masks.tissue) >= LEAST_TISSUE_MM2 and _has_wrong_colour_space(tissue):
+    tissue = overview[:-1, :-1][area[:-1, :-1]]
+    if masks.area_mm2(area) >= LEAST_TISSUE_MM2 and _has_wrong_colour_space(tissue):
         raise NotAssessableError(
             ReasonCode.WRONG_COLOURS, "the image does not look like H&E; its colour space may be mislabelled"
         )
