@@ -1,6 +1,7 @@
 """A small archive on loopback that can be queried and retrieved from, by DIMSE and by DICOMweb."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
@@ -84,15 +85,14 @@ class Archive:
         ]
 
     def _search(self, level: str, keys: Mapping[str, Any]) -> list[Dataset]:
-        answers = {}
+        answers, counts = {}, Counter(instance.StudyInstanceUID for instance in self.instances)
         for instance in self._matching(keys):
             answers[instance[_UID_OF_LEVEL[level]].value] = answer = Dataset()
             answer.SpecificCharacterSet = "ISO_IR 192"
             for keyword in keys.keys() & instance.dir():
                 answer.add(deepcopy(instance[keyword]))
             if level == "STUDY":
-                in_study = self._matching({"StudyInstanceUID": instance.StudyInstanceUID})
-                answer.NumberOfStudyRelatedInstances = len(in_study)
+                answer.NumberOfStudyRelatedInstances = counts[instance.StudyInstanceUID]
         return list(answers.values())[: self.most_matches if level == "STUDY" else None]
 
     def _find(self, event: evt.Event) -> Iterator[tuple[int, Dataset]]:
@@ -133,7 +133,8 @@ class Archive:
             _UID_OF_LEVEL[_LEVEL_OF_PATH[name]]: uid for name, uid in zip(path[::2], path[1::2], strict=False)
         }
         if path[-1] in _LEVEL_OF_PATH:
-            keys = dict.fromkeys(request.args.getlist("includefield"), "") | request.args.to_dict() | keys
+            keys |= {name: value for name, value in request.args.items() if name[0].isupper()}
+            keys = dict.fromkeys(request.args.getlist("includefield"), "") | keys
             answers = self._search(_LEVEL_OF_PATH[path[-1]], {"SOPInstanceUID": ""} | keys)
             return _json(answers[request.args.get("offset", 0, int) :][:2])  # a short page
         instances = self._matching(keys)

@@ -18,21 +18,25 @@ from models.base.markdown import markdown_table
 
 def statement() -> str:
     slide = uid.VLWholeSlideMicroscopyImageStorage
+    query_and_retrieve = services.STUDY_ROOT_FIND, services.STUDY_ROOT_MOVE, services.STUDY_ROOT_GET
     overview = [
         (*_named(services.VERIFICATION), "yes", "yes"),
         (*_named(slide), "`send`", "yes"),
-        *((*_named(one), "yes", "no") for one in dict.fromkeys(SOP_CLASSES.values())),
-        (*_named(services.STORAGE_COMMITMENT), "yes", "no"),
+        *((*_named(sop_class), "yes", "no") for sop_class in dict.fromkeys(SOP_CLASSES.values())),
+        (*_named(services.STORAGE_COMMITMENT), "yes", "yes"),
+        *((*_named(service), "`pull`, the watch", "no") for service in query_and_retrieve),
     ]
     template = Path(__file__).with_name("statement_template.md").read_text("utf-8")
     return template.format(
         overview=markdown_table(("SOP Class", "UID", "SCU", "SCP"), overview),
         syntaxes=markdown_table(("Transfer syntax", "UID"), map(_named, READABLE_SYNTAXES)),
         statuses=markdown_table(
-            ("Status", "Meaning"), ((f"0x{one:04X}", text) for one, text in services.STATUS_MEANINGS.items())
+            ("Status", "Meaning"),
+            ((f"0x{status:04X}", text) for status, text in services.STATUS_MEANINGS.items()),
         ),
         kinds=markdown_table(
-            ("In the settings", "SOP Class"), ((f"`{kind}`", one.name) for kind, one in SOP_CLASSES.items())
+            ("In the settings", "SOP Class"),
+            ((f"`{kind}`", sop_class.name) for kind, sop_class in SOP_CLASSES.items()),
         ),
         codes=markdown_table(("Code", "Meaning", "In pydicom's dictionary"), _code_rows()),
         limits=limits,
@@ -40,8 +44,8 @@ def statement() -> str:
     )
 
 
-def _named(one: uid.UID) -> tuple[str, str]:
-    return one.name, str(one)
+def _named(identifier: uid.UID) -> tuple[str, str]:
+    return identifier.name, str(identifier)
 
 
 def _code_rows() -> Iterable[Sequence[str]]:

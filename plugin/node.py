@@ -22,9 +22,11 @@ from plugin.pipeline.active_model import ActiveModel
 from plugin.pipeline.dispatcher import Dispatcher
 from plugin.pipeline.order_feed import OrderFeed
 from plugin.pipeline.summariser import Summariser
+from plugin.receive.commitment import Committer
 from plugin.receive.intake import Intake
 from plugin.receive.listener import Receiver
 from plugin.receive.transfers import Transfers
+from plugin.receive.watch.watcher import Watcher
 from plugin.store.agreement import require_agreement
 from plugin.store.data_folder import claim_data_folder
 from plugin.store.store import JobStore
@@ -67,19 +69,22 @@ def _run(settings: Settings) -> None:
         model = ActiveModel(settings, folder, store.site)
         demands = Demands.for_model(folder.root, model.bundle, settings.precision)
         pool = parts.enter_context(closing(Pool(settings, demands)))
-        health = Health(settings, folder, store, model, pool)
+        health = Health(settings, folder, store, model, pool, order_feed)
         transfers = Transfers(
             folder.incoming, settings.quiet_seconds, partial(folder.has_free, settings.min_free_gb)
         )
         intake = Intake(settings, folder, store.jobs)
-        listener = parts.enter_context(Receiver(settings, intake, store.outbox, transfers).listen())
+        committer = Committer(settings, folder, store.holdings)
+        listener = parts.enter_context(
+            Receiver(settings, intake, store.outbox, transfers, committer).listen()
+        )
 
         pool.step()
         dispatcher = Dispatcher(settings, folder, store.jobs, transfers, model, pool, store.orders)
         keeper.in_use = dispatcher.files_in_use
         parts.callback(dispatcher.stop)
         steps = {
-            f"delivery to {name}": Sender(name, settings, folder, store.outbox).step
+            f"delivery to {name}": Sender(name, settings, folder, store.outbox, store.backfill).step
             for name in settings.destinations
         }
         steps |= {
@@ -88,6 +93,11 @@ def _run(settings: Settings) -> None:
             "summaries": Summariser(settings, folder, store.cases).step,
             "retention": keeper.step,
         }
+        if settings.watch:
+            health.watcher = Watcher(settings, store, intake, transfers, lambda: not health.why_not_accepting)
+            steps |= health.watcher.steps
+        if not settings.destinations:  # or a backfill's results would wait for a PACS, and fill the disk
+            steps["keeping back"] = store.backfill.keep_all_back
         for name, step in steps.items():
             parts.enter_context(_repeating(name, step, health))
         if not settings.destinations:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 import psutil
-from distributed import Nanny
+from distributed import Nanny, Status
 from tornado.ioloop import PeriodicCallback
 
 SIGNS_OF_LIFE = "signs of life"
@@ -42,12 +42,13 @@ class WatchfulNanny(Nanny):
         has_run = process.pid != self._pid or total_s > self._total_s
         has_worked = process.pid != self._pid or task_s > self._task_s + _NOISE_S
         self._pid, self._total_s = process.pid, total_s
+        has_joined = self.process and self.process.status == Status.running
         if has_worked:
             self._task_s = task_s
         if has_run:
             self._ran_at = time.monotonic()
-            if self.worker_address:
+            if has_joined:
                 sign = {"worker": self.worker_address, "has_worked": has_worked}
                 self.log_event(SIGNS_OF_LIFE, sign)  # type: ignore[no-untyped-call]
-        elif not self.worker_address and time.monotonic() - self._ran_at > self._stall_s:
-            process.kill()  # it has not joined, so the pool cannot
+        elif not has_joined and time.monotonic() - self._ran_at > self._stall_s:
+            process.kill()  # the pool does not know of it yet

@@ -16,7 +16,17 @@ from plugin.config.process import quiet_tensorflow_start
 _logger = logging.getLogger(__name__)
 
 _PACKAGES = "plugin", "training", "dicom_io", "models"
-_DECIDING = "gleason-node", "distributed", "highdicom", "keras", "numpy", "openvino", "pydicom", "wsidicom"
+_DECIDING = (
+    "gleason-node",
+    "distributed",
+    "highdicom",
+    "imagecodecs",
+    "keras",
+    "numpy",
+    "openvino",
+    "pydicom",
+    "tifffile",
+)
 
 
 @dataclass(frozen=True)

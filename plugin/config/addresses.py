@@ -84,6 +84,12 @@ def parse_address(value: object) -> Address:
     return DimseAddress(parse_ae_title(match[1]), match[2], int(match[3]))
 
 
+def parse_dimse_address(value: object) -> DimseAddress:
+    if not isinstance(address := parse_address(value), DimseAddress):
+        raise ValueError(f"write it as AET@HOST:PORT, not {value!r}")
+    return address
+
+
 def parse_token_url(value: str) -> str:
     parts = urlsplit(value.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:

@@ -18,11 +18,20 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from dicom_io.write.codes import SiteCodes, parse_site_codes
 from models.base.errors import GleasonError
 from models.networks.runtime import Precision
-from plugin.config.addresses import Caller, SchedulerAddress, parse_ae_title
+from plugin.config.addresses import (
+    Caller,
+    DimseAddress,
+    SchedulerAddress,
+    WebAddress,
+    parse_address,
+    parse_ae_title,
+    parse_dimse_address,
+)
 from plugin.config.containers import Containers
 from plugin.config.destination import Destination as Destination
 from plugin.config.destination import TypedAddress
 from plugin.config.fields import Amount, FilePath, Phrases, Port, Section, listed, word
+from plugin.config.watch import Watch
 
 PACS = "pacs"
 _QUIET_PERIODS_FOR_INCOMPLETE = 30
@@ -82,6 +91,11 @@ class Settings(BaseSettings):
     allow: Annotated[
         tuple[Annotated[Caller, PlainValidator(Caller.parse)], ...], NoDecode, BeforeValidator(listed)
     ] = ()
+    commitment_senders: Annotated[
+        tuple[Annotated[DimseAddress, PlainValidator(parse_dimse_address)], ...],
+        NoDecode,
+        BeforeValidator(listed),
+    ] = ()
     dicom_port: Port = 11112
     dicom_tls: bool = False
     other_objects: Annotated[Literal["refuse", "discard"], BeforeValidator(word)] = "refuse"
@@ -109,6 +123,7 @@ class Settings(BaseSettings):
     destinations: dict[str, Destination] = {}
     rules: Rules = Rules()
     containers: Containers = Containers()
+    watch: Watch | None = None
     tls: Tls = Tls()
     codes: Annotated[SiteCodes, PlainValidator(parse_site_codes)] = {}
 
@@ -133,6 +148,18 @@ class Settings(BaseSettings):
         if values.get(PACS) and isinstance(known, dict) and isinstance(known.get(PACS, {}), dict):
             return values | {"destinations": known | {PACS: known.get(PACS, {}) | {"address": values[PACS]}}}
         return values
+
+    @model_validator(mode="after")
+    def _watches_a_pacs(self) -> Self:
+        if self.watch:
+            named = self.destinations.get(self.watch.source.lower())
+            try:
+                address = named.address if named else parse_address(self.watch.source)
+            except ValueError as error:
+                raise ValueError(f"watch.source names no destination; for an address, {error}") from None
+            if not isinstance(address, DimseAddress if self.watch.move else DimseAddress | WebAddress):
+                raise ValueError("watch.source must be AET@HOST:PORT or, without move, a DICOMweb URL")
+        return self
 
     @model_validator(mode="after")
     def _keeps_strangers_out(self) -> Self:

@@ -11,8 +11,9 @@ from pydantic_settings import EnvSettingsSource
 
 from plugin.config.containers import Containers
 from plugin.config.settings import PACS, Destination, Rules, Settings, SettingsError, Tls
+from plugin.config.watch import Watch
 
-_SECTIONS: dict[str, type[BaseModel]] = {"rules": Rules, "containers": Containers, "tls": Tls}
+_SECTIONS: dict[str, type[BaseModel]] = {"rules": Rules, "containers": Containers, "tls": Tls, "watch": Watch}
 _PATHS = ("data", "model", "cluster_key", "certificate", "key", "authority", "table")
 
 

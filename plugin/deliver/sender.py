@@ -12,6 +12,7 @@ from plugin.config.settings import Settings
 from plugin.peers.connect import peer_for
 from plugin.peers.dimse.storage import DimsePeer
 from plugin.peers.peer import PeerError
+from plugin.store.backfill import Backfill
 from plugin.store.data_folder import DataFolder
 from plugin.store.outbox import Outbox
 from plugin.store.schema import DeliveryRow
@@ -29,10 +30,11 @@ class Sender:
     settings: Settings
     folder: DataFolder
     outbox: Outbox
+    backfill: Backfill
 
     def step(self) -> None:
         destination = self.settings.destinations[self.name]
-        due = self.outbox.due(self.name, _OBJECTS_AT_ONCE)
+        due = self.backfill.without_the_kept_back(self.outbox.due(self.name, _OBJECTS_AT_ONCE))
         unsent = {
             self._path(delivery): delivery
             for delivery in due

@@ -6,6 +6,7 @@ import socket
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -19,8 +20,9 @@ from models.networks.runtime import processor_cores, visible_cards
 from plugin.cluster.connection import outside_cluster
 from plugin.cluster.loaded_model import load_model
 from plugin.config.settings import Destination, Settings
-from plugin.peers.connect import peer_for
+from plugin.peers.connect import archive_for, destination_named, peer_for
 from plugin.peers.peer import PeerError
+from plugin.peers.search import studies_between
 from plugin.store.agreement import disagreement
 from plugin.store.data_folder import DataFolder
 
@@ -40,6 +42,8 @@ def examine(settings: Settings) -> Iterator[tuple[str, bool, str]]:
             f"destination {name}": partial(_destination, destination, settings)
             for name, destination in settings.destinations.items()
         },
+        **({"watch": partial(_watch, settings)} if settings.watch else {}),
+        **({"containers": partial(_containers, settings)} if settings.containers.table else {}),
         "model": partial(_model, settings),
         "device": partial(_device, settings),
         **({"scheduler": partial(_scheduler, settings)} if settings.scheduler else {}),
@@ -110,6 +114,22 @@ def _destination(destination: Destination, settings: Settings) -> str:
     except PeerError as error:
         raise GleasonError(f"{destination.address} {error}") from error
     return f"{destination.address} answers; check-pacs shows which objects it takes"
+
+
+def _watch(settings: Settings) -> str:
+    assert settings.watch
+    source, today = destination_named(settings.watch.source, settings), datetime.now().astimezone().date()
+    try:
+        with closing(archive_for(source, settings)) as archive:
+            count = len(list(studies_between(archive, today - timedelta(days=7), today)))
+    except PeerError as error:
+        raise GleasonError(f"{source.address} {error}") from error
+    return f"{source.address} lists {count} studies of the last week; pull shows whether it gives slides"
+
+
+def _containers(settings: Settings) -> str:
+    settings.containers.labelling()
+    return f"{settings.containers.table} can be read"
 
 
 def _model(settings: Settings) -> str:

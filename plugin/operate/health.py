@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
@@ -10,6 +11,8 @@ from models.quality.drift import Drift
 from plugin.cluster.pool import Pool
 from plugin.config.settings import Settings
 from plugin.pipeline.active_model import ActiveModel
+from plugin.pipeline.order_feed import OrderFeed
+from plugin.receive.watch.watcher import Watcher
 from plugin.store.data_folder import DataFolder
 from plugin.store.store import JobStore
 
@@ -21,6 +24,8 @@ class Health:
     store: JobStore
     model: ActiveModel
     pool: Pool
+    order_feed: OrderFeed
+    watcher: Watcher | None = None
     is_stopping: bool = False
     failing_steps: dict[str, str] = field(default_factory=dict)
 
@@ -60,6 +65,7 @@ class Health:
         others = [
             self.why_not_accepting,
             self.model.problem,
+            self.order_feed.problem,
             None
             if self.settings.destinations
             else "no PACS is set, so results wait here; set pacs and restart",
@@ -67,14 +73,34 @@ class Health:
             if self.drift().is_alarm
             else None,
         ]
-        return [*filter(None, others), *steps, *self.pool.problems(), *stuck, *self.store.cases.notes(5)]
+        watch = self.watcher.problems() if self.watcher else []
+        return [
+            *filter(None, others),
+            *steps,
+            *self.pool.problems(),
+            *watch,
+            *stuck,
+            *self.store.cases.notes(5),
+        ]
 
     def collect(self) -> Iterator[Metric]:
         backlogs = {backlog.destination: backlog for backlog in self.store.outbox.backlogs()}
         none = dict.fromkeys(self.settings.destinations, 0.0)
         waiting = none | {name: backlog.objects for name, backlog in backlogs.items()}
         ages_s = none | {name: time.time() - backlog.oldest_at for name, backlog in backlogs.items()}
+        watch: list[tuple[str, str, str | None, Any]] = []
+        if self.watcher:
+            watch = [
+                ("watch_waiting_studies", "Studies still to fetch", "kind", self.watcher.waiting()),
+                (
+                    "watch_last_poll_seconds",
+                    "Since the PACS last answered",
+                    None,
+                    self.watcher.since_last_poll_s,
+                ),
+            ]
         for name, text, label, values in (
+            *watch,
             ("slides", "Slides in the job store", "state", self.store.jobs.counts()),
             (
                 "slides_not_assessed",

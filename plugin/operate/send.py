@@ -2,15 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from dicom_io.read.inputs import gather
+from dicom_io.read.inputs import Inputs, gather
 from models.base.errors import GleasonError
 from plugin.peers.peer import Peer, PeerError
 
 
 def send_slides(inputs: Sequence[Path], peer: Peer, name: str, say: Callable[[str], None]) -> bool:
     """Whether every file was stored."""
-    found = gather(inputs)
+    with TemporaryDirectory(prefix="gleason-send-") as scratch:  # for what ZIP files hold
+        return _send(gather(inputs, scratch=Path(scratch)), inputs, peer, name, say)
+
+
+def _send(found: Inputs, inputs: Sequence[Path], peer: Peer, name: str, say: Callable[[str], None]) -> bool:
     problems = dict.fromkeys(found.scanner_files, "convert it to DICOM first")
     problems |= {path: str(error) for path, error in found.damaged.items()}
     problems |= {path: cause for path, cause in found.refused.items() if path in inputs}

@@ -30,7 +30,10 @@ def destination_named(name: str, settings: Settings, token: str | None = None) -
     return destination
 
 
-def archive_for(source: Destination, settings: Settings, inbox: Inbox, move: bool = False) -> Archive:
+def archive_for(
+    source: Destination, settings: Settings, inbox: Inbox | None = None, move: bool = False
+) -> Archive:
+    """Without an inbox, it can only be searched."""
     if isinstance(source.address, DimseAddress):
         return DimseArchive(source, settings, inbox, move)
     if move or not isinstance(source.address, WebAddress):

@@ -25,6 +25,7 @@ _SAME_LEVEL = 0.95  # of the spacing
 
 class Study(NamedTuple):
     uid: str
+    day: date | None
     instance_count: int | None  # of any kind, if the PACS tells it
 
 
@@ -58,11 +59,13 @@ def studies_between(archive: Archive, since: date, until: date) -> Iterator[Stud
     yield from studies_between(archive, middle + timedelta(days=1), until)
 
 
-def slide_series(archive: Archive, study_uid: str) -> list[str]:
-    keys = {"StudyInstanceUID": study_uid, "SeriesInstanceUID": "", "Modality": _SLIDE_MODALITY}
+def slide_series(archive: Archive, study_uid: str) -> dict[str, date | None]:
+    """With the date of each."""
+    keys = {"StudyInstanceUID": _valid(study_uid), "Modality": _SLIDE_MODALITY}
+    keys |= dict.fromkeys(("SeriesInstanceUID", "SeriesDate"), "")
     matches = archive.find(QueryLevel.SERIES, keys)
     slides = (match for match in matches if _text(match, "Modality") in ("", _SLIDE_MODALITY))
-    return list(dict.fromkeys(_uid(match, "SeriesInstanceUID") for match in slides))
+    return {_valid(_text(match, "SeriesInstanceUID")): _day(match, "SeriesDate") for match in slides}
 
 
 def slide_instances(archive: Archive, study_uid: str, series_uid: str) -> list[InstanceUids]:
@@ -75,7 +78,7 @@ def slide_instances(archive: Archive, study_uid: str, series_uid: str) -> list[I
         match for match in matches if _text(match, "SOPClassUID") in ("", VLWholeSlideMicroscopyImageStorage)
     ]
     slides.sort(key=lambda match: _count(match, "NumberOfFrames") or 0)
-    sop_uids = dict.fromkeys(_uid(match, "SOPInstanceUID") for match in slides)
+    sop_uids = dict.fromkeys(_valid(_text(match, "SOPInstanceUID")) for match in slides)
     return [InstanceUids(study_uid, series_uid, sop_uid) for sop_uid in sop_uids]
 
 
@@ -99,16 +102,21 @@ def finer_than_graded(archive: Archive, study_uid: str, series_uid: str) -> set[
 
 
 def _studies(matches: Sequence[Dataset]) -> list[Study]:
-    counts = {
-        _uid(match, "StudyInstanceUID"): _count(match, "NumberOfStudyRelatedInstances") for match in matches
-    }
-    return [Study(*entry) for entry in counts.items()]
+    by_uid = {_text(match, "StudyInstanceUID"): match for match in matches}
+    return [
+        Study(uid, _day(match, "StudyDate"), _count(match, "NumberOfStudyRelatedInstances"))
+        for uid, match in by_uid.items()
+    ]
 
 
 def _is_dated(match: Dataset, since: date, until: date) -> bool:
+    return (day := _day(match, "StudyDate")) is not None and since <= day <= until
+
+
+def _day(match: Dataset, keyword: str) -> date | None:
     with suppress(ValueError):
-        return since <= date.fromisoformat(_text(match, "StudyDate").replace(".", "")) <= until
-    return False
+        return date.fromisoformat(_text(match, keyword).replace(".", ""))
+    return None
 
 
 def _text(match: Dataset, keyword: str) -> str:
@@ -121,8 +129,8 @@ def _count(match: Dataset, keyword: str) -> int | None:
     return None
 
 
-def _uid(match: Dataset, keyword: str) -> str:
+def _valid(uid: str) -> str:
     """It goes into a URL and a file's name."""
-    if not re.fullmatch(r"[0-9][0-9.]{0,63}", uid := _text(match, keyword)):
+    if not re.fullmatch(r"[0-9][0-9.]{0,63}", uid):
         raise RefusedError("gave a search result without a valid UID")
     return uid

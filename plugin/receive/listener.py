@@ -1,4 +1,4 @@
-"""The DICOM listener: C-ECHO, C-STORE straight to disk, and reports of Storage Commitment."""
+"""The DICOM listener: C-ECHO, C-STORE straight to disk, and both sides of Storage Commitment."""
 
 import logging
 from contextlib import AbstractContextManager, suppress
@@ -18,6 +18,7 @@ from dicom_io.services import STORAGE_COMMITMENT, VERIFICATION, StoreStatus
 from plugin.config.settings import Settings
 from plugin.deliver.sender import note_commitment
 from plugin.peers.dimse.server import dimse_server
+from plugin.receive.commitment import Committer
 from plugin.receive.intake import Intake, Outcome
 from plugin.receive.transfers import Transfers
 from plugin.store.outbox import Outbox
@@ -34,9 +35,14 @@ class Receiver:
     intake: Intake
     outbox: Outbox
     transfers: Transfers
+    committer: Committer
 
     def listen(self) -> AbstractContextManager[ThreadedAssociationServer]:
-        handlers = [(evt.EVT_C_STORE, self._answer_store), (evt.EVT_N_EVENT_REPORT, self._answer_report)]
+        handlers = [
+            (evt.EVT_C_STORE, self._answer_store),
+            (evt.EVT_N_EVENT_REPORT, self._answer_report),
+            (evt.EVT_N_ACTION, self.committer.answer),
+        ]
         return dimse_server(self.settings, self._offer, self.transfers.new_file, handlers)
 
     def _offer(self, event: evt.Event) -> list[PresentationContext]:

@@ -5,15 +5,18 @@ from pathlib import Path
 from sqlalchemy.orm import sessionmaker
 
 from plugin.config.settings import Settings
+from plugin.store.backfill import Backfill
 from plugin.store.cases import Cases
 from plugin.store.changes import Changes
 from plugin.store.database import Transactions, open_database
+from plugin.store.holdings import Holdings
 from plugin.store.jobs import Jobs
 from plugin.store.orders import Orders
 from plugin.store.outbox import Outbox
 from plugin.store.retention import Retention
 from plugin.store.site import Site
 from plugin.store.users import Audit, Users
+from plugin.store.watching import Watching
 from plugin.store.whole_case import CaseRules
 from plugin.store.worklist import Worklist
 
@@ -38,6 +41,8 @@ class JobStore:
             Site(transactions),
         )
         self.orders = Orders(transactions)
+        self.holdings, self.watching = Holdings(transactions), Watching(transactions)
+        self.backfill = Backfill(transactions)
         self.users, self.audit = Users(transactions), Audit(transactions)
 
     def close(self) -> None:

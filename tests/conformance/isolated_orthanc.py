@@ -47,14 +47,14 @@ def node_for(folder, destination):
 
 def stored(accession):
     return [
-        dcmread(io.BytesIO(orthanc.call("GET", f"instances/{one}/file")))
-        for one in orthanc.instances(accession)
+        dcmread(io.BytesIO(orthanc.call("GET", f"instances/{name}/file")))
+        for name in orthanc.instances(accession)
     ]
 
 
 def results(accession):
     wait_until(lambda: len(orthanc.instances(accession)) == 2 + EVERYTHING.total(), 300)
-    return [one for one in stored(accession) if one.Modality != "SM"]
+    return [dataset for dataset in stored(accession) if dataset.Modality != "SM"]
 
 
 @pytest.fixture(scope="module")
@@ -84,8 +84,8 @@ def by_dimse(tmp_path_factory):
 
 
 def test_by_dimse_with_storage_commitment(by_dimse):
-    assert Counter(one.Modality for one in by_dimse[1]) == EVERYTHING
-    assert {str(one.PatientName) for one in by_dimse[1]} == {"Ström^Åke"}
+    assert Counter(dataset.Modality for dataset in by_dimse[1]) == EVERYTHING
+    assert {str(dataset.PatientName) for dataset in by_dimse[1]} == {"Ström^Åke"}
 
 
 def test_by_dicomweb_and_pulled_by_accession_number(tmp_path):
@@ -98,7 +98,7 @@ def test_by_dicomweb_and_pulled_by_accession_number(tmp_path):
             {"Url": f"{node.url}dicom-web/", "Username": "any", "Password": TOKEN},
         )
         orthanc.call("POST", "dicom-web/servers/node/stow", {"Resources": orthanc.instances("WEB")})
-        assert Counter(one.Modality for one in results("WEB")) == EVERYTHING
+        assert Counter(dataset.Modality for dataset in results("WEB")) == EVERYTHING
     pull = "--from", orthanc.DICOMWEB, "--out", tmp_path / "pulled"
     assert "has no slides" in gleason_node("pull", "WE*", *pull).stderr
     assert gleason_node("pull", "WEB", *pull).returncode == 0
@@ -110,7 +110,7 @@ def test_by_dicomweb_and_pulled_by_accession_number(tmp_path):
 def test_slims_engine_shows_the_heat_on_the_cancer(by_dimse, tmp_path):
     require(PEERS.exists(), "dicom-microscopy-viewer (make peers)")
     identity, objects = by_dimse
-    heat_map = next(one for one in objects if one.SeriesDescription.startswith("Cancer heat"))
+    heat_map = next(dataset for dataset in objects if dataset.SeriesDescription.startswith("Cancer heat"))
     with browser(viewport={"width": 1000, "height": 600}) as page:
 
         def after(step, series_uid, has_come):

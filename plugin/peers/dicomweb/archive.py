@@ -23,7 +23,7 @@ _HEADER_TAGS = "00080008", "00080018", "52009229"  # ImageType, SOPInstanceUID a
 
 
 class WebArchive:
-    def __init__(self, destination: Destination, settings: Settings, inbox: Inbox) -> None:
+    def __init__(self, destination: Destination, settings: Settings, inbox: Inbox | None) -> None:
         logging.getLogger("dicomweb_client").setLevel(logging.ERROR)  # it logs each page's Warning header
         self._url, self._inbox = str(destination.address), inbox
         self._session = _StrictSession(destination, settings.tls)
@@ -62,6 +62,8 @@ class WebArchive:
 
     def retrieve(self, uids: InstanceUids) -> None:
         """Streamed to disk: the library's retrieve_instance took 500 MB of memory for a file of 100."""
+        inbox = self._inbox
+        assert inbox
         url = "{}/studies/{}/series/{}/instances/{}".format(self._url, *uids)
         accept = {"Accept": f"{MULTIPART}; transfer-syntax=*"}
         with (
@@ -74,14 +76,14 @@ class WebArchive:
                     split_parts(
                         response.headers.get("Content-Type", ""),
                         response.iter_content(CHUNK_BYTES),
-                        lambda: files.enter_context(closing(self._inbox.new_file())),
+                        lambda: files.enter_context(closing(inbox.new_file())),
                     )
                 )
             except MultipartError as error:
                 raise RefusedError(f"gave a wrong answer: {error}") from error
             if len(parts) != 1:
                 raise RefusedError(f"gave {len(parts)} files for one instance")
-            self._inbox.take(Path(parts[0].name))
+            inbox.take(Path(parts[0].name))
 
     def close(self) -> None:
         self._session.close()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
+from typing import Any
 
 from pydicom import Dataset, uid
 from pynetdicom import build_role, evt
@@ -25,7 +26,7 @@ _UNKNOWN_MOVE_DESTINATION = 0xA801
 class DimseArchive:
     """With `move`, the instances go to this AE title, where someone else must be listening."""
 
-    def __init__(self, destination: Destination, settings: Settings, inbox: Inbox, move: bool) -> None:
+    def __init__(self, destination: Destination, settings: Settings, inbox: Inbox | None, move: bool) -> None:
         self._destination, self._settings, self._inbox = destination, settings, inbox
         self._retrieval = STUDY_ROOT_MOVE if move else STUDY_ROOT_GET
         self._open = ExitStack()
@@ -89,15 +90,13 @@ class DimseArchive:
 
     def _associate(self) -> Association:
         contexts = [(service, uid.ImplicitVRLittleEndian) for service in (STUDY_ROOT_FIND, self._retrieval)]
-        roles = []
-        if self._retrieval == STUDY_ROOT_GET:
+        roles, handlers = [], list[Any]()
+        if self._retrieval == STUDY_ROOT_GET and (inbox := self._inbox):
             # A context for each syntax, so that the PACS need not convert.
             contexts += [(_SLIDE, syntax) for syntax in READABLE_SYNTAXES]
             roles.append(build_role(_SLIDE, scp_role=True))
-        handlers = [
-            (evt.EVT_CONN_OPEN, receive_into, [self._inbox.new_file]),
-            (evt.EVT_C_STORE, lambda event: int(self._inbox.take(event.dataset_path))),
-        ]
+            handlers.append((evt.EVT_CONN_OPEN, receive_into, [inbox.new_file]))
+            handlers.append((evt.EVT_C_STORE, lambda event: int(inbox.take(event.dataset_path))))
         return self._open.enter_context(
             associated(self._destination, self._settings, contexts, handlers, roles)
         )

@@ -8,12 +8,14 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 import pytest
+from distributed import get_task_stream
 
 from conformance.node_process import NodeProcess, free_ports
 from conformance.pacs import Pacs
 from conformance.report_text import report_groups
 from models.bundle import STARTER_BUNDLE, Bundle
-from plugin.cluster.connection import local_cluster
+from plugin.cluster.connection import local_cluster, outside_cluster
+from plugin.config.settings_file import load_settings
 from tests.support import (
     ROOT,
     analysed,
@@ -43,28 +45,45 @@ class Cluster(ExitStack):
                 yield process
             finally:
                 with suppress(psutil.NoSuchProcess):
-                    for one in (parent := psutil.Process(process.pid), *parent.children(True)):
-                        one.kill()
+                    for member in (parent := psutil.Process(process.pid), *parent.children(True)):
+                        member.kill()
+
+    @contextmanager
+    def counting_tasks(self):
+        """Yields a list that is filled afterwards with the tasks that the workers have run."""
+        with outside_cluster(load_settings(self.config)) as (client, _), get_task_stream(client) as stream:
+            yield stream.data
 
     def start(self, *arguments):
         return self.enter_context(self.running(*arguments))
 
 
+@contextmanager
+def cluster_with_a_node(folder):
+    with Cluster(folder) as cluster, Pacs() as pacs:
+        cluster.scheduler = cluster.start("scheduler")
+        wait_until((folder / "cluster.pem").exists)
+        options = "--config", cluster.config, "--pacs", pacs.address, "--quiet-seconds", "1"
+        with NodeProcess(folder / "data", *options) as cluster.node:
+            cluster.node.pacs, cluster.node.admin = pacs, cluster.node.visitor()
+            yield cluster
+
+
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
-        cluster.scheduler = cluster.start("scheduler")
-        wait_until((cluster.folder / "cluster.pem").exists)
+    with cluster_with_a_node(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def without_workers(tmp_path_factory):
+    with cluster_with_a_node(tmp_path_factory.mktemp("empty")) as cluster:
         yield cluster
 
 
 @pytest.fixture(scope="module")
 def node(cluster):
-    with Pacs() as pacs:
-        options = "--config", cluster.config, "--pacs", pacs.address, "--quiet-seconds", "1"
-        with NodeProcess(cluster.folder / "data", *options) as node:
-            node.pacs, node.admin = pacs, node.visitor()
-            yield node
+    return cluster.node
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +97,7 @@ def workers(cluster, node):
 def undisturbed(node, workers, tmp_path_factory):
     identity = identity_with("undisturbed")
     analysed(node, small_slide(tmp_path_factory.mktemp("slide"), identity, long_drawing()))
+    assert dict(findings(node, identity)["Slide"])["Finding"] != "Not assessed"
     return findings(node, identity)
 
 
@@ -93,7 +113,8 @@ def test_workers_do_not_get_the_settings_with_which_dask_slows_the_networks():
     assert found == [None] * len(names)
 
 
-def test_a_worker_with_another_bundle_or_version_is_refused(cluster, node, tmp_path):
+def test_a_worker_with_another_bundle_or_version_is_refused(without_workers, tmp_path):
+    cluster, node = without_workers, without_workers.node
     other = shutil.copytree(STARTER_BUNDLE, tmp_path / "other")
     Bundle.open(other).manifest.model_copy(update={"familiar_distance": 9.0}).save(other)
     shutil.copytree(ROOT / "plugin", tmp_path / "plugin")
@@ -112,8 +133,9 @@ def test_a_worker_with_another_bundle_or_version_is_refused(cluster, node, tmp_p
 
 
 @pytest.mark.long
-def test_urgent_slides_go_first(cluster, node, tmp_path):
-    for name, attributes in {"routine-2": {}, "urgent": {"RequestedProcedurePriority": "STAT"}}.items():
+def test_urgent_slides_go_first(without_workers, tmp_path):
+    cluster, node = without_workers, without_workers.node
+    for name, attributes in {"routine": {}, "urgent": {"RequestedProcedurePriority": "STAT"}}.items():
         send(node, small_slide(tmp_path / name, identity_with(name, **attributes)))
     wait_until(lambda: {row["state"] for row in node.admin.worklist()} == {"queued"})
     (urgent,) = node.admin.worklist(q="urgent")
@@ -141,27 +163,32 @@ def test_a_scheduler_restarted_mid_slide_changes_nothing(cluster, node, undistur
     wait_until(lambda: "analysing" in row_of(node.admin, "orphaned"))
     cluster.scheduler.kill()
     wait_until(lambda: "does not answer" in node.admin.get("/node").text)
-    cluster.start("scheduler")
+    cluster.scheduler = cluster.start("scheduler")
     assert findings(node, identity) == undisturbed
+    wait_until(lambda: "gleason_workers 2.0" in node.get("/metrics")[1])
 
 
 @pytest.mark.long
 def test_analyze_gives_on_the_cluster_what_it_gives_here(cluster, workers, tmp_path):
     for name in "ab":
         small_slide(tmp_path / "slides" / name, identity_with(name))
-    run = gleason_node("analyze", "slides", "--out", "far", "--config", cluster.config, cwd=tmp_path)
+    with cluster.counting_tasks() as tasks:
+        run = gleason_node("analyze", "slides", "--out", "far", "--config", cluster.config, cwd=tmp_path)
+    assert len(tasks) - run.stderr.count("is ready") >= 2  # besides the examinations
     assert (run.returncode, "is ready" in run.stderr) == (0, True), run.stderr
     gleason_node("analyze", "slides", "--out", "near", cwd=tmp_path, check=True)
     far, near = ([*results_in(tmp_path / name).values()] for name in ("far", "near"))
-    assert len(far) == 2
+    assert [result["status"] != "not_assessed" for result in far] == [True, True]
     assert far == near
 
 
 @pytest.mark.long
 def test_train_uses_the_cluster(cluster, workers, drawn_cohort, tiny_preset, tmp_path):
     options = "--trunk", tiny_preset, "--members", "2", "--steps", "3", "--batch-size", "12"
-    run = gleason_node(
-        "train", drawn_cohort, "--out", "m", *options, "--config", cluster.config, cwd=tmp_path
-    )
+    with cluster.counting_tasks() as tasks:
+        run = gleason_node(
+            "train", drawn_cohort, "--out", "m", *options, "--config", cluster.config, cwd=tmp_path
+        )
+    assert len(tasks) > len(workers), run.stderr  # more than their examinations
     assert (run.returncode, "is ready" in run.stderr) == (0, True), run.stderr
     assert Bundle.open(tmp_path / "m").manifest.recipe.members == 2

@@ -1,0 +1,129 @@
+"""A node among its peers, with the traffic that it gets and the verdict on what came of it."""
+
+import random
+import time
+from collections import defaultdict
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from pydicom import Dataset
+
+from conformance.archive import Archive
+from conformance.identity import made_up_identity
+from conformance.node_process import NodeProcess, free_ports
+from conformance.pacs import CASE_SUMMARY, REPORT, Pacs, send_files
+from conformance.phantom import as_pyramid, draw_tissue
+from conformance.report_text import report_groups
+from dicom_io.convert.slide_writer import write_slide
+
+STALL_S = 10
+_SETTLE_TIMEOUT_S = 900
+_SETTINGS = """
+quiet_seconds = 0.5
+incomplete_seconds = 1
+case_quiet_seconds = 1
+stall_seconds = {stall_s}
+min_free_gb = 0.01
+keep_days = 0.0001
+pacs = "{pacs}"
+destinations.web = {{ address = "{web}", objects = ["report", "case_summary"] }}
+watch = {{ source = "{watched}", poll_seconds = 2, recent_days = 0, look_back_days = 0 }}
+"""
+_BUSY = "gleason_undelivered", "gleason_slides{", "gleason_watch_waiting"
+
+
+class Trial(ExitStack):
+    def __init__(self, folder: Path, seed: int) -> None:
+        super().__init__()
+        self.folder, self.rng = folder, random.Random(seed)
+        self.pixels = draw_tissue(4, 300, 300, np.random.default_rng(seed))
+        self.acknowledged: dict[str, list[Path]] = {}  # by the study's UID
+        self.archived: set[str] = set()
+        self.refused = self.unnoticed_stops = 0
+
+    def __enter__(self) -> Self:
+        self.pacs = self.enter_context(Pacs(free_ports(1)[0]))
+        self.web_pacs, self.watched = self.enter_context(Archive()), self.enter_context(Archive())
+        peers = {"pacs": self.pacs.address, "web": self.web_pacs.url, "watched": self.watched.address}
+        (self.folder / "node.toml").write_text(_SETTINGS.format(stall_s=STALL_S, **peers))
+        self.start_node()
+        self.callback(lambda: self.node.__exit__())
+        return self
+
+    def start_node(self) -> None:
+        options = "--config", self.folder / "node.toml"
+        self.node = NodeProcess(self.folder / "disk/data", *options, log=self.folder / "node.log").__enter__()
+
+    def pause(self, longest_s: float) -> None:
+        time.sleep(self.rng.uniform(0, longest_s))
+
+    def new_slide(self) -> tuple[str, list[Path]]:
+        identity = made_up_identity("FAULTS")
+        identity.StudyDate, study = time.strftime("%Y%m%d"), str(identity.StudyInstanceUID)
+        return study, write_slide(as_pyramid(self.pixels, downsamples=[1]), identity, self.folder / study)
+
+    def send(self, study: str, files: list[Path]) -> None:
+        if all(response.get("Status") == 0 for response in send_files(files, self.node.dicom_port)):
+            self.acknowledged[study] = files
+        else:
+            self.refused += 1
+
+    def archive_a_slide(self) -> None:
+        study, files = self.new_slide()
+        self.watched.add(files)
+        self.archived.add(study)
+
+    def traffic(self) -> None:
+        """A new slide, or now and then an old one again, or one for the node to find."""
+        draw = self.rng.random()
+        if self.acknowledged and draw < 0.3:
+            self.send(*self.rng.choice(list(self.acknowledged.items())))
+        elif draw > 0.8:
+            self.archive_a_slide()
+        else:
+            self.send(*self.new_slide())
+
+    def verdict(self) -> dict[str, int]:
+        """It waits for as long as objects keep coming."""
+        deadline, count = 0.0, -1
+        while self._lost() or self._is_busy():
+            if count < (count := len(self.pacs.objects()) + len(self.web_pacs.instances)):
+                deadline = time.monotonic() + _SETTLE_TIMEOUT_S
+            if time.monotonic() > deadline:
+                break
+            time.sleep(1)
+        uids = defaultdict(set)
+        for dataset in (*self.pacs.objects(), *self.web_pacs.instances):
+            if "PredecessorDocumentsSequence" not in dataset:  # a new version is no copy
+                uids[dataset.StudyInstanceUID, dataset.SeriesDescription].add(dataset.SOPInstanceUID)
+        latest = {report.StudyInstanceUID: report for report in self.pacs.reports()}
+        return {
+            "acknowledged": len(self.acknowledged),
+            "archived": len(self.archived),
+            "refused": self.refused,
+            "not_assessed": sum(map(_is_declined, latest.values())),
+            "lost": len(self._lost()),
+            "under_a_second_uid": sum(len(copies) > 1 for copies in uids.values()),
+            "unnoticed_stops": self.unnoticed_stops,
+            "objects": len({dataset.SOPInstanceUID for dataset in self.pacs.objects()}),
+        }
+
+    def _is_busy(self) -> bool:
+        lines = (line for line in self.node.get("/metrics")[1].splitlines() if not line.endswith(" 0.0"))
+        return any(line.startswith(_BUSY) and "done" not in line for line in lines)
+
+    def _lost(self) -> set[str]:
+        """The studies that lack a report or a summary at a destination."""
+        promised = self.acknowledged.keys() | self.archived
+        reported = [
+            {dataset.StudyInstanceUID for dataset in stored if dataset.SeriesDescription.startswith(title)}
+            for stored in (self.pacs.objects(), list(self.web_pacs.instances))
+            for title in (REPORT, CASE_SUMMARY)
+        ]
+        return promised - set.intersection(*reported)
+
+
+def _is_declined(report: Dataset) -> bool:
+    return dict(report_groups(report)["Slide"])["Finding"] == "Not assessed"

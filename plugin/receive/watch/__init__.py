@@ -1,0 +1,1 @@
+"""Watching a PACS for slides, and fetching them."""

@@ -1,0 +1,163 @@
+"""Fetches the slides of the studies that the lookout has noted. The backfill gets only idle time."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
+from dicom_io.services import StoreStatus
+from plugin.config.settings import Rules
+from plugin.config.watch import Watch
+from plugin.peers import search
+from plugin.peers.archive import Archive, Inbox, InstanceUids
+from plugin.peers.peer import PeerError, RefusedError
+from plugin.pipeline.rules import why_skipped
+from plugin.receive.intake import Intake
+from plugin.receive.transfers import IncomingFile, Transfers
+from plugin.store.schema import State
+from plugin.store.store import JobStore
+from plugin.store.watching import Interest, WatchedStudyRow
+
+_logger = logging.getLogger(__name__)
+
+_LONGEST_WAIT_S, _LONGEST_WAIT_AFTER_REFUSAL_S = 300, 6 * 3600
+
+
+@dataclass
+class _Spool:
+    """The inbox. It takes the instance that was asked for, unless that shows its slide to be unwanted."""
+
+    intake: Intake
+    transfers: Transfers
+    awaited: InstanceUids | None = None
+    rules: Rules = field(default_factory=Rules)
+    skipped_by: str | None = None
+
+    def new_file(self) -> IncomingFile:
+        return self.transfers.new_file()
+
+    def take(self, path: Path) -> int:
+        with closing(self.transfers.at(path)) as file:
+            try:
+                instance = Instance.read(path)
+            except (NotASlideError, DamagedFileError):
+                return StoreStatus.OUT_OF_RESOURCES if file.is_dropped else StoreStatus.CANNOT_UNDERSTAND
+            if InstanceUids(*instance.key, instance.sop_uid) != self.awaited:
+                return StoreStatus.DOES_NOT_MATCH
+            if skip := why_skipped([instance], self.rules):
+                self.skipped_by = skip.rule
+                return StoreStatus.SUCCESS
+            return self.intake.take(file).status
+
+
+@dataclass
+class Fetcher:
+    watch: Watch
+    store: JobStore
+    intake: Intake
+    transfers: Transfers
+    open_archive: Callable[[Inbox], Archive]
+    is_accepting: Callable[[], bool]
+
+    def step(self) -> None:
+        watching = self.store.watching
+        study = watching.next_due(self.watch.source, Interest.ROUTINE)
+        if not study and self.has_room_for_backfill and self._is_idle():
+            study = watching.next_due(self.watch.source, Interest.BACKFILL)
+        if not study or not self.is_accepting():
+            return
+        spool = _Spool(self.intake, self.transfers)
+        try:
+            with closing(self.open_archive(spool)) as archive:
+                if self._fetch_study(archive, spool, study):
+                    watching.finish(study)
+        except PeerError as error:
+            _logger.warning("The watched PACS %s %s. Will try again", self.watch.source, error)
+            is_refusal = isinstance(error, RefusedError)
+            watching.finish(
+                study, str(error), _LONGEST_WAIT_AFTER_REFUSAL_S if is_refusal else _LONGEST_WAIT_S
+            )
+            if not is_refusal:
+                time.sleep(min(self.watch.poll_seconds, 5))  # the next study would fare no better
+
+    @property
+    def has_room_for_backfill(self) -> bool:
+        return self.intake.folder.has_free(self.intake.settings.min_free_gb + self.watch.backfill_free_gb)
+
+    def _is_idle(self) -> bool:
+        """So a routine slide waits behind at most the one that is being analysed, and one more."""
+        counts = self.store.jobs.counts()
+        return not counts[State.RECEIVING] and not counts[State.QUEUED] and self.transfers.are_idle
+
+    def _fetch_study(self, archive: Archive, spool: _Spool, study: WatchedStudyRow) -> bool:
+        """Whether it has gone through all of it. A refusal holds back no other slide."""
+        refusals: list[RefusedError] = []
+        missing: dict[str, list[InstanceUids]] = {}
+        for series_uid in search.slide_series(archive, study.study_uid):
+            try:
+                if series_uid not in study.settled and (lacking := self._missing(archive, study, series_uid)):
+                    missing[series_uid] = lacking
+            except RefusedError as error:
+                missing[series_uid] = []
+                refusals.append(error)
+        skipped: set[str] = set()
+        try:
+            for done, (series_uid, instances) in enumerate(missing.items(), 1):
+                try:
+                    is_taken = self._fetch_slide(archive, spool, study, instances)
+                except RefusedError as error:
+                    refusals.append(error)
+                    continue
+                skipped |= {series_uid} if spool.skipped_by else set()
+                self.store.watching.expect(study, missing.keys() - skipped)
+                yields_turn = is_taken and study.interest == Interest.BACKFILL
+                if done < len(missing) and (yields_turn or not self.is_accepting()):
+                    return False
+        finally:
+            self.store.watching.expect(study, missing.keys() - skipped)
+        if refusals:
+            raise refusals[0]
+        return True
+
+    def _missing(self, archive: Archive, study: WatchedStudyRow, series_uid: str) -> list[InstanceUids]:
+        received = self.store.holdings.ever_received(study.study_uid, series_uid)
+        if not received <= set(study.settled):  # noted apart, so that a slide that is deleted here stays so
+            self.store.watching.settle(study, received)
+        had = received | set(study.settled)
+        missing = [
+            uids
+            for uids in search.slide_instances(archive, study.study_uid, series_uid)
+            if uids.sop not in had
+        ]
+        if missing and self.watch.skip_finer_levels:
+            finer = search.finer_than_graded(archive, study.study_uid, series_uid) or ()
+            return [uids for uids in missing if uids.sop not in finer]
+        return missing
+
+    def _fetch_slide(
+        self, archive: Archive, spool: _Spool, study: WatchedStudyRow, instances: list[InstanceUids]
+    ) -> bool:
+        """Whether anything went into the spool. The rules are tried on the first and smallest instance."""
+        spool.skipped_by, refusals = None, []
+        for uids in instances:
+            is_first = not self.store.holdings.ever_received(uids.study, uids.series)
+            spool.awaited, spool.rules = uids, self.intake.settings.rules if is_first else Rules()
+            if is_first and study.interest == Interest.BACKFILL and not self.watch.deliver_backfill:
+                self.store.backfill.add(uids.study, uids.series)
+            try:
+                archive.retrieve(uids)
+                if spool.skipped_by:
+                    _logger.info("Left a slide in the PACS, by %s", spool.skipped_by)
+                    self.store.watching.settle(study, [uids.series])
+                    return False
+                if uids.sop not in self.store.holdings.ever_received(uids.study, uids.series):
+                    raise RefusedError("sent something that the node could not take")
+                self.store.watching.settle(study, [uids.sop])
+            except RefusedError as error:
+                refusals.append(error)
+        if refusals:
+            raise refusals[0]
+        return bool(instances)

@@ -1,0 +1,58 @@
+"""Puts the watch together, and says how it fares."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from plugin.config.settings import Settings
+from plugin.peers.connect import archive_for, destination_named
+from plugin.receive.intake import Intake
+from plugin.receive.transfers import Transfers
+from plugin.receive.watch.fetcher import Fetcher
+from plugin.receive.watch.lookout import Lookout
+from plugin.store.store import JobStore
+
+
+class Watcher:
+    def __init__(
+        self,
+        settings: Settings,
+        store: JobStore,
+        intake: Intake,
+        transfers: Transfers,
+        is_accepting: Callable[[], bool],
+    ) -> None:
+        assert settings.watch
+        self._watch, self._watching = settings.watch, store.watching
+        source = destination_named(self._watch.source, settings)
+        open_archive = partial(archive_for, source, settings, move=self._watch.move)
+        self.lookout = Lookout(self._watch, store.watching, open_archive)
+        self.fetcher = Fetcher(self._watch, store, intake, transfers, open_archive, is_accepting)
+
+    @property
+    def steps(self) -> dict[str, Callable[[], None]]:
+        return {
+            "the watch on recent studies": self.lookout.poll,
+            "the watch on older studies": self.lookout.sweep,
+            "the backfill's search": self.lookout.list_backfill,
+            "fetching": self.fetcher.step,
+        }
+
+    @property
+    def since_last_poll_s(self) -> float:
+        return time.time() - self.lookout.polled_at
+
+    def waiting(self) -> dict[str, int]:
+        """Studies, routine and of the backfill."""
+        return self._watching.waiting(self._watch.source)
+
+    def problems(self) -> list[str]:
+        source = self._watch.source
+        lines = [f"the watched PACS {source} {cause}" for cause in set(dict(self.lookout.problems).values())]
+        lines += [
+            f"{count} studies wait to be fetched: {source} {cause}"
+            for cause, count in self._watching.errors(source).items()
+        ]
+        if self.waiting()["backfill"] and not self.fetcher.has_room_for_backfill:
+            lines.append("the backfill waits for disk space; see backfill_free_gb and keep_days")
+        return lines
