@@ -102,7 +102,7 @@ def _run(settings: Settings) -> None:
             parts.enter_context(_repeating(name, step, health))
         if not settings.destinations:
             _logger.warning("No PACS is set. Results wait in the data folder until one is.")
-        if not store.users.all():
+        if not store.users.all() and not settings.ldap:
             _logger.warning(
                 "No one can log in yet. Run: gleason-node user add NAME --role admin --data %s", folder.root
             )

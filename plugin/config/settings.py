@@ -30,6 +30,7 @@ from plugin.config.addresses import (
 from plugin.config.containers import Containers
 from plugin.config.destination import Destination as Destination
 from plugin.config.destination import TypedAddress
+from plugin.config.directory import Ldap
 from plugin.config.fields import Amount, FilePath, Phrases, Port, Section, listed, word
 from plugin.config.watch import Watch
 
@@ -125,6 +126,7 @@ class Settings(BaseSettings):
     containers: Containers = Containers()
     watch: Watch | None = None
     tls: Tls = Tls()
+    ldap: Ldap | None = None
     codes: Annotated[SiteCodes, PlainValidator(parse_site_codes)] = {}
 
     @property

@@ -10,10 +10,17 @@ from pydantic import BaseModel, ValidationError
 from pydantic_settings import EnvSettingsSource
 
 from plugin.config.containers import Containers
+from plugin.config.directory import Ldap
 from plugin.config.settings import PACS, Destination, Rules, Settings, SettingsError, Tls
 from plugin.config.watch import Watch
 
-_SECTIONS: dict[str, type[BaseModel]] = {"rules": Rules, "containers": Containers, "tls": Tls, "watch": Watch}
+_SECTIONS: dict[str, type[BaseModel]] = {
+    "rules": Rules,
+    "containers": Containers,
+    "tls": Tls,
+    "watch": Watch,
+    "ldap": Ldap,
+}
 _PATHS = ("data", "model", "cluster_key", "certificate", "key", "authority", "table")
 
 
