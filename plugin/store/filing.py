@@ -63,6 +63,8 @@ def find_case(session: Session, slide: SlideRow, filing: Filing) -> CaseRow:
             cases.setdefault(other.case_id, []).append(_filing(other))
     if number := choose_case(filing, cases):
         return session.get_one(CaseRow, number)
+    if slide.id and not session.scalar(select(SlideRow.id).filter_by(case_id=slide.case_id).offset(1)):
+        return session.get_one(CaseRow, slide.case_id)  # which it has to itself
     # The column is unique, and a study can hold several cases or outlast its emptied one.
     is_taken = session.scalar(select(CaseRow.id).filter_by(study_uid=filing.study_uid))
     session.add(case := CaseRow(study_uid=filing.study_uid + (f" {uuid.uuid4().hex}" if is_taken else "")))
