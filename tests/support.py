@@ -74,7 +74,11 @@ def row_of(visitor, container):
 
 def worker_processes(parent):
     children = psutil.Process(parent.pid).children()
-    return [one for one in children if one.status() != "zombie" and "spawn_main" in " ".join(one.cmdline())]
+    return [
+        child
+        for child in children
+        if child.status() != "zombie" and "spawn_main" in " ".join(child.cmdline())
+    ]
 
 
 def small_drawing(pattern=4, seed=0):
@@ -108,8 +112,8 @@ def cut_from(part, block, slide, **attributes):
     """An identity whose specimen says where it comes from."""
     tissue, method = codes.SCT.TissueSpecimen, codes.SCT.Dissection
     steps = [
-        hd.SpecimenPreparationStep(own, hd.SpecimenSampling(method, parent, tissue))
-        for parent, own in ((part, block), (block, slide))
+        hd.SpecimenPreparationStep(piece, hd.SpecimenSampling(method, parent, tissue))
+        for parent, piece in ((part, block), (block, slide))
     ]
     identity = identity_with(slide, **attributes)
     identity.SpecimenDescriptionSequence = [hd.SpecimenDescription(slide, generate_uid(), None, steps)]

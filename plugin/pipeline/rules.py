@@ -22,7 +22,9 @@ def why_skipped(instances: Sequence[Instance], rules: Rules) -> Skip | None:
     for rule, texts_of in _TEXTS.items():
         wanted, unwanted = getattr(rules, rule), getattr(rules, f"skip_{rule}")
         if wanted or unwanted:
-            text = "; ".join(dict.fromkeys(text for one in instances for text in texts_of(one.header)))
+            text = "; ".join(
+                dict.fromkeys(text for instance in instances for text in texts_of(instance.header))
+            )
             if text and wanted and not _found(wanted, text):
                 return Skip(f"rules.{rule}", f'"{text}" holds none of {", ".join(wanted)}')
             if phrase := _found(unwanted, text):

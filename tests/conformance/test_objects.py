@@ -93,7 +93,8 @@ def test_outlines_and_regions_enclose_the_same_tissue(folder):
     for region, outline in zip(regions, outlines, strict=True):
         np.testing.assert_allclose(to_pixels(region.roi.value)[:-1, :2], outline, atol=1)
     probabilities = [region.get_measurements()[0].value for region in regions]
-    assert probabilities[0] >= max(probabilities) - 1
+    assert len(probabilities) >= 2
+    assert probabilities[0] >= max(probabilities) - 1  # per cent; within one, the larger is first
 
 
 def test_slides_of_two_patients_make_no_summary_of_either(folder, tmp_path):

@@ -2,6 +2,7 @@
 
 import io
 import threading
+import time
 from functools import cache
 from typing import Any
 from xml.sax.saxutils import escape
@@ -31,10 +32,14 @@ _BUILDING = threading.Lock()  # ReportLab keeps its fonts' state for the whole p
 
 
 def case_pdf(report: CaseReport) -> bytes:
+    written_at = time.strftime("%Y-%m-%d %H:%M")
+
     def footer(canvas: Any, document: SimpleDocTemplate) -> None:
         canvas.setFont(_FONT, 7)
         canvas.drawString(
-            _MARGIN, _MARGIN / 2, f"{report.title}. {report.patient_line}. Page {document.page}"
+            _MARGIN,
+            _MARGIN / 2,
+            f"{report.title}. {report.patient_line}. Written {written_at}. Page {document.page}",
         )
 
     with _BUILDING:
@@ -71,12 +76,12 @@ def encapsulated(pdf: bytes, report: CaseReport, provenance: Provenance, summary
 
 
 def _story(report: CaseReport) -> list[Flowable]:
-    findings: list[Flowable] = [_text(report.diagnosis, 11.5, _BOLD), Spacer(0, 4)]
-    findings += [_text(f"{name}: {value}", 9) for name, value in report.overall]
+    findings: list[Flowable] = [_text(f"{name}: {value}", 9) for name, value in report.overall]
     if diagram := prostate_diagram(report.case, _FONT):
         style = [("VALIGN", (0, 0), (-1, -1), "TOP"), ("LEFTPADDING", (0, 0), (-1, -1), 0)]
         findings = [Table([[findings, diagram]], [None, diagram.width + 6], style=style)]
-    story = [_text(report.title, 15, _BOLD), _text(report.patient_line, 9.5), Spacer(0, 10), *findings]
+    story = [_text(report.title, 15, _BOLD), _text(report.patient_line, 9.5), Spacer(0, 10)]
+    story += [_text(report.diagnosis, 12, _BOLD), Spacer(0, 4), *findings]
     story += [Spacer(0, 6), _table(report)] if report.rows else []
     for heading, lines in report.notes.items():
         story += [Spacer(0, 5), _text(heading, 8, _BOLD), *(_text(line, 7) for line in lines)]

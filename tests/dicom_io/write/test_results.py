@@ -50,7 +50,7 @@ def test_results_are_valid_and_carry_the_identity_unchanged(tmp_path, character_
         "pattern-5.dcm",
         "report.dcm",
     ]
-    assert len({one.SeriesInstanceUID for one in (*objects.values(), source)}) == len(objects) + 1
+    assert len({dataset.SeriesInstanceUID for dataset in (*objects.values(), source)}) == len(objects) + 1
     same = (
         "PatientID IssuerOfPatientID PatientBirthDate PatientSex StudyInstanceUID AccessionNumber StudyDate"
     )
@@ -159,7 +159,7 @@ def test_a_slide_without_patient_or_frame_of_reference_gets_a_report_that_invent
         identity.SpecimenDescriptionSequence,
     )
     result, objects = assess(small_slide(tmp_path / "in", identity), tmp_path / "out")
-    assert result.status != "not_assessed"
+    assert result.status == "cancer"
     assert "no_heat_maps" in result.warning_codes
     assert list(objects) == ["report.dcm", "picture.dcm"]
     assert (objects["report.dcm"].PatientID, objects["report.dcm"].PatientName) == ("", "")

@@ -39,7 +39,7 @@ def test_it_analyses_a_slide_with_no_network(repository, tmp_path, origin):
     program = tmp_path / "env/bin/gleason-node"
     run(*offline, program, "analyze", "slide", "--out", "out", cwd=tmp_path)
     (result,) = results_in(tmp_path / "out").values()
-    assert result["tissue_length_mm"] > 0
+    assert (result["status"], len(result["cores"])) == ("cancer", 1)
 
     if origin == "wheel":  # the node needs the package's templates and migrations too
         demo = run(program, "demo", "--exit", cwd=tmp_path, capture_output=True, text=True).stdout

@@ -1,6 +1,5 @@
 """The whole core, which no model is trained on: 4+3, with 3.1 of 3.4 mm of cancer by its mask."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -28,14 +27,16 @@ def received(tmp_path_factory):
     (folder / "received").mkdir()
     script = sys.executable, "-m", "tests.plugin.dcmtk_round_trip", folder / "slide", folder / "received"
     subprocess.run([*without_network(), *script], check=True, cwd=ROOT)
-    return {dcmread(path).SeriesDescription.split(" (")[0]: path for path in (folder / "received").iterdir()}
+    return {dcmread(path).SeriesDescription.split(",")[0]: path for path in (folder / "received").iterdir()}
 
 
 def test_it_comes_back_through_dcmtk_as_cancer_of_the_right_size(received):
     report = dict(report_groups(dcmread(received["Prostate biopsy findings"]))["Slide"])
     assert report["Finding"] == "Adenocarcinoma"
-    assert re.match("Grade group [234]", report["ISUP grade group"])
-    assert float(report["Total linear mm of carcinoma"].removesuffix(" mm")) >= 2.0
+    assert (
+        report["ISUP grade group"] == "Grade group 3 (Gleason score 4 + 3 = 7)"
+    )  # as the pathologist graded it
+    assert float(report["Total linear mm of carcinoma"].removesuffix(" mm")) == pytest.approx(3.1, abs=0.4)
     assert 3.0 <= float(report["Length of tissue core"].removesuffix(" mm")) <= 3.9
 
 
