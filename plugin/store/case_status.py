@@ -11,6 +11,7 @@ from models.case.identity.identifiers import identifier_key
 from models.case.report import CaseReport
 from models.case.slides import Part
 from models.grading.findings import Status
+from plugin.store.grades import differing_reviews, latest_reviews, readers_disagree
 from plugin.store.schema import SETTLED, CaseRow, CaseStatus, SlideRow
 from plugin.store.whole_case import read_whole_case
 
@@ -23,6 +24,10 @@ _SUSPICION = {
     CaseStatus.SKIPPED: 0,
 }
 _FOR_A_DOUBT = 2
+# Letters that Unicode does not take apart, as an English keyboard types them.
+_PLAIN = str.maketrans(
+    dict(zip("øłđðħŧıŋəɓɗƙ’ʼ^,", "olddhtinebdk''  ", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"}  # noqa: RUF001
+)
 
 
 def refresh_case(session: Session, number: int, is_changed: bool = False) -> None:
@@ -52,20 +57,15 @@ def _derive(case: CaseRow, slides: Sequence[SlideRow], report: CaseReport) -> No
     findings = report.case
     parts = {slide.number: slide.part for slide in findings.slide_list}
     counted = [slide for slide in slides if parts[slide.id] == Part.COUNTED]
-    to_read = [
-        slide for slide in slides if parts[slide.id] in (Part.COUNTED, Part.NOT_ASSESSED, Part.UNDER_WAY)
-    ]
     case.status, case.highest_isup = worklist_status(findings), findings.highest_isup
     case.accession, case.accession_key = findings.accession or "", identifier_key(findings.accession)
     case.patient_id, case.patient_name = report.patient
     case.is_under_way = any(slide.state not in SETTLED for slide in slides)
     case.has_conflict = findings.has_conflict
     case.has_warning = any(slide.has_warning for slide in counted)
-    case.is_reviewed = bool(to_read) and all(slide.reviews for slide in to_read)
+    _derive_reading(case, slides, parts)
     is_benign = case.status == CaseStatus.BENIGN
-    is_doubted = case.has_warning or any(
-        slide.is_uncertain or any(review.isup for review in slide.reviews) for slide in counted
-    )
+    is_doubted = case.has_warning or bool(case.readers_isup) or any(slide.is_uncertain for slide in counted)
     # What a rule skipped was never judged, and what a pathologist changed is not the model's finding.
     is_the_models = Part.SKIPPED not in parts.values() and not findings.is_corrected
     models = {slide.model_id for slide in counted}
@@ -73,8 +73,11 @@ def _derive(case: CaseRow, slides: Sequence[SlideRow], report: CaseReport) -> No
         models.pop() if is_benign and not is_doubted and is_the_models and len(models) == 1 else None
     )
     probability = max((slide.cancer_probability or 0 for slide in counted), default=0)
-    case.suspicion = _SUSPICION[case.status] + _FOR_A_DOUBT * (is_benign and is_doubted)
-    case.suspicion += (findings.highest_isup or 0) + 0.99 * probability
+    if isup := max(findings.highest_isup or 0, case.readers_isup or 0):
+        case.suspicion = _SUSPICION[CaseStatus.CANCER] + isup
+    else:
+        case.suspicion = _SUSPICION[case.status] + _FOR_A_DOUBT * (is_benign and is_doubted)
+    case.suspicion += 0.99 * probability
     case.received_at = max((slide.received_at for slide in slides), default=0)
     texts = (
         text
@@ -84,7 +87,19 @@ def _derive(case: CaseRow, slides: Sequence[SlideRow], report: CaseReport) -> No
     case.search_text = searchable(" ".join(dict.fromkeys((case.accession, *texts))))
 
 
+def _derive_reading(case: CaseRow, slides: Sequence[SlideRow], parts: dict[int | None, Part]) -> None:
+    for slide in slides:
+        slide.is_to_read = parts[slide.id] in (Part.COUNTED, Part.NOT_ASSESSED, Part.UNDER_WAY)
+    case.is_begun = any(slide.reviews or slide.standing_corrections for slide in slides)
+    case.is_reviewed = case.is_begun and all(slide.reviews for slide in slides if slide.is_to_read)
+    kept = [slide for slide in slides if parts[slide.id] != Part.EXCLUDED]
+    grades = (review.isup for slide in kept for review in latest_reviews(slide).values())
+    case.readers_isup = max(grades, default=None)
+    case.readers_disagree = any(map(readers_disagree, kept))
+    case.readers_differ = any(differing_reviews(slide, parts[slide.id]) for slide in kept)
+
+
 def searchable(text: str) -> str:
-    """Without letter case, accents, and the marks between the parts of a name."""
-    plain = unicodedata.normalize("NFKD", text.casefold().replace("^", " ").replace(",", " "))
+    """Without letter case, accents, strokes, and the marks between the parts of a name."""
+    plain = unicodedata.normalize("NFKD", text.casefold()).translate(_PLAIN)
     return "".join(letter for letter in plain if not unicodedata.combining(letter))

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
 
-from models.case.corrections import Correction, CorrectionError, check_correction
+from models.case.corrections import Correction, CorrectionError, check_correction, combined
 from models.case.slides import Part
 from plugin.store.case_status import refresh_case, refresh_cases_of
 from plugin.store.cases import delete_results
 from plugin.store.database import Transactions
+from plugin.store.grades import corrected_grade, latest_reviews
 from plugin.store.schema import (
     SETTLED,
     CaseRow,
@@ -43,15 +45,13 @@ class Changes:
             session.execute(update(CaseRow).filter_by(id=case.id).values(is_urgent=is_urgent))
 
     def review(self, slide: SlideRow, user: str, review: ReviewRow | None) -> None:
+        """None withdraws the user's grade. A blind one stays on record, whatever follows it."""
         with self._do.write() as session:
-            session.execute(delete(ReviewRow).filter_by(slide_id=slide.id, user=user))
-            if review:
-                review.slide_id, review.user = slide.id, user
-                session.add(review)
+            _replace_review(session, slide, user, review)
             refresh_case(session, slide.case_id)
 
     def correct(self, slide: SlideRow, correction: Correction) -> None:
-        """Raises CorrectionError for one that cannot be right."""
+        """Raises CorrectionError for one that cannot be right. It also stands as its maker's grade."""
         with self._do.write() as session:
             now = session.get_one(SlideRow, slide.id)
             if not now.current or not slide.current or now.current.id != slide.current.id:
@@ -60,15 +60,27 @@ class Changes:
                 )
             earlier = [row.correction for row in now.standing_corrections]
             check_correction(correction, now.current.result, earlier)
-            document = correction.model_dump_json()
-            session.add(CorrectionRow(slide_id=now.id, result_id=now.current.id, document=document))
+            document, at = correction.model_dump_json(), time.time()
+            session.add(
+                CorrectionRow(slide_id=now.id, result_id=now.current.id, document=document, created_at=at)
+            )
+            # Otherwise the grades would hold every agreement with the model, and none of its mistakes.
+            is_first = correction.user not in latest_reviews(now)
+            grade = corrected_grade(now.current.result, [*earlier, correction])
+            if grade and (correction.grade or (is_first and correction.changes_numbers)):
+                length_mm = combined([*earlier, correction]).cancer_length_mm
+                review = ReviewRow(**grade._asdict(), cancer_length_mm=length_mm, created_at=at)
+                _replace_review(session, now, correction.user, review)
             refresh_case(session, now.case_id)
 
     def withdraw_correction(self, slide: SlideRow, number: int) -> None:
-        """It stays on record."""
+        """It stays on record. The grade that came of it goes."""
         with self._do.write() as session:
             standing = update(CorrectionRow).filter_by(id=number, slide_id=slide.id, withdrawn_at=None)
-            session.execute(standing.values(withdrawn_at=time.time()))
+            made_at = session.scalar(
+                standing.values(withdrawn_at=time.time()).returning(CorrectionRow.created_at)
+            )
+            session.execute(delete(ReviewRow).filter_by(slide_id=slide.id, created_at=made_at))
             refresh_case(session, slide.case_id)
 
     def delete_slide(self, slide: SlideRow, note_files: Callable[..., None]) -> list[str]:
@@ -91,3 +103,12 @@ class Changes:
             refresh_cases_of(session, [slide.accession_key], but=case.id)
             note_files(*paths)
             return paths
+
+
+def _replace_review(session: Session, slide: SlideRow, user: str, review: ReviewRow | None) -> None:
+    session.execute(delete(ReviewRow).filter_by(slide_id=slide.id, user=user, is_blind=False))
+    if review:
+        review.slide_id, review.user = slide.id, user
+        if session.get(ReviewRow, (slide.id, user, True)):  # the form was sent twice
+            review.is_blind = False
+        session.add(review)

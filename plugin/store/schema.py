@@ -4,7 +4,8 @@ import time
 from enum import StrEnum
 from functools import cached_property
 
-from sqlalchemy import JSON, ForeignKey, Index, MetaData, UniqueConstraint
+from sqlalchemy import JSON, ColumnElement, ForeignKey, Index, MetaData, UniqueConstraint
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from models.case.corrections import Correction
@@ -150,6 +151,16 @@ class SlideRow(Base):
     @property
     def name(self) -> str:
         return self.container_id or f"slide No. {self.id}"
+
+    @hybrid_property
+    def needs_blind_grade(self) -> bool:
+        """Before a blind reader may see its case. The report also quotes slides that do not count."""
+        return self.is_to_read or self.isup is not None
+
+    @needs_blind_grade.inplace.expression
+    @classmethod
+    def _needs_blind_grade(cls) -> ColumnElement[bool]:
+        return cls.is_to_read | cls.isup.is_not(None)
 
     @property
     def has_pixels(self) -> bool:

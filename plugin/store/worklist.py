@@ -3,32 +3,47 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Select, func, select
-from sqlalchemy.orm import selectinload
+from sqlalchemy import ColumnElement, Select, func, or_, select, tuple_, union
+from sqlalchemy.orm import InstrumentedAttribute, selectinload
 
+from models.case.identity.identifiers import identifier_key
 from plugin.store.case_status import searchable
 from plugin.store.cases import WHOLE_CASE
 from plugin.store.database import Transactions
-from plugin.store.schema import CaseRow, CaseStatus, SlideRow
+from plugin.store.schema import CaseRow, CaseStatus, CorrectionRow, ReviewRow, SlideRow
+
+
+class Reading(StrEnum):
+    UNREAD = "unread"
+    IN_PROGRESS = "in_progress"
+    REVIEWED = "reviewed"
+
+    @classmethod
+    def of(cls, is_begun: bool, is_finished: bool) -> "Reading":
+        return cls.UNREAD if not is_begun else cls.REVIEWED if is_finished else cls.IN_PROGRESS
+
 
 LIKELY_BENIGN = "likely_benign"
 FILTERS: dict[str, tuple[str, ColumnElement[bool]]] = {
-    "cancer": ("Cancer", CaseRow.status == CaseStatus.CANCER),
+    "cancer": ("Cancer", (CaseRow.status == CaseStatus.CANCER) | (CaseRow.readers_isup > 0)),
     "not_assessed": ("Not assessed", CaseRow.status == CaseStatus.NOT_ASSESSED),
     "warning": ("With a warning", CaseRow.has_warning.is_(True)),
+    "disagreement": ("With a disagreement", CaseRow.readers_disagree | CaseRow.readers_differ),
+    "urgent": ("Urgent", CaseRow.is_urgent.is_(True)),
     "under_way": ("Under way", CaseRow.is_under_way.is_(True)),
-    "ungraded": (
-        "Not graded by a pathologist",
-        ~CaseRow.is_reviewed & (CaseRow.status != CaseStatus.SKIPPED),
-    ),
+    "ungraded": ("Still to read", ~CaseRow.is_reviewed & (CaseRow.status != CaseStatus.SKIPPED)),
     "skipped": (
         "With a skipped slide",
         CaseRow.id.in_(select(SlideRow.case_id).filter_by(state="skipped", label_of=None)),
     ),
 }
+BLIND_FILTERS = "urgent", "under_way", "ungraded", "skipped"  # these tell nothing of the model
 _MOST_WORDS, _CASES_AT_ONCE = 10, 200
 _SLIDES = selectinload(CaseRow.slides)
+_GRADED_SLIDES = _SLIDES.raiseload("*"), _SLIDES.selectinload(SlideRow.reviews)
+_CORRECTOR = func.json_extract(CorrectionRow.document, "$.user")
 
 
 @dataclass(frozen=True)
@@ -38,25 +53,61 @@ class Search:
     benign_under: str | None = None
     days: int = 0
     newest_first: bool = False
+    reading: Reading | None = None
+    reader: str = ""
+    received_from: float | None = None
+    received_before: float | None = None
+    accession: str | None = None
+    blind_reader: str | None = None  # for whom a case is read once they have read it
+
+    @property
+    def order(self) -> list[InstrumentedAttribute[float] | InstrumentedAttribute[int]]:
+        """Each descending."""
+        by_time = self.newest_first or self.blind_reader
+        return [*([] if by_time else [CaseRow.suspicion]), CaseRow.received_at, CaseRow.id]
+
+    @property
+    def is_to_read(self) -> ColumnElement[bool]:
+        if not self.blind_reader:
+            return FILTERS["ungraded"][1]
+        is_graded = SlideRow.reviews.any(ReviewRow.user == self.blind_reader)
+        return CaseRow.slides.any(SlideRow.needs_blind_grade & ~is_graded)
 
     def query(self) -> Select[int]:
-        query = select(
-            CaseRow.id
-        ).where(
-            CaseRow.received_at > 0,  # or it has no slides left
-            *(
-                CaseRow.search_text.contains(word, autoescape=True)
-                for word in searchable(self.words).split()[:_MOST_WORDS]
-            ),
-        )
+        return select(CaseRow.id).where(*self._conditions()).order_by(*(key.desc() for key in self.order))
+
+    def _conditions(self) -> Iterator[ColumnElement[bool]]:
+        yield CaseRow.received_at > 0  # or it has no slides left
+        for word in searchable(self.words).split()[:_MOST_WORDS]:
+            yield CaseRow.search_text.contains(word, autoescape=True)
         if self.show in FILTERS:
-            query = query.where(FILTERS[self.show][1])
+            yield self.is_to_read if self.show == "ungraded" else FILTERS[self.show][1]
         if self.benign_under:
-            query = query.where(CaseRow.benign_under == self.benign_under)
+            yield CaseRow.benign_under == self.benign_under
         if self.days:
-            query = query.where(CaseRow.received_at > time.time() - self.days * 86400)
-        order = [CaseRow.suspicion.desc()] * (not self.newest_first) + [CaseRow.received_at.desc()]
-        return query.order_by(*order, CaseRow.id.desc())
+            yield CaseRow.received_at > time.time() - self.days * 86400
+        if self.received_from is not None:
+            yield CaseRow.received_at >= self.received_from
+        if self.received_before is not None:
+            yield CaseRow.received_at < self.received_before
+        if self.accession is not None:
+            yield CaseRow.accession_key.in_({identifier_key(self.accession)} - {""})
+        if self.reader:
+            corrected = select(SlideRow.case_id).join(CorrectionRow).filter_by(withdrawn_at=None)
+            yield or_(_graded_by(self.reader), CaseRow.id.in_(corrected.where(_CORRECTOR.is_(self.reader))))
+        if self.reading:
+            yield self._has_reading()
+
+    def _has_reading(self) -> ColumnElement[bool]:
+        is_begun = _graded_by(self.blind_reader) if self.blind_reader else CaseRow.is_begun.is_(True)
+        is_finished = ~self.is_to_read if self.blind_reader else CaseRow.is_reviewed.is_(True)
+        if self.reading == Reading.UNREAD:
+            return ~is_begun
+        return is_begun & (is_finished if self.reading == Reading.REVIEWED else ~is_finished)
+
+
+def _graded_by(reader: str) -> ColumnElement[bool]:
+    return CaseRow.id.in_(select(SlideRow.case_id).join(ReviewRow).filter_by(user=reader))
 
 
 @dataclass(frozen=True)
@@ -64,26 +115,38 @@ class Worklist:
     _do: Transactions
 
     def page(self, search: Search, limit: int, offset: int) -> tuple[Sequence[CaseRow], int]:
-        """Some cases with their slides but not their results, and the number of all that match."""
+        """Some cases with their slides and grades but not their results, and the number of all that match."""
         with self._do.read() as session:
             numbers = session.scalars(search.query().limit(limit).offset(offset)).all()
             total = session.scalar(select(func.count()).select_from(search.query().order_by(None).subquery()))
-            cases = session.scalars(
-                select(CaseRow).where(CaseRow.id.in_(numbers)).options(_SLIDES.raiseload("*"))
-            )
+            cases = session.scalars(select(CaseRow).where(CaseRow.id.in_(numbers)).options(*_GRADED_SLIDES))
             return sorted(cases, key=lambda case: numbers.index(case.id)), total or 0
 
     def every(self, search: Search) -> Iterator[CaseRow]:
         with self._do.read() as session:
             numbers = session.scalars(search.query()).all()
         for start in range(0, len(numbers), _CASES_AT_ONCE):
-            own = numbers[start : start + _CASES_AT_ONCE]
+            batch = numbers[start : start + _CASES_AT_ONCE]
+            query = select(CaseRow).where(CaseRow.id.in_(batch))
             with self._do.read() as session:
-                query = (
-                    select(CaseRow).where(CaseRow.id.in_(own)).options(_SLIDES.raiseload(SlideRow.instances))
-                )
-                cases = session.scalars(query).all()
-            yield from sorted(cases, key=lambda case: own.index(case.id))
+                cases = session.scalars(query.options(_SLIDES.raiseload(SlideRow.instances))).all()
+            yield from sorted(cases, key=lambda case: batch.index(case.id))
+
+    def next_to_read(self, search: Search, after: CaseRow | None) -> int | None:
+        """The next in the search's order. After the last comes the first."""
+        query = search.query().limit(1)
+        if search.reading != Reading.REVIEWED:
+            query = query.where(search.is_to_read)
+        with self._do.read() as session:
+            if not after:
+                return session.scalar(query)
+            place = tuple_(*(getattr(after, column.key) for column in search.order))
+            query = query.where(CaseRow.id != after.id)
+            return session.scalar(query.where(tuple_(*search.order) < place)) or session.scalar(query)
+
+    def readers(self) -> list[str]:
+        with self._do.read() as session:
+            return sorted(session.scalars(union(select(ReviewRow.user).distinct(), select(_CORRECTOR))))
 
     def case(self, number: int) -> CaseRow | None:
         with self._do.read() as session:

@@ -12,6 +12,7 @@ from plugin.receive.transfers import Transfers
 from plugin.store.data_folder import DataFolder
 from plugin.store.schema import CaseRow, SlideRow
 from plugin.store.store import JobStore
+from plugin.store.whole_case import WholeCase
 from plugin.web.sessions import Sessions, Throttle
 
 _LARGEST_NUMBER = 2**62  # that SQLite takes
@@ -41,3 +42,7 @@ def slide_or_404(number: int) -> SlideRow:
 
 def case_or_404(number: int) -> CaseRow:
     return node().store.worklist.case(min(number, _LARGEST_NUMBER)) or abort(404)
+
+
+def whole_or_404(case: CaseRow) -> WholeCase:
+    return node().store.cases.whole(case.id) or abort(404)

@@ -3,21 +3,26 @@
 import re
 import time
 from collections.abc import Sequence
-from typing import Any
+from urllib.parse import urlencode
 
 from flask import Flask, g, request, url_for
 
-from models.grading.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, grade_doubt
-from plugin.store.schema import DeliveryRow
+from models.case.report import person_name
+from models.grading.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, CoreFindings, Findings, doubts
+from plugin.store.grades import Grade, latest_reviews, readers_disagree
+from plugin.store.schema import DeliveryRow, ReviewRow
 from plugin.web.parts import node
+from plugin.web.reading.blind import hides_case, hides_slide, reading_of
 
 _LAST_PAGE = 10**9
 
 
 def register(app: Flask) -> None:
-    for function in (local_time, duration, person, sentence, counted, delivery_state, grade_doubt):
+    for function in (local_time, duration, sentence, counted, delivery_state, doubts, grade_words):
         app.add_template_filter(function)
-    app.add_template_global(page_url)
+    app.add_template_filter(person_name, "person")
+    for helper in (page_url, latest_reviews, readers_disagree, hides_slide, hides_case, reading_of):
+        app.add_template_global(helper)
     app.jinja_env.globals.update(RESEARCH_USE_ONLY=RESEARCH_USE_ONLY, NOT_LOOKED_FOR=NOT_LOOKED_FOR)
     app.context_processor(_state)
 
@@ -28,8 +33,16 @@ def page_number() -> int:
 
 def page_url(endpoint: str, page: int | None = None) -> str:
     """With this request's search."""
-    kept: dict[str, Any] = {name: request.args.get(name) or None for name in ("q", "show", "days", "order")}
-    return url_for(endpoint, **kept, page=page)
+    query = urlencode(
+        {name: value for name, value in {**request.args.to_dict(), "page": page}.items() if value}
+    )
+    return f"{url_for(endpoint)}?{query}".removesuffix("?")
+
+
+def grade_words(grade: Grade | ReviewRow | Findings | CoreFindings) -> str:
+    if not grade.isup:
+        return "not assessed" if grade.isup is None else "benign"
+    return f"{grade.gleason_score}, ISUP {grade.isup}" if grade.gleason_score else f"ISUP {grade.isup}"
 
 
 def local_time(seconds: float, form: str = "%Y-%m-%d %H:%M") -> str:
@@ -46,11 +59,6 @@ def duration(seconds: float) -> str:
     )
 
 
-def person(name: str) -> str:
-    family, _, rest = next(filter(None, name.split("=")), "").partition("^")
-    return ", ".join(filter(None, (family, " ".join(rest.replace("^", " ").split()))))
-
-
 def sentence(text: object) -> str:
     return re.sub(r"^[a-z]+(?=[ :])", lambda word: word[0].capitalize(), str(text)).rstrip(".") + "."
 
@@ -60,7 +68,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def delivery_state(deliveries: Sequence[DeliveryRow]) -> str:
-    delivered = sum(one.delivered_at is not None for one in deliveries)
+    delivered = sum(delivery.delivered_at is not None for delivery in deliveries)
     if delivered < len(deliveries):
         return f"{delivered} of {len(deliveries)} sent"
     return "delivered" if deliveries else "nothing to send"

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from filelock import Timeout
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from plugin.deliver.routing import addressed
 from plugin.store.documents import CaseResult, SlideResult
 from plugin.store.schema import ResultRow
 from plugin.web.audit_trail import note
-from plugin.web.pages.slide import close_slides
 from plugin.web.parts import case_or_404, node, slide_or_404
+from plugin.web.reading.pictures import close_slides
 from plugin.web.wording import counted
 
 routes = Blueprint("actions", __name__)
@@ -42,9 +42,10 @@ def resend(number: int) -> ResponseReturnValue:
 
 @routes.post("/cases/<int:number>/resend")
 def resend_summary(number: int) -> ResponseReturnValue:
-    if not (case := case_or_404(number)).results:
-        abort(409, "The case has no summary yet. Wait for it.")
-    _resend(case.results[-1], case.results[-1].summary)
+    row = (case := case_or_404(number)).current or abort(
+        409, "The case's summary is still to come. Wait for it."
+    )
+    _resend(row, row.summary)
     note("resent the summary of", case)
     return redirect(url_for("worklist.case", number=number))
 
@@ -75,7 +76,8 @@ def _resend(row: ResultRow, document: SlideResult | CaseResult) -> None:
     with _files_held():
         deliveries = addressed(document, row.folder, node().folder, node().settings)
         node().store.outbox.resend(row.id, deliveries)
-    flash(f"{counted(len(deliveries), 'object')} will be sent again, under the same UIDs.")
+    objects = "The results" if g.user.is_blind else counted(len(deliveries), "object")  # cancer makes more
+    flash(f"{objects} will be sent again, under the same UIDs.")
 
 
 @contextmanager

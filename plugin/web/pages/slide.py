@@ -1,159 +1,148 @@
-"""A slide's page: its pixels, heat maps, findings, files, and a pathologist's own grade."""
+"""A slide's page, and what a pathologist says there: agree, grade, correct."""
 
-import threading
-from functools import lru_cache
-from pathlib import Path
-
-from flask import Blueprint, Response, abort, flash, g, redirect, render_template, request, send_file, url_for
+from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from dicom_io.convert.deep_zoom import TILE_PX, DeepZoom, heat_map_extent_mm, heat_map_png
-from dicom_io.read.instance import Instance, NotASlideError
-from models.base.errors import GleasonError, NotAssessableError
-from models.grading.gleason import ALL_SCORES
-from models.networks.scores import HEAT_MAP_NAMES
-from plugin.store.documents import OVERVIEW_FILE, RESULT_FILE
-from plugin.store.schema import SETTLED, ResultRow, ReviewRow, SlideRow
+from models.case.corrections import CorrectionError
+from models.grading.findings import Findings
+from plugin.store.grades import latest_reviews, reported_grade
+from plugin.store.schema import ReviewRow, SlideRow
 from plugin.web.audit_trail import note, note_look
-from plugin.web.parts import case_or_404, node, slide_or_404
-from training.data.tables import millimetres
+from plugin.web.parts import case_or_404, node, slide_or_404, whole_or_404
+from plugin.web.reading import forms, pictures
+from plugin.web.reading.blind import hides_slide, require_sight
+from plugin.web.reading.layout import PlacedSlide, in_reading_order, next_to_grade, other_levels
+from plugin.web.wording import grade_words
 
 routes = Blueprint("slide", __name__, url_prefix="/slides/<int:number>")
+routes.get("/<int:revision>/tiles/<int:depth>/<int:column>/<int:row>.jpg")(pictures.tile)
+routes.get("/thumbnail.jpg")(pictures.thumbnail)
+routes.get("/results/<int:result_id>/<name>.png")(pictures.heat_map)
+routes.get("/results/<int:result_id>/<name>")(pictures.download)
 
-_GRADES = {"benign": 0} | {str(score): score.isup for score in ALL_SCORES}
-_DRAWING = threading.Semaphore(2)  # the listener shares this process
-
-
-class _NoViewError(GleasonError):
-    """The slide cannot be shown now."""
-
-
-_UNREADABLE = NotAssessableError, NotASlideError, _NoViewError
+_GRADE_CHOICES = [(name, f"{name}, ISUP {isup}" if isup else "Benign") for name, isup in forms.GRADES.items()]
+_CHANGED = "The slide's findings have changed meanwhile, and nothing was saved. Look at them again."
 
 
 @routes.get("")
 def page(number: int) -> str:
-    slide = slide_or_404(number)
-    note_look("saw", slide)
-    view, no_view = None, None
-    try:
-        view = _view(slide)
-    except _UNREADABLE as error:
-        no_view = str(error)
-    return render_template(
-        "slide.html",
-        slide=slide,
-        case=case_or_404(slide.case_id),
-        view=view,
-        no_view=no_view,
-        files=_files(slide.current) if slide.current else {},
-        grades=_GRADES,
-    )
+    return _page(slide_or_404(number))
 
 
-@routes.get("/<int:revision>/tiles/<int:depth>/<int:column>/<int:row>.jpg")
-def tile(number: int, revision: int, depth: int, column: int, row: int) -> Response:
-    if (slide := slide_or_404(number)).revision != revision:
-        abort(404)
-    note_look("saw", slide)
-    try:
-        with _DRAWING:
-            return Response(_zoom(slide).tile(depth, column, row) or abort(404), mimetype="image/jpeg")
-    except _UNREADABLE as error:
-        abort(404, str(error))
-
-
-@routes.get("/results/<int:result_id>/<name>.png")
-def heat_map(number: int, result_id: int, name: str) -> Response:
-    path = (
-        _file(slide := slide_or_404(number), result_id, f"{name}.dcm")
-        if name in HEAT_MAP_NAMES
-        else abort(404)
-    )
-    note_look("saw", slide)
-    return Response(heat_map_png(path), mimetype="image/png")
-
-
-@routes.get("/results/<int:result_id>/<name>")
-def download(number: int, result_id: int, name: str) -> Response:
-    path = _file(slide := slide_or_404(number), result_id, name)
-    note(f"downloaded {name} of", slide)
-    return send_file(path, as_attachment=True, download_name=f"slide-{number}-{name}")
+@routes.post("/agree")
+def agree(number: int) -> ResponseReturnValue:
+    require_sight(slide := slide_or_404(number))
+    if not (reported := reported_grade(slide)):
+        abort(409, "The slide has no grade to agree with. Give your own.")
+    if request.form.get("seen") != grade_words(reported):
+        abort(409, _CHANGED)
+    earlier = latest_reviews(slide).get(g.user.name)
+    if not earlier or grade_words(earlier) != grade_words(reported):  # it may hold a length
+        node().store.changes.review(slide, g.user.name, ReviewRow(**reported._asdict()))
+    note(f"agreed with the grade {grade_words(reported)} of", slide)
+    return _onward(slide, f"You agreed with {slide.name}: {grade_words(reported)}.")
 
 
 @routes.post("/grade")
 def grade(number: int) -> ResponseReturnValue:
-    slide, chosen, typed_mm = (
-        slide_or_404(number),
-        request.form["grade"],
-        request.form.get("length_mm", "").strip(),
-    )
-    review = None
-    if chosen:
-        isup = _GRADES[chosen] if chosen in _GRADES else abort(400, "Choose a grade from the list.")
-        try:
-            length_mm = millimetres(typed_mm) if typed_mm else None
-        except ValueError as error:
-            abort(400, f"The cancer's length {error}, unlike {typed_mm!r}. Go back and correct it.")
-        if length_mm and not isup:
-            abort(400, "A benign slide has no length of cancer. Go back and correct the grade or the length.")
-        review = ReviewRow(isup=isup, gleason_score=chosen if isup else None, cancer_length_mm=length_mm)
+    slide = slide_or_404(number)
+    is_first = g.user.name not in latest_reviews(slide)
+    try:
+        review = forms.typed_review(slide)
+        if not review and is_first and request.form.get("length_mm", "").strip():
+            raise CorrectionError("grade", "Choose the grade that goes with this length.")
+        is_on_record = g.user.is_blind or (not is_first and latest_reviews(slide)[g.user.name].is_blind)
+        if not review and not is_first and is_on_record:
+            raise CorrectionError("grade", "A blind reader's grade stays on record. You can save another.")
+    except CorrectionError as error:
+        return _page(slide, "grade", {error.field: str(error)}), 400
+    if review:
+        review.is_blind = g.user.is_blind and is_first
     node().store.changes.review(slide, g.user.name, review)
-    note(f"gave the grade {chosen} to" if chosen else "withdrew the grade of", slide)
-    flash("Your grade is saved." if chosen else "Your grade is withdrawn.")
-    return redirect(url_for(".page", number=number))
+    if not review:
+        note("withdrew the grade of", slide)
+        return _onward(slide, "No grade was chosen." if is_first else "Your grade is withdrawn.")
+    note(f"gave the grade {review.gleason_score or 'benign'}{' blind' * review.is_blind} to", slide)
+    return _onward(slide, f"Your grade is saved. {slide.name}: {grade_words(review)}.")
 
 
-def close_slides() -> None:
-    _open.cache_clear()
+@routes.post("/corrections")
+def correct(number: int) -> ResponseReturnValue:
+    slide = slide_or_404(number)
+    form = "exclude" if "exclude" in request.form else "move" if "specimen" in request.form else "correct"
+    try:
+        correction = forms.typed_correction()
+        if correction.changes_numbers or correction.core is not None:
+            require_sight(slide)
+        if slide.current and request.form.get("result", slide.current.id, int) != slide.current.id:
+            raise CorrectionError("reason", _CHANGED)  # a new analysis may number the cores otherwise
+        node().store.changes.correct(slide, correction)
+    except CorrectionError as error:
+        return _page(slide, form, {"new_grade" if error.field == "grade" else error.field: str(error)}), 400
+    note(f"corrected to “{correction}”", slide)
+    others = ", ".join(level.row.name for level in other_levels(_case_slides(slide), slide.id))
+    remark = f" The report still counts the block's other levels: {others}." if others else ""
+    return _onward(slide, f"The report is corrected for {slide.name}.{'' if hides_slide(slide) else remark}")
 
 
-def _view(slide: SlideRow) -> dict[str, object]:
-    zoom, row = _zoom(slide), slide.current
-    files = _files(row) if row else {}
-    return {
-        "tiles": url_for(
-            ".tile", number=slide.id, revision=slide.revision, depth=0, column=0, row=0
-        ).removesuffix("0/0/0.jpg"),
-        "tile_px": TILE_PX,
-        "size_px": zoom.size_px,
-        "um_per_px": zoom.um_per_px,
-        "heat_maps": {
-            name: {
-                "url": url_for(".heat_map", number=slide.id, result_id=row.id, name=name),
-                "extent_mm": heat_map_extent_mm(files[f"{name}.dcm"]),
-            }
-            for name in HEAT_MAP_NAMES
-            if row and f"{name}.dcm" in files
-        },
-        "midlines_mm": [core.midline_mm for core in row.result.cores] if row else [],
-        "foci": [focus.model_dump() for focus in row.result.foci] if row else [],
-    }
+@routes.post("/corrections/<int:correction_id>/withdraw")
+def withdraw(number: int, correction_id: int) -> ResponseReturnValue:
+    slide = slide_or_404(number)
+    row = next((row for row in slide.corrections if row.id == correction_id), None) or abort(404)
+    if row.correction.user != g.user.name:
+        require_sight(slide)
+    if not row.withdrawn_at:
+        node().store.changes.withdraw_correction(slide, row.id)
+        note(f"withdrew the correction “{row.correction}” of", slide)
+    return _onward(slide, "The correction is withdrawn.")
 
 
-def _zoom(slide: SlideRow) -> DeepZoom:
-    root, row = node().folder.root, slide.current
-    if slide.state not in SETTLED:
-        raise _NoViewError("the slide shows here once it is analysed")
-    if not slide.has_pixels:
-        raise _NoViewError("its pixels were deleted after keep_days; open the slide in the PACS")
-    paths = tuple(root / one.path for one in slide.instances if one.path)
-    return _open(paths, root / row.folder / OVERVIEW_FILE if row else None)
-
-
-@lru_cache(maxsize=4)
-def _open(paths: tuple[Path, ...], overview: Path | None) -> DeepZoom:
-    return DeepZoom([Instance.read(path) for path in paths], overview)
-
-
-def _files(row: ResultRow) -> dict[str, Path]:
-    paths = (node().folder.root / row.folder / name for name in (RESULT_FILE, *row.result.files))
-    return {path.name: path for path in paths if path.exists()}
-
-
-def _file(slide: SlideRow, result_id: int, name: str) -> Path:
-    row = slide.current
-    path = _files(row).get(name) if row and row.id == result_id else None
-    return path or abort(
-        404, "This file is deleted, or the slide has a newer result. Load the slide's page again."
+def _page(slide: SlideRow, refused_form: str | None = None, errors: dict[str, str] | None = None) -> str:
+    slides = _case_slides(slide)
+    numbers = [placed.row.id for placed in slides]
+    at = numbers.index(slide.id) if slide.id in numbers else abort(404)  # a label has no page
+    note_look("saw", slide)
+    view, no_view = None, None
+    try:
+        view = pictures.view_of(slide)
+    except pictures.UNSHOWABLE as error:
+        no_view = str(error)
+    row = None if hides_slide(slide) else slide.current
+    return render_template(
+        "slide.html",
+        slide=slide,
+        placed=slides[at],
+        row=row,
+        result=row.result if row else None,
+        case=case_or_404(slide.case_id),
+        numbers=numbers,
+        at=at,
+        other_levels=other_levels(slides, slide.id),
+        specimens=dict.fromkeys(placed.place.specimen for placed in slides if placed.place.specimen),
+        view=view,
+        no_view=no_view,
+        files=pictures.files_of(row) if row else {},
+        grades=_GRADE_CHOICES,
+        core_titles=_core_titles(row.result) if row else [],
+        longest=forms.LONGEST_TEXTS,
+        refused_form=refused_form,
+        errors=errors or {},
     )
+
+
+def _core_titles(findings: Findings) -> list[tuple[str, str]]:
+    return [(str(number), findings.title_of(number)) for number in range(1, len(findings.cores) + 1)]
+
+
+def _case_slides(slide: SlideRow) -> list[PlacedSlide]:
+    return in_reading_order(whole_or_404(case_or_404(slide.case_id)))
+
+
+def _onward(slide: SlideRow, message: str) -> ResponseReturnValue:
+    """After a case's last slide comes its report."""
+    flash(message)
+    if "go_on" not in request.form:
+        return redirect(url_for(".page", number=slide.id))
+    if following := next_to_grade(_case_slides(slide), slide.id):
+        return redirect(url_for(".page", number=following))
+    return redirect(url_for("worklist.case", number=slide.case_id))

@@ -1,136 +1,76 @@
-"""The worklist, its export, and a case's page."""
+"""The worklist, and the ways to a case: by its number, by its accession, or as the next to read."""
 
-import csv
-import io
-from collections.abc import Iterator
-from itertools import chain
+from flask import Blueprint, abort, flash, redirect, render_template, request, session, url_for
+from flask.typing import ResponseReturnValue
 
-from flask import Blueprint, Response, abort, render_template, request
-
-from models.base.spreadsheets import as_cell
-from plugin.store.schema import SETTLED, CaseRow, SlideRow
-from plugin.store.worklist import FILTERS, LIKELY_BENIGN, Search
+from plugin.store.schema import SETTLED
+from plugin.store.worklist import Search
 from plugin.web.audit_trail import note_look
 from plugin.web.parts import case_or_404, node
-from plugin.web.wording import delivery_state, local_time, page_number
+from plugin.web.reading import case, export
+from plugin.web.reading.search import CONTROLS, PERIODS, READINGS, described, filters, search_of
+from plugin.web.wording import page_number
 
 routes = Blueprint("worklist", __name__)
+routes.add_url_rule("/worklist.csv", "export", export.as_csv)
+routes.add_url_rule("/worklist.xlsx", "workbook", export.as_workbook)
+routes.add_url_rule("/cases/<int:number>", "case", case.page)
+routes.add_url_rule("/cases/<int:number>/report.txt", "report_text", case.text)
+routes.add_url_rule("/cases/<int:number>/report.pdf", "report_pdf", case.pdf)
+routes.add_url_rule("/cases/<int:number>/diagram.svg", "diagram", case.diagram)
 
 _CASES_PER_PAGE = 50
-_PERIODS = {0: "Any time", 1: "Last 24 hours", 7: "Last 7 days", 30: "Last 30 days"}
-_FINDINGS = (
-    "status",
-    "isup",
-    "gleason_score",
-    "cancer_probability",
-    "cancer_length_mm",
-    "tissue_length_mm",
-    "reason",
-)
-_COLUMNS = (
-    "case",
-    "accession",
-    "patient_id",
-    "patient_name",
-    "number",
-    "slide",
-    "received",
-    "state",
-    "note",
-    *_FINDINGS,
-    "warnings",
-    "model",
-)
+_LONGEST_CONTROL = 100  # they are kept in a cookie
 
 
 @routes.get("/")
 def cases() -> str:
-    page, counts = page_number(), node().store.jobs.counts()
-    rows, total = node().store.worklist.page(_search(), _CASES_PER_PAGE, (page - 1) * _CASES_PER_PAGE)
-    note_look("saw the worklist", _described())
+    store, page, search = node().store, page_number(), search_of(request.args)
+    rows, total = store.worklist.page(search, _CASES_PER_PAGE, (page - 1) * _CASES_PER_PAGE)
+    counts = store.jobs.counts()
+    note_look("saw the worklist", described())
+    if "X-Refresh" not in request.headers:
+        session["worklist"] = {name: request.args.get(name, "")[:_LONGEST_CONTROL] for name in CONTROLS}
+    readers = filter(None, (*store.worklist.readers(), search.reader))
     return render_template(
         "worklist.html",
         cases=rows,
         total=total,
         page=page,
         pages=-(-total // _CASES_PER_PAGE),
-        filters=_filters(),
-        periods=_PERIODS,
+        filters=filters(),
+        periods=PERIODS,
+        readings=READINGS,
+        readers={"": "Any reader"} | {reader: reader for reader in readers},
         is_empty=not any(counts.values()),
         under_way={state: count for state, count in counts.items() if count and state not in SETTLED},
-        analysing=list(filter(None, map(node().store.jobs.slide, node().dispatcher.progress()))),
+        analysing=list(filter(None, map(store.jobs.slide, node().dispatcher.progress()))),
     )
 
 
-@routes.get("/worklist.csv")
-def export() -> Response:
-    found = node().store.worklist.every(_search())
-    note_look("exported the worklist", _described())
-
-    def lines() -> Iterator[str]:
-        yield "\ufeff"  # without it, Excel takes UTF-8 for a code page
-        for row in chain([_COLUMNS], (_row(case, slide) for case in found for slide in case.slides)):
-            csv.writer(line := io.StringIO()).writerow(map(as_cell, row))
-            yield line.getvalue()
-
-    return Response(
-        lines(), mimetype="text/csv", headers={"Content-Disposition": "attachment; filename=worklist.csv"}
-    )
-
-
-@routes.get("/cases/<int:number>")
-def case(number: int) -> str:
-    row = case_or_404(number)
-    note_look("saw", row)
-    return render_template("case.html", case=row, summarised=row.current)
+@routes.get("/cases")
+def by_accession() -> ResponseReturnValue:
+    """For a link from the LIS or the PACS. It never guesses among several cases."""
+    if not (accession := request.args.get("accession", "").strip()):
+        abort(400, "This link names no accession number. Its form is /cases?accession=S26-1234.")
+    search = Search(accession=accession, newest_first=True)
+    rows, total = node().store.worklist.page(search, _CASES_PER_PAGE, 0)
+    if total == 1:
+        return redirect(url_for(".case", number=rows[0].id))
+    note_look("looked for", described())
+    return render_template(
+        "accession.html", accession=accession, cases=rows, total=total
+    ), 200 if rows else 404
 
 
-def _filters() -> dict[str, str]:
-    is_calibrated = node().dispatcher.model.bundle.manifest.calibration
-    titles = {name: title for name, (title, _) in FILTERS.items()}
-    return {"": "All cases", **titles, **({LIKELY_BENIGN: "Likely benign"} if is_calibrated else {})}
-
-
-def _search() -> Search:
-    show, days = request.args.get("show", ""), request.args.get("days", 0, type=int)
-    if show == LIKELY_BENIGN and show not in _filters():
-        abort(409, "Likely benign needs a model that is calibrated to this site. The Site page says how.")
-    if show not in _filters() or days not in _PERIODS:
-        abort(400, "There is no such filter. Choose one on the worklist.")
-    model_id = node().dispatcher.model.bundle.manifest.identity.id if show == LIKELY_BENIGN else None
-    return Search(
-        request.args.get("q", "")[:200], show, model_id, days, request.args.get("order") == "newest"
-    )
-
-
-def _described() -> str:
-    return ", ".join(
-        f"{name}: {value[:200]}"
-        for name in ("q", "show", "days", "page")
-        if (value := request.args.get(name))
-    )
-
-
-def _row(case: CaseRow, slide: SlideRow) -> list[object]:
-    known = [
-        case.id,
-        slide.accession_number,
-        slide.patient_id,
-        slide.patient_name,
-        slide.id,
-        slide.container_id,
-    ]
-    known.append(local_time(slide.received_at, "%Y-%m-%dT%H:%M:%S%z"))
-    if not (row := slide.current):
-        return [*known, slide.state, slide.note, *[None] * (len(_FINDINGS) + 2)]
-    errors, result = dict.fromkeys(one.error for one in row.deliveries if one.error), row.result
-    findings = map(result.model_dump(mode="json").get, _FINDINGS)
-    model = f"{result.model.name} {result.model.id}"
-    return [
-        *known,
-        delivery_state(row.deliveries),
-        "; ".join(errors),
-        *findings,
-        " ".join(map(str, result.warnings)),
-        model,
-    ]
+@routes.get("/cases/next")
+def next_case() -> ResponseReturnValue:
+    """By the filters and the order that the worklist last had."""
+    controls, after = session.get("worklist", {}), request.args.get("after", type=int)
+    if controls.get("show", "") not in filters():  # the model or the reader's blindness has changed since
+        controls = {}
+    search = search_of(controls)
+    if number := node().store.worklist.next_to_read(search, case_or_404(abs(after)) if after else None):
+        return redirect(url_for(".case", number=number))
+    flash(f"No {'other ' if after else ''}case is left to read with these filters.")
+    return redirect(url_for(".cases", **{name: value for name, value in controls.items() if value}))

@@ -1,5 +1,6 @@
 // Draws the findings over the slide. The viewer's coordinates are millimetres from the image's top left.
 export const COLOURS = { cancer: "#0046e6", "pattern-3": "#00a040", "pattern-4": "#ffd000", "pattern-5": "#101010" };
+const [INK, OUTLINE, RULER] = ["#1f2733", "#0b6b6b", "#ffb000"];
 
 export async function loadHeatMap(name, { url, extent_mm }) {
   const image = Object.assign(new Image(), { src: url });
@@ -13,7 +14,14 @@ export async function loadHeatMap(name, { url, extent_mm }) {
   return { picture, extentMm: extent_mm };
 }
 
-export function drawOverlay(canvas, viewport, { heatMap, opacity, midlines, focus }) {
+// On the top edge, and near its middle.
+function labelPoint(points) {
+  const middle = (Math.min(...points.map(([x]) => x)) + Math.max(...points.map(([x]) => x))) / 2;
+  const cost = ([x, y]) => y + 0.25 * Math.abs(x - middle);
+  return points.reduce((best, point) => (cost(point) < cost(best) ? point : best));
+}
+
+export function drawOverlay(canvas, viewport, { heatMap, opacity, sections, midlines, focus, ruler }) {
   const size = viewport.getContainerSize();
   const { x, y, width } = viewport.getBoundsNoRotate(true);
   const pxPerMm = size.x / width;
@@ -27,22 +35,41 @@ export function drawOverlay(canvas, viewport, { heatMap, opacity, midlines, focu
     pen.drawImage(heatMap.picture, ...at([0, 0]), ...heatMap.extentMm.map((mm) => mm * pxPerMm));
     pen.globalAlpha = 1;
   }
-  Object.assign(pen, { lineCap: "round", lineJoin: "round", font: "600 15px system-ui", textAlign: "center" });
-  const outlined = (draw) => {
-    for (const [strokeStyle, lineWidth] of [["#1f2733", 3.5], ["#fff", 1.5]]) draw(Object.assign(pen, { strokeStyle, lineWidth }));
+  Object.assign(pen, { lineCap: "round", lineJoin: "round", font: "600 13px system-ui" });
+  const stroke = (...strokes) => {
+    for (const [strokeStyle, lineWidth] of strokes) Object.assign(pen, { strokeStyle, lineWidth }).stroke();
   };
-  midlines.forEach((lines, index) => {
+  const trace = (lines, isClosed) => {
     pen.beginPath();
-    for (const line of lines) line.forEach((point, n) => pen[n ? "lineTo" : "moveTo"](...at(point)));
-    outlined(() => pen.stroke());
-    const [left, top] = at(lines[0][0]);
-    Object.assign(pen, { strokeStyle: "#fff", lineWidth: 4, fillStyle: "#1f2733" });
-    for (const method of ["strokeText", "fillText"]) pen[method](index + 1, left - 12, top - 8);
-  });
+    for (const line of lines) {
+      line.forEach((point, n) => pen[n ? "lineTo" : "moveTo"](...at(point)));
+      if (isClosed) pen.closePath();
+    }
+  };
+  const ring = (point, radiusPx) => {
+    pen.beginPath();
+    pen.arc(...at(point), radiusPx, 0, 2 * Math.PI);
+  };
+  trace(midlines);
+  stroke([INK, 3.5], ["#fff", 1.5]);
+  for (const { label, outline_mm, midline_mm } of sections) {
+    trace(outline_mm, true);
+    stroke([OUTLINE, 1.5]);
+    const points = (outline_mm.length ? outline_mm : midline_mm).flat();
+    if (!points.length) continue;
+    const [left, top] = at(labelPoint(points));
+    Object.assign(pen, { strokeStyle: "#fff", lineWidth: 4, fillStyle: OUTLINE, textAlign: "center" });
+    for (const method of ["strokeText", "fillText"]) pen[method](label, left, top - 6);
+  }
   if (focus) {
-    pen.beginPath();
-    pen.arc(...at([focus.x_mm, focus.y_mm]), Math.max(0.1 * pxPerMm, 8), 0, 2 * Math.PI);
-    outlined(() => pen.stroke());
+    ring([focus.x_mm, focus.y_mm], Math.max(0.1 * pxPerMm, 8));
+    stroke([INK, 3.5], ["#fff", 1.5]);
+  }
+  trace([ruler]);
+  stroke([INK, 4], [RULER, 2]);
+  for (const point of ruler) {
+    ring(point, 3);
+    stroke([INK, 4], [RULER, 2]);
   }
   return pxPerMm;
 }

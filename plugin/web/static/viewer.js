@@ -1,5 +1,7 @@
 // The slide's deep zoom, and its controls.
+import { isShortcut } from "./keys.js";
 import { COLOURS, drawOverlay, loadHeatMap } from "./overlay.js";
+import { addRuler } from "./ruler.js";
 
 const FOCUS_VIEW_MM = 0.7;
 const TISSUE_MARGIN_MM = 0.7;
@@ -8,6 +10,8 @@ const byId = (id) => document.getElementById(id);
 const view = JSON.parse(byId("viewer").dataset.view);
 const [width, height] = view.size_px;
 const maxLevel = Math.ceil(Math.log2(Math.max(width, height)));
+const midlines = view.sections.flatMap((section) => section.midline_mm);
+const tissue = view.sections.flatMap((section) => [...section.outline_mm, ...section.midline_mm]).flat();
 const shown = { heatMap: null, isHidden: false, focus: -1 };
 
 const viewer = OpenSeadragon({
@@ -21,24 +25,30 @@ const viewer = OpenSeadragon({
 });
 const overlay = byId("viewer").appendChild(Object.assign(document.createElement("canvas"), { className: "overlay" }));
 const fail = () => (byId("failed").hidden = false);
+const ruler = view.has_scale ? addRuler(viewer, byId("ruler"), byId("measured"), draw) : [];
 
 function draw() {
+  const opacity = Number(byId("opacity")?.value);
   const pxPerMm = drawOverlay(overlay, viewer.viewport, {
     heatMap: shown.isHidden ? null : shown.heatMap,
-    opacity: Number(byId("opacity")?.value),
-    midlines: byId("midline")?.checked ? view.midlines_mm : [],
+    opacity,
+    sections: byId("outlines")?.checked ? view.sections : [],
+    midlines: byId("midline")?.checked ? midlines : [],
     focus: view.foci[shown.focus],
+    ruler,
   });
+  byId("legend").hidden = !shown.heatMap || shown.isHidden;
+  byId("legend").style.setProperty("--opacity", `${100 * opacity}%`);
+  if (!view.has_scale) return;
   const power = 10 ** Math.floor(Math.log10(LONGEST_BAR_PX / pxPerMm));
   const barMm = [5, 2, 1].map((n) => n * power).find((mm) => mm * pxPerMm <= LONGEST_BAR_PX) ?? power;
   byId("bar").style.width = `${barMm * pxPerMm}px`;
   byId("bar-length").textContent = barMm < 1 ? `${Math.round(barMm * 1000)} µm` : `${barMm} mm`;
-  byId("legend").hidden = !shown.heatMap || shown.isHidden;
 }
 
 async function chooseHeatMap() {
   const name = byId("heat").value;
-  Object.assign(shown, { heatMap: null, isHidden: false });
+  shown.heatMap = null;
   draw();
   if (!name) return;
   const heatMap = await loadHeatMap(name, view.heat_maps[name]);
@@ -57,7 +67,7 @@ function showAround(points, marginMm, atOnce) {
 }
 
 function showTissue(atOnce = false) {
-  if (view.midlines_mm.length) showAround(view.midlines_mm.flat(2), TISSUE_MARGIN_MM, atOnce);
+  if (tissue.length) showAround(tissue, TISSUE_MARGIN_MM, atOnce);
   else viewer.viewport.goHome(atOnce);
 }
 
@@ -74,10 +84,8 @@ function jump(step) {
 const zoom = (factor) => viewer.viewport.zoomBy(factor).applyConstraints();
 const pan = (x, y) => viewer.viewport.panBy(new OpenSeadragon.Point(x, y).times(0.15 / viewer.viewport.getZoom())).applyConstraints();
 const KEYS = {
-  n: () => jump(1),
   p: () => jump(-1),
   h: () => { shown.isHidden = !shown.isHidden; draw(); },
-  0: () => showTissue(),
   "+": () => zoom(1.5),
   "=": () => zoom(1.5),
   "-": () => zoom(1 / 1.5),
@@ -88,9 +96,8 @@ const KEYS = {
 };
 
 document.addEventListener("keydown", (event) => {
-  const action = KEYS[event.key.toLowerCase()];
-  const isTaken = event.target.closest(event.key.startsWith("Arrow") ? "aside, input, select" : "aside input, select");
-  if (!action || isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
+  const action = KEYS[event.key?.toLowerCase()];
+  if (!action || !isShortcut(event) || (event.key.startsWith("Arrow") && event.target.closest("aside, input"))) return;
   event.preventDefault();
   action();
 }, { capture: true });
@@ -99,10 +106,38 @@ viewer.addHandler("canvas-key", (event) => (event.preventDefaultAction = true));
 viewer.canvas.setAttribute("aria-label", "The slide. Arrow keys move it, plus and minus zoom.");
 for (const name of ["update-viewport", "resize"]) viewer.addHandler(name, draw);
 viewer.addHandler("tile-load-failed", fail);
-byId("heat")?.addEventListener("change", () => chooseHeatMap().catch(fail));
-for (const id of ["opacity", "midline"]) byId(id)?.addEventListener("input", draw);
+// Whoever chose a heat map with the mouse expects the next key to go to the slide, and not to that list.
+let isByPointer = false;
+for (const name of ["pointerdown", "keydown"]) byId("heat")?.addEventListener(name, () => (isByPointer = name === "pointerdown"));
+byId("heat")?.addEventListener("change", () => {
+  if (isByPointer) viewer.canvas.focus();
+  shown.isHidden = false;
+  chooseHeatMap().catch(fail);
+});
+for (const id of ["opacity", "outlines", "midline"]) byId(id)?.addEventListener("input", draw);
 byId("next")?.addEventListener("click", () => jump(1));
 byId("home").addEventListener("click", () => showTissue());
+
+// The view outlasts a saved form and a reload.
+const controls = [...document.querySelectorAll(".tools :is(select, input)")];
+let isSubmitted = false;
+addEventListener("submit", () => (isSubmitted = true));
+addEventListener("pagehide", () => {
+  if (!viewer.world.getItemCount()) return;
+  const { x, y } = viewer.viewport.getCenter();
+  const settings = Object.fromEntries(controls.map(({ id, value, checked }) => [id, { value, checked }]));
+  const left = { tiles: view.tiles, isSubmitted, x, y, zoom: viewer.viewport.getZoom(), settings, isHidden: shown.isHidden };
+  sessionStorage.setItem("view", JSON.stringify(left));
+});
+
+function restoreView() {
+  const left = JSON.parse(sessionStorage.getItem("view"));
+  const isReturn = left?.isSubmitted || performance.getEntriesByType("navigation")[0]?.type !== "navigate";
+  if (left?.tiles !== view.tiles || !isReturn) return showTissue(true);
+  for (const control of controls) Object.assign(control, left.settings[control.id]);
+  shown.isHidden = left.isHidden;
+  viewer.viewport.zoomTo(left.zoom, null, true).panTo(new OpenSeadragon.Point(left.x, left.y), true);
+}
 
 viewer.addTiledImage({
   width: (width * view.um_per_px) / 1000,
@@ -116,7 +151,7 @@ viewer.addTiledImage({
   },
   success: ({ item }) => {
     item.addHandler("fully-loaded-change", ({ fullyLoaded }) => byId("viewer").setAttribute("aria-busy", !fullyLoaded));
-    showTissue(true);
+    restoreView();
     if (byId("heat")) chooseHeatMap().catch(fail);
   },
 });

@@ -1,0 +1,54 @@
+"""Pathologists' grades of a slide, and how they stand to each other and to the report."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from models.case.corrections import BENIGN, Correction, combined, corrected_cores
+from models.case.slides import Part
+from models.grading.core_findings import severity
+from models.grading.findings import Findings
+from models.grading.gleason import GleasonScore
+from plugin.store.schema import ReviewRow, SlideRow
+
+
+class Grade(NamedTuple):
+    isup: int
+    gleason_score: str | None  # none if benign, or if only the grade group is known
+
+
+def corrected_grade(findings: Findings, corrections: Sequence[Correction]) -> Grade | None:
+    """None if nobody has judged the slide, or none of its cores counts."""
+    grade = combined(corrections).grade
+    if grade == BENIGN:
+        return Grade(0, None)
+    if isinstance(grade, GleasonScore):
+        return Grade(grade.isup, str(grade))
+    if not (cores := corrected_cores(findings, corrections)):
+        return None
+    highest = max(cores, key=severity)
+    return Grade(highest.isup, str(highest.gleason_score) if highest.gleason_score else None)
+
+
+def reported_grade(slide: SlideRow) -> Grade | None:
+    corrections = [row.correction for row in slide.standing_corrections]
+    return corrected_grade(slide.current.result, corrections) if slide.current else None
+
+
+def latest_reviews(slide: SlideRow) -> dict[str, ReviewRow]:
+    """By reader."""
+    return {review.user: review for review in slide.reviews}
+
+
+def readers_disagree(slide: SlideRow) -> bool:
+    reviews = latest_reviews(slide).values()
+    scores = {review.gleason_score for review in reviews} - {None}
+    return len({review.isup for review in reviews}) > 1 or len(scores) > 1
+
+
+def differing_reviews(slide: SlideRow, part: Part) -> list[ReviewRow]:
+    """Those that the report does not say. Of a slide that does not count, it says no cancer."""
+    if not slide.reviews or part in (Part.EXCLUDED, Part.UNDER_WAY):
+        return []
+    reported = reported_grade(slide) if part in (Part.COUNTED, Part.REPLACED) else None
+    isup = reported.isup if reported else 0
+    return [review for review in latest_reviews(slide).values() if review.isup != isup]

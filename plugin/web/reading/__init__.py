@@ -1,0 +1,1 @@
+"""What a pathologist's pages are made of: the search, a case, pictures, grades and corrections."""

@@ -1,0 +1,79 @@
+"""From what a pathologist typed to a grade or a correction. A CorrectionError names the field at fault."""
+
+from flask import g, request
+
+from models.case.corrections import BENIGN, Correction, CorrectionError
+from models.grading.gleason import ALL_SCORES
+from plugin.store.schema import ReviewRow, SlideRow
+from training.data.tables import millimetres
+
+GRADES = {BENIGN: 0} | {str(score): score.isup for score in ALL_SCORES}
+LONGEST_TEXTS = {"reason": 300, "specimen": 32}
+
+
+def typed_review(slide: SlideRow) -> ReviewRow | None:
+    """None withdraws the grade."""
+    chosen, length_mm = _grade("grade"), _length_mm("length_mm")
+    if not chosen:
+        if "go_on" in request.form or "grade" not in request.form:
+            raise CorrectionError("grade", "Choose a grade from the list.")
+        return None
+    if length_mm is not None and bool(length_mm) != bool(GRADES[chosen]):
+        problem = (
+            "A benign slide has no length of cancer" if length_mm else "With cancer, the length cannot be 0"
+        )
+        raise CorrectionError("length_mm", f"{problem}. Change this, or the grade.")
+    tissue_mm = slide.current.result.tissue_length_mm if slide.current else None
+    if length_mm and tissue_mm and length_mm > max(tissue_mm, round(tissue_mm, 1)):
+        raise CorrectionError("length_mm", f"That is more than the {tissue_mm:.1f} mm of tissue.")
+    isup = GRADES[chosen]
+    return ReviewRow(isup=isup, gleason_score=chosen if isup else None, cancer_length_mm=length_mm)
+
+
+def typed_correction() -> Correction:
+    values = {
+        "user": g.user.name,
+        "core": _count("core"),
+        "is_excluded": bool(request.form.get("exclude")),
+        "specimen": _text("specimen") or None,
+        "grade": _grade("new_grade"),
+        "cancer_length_mm": _length_mm("cancer_length_mm"),
+        "positive_cores": _count("positive_cores"),
+        "total_cores": _count("total_cores"),
+        "reason": _text("reason"),
+    }
+    correction = Correction.model_validate(values)
+    if "specimen" in request.form and not (
+        correction.specimen or correction.is_excluded or correction.changes_numbers
+    ):
+        raise CorrectionError("specimen", "Name the specimen, such as B.")
+    return correction
+
+
+def _typed(field: str) -> str:
+    return " ".join(request.form.get(field, "").split())
+
+
+def _text(field: str) -> str:
+    if len(text := _typed(field)) > LONGEST_TEXTS[field]:
+        raise CorrectionError(field, f"Keep it to {LONGEST_TEXTS[field]} characters.")
+    return "".join(filter(str.isprintable, text))
+
+
+def _grade(field: str) -> str | None:
+    if (chosen := _typed(field)) and chosen not in GRADES:
+        raise CorrectionError(field, "Choose a grade from the list.")
+    return chosen or None
+
+
+def _length_mm(field: str) -> float | None:
+    try:
+        return millimetres(typed) if (typed := _typed(field)) else None
+    except ValueError:
+        raise CorrectionError(field, "Give a length in mm, such as 2.5.") from None
+
+
+def _count(field: str) -> int | None:
+    if (typed := _typed(field)) and not (typed.isdecimal() and len(typed) < 5):
+        raise CorrectionError(field, "Give a whole number.")
+    return int(typed) if typed else None

@@ -1,0 +1,150 @@
+"""A slide's pixels, heat maps and files."""
+
+import threading
+from functools import lru_cache
+from pathlib import Path
+
+from flask import Response, abort, send_file, url_for
+
+from dicom_io.convert.deep_zoom import TILE_PX, DeepZoom, heat_map_extent_mm, heat_map_png, thumbnail_jpeg
+from dicom_io.read.instance import Instance, NotASlideError
+from dicom_io.write.overview import load_overview
+from models.base.errors import GleasonError, NotAssessableError
+from models.case.corrections import combined
+from models.networks.scores import HEAT_MAP_NAMES
+from plugin.store.documents import OVERVIEW_FILE, RESULT_FILE
+from plugin.store.schema import SETTLED, ResultRow, SlideRow
+from plugin.web.audit_trail import note, note_look
+from plugin.web.parts import case_or_404, node, slide_or_404
+from plugin.web.reading.blind import hides_slide, require_sight
+
+_DRAWING = threading.Semaphore(2)  # the listener shares this process
+
+
+class NoPictureError(GleasonError):
+    """The slide cannot be shown now."""
+
+
+UNSHOWABLE = NotAssessableError, NotASlideError, NoPictureError
+
+
+def tile(number: int, revision: int, depth: int, column: int, row: int) -> Response:
+    if (slide := slide_or_404(number)).revision != revision:
+        abort(404)
+    note_look("saw", slide)
+    try:
+        with _DRAWING:
+            picture = _open(*_sources(slide)).tile(depth, column, row)
+    except UNSHOWABLE as error:
+        abort(404, str(error))
+    return Response(picture or abort(404), mimetype="image/jpeg")
+
+
+def thumbnail(number: int) -> Response:
+    note_look("saw", case_or_404((slide := slide_or_404(number)).case_id))
+    try:
+        with _DRAWING:
+            return Response(_thumbnail(*_sources(slide)), mimetype="image/jpeg")
+    except UNSHOWABLE as error:
+        abort(404, str(error))
+
+
+def heat_map(number: int, result_id: int, name: str) -> Response:
+    slide = slide_or_404(number)
+    path = _file(slide, result_id, f"{name}.dcm") if name in HEAT_MAP_NAMES else abort(404)
+    note_look("saw", slide)
+    return Response(heat_map_png(path), mimetype="image/png")
+
+
+def download(number: int, result_id: int, name: str) -> Response:
+    path = _file(slide := slide_or_404(number), result_id, name)
+    note(f"downloaded {name} of", slide)
+    return send_file(path, as_attachment=True, download_name=f"slide-{number}-{name}")
+
+
+def close_slides() -> None:
+    _open.cache_clear()
+    _thumbnail.cache_clear()
+
+
+def view_of(slide: SlideRow) -> dict[str, object]:
+    """What the viewer's script needs."""
+    zoom, row = _open(*_sources(slide)), None if hides_slide(slide) else slide.current
+    files = files_of(row) if row else {}
+    first_tile = url_for("slide.tile", number=slide.id, revision=slide.revision, depth=0, column=0, row=0)
+    return {
+        "tiles": first_tile.removesuffix("0/0/0.jpg"),
+        "tile_px": TILE_PX,
+        "size_px": zoom.size_px,
+        "um_per_px": zoom.um_per_px,
+        "has_scale": zoom.has_scale,
+        "heat_maps": {
+            name: {
+                "url": url_for("slide.heat_map", number=slide.id, result_id=row.id, name=name),
+                "extent_mm": heat_map_extent_mm(files[f"{name}.dcm"]),
+            }
+            for name in HEAT_MAP_NAMES
+            if row and f"{name}.dcm" in files
+        },
+        "sections": _sections(slide, row) if row else [],
+        "foci": [focus.model_dump() for focus in row.result.foci] if row else [],
+    }
+
+
+def files_of(row: ResultRow) -> dict[str, Path]:
+    paths = (node().folder.root / row.folder / name for name in (RESULT_FILE, *row.result.files))
+    return {path.name: path for path in paths if path.exists()}
+
+
+def _sections(slide: SlideRow, row: ResultRow) -> list[dict[str, object]]:
+    result, corrections = row.result, [change.correction for change in slide.standing_corrections]
+    has_levels = (result.levels or 1) > 1 and not result.serial_sections
+    sections: list[dict[str, object]] = []
+    for number, core in enumerate(result.cores, 1):
+        title, remark = result.title_of(number), " (excluded)" * combined(corrections, number).is_excluded
+        for section in core.sections:
+            label = f"{title}, level {section.level}" if has_levels else title
+            sections.append(
+                {"label": label + remark, "outline_mm": section.outline_mm, "midline_mm": section.midline_mm}
+            )
+        if not core.sections:  # the first release stored no outlines
+            sections.append({"label": title + remark, "outline_mm": (), "midline_mm": core.midline_mm})
+    return sections
+
+
+def _sources(slide: SlideRow) -> tuple[tuple[Path, ...], Path | None, tuple[str, str]]:
+    root, row = node().folder.root, slide.current
+    if slide.state not in SETTLED:
+        raise NoPictureError("the slide shows here once it is analysed")
+    if not slide.has_pixels:
+        raise NoPictureError("its pixels were deleted after keep_days; open the slide in the PACS")
+    paths = tuple(root / instance.path for instance in slide.instances if instance.path)
+    return paths, root / row.folder / OVERVIEW_FILE if row else None, (slide.patient_id, slide.container_id)
+
+
+@lru_cache(maxsize=4)
+def _open(paths: tuple[Path, ...], overview: Path | None, identity: tuple[str, str]) -> DeepZoom:
+    """Of a series that mixes patients or slides, only the images of those whom the page names."""
+    instances = [Instance.read(path) for path in paths]
+    named = [
+        image
+        for image in instances
+        if (image.text("PatientID"), image.text("ContainerIdentifier")) == identity
+    ]
+    return DeepZoom(instances, overview, named)
+
+
+@lru_cache(maxsize=256)
+def _thumbnail(paths: tuple[Path, ...], overview: Path | None, identity: tuple[str, str]) -> bytes:
+    if overview and overview.exists():
+        return thumbnail_jpeg(load_overview(overview).pixels)
+    return thumbnail_jpeg(_open(paths, overview, identity).whole())
+
+
+def _file(slide: SlideRow, result_id: int, name: str) -> Path:
+    require_sight(slide)
+    row = slide.current
+    path = files_of(row).get(name) if row and row.id == result_id else None
+    return path or abort(
+        404, "This file is deleted, or the slide has a newer result. Load the slide's page again."
+    )

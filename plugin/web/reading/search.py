@@ -1,0 +1,62 @@
+"""From the worklist's controls to a search."""
+
+from collections.abc import Mapping
+from datetime import date, datetime, time, timedelta
+
+from flask import abort, g, request
+
+from plugin.store.worklist import BLIND_FILTERS, FILTERS, LIKELY_BENIGN, Reading, Search
+from plugin.web.parts import node
+
+PERIODS = {"": "Any time", "1": "Last 24 hours", "7": "Last 7 days", "30": "Last 30 days"}
+READINGS = {"": "Read or not"} | {
+    reading.value: reading.replace("_", " ").capitalize() for reading in Reading
+}
+CONTROLS = "show", "reading", "reader", "days", "from", "until", "order"  # all but the words
+_LONGEST_TEXT = 200
+
+
+def filters() -> dict[str, str]:
+    titles = {"": "All cases"} | {name: title for name, (title, _) in FILTERS.items()}
+    if g.user.is_blind:
+        return {name: titles[name] for name in ("", *BLIND_FILTERS)}
+    is_calibrated = node().dispatcher.model.bundle.manifest.calibration
+    return titles | ({LIKELY_BENIGN: "Likely benign"} if is_calibrated else {})
+
+
+def search_of(asked: Mapping[str, str]) -> Search:
+    show, reading, days = asked.get("show", ""), asked.get("reading", ""), asked.get("days", "").lstrip("0")
+    if show not in filters():
+        if g.user.is_blind and show in (*FILTERS, LIKELY_BENIGN):
+            abort(403, "You are reading blind, and this filter would tell what the model found.")
+        if show == LIKELY_BENIGN:
+            abort(409, "Likely benign needs a model that is calibrated to this site. The Site page says how.")
+    if show not in filters() or days not in PERIODS or reading not in READINGS:
+        abort(400, "There is no such filter. Choose one on the worklist.")
+    return Search(
+        words=asked.get("q", "")[:_LONGEST_TEXT],
+        show=show,
+        benign_under=node().dispatcher.model.bundle.manifest.identity.id if show == LIKELY_BENIGN else None,
+        days=int(days or 0),
+        newest_first=asked.get("order") == "newest",
+        reading=Reading(reading) if reading else None,
+        reader=asked.get("reader", ""),
+        received_from=_midnight(asked.get("from"), days_later=0),
+        received_before=_midnight(asked.get("until"), days_later=1),
+        blind_reader=g.user.name if g.user.is_blind else None,
+    )
+
+
+def described() -> str:
+    """This request's search, for the audit trail."""
+    given = {name: request.args.get(name) for name in ("q", "accession", *CONTROLS, "page")}
+    return ", ".join(f"{name}: {value[:_LONGEST_TEXT]}" for name, value in given.items() if value)
+
+
+def _midnight(day: str | None, days_later: int) -> float | None:
+    if not day:
+        return None
+    try:
+        return datetime.combine(date.fromisoformat(day) + timedelta(days_later), time()).timestamp()
+    except (ValueError, OverflowError):
+        abort(400, "Give a date as year, month and day, such as 2026-03-31.")
