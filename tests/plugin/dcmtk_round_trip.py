@@ -13,7 +13,14 @@ def main(slide, received):
     # By full path: pynetdicom installs programs of the same names.
     with subprocess.Popen(["/usr/bin/storescp", "--output-directory", received, "11113"]) as pacs:
         try:
-            options = "--pacs", "STORESCP@127.0.0.1:11113", "--quiet-seconds", "1"
+            options = (
+                "--pacs",
+                "STORESCP@127.0.0.1:11113",
+                "--quiet-seconds",
+                "1",
+                "--case-quiet-seconds",
+                "0",
+            )
             with NodeProcess(received.with_name("data"), *options) as node:
                 peer = "--call", "GLEASON", "127.0.0.1", str(node.dicom_port)
                 subprocess.run(["/usr/bin/echoscu", *peer], check=True)
