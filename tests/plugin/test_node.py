@@ -29,7 +29,14 @@ from tests.support import (
 
 SLIDE = uid.VLWholeSlideMicroscopyImageStorage
 QUIET_S, INCOMPLETE_S = 1, 6
-TIMES = "--quiet-seconds", str(QUIET_S), "--incomplete-seconds", str(INCOMPLETE_S)
+TIMES = (
+    "--quiet-seconds",
+    str(QUIET_S),
+    "--incomplete-seconds",
+    str(INCOMPLETE_S),
+    "--case-quiet-seconds",
+    "0",
+)
 
 
 @pytest.fixture(scope="module")
