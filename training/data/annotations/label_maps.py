@@ -9,7 +9,7 @@ from models.base.arrays import Ints, Rgb
 from models.slide.reading import read_overview
 from models.slide.tissue import Segmentation, segment
 from training.data.annotations.mask_files import read_mask
-from training.data.annotations.outlines import read_outlines
+from training.data.annotations.outlines import OUTLINE_SUFFIXES, read_outlines
 from training.data.annotations.pen_labels import beside_pen
 from training.data.labels import Label
 from training.data.sample import PEN, Sample
@@ -35,8 +35,8 @@ def label_map(sample: Sample, slide: OpenedSlide, um_per_px: float) -> LabelMap:
         return LabelMap(overview, masks, everywhere)
     if sample.annotation == PEN:
         marked = np.where(beside_pen(masks), Label.CANCER, Label.UNKNOWN)
-    elif sample.annotation.suffix.lower() in (".geojson", ".json"):
-        marked = read_outlines(sample.annotation, slide, masks)
+    elif sample.annotation.suffix.lower() in OUTLINE_SUFFIXES:
+        marked = read_outlines(sample.annotation, sample.files[0], slide, masks)
     else:
         marked = read_mask(sample.annotation, slide, masks, sample.is_core and sample.source == "radboud")
     marked = marked * masks.tissue

@@ -1,0 +1,29 @@
+"""What OpenSlide knows of a scanner's file beside its pixels."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import openslide
+
+
+def scanned_corner_px(path: Path) -> tuple[int, int]:
+    """Where the scanned area starts, in formats such as MIRAX and SCN. QuPath counts pixels from there."""
+    properties = _properties(path)
+    names = openslide.PROPERTY_NAME_BOUNDS_X, openslide.PROPERTY_NAME_BOUNDS_Y
+    left, top = (int(properties.get(name, 0)) for name in names)
+    return left, top
+
+
+def scanner_name(path: Path) -> str:
+    properties = _properties(path)
+    vendor = properties.get(openslide.PROPERTY_NAME_VENDOR, "").replace("generic-tiff", "")
+    devices = "aperio.ScanScope ID", "hamamatsu.Product", "leica.device-model", "ventana.ScannerModel"
+    return " ".join(filter(None, (vendor.capitalize(), *map(properties.get, devices))))
+
+
+def _properties(path: Path) -> Mapping[str, str]:
+    try:
+        with openslide.OpenSlide(path) as file:
+            return dict(file.properties)
+    except openslide.OpenSlideError:  # other readers open it, and show the whole of it
+        return {}

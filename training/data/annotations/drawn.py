@@ -1,0 +1,38 @@
+"""An outline that someone drew, and what the name of its class says of the tissue."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from models.base.arrays import Floats
+from training.data.labels import Label, TrainingError
+
+_CLASSES = {
+    Label.BENIGN: r"benign|normal|healthy|stroma|negative|immune cells|no[nt]?[- _]?(tumou?r|cancer)",
+    Label.CANCER: r"(tumou?r|cancer|(adeno)?carcinoma|malignant|positive)(:.*)?"
+    r"|(gleason|pattern|gp?|[ _])*[345]( ?\+ ?[345])?",
+    Label.UNKNOWN: r".*\*|ignore|other|necrosis|artefact|artifact|(hg)?pin|asap|exclu(de|sion)|core",
+}
+
+
+@dataclass(frozen=True)
+class Drawn:
+    label: Label
+    corners_px: Floats  # x and y at full resolution
+    holes_px: list[Floats] = field(default_factory=list)
+
+
+def label_of(path: Path, *names: str | None) -> Label:
+    """By the first name that is given. No later one stands in for it, since it may say the opposite."""
+    name = next((name.strip() for name in names if name and name.strip()), "")
+    for label, pattern in _CLASSES.items():
+        if re.fullmatch(pattern, name.lower()):
+            return label
+    what = f"the class {name!r}" if name else "no class"
+    raise TrainingError(
+        f"{path} has an annotation with {what}; use Tumor, Gleason 3 to 5, Benign, Stroma or Ignore*"
+    )
+
+
+def is_class(name: str | None) -> bool:
+    return any(re.fullmatch(pattern, (name or "").strip().lower()) for pattern in _CLASSES.values())
