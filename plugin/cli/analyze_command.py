@@ -31,9 +31,17 @@ def analyze(
         Precision | None, Option(help="auto uses 16 bits where the device has them.", show_default="auto")
     ] = None,
     config: ConfigOption = None,
+    resume: Annotated[
+        bool | None,
+        Option(
+            "--resume/--again",
+            help="Skip the slides that have a result from the same files, model and settings, or judge all.",
+            show_default="resume, unless this repeats a finished run",
+        ),
+    ] = None,
 ) -> None:
     """Analyse slides on disk. The exit status is 0 when every slide was judged."""
-    from plugin.cli.terminal import progress_bars, show_batch, show_refusal
+    from plugin.cli.terminal import console, progress_bars, show_batch, show_refusal
     from plugin.config.settings_file import load_settings
     from plugin.pipeline.batch import analyse_files
 
@@ -42,7 +50,10 @@ def analyze(
     )
     with progress_bars() as progress:
         bundle = open_bundle(settings.model)
-        batch = analyse_files(inputs, out, bundle, settings, progress, show_refusal, um_per_px)
+        batch = analyse_files(inputs, out, bundle, settings, progress, show_refusal, um_per_px, resume)
     show_batch(batch, out)
+    console.print(f"Tables: {', '.join(table.name for table in batch.tables)}", soft_wrap=True)
+    if batch.kept:
+        console.print(f"Kept from an earlier run: {batch.kept}. --again judges them anew.")
     if not batch.is_all_judged:
         raise typer.Exit(1)

@@ -3,13 +3,14 @@
 import logging
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from dicom_io.convert.found_slides import find_slides
 from dicom_io.read.inputs import Inputs
 from dicom_io.read.instance import Instance
+from dicom_io.write.qupath_outlines import write_outlines
 from models.base.errors import BundleError, GleasonError, NoWorkersError
 from models.base.files import safe_name
 from models.base.reasons import ReasonCode
@@ -20,6 +21,9 @@ from plugin.cluster.pool import Pool
 from plugin.cluster.worker_check import Demands
 from plugin.config.settings import Settings
 from plugin.pipeline.assessment import Assessment, SiteChoices
+from plugin.pipeline.exports.result_tables import write_tables
+from plugin.pipeline.exports.resuming import UNFINISHED_FILE, Pace, kept_results
+from plugin.pipeline.exports.sources import Source
 from plugin.pipeline.folder_cases import summarise_folder
 from plugin.pipeline.judging import judge
 from plugin.store.documents import SlideResult
@@ -32,6 +36,8 @@ _Progress = Callable[[str, float], None]
 class Batch:
     results: dict[str, SlideResult]  # by the name of each slide's folder
     is_all_judged: bool  # a stray file in a folder is no slide; one named outright counts
+    kept: int  # of the results, so many are from an earlier run
+    tables: Sequence[Path]
 
 
 def analyse_files(
@@ -42,6 +48,7 @@ def analyse_files(
     progress: _Progress,
     on_refusal: Callable[[Path, str], None],
     um_per_px: float | None = None,
+    resume: bool | None = None,
 ) -> Batch:
     choices = SiteChoices.of(settings)
     if settings.scheduler:
@@ -51,16 +58,25 @@ def analyse_files(
             on_refusal(inputs.as_named(path), cause)
         if not inputs.slides and not inputs.damaged:
             raise GleasonError("found no DICOM whole-slide image and no scanner's file among the inputs")
-        work = [
+        assessments = [
             Assessment(instances, bundle, out / name, choices, [out / name], _source_file(instances[0]))
             for name, instances in inputs.by_folder_name().items()
         ]
+        sources = {assessment.folder: Source.of(assessment, inputs.as_named) for assessment in assessments}
+        kept = kept_results(sources, out, resume)
+        (out / UNFINISHED_FILE).write_text("The same command goes on from here.\n", "utf-8")
+        work = [
+            _with_exports(assessment, sources[assessment.folder])
+            for assessment in assessments
+            if assessment.folder.name not in kept
+        ]
+        pace = Pace(len(work), len(kept))
         done = (
-            _on_the_cluster(work, settings, progress)
+            _on_the_cluster(work, settings, pace, progress)
             if settings.scheduler and work
-            else _here(work, progress)
+            else _here(work, pace, progress)
         )
-        results = dict(zip((assessment.folder.name for assessment in work), done, strict=True))
+        results = kept | dict(zip((assessment.folder.name for assessment in work), done, strict=True))
         _withdraw_refusals(inputs, out)
         for path, error in inputs.damaged.items():
             folder, shown = (
@@ -70,8 +86,15 @@ def analyse_files(
             assessment = Assessment([], bundle, folder, choices, source_file=_printable(path.name))
             results[folder.name] = assessment.decline(error.reason.noting(shown))
         summarise_folder(out, (instances[0] for instances in inputs.slides.values()), settings)
+    tables = write_tables(out, choices.labelling)
+    (out / UNFINISHED_FILE).unlink(missing_ok=True)
     all_judged = all(result.status != Status.NOT_ASSESSED for result in results.values())
-    return Batch(results, all_judged and not inputs.refused.keys() & paths)
+    return Batch(results, all_judged and not inputs.refused.keys() & paths, len(kept), tables)
+
+
+def _with_exports(assessment: Assessment, source: Source) -> Assessment:
+    instances = list(assessment.instances)
+    return replace(assessment, extras=(partial(write_outlines, instances), partial(source.write, instances)))
 
 
 def _source_file(instance: Instance) -> str | None:
@@ -94,24 +117,24 @@ def _withdraw_refusals(inputs: Inputs, out: Path) -> None:
             shutil.rmtree(folder)
 
 
-def _here(assessments: Sequence[Assessment], progress: _Progress) -> Iterator[SlideResult]:
-    for number, assessment in enumerate(assessments, 1):
-        report = partial(progress, f"Slide {number} of {len(assessments)}")
+def _here(assessments: Sequence[Assessment], pace: Pace, progress: _Progress) -> Iterator[SlideResult]:
+    for done, assessment in enumerate(assessments):
+        report = partial(progress, pace.title(done))
         report(0)
         yield _unless_failed(assessment, partial(judge, assessment, report))
         report(1)
 
 
 def _on_the_cluster(
-    assessments: Sequence[Assessment], settings: Settings, progress: _Progress
+    assessments: Sequence[Assessment], settings: Settings, pace: Pace, progress: _Progress
 ) -> Iterator[SlideResult]:
     demands = Demands.for_model(assessments[0].folder.parent, assessments[0].bundle, settings.precision)
     with PoolExecutor(Pool(settings, demands)) as workers:
         futures = [workers.submit(judge, assessment) for assessment in assessments]
         for done, (assessment, future) in enumerate(zip(assessments, futures, strict=True)):
-            progress("Slides", done / len(futures))
+            progress(title := pace.title(done), 0)
             yield _unless_failed(assessment, future.result)
-    progress("Slides", 1)
+            progress(title, 1)
 
 
 def _unless_failed(assessment: Assessment, run: Callable[[], SlideResult]) -> SlideResult:

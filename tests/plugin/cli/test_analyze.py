@@ -47,7 +47,13 @@ def test_a_slide_that_cannot_be_judged_says_why_in_result_and_report(mixed, cont
     assert result["reason"].startswith(CAUSES[container])
     assert result["reason"] in run.stdout
     assert [result[name] for name in NUMBERS] == [None] * 4
-    assert {path.name for path in folder.iterdir()} == {"result.json", "report.dcm", "picture.dcm"}
+    assert {path.name for path in folder.iterdir()} == {
+        "result.json",
+        "report.dcm",
+        "picture.dcm",
+        "source.json",
+        "outlines.geojson",
+    }
     report = dict(report_groups(dcmread(folder / "report.dcm"))["Slide"])
     assert report["Finding"] == "Not assessed"
     assert report["Reason not assessed"].startswith(CAUSES[container])

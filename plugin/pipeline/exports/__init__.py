@@ -1,0 +1,1 @@
+"""What `analyze` writes for people and other programs, beside the DICOM objects."""

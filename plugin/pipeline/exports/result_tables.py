@@ -1,0 +1,123 @@
+"""A folder's results as tables for a spreadsheet. They hold the slides of earlier runs into it too."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from models.base.files import new_file
+from models.case.identity.labelling import Labelling
+from plugin.pipeline.exports.stored_results import StoredResult, without_case
+from plugin.pipeline.folder_cases import FolderCase, folder_cases
+from training.data.lab.csv_files import write_csv
+
+_Cells = Mapping[str, object]
+_PLACE = "slide accession specimen block"
+_SUMMARY = (
+    "status highest_isup highest_gleason_score overall_isup overall_gleason_score pattern_4_percent "
+    "positive_cores total_cores cancer_length_mm tissue_length_mm greatest_involvement_percent slides "
+    "not_assessed"
+)
+_COLUMNS = {
+    "slides": f"{_PLACE} level stain patient_id status cancer_probability isup gleason_score possible_isup "
+    "positive_cores total_cores levels cancer_length_mm tissue_length_mm part_in_case reason_code reason "
+    "warnings scanner model file folder",
+    "cores": f"{_PLACE} core cancer_probability isup gleason_score possible_isup pattern_4_percent "
+    "cancer_length_mm cancer_length_with_gaps_mm tissue_length_mm involved_percent levels folder",
+    "specimens": f"accession specimen site patient_id {_SUMMARY}",
+    "cases": f"accession patient_id {_SUMMARY} other_stains warnings study_uid",
+}
+
+
+def write_tables(out: Path, labelling: Labelling) -> list[Path]:
+    cases = folder_cases(out, labelling)
+    slides = [stored for case in cases for stored in StoredResult.all_in(case)] + without_case(out, cases)[0]
+    slides.sort(key=lambda stored: stored.folder.name)
+    # A scanner's file names no study, so only an accession makes a case of it.
+    cases = [case for case in cases if case.report.case.accession or not case.stored[0][0].source_file]
+    tables = {
+        "slides": [_slide_row(stored) for stored in slides],
+        "cores": [row for stored in slides for row in _core_rows(stored)],
+        "specimens": [row for case in cases for row in _specimen_rows(case)],
+        "cases": [_case_row(case) for case in cases],
+    }
+    paths = []
+    for name, rows in tables.items():
+        paths.append(path := _free_path(out, name))
+        with new_file(path) as draft:
+            write_csv(draft, _COLUMNS[name].split(), rows)
+    return paths
+
+
+def _free_path(out: Path, name: str) -> Path:
+    """A lab's own table of that name, or ours with columns added, is left alone."""
+    path = out / f"{name}.csv"
+    if path.exists():
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            if file.readline().strip().split(",") != _COLUMNS[name].split():
+                return out / f"{name}.results.csv"
+    return path
+
+
+def _place(stored: StoredResult) -> _Cells:
+    slide = stored.slide
+    return {
+        **dict(slide.origin),
+        "slide": slide.name,
+        "accession": slide.accession,
+        "folder": stored.folder.name,
+    }
+
+
+def _slide_row(stored: StoredResult) -> _Cells:
+    result, cores = stored.result, stored.result.distinct_cores
+    counts = {"positive_cores": sum(core.isup > 0 for core in cores), "total_cores": len(cores)}
+    return {
+        **_cells(result),
+        **_place(stored),
+        **(counts if cores else {}),
+        "patient_id": stored.slide.patient.id,
+        "part_in_case": stored.part,
+        "scanner": stored.source.scanner,
+        "model": f"{result.model.name} {result.model.id}",
+        "file": stored.source.paths[0] if stored.source.paths else result.source_file,
+    }
+
+
+def _core_rows(stored: StoredResult) -> Iterator[_Cells]:
+    """Each core once for each slide that shows it."""
+    for number, core in enumerate(stored.result.distinct_cores, 1):
+        yield {
+            **_cells(core),
+            **_place(stored),
+            "core": number,
+            "pattern_4_percent": (core.pattern_percentages or {}).get(4),
+            "levels": stored.result.levels if stored.result.serial_sections else len(core.sections) or None,
+        }
+
+
+def _specimen_rows(case: FolderCase) -> Iterator[_Cells]:
+    findings = case.report.case
+    for name, summary in findings.specimens.items():
+        yield {
+            **_cells(summary),
+            "accession": findings.accession,
+            "specimen": name,
+            "patient_id": case.report.patient.id,
+        }
+
+
+def _case_row(case: FolderCase) -> _Cells:
+    studies = sorted({result.study_uid or "" for result, _ in case.stored if not result.source_file})
+    return {**_cells(case.report.case), "patient_id": case.report.patient.id, "study_uid": _listed(studies)}
+
+
+def _cells(findings: BaseModel) -> _Cells:
+    """As its JSON has them."""
+    wanted = {column for columns in _COLUMNS.values() for column in columns.split()}
+    values = findings.model_dump(mode="json", include=wanted)
+    return {name: _listed(value) if isinstance(value, list) else value for name, value in values.items()}
+
+
+def _listed(values: Sequence[object]) -> object:
+    return values[0] if len(values) == 1 else "; ".join(map(str, values))

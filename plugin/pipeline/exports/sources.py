@@ -1,0 +1,79 @@
+"""`source.json` in a slide's folder: which files and settings its result was made from."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from dicom_io.read.files.scanner_properties import scanner_name
+from dicom_io.read.formats import format_of
+from dicom_io.read.instance import Instance
+from models.base.files import fingerprint
+from models.case.identity.origin import Origin
+from plugin.pipeline.assessment import Assessment
+
+SOURCE_FILE = "source.json"
+_AsNamed = Callable[[Path], Path]
+
+
+class Source(BaseModel):
+    format_version: Literal[1] = 1
+    paths: tuple[str, ...] = ()
+    scanner: str = ""
+    fingerprint: str | None = None  # as a model remembers the images that it learned from
+    inputs_sha256: str = ""  # changes with whatever could change the result
+
+    @classmethod
+    def of(cls, assessment: Assessment, as_named: _AsNamed) -> "Source":
+        """`as_named` gives the path of a file that was unpacked as the user knows it."""
+        choices, instances = assessment.choices, assessment.instances
+        containers = sorted({instance.text("ContainerIdentifier") for instance in instances})
+        labelling = choices.labelling
+        deciding = [
+            version("gleason-node"),
+            assessment.bundle.manifest.identity,
+            {name: value for name, value in vars(choices).items() if name != "labelling"},
+            [labelling.pattern and labelling.pattern.pattern, labelling.he_names],
+            # Of the LIS's table only this slide's part, since it grows every day.
+            [labelling.origin(container, Origin()) for container in containers],
+            sorted(stamp for instance in instances for stamp in _stamps(instance, as_named)),
+            instances[0].um_per_px,
+        ]
+        paths = (as_named(instance.path).absolute().as_posix() for instance in instances)
+        return cls(
+            paths=tuple(path.encode(errors="replace").decode() for path in paths),
+            inputs_sha256=hashlib.sha256(json.dumps(deciding, default=repr).encode()).hexdigest(),
+        )
+
+    @classmethod
+    def read(cls, folder: Path) -> "Source":
+        """Empty for a result of the first release."""
+        try:
+            return cls.model_validate_json((folder / SOURCE_FILE).read_bytes())
+        except (OSError, ValidationError):
+            return cls()
+
+    def write(self, instances: list[Instance], folder: Path, *_: object) -> None:
+        """With what takes reading the files, which is left until the slide's turn."""
+        first, source = instances[0], self.model_copy()
+        source.scanner = " ".join(filter(None, map(first.text, ("Manufacturer", "ManufacturerModelName"))))
+        if first.is_scanner_file:
+            source.scanner = scanner_name(first.path)
+        with suppress(OSError):  # its result then says that it is unreadable
+            source.fingerprint = fingerprint(instance.path for instance in instances)
+        (folder / SOURCE_FILE).write_text(source.model_dump_json(indent=2) + "\n", "utf-8")
+
+
+def _stamps(instance: Instance, as_named: _AsNamed) -> Iterator[tuple[str, int, int]]:
+    """The name, size and time of each file. One from an archive has the archive's."""
+    known = format_of(instance.path) if instance.is_scanner_file else None
+    companions = known.companions(instance.path) if known else []
+    for path in (instance.path, *companions, *(file for folder in companions for file in folder.rglob("*"))):
+        named = as_named(path)
+        if stored := next((place for place in (named, *named.parents) if place.is_file()), None):
+            yield named.name, stored.stat().st_size, stored.stat().st_mtime_ns

@@ -1,0 +1,45 @@
+"""All the slides in a folder of results, each with its place in its case."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from models.case.slides import CaseSlide, Part
+from plugin.pipeline.exports.sources import Source
+from plugin.pipeline.folder_cases import FolderCase
+from plugin.store.documents import RESULT_FILE, SlideResult
+
+
+@dataclass(frozen=True)
+class StoredResult:
+    result: SlideResult
+    folder: Path
+    source: Source
+    slide: CaseSlide
+    part: Part
+
+    @classmethod
+    def all_in(cls, case: FolderCase) -> list["StoredResult"]:
+        members = zip(case.stored, case.slides, case.report.case.slide_list, strict=True)
+        return [
+            cls(result, folder, Source.read(folder), slide, listed.part)
+            for (result, folder), slide, listed in members
+        ]
+
+
+def without_case(out: Path, cases: Sequence[FolderCase]) -> tuple[list[StoredResult], list[Path]]:
+    """The results of files that could not be read far enough to place them, and the damaged results."""
+    placed = {folder for case in cases for _, folder in case.stored}
+    results, damaged = [], []
+    for folder in sorted({path.parent for path in out.glob(f"*/{RESULT_FILE}")} - placed):
+        try:
+            result = SlideResult.model_validate_json((folder / RESULT_FILE).read_bytes())
+        except (ValidationError, OSError):
+            damaged.append(folder)
+        else:
+            slide = CaseSlide(result.container_id or result.source_file or folder.name, result, result.origin)
+            part = Part.NOT_ASSESSED if result.reason else Part.COUNTED
+            results.append(StoredResult(result, folder, Source.read(folder), slide, part))
+    return results, damaged
