@@ -16,7 +16,7 @@ app = typer.Typer()
 _Data = Annotated[
     list[Path], Argument(exists=True, help="Tables of slides or fields, or folders that hold them.")
 ]
-_Table = Annotated[Path, Argument(exists=True, help="A table of predictions, or of slides to judge.")]
+_Table = Annotated[Path, Argument(exists=True, help="A table of diagnoses, or of predictions.")]
 _Slides = Annotated[
     Path | None,
     Option(
@@ -33,6 +33,10 @@ _Columns = Annotated[
         "--column", metavar="NAME=HEADING", help='Names a column, as in slide="Glass no". May be repeated.'
     ),
 ]
+_Results = Annotated[
+    Path | None,
+    Option(exists=True, file_okay=False, metavar="DIR", help="What analyze wrote. No slide is judged again."),
+]
 _Folder = Annotated[Path, Option(file_okay=False, metavar="DIR", help="For the output.")]
 _NewBundle = Annotated[Path, Option(metavar="BUNDLE", help="The new model's folder.")]
 _AS_IN_RECIPE = "the recipe's"
@@ -41,6 +45,20 @@ _AS_IN_RECIPE = "the recipe's"
 class _RecipeName(StrEnum):
     FAST = "fast"
     PAPER = "paper"
+
+
+class _Unit(StrEnum):
+    SLIDE = "slide"
+    SPECIMEN = "specimen"
+    CASE = "case"
+
+
+_TruthFor = Annotated[
+    _Unit | None,
+    Option(
+        help="What is compared. Of several rows, the highest counts.", show_default="by the table's columns"
+    ),
+]
 
 
 @app.command()
@@ -131,53 +149,61 @@ def train(
 
 @app.command()
 def evaluate(
-    table: _Table, out: _Folder, model: ModelOption = None, slides: _Slides = None, columns: _Columns = None
+    table: _Table,
+    out: _Folder,
+    results: _Results = None,
+    model: ModelOption = None,
+    slides: _Slides = None,
+    columns: _Columns = None,
+    truth_for: _TruthFor = None,
+    config: ConfigOption = None,
 ) -> None:
-    """Compare a model with a pathologist, by the paper's analyses."""
+    """Compare a model with a lab's diagnoses, and list the slides to look at again."""
     from plugin.cli.terminal import console, progress_bars
-    from plugin.pipeline.study.predictions import predictions_to_evaluate
-    from training.data.lab.headings import chosen_columns
-    from training.evaluate.evaluation_report import REPORT_PAGE, write_evaluation
+    from plugin.pipeline.study.predictions import Study
+    from training.evaluate.report.pages import write_evaluation
 
     with progress_bars() as progress:
-        predictions = predictions_to_evaluate(table, slides, chosen_columns(columns), model, out, progress)
-    metrics = write_evaluation(predictions, out)
-    console.print(
-        f"{metrics.cores} cores of {metrics.patients} patients; {len(predictions.declined)} not assessed"
-    )
-    for title, figure in (("AUC for cancer", metrics.core_auc), ("Linear kappa", metrics.kappa_linear)):
-        console.print(f"{title}: {f'{figure:.3f}' if figure else 'not defined'}")
-    console.print(f"The report is {out / REPORT_PAGE}", soft_wrap=True)
+        found = Study(table, results, slides, columns, truth_for, model, config).to_evaluate(out, progress)
+    for line in write_evaluation(found.predictions, out, found.joined, found.cautions):
+        console.print(line, soft_wrap=True)
 
 
 @app.command()
 def calibrate(
     table: _Table,
     out: _NewBundle,
+    results: _Results = None,
     model: ModelOption = None,
     slides: _Slides = None,
     columns: _Columns = None,
+    truth_for: _TruthFor = None,
+    config: ConfigOption = None,
     sensitivity: Annotated[float, Option(min=0.5, max=0.9999, help="For cores with cancer.")] = 0.99,
+    threshold: Annotated[
+        float | None,
+        Option(min=0.0001, max=0.9999, help="A cancer threshold of your own choice.", show_default="fitted"),
+    ] = None,
     name: Annotated[str, Option(help="What results call the calibration.")] = "site",
 ) -> None:
     """Fit a model's grades and cancer threshold to a site's cores. Nothing is retrained."""
     from plugin.cli.terminal import console, progress_bars, show_table
-    from plugin.pipeline.study.predictions import predictions_to_calibrate
-    from training.data.lab.headings import chosen_columns
-    from training.evaluate.calibrated_bundle import comparison, write_calibrated
+    from plugin.pipeline.study.predictions import Study
+    from training.evaluate.calibration import wording
+    from training.evaluate.calibration.calibrated_bundle import write_calibrated
+    from training.evaluate.report.pages import cohort_lines
     from training.fit.destination import check_new_bundle
 
     check_new_bundle(out, name)
-    bundle = open_bundle(model)
+    study = Study(table, results, slides, columns, truth_for, model, config)
     with progress_bars() as progress:
-        predictions = predictions_to_calibrate(table, slides, chosen_columns(columns), bundle, progress)
-    report = write_calibrated(predictions, bundle, out, name, sensitivity)
-    console.print(
-        f"{report.cores} cores, each judged by a fit to other patients; "
-        f"{len(predictions.declined)} not assessed"
-    )
-    show_table(("", "Before", "After"), comparison(report))
-    for line in (*report.cautions, f"Use the calibrated model with --model {out}"):
+        found = study.to_calibrate(progress)
+    console.print(*cohort_lines(found.predictions, found.joined), sep="\n", soft_wrap=True)
+    rule, report = write_calibrated(found.predictions, study.bundle(), out, name, sensitivity, threshold)
+    show_table(wording.TRADE_HEADER, wording.trade_rows(report))
+    console.print(*wording.setters(report), "", sep="\n", soft_wrap=True)
+    show_table(wording.COMPARISON_HEADER, wording.comparison(report))
+    for line in (*report.cautions, *wording.verdicts(report, rule), wording.advice(report, rule, out)):
         console.print(line, soft_wrap=True)
 
 

@@ -113,6 +113,13 @@ def write_predictions(predictions: Predictions, path: Path) -> None:
 
 
 def predictions_csv(predictions: Predictions) -> str:
+    names, rows = predictions_table(predictions)
+    csv.writer(text := io.StringIO()).writerows([names, *(map(as_cell, row) for row in rows)])
+    return text.getvalue()
+
+
+def predictions_table(predictions: Predictions) -> tuple[list[str], list[list[object]]]:
+    """The headings, and the rows' values: None where there is none."""
     rows = *predictions.judged, *predictions.declined, *predictions.asap
     raters = dict.fromkeys(name for row in predictions.judged for name in row.raters)
     names = ["slide", "patient", "isup", "status", "cancer_probability", "predicted_isup", "cancer_length_mm"]
@@ -120,8 +127,7 @@ def predictions_csv(predictions: Predictions) -> str:
     names += ["source", "scanner", "truth_for", "learned_from", *raters]
     # With a word before it, a spreadsheet cannot take the identifier for a number.
     model = predictions.model_id and f"id {predictions.model_id}"
-    table = csv.DictWriter(text := io.StringIO(), names, extrasaction="ignore")
-    table.writeheader()
+    table: list[list[object]] = []
     for row in rows:
         cells = {**vars(row), "status": Status.NOT_ASSESSED, "model": model, "truth_for": predictions.unit}
         cells |= {
@@ -132,5 +138,5 @@ def predictions_csv(predictions: Predictions) -> str:
             cells["status"] = Status.CANCER if row.predicted_isup else Status.BENIGN
             cells |= zip(GRADE_PROBABILITY_COLUMNS, row.grade_probabilities or (), strict=False)
             cells |= row.raters
-        table.writerow({name: as_cell(value) for name, value in cells.items()})
-    return text.getvalue()
+        table.append([None if cells.get(name) == "" else cells.get(name) for name in names])
+    return names, table

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -30,6 +31,19 @@ class Seen(BaseModel):
 
     def save(self, bundle: Path) -> None:
         (bundle / _SEEN_FILE).write_text(self.model_dump_json() + "\n", "utf-8")
+
+    def holds(self, patients: Iterable[str], images: Iterable[str], calibration_too: bool) -> bool:
+        """`images` are fingerprints."""
+        known = self._with_calibration if calibration_too else self._trained_on
+        return not known.isdisjoint(map(_hash, (*patients, *images)))
+
+    @cached_property
+    def _trained_on(self) -> set[str]:
+        return {*self.patients, *self.images}
+
+    @cached_property
+    def _with_calibration(self) -> set[str]:
+        return {*self._trained_on, *self.calibration_patients}
 
     def refuse_images(self, samples: Iterable[Sample]) -> None:
         images = set(self.images)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from dicom_io.read.formats import open_any_slide
@@ -13,10 +14,11 @@ from models.networks.patches import Progress
 from training.data.cohort import COHORT_LAYOUTS, read_cohort
 from training.data.lab.headings import Chosen
 from training.data.labels import TrainingError
-from training.data.predictions import Predictions, prediction_of
+from training.data.predictions import Predictions, ShownSlide, prediction_of
 from training.data.sample import Sample
 from training.data.seen import Seen, hashes
 from training.data.tables import read_table
+from training.evaluate.heat_map_pictures import from_maps
 from training.evaluate.prediction_tables import PREDICTION_LAYOUTS
 
 
@@ -53,11 +55,13 @@ def judge_cohort(cores: Sequence[Sample], model: Model, progress: Progress) -> P
     for core in cores:
         try:
             with open_any_slide(core.files, core.um_per_px) as slide:
-                findings, _ = analyse(slide.levels, model)
+                findings, maps = analyse(slide.levels, model)
         except NotAssessableError as error:
             findings = not_assessed(error.reason)
         assert core.grade
+        jpeg = b"" if findings.isup in (None, core.grade.isup) else from_maps(maps)
         row = prediction_of(core.name, core.patient, core.grade.isup, core.cancer_length_mm, findings)
-        rows.append(replace(row, is_asap=core.grade.is_asap, source=core.source))
+        shown = ShownSlide(core.name, None, partial(bytes, jpeg))
+        rows.append(replace(row, is_asap=core.grade.is_asap, source=core.source, shown=(shown,)))
         progress(len(rows) / len(cores))
     return Predictions.of(rows, model.manifest.identity.id)

@@ -11,9 +11,10 @@ from pydantic import BaseModel
 from sklearn.metrics import confusion_matrix
 
 from models.grading.decision import GRADES
-from training.data.predictions import Prediction, Predictions, column
+from training.data.predictions import Prediction, Predictions, Unit, column
 from training.data.statistics import Estimate, auc, correlation, estimate, kappa
 from training.evaluate.panel import Panel, rank_in_panel
+from training.evaluate.practice import Practice, practice
 
 _SENSITIVITIES = (1.0, 0.995, 0.99, 0.98, 0.95)
 _GROUP_OF_GRADE = np.array([0, 1, 2, 2, 3, 3])
@@ -27,11 +28,12 @@ class OperatingPoint(BaseModel):
     missed_patients: int  # with cancer, and no core called so
 
 
-class Metrics(BaseModel):
+class Metrics(Practice):
     """A measure that the table does not define, such as an AUC without benign cores, is None."""
 
     format_version: Literal[1] = 1
     model_id: str | None
+    truth_for: Unit  # what the keys that say "core" count
     cores: int
     patients: int
     cores_by_isup: dict[int, int]
@@ -60,7 +62,9 @@ def evaluate(predictions: Predictions) -> Metrics:
     measured, measured_patients = with_length(cores), with_length(patients)
     confusion = confusion_matrix(column(cores, "isup"), column(cores, "predicted_isup"), labels=range(6))
     return Metrics(
+        **dict(practice(predictions)),
         model_id=predictions.model_id,
+        truth_for=predictions.unit,
         cores=len(cores),
         patients=len(patients),
         cores_by_isup=dict(enumerate(confusion.sum(axis=1).tolist())),

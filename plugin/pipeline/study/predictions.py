@@ -1,6 +1,7 @@
-"""Where `evaluate` and `calibrate` get their predictions: from the table, or by judging its slides."""
+"""Where `evaluate` and `calibrate` get their predictions: from the table, stored results, or the slides."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -8,38 +9,83 @@ from models.base.errors import GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle
 from plugin.cluster.loaded_model import load_model
 from plugin.config.settings_file import load_settings
-from training.data.lab.headings import Chosen
-from training.data.predictions import Predictions, write_predictions
+from plugin.pipeline.study.stored_candidates import stored_candidates
+from training.data.lab.headings import chosen_columns
+from training.data.predictions import Predictions, Unit, write_predictions
+from training.data.seen import Seen
+from training.evaluate.archive.join import Joined, join
+from training.evaluate.archive.joined_predictions import joined_predictions, model_of
+from training.evaluate.archive.truth import read_truth_table
 from training.evaluate.cohort_predictions import holds_predictions, judge_cohort, unseen_cores
 from training.evaluate.prediction_tables import read_predictions
 
 _Progress = Callable[[str, float], None]
 
 
-def predictions_to_evaluate(
-    table: Path, slides: Path | None, columns: Chosen, model: Path | None, out: Path, progress: _Progress
-) -> Predictions:
-    if holds_predictions(table, columns):
-        if model or slides:
-            raise GleasonError(f"{table} holds predictions already, so --model and --slides have no use")
-        return read_predictions(table, columns)
-    out.mkdir(parents=True, exist_ok=True)
-    predictions = _judge(table, slides, columns, Bundle.open(model or STARTER_BUNDLE), progress, is_test=True)
-    write_predictions(predictions, out / "predictions.csv")
-    return predictions
+@dataclass(frozen=True)
+class Gathered:
+    predictions: Predictions
+    joined: Joined | None = None
+    cautions: Sequence[str] = ()
 
 
-def predictions_to_calibrate(
-    table: Path, slides: Path | None, columns: Chosen, bundle: Bundle, progress: _Progress
-) -> Predictions:
-    if holds_predictions(table, columns):
-        return read_predictions(table, columns)
-    return _judge(table, slides, columns, bundle, progress, is_test=False)
+@dataclass(frozen=True)
+class Study:
+    """The options that both commands share."""
 
+    table: Path
+    results: Path | None
+    slides: Path | None
+    columns: Sequence[str] | None
+    truth_for: str | None
+    model: Path | None
+    config: Path | None
 
-def _judge(
-    table: Path, slides: Path | None, columns: Chosen, bundle: Bundle, progress: _Progress, is_test: bool
-) -> Predictions:
-    cores = unseen_cores(table, slides, columns, bundle, is_test)
-    model = load_model(bundle.folder, bundle.manifest.identity.id, load_settings(None).precision)
-    return judge_cohort(cores, model, partial(progress, "Judging slides"))
+    def __post_init__(self) -> None:
+        if self.results and self.slides:
+            raise GleasonError("give --results for slides that are analysed, or --slides, but not both")
+        if self.truth_for and not self.results:
+            raise GleasonError("--truth-for needs --results")
+
+    def bundle(self) -> Bundle:
+        configured = load_settings(self.config).model if self.config else None
+        return Bundle.open(self.model or configured or STARTER_BUNDLE)
+
+    def to_evaluate(self, out: Path, progress: _Progress) -> Gathered:
+        if self._holds_predictions() and (self.model or self.slides):
+            raise GleasonError(f"{self.table} holds predictions already, so --model and --slides have no use")
+        out.mkdir(parents=True, exist_ok=True)
+        gathered = self._gather(progress, is_test=True)
+        if not self._holds_predictions():
+            write_predictions(gathered.predictions, out / "predictions.csv")
+        return gathered
+
+    def to_calibrate(self, progress: _Progress) -> Gathered:
+        return self._gather(progress, is_test=False)
+
+    def _holds_predictions(self) -> bool:
+        return not self.results and holds_predictions(self.table, chosen_columns(self.columns))
+
+    def _gather(self, progress: _Progress, is_test: bool) -> Gathered:
+        columns = chosen_columns(self.columns)
+        if self.results:
+            return self._from_results(self.results, is_test)
+        if self._holds_predictions():
+            return Gathered(read_predictions(self.table, columns))
+        bundle = self.bundle()
+        cores = unseen_cores(self.table, self.slides, columns, bundle, is_test)
+        model = load_model(bundle.folder, bundle.manifest.identity.id, load_settings(self.config).precision)
+        return Gathered(judge_cohort(cores, model, partial(progress, "Judging slides")))
+
+    def _from_results(self, results: Path, is_test: bool) -> Gathered:
+        asked = Unit(self.truth_for) if self.truth_for else None
+        rows, unit = read_truth_table(self.table, chosen_columns(self.columns), asked)
+        candidates = stored_candidates(results, unit, load_settings(self.config).containers.labelling())
+        joined = join(rows, unit, candidates, merges_rows=asked in (Unit.SPECIMEN, Unit.CASE))
+        bundle, model_id = self.bundle(), model_of(joined)
+        if model_id in (None, bundle.manifest.identity.id):
+            return Gathered(joined_predictions(joined, unit, Seen.load(bundle.folder), is_test), joined)
+        if self.model or not is_test:
+            raise GleasonError(f"the results are from another model, {model_id}; give that as --model")
+        caution = f"Give model {model_id} as --model, to check that it did not learn from these slides."
+        return Gathered(joined_predictions(joined, unit, Seen(), is_test), joined, [caution])

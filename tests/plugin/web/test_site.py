@@ -66,7 +66,7 @@ def test_grades_export_as_the_table_that_evaluate_and_calibrate_read(node, slide
     rows = csv.DictReader(io.StringIO(table.read_text("utf-8-sig")))
     assert [(row["patient"], row["isup"]) for row in rows] == [("'007", "3"), ("B", "0")]
     run = gleason_node("evaluate", table, "--out", tmp_path / "report")
-    assert "2 cores of 2 patients" in run.stdout, run.stderr
+    assert "2 slides of 2 patients" in run.stdout, run.stderr
     confusion = json.loads((tmp_path / "report/metrics.json").read_text())["confusion"]
     assert confusion[0][0] == confusion[3][int(slides[0]["isup"])] == 1
     assert "5 patients or more" in gleason_node("calibrate", table, "--out", tmp_path / "new").stderr

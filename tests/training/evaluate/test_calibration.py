@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,8 +9,9 @@ from models.bundle import STARTER_BUNDLE, Bundle
 from models.grading.decision import DecisionRule, decide_isup
 from tests.support import gleason_node, results_in, small_slide, whole_core
 from training.data.predictions import Prediction, Predictions, write_predictions
-from training.evaluate.calibration import calibrate
-from training.fit.conformal import fit_conformal
+from training.evaluate.calibration.choice import calibrate
+from training.evaluate.prediction_tables import read_predictions
+from training.fit.conformal import GRADE_CONFIDENCE, STATUS_CONFIDENCE, fit_conformal
 
 OLD = DecisionRule(cancer_threshold=0.05, conformal=fit_conformal([]))
 BIAS = np.array([-2, -1, 0, 1, 2])
@@ -32,6 +34,7 @@ def test_it_undoes_a_sites_bias_and_keeps_its_promise_on_new_cores():
     rule, report = calibrate(site(1200), OLD, 0.99)
     assert np.log(rule.grade_scalars) == pytest.approx(-BIAS, abs=0.35)
     assert report.is_promised
+    assert report.is_recommended
     for measure in ("specificity", "kappa_linear_positive"):
         assert report.after[measure].low > report.before[measure].high
     assert (
@@ -63,6 +66,47 @@ def test_the_figures_after_are_not_those_of_the_cores_that_were_fitted():
     assert report.after["sensitivity"].value < 1
 
 
+def cohort_with_an_outlier():
+    """The model is right on all but one cancer, which lies among the benign cores."""
+    sure = [tuple(np.eye(5)[grade] * 0.9 + 0.02) for grade in range(5)]
+    rows = [(f"b{n}", 0, 0.01 + 0.001 * n, 0) for n in range(35)]
+    rows += [(f"c{n}", n % 5 + 1, 0.7 + 0.01 * n, n % 5 + 1) for n in range(15)] + [("outlier", 1, 0.02, 0)]
+    return [
+        Prediction(name, name, isup, round(probability, 4), called, None, None, sure[max(isup - 1, 0)])
+        for name, isup, probability, called in rows
+    ]
+
+
+def test_one_low_cancer_does_not_take_the_threshold_down_with_it(tmp_path):
+    write_predictions(Predictions(cohort_with_an_outlier()), tmp_path / "t.csv")
+    run = gleason_node("calibrate", tmp_path / "t.csv", "--out", tmp_path / "new")
+    assert run.returncode == 0, run.stderr
+    assert "0.02 (fitted) 1.00 (16/16) 0.29 (10/35) outlier" in " ".join(run.stdout.split())
+    assert "Check their diagnoses: outlier" in run.stdout
+    assert "Keep the model as it is" in run.stdout
+    assert "Use the calibrated" not in run.stdout
+    assert Bundle.open(tmp_path / "new").manifest.rule == Bundle.open(STARTER_BUNDLE).manifest.rule
+    assert not [file for file in (tmp_path / "new").iterdir() if b"outlier" in file.read_bytes()]
+
+
+def test_a_chosen_threshold_is_taken_but_not_recommended_unless_it_is_better():
+    rule, report = calibrate(cohort_with_an_outlier(), OLD, 0.99, chosen_threshold=0.02)
+    assert (rule.cancer_threshold, report.is_recommended) == (0.02, False)
+
+
+def test_a_threshold_falls_where_many_cancers_lie_below_it():
+    strict = OLD.model_copy(update={"cancer_threshold": 0.95})
+    rule, report = calibrate(site(120), strict, 0.99)
+    assert rule.cancer_threshold < 0.8
+    assert report.is_recommended
+    assert report.after["sensitivity"].low > report.before["sensitivity"].high
+
+
+def test_nothing_is_recommended_on_slides_that_the_model_learned_from():
+    _, report = calibrate([replace(core, is_learned=True) for core in site(200)], OLD, 0.99)
+    assert (report.are_grades_better, report.is_recommended) == (True, False)
+
+
 def test_conformal_sets_cover_each_class_alike():
     limits, new = fit_conformal(site(10_000)), site(10_000, 1)
     for isup in range(6):
@@ -71,7 +115,9 @@ def test_conformal_sets_cover_each_class_alike():
             for core in new
             if core.isup == isup
         ]
-        assert np.mean([isup in possible for possible in sets]) > (0.72 if isup else 0.93)
+        # A cancer passes two stages. The slack is two standard errors, of the fit and the test together.
+        stated, slack = (STATUS_CONFIDENCE * GRADE_CONFIDENCE, 0.038) if isup else (STATUS_CONFIDENCE, 0.009)
+        assert np.mean([isup in possible for possible in sets]) > stated - slack
         assert np.mean([len(possible) for possible in sets]) < 3
 
 
@@ -95,11 +141,12 @@ def test_a_calibrated_bundle_is_served_under_its_name_and_is_not_tested_on_its_o
     again = gleason_node(
         "calibrate", tmp_path / "t.csv", "--out", tmp_path / "x", "--model", tmp_path / "new"
     )
-    assert "the table is from model" in again.stderr
+    assert (again.returncode, "the table is from model" in again.stderr) == (2, True)
     (tmp_path / "slides.csv").write_text("slide,patient,isup\nslide,P3,1")
     leak = gleason_node(
         "evaluate", tmp_path / "slides.csv", "--out", tmp_path / "x", "--model", tmp_path / "new"
     )
+    assert leak.returncode == 2
     assert "a leak: the model was calibrated on a patient p3" in leak.stderr
 
 
@@ -110,10 +157,13 @@ def test_a_cohort_is_judged_by_a_bundle_and_only_its_test_rows(tmp_path):
     rows = f"{whole_core()},a,4+3,test\ncoarse,b,negative,test\ntraining,c,3+3,train"
     (tmp_path / "slides.csv").write_text(f"slide,patient,gleason_score,split\n{rows}")
     run = gleason_node("evaluate", tmp_path / "slides.csv", "--out", tmp_path / "first")
-    assert "1 cores of 1 patients; 1 not assessed" in run.stdout, run.stderr
+    assert "1 slides of 1 patients; 1 not assessed" in run.stdout, run.stderr
     gleason_node("evaluate", tmp_path / "first/predictions.csv", "--out", tmp_path / "second")
     first, second = (
         json.loads((tmp_path / name / "metrics.json").read_text()) for name in ("first", "second")
     )
     assert first == second
-    assert sum(first["confusion"][3][1:]) == 1
+    (alone,) = (row for row in read_predictions(tmp_path / "first/predictions.csv").judged)
+    assert (alone.isup, first["confusion"][3][alone.predicted_isup]) == (3, 1)
+    assert alone.predicted_isup in (2, 3, 4)
+    assert len(list(tmp_path.glob("first/gallery-pictures/*.jpg"))) == (alone.predicted_isup != 3)

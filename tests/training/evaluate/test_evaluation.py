@@ -100,8 +100,10 @@ def test_a_model_that_agrees_with_nobody_ranks_last():
     assert evaluate(Predictions(rows)).panel.rank == 3
 
 
-def test_the_page_holds_its_four_plots_and_fetches_nothing(report):
-    assert [link[:10] for link in re.findall(r'(?:src|href)="([^"]*)', report[1])] == ["data:image"] * 4
+def test_the_page_holds_its_five_plots_and_fetches_nothing(report):
+    assert [link[:10] for link in re.findall(r'src="([^"]*)', report[1])] == ["data:image"] * 5
+    assert set(re.findall(r'href="([^"]*)', report[1])) == {"gallery.html", "discordant.csv"}
+    assert report[1].index("Cancers missed") < report[1].index("large enough") < report[1].index("AUC")
     assert f"{report[0]['core_auc']['value']:.3f} (" in report[1]
 
 

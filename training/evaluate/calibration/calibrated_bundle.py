@@ -6,27 +6,26 @@ from pathlib import Path
 from models.base.files import new_folder
 from models.base.markdown import markdown_table
 from models.bundle import Bundle, Calibration
+from models.grading.decision import DecisionRule
 from models.quality.drift import one_for_each
 from training.data.labels import TrainingError
-from training.data.predictions import Predictions
+from training.data.predictions import Predictions, Unit
 from training.data.seen import Seen, hashes
-from training.evaluate.calibration import CalibrationReport, calibrate
+from training.evaluate.calibration.choice import CalibrationReport, calibrate
+from training.evaluate.calibration.wording import COMPARISON_HEADER, comparison, verdicts
+from training.evaluate.report.answers import no_test_warning
 from training.fit.destination import check_new_bundle
 from training.fit.model_card import MODEL_CARD_FILE
 
-MEASURE_TITLES = {
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "kappa_linear": "Linear kappa",
-    "kappa_linear_positive": "Linear kappa, cancers only",
-    "true_grade_among_possible": "True grade among the possible",
-    "marked_uncertain": "Marked as uncertain",
-}
-
 
 def write_calibrated(
-    predictions: Predictions, bundle: Bundle, out: Path, name: str, sensitivity: float
-) -> CalibrationReport:
+    predictions: Predictions,
+    bundle: Bundle,
+    out: Path,
+    name: str,
+    sensitivity: float,
+    threshold: float | None = None,
+) -> tuple[DecisionRule, CalibrationReport]:
     old, cores = bundle.manifest, predictions.judged
     if predictions.model_id not in (None, old.identity.id):
         raise TrainingError(
@@ -38,18 +37,25 @@ def write_calibrated(
             "Give the slides, or the predictions.csv that evaluate writes for them"
         )
     seen = Seen.load(bundle.folder)
-    seen.refuse_patients((core.patient for core in cores), calibration_too=False)
-    rule, report = calibrate(cores, old.rule, sensitivity)
+    seen.refuse_patients((core.patient for core in cores if not core.is_learned), calibration_too=False)
+    rule, report = calibrate(cores, old.rule, sensitivity, threshold)
+    unit = predictions.unit
+    report.cautions += filter(None, [no_test_warning(sum(core.is_learned for core in cores), unit)])
+    if unit != Unit.SLIDE:
+        report.cautions.append(
+            f"The figures are of whole {unit}s. A {unit} is found if any of its cancers is, "
+            "so the sensitivity for single cores is lower."
+        )
     usual = sorted(one_for_each((core.patient, core.unfamiliarity) for core in cores))
     calibration = Calibration(name=name, figures=report.model_dump(), unfamiliarity=tuple(usual))
     new = old.model_copy(update={"rule": rule, "calibration": calibration})
     card = (
         f"# Calibration {name} of {old.name}: model {new.identity.id}\n\n"
-        f"Fitted to {report.cores} cores. The cancer threshold is {rule.cancer_threshold:g}.\n"
+        f"Fitted to {report.cores} {unit}s. The cancer threshold is {rule.cancer_threshold:g}.\n"
         f"The scalars for ISUP 1 to 5 are {', '.join(f'{scalar:.2f}' for scalar in rule.grade_scalars)}.\n"
-        '"After" judges each patient by a fit to four other fifths of them.\n\n'
-        f"{markdown_table(('Measure', 'Before', 'After'), comparison(report))}\n\n"
-        + "".join(f"{caution}\n\n" for caution in report.cautions)
+        '"Fitted" and "After" judge each patient by a fit to four other fifths of them.\n\n'
+        f"{markdown_table(COMPARISON_HEADER, comparison(report))}\n\n"
+        + "".join(f"{caution}\n\n" for caution in (*verdicts(report, rule), *report.cautions))
         + "The card of the model before this calibration follows.\n\n"
     )
     with new_folder(out) as draft:
@@ -63,11 +69,4 @@ def write_calibrated(
         path = draft / MODEL_CARD_FILE
         path.write_text(card + (path.read_text("utf-8") if path.exists() else ""), "utf-8")
         check_new_bundle(out, name)
-    return report
-
-
-def comparison(report: CalibrationReport) -> list[tuple[str, str, str]]:
-    return [
-        (title, str(report.before[key] or "not defined"), str(report.after[key] or "not defined"))
-        for key, title in MEASURE_TITLES.items()
-    ]
+    return rule, report

@@ -10,17 +10,16 @@ from sklearn.metrics import roc_curve
 from training.data.predictions import Prediction, column
 from training.evaluate.evaluation import OperatingPoint
 from training.evaluate.panel import Panel
+from training.evaluate.practice import LengthAgreement
 
 _BLUE, _ORANGE, _GREY = "#1f6fb2", "#d55e00", "#8793a0"
 _GRADE_NAMES = ("benign", "1", "2", "3", "4", "5")
 
 
-def roc(
-    cores: Sequence[Prediction], patients: Sequence[Prediction], points: Sequence[OperatingPoint]
-) -> Figure:
+def roc(groups: Mapping[str, Sequence[Prediction]], points: Sequence[OperatingPoint]) -> Figure:
     figure, (whole, top) = _figure(2)
     for axes in (whole, top):
-        for name, rows, colour in (("cores", cores, _BLUE), ("patients", patients, _GREY)):
+        for (name, rows), colour in zip(groups.items(), (_BLUE, _GREY), strict=True):
             truth, scores = column(rows, "isup") > 0, column(rows, "cancer_probability")
             if truth.any() and not truth.all():
                 axes.plot(*roc_curve(truth, scores)[:2], color=colour, label=name)
@@ -49,9 +48,20 @@ def lengths(groups: Mapping[str, Sequence[Prediction]]) -> Figure:
     return figure
 
 
+def bland_altman(cancers: Sequence[Prediction], agreement: LengthAgreement) -> Figure:
+    figure, (axes,) = _figure(1)
+    true_mm, found_mm = column(cancers, "cancer_length_mm"), column(cancers, "predicted_length_mm")
+    axes.scatter((true_mm + found_mm) / 2, found_mm - true_mm, s=12, c=_BLUE, alpha=0.5)
+    axes.axhline(agreement.bias_mm.value, color=_ORANGE, linewidth=1)
+    for limit_mm in (agreement.lower_limit_mm, agreement.upper_limit_mm):
+        axes.axhline(limit_mm, color=_GREY, linewidth=1, linestyle="--")
+    axes.set(title="Bland-Altman", xlabel="Mean of both, mm", ylabel="Model less pathologist, mm")
+    return figure
+
+
 def confusion(counts: Sequence[Sequence[int]]) -> Figure:
     figure, panes = _figure(2)
-    for axes, title, first in zip(panes, ("All cores", "Cores with cancer"), (0, 1), strict=True):
+    for axes, title, first in zip(panes, ("All", "Cancers only"), (0, 1), strict=True):
         shown = np.array(counts)[first:]
         shares = shown / np.maximum(shown.sum(axis=1, keepdims=True), 1)
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)

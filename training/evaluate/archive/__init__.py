@@ -1,0 +1,1 @@
+"""Joins a lab's diagnoses to the results that `analyze` has stored."""

@@ -1,0 +1,74 @@
+"""What a row of the lab's table may be about, and how it is found by name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from models.case.identity.identifiers import identifier_key
+from models.grading.findings import Findings
+from training.data.predictions import ShownSlide
+
+_SLIDE_FILE = re.compile(
+    r"(?:.*/)?(.+?)(?:\.ome)?\.(?:tiff?|svs|ndpi|mrxs|scn|bif|dcm|zip|png|jpe?g)", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class JudgedSlide:
+    findings: Findings
+    shown: ShownSlide
+    model_id: str
+    scanner: str = ""
+    fingerprint: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A glass with all its scans, a specimen or a case, as the product reports it."""
+
+    name: str
+    identifiers: Sequence[str]
+    paths: Sequence[str]  # with forward slashes
+    accession: str | None
+    patient_id: str | None
+    slides: Sequence[JudgedSlide]  # that count
+    isup: int | None  # None if it was not assessed
+    cancer_length_mm: float | None
+    reason: str = ""
+    is_other_stain: bool = False
+    folder: str = ""  # tells it from another of its name
+
+
+class Index:
+    def __init__(self, candidates: Sequence[Candidate]) -> None:
+        self._by_key: dict[tuple[str, str], dict[Candidate, None]] = defaultdict(dict)
+        for candidate in candidates:
+            tails = [tail for path in candidate.paths for tail in _tails(path)]
+            for kind, names in (("identifier", candidate.identifiers), ("path", tails)):
+                for name in names:
+                    self._by_key[kind, name][candidate] = None
+                    self._by_key[f"loose {kind}", identifier_key(name)][candidate] = None
+
+    def find(self, name: str, fits: Callable[[Candidate], bool]) -> tuple[int, list[Candidate]]:
+        """Those that match most closely, and how loosely: 0 is letter for letter."""
+        path = name.replace("\\", "/").removeprefix("./").rstrip("/")
+        number = re.sub(r"^(\d+)\.0$", r"\1", name)  # as a spreadsheet may save a barcode
+        stem = match[1] if (match := _SLIDE_FILE.fullmatch(path)) else ""
+        keys = (
+            ("identifier", name),
+            ("path", path),
+            ("loose identifier", identifier_key(number)),
+            ("loose path", identifier_key(path)),
+            ("identifier", stem),
+            ("loose identifier", identifier_key(stem)),
+        )
+        for looseness, key in enumerate(keys):
+            if key[1] and (found := list(filter(fits, self._by_key.get(key, ())))):
+                return looseness, found
+        return 0, []
+
+
+def _tails(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]

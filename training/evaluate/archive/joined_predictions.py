@@ -1,0 +1,76 @@
+"""From pairs of a diagnosis and a result to the predictions that `evaluate` and `calibrate` work on."""
+
+from collections import Counter
+from typing import Any
+
+from training.data.labels import TrainingError
+from training.data.predictions import Declined, Prediction, Predictions, Unit
+from training.data.seen import Seen
+from training.data.tables import patient_key
+from training.evaluate.archive.candidates import Candidate
+from training.evaluate.archive.join import Joined
+from training.evaluate.archive.truth import Truth
+
+_LEAST_UNIQUE_LETTERS = 16  # a shorter name of a slide may be some patient's number by chance
+
+
+def model_of(joined: Joined) -> str | None:
+    """Raises if nothing is joined, or if figures would mix models."""
+    if not joined.pairs:
+        rows = [f"row {entry.row}, {entry.name}: {entry.why}" for entry in joined.unmatched if entry.row]
+        results = [f"result {entry.name}: {entry.why}" for entry in joined.unmatched if not entry.row]
+        lines = ["no row of the table matches a result; --column names the column to join by. For example:"]
+        raise TrainingError("\n".join([*lines, *rows[:3], *results[:3]]))
+    models = Counter(slide.model_id for _, candidate in joined.pairs for slide in candidate.slides)
+    if len(models) > 1:
+        counts = ", ".join(f"{model} ({count} slides)" for model, count in models.most_common())
+        raise TrainingError(f"the results are of several models: {counts}; analyse all with one")
+    return next(iter(models), None)
+
+
+def joined_predictions(joined: Joined, unit: Unit, seen: Seen, is_test: bool) -> Predictions:
+    """With a split, a test takes the test rows, and a calibration the others if they are new to the model."""
+    rows = [(truth, _prediction(truth, found, seen, is_test)) for truth, found in joined.pairs]
+    test = [row for truth, row in rows if truth.is_test]
+    training = [row for truth, row in rows if not truth.is_test]
+    if both := sorted({row.patient for row in test} & {row.patient for row in training}):
+        raise TrainingError(f"a leak: both training and test have the patients {', '.join(both)}")
+    takes_training = training and not is_test and not any(row.is_learned for row in training)
+    return Predictions.of(training if takes_training else test or training, model_of(joined), unit)
+
+
+def _prediction(truth: Truth, found: Candidate, seen: Seen, is_test: bool) -> Prediction | Declined:
+    patient = truth.patient or patient_key(found.patient_id or found.accession or truth.name)
+    slides = sorted(
+        found.slides,
+        key=lambda slide: (slide.findings.isup, slide.findings.cancer_probability),
+        reverse=True,
+    )
+    # Where a data set names no patients, the model knows each slide as a patient.
+    names = [
+        patient,
+        *(patient_key(name) for name in found.identifiers if len(name) >= _LEAST_UNIQUE_LETTERS),
+    ]
+    images = [slide.fingerprint for slide in slides if slide.fingerprint]
+    circumstances: dict[str, Any] = {
+        "is_asap": truth.grade.is_asap,
+        "source": truth.source,
+        "scanner": truth.scanner or " + ".join(sorted({slide.scanner for slide in slides} - {""})),
+        "is_learned": seen.holds(names, images, calibration_too=is_test),
+        "shown": tuple(slide.shown for slide in slides),
+    }
+    if found.isup is None:
+        return Declined(truth.name, patient, truth.grade.isup, found.reason, **circumstances)
+    return Prediction(
+        truth.name,
+        patient,
+        truth.grade.isup,
+        max(slide.findings.cancer_probability or 0 for slide in slides),
+        found.isup,
+        truth.cancer_length_mm,
+        found.cancer_length_mm,
+        slides[0].findings.grade_probabilities,
+        truth.raters,
+        slides[0].findings.unfamiliarity or None,
+        **circumstances,
+    )

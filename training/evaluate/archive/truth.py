@@ -1,0 +1,75 @@
+"""The lab's table of diagnoses, for slides, specimens or cases."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from training.data.cohort import is_test_row
+from training.data.grades import GRADE_COLUMNS, Grade, row_grade
+from training.data.lab.headings import Chosen
+from training.data.labels import TrainingError
+from training.data.lengths import cancer_length
+from training.data.predictions import Unit
+from training.data.tables import Row, patient_key, read_table
+from training.evaluate.prediction_tables import raters_of
+
+_PART_WORD = re.compile(r"^(specimen|part|jar|pot|vial)[ :]+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Truth:
+    row: int
+    name: str
+    patient: str  # empty if the table does not say
+    grade: Grade
+    cancer_length_mm: float | None
+    source: str
+    scanner: str
+    is_test: bool
+    raters: dict[str, int] = field(default_factory=dict)
+
+
+def read_truth_table(path: Path, columns: Chosen, unit: Unit | None) -> tuple[list[Row], Unit]:
+    """Unless `unit` says so, the rows are about the finest thing that they name."""
+    units = [unit] if unit else [unit for unit in Unit if columns.get(unit)][:1] or list(Unit)
+    layouts = [{str(named)} | grades for named in units for grades in GRADE_COLUMNS]
+    rows = read_table(path, *layouts, columns=columns)
+    if "cancer_probability" in rows[0].cells:
+        raise TrainingError(f"{path} holds a model's findings; with --results, give the lab's own diagnoses")
+    return rows, next(named for named in units if named in rows[0].cells)
+
+
+def names_in(row: Row, unit: Unit) -> list[str]:
+    """A slide may be named by several columns, such as its barcode and its file."""
+    columns = [unit, *row.header.synonyms.get(unit, ())] if unit == Unit.SLIDE else [unit]
+    names = list(dict.fromkeys(row[column] for column in columns if row.has(column))) or [row.required(unit)]
+    return [_PART_WORD.sub("", name) for name in names] if unit == Unit.SPECIMEN else names
+
+
+def has_diagnosis(row: Row) -> bool:
+    return any(row.has(column) for columns in GRADE_COLUMNS for column in columns)
+
+
+def truth_of(row: Row, name: str) -> Truth:
+    grade = row_grade(row)
+    return Truth(
+        row.number,
+        name,
+        patient_key(row["patient"]) if row.has("patient") else "",
+        grade,
+        cancer_length(row, grade) if grade.isup or row.has("cancer_length_mm") else 0,
+        row["source"].lower(),
+        row["scanner"],
+        is_test_row(row),
+        raters_of(row),
+    )
+
+
+def highest(truths: Sequence[Truth]) -> Truth:
+    """Of several rows for one specimen or case. Their lengths may be of the same cores, so none are added."""
+    worst = max(truths, key=lambda truth: (truth.grade.isup, truth.grade.is_asap))
+    if len(truths) == 1:
+        return worst
+    is_alone = sum(bool(truth.grade.isup) for truth in truths) <= 1
+    return replace(worst, cancer_length_mm=worst.cancer_length_mm if is_alone else None, raters={})

@@ -1,0 +1,1 @@
+"""Fits a model's decision rule to a site. The networks and trees stay as they are."""

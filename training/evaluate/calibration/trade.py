@@ -1,0 +1,76 @@
+"""What each cancer threshold would find and flag, and whether a change is better on held-out patients."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from models.base.arrays import Floats, Mask
+from training.data.predictions import Prediction, column
+from training.data.statistics import kappa, resamples
+
+_LOWEST_SHOWN = 5
+_SENSITIVITIES_SHOWN = 0.99, 0.98, 0.95, 0.9
+_SENSITIVITY_WEIGHT = 3  # one point of it is worth so many of specificity
+_SURENESS = 0.9  # the share of bootstrap samples in which a change must win
+
+
+class TradePoint(BaseModel):
+    threshold: float
+    cancers_found: int
+    cancers: int
+    benign_cleared: int
+    benign: int
+    # A bundle may be shared, so the names stay out of its manifest.
+    set_by: list[str] = Field(exclude=True)  # the cancers that lie exactly there
+
+
+def trade(rows: Sequence[Prediction], also: Sequence[float]) -> list[TradePoint]:
+    """On these very rows: at the lowest cancers, at some usual sensitivities, and at `also`."""
+    cancers = [row for row in rows if row.isup]
+    rising = np.sort(column(cancers, "cancer_probability"))
+    benign = column([row for row in rows if not row.isup], "cancer_probability")
+    usual = [rising[int(round(len(rising) * (1 - wanted), 9))] for wanted in _SENSITIVITIES_SHOWN]
+    return [
+        TradePoint(
+            threshold=threshold,
+            cancers_found=int((rising >= threshold).sum()),
+            cancers=len(rising),
+            benign_cleared=int((benign < threshold).sum()),
+            benign=len(benign),
+            set_by=[row.slide for row in cancers if row.cancer_probability == threshold],
+        )
+        for threshold in sorted({*np.unique(rising)[:_LOWEST_SHOWN], *usual, *also})
+    ]
+
+
+def finds_cancer_better(rows: Sequence[Prediction], before: Mask, after: Mask, sensitivity: float) -> bool:
+    """`before` and `after` say which rows are called cancer."""
+    cancer = column(rows, "isup") > 0
+    if after[cancer].mean() < min(before[cancer].mean(), sensitivity):
+        return False
+    if (~after[~cancer]).mean() < (~before[~cancer]).mean() / 2:  # most of the model's use would be gone
+        return False
+    change = after.astype(float) - before
+    gains = [
+        _SENSITIVITY_WEIGHT * np.average(change[cancer], weights=times[cancer])
+        - np.average(change[~cancer], weights=times[~cancer])
+        for times in resamples(column(rows, "patient"))
+        if times[cancer].any() and times[~cancer].any()
+    ]
+    return _wins(gains)
+
+
+def grades_better(cancers: Sequence[Prediction], before: Floats, after: Floats) -> bool:
+    """By linear kappa. `before` and `after` are the grades that they would be given."""
+    truth = column(cancers, "isup")
+    gains = [
+        kappa(truth.repeat(times), after.repeat(times), 1)
+        - kappa(truth.repeat(times), before.repeat(times), 1)
+        for times in resamples(column(cancers, "patient"))
+    ]
+    return _wins(gains)
+
+
+def _wins(gains: Sequence[float]) -> bool:
+    return bool(np.mean(np.array(gains) > 1e-9) >= _SURENESS)

@@ -1,0 +1,174 @@
+"""What the figures mean for a lab's work. These intervals also hold where nothing was missed."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from pydantic import BaseModel
+from scipy import stats
+
+from training.data.predictions import Declined, Prediction, Predictions, column
+from training.data.statistics import Estimate, estimate, kappa
+
+CONFIDENCE = 0.95
+_Row = Prediction | Declined
+
+
+class Share(Estimate):
+    count: int
+    total: int
+
+
+class CohortSize(BaseModel):
+    cancer_patients: int
+    patients_with_a_miss: int
+    assured_sensitivity: float  # the least, with 95% confidence, of patients all of whose cancers are found
+    patients_for_95: int  # with cancer, and no more misses than these
+    patients_for_99: int
+
+
+class LengthAgreement(BaseModel):
+    """Bland and Altman's, of the model's length less the pathologist's, where he found cancer."""
+
+    cancers: int
+    bias_mm: Estimate
+    lower_limit_mm: float
+    upper_limit_mm: float
+
+
+class Subgroup(BaseModel):
+    judged: int
+    not_assessed: int
+    sensitivity: Share | None
+    specificity: Share | None
+    kappa_linear: Estimate | None
+
+
+class Practice(BaseModel):
+    """A share is None where there is nothing to take it of."""
+
+    cancers_missed: Share | None
+    benign_flagged: Share | None
+    set_aside: Share | None  # called benign, of all: also ASAP and what was not assessed
+    cohort: CohortSize
+    positive_predictive_value: Share | None
+    negative_predictive_value: Share | None
+    same_grade: Share | None  # of those that both call cancer
+    within_one_grade: Share | None
+    length_agreement: LengthAgreement | None
+    not_assessed: Share | None
+    sensitivity_if_not_assessed_are_missed: Share | None
+    specificity_if_not_assessed_are_flagged: Share | None
+    asap: dict[str, int]  # by the model's call
+    by_source: dict[str, Subgroup]
+    by_scanner: dict[str, Subgroup]
+    learned_from: int  # the model was trained or calibrated on so many
+
+
+def practice(predictions: Predictions) -> Practice:
+    judged = predictions.judged
+    rows: list[_Row] = [*judged, *predictions.declined]
+    everything: list[_Row] = [*rows, *predictions.asap]
+    cancers, benign = _having(judged, cancer=True), _having(judged, cancer=False)
+    graded = [row for row in cancers if row.predicted_isup]
+    flagged, cleared = _called(predictions.asap, cancer=True), _called(predictions.asap, cancer=False)
+    return Practice(
+        cancers_missed=_share(_called(cancers, cancer=False), cancers),
+        benign_flagged=_share(_called(benign, cancer=True), benign),
+        set_aside=_share(_called(everything, cancer=False), everything),
+        cohort=_cohort_size(cancers),
+        positive_predictive_value=_share(graded, _called(judged, cancer=True)),
+        negative_predictive_value=_share(_called(benign, cancer=False), _called(judged, cancer=False)),
+        same_grade=_share([row for row in graded if row.isup == row.predicted_isup], graded),
+        within_one_grade=_share([row for row in graded if abs(row.isup - row.predicted_isup) <= 1], graded),
+        length_agreement=_length_agreement(measured_cancers(judged)),
+        not_assessed=_share([row for row in everything if isinstance(row, Declined)], everything),
+        sensitivity_if_not_assessed_are_missed=_share(graded, [row for row in rows if row.isup]),
+        specificity_if_not_assessed_are_flagged=_share(
+            _called(benign, cancer=False), [row for row in rows if not row.isup]
+        ),
+        asap={
+            "cancer": len(flagged),
+            "benign": len(cleared),
+            "not_assessed": len(predictions.asap) - len(flagged) - len(cleared),
+        },
+        by_source=_subgroups(rows, lambda row: row.source),
+        by_scanner=_subgroups(rows, lambda row: row.scanner),
+        learned_from=sum(row.is_learned for row in everything),
+    )
+
+
+def measured_cancers(rows: Sequence[Prediction]) -> list[Prediction]:
+    return [row for row in rows if row.isup and None not in (row.cancer_length_mm, row.predicted_length_mm)]
+
+
+def _having(rows: Sequence[Prediction], cancer: bool) -> list[Prediction]:
+    return [row for row in rows if bool(row.isup) == cancer]
+
+
+def _called(rows: Sequence[_Row], cancer: bool) -> list[Prediction]:
+    return [row for row in rows if isinstance(row, Prediction) and bool(row.predicted_isup) == cancer]
+
+
+def _share(some: Sequence[_Row], rows: Sequence[_Row]) -> Share | None:
+    """The wider of two intervals: the bootstrap of patients, and Clopper and Pearson's exact one."""
+    among = set(map(id, some))
+    if not (found := estimate(np.mean, [row.patient for row in rows], [id(row) in among for row in rows])):
+        return None
+    exact = stats.binomtest(len(some), len(rows)).proportion_ci(CONFIDENCE)
+    low, high = min(found.low, exact.low), max(found.high, exact.high)
+    return Share(value=found.value, low=low, high=high, count=len(some), total=len(rows))
+
+
+def _cohort_size(cancers: Sequence[Prediction]) -> CohortSize:
+    """By patients, since a man's slides are not independent."""
+    patients = len({row.patient for row in cancers})
+    misses = len({row.patient for row in _called(cancers, cancer=False)})
+    assured = stats.beta.ppf(1 - CONFIDENCE, patients - misses, misses + 1) if patients > misses else 0
+
+    def needed(sensitivity: float) -> int:
+        return misses + 1 + int(stats.nbinom.ppf(CONFIDENCE, misses + 1, 1 - sensitivity))
+
+    return CohortSize(
+        cancer_patients=patients,
+        patients_with_a_miss=misses,
+        assured_sensitivity=assured,
+        patients_for_95=needed(0.95),
+        patients_for_99=needed(0.99),
+    )
+
+
+def _length_agreement(cancers: Sequence[Prediction]) -> LengthAgreement | None:
+    if len(cancers) < 2:
+        return None
+    differences = column(cancers, "predicted_length_mm") - column(cancers, "cancer_length_mm")
+    bias, reach = estimate(np.mean, column(cancers, "patient"), differences), 1.96 * differences.std(ddof=1)
+    assert bias
+    return LengthAgreement(
+        cancers=len(cancers),
+        bias_mm=bias,
+        lower_limit_mm=bias.value - reach,
+        upper_limit_mm=bias.value + reach,
+    )
+
+
+def _subgroups(rows: Sequence[_Row], name_of: Callable[[_Row], str]) -> dict[str, Subgroup]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[name_of(row)].append(row)
+    if not any(groups):
+        return {}
+    return {name or "not known": _subgroup(groups[name]) for name in sorted(groups)}
+
+
+def _subgroup(rows: Sequence[_Row]) -> Subgroup:
+    judged = [row for row in rows if isinstance(row, Prediction)]
+    cancers, benign = _having(judged, cancer=True), _having(judged, cancer=False)
+    grades = (column(judged, name) for name in ("patient", "isup", "predicted_isup"))
+    return Subgroup(
+        judged=len(judged),
+        not_assessed=len(rows) - len(judged),
+        sensitivity=_share(_called(cancers, cancer=True), cancers),
+        specificity=_share(_called(benign, cancer=False), benign),
+        kappa_linear=estimate(lambda truth, given: kappa(truth, given, 1), *grades),
+    )

@@ -1,0 +1,1 @@
+"""What `evaluate` writes: the report, its plots, and the slides to look at again."""

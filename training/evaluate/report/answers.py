@@ -1,0 +1,51 @@
+"""The four things that a lab's director asks first, in words, for the report and the terminal."""
+
+import math
+
+from training.data.predictions import Unit
+from training.evaluate.practice import CohortSize, Practice, Share
+
+
+def share_text(share: Share | None) -> str:
+    return f"{share.count} of {share.total}, {share:.1%}" if share else "not defined"
+
+
+def answers(figures: Practice, unit: Unit) -> list[tuple[str, str]]:
+    missed = figures.cancers_missed.count if figures.cancers_missed else 0
+    among = f"; among them {missed} with cancer"
+    if any(figures.asap.values()):
+        among += f" and {figures.asap['benign']} with ASAP"
+    return [
+        ("Cancers missed", share_text(figures.cancers_missed)),
+        (f"Benign {unit}s flagged", share_text(figures.benign_flagged)),
+        ("Work that could be set aside", share_text(figures.set_aside) + among),
+        ("Is the cohort large enough?", _cohort_text(figures.cohort)),
+    ]
+
+
+def no_test_warning(learned_from: int, unit: Unit) -> str | None:
+    if not learned_from:
+        return None
+    return (
+        f"This is no test: the model was trained or calibrated on {learned_from} of these {unit}s, or on "
+        "patients with their identifiers. Its figures on new slides will be worse."
+    )
+
+
+def _cohort_text(cohort: CohortSize) -> str:
+    if not cohort.cancer_patients:
+        return "No: no cancer was judged."
+    percent = math.floor(round(1000 * cohort.assured_sensitivity, 6)) / 10
+    shown = (
+        f"{cohort.cancer_patients} patients with cancer, {cohort.patients_with_a_miss} of them with a miss, "
+        f"show a sensitivity of at least {percent:g}% with 95% confidence."
+    )
+    if cohort.cancer_patients >= cohort.patients_for_99:
+        return f"Yes. {shown}"
+    if cohort.cancer_patients >= cohort.patients_for_95:
+        return f"For 95%, not for 99%. {shown} With no further miss, 99% takes {cohort.patients_for_99}."
+    verdict = "Not to show 95%." if cohort.patients_with_a_miss else "No."
+    return (
+        f"{verdict} {shown} With no further miss, 95% takes {cohort.patients_for_95} such patients, "
+        f"and 99% takes {cohort.patients_for_99}."
+    )

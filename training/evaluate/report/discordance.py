@@ -1,0 +1,77 @@
+"""The slides to look at again, the missed cancers first."""
+
+import shutil
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+
+from training.data.lab.csv_files import write_csv
+from training.data.pages import write_page
+from training.data.predictions import Prediction, Unit
+
+DISCORDANT_FILE, GALLERY_PAGE, _PICTURES = "discordant.csv", "gallery.html", "gallery-pictures"
+_MOST_PICTURES = 4  # of one specimen or case
+_COLUMNS = (
+    *("slide", "patient", "disagreement", "isup", "predicted_isup", "cancer_probability"),
+    *("cancer_length_mm", "predicted_length_mm", "slides_to_review", "results"),
+)
+
+
+class Disagreement(StrEnum):
+    """The gravest first."""
+
+    MISSED_CANCER = "missed cancer"
+    BENIGN_FLAGGED = "benign flagged"
+    GRADED_LOWER = "graded lower"
+    GRADED_HIGHER = "graded higher"
+
+    @classmethod
+    def of(cls, row: Prediction) -> "Disagreement | None":
+        if row.isup == row.predicted_isup:
+            return None
+        if not row.predicted_isup:
+            return cls.MISSED_CANCER
+        if not row.isup:
+            return cls.BENIGN_FLAGGED
+        return cls.GRADED_LOWER if row.predicted_isup < row.isup else cls.GRADED_HIGHER
+
+
+def discordant(rows: Sequence[Prediction]) -> dict[Disagreement, list[Prediction]]:
+    """Within each kind, the farthest from the pathologist first."""
+    ordered = sorted(rows, key=lambda row: (-abs(row.isup - row.predicted_isup), -row.cancer_probability))
+    return {kind: [row for row in ordered if Disagreement.of(row) == kind] for kind in Disagreement}
+
+
+def write_discordance(found: dict[Disagreement, list[Prediction]], unit: Unit, out: Path) -> None:
+    cells = [
+        vars(row)
+        | {
+            "disagreement": kind,
+            "slides_to_review": "; ".join(slide.name for slide in row.shown),
+            "results": "; ".join(str(slide.folder) for slide in row.shown if slide.folder),
+        }
+        for kind, rows in found.items()
+        for row in rows
+    ]
+    write_csv(out / DISCORDANT_FILE, _COLUMNS, cells)
+    shutil.rmtree(out / _PICTURES, ignore_errors=True)  # an earlier report's would show other slides
+    entries = {
+        kind: [
+            (row, _save_pictures(row, out, f"{kind.name.lower()}-{number}"))
+            for number, row in enumerate(rows, 1)
+        ]
+        for kind, rows in found.items()
+        if rows
+    }
+    write_page("gallery.html", out / GALLERY_PAGE, entries=entries, unit=unit)
+
+
+def _save_pictures(row: Prediction, out: Path, name: str) -> list[tuple[str, str | None]]:
+    pictures: list[tuple[str, str | None]] = []
+    for number, slide in enumerate(row.shown[:_MOST_PICTURES], 1):
+        file = f"{_PICTURES}/{name}-{number}.jpg"
+        if jpeg := slide.heat_map_jpeg():
+            (out / _PICTURES).mkdir(exist_ok=True)
+            (out / file).write_bytes(jpeg)
+        pictures.append((slide.name, file if jpeg else None))
+    return pictures
