@@ -13,9 +13,9 @@ def result(name, *more, path=None, accession=None, patient=None, **others):
 
 @pytest.fixture
 def joined(tmp_path):
-    def joined(text, *candidates, unit=None):
+    def joined(text, *candidates, unit=None, columns=None):
         (tmp_path / "t.csv").write_text(text)
-        rows, found_unit = read_truth_table(tmp_path / "t.csv", {}, unit)
+        rows, found_unit = read_truth_table(tmp_path / "t.csv", columns or {}, unit)
         found = join(rows, found_unit, candidates, merges_rows=unit is not None)
         pairs = {truth.row: candidates.index(candidate) for truth, candidate in found.pairs}
         return pairs, {entry.row or entry.name: entry.why for entry in found.unmatched}, found
@@ -64,7 +64,7 @@ def test_two_columns_that_name_different_slides_are_not_guessed_between(joined):
 
 def test_an_immunostain_needs_no_grade_and_is_no_loose_end(joined):
     slides = result("A1"), result("A2", is_other_stain=True), result("A3", is_other_stain=True)
-    pairs, unmatched, found = joined("slide,isup\nA1,1\nA2,", *slides)
+    pairs, unmatched, found = joined("slide,isup\nA1,1\nA2,see H&E", *slides)
     assert (pairs, unmatched, found.other_stains) == ({2: 0}, {}, ["A2", "A3"])
 
 
@@ -75,6 +75,18 @@ def test_a_specimen_is_found_within_its_case(joined):
     pairs, unmatched, _ = joined(table, *specimens)
     assert (pairs, list(unmatched)) == ({2: 1, 3: 2}, [4, "S1-A"])
     assert joined("Specimen ID,isup\nS1 A,1", *specimens)[0] == {2: 0}
+
+
+def test_a_specimen_without_its_case_is_not_guessed(joined):
+    with pytest.raises(TrainingError, match="row 3: Accession is missing"):
+        joined("Accession,Part,isup\nS9,A,1\n,B,1", result("B", accession="S1"))
+
+
+def test_the_rows_are_about_the_finest_thing_that_they_name(joined):
+    slides = result("A1", accession="S1"), result("A2", accession="S1")
+    assert joined("Einsendung,slide,isup\nS1,A2,1", *slides, columns={"case": "Einsendung"})[0] == {2: 1}
+    table = "Case,Accession no,Specimen,Part,isup\n1,S1,Prostate biopsy,A2,1"
+    assert joined(table, *slides)[0] == {2: 1}
 
 
 def test_rows_of_one_case_are_merged_only_on_request(joined):

@@ -37,6 +37,7 @@ _HEADINGS = {
     "scanner": (f"scanner({_ID}|model|type)",),
 }
 _ANY_WILL_DO = "slide", "patient", "case", "specimen", "source", "scanner"
+_VAGUE = "case", "specimen"  # beside Accession or Part, these hold a running number or the kind of tissue
 _AS_NAMED = "annotation", "split", "um_per_px", "cancer_probability", "predicted_isup", "predicted_length_mm"
 
 
@@ -64,7 +65,7 @@ class Header:
             else:
                 found = [at for at in _meaning(column, headings) if names[at] not in taken]
                 header.synonyms[column] = [names[at] for at in found]
-            if found and column not in header.positions:
+            if found and (column not in header.positions or column in _VAGUE):
                 header.positions[column], header.renamed[column] = found[0], headings[found[0]]
                 if len(found) > 1 and (column in chosen or column not in _ANY_WILL_DO):
                     options = " or ".join(repr(headings[at]) for at in found)

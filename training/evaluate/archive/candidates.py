@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from models.case.identity.identifiers import identifier_key
+from models.case.identity.identifiers import identifier_key, is_same_accession
 from models.grading.findings import Findings
 from training.data.predictions import ShownSlide
 
@@ -42,15 +42,26 @@ class Candidate:
 
 class Index:
     def __init__(self, candidates: Sequence[Candidate]) -> None:
-        self._by_key: dict[tuple[str, str], dict[Candidate, None]] = defaultdict(dict)
+        # Then by accession, since thousands of cases each have a specimen A.
+        self._by_key: dict[tuple[str, str], dict[str | None, list[Candidate]]] = defaultdict(dict)
+        self._by_number: dict[str, set[str]] = defaultdict(set)
         for candidate in candidates:
             tails = [tail for path in candidate.paths for tail in _tails(path)]
+            keys = set()
             for kind, names in (("identifier", candidate.identifiers), ("path", tails)):
-                for name in names:
-                    self._by_key[kind, name][candidate] = None
-                    self._by_key[f"loose {kind}", identifier_key(name)][candidate] = None
+                keys |= {(kind, name) for name in names} | {
+                    (f"loose {kind}", identifier_key(name)) for name in names
+                }
+            for key in keys:
+                self._by_key[key].setdefault(candidate.accession, []).append(candidate)
+            if candidate.accession:
+                self._by_number[_last_part(candidate.accession)].add(candidate.accession)
 
-    def find(self, name: str, fits: Callable[[Candidate], bool]) -> tuple[int, list[Candidate]]:
+    def accessions_like(self, accession: str) -> list[str]:
+        similar = self._by_number.get(_last_part(accession), ())
+        return sorted(known for known in similar if is_same_accession(known, accession))
+
+    def find(self, name: str, accession: str | None = None) -> tuple[int, list[Candidate]]:
         """Those that match most closely, and how loosely: 0 is letter for letter."""
         path = name.replace("\\", "/").removeprefix("./").rstrip("/")
         number = re.sub(r"^(\d+)\.0$", r"\1", name)  # as a spreadsheet may save a barcode
@@ -64,9 +75,15 @@ class Index:
             ("loose identifier", identifier_key(stem)),
         )
         for looseness, key in enumerate(keys):
-            if key[1] and (found := list(filter(fits, self._by_key.get(key, ())))):
+            by_case = self._by_key.get(key, {}) if key[1] else {}
+            cases = [*self.accessions_like(accession), None] if accession and by_case else by_case
+            if found := [candidate for case in cases for candidate in by_case.get(case, ())]:
                 return looseness, found
         return 0, []
+
+
+def _last_part(accession: str) -> str:
+    return identifier_key(accession).rpartition(" ")[2]
 
 
 def _tails(path: str) -> list[str]:

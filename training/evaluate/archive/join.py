@@ -1,11 +1,12 @@
 """Pairs rows and results. Where two would fit, neither is taken."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
-from models.case.identity.identifiers import identifier_key, is_same_accession
+from models.case.identity.identifiers import identifier_key
 from models.case.identity.stain_names import is_other_stain
 from training.data.grades import check_grade_cells
 from training.data.lengths import row_length
@@ -15,6 +16,7 @@ from training.evaluate.archive.candidates import Candidate, Index
 from training.evaluate.archive.truth import Truth, has_diagnosis, highest, names_in, truth_of
 
 _MOST_NAMED = 5
+_LONGEST_SHORT_NAME = 6  # such as A1-2, which every case has
 
 
 class Unmatched(NamedTuple):
@@ -41,14 +43,14 @@ def join(rows: Sequence[Row], unit: Unit, candidates: Sequence[Candidate], merge
     finder, joined = _Finder(rows, unit, candidates), Joined()
     claims: dict[Candidate, list[_Claim]] = defaultdict(list)
     first_rows: dict[tuple[str, ...], Row] = {}
+    stain_rows: set[int] = set()
 
     def read(row: Row) -> None:
         name = finder.title(row)
         looseness, found, why_not = finder.find(row)
-        is_stain = found.is_other_stain if found else is_other_stain(row["stain"])
-        if unit == Unit.SLIDE and is_stain:
-            return
-        if is_other_stain(row["stain"]) and not has_diagnosis(row):
+        is_stain_found = unit == Unit.SLIDE and found and found.is_other_stain
+        if is_stain_found or (is_other_stain(row["stain"]) and not has_diagnosis(row)):
+            stain_rows.add(row.number)
             return
         first = first_rows.setdefault((row["case"], row["patient"], *names_in(row, unit)), row)
         truth = truth_of(row, name)
@@ -60,7 +62,10 @@ def join(rows: Sequence[Row], unit: Unit, candidates: Sequence[Candidate], merge
         else:
             joined.unmatched.append(Unmatched(row.number, name, why_not))
 
-    read_rows(rows, read, check_grade_cells, row_length)
+    def unless_stain(check: Callable[[Row], object]) -> Callable[[Row], object]:
+        return lambda row: row.number in stain_rows or check(row)
+
+    read_rows(rows, read, unless_stain(check_grade_cells), unless_stain(row_length))
     for candidate in candidates:
         if candidate.is_other_stain and candidate not in claims:
             joined.other_stains.append(candidate.name)
@@ -105,18 +110,16 @@ class _Finder:
     def __init__(self, rows: Sequence[Row], unit: Unit, candidates: Sequence[Candidate]) -> None:
         self._unit, self._index = unit, Index(candidates)
 
-        def is_shared(column: str, known: set[str | None]) -> bool:
-            """A table may number its cases and patients in its own way."""
-            written = {identifier_key(row.cells.get(column)) for row in rows}
-            return bool(written & set(map(identifier_key, known)) - {""})
-
-        accessions = {candidate.accession for candidate in candidates}
-        self._checks_case = unit == Unit.SPECIMEN or (unit == Unit.SLIDE and is_shared("case", accessions))
-        self._checks_patient = is_shared("patient", {candidate.patient_id for candidate in candidates})
+        # A table may number its cases and patients in its own way. Then they say nothing against a match.
+        cases = {row.cells.get("case", "") for row in rows} - {""}
+        shares_cases = any(map(self._index.accessions_like, cases))
+        self._checks_case = unit == Unit.SPECIMEN or (unit == Unit.SLIDE and shares_cases)
+        patients = {_patient(row.cells.get("patient")) for row in rows} - {""}
+        self._checks_patient = any(_patient(candidate.patient_id) in patients for candidate in candidates)
 
     def title(self, row: Row) -> str:
         name = names_in(row, self._unit)[0]
-        needs_case = self._unit == Unit.SPECIMEN or (self._checks_case and self._unit == Unit.SLIDE)
+        needs_case = self._unit == Unit.SPECIMEN or (self._checks_case and len(name) <= _LONGEST_SHORT_NAME)
         is_implied = f" {identifier_key(row['case'])} " in f" {identifier_key(name)} "
         return f"{row['case']} {name}" if needs_case and row.has("case") and not is_implied else name
 
@@ -125,28 +128,31 @@ class _Finder:
         names = names_in(row, self._unit)
         if self._unit != Unit.CASE and row.has("case"):
             names.append(f"{row['case']}-{names[0]}")
-        matches = [self._index.find(name, lambda candidate: self._fits(row, candidate)) for name in names]
+        accession = row["case"] if self._checks_case and row.has("case") else None
+        by_name = [self._index.find(name, accession) for name in names]
+        matches = [(looseness, self._of_patient(row, found)) for looseness, found in by_name]
         matches = [(looseness, found) for looseness, found in matches if found]
         if not matches:
-            others = [other for name in names for other in self._index.find(name, lambda _: True)[1]]
-            if len(others) == 1 and (self._unit != Unit.SPECIMEN or self._is_of_case(row, others[0])):
-                return 0, None, f"the result {others[0].name} is of another case or patient"
+            if self._unit == Unit.SLIDE:
+                by_name = [self._index.find(name) for name in names]
+            if len(others := {other for _, found in by_name for other in found}) == 1:
+                return 0, None, f"the result {others.pop().name} is of another case or patient"
             return 0, None, "there is no result of that name"
         named = list(dict.fromkeys(candidate for _, found in matches for candidate in found))
-        by_all = [candidate for candidate in named if all(candidate in found for _, found in matches)]
+        in_each = set(named).intersection(*(found for _, found in matches))
+        by_all = [candidate for candidate in named if candidate in in_each]
         if len(by_all) != 1:
             options = [f"{candidate.name} (in {candidate.folder})" for candidate in by_all or named]
             return 0, None, f"{len(options)} results fit: {', '.join(options[:_MOST_NAMED])}"
         return min(looseness for looseness, _ in matches), by_all[0], ""
 
-    def _fits(self, row: Row, candidate: Candidate) -> bool:
-        if self._checks_patient and row.has("patient") and candidate.patient_id:
-            spellings = patient_key(row["patient"]), candidate.patient_id
-            if len(set(map(identifier_key, spellings))) > 1:
-                return False
-        return self._is_of_case(row, candidate)
+    def _of_patient(self, row: Row, found: list[Candidate]) -> list[Candidate]:
+        if not self._checks_patient or not row.has("patient"):
+            return found
+        patient = _patient(row["patient"])
+        return [candidate for candidate in found if _patient(candidate.patient_id) in ("", patient)]
 
-    def _is_of_case(self, row: Row, candidate: Candidate) -> bool:
-        if not (self._checks_case and row.has("case") and candidate.accession):
-            return True
-        return is_same_accession(row["case"], candidate.accession)
+
+@cache
+def _patient(identifier: str | None) -> str:
+    return identifier_key(patient_key(identifier or ""))

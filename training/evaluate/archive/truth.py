@@ -32,7 +32,7 @@ class Truth:
 
 def read_truth_table(path: Path, columns: Chosen, unit: Unit | None) -> tuple[list[Row], Unit]:
     """Unless `unit` says so, the rows are about the finest thing that they name."""
-    units = [unit] if unit else [unit for unit in Unit if columns.get(unit)][:1] or list(Unit)
+    units = [unit] if unit else list(Unit)
     layouts = [{str(named)} | grades for named in units for grades in GRADE_COLUMNS]
     rows = read_table(path, *layouts, columns=columns)
     if "cancer_probability" in rows[0].cells:
@@ -42,6 +42,8 @@ def read_truth_table(path: Path, columns: Chosen, unit: Unit | None) -> tuple[li
 
 def names_in(row: Row, unit: Unit) -> list[str]:
     """A slide may be named by several columns, such as its barcode and its file."""
+    if unit == Unit.SPECIMEN and "case" in row.cells:
+        row.required("case")  # every case has a specimen A
     columns = [unit, *row.header.synonyms.get(unit, ())] if unit == Unit.SLIDE else [unit]
     names = list(dict.fromkeys(row[column] for column in columns if row.has(column))) or [row.required(unit)]
     return [_PART_WORD.sub("", name) for name in names] if unit == Unit.SPECIMEN else names
