@@ -1,4 +1,7 @@
-"""The pixels of a DICOM level. pydicom finds the frames, and imagecodecs decodes them."""
+"""The pixels of a DICOM level. pydicom finds the frames, and imagecodecs decodes them.
+
+wsidicom 0.36 is no quicker, and fails on frames in fragments, on empty frames and on JPEG XL.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -7,11 +10,12 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.encaps import generate_fragments
 
-from dicom_io.read.frames import Position, find_frames
+from dicom_io.read.frames import find_frames
 from dicom_io.read.instance import Instance
 from dicom_io.read.level_files import LevelFiles
 from dicom_io.read.pixels.colour import to_srgb
 from dicom_io.read.pixels.decoding import FrameDecoder
+from dicom_io.read.pixels.positions import Position
 from dicom_io.read.pixels.tiled import SharedFile, TiledLevel, Tiles, grid_corners, joined
 from dicom_io.read.pyramid import Pyramid
 from models.base.arrays import Ints, Rgb

@@ -2,34 +2,25 @@
 
 import os
 import struct
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 import numpy as np
-from pydicom import Dataset
 from pydicom.encaps import parse_basic_offsets, parse_fragments
-from pydicom.filereader import read_dataset, read_sequence_item
+from pydicom.filereader import read_dataset
 from pydicom.tag import Tag
 
 from dicom_io.read.instance import Instance
+from dicom_io.read.pixels.positions import Position, enter_element, read_positions
 from models.base.arrays import Ints
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
 
-_PER_FRAME_GROUPS, _PIXEL_DATA = b"\x00\x52\x30\x92", Tag("PixelData")
+_PIXEL_DATA = Tag("PixelData")
 _END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0\x00\x00\x00\x00"
 _ITEM_HEADER_BYTES = 8
-_UNDEFINED_LENGTH = 0xFFFFFFFF
 # How JPEG and JPEG-LS, JPEG 2000 and JPEG XL start, the last two bare or in a container.
 _CODESTREAM_STARTS = b"\xff\xd8\xff", b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP", b"\xff\x0a", b"\0\0\0\x0cJXL"
-
-
-class Position(NamedTuple):
-    left_px: int
-    top_px: int
-    z_um: float
-    optical_path: str
 
 
 @dataclass(frozen=True)
@@ -42,9 +33,9 @@ def find_frames(instance: Instance, file: BinaryIO) -> Frames:
     header, count = instance.header, int(instance.header.get("NumberOfFrames") or 1)
     is_implicit = instance.syntax.is_implicit_VR
     file.seek(instance.header_bytes)
-    positions = list(_positions(file, is_implicit))
+    positions = read_positions(file, is_implicit, count)
     tables = read_dataset(file, is_implicit, True, stop_when=lambda tag, _vr, _length: tag >= _PIXEL_DATA)
-    length = _enter_element(file, is_implicit)
+    length = enter_element(file, is_implicit)
     if instance.syntax.is_encapsulated:
         bounds = _encapsulated_bounds(file, count, tables.get("ExtendedOffsetTable"))
     else:
@@ -80,34 +71,6 @@ def have_same_frames(instance: Instance, other: Instance) -> bool:
             if not chunk:
                 return True
     return False
-
-
-def _enter_element(file: BinaryIO, is_implicit: bool) -> int:
-    """Step to the value of a sequence or of pixel data, and give its length."""
-    layout = struct.Struct("<4xI" if is_implicit else "<8xI")
-    if len(start := file.read(layout.size)) < layout.size:
-        raise _unreadable("the file ends before its pixel data")
-    return int(layout.unpack(start)[0])
-
-
-def _positions(file: BinaryIO, is_implicit: bool) -> Iterator[Position]:
-    """Item by item, since the whole sequence as data sets would take gigabytes."""
-    start = file.tell()
-    has_groups = file.read(len(_PER_FRAME_GROUPS)) == _PER_FRAME_GROUPS
-    file.seek(start)
-    if not has_groups:
-        return
-    length = _enter_element(file, is_implicit)
-    end = None if length == _UNDEFINED_LENGTH else file.tell() + length
-    while file.tell() != end and (groups := read_sequence_item(file, is_implicit, True, "ascii")) is not None:
-        if planes := groups.get("PlanePositionSlideSequence"):
-            path = (groups.get("OpticalPathIdentificationSequence") or [Dataset()])[0]
-            yield Position(
-                planes[0].ColumnPositionInTotalImagePixelMatrix - 1,
-                planes[0].RowPositionInTotalImagePixelMatrix - 1,
-                float(planes[0].get("ZOffsetInSlideCoordinateSystem") or 0),
-                path.get("OpticalPathIdentifier") or "",
-            )
 
 
 def _encapsulated_bounds(file: BinaryIO, count: int, extended_table: bytes | None) -> Ints:

@@ -13,7 +13,7 @@ from dicom_io.read.limits import check_limits
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
 from models.base.warnings import SlideWarning, WarningCode
-from models.case.identity import identifiers
+from models.case.identity.identifiers import Patient, are_different_patients
 from models.slide.levels import COARSEST_GRADED_UM, grading_spacing
 
 PARTIAL = WarningCode.PARTIAL_LEVEL.saying(
@@ -77,12 +77,8 @@ def finer_levels(instances: Sequence[Instance], graded: LevelFiles) -> Iterator[
 
 def name_different_patients(instances: Sequence[Instance]) -> bool:
     return are_different_patients(
-        [(image.text("PatientID"), image.text("PatientName")) for image in instances]
+        Patient(image.text("PatientID"), image.text("PatientName")) for image in instances
     )
-
-
-def are_different_patients(ids_and_names: Sequence[tuple[str, str]]) -> bool:
-    return identifiers.are_different_patients(identifiers.Patient(*patient) for patient in ids_and_names)
 
 
 def _sort(instances: Sequence[Instance], coarsest_um: float) -> Series:

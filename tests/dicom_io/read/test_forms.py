@@ -36,13 +36,13 @@ def expected(pixels, tmp_path_factory):
 
 def assert_same_findings(found, expected):
     assert_cancer_of_the_same_lengths(found, expected)
-    assert found.isup == expected.isup
+    assert (found.isup, len(found.cores)) == (expected.isup, len(expected.cores))
 
 
 def assert_cancer_of_the_same_lengths(found, expected):
     assert found.status == "cancer", found.reason
-    assert found.cancer_length_mm == pytest.approx(expected.cancer_length_mm, abs=0.2)
-    assert found.tissue_length_mm == pytest.approx(expected.tissue_length_mm, abs=0.2)
+    assert found.cancer_length_mm == pytest.approx(expected.cancer_length_mm, rel=0.03)
+    assert found.tissue_length_mm == pytest.approx(expected.tissue_length_mm, rel=0.03)
 
 
 def read_back(paths, pixels):
@@ -66,7 +66,7 @@ def test_unequal_spacing_gives_the_findings_of_the_same_picture_in_square_pixels
     found, twin = assess(paths, tmp_path / "a"), assess(square, tmp_path / "b")
     assert_cancer_of_the_same_lengths(found, expected)
     assert found.grade_probabilities == pytest.approx(twin.grade_probabilities, abs=0.04)
-    assert abs(found.isup - expected.isup) <= 1
+    assert (found.isup, found.gleason_score) == (twin.isup, twin.gleason_score)
     assert expected.isup in found.possible_isup
 
 

@@ -11,7 +11,7 @@ from dicom_io.read.frames import is_whole
 from dicom_io.read.instance import Instance
 from dicom_io.read.syntaxes import JPEG_XL_SYNTAXES
 from models.base.errors import NotAssessableError
-from tests.slide_forms import as_ybr, cut_into, edit, frames_of, in_syntax, pixels_of, sparse
+from tests.slide_forms import as_ybr, cut_into, edit, frames_of, in_syntax, item, pixels_of, sparse
 from tests.support import small_drawing
 
 DRAWING = small_drawing()
@@ -61,6 +61,29 @@ def test_a_frame_cut_short_within_a_whole_file_is_unreadable(tmp_path, syntax):
     frames[1] = frames[1][: len(frames[1]) // 4 * 2]
     with pytest.raises(NotAssessableError, match="unreadable"):
         pixels_of([edit(path, PixelData=encapsulate(frames))])
+
+
+@pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian])
+@pytest.mark.parametrize("without_height", [None, 3])
+def test_positions_of_the_first_optical_path_however_they_are_written(tmp_path, syntax, without_height):
+    (path,) = in_syntax(DRAWING, tmp_path, syntax)
+    frames, groups = [], []
+    for name, pixels in (("22", 255 - DRAWING), ("1", DRAWING)):
+        for number, tile in reversed(list(enumerate(cut_into(pixels)))):
+            position = item(
+                ColumnPositionInTotalImagePixelMatrix=1 + number % 5 * 256,
+                RowPositionInTotalImagePixelMatrix=1 + number // 5 * 256,
+            )
+            if number != without_height:
+                position.ZOffsetInSlideCoordinateSystem = -number / 8
+            paths = [item(OpticalPathIdentifier=name)]
+            groups.append(
+                item(PlanePositionSlideSequence=[position], OpticalPathIdentificationSequence=paths)
+            )
+            frames.append(tile.tobytes())
+    sizes = {"DimensionOrganizationType": "TILED_SPARSE", "NumberOfFrames": len(frames)}
+    edit(path, **sizes, PerFrameFunctionalGroupsSequence=groups, PixelData=b"".join(frames))
+    assert np.array_equal(pixels_of([path]), DRAWING)
 
 
 def test_positions_in_sequences_of_undefined_length_and_off_the_grid(tmp_path):

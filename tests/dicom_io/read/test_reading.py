@@ -3,9 +3,12 @@ import base64
 import numpy as np
 import pytest
 from pydicom import uid
+from wsidicom import WsiDicom
 
 from dicom_io.read.dicom_levels import open_pyramid
+from dicom_io.read.formats import open_slide
 from dicom_io.read.instance import Instance
+from dicom_io.read.pixels.colour import to_srgb
 from dicom_io.read.pixels.decoding import FrameDecoder
 from dicom_io.read.pyramid import MissingLevelError, choose_pyramid, sort_series
 from dicom_io.read.syntaxes import READABLE_SYNTAXES
@@ -36,6 +39,23 @@ def test_every_syntax_that_the_node_accepts_gives_the_right_pixels(tmp_path, syn
 def test_another_programs_slide_has_its_known_colour(name):
     pixels = graded_pixels(sorted(shared(f"dicom/{name}").glob("*.dcm")))
     assert pixels.mean(axis=(0, 1)) == pytest.approx((214, 195, 208), abs=1.5)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "skin-jpeg/volume.dcm",
+        "skin-jpeg2000/volume.dcm",
+        "highdicom/sm_image.dcm",
+        "highdicom/sm_image_jpegls_nobot.dcm",
+        "google/multi_frame_jpeg_camelyon_challenge_image.dcm",
+    ],
+)
+def test_another_programs_slide_gives_wsidicoms_pixels(name):
+    instance = Instance.read(shared(f"dicom/{name}"))
+    with WsiDicom.open(instance.path) as theirs, open_slide([instance], coarsest_um=50) as ours:
+        expected = to_srgb(instance.icc_profile)(np.asarray(theirs.read_region((0, 0), 0, instance.size_px)))
+        assert np.array_equal(ours.levels[0].read(Box(0, 0, *instance.size_px)), expected)
 
 
 @pytest.mark.parametrize("syntax", [uid.JPEGBaseline8Bit, uid.JPEG2000Lossless, uid.ExplicitVRLittleEndian])

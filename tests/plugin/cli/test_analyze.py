@@ -3,10 +3,12 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 from pydicom import dcmread, examples
 
 from conformance.report_text import report_groups
 from conformance.validators import dciodvfy_errors
+from tests.slide_forms import analyse_in_process, benign_field, cancer_field
 from tests.support import gleason_node, identity_with, results_in, small_drawing, small_slide
 
 NUMBERS = "cancer_probability", "isup", "cancer_length_mm", "tissue_length_mm"
@@ -89,12 +91,13 @@ def test_a_folder_that_is_no_model_is_an_error(tmp_path):
 
 def test_a_later_run_adds_to_its_case_and_names_the_summary_before(tmp_path):
     study, summaries = identity_with().StudyInstanceUID, []
-    for name in ("first", "late"):
-        small_slide(tmp_path / name, identity_with(name, StudyInstanceUID=study), downsamples=[4])
-        gleason_node("analyze", tmp_path / name, "--out", tmp_path / "out")
+    for name, pixels, status in (("first", cancer_field(), "cancer"), ("late", benign_field(), "benign")):
+        small_slide(tmp_path / name, identity_with(name, StudyInstanceUID=study), pixels)
+        (result,) = analyse_in_process(tmp_path / name, tmp_path / "out").results.values()
+        assert result.status == status
         summaries += map(dcmread, tmp_path.glob("out/*.case-summary.dcm"))
     (case,) = (json.loads(path.read_text("utf-8")) for path in tmp_path.glob("out/*.case-summary.json"))
-    assert (case["status"], case["slides"]) == ("not_assessed", 2)
+    assert (case["status"], case["slides"]) == ("cancer", 2)
     assert summaries[0].SOPInstanceUID in str(summaries[1].PredecessorDocumentsSequence[0])
 
 
@@ -103,3 +106,11 @@ def test_a_file_that_names_no_study_shows_in_every_case(mixed):
     cases = [json.loads(path.read_text("utf-8")) for path in out.glob("*.case-summary.json")]
     assert len(cases) == len(CAUSES) + 2
     assert all("empty.dcm" in case["not_assessed"][-1] for case in cases)
+
+
+def test_a_picture_is_judged_at_the_scale_that_is_given(tmp_path):
+    Image.fromarray(cancer_field()).save(tmp_path / "field 1.jpg", quality=95)
+    run = gleason_node("analyze", tmp_path / "field 1.jpg", "--um-per-px", "0.9", "--out", tmp_path / "out")
+    (result,) = results_in(tmp_path / "out").values()
+    assert (run.returncode, result["container_id"], result["status"]) == (0, "field 1", "cancer")
+    assert result["tissue_length_mm"] == pytest.approx(960 * 0.0009, abs=0.15)
