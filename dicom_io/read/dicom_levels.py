@@ -1,6 +1,6 @@
 """The pixels of a DICOM level. pydicom finds the frames, and imagecodecs decodes them.
 
-wsidicom 0.36 is no quicker, and fails on frames in fragments, on empty frames and on JPEG XL.
+wsidicom 0.36 is no quicker, and refuses empty frames, and fragments without an offset table.
 """
 
 from collections.abc import Callable, Iterator, Sequence
