@@ -20,7 +20,7 @@ from tests.support import ROOT, browser, gleason_node, identity_with, require, s
 
 TOKEN = "0123456789abcdef"
 PEERS = Path(sys.prefix, "peers/node_modules")
-EVERYTHING = Counter({"SEG": 4, "SR": 3, "ANN": 1, "OT": 1})
+EVERYTHING = Counter({"SEG": 4, "SR": 3, "ANN": 1, "OT": 1, "DOC": 1})
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -39,7 +39,9 @@ def pacs(tmp_path_factory):
 
 def node_for(folder, destination):
     objects = ", ".join(f'"{kind}"' for kind in Kind)
-    settings = f'quiet_seconds = 1\nstow_token = "{TOKEN}"\nother_objects = "discard"\n'
+    settings = (
+        f'quiet_seconds = 1\ncase_quiet_seconds = 0\nstow_token = "{TOKEN}"\nother_objects = "discard"\n'
+    )
     settings += f"[destinations.o]\nobjects = [{objects}]\n{destination}"
     (folder / "node.toml").write_text(settings)
     return NodeProcess(folder / "data", "--config", folder / "node.toml")

@@ -9,11 +9,12 @@ from itertools import takewhile
 
 import pytest
 
+from conformance.node_process import NodeProcess
 from plugin.cluster import admission
 from plugin.cluster.pool import Pool, WorkerLostError
 from plugin.cluster.worker_check import Demands
 from plugin.config.settings import Settings
-from tests.support import wait_until
+from tests.support import wait_until, worker_processes
 
 pytestmark = pytest.mark.long
 STALL_S = 10
@@ -61,3 +62,23 @@ def test_a_long_step_that_holds_the_gil_is_left_alone(pool):
 
     outcome, was_shown = run(pool, long_step)
     assert (outcome.result(), was_shown) == (True, False)
+
+
+def test_a_node_says_that_its_worker_has_stopped_and_replaces_it_even_while_it_starts(tmp_path):
+    def shows(line):
+        return f"\ngleason_{line}\n" in node.get("/metrics")[1]
+
+    (tmp_path / "node.toml").write_text(f"stall_seconds = {STALL_S}")
+    with NodeProcess(tmp_path / "data", "--config", tmp_path / "node.toml") as node:
+        wait_until(lambda: shows("workers 1.0"))
+        (first,) = worker_processes(node.process)
+        first.suspend()
+        wait_until(
+            lambda: shows("stalled_workers 1.0") and shows("workers 0.0") and node.get("/healthz")[0] == 503
+        )
+        (starting,) = wait_until(lambda: set(worker_processes(node.process)) - {first})
+        starting.suspend()
+        wait_until(lambda: shows("workers 1.0"), 200)
+        assert (first.is_running(), starting.is_running()) == (False, False)
+        assert shows("worker_stalls_total 1.0")
+        assert node.get("/healthz")[0] == 200
