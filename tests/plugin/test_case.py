@@ -191,7 +191,7 @@ def test_each_change_makes_a_summary_and_an_outdated_one_is_not_sent(site):
     send(site, [path for barcode in reversed(case.glasses) for path in case.scan(barcode)])
     (first,) = summaries(site, case, 1)
     benign, cancer = (f"/slides/{row['number']}" for row in rows_of(site, case))
-    assert site.admin.post(f"{cancer}/correct", grade="3+3", reason="Small glands").ok
+    assert site.admin.post(f"{cancer}/corrections", new_grade="3+3", reason="Small glands").ok
     second = summaries(site, case, 2)[-1]
     assert (predecessors(second), said(second)["Highest grade"][:13]) == (
         [first.SOPInstanceUID],
@@ -202,7 +202,7 @@ def test_each_change_makes_a_summary_and_an_outdated_one_is_not_sent(site):
 
     written = len(list(site.data.glob("results/*/case-summary.dcm")))
     with site.pacs.down():
-        assert site.admin.post(f"{cancer}/correct", grade="5+5", reason="Sheets").ok
+        assert site.admin.post(f"{cancer}/corrections", new_grade="5+5", reason="Sheets").ok
         wait_until(lambda: len(list(site.data.glob("results/*/case-summary.dcm"))) > written)
         assert site.admin.post(f"{cancer}/delete").ok
     third = summaries(site, case, 3)[-1]

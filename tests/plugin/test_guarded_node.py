@@ -37,6 +37,7 @@ def site(tmp_path_factory):
         (folder / "node.toml").write_text(f"""
             quiet_seconds = 0.5
             incomplete_seconds = 1
+            case_quiet_seconds = 0
             keep_days = 0.00002
             dicom_tls = true
             web_tls = true

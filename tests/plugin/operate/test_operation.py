@@ -14,7 +14,9 @@ from tests.support import gleason_node, identity_with, long_drawing, small_slide
 
 
 def node_with(folder, settings, *options):
-    (folder / "node.toml").write_text(f"quiet_seconds = 0.3\nincomplete_seconds = 0.3\n{settings}")
+    (folder / "node.toml").write_text(
+        f"quiet_seconds = 0.3\nincomplete_seconds = 0.3\ncase_quiet_seconds = 0\n{settings}"
+    )
     return NodeProcess(folder / "data", "--config", folder / "node.toml", *options)
 
 
