@@ -1,5 +1,6 @@
 """Tell a slide's cores and their serial sections apart, and measure them. Gaps add no length."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -73,6 +74,7 @@ class _Sorted:
     cores: list[list[list[Fragment]]]  # by core and section
     unmeasured: list[Ints]
     warnings: list[SlideWarning] = field(default_factory=list)
+    has_look_alikes: bool = False
 
 
 def find_cores(tissue: Mask, um_per_px: float, overview: Rgb | None = None) -> CoreLayout:
@@ -109,8 +111,10 @@ def find_cores(tissue: Mask, um_per_px: float, overview: Rgb | None = None) -> C
         placed = placed[:: len(placed) // 50_000 + 1]
         nearest = tuple(placed[KDTree(placed).query(crumbs)[1]].T)
         section_of[tuple(crumbs.T)], position_mm[tuple(crumbs.T)] = section_of[nearest], position_mm[nearest]
-    if cores:
-        found.warnings += doubts.unsure_levels([list(map(_pixels, core.values())) for core in cores])
+    if cores and (
+        found.has_look_alikes or doubts.may_repeat([list(map(_pixels, core)) for core in found.cores])
+    ):
+        found.warnings.append(doubts.UNSURE_LEVELS)
     return CoreLayout(sections, section_of * tissue, position_mm, found.warnings)
 
 
@@ -123,7 +127,9 @@ def _sort(pieces: Pieces, sketch: Sketch | None, mm_per_px: float) -> _Sorted:
         found.warnings.append(doubts.too_wide(area_mm2(pieces.slabs)))
     scraps = [[fragment] for fragment in fragments]
     if 0 < len(fragments) <= _MOST_FRAGMENTS:
-        cores, chains = Grouping(fragments, _repeats(fragments, sketch, mm_per_px), mm_per_px).cores()
+        grouping = Grouping(fragments, _repeats(fragments, sketch, mm_per_px), mm_per_px)
+        cores, chains = grouping.cores()
+        found.has_look_alikes = any(grouping.look_alike(*pair) for pair in itertools.permutations(cores, 2))
         found.cores = [[[fragments[n] for n in sorted(section)] for section in core] for core in cores]
         scraps = [[fragments[n] for n in sorted(chain)] for chain in chains]
 
@@ -147,7 +153,7 @@ def _sort(pieces: Pieces, sketch: Sketch | None, mm_per_px: float) -> _Sorted:
 
 def _repeats(fragments: Sequence[Fragment], sketch: Sketch | None, mm_per_px: float) -> Repeats:
     if sketch is None or len(fragments) < 2:
-        return {}
+        return Repeats({}, set())
     return find_repeats(sketch, [as_places(_in_mm(part.midline.points, mm_per_px)) for part in fragments])
 
 

@@ -10,25 +10,19 @@ from models.base.warnings import SlideWarning, WarningCode
 from models.slide.sections.fragments import WIDEST_CORE_MM
 
 _ALIKE_WITHIN = 0.08
+UNSURE_LEVELS = WarningCode.UNSURE_LEVELS.saying(
+    "Unsure of the levels: some cores may be serial sections of one, but the tissue does not show it. "
+    "Each is counted, so the number of cores and the lengths may be too high."
+)
 
 
-def unsure_levels(cores: Sequence[Sequence[Ints]]) -> list[SlideWarning]:
-    """Each core is given as the pixels of its sections, and they are in the order of their numbers."""
-    levels = max(map(len, cores))
-    sizes = [np.array([_size(pixels) for pixels in core]) for core in cores if core]
-    doubtful = {number for number, core in enumerate(cores, 1) if 0 < len(core) < levels}
-    for (number, size), (other, other_size) in itertools.combinations(enumerate(sizes, 1), 2):
-        if (abs(np.log(size[:, None] / other_size)).max(axis=-1) < _ALIKE_WITHIN).any():
-            doubtful |= {number, other}
-    if not doubtful:
-        return []
-    names = f"core{'s' * (len(doubtful) > 1)} {', '.join(map(str, sorted(doubtful)))}"
-    return [
-        WarningCode.UNSURE_LEVELS.saying(
-            f"Unsure of the levels: the tissue does not show whether {names} may repeat another core. "
-            "Each is counted, so the number of cores and the lengths may be too high."
-        )
-    ]
+def may_repeat(cores: Sequence[Sequence[Ints]]) -> bool:
+    """Whether a core lacks a level, or two have one size and form. Each is given as its sections' pixels."""
+    sizes = [np.log([_size(pixels) for pixels in core]) for core in cores]
+    return len(set(map(len, cores))) > 1 or any(
+        (abs(size[:, None] - other).max(axis=-1) < _ALIKE_WITHIN).any()
+        for size, other in itertools.combinations(sizes, 2)
+    )
 
 
 def too_wide(area_mm2: float) -> SlideWarning:

@@ -15,18 +15,18 @@ _SHORTEST_CORE_MM = (2.0, 3.0)  # the second beside long cores
 _OF_LONGEST = (0.2, 0.6)  # a chain under the first share is short, and one over the second is not
 _LEAST_SOLID_MM = 1.2
 _LEAST_TWICE_MM = 1.0
+_MOST_OF_LONGEST = 1.5
 
 Chain = set[int]
 
 
 class Grouping:
     def __init__(self, fragments: Sequence[Fragment], repeats: Repeats, mm_per_px: float) -> None:
-        self._fragments, self._repeats, self._mm_per_px = fragments, repeats, mm_per_px
+        self._fragments, self._repeats, self._mm_per_px = fragments, repeats.steps, mm_per_px
         self._repeats_of: list[set[int]] = [set() for _ in fragments]
-        for (number, other), steps in repeats.items():
-            if steps.sum() * STEP_MM >= _LEAST_TWICE_MM or steps.mean() > LEAST_REPEATED_SHARE:
-                self._repeats_of[number].add(other)
-                self._repeats_of[other].add(number)
+        for number, other in repeats.alike:
+            self._repeats_of[number].add(other)
+            self._repeats_of[other].add(number)
 
     def cores(self) -> tuple[list[list[Chain]], list[Chain]]:
         """The sections of each core, and the chains that are too small to be cores."""
@@ -45,6 +45,15 @@ class Grouping:
             else:
                 scraps += members
         return cores, scraps
+
+    def look_alike(self, core: list[Chain], other: list[Chain]) -> bool:
+        """Whether most of a section of the first may be a repeat of the second."""
+        others = set().union(*other)
+        return any(
+            self.length_mm({number for number in section if self._repeats_of[number] & others})
+            >= LEAST_REPEATED_SHARE * self.length_mm(section)
+            for section in core
+        )
 
     def length_mm(self, chain: Chain) -> float:
         return sum(self._fragments[number].midline.length for number in chain) * self._mm_per_px
@@ -77,12 +86,15 @@ class Grouping:
         pairs = itertools.combinations(range(len(chains)), 2)
         for pair in sorted(pairs, key=lambda pair: self.gap_mm(chains[pair[0]], chains[pair[1]])):
             first, second = (set().union(*(chains[index] for index in sections.subset(at))) for at in pair)
-            if not sections.connected(*pair) and not self._overlap(first, second, everything):
+            fits = self.length_mm(first | second) <= _MOST_OF_LONGEST * max(map(self.length_mm, chains))
+            if fits and not sections.connected(*pair) and not self._overlap(first, second, everything):
                 sections.merge(*pair)
         return [set().union(*(chains[index] for index in section)) for section in sections.subsets()]
 
     def _overlap(self, first: Chain, second: Chain, everything: Chain) -> bool:
         """Whether they repeat each other, or the same stretch of a third."""
+        if any(self._repeats_of[number] & second and self._is_solid({number}) for number in first):
+            return True
         twice_mm = [self._repeated_mm(first, second), self._repeated_mm(second, first)]
         twice_mm += [
             len(self._seen_in(first, {third}) & self._seen_in(second, {third})) * STEP_MM

@@ -8,18 +8,22 @@ import numpy as np
 
 from models.base.arrays import Mask
 from models.slide.sections.sketch import MM_PER_PX, Places, Sketch, mirrored
-from models.slide.sections.tracking import STEP_MM, Target, Track
+from models.slide.sections.tracking import STATION_PX, STEP_PX, Target, Track
 
 LEAST_REPEATED_SHARE = 0.5  # of the shorter of two sections, for both to be of one core
 _CHANCE_CORRELATION = 0.3  # what the search finds between unrelated tissue
-_LEAST_CORRELATION = 0.48
-_LEAST_OVERLAP = 0.75
+_LEAST_CORRELATION, _LEAST_WHOLE_CORRELATION = 0.45, 0.52
+_LEAST_OVERLAP, _CLOSE_OVERLAP = 0.75, 0.92
 # Evidence is the correlation beyond chance, times the root of the mm² compared.
-_ENOUGH_EVIDENCE, _AMPLE_EVIDENCE = 0.36, 0.55
+# The less of a piece agrees, the more ways there were to find that by chance.
+_FOR_DOUBT, _FOR_WHOLE, _FOR_HALF, _FOR_PART = 0.13, 0.22, 0.36, 0.55
 _NEIGHBOURS_MM, _SHIFT_MM, _SHIFT_RADIANS = 10, 1.0, math.radians(25)
 
-# For a piece and another one: which of the first's steps are seen again in the second.
-Repeats = dict[tuple[int, int], Mask]
+
+@dataclass(frozen=True)
+class Repeats:
+    steps: dict[tuple[int, int], Mask]  # which steps along the first piece are seen again in the second
+    alike: set[tuple[int, int]]  # the pairs of pieces that are, or may be, repeats
 
 
 @dataclass(frozen=True)
@@ -60,15 +64,21 @@ def find_repeats(sketch: Sketch, lines: Sequence[Places], target: Target | None 
         among = [other for other in range(len(target.stations)) if other != piece or not is_among_themselves]
         tracks = target.follow(sketch, line, target.starts(sketch, line, among))
         stretches += filter(None, (_best_stretch(piece, track) for track in tracks))
-    repeats: Repeats = {}
+    repeats = Repeats({}, set())
     alike = {frozenset((stretch.piece, stretch.track.line)) for stretch in stretches if is_among_themselves}
     for stretch in stretches:
         evidence = _evidence(stretch, stretches, alike)
-        other_mm = len(target.stations[stretch.track.line][0]) * 2 * MM_PER_PX
-        is_most = stretch.steps.sum() >= min(len(stretch.steps), other_mm / STEP_MM) / 2
-        if evidence >= (_ENOUGH_EVIDENCE if is_most else _AMPLE_EVIDENCE):
-            pair = stretch.piece, stretch.track.line
-            repeats[pair] = repeats.get(pair, False) | stretch.steps
+        pair = stretch.piece, stretch.track.line
+        other_steps = len(target.stations[pair[1]][0]) * STATION_PX / STEP_PX
+        share, of_longer = stretch.steps.sum() / np.sort([len(stretch.steps), other_steps])
+        is_close = stretch.track.overlap[stretch.steps].mean() >= _CLOSE_OVERLAP and stretch.steps.sum() > 2
+        is_whole = is_close and share >= 0.8 and stretch.correlation >= _LEAST_WHOLE_CORRELATION
+        if evidence >= (_FOR_WHOLE if is_whole else _FOR_HALF if share >= 0.5 else _FOR_PART):
+            repeats.steps[pair] = repeats.steps.get(pair, False) | stretch.steps
+            if stretch.steps.sum() > 2 or stretch.steps.mean() > 0.5:
+                repeats.alike.add(pair)
+        elif is_close and share >= 0.7 and evidence >= (_FOR_DOUBT if of_longer >= 0.6 else _FOR_WHOLE):
+            repeats.alike.add(pair)
     return repeats
 
 
@@ -91,7 +101,7 @@ def _best_stretch(piece: int, track: Track) -> _Stretch | None:
 def _evidence(stretch: _Stretch, stretches: Sequence[_Stretch], alike: set[frozenset[int]]) -> float:
     """A small piece proves little alone, so it is taken together with the neighbours that moved with it."""
     alone = (stretch.correlation - _CHANCE_CORRELATION) * math.sqrt(stretch.area_mm2)
-    if alone >= _AMPLE_EVIDENCE or 2 * stretch.steps.sum() < min(len(stretch.steps), 6):
+    if alone >= _FOR_PART or 2 * stretch.steps.sum() < min(len(stretch.steps), 6):
         return alone
     together = {stretch.piece: stretch}
     for other in stretches:

@@ -50,5 +50,5 @@ def repeated_share(first: Signature, second: Signature) -> float:
     """How much of the shorter core is seen again in the longer one."""
     shorter, longer = sorted((first, second), key=lambda signature: (signature.steps, signature.shades))
     repeats = find_repeats(shorter.sketch, shorter.lines, Target(longer.sketch, longer.lines))
-    seen = {(piece, step) for (piece, _), steps in repeats.items() for step in np.flatnonzero(steps)}
+    seen = {(piece, step) for (piece, _), steps in repeats.steps.items() for step in np.flatnonzero(steps)}
     return len(seen) / shorter.steps

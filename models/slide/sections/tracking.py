@@ -13,6 +13,7 @@ from models.slide.sections.sketch import MM_PER_PX, Places, Sketch, mirrored, sp
 
 STEP_MM = 0.4
 STEP_PX = STEP_MM / MM_PER_PX
+STATION_PX = 2  # between the places at which a track may start
 _SHAPE_WEIGHT = 1.5
 _STARTS_PER_LINE, _MOST_STARTS = 4, 32
 
@@ -23,6 +24,7 @@ def _grid(along: Floats, across: Floats) -> Places:
 
 _SQUARE = _grid(np.arange(-11.0, 12), np.arange(-11.0, 12))
 _DISC = _SQUARE[::2][abs(_SQUARE[::2]) <= 11]
+_NEIGHBOURS = np.nonzero(np.triu(abs(_DISC[:, None] - _DISC) == 2))
 _WINDOW = _grid(np.arange(-24.0, 25, 2), np.arange(-12.0, 13, 2))
 _NUDGES = _grid(np.arange(-1.0, 2), np.arange(-1.0, 2))
 _TWISTS = np.exp(1j * np.radians([0, -7, 7])).astype(np.complex64)
@@ -42,7 +44,7 @@ class Track:
     is_on_line: Mask
     overlap: Floats  # of the outlines, as Dice's coefficient
     correlation: Floats  # of the textures
-    compared_mm2: Floats  # of texture, for each step
+    compared_mm2: Floats  # of texture; smooth texture proves less, and counts for less
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Target:
 
     def __init__(self, sketch: Sketch, lines: Sequence[Places]) -> None:
         self.sketch = sketch
-        self.stations = [spaced(line, 2) for line in lines]
+        self.stations = [spaced(line, STATION_PX) for line in lines]
         self._places = np.concatenate([places for places, _ in self.stations])
         self._line_of = np.repeat(np.arange(len(lines)), [len(places) for places, _ in self.stations])
         self._windows = [
@@ -118,6 +120,7 @@ class Target:
                         discs[[step]], places[going, step - way] + ahead, turn, mirrors[going]
                     )
         overlap, correlation, compared_mm2 = self._best_fit(discs, directions, places, turns, mirrors)
+        compared_mm2 *= _fineness(discs[..., 0]) ** 2
         return [
             Track(
                 steps,
@@ -169,6 +172,13 @@ def _descriptors(sketch: Sketch, places: Places) -> Floats:
     values -= values.mean(axis=-1, keepdims=True)
     values /= np.sqrt(np.square(values).sum(axis=-1, keepdims=True)) + 1
     return values.reshape(*places.shape[:-1], -1)
+
+
+def _fineness(textures: Floats) -> float:
+    """1 for usual tissue, in which places 0.1 mm apart correlate by a quarter."""
+    here, there = textures[:, _NEIGHBOURS[0]], textures[:, _NEIGHBOURS[1]]
+    correlation = (here * there).sum() / (np.square(here * (there != 0)).sum() + 1)
+    return float(np.clip((1 - correlation) / 0.75, 0.5, 1.2))
 
 
 def _fit(discs: Floats, landed: Floats) -> tuple[Floats, Floats, Floats]:

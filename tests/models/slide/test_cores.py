@@ -60,3 +60,66 @@ def test_a_crumb_is_judged_and_adds_no_length():
     layout = find_cores(mask, UM_PER_PX)
     assert lengths_mm(layout) == [pytest.approx(6, rel=0.03)]
     assert (layout.core_of[mask] == 1).all()
+
+
+@settings(max_examples=15)
+@given(st.floats(0, 100), degrees)
+def test_a_core_that_broke_at_a_bend_is_one(bend_degrees, turn):
+    angle = np.radians(bend_degrees)
+    bend = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    mask = mask_of([strip(-5, 0), np.array(strip(0.2, 4.2)) @ bend], turn)
+    assert lengths_mm(find_cores(mask, UM_PER_PX)) == [pytest.approx(9, rel=0.07)]
+
+
+@settings(max_examples=10)
+@given(st.floats(0.85, 2), degrees)
+def test_cores_side_by_side_stay_two_though_a_crumb_lies_at_their_ends(beside_mm, turn):
+    mask = mask_of([strip(0, 8), strip(0, 6.5, beside_mm), strip(8.8, 9.3, beside_mm / 2, 0.5)], turn)
+    assert find_cores(mask, UM_PER_PX).cores == 2
+
+
+def test_cores_that_touch_at_a_point_are_two():
+    mask = mask_of([strip(0, 8), strip(1, 7, beside=0.9), strip(4, 4.1, beside=0.6, width=0.4)], 20)
+    assert sorted(lengths_mm(find_cores(mask, UM_PER_PX))) == pytest.approx([6, 8], rel=0.05)
+
+
+def test_crumbs_around_a_core_are_no_cores():
+    crumbs = [strip(x, x + 0.3, beside, 0.3) for x in range(10) for beside in (-2, 2.5)]
+    layout = find_cores(mask_of([strip(0, 10), *crumbs], 0), UM_PER_PX)
+    assert (lengths_mm(layout), layout.warnings) == ([pytest.approx(10, rel=0.03)], [])
+
+
+@pytest.mark.parametrize(
+    ("turn", "strips"),
+    [
+        (0, [strip(2, 6), strip(0, 5, beside=2), strip(1, 7, beside=4)]),
+        (90, [strip(2, 6, beside=4), strip(0, 5, beside=2), strip(1, 7)]),
+        (0, [strip(0, 4, beside=0.3), strip(8, 13), strip(0, 6, beside=3)]),
+    ],
+)
+def test_cores_are_numbered_in_reading_order(turn, strips):
+    assert lengths_mm(find_cores(mask_of(strips, turn), UM_PER_PX)) == pytest.approx([4, 5, 6], rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        [strip(0, 15, width=10)],
+        [strip(0, 4, width=4)],
+        [strip(0, 8, beside, 3) for beside in (0, 4, 8)],
+        [strip(x * 0.4, x * 0.4 + 0.14, y * 0.4, 0.14) for x in range(50) for y in range(40)],
+        [strip(x * 1.5, x * 1.5 + 0.7, y * 1.5) for x in range(8) for y in range(8)],
+    ],
+    ids=["block", "small block", "chips", "2,000 crumbs", "grit"],
+)
+def test_what_is_no_needle_biopsy_is_judged_whole_and_gets_no_length(pieces):
+    mask = mask_of(pieces, 0)
+    layout = find_cores(mask, UM_PER_PX)
+    assert lengths_mm(layout) == [None]
+    assert [warning.code for warning in layout.warnings] == ["not_a_needle_biopsy"]
+    assert ((layout.section_of == 1) == mask).all()
+
+
+def test_a_core_from_a_wide_needle_has_its_length():
+    layout = find_cores(mask_of([strip(0, 20, width=1.8)], 0), UM_PER_PX)
+    assert (lengths_mm(layout), layout.warnings) == ([pytest.approx(20, rel=0.03)], [])
