@@ -44,10 +44,11 @@ def join_in_line(
             for stub, tip, way in ((fragment, first, link), (neighbour, second, -link))
         ):
             continue
+        if _arm(fragment, end, mm_per_px) @ _arm(neighbour, other_end, mm_per_px) > _SIDE_BY_SIDE:
+            continue
         turn = _turn(fragment, end, neighbour, other_end)
         width = max(fragment.midline.width, neighbour.midline.width)
         is_break = gap_px <= width + _BREAK_MM / mm_per_px and turn > _SHARPEST_BREAK
-        is_break &= _arm(fragment, end, mm_per_px) @ _arm(neighbour, other_end, mm_per_px) < _SIDE_BY_SIDE
         length_mm = sum(fragments[member].midline.length for member in chain | other_chain) * mm_per_px
         is_in_line = (
             turn > _SHARPEST_TURN
@@ -144,7 +145,11 @@ def _is_ahead(fragment: Fragment, end: int, offset: Floats, width: float) -> boo
 def _stay_together(
     fragments: Sequence[Fragment], number: int, other: int, repeats_of: Sequence[set[int]], mm_per_px: float
 ) -> bool:
-    """Pieces of one core are neighbours on the other levels too. Chance neighbours are not."""
+    """Pieces of one core are neighbours on the other levels too, and nearest on their own."""
+    gap_px = fragments[number].gap_to(fragments[other])
+    for piece, partner in ((number, other), (other, number)):
+        if any(fragments[piece].gap_to(fragments[repeat]) < gap_px for repeat in repeats_of[partner]):
+            return False
     pairs = list(itertools.product(repeats_of[number], repeats_of[other]))
-    reach_px = min(fragments[number].gap_to(fragments[other]) + 1 / mm_per_px, _WIDEST_GAP_MM / mm_per_px)
+    reach_px = min(gap_px + 1 / mm_per_px, _WIDEST_GAP_MM / mm_per_px)
     return not pairs or any(a == b or fragments[a].gap_to(fragments[b]) <= reach_px for a, b in pairs)

@@ -16,7 +16,8 @@ _LEAST_CORRELATION, _LEAST_WHOLE_CORRELATION = 0.45, 0.52
 _LEAST_OVERLAP, _CLOSE_OVERLAP = 0.75, 0.92
 # Evidence is the correlation beyond chance, times the root of the mm² compared.
 # The less of a piece agrees, the more ways there were to find that by chance.
-_FOR_DOUBT, _FOR_WHOLE, _FOR_HALF, _FOR_PART = 0.13, 0.22, 0.36, 0.55
+_FOR_DOUBT, _FOR_WHOLE, _FOR_HALF, _FOR_PART = 0.13, 0.24, 0.38, 0.55
+_OUTDONE = 0.17  # in correlation
 _NEIGHBOURS_MM, _SHIFT_MM, _SHIFT_RADIANS = 10, 1.0, math.radians(25)
 
 
@@ -66,18 +67,32 @@ def find_repeats(sketch: Sketch, lines: Sequence[Places], target: Target | None 
         stretches += filter(None, (_best_stretch(piece, track) for track in tracks))
     repeats = Repeats({}, set())
     alike = {frozenset((stretch.piece, stretch.track.line)) for stretch in stretches if is_among_themselves}
+    best = np.zeros(len(lines))
+    for stretch in stretches:
+        if stretch.steps.mean() >= 0.75:
+            best[stretch.piece] = max(best[stretch.piece], stretch.correlation)
     for stretch in stretches:
         evidence = _evidence(stretch, stretches, alike)
         pair = stretch.piece, stretch.track.line
         other_steps = len(target.stations[pair[1]][0]) * STATION_PX / STEP_PX
         share, of_longer = stretch.steps.sum() / np.sort([len(stretch.steps), other_steps])
         is_close = stretch.track.overlap[stretch.steps].mean() >= _CLOSE_OVERLAP and stretch.steps.sum() > 2
-        is_whole = is_close and share >= 0.8 and stretch.correlation >= _LEAST_WHOLE_CORRELATION
-        if evidence >= (_FOR_WHOLE if is_whole else _FOR_HALF if share >= 0.5 else _FOR_PART):
+        is_whole = is_close and of_longer >= 0.75 and stretch.correlation >= _LEAST_WHOLE_CORRELATION
+        # Where both pieces have far better repeats, this likeness is probably one by chance.
+        is_outdone = (
+            is_among_themselves and min(best[pair[0]], best[pair[1]]) > stretch.correlation + _OUTDONE
+        )
+        needed = _FOR_PART if is_outdone or share < 0.5 else _FOR_WHOLE if is_whole else _FOR_HALF
+        if evidence >= needed:
             repeats.steps[pair] = repeats.steps.get(pair, False) | stretch.steps
             if stretch.steps.sum() > 2 or stretch.steps.mean() > 0.5:
                 repeats.alike.add(pair)
-        elif is_close and share >= 0.7 and evidence >= (_FOR_DOUBT if of_longer >= 0.6 else _FOR_WHOLE):
+        elif (
+            is_close
+            and not is_outdone
+            and share >= 0.7
+            and evidence >= (_FOR_DOUBT if of_longer >= 0.6 else _FOR_WHOLE)
+        ):
             repeats.alike.add(pair)
     return repeats
 
