@@ -77,7 +77,7 @@ class Grouping:
         }
 
     def _repeated_mm(self, chain: Chain, other: Chain) -> float:
-        return len(self._seen_in(other, chain)) * STEP_MM
+        return max(len(self._seen_in(other, chain)), len(self._seen_in(chain, other))) * STEP_MM
 
     def _sections(self, chains: list[Chain]) -> list[Chain]:
         """Chains that show different parts of the core are one section, torn apart."""
@@ -95,7 +95,7 @@ class Grouping:
         """Whether they repeat each other, or the same stretch of a third."""
         if any(self._repeats_of[number] & second and self._is_solid({number}) for number in first):
             return True
-        twice_mm = [self._repeated_mm(first, second), self._repeated_mm(second, first)]
+        twice_mm = [self._repeated_mm(first, second)]
         twice_mm += [
             len(self._seen_in(first, {third}) & self._seen_in(second, {third})) * STEP_MM
             for third in everything - first - second

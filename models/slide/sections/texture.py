@@ -12,7 +12,7 @@ from models.slide.sections.sketch import GLASS, MM_PER_PX, PLAIN, RIM, SHADES_PE
 
 _FINEST_PX, _COARSEST_PX = 0.6, 3.0
 _RIM_MM = 0.045
-_LEAST_OF_USUAL_STAIN = 0.2
+_LEAST_OF_USUAL_STAIN = 0.55
 _LEAST_CONTRAST = 0.01
 
 
@@ -24,10 +24,10 @@ def draw_sketch(overview: Rgb, tissue: Mask, mm_per_px: float) -> Sketch:
     # The rim is left out, or any two pieces with one outline would seem to share their texture.
     rim_px = max(round(_RIM_MM / mm_per_px), 1)
     inner = cv2.erode(tissue.astype(np.uint8), np.ones((3, 3), np.uint8), iterations=rim_px) > 0
-    # So are empty holes, which are part of the outline.
+    # Holes are outline as much as texture, and must not outweigh the tissue between them.
     green = overview[..., 1]
     glass = np.quantile(green[::4, ::4], 0.98)
-    inner &= green < glass - _LEAST_OF_USUAL_STAIN * (glass - np.median(green[tissue]))
+    green = np.minimum(green, int(glass - _LEAST_OF_USUAL_STAIN * (glass - np.median(green[tissue]))))
     weights = shrunk(inner)
 
     def around(values: Floats, reach_px: float) -> Floats:
