@@ -25,10 +25,6 @@ class Region:
     box: Box  # in cells
     cells: Mask  # the cells in it that no other region answers for
 
-    @property
-    def own(self) -> Mask:
-        return self.cells
-
 
 def plan_regions(has_tissue: Mask, side: int, margin: float) -> list[Region]:
     """Boxes of at most `side` cells. The backbone also runs over a margin around each."""

@@ -32,6 +32,3 @@ def require_gradable(overview: Rgb, masks: Segmentation) -> None:
 
 def quality_warnings(evidence: Evidence) -> list[SlideWarning]:
     return [warning for check in WARNINGS if (warning := check(evidence))]
-
-
-require_tissue, require_judged = require_gradable, coverage.require_judged  # as training/explain calls them

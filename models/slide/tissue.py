@@ -17,7 +17,10 @@ from models.slide.morphology import (
     dilate,
     erode,
     fill_holes,
+    is_even,
     near,
+    opened,
+    touching,
     without_specks,
 )
 
@@ -29,6 +32,7 @@ _FAINT_TINT = 3.0
 _CLEAR_TINT = 14.0
 _LEAST_FRAGMENT_MM2 = 0.002
 _LARGEST_LUMEN_MM2 = 0.02
+_LEAST_PALE_MM2, _LEAST_PALE_DENSITY = 0.02, 0.06
 _WIDEST_STROKE_MM = 2.0
 _INKED_TEXTURE = 0.12
 
@@ -75,6 +79,10 @@ def segment(overview: Rgb, um_per_px: float) -> Segmentation:
 
     px_per_mm2 = (1000 / um_per_px) ** 2
     tissue = fill_holes(close(stained & ~pen & ~debris, 1), _LARGEST_LUMEN_MM2 * px_per_mm2) & ~pen
+    pale = _pale(picture, density, glass_tint) & ~tissue & ~pen & ~debris
+    pale = touching(without_specks(pale, _LEAST_PALE_MM2 * px_per_mm2), dilate(tissue, 1))
+    if pale.any():
+        tissue = fill_holes(close(tissue | pale, 1), _LARGEST_LUMEN_MM2 * px_per_mm2) & ~pen
     tissue = without_specks(tissue, _LEAST_FRAGMENT_MM2 * px_per_mm2)
     blank = blank_tissue(overview, fills, tissue, pen | debris, um_per_px) & ~pen
     tissue &= ~blank
@@ -94,6 +102,13 @@ def _stained(picture: Rgb, grey: Rgb, laplacian: Rgb) -> tuple[Mask, float]:
     stain -= glass_tint
     # Smooth stroma and blurred tissue give no Laplacian response, so a clear stain counts by itself.
     return (textured & (stain > _FAINT_TINT)) | (stain > _CLEAR_TINT), glass_tint
+
+
+def _pale(picture: Rgb, density: Floats, glass_tint: float) -> Mask:
+    """Loose stroma may show neither texture nor a clear stain. But it is not as even as a film on glass."""
+    smooth = np.asarray(cv2.blur(picture, (3, 3)), np.uint8)
+    is_tinted = (tint(smooth) - glass_tint > _FAINT_TINT) & (density[..., 1] > _LEAST_PALE_DENSITY)
+    return opened(close(is_tinted & ~is_even(picture, 2), 1), 1)
 
 
 def _under_ink(tissue: Mask, pen: Mask, bare_ink: Mask, grey: Rgb, laplacian: Rgb, um_per_px: float) -> Mask:

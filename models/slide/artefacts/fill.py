@@ -118,7 +118,7 @@ def _behind_cuts(
 def _tiled_pieces(mask: Mask, flat: Mask, least_area_px: float) -> Mask:
     """The pieces that are flat inside, and whose outlines run along the picture's rows and columns."""
     tiled = np.zeros_like(mask)
-    for box, piece in pieces(mask, least_area_px, 1):
+    for box, piece in pieces(mask, max(least_area_px, 9), 1):
         outlines, _ = cv2.findContours(piece.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
         is_slanted = np.concatenate([np.diff(outline[:, 0], axis=0) for outline in outlines]).all(axis=1)
         if is_slanted.mean() <= _MOST_SLANTED_SHARE and share(flat[box.slices], erode(piece, 1)) > 0.5:

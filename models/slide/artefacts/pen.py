@@ -33,19 +33,21 @@ _WIDEST_CORE_MM = 1.5
 
 def find_pen(overview: Rgb, density: Floats, um_per_px: float) -> Mask:
     """Ink, with the pale fringe around it."""
-    ink = close(_has_no_tissues_colour(overview), 1)
+    ink = close(_has_no_tissues_colour(overview, density), 1)
     # A pen draws broad strokes; nuclei and blood of the same colour are scattered.
     strokes = without_specks(opened(ink, 2), _LEAST_MARK_MM2 / (um_per_px / 1000) ** 2)
     return dilate(strokes | _strokes_of_one_dye(density, strokes, um_per_px), _FRINGE_PX)
 
 
-def _has_no_tissues_colour(overview: Rgb) -> Mask:
+def _has_no_tissues_colour(overview: Rgb, density: Floats) -> Mask:
     hue, saturation, value = cv2.split(cv2.cvtColor(overview, cv2.COLOR_RGB2HSV))
     # OpenCV halves the hue's degrees. Haematoxylin starts near 120, and eosin ends near 178.
     orange_to_yellow = (hue > 6) & (hue < 30) & (saturation > 150) & (value > 180)
     green_to_sky_blue = (hue >= 30) & (hue <= 108) & (saturation > 40)
     deep_blue = (hue > 108) & (hue <= 120) & (saturation > 125)
     red = ((hue >= 176) | (hue <= 6)) & (saturation > 200)
+    if red.any():
+        red &= (saturation > 232) | _is_plain(density)  # blood comes near, but is grainy
     dark_purple = (hue > 130) & (saturation > 110) & (value > 25)
     black = (value < 55) & ~dark_purple
     return np.asarray(orange_to_yellow | green_to_sky_blue | deep_blue | red | black)
@@ -76,10 +78,14 @@ def _is_uniform(density: Floats, smooth: Floats, piece: Mask) -> Mask:
     red, green, blue = cv2.split(smooth)
     total = red + green + blue
     # Compression scatters the hue of ink too. Strong violet or red with no texture gets more room.
-    grain = cv2.blur(np.abs(density[..., 1] - green), (5, 5))
     is_strong = (total > _STRONG_DENSITY) & ((red - blue > 0.09 * total) | (blue - red > 0.28 * total))
-    is_plain = is_strong & (grain < _MOST_GRAIN * green) & (spread < _MOST_COMPRESSED_SPREAD)
+    is_plain = is_strong & _is_plain(density) & (spread < _MOST_COMPRESSED_SPREAD)
     return opened(erode(piece, 1) & ((spread < _MOST_HUE_SPREAD) | is_plain), 1)
+
+
+def _is_plain(density: Floats) -> Mask:
+    smooth = cv2.GaussianBlur(density[..., 1], (0, 0), 1)
+    return np.asarray(cv2.blur(np.abs(density[..., 1] - smooth), (5, 5)) < _MOST_GRAIN * smooth)
 
 
 def _stroke_from(seed: Mask, seeds: Mask, density: Floats, piece: Mask, um_per_px: float) -> Mask:

@@ -1,5 +1,7 @@
 """With the starter model, on real tissue that it never saw."""
 
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -34,13 +36,10 @@ def doubts():
     model = Model.load(Bundle.open(STARTER_BUNDLE))
 
     def doubts(pixels):
-        try:
-            findings, _ = analyse(as_pyramid(pixels), model)
-        except NotAssessableError as error:
-            return f"Not assessed: {error}"
-        return (
-            f"Not assessed: {findings.reason}" if findings.reason else " ".join(map(str, findings.warnings))
-        )
+        """The warnings' texts by their codes."""
+        findings, _ = analyse(as_pyramid(pixels), model)
+        assert findings.status == "cancer"
+        return {warning.code: warning.text for warning in findings.warnings}
 
     return doubts
 
@@ -52,22 +51,24 @@ def restained(pixels, dyes):
 
 @pytest.mark.parametrize("strengths", [(1, 1), (0.6, 0.6), (1.3, 0.7), (0.8, 1.4)])
 def test_prostate_in_another_labs_h_and_e_gets_none(core, doubts, strengths):
-    assert doubts(restained(core, np.array([HAEMATOXYLIN, EOSIN]) * np.array(strengths)[:, None])) == ""
+    assert doubts(restained(core, np.array([HAEMATOXYLIN, EOSIN]) * np.array(strengths)[:, None])) == {}
 
 
 @pytest.mark.parametrize("dyes", [(HAEMATOXYLIN, DAB), (HAEMATOXYLIN, (0, 0, 0)), (EOSIN, ANILINE_BLUE)])
 def test_another_stain_is_declined(core, doubts, dyes):
-    assert doubts(restained(core, dyes)).startswith("Not assessed: not H&E")
+    with pytest.raises(NotAssessableError) as raised:
+        doubts(restained(core, dyes))
+    assert raised.value.code == "other_stain"
 
 
 def test_blur_on_a_part_of_the_core(core, doubts):
     blurred = core.copy()
     blurred[2500:] = cv2.GaussianBlur(core[2500:], (0, 0), 3)
-    assert "Blur: about" in doubts(blurred)
+    assert re.search("about [456]0% ", doubts(blurred)["blur"])
 
 
 def test_ink_across_the_core(core, doubts):
-    assert "Ink touches" in doubts(cv2.line(core.copy(), (0, 2000), (1100, 2000), (30, 60, 170), 120))
+    assert "ink" in doubts(cv2.line(core.copy(), (0, 2000), (1100, 2000), (30, 60, 170), 120))
 
 
 @pytest.mark.parametrize("folder", ["skin-jpeg", "skin-jpeg2000"])
