@@ -24,7 +24,8 @@ _LEAST_DENSITY = 0.15
 _LEAST_STAINED_MM2, _LEAST_SURE_MM2 = 0.015, 0.1
 _USUAL_UM = 14.4
 _MOST_DAB_GREEN, _LEAST_EOSIN_GREEN, _FADED_GREEN, _MOST_HAEMATOXYLIN_GREEN = 0.375, 0.4, 0.415, 0.47
-_BROWN, _PALE_BLUE, _BLUE, _DEEP_BLUE = -0.1, 0.12, 0.165, 0.21
+_BROWN, _BLUE, _DEEP_BLUE = -0.1, 0.165, 0.21
+_MIXTURES_SLOPE = 0.09
 _FADED_DENSITY, _LEAST_OLD_GREEN = 0.7, 0.38
 _SURE_SHARE, _COLLAGEN_SHARE, _DOUBTFUL_SHARE, _DOUBTFUL_BROWN_SHARE = 0.55, 0.3, 0.35, 0.1
 
@@ -96,11 +97,12 @@ def _verdict(masks: Segmentation) -> tuple[Stain, str]:
 def _signs(colours: _Colours, um_per_px: float) -> tuple[Stain, str]:
     is_blue = (colours.blueness > _BLUE) & (colours.green < _MOST_HAEMATOXYLIN_GREEN)
     is_blue |= colours.blueness > _DEEP_BLUE
-    is_pale_blue = (colours.blueness > _PALE_BLUE) & (colours.green < _FADED_GREEN)
+    # Mixtures of haematoxylin and DAB lie below this line.
+    over_mixtures = colours.green - _MIXTURES_SLOPE * np.clip(colours.blueness, 0, _BLUE)
     is_brown = (colours.blueness < _BROWN) & (colours.green < _MOST_DAB_GREEN)
     # H&E turns grey as it fades.
     least_green = _LEAST_OLD_GREEN if np.median(colours.density) < _FADED_DENSITY else _LEAST_EOSIN_GREEN
-    without_eosin = np.mean(is_blue | is_pale_blue | (colours.green < least_green))
+    without_eosin = np.mean(is_blue | (over_mixtures < least_green))
     if without_eosin > _SURE_SHARE:
         return Stain.OTHER, "the tissue shows no eosin, as in an immunostain or a special stain"
     if np.mean(is_blue & (colours.green < _FADED_GREEN)) > _COLLAGEN_SHARE:
@@ -115,8 +117,8 @@ def _signs(colours: _Colours, um_per_px: float) -> tuple[Stain, str]:
         return Stain.OTHER, "dark red and brown lie on nearly unstained tissue, as in a double immunostain"
     if contrast > 2.5 and pale.blueness > 0.06 and pale.green < min(0.44, dark.green - 0.015):
         return Stain.OTHER, "magenta or red lies on tissue without eosin, as in PAS or an immunostain"
-    is_dull = is_blue | (colours.green < _LEAST_EOSIN_GREEN)
-    if np.mean(is_dull | is_pale_blue) > _DOUBTFUL_SHARE or np.mean(is_brown) > _DOUBTFUL_BROWN_SHARE:
+    is_dull = is_blue | (over_mixtures < _LEAST_EOSIN_GREEN)
+    if np.mean(is_dull) > _DOUBTFUL_SHARE or np.mean(is_brown) > _DOUBTFUL_BROWN_SHARE:
         return Stain.DOUBTFUL, "much of the tissue lacks the colours of H&E"
     return Stain.H_AND_E, ""
 

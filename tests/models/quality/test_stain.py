@@ -85,7 +85,7 @@ def test_pigment_in_h_and_e_passes(prostate):
 def test_a_part_in_another_colour_is_doubted(prostate):
     nuclei, rest = dye_amounts(prostate)
     end = round(0.45 * prostate.shape[1])
-    mixed = np.hstack([stained(nuclei * HAEMATOXYLIN + rest * DAB)[:, :end], prostate[:, end:]])
+    mixed = np.hstack([stained(0.5 * nuclei * HAEMATOXYLIN + rest * DAB)[:, :end], prostate[:, end:]])
     assert stain_of(mixed) == Stain.DOUBTFUL
 
 
