@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -20,11 +20,29 @@ _SIDEWAYS_SLOPE = math.tan(math.radians(25))
 _ARM_MM, _SIDE_BY_SIDE = 3.0, math.cos(math.radians(45))
 _SHARPEST_TURN, _SHARPEST_BREAK = math.cos(math.radians(55)), math.cos(math.radians(115))
 
+_MayJoin = Callable[[int, int], bool]
+
 
 def join_in_line(
     fragments: Sequence[Fragment], repeats_of: Sequence[set[int]], mm_per_px: float
 ) -> list[set[int]]:
-    """Chain fragments, the nearest ends first. A chain never holds a fragment and its repeat."""
+    """Pieces of one core are joined on another level too. Ends that met by chance are not."""
+
+    def are_nearest(number: int, other: int) -> bool:
+        return _are_nearest(fragments, number, other, repeats_of)
+
+    def are_joined_elsewhere(number: int, other: int) -> bool:
+        pairs = list(itertools.product(repeats_of[number], repeats_of[other]))
+        return (not pairs or any(tried.connected(*pair) for pair in pairs)) and are_nearest(number, other)
+
+    tried = _chained(fragments, repeats_of, mm_per_px, are_nearest)
+    return list(_chained(fragments, repeats_of, mm_per_px, are_joined_elsewhere).subsets())
+
+
+def _chained(
+    fragments: Sequence[Fragment], repeats_of: Sequence[set[int]], mm_per_px: float, may_join: _MayJoin
+) -> DisjointSet:
+    """The nearest ends are joined first. A chain never holds a fragment and its repeat."""
     ends = list(itertools.product(range(len(fragments)), (0, 1)))
     tips = np.array([fragments[number].tip(end) for number, end in ends])
     near = KDTree(tips).query_pairs(_WIDEST_GAP_MM / mm_per_px)
@@ -56,15 +74,19 @@ def join_in_line(
             and _is_ahead(neighbour, other_end, -link, width)
         )
         fits = (is_break or is_in_line) and (length_mm <= _LONGEST_CORE_MM or gap_px < width / 2)
-        if fits and _stay_together(fragments, number, other, repeats_of, mm_per_px):
+        if fits and may_join(number, other):
             chains.merge(number, other)
             leads_to |= {first: link, second: -link}
-    _join_touching(chains, fragments, repeats_of, mm_per_px)
-    return list(chains.subsets())
+    _join_touching(chains, fragments, repeats_of, mm_per_px, may_join)
+    return chains
 
 
 def _join_touching(
-    chains: DisjointSet, fragments: Sequence[Fragment], repeats_of: Sequence[set[int]], mm_per_px: float
+    chains: DisjointSet,
+    fragments: Sequence[Fragment],
+    repeats_of: Sequence[set[int]],
+    mm_per_px: float,
+    may_join: _MayJoin,
 ) -> None:
     """Ragged tissue has no clear ends. Chains that touch are one, unless one lies along the other."""
     for number, other in itertools.combinations(range(len(fragments)), 2):
@@ -79,9 +101,7 @@ def _join_touching(
         axis = np.linalg.eigh(np.cov(np.vstack([first, second]).T))[1][:, -1]
         first, second = first @ axis, second @ axis
         beside = min(first.max(), second.max()) - max(first.min(), second.min())
-        if beside < _MOST_BESIDE * min(np.ptp(first), np.ptp(second)) and _stay_together(
-            fragments, number, other, repeats_of, mm_per_px
-        ):
+        if beside < _MOST_BESIDE * min(np.ptp(first), np.ptp(second)) and may_join(number, other):
             chains.merge(number, other)
 
 
@@ -142,14 +162,13 @@ def _is_ahead(fragment: Fragment, end: int, offset: Floats, width: float) -> boo
     return bool(along > -width and sideways <= 0.8 * width + _SIDEWAYS_SLOPE * max(along, 0))
 
 
-def _stay_together(
-    fragments: Sequence[Fragment], number: int, other: int, repeats_of: Sequence[set[int]], mm_per_px: float
+def _are_nearest(
+    fragments: Sequence[Fragment], number: int, other: int, repeats_of: Sequence[set[int]]
 ) -> bool:
-    """Pieces of one core are neighbours on the other levels too, and nearest on their own."""
+    """If a repeat of one lies nearer to the other, they are on different levels."""
     gap_px = fragments[number].gap_to(fragments[other])
-    for piece, partner in ((number, other), (other, number)):
-        if any(fragments[piece].gap_to(fragments[repeat]) < gap_px for repeat in repeats_of[partner]):
-            return False
-    pairs = list(itertools.product(repeats_of[number], repeats_of[other]))
-    reach_px = min(gap_px + 1 / mm_per_px, _WIDEST_GAP_MM / mm_per_px)
-    return not pairs or any(a == b or fragments[a].gap_to(fragments[b]) <= reach_px for a, b in pairs)
+    return all(
+        fragments[piece].gap_to(fragments[repeat]) >= gap_px
+        for piece, partner in ((number, other), (other, number))
+        for repeat in repeats_of[partner]
+    )

@@ -58,6 +58,13 @@ def test_sections_that_lie_end_to_end_are_not_one_long_core():
     assert layout.core_lengths_mm == pytest.approx(layout_of(laid_out([core])).core_lengths_mm, rel=0.05)
 
 
+def test_two_cores_whose_ends_meet_on_one_level_stay_two():
+    rng = np.random.default_rng(0)
+    first, second = (look_alike(np.ones((50, 300), bool), name, rng) for name in ("prostate-e", "prostate-f"))
+    levels = [laid_out([first, second], columns=columns, gap_mm=0.6) for columns in (1, 2)]
+    assert counted(layout_of(laid_out(levels, gap_mm=3)))[:2] == (2, 2)
+
+
 def test_a_section_whose_middle_has_dropped_out_is_one_level():
     whole = real_core("prostate-f")
     ends = whole.copy()
