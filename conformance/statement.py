@@ -23,6 +23,7 @@ def statement() -> str:
         (*_named(services.VERIFICATION), "yes", "yes"),
         (*_named(slide), "`send`", "yes"),
         *((*_named(sop_class), "yes", "no") for sop_class in dict.fromkeys(SOP_CLASSES.values())),
+        (*_named(uid.KeyObjectSelectionDocumentStorage), "rejection notes", "no"),
         (*_named(services.STORAGE_COMMITMENT), "yes", "yes"),
         *((*_named(service), "`pull`, the watch", "no") for service in query_and_retrieve),
     ]

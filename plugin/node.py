@@ -14,6 +14,7 @@ from models.base.errors import BundleError
 from plugin.cluster.pool import Pool
 from plugin.cluster.worker_check import Demands
 from plugin.config.settings import Settings
+from plugin.deliver.rejecter import Rejecter
 from plugin.deliver.sender import Sender
 from plugin.operate.health import Health
 from plugin.operate.housekeeping import Housekeeper
@@ -83,8 +84,16 @@ def _run(settings: Settings) -> None:
         dispatcher = Dispatcher(settings, folder, store.jobs, transfers, model, pool, store.orders)
         keeper.in_use = dispatcher.files_in_use
         parts.callback(dispatcher.stop)
+        rejecters = {
+            name: Rejecter(name, settings, folder, store.rejections)
+            for name, destination in settings.destinations.items()
+            if destination.reject_outdated
+        }
+        store.rejections.resume(list(rejecters))
         steps = {
-            f"delivery to {name}": Sender(name, settings, folder, store.outbox, store.backfill).step
+            f"delivery to {name}": Sender(
+                name, settings, folder, store.outbox, store.backfill, rejecters.get(name)
+            ).step
             for name in settings.destinations
         }
         steps |= {

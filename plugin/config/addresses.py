@@ -15,6 +15,7 @@ class DestinationKind(NamedTuple):
 PROTOCOLS = {
     "dimse": DestinationKind("plugin.peers.dimse.storage:DimsePeer"),
     "dicomweb": DestinationKind("plugin.peers.dicomweb.storage:WebPeer"),
+    "mllp": DestinationKind("plugin.peers.hl7.mllp:MllpPeer", ("case_summary",)),
 }
 
 

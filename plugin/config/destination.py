@@ -10,6 +10,8 @@ from plugin.config.fields import Section, listed, word
 
 TypedAddress = Annotated[Address, PlainValidator(parse_address)]
 _CREDENTIALS = "username", "password", "token", "token_url", "client_id", "client_secret", "scope"
+_HL7_NAMES = "sending_application", "sending_facility", "receiving_application", "receiving_facility"
+_Hl7Name = Annotated[str, AfterValidator(str.strip)]
 
 
 class Destination(Section):
@@ -28,6 +30,11 @@ class Destination(Section):
     client_id: str | None = None
     client_secret: SecretStr | None = None
     scope: str | None = None
+    reject_outdated: bool = False
+    sending_application: _Hl7Name = ""
+    sending_facility: _Hl7Name = ""
+    receiving_application: _Hl7Name = ""
+    receiving_facility: _Hl7Name = ""
 
     @model_validator(mode="before")
     @classmethod
@@ -48,6 +55,10 @@ class Destination(Section):
                 "username, password and token are for a URL, not for AET@HOST:PORT; so is OAuth2, "
                 "and the URL must be DICOMweb's"
             )
+        if scheme != "mllp" and any(getattr(self, name) for name in _HL7_NAMES):
+            raise ValueError("applications and facilities are for an LIS, at mllp://HOST:PORT")
+        if scheme == "mllp" and self.reject_outdated:
+            raise ValueError("reject_outdated is for a PACS; an LIS is sent a correction")
         is_plain_http = str(self.address).lower().startswith("http:")
         if (self.storage_commitment and scheme != "dimse") or (self.tls and is_plain_http):
             raise ValueError(

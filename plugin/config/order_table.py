@@ -1,6 +1,7 @@
-"""Reads `[containers] table`: the LIS's list of slides or of specimens, as CSV or as a workbook."""
+"""Reads the LIS's list of slides or of specimens: `[containers] table`, or an order from the API."""
 
 import re
+from collections.abc import Iterable, Mapping
 from itertools import product
 from pathlib import Path
 
@@ -31,6 +32,18 @@ _MOST_CORES = 99
 
 
 def read_order_table(path: Path, pattern: re.Pattern[str] | None) -> tuple[OrderLine, ...]:
+    return _checked(read_table(path, *_LAYOUTS, may_be_empty=True), pattern)
+
+
+def read_order(
+    rows: Iterable[Mapping[str, object]], pattern: re.Pattern[str] | None
+) -> tuple[OrderLine, ...]:
+    """From the API, by the names of OrderLine's fields."""
+    texts = ({column: str(value) for column, value in row.items()} for row in rows)
+    return _checked((Row(Path("slides"), number, cells) for number, cells in enumerate(texts, 1)), pattern)
+
+
+def _checked(rows: Iterable[Row], pattern: re.Pattern[str] | None) -> tuple[OrderLine, ...]:
     barcodes, lines = Labelling(pattern), []
     said: dict[tuple[str, ...], tuple[object, int]] = {}
 
@@ -39,7 +52,7 @@ def read_order_table(path: Path, pattern: re.Pattern[str] | None) -> tuple[Order
         if earlier != value:
             raise row.error(f"it contradicts row {number} on the {subject[0]}")
 
-    for row in read_table(path, *_LAYOUTS, may_be_empty=True):
+    for row in rows:
         line = barcodes.completed(_line(row))
         if not line.container and not (line.accession and line.specimen):
             raise row.error("it needs a container, or an accession and a specimen")

@@ -106,6 +106,7 @@ class Settings(BaseSettings):
     web_tls: bool = False
     web_proxy: bool = False
     stow_token: Annotated[SecretStr, AfterValidator(_long_enough)] | None = None
+    api_token: Annotated[SecretStr, AfterValidator(_long_enough)] | None = None
     pacs: Annotated[TypedAddress | None, NoDecode] = None
     quiet_seconds: Amount = 30
     incomplete_seconds: Amount | None = None

@@ -9,9 +9,10 @@ from pydicom import Dataset
 from pydicom.uid import generate_uid
 
 from plugin.config.settings import Settings
+from plugin.deliver.rejecter import Outcomes, Rejecter
 from plugin.peers.connect import peer_for
 from plugin.peers.dimse.storage import DimsePeer
-from plugin.peers.peer import PeerError
+from plugin.peers.peer import CorrectingPeer, PeerError
 from plugin.store.backfill import Backfill
 from plugin.store.data_folder import DataFolder
 from plugin.store.outbox import Outbox
@@ -31,8 +32,11 @@ class Sender:
     folder: DataFolder
     outbox: Outbox
     backfill: Backfill
+    rejecter: Rejecter | None = None
 
     def step(self) -> None:
+        if self.rejecter:
+            self.rejecter.withdraw_replaced()
         destination = self.settings.destinations[self.name]
         due = self.backfill.without_the_kept_back(self.outbox.due(self.name, _OBJECTS_AT_ONCE))
         unsent = {
@@ -44,17 +48,27 @@ class Sender:
             self._send(unsent)
         elif due:
             self._ask_commitment(due)
+        if self.rejecter:
+            self.rejecter.send_next_note()
 
     def _send(self, waiting: dict[Path, DeliveryRow]) -> None:
         destination = self.settings.destinations[self.name]
         try:
-            for path, problem in peer_for(destination, self.settings).store(list(waiting)):
+            for path, problem in self._store(dict(waiting)):
                 if problem:
                     self._try_later([waiting.pop(path)], problem)
                 else:
                     self.outbox.sent(waiting.pop(path), is_final=not destination.storage_commitment)
         except PeerError as error:
             self._try_later(list(waiting.values()), str(error))
+
+    def _store(self, waiting: dict[Path, DeliveryRow]) -> Outcomes:
+        peer = peer_for(self.settings.destinations[self.name], self.settings)
+        if isinstance(peer, CorrectingPeer):
+            corrections = self.outbox.corrections(waiting.values())
+            return peer.report(list(waiting), [path for path in waiting if waiting[path].id in corrections])
+        outcomes = peer.store(list(waiting))
+        return self.rejecter.recording(waiting, outcomes) if self.rejecter else outcomes
 
     def _ask_commitment(self, sent: Sequence[DeliveryRow]) -> None:
         peer = peer_for(self.settings.destinations[self.name], self.settings)
@@ -73,8 +87,8 @@ class Sender:
 
     def _try_later(self, deliveries: Sequence[DeliveryRow], problem: str) -> None:
         address = self.settings.destinations[self.name].address
-        _logger.warning("%s %s. Will try again", address, problem)
-        self.outbox.put_off(deliveries, f"{address} {problem}", _LONGEST_WAIT_S)
+        _logger.warning("%s %s. Will try again", address, problem.partition("\n")[0])
+        self.outbox.put_off(deliveries, " ".join(f"{address} {problem}".splitlines()), _LONGEST_WAIT_S)
 
     def _path(self, delivery: DeliveryRow) -> Path:
         return self.folder.root / delivery.path

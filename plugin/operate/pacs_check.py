@@ -11,14 +11,16 @@ from dicom_io.read.instance import Instance
 from dicom_io.write.kinds import SOP_CLASSES, Kind
 from models.base.errors import GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle
-from plugin.peers.peer import Peer, PeerError
+from plugin.peers.peer import CorrectingPeer, Peer, PeerError
 from plugin.pipeline.assessment import Assessment
 from plugin.pipeline.case_summary import write_case_summary
 from plugin.pipeline.judging import judge
 
 
 def check_pacs(peer: Peer, name: str, say: Callable[[str], None]) -> bool:
-    """Whether it accepted every kind."""
+    """Whether it accepted every kind that it can be sent."""
+    is_lis = isinstance(peer, CorrectingPeer)
+    kinds = [Kind.CASE_SUMMARY] if is_lis else list(Kind)
     with tempfile.TemporaryDirectory(prefix="gleason-check-") as scratch:
         folder = Path(scratch, "results")
         slide = write_slide(as_pyramid(draw_core([4, 5])), made_up_identity("DRAWN-PHANTOM"), Path(scratch))
@@ -27,16 +29,19 @@ def check_pacs(peer: Peer, name: str, say: Callable[[str], None]) -> bool:
         try:
             problems = {
                 Kind.of_file(path.name): problem
-                for path, problem in peer.store([folder / kind.file_name for kind in Kind])
+                for path, problem in peer.store([folder / kind.file_name for kind in kinds])
             }
         except PeerError as error:
             raise GleasonError(f"{name} {error}") from error
     for kind, problem in problems.items():
-        line = f"REFUSED: it {problem}" if problem else f"accepted ({SOP_CLASSES[kind].name})"
+        form = "HL7 ORU^R01" if is_lis else SOP_CLASSES[kind].name
+        line = f"REFUSED: it {' '.join(problem.splitlines())}" if problem else f"accepted ({form})"
         say(f"{kind:<13}{line}")
     accepted = [f'"{kind}"' for kind, problem in problems.items() if not problem]
     if accepted and len(accepted) < len(problems):
         say(f"\nUntil that is mended, give this destination: objects = [{', '.join(accepted)}]")
-    if accepted:
+    if accepted and is_lis:
+        say("\nAcknowledged is not filed: look for the report of patient TEST in the LIS, then delete it.")
+    elif accepted:
         say("\nStored is not shown: open the study of patient TEST in the viewer, then delete it.")
     return len(accepted) == len(problems)

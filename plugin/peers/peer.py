@@ -1,8 +1,8 @@
 """What every kind of destination offers. A problem follows the peer's address, and says what to do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from models.base.errors import GleasonError
 from plugin.config.settings import Destination, Settings
@@ -38,7 +38,19 @@ class Peer(Protocol):
     def ping(self) -> None: ...
 
     def store(self, paths: Sequence[Path]) -> Iterator[tuple[Path, str | None]]:
-        """Each file, with the problem if it was not stored. One refusal holds back no other file."""
+        """Each file, with the problem if it was not stored. One refusal holds back no other file.
+
+        Only a problem's first line is logged. Words that may name a patient follow it.
+        """
+
+
+@runtime_checkable
+class CorrectingPeer(Protocol):
+    """One that must be told which summaries replace one that it has had."""
+
+    def report(
+        self, paths: Sequence[Path], corrections: Collection[Path]
+    ) -> Iterator[tuple[Path, str | None]]: ...
 
 
 def refusal(kind: str, status: int) -> str:

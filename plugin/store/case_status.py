@@ -11,6 +11,7 @@ from models.case.identity.identifiers import identifier_key
 from models.case.report import CaseReport
 from models.case.slides import Part
 from models.grading.findings import Status
+from plugin.store.case_feed import note_change
 from plugin.store.grades import differing_reviews, latest_reviews, readers_disagree
 from plugin.store.schema import SETTLED, CaseRow, CaseStatus, SlideRow
 from plugin.store.whole_case import read_whole_case
@@ -37,6 +38,7 @@ def refresh_case(session: Session, number: int, is_changed: bool = False) -> Non
         case.changes += is_changed or whole.key != case.summary_key
         case.summary_key = whole.key
         _derive(case, whole.slides, whole.report)
+        note_change(session, case, whole)
 
 
 def refresh_cases_of(session: Session, accession_keys: Collection[str], but: int | None = None) -> None:

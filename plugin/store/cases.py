@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session, selectinload
 from plugin.store.case_status import refresh_case
 from plugin.store.database import Transactions
 from plugin.store.filing import note_accession
+from plugin.store.rejections import SentObjectRow, outdate
 from plugin.store.schema import SETTLED, CaseRow, DeliveryRow, ResultRow, SlideRow
 from plugin.store.whole_case import CaseRules, WholeCase, read_whole_case
 
@@ -95,6 +96,9 @@ class Cases:
     def purge(self, number: int, note_files: Callable[..., None]) -> list[str]:
         """Returns its folders, which `note_files` gets first."""
         with self._do.write() as session:
+            # The summary that takes the others back is the one thing that stays true, so it gets no note.
+            if last := session.get_one(CaseRow, number, options=WHOLE_CASE).current:
+                session.execute(delete(SentObjectRow).filter_by(result_id=last.id))
             folders = delete_results(session, case_id=number)
             session.execute(delete(CaseRow).filter_by(id=number))
             note_files(*folders)
@@ -102,9 +106,9 @@ class Cases:
 
 
 def delete_results(session: Session, **owner: int) -> list[str]:
-    session.execute(
-        delete(DeliveryRow).where(DeliveryRow.result_id.in_(select(ResultRow.id).filter_by(**owner)))
-    )
+    results = select(ResultRow.id).filter_by(**owner)
+    outdate(session, SentObjectRow.result_id.in_(results))
+    session.execute(delete(DeliveryRow).where(DeliveryRow.result_id.in_(results)))
     return list(session.scalars(delete(ResultRow).filter_by(**owner).returning(ResultRow.folder)))
 
 

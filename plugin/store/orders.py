@@ -38,6 +38,11 @@ class Orders:
                 for (accession_key, barcode_key), order in waiting[start : start + _ORDERS_AT_ONCE]:
                     _replace_order(session, accession_key, barcode_key, order)
 
+    def cancel(self, accession: str) -> None:
+        if accession_key := identifier_key(accession):
+            with self._do.write() as session:
+                _replace_order(session, accession_key, "", [])
+
 
 def _replace_order(
     session: Session, accession_key: str, barcode_key: str, order: Sequence[OrderLine]

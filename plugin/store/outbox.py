@@ -5,9 +5,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Update, func, select, update
+from sqlalchemy import ColumnElement, Update, func, select, union_all, update
+from sqlalchemy.orm import aliased
 
 from plugin.store.database import Transactions
+from plugin.store.rejections import SentObjectRow, replaced_results
 from plugin.store.schema import CaseRow, CommitmentRow, DeliveryRow, ResultRow
 
 _OPEN = DeliveryRow.delivered_at.is_(None)
@@ -50,20 +52,36 @@ class Outbox:
         with self._do.read() as session:
             return session.scalars(query.order_by(DeliveryRow.due_at, DeliveryRow.id).limit(limit)).all()
 
-    def backlogs(self) -> list[Backlog]:
-        columns = (
-            DeliveryRow.destination,
-            func.count(),
-            func.min(DeliveryRow.created_at),
-            func.max(DeliveryRow.error),
+    def corrections(self, deliveries: Collection[DeliveryRow]) -> set[int]:
+        """The IDs of those whose destination has had an earlier summary of the same case."""
+        earlier, had = aliased(ResultRow), aliased(DeliveryRow)
+        query = (
+            select(DeliveryRow.id)
+            .join(ResultRow, ResultRow.id == DeliveryRow.result_id)
+            .join(earlier, (earlier.case_id == ResultRow.case_id) & (earlier.id < ResultRow.id))
+            .join(had, (had.result_id == earlier.id) & (had.destination == DeliveryRow.destination))
+            .where(had.is_sent, DeliveryRow.id.in_([delivery.id for delivery in deliveries]))
         )
-        query = select(*columns).where(_OPEN).group_by(DeliveryRow.destination)
+        with self._do.read() as session:
+            return set(session.scalars(query))
+
+    def backlogs(self) -> list[Backlog]:
+        """An object that is still to be rejected counts too."""
+        notes = select(SentObjectRow.destination, SentObjectRow.outdated_at, SentObjectRow.error)
+        waiting = union_all(
+            select(DeliveryRow.destination, DeliveryRow.created_at, DeliveryRow.error).where(_OPEN),
+            notes.where(SentObjectRow.due_at >= 0),
+        ).subquery()
+        destination, since, error = waiting.c
+        query = select(destination, func.count(), func.min(since), func.max(error)).group_by(destination)
         with self._do.read() as session:
             return [Backlog(*row) for row in session.execute(query)]
 
     def resend(self, result_id: int, deliveries: Sequence[DeliveryRow]) -> None:
         """What still waits is tried at once, and the rest is addressed again."""
         with self._do.write() as session:
+            if session.scalar(replaced_results(result_id).where(ResultRow.id == result_id).limit(1)):
+                return  # since the page was loaded, and it may have been rejected
             waiting = update(DeliveryRow).filter_by(result_id=result_id).where(_OPEN).values(due_at=0)
             known = session.execute(waiting.returning(DeliveryRow.destination, DeliveryRow.path)).all()
             for delivery in deliveries:
@@ -73,6 +91,10 @@ class Outbox:
 
     def sent(self, delivery: DeliveryRow, is_final: bool) -> None:
         with self._do.write() as session:
+            is_dropped = not session.get(DeliveryRow, delivery.id)  # as outdated, while it was on its way
+            result = session.get(ResultRow, delivery.result_id) if is_dropped else None
+            if result and is_final:
+                session.merge(delivery)
             session.execute(
                 _these([delivery]).values(
                     is_sent=True, error="", delivered_at=time.time() if is_final else None

@@ -6,6 +6,7 @@ from sqlalchemy.orm import sessionmaker
 
 from plugin.config.settings import Settings
 from plugin.store.backfill import Backfill
+from plugin.store.case_feed import CaseFeed
 from plugin.store.cases import Cases
 from plugin.store.changes import Changes
 from plugin.store.database import Transactions, open_database
@@ -13,6 +14,7 @@ from plugin.store.holdings import Holdings
 from plugin.store.jobs import Jobs
 from plugin.store.orders import Orders
 from plugin.store.outbox import Outbox
+from plugin.store.rejections import Rejections
 from plugin.store.retention import Retention
 from plugin.store.site import Site
 from plugin.store.users import Audit, Users
@@ -42,6 +44,7 @@ class JobStore:
         )
         self.orders = Orders(transactions)
         self.holdings, self.watching = Holdings(transactions), Watching(transactions)
+        self.feed, self.rejections = CaseFeed(transactions), Rejections(transactions)
         self.backfill = Backfill(transactions)
         self.users, self.audit = Users(transactions), Audit(transactions)
 

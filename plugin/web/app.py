@@ -11,11 +11,12 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from plugin.peers.multipart import CHUNK_BYTES
 from plugin.web import monitoring, stow, wording
+from plugin.web.api import endpoints
 from plugin.web.pages import actions, administration, login, site, slide, status, upload, worklist
 from plugin.web.parts import Parts
 from plugin.web.sessions import SecureWhereItCanBe
 
-_FOR_MACHINES = monitoring, stow
+_FOR_MACHINES = monitoring, stow, endpoints
 _PAGES = login, worklist, slide, actions, upload, site, status, administration
 _LARGEST_FORM_BYTES = 2**16
 _HEADERS = {

@@ -1,0 +1,1 @@
+"""Reporting to an LIS in HL7 version 2."""

@@ -1,0 +1,1 @@
+"""The JSON API for an LIS, under /api/v1."""

@@ -1,0 +1,88 @@
+"""The API in OpenAPI 3.1."""
+
+from importlib.metadata import version
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from models.grading.findings import RESEARCH_USE_ONLY
+from plugin.web.api.documents import (
+    AcceptedOrder,
+    CaseAnswer,
+    CaseChoice,
+    ChangeQuery,
+    Changes,
+    Order,
+    Problem,
+)
+
+_SCHEMAS = "#/components/schemas/{model}"
+_ACCESSION = {
+    "name": "accession",
+    "in": "path",
+    "required": True,
+    "description": "Letter case, punctuation and leading zeros do not count. It may hold slashes",
+    "schema": {"type": "string"},
+}
+_PROBLEMS = {
+    "400": "The request is faulty, and nothing was changed",
+    "401": "The bearer token is missing or wrong",
+    "404": "There is no such case",
+    "409": "Several cases have this accession",
+}
+
+
+def openapi(base_url: str) -> dict[str, Any]:
+    answers = CaseAnswer, Changes, AcceptedOrder, Problem
+    _, schemas = models_json_schema(
+        [(Order, "validation"), *((answer, "serialization") for answer in answers)], ref_template=_SCHEMAS
+    )
+    changes = _operation("listChanges", "The cases that have changed since a time", Changes, "400")
+    case = _operation("readCase", "A case and its slides", CaseAnswer, "400", "404", "409")
+    order = _operation(
+        "putOrder", "Tell the node a case's slides, in place of any earlier order", AcceptedOrder, "400"
+    )
+    return {
+        "openapi": "3.1.0",
+        "info": {
+            "title": "gleason-node",
+            "version": version("gleason-node"),
+            "description": RESEARCH_USE_ONLY,
+        },
+        "servers": [{"url": base_url}],
+        "security": [{"api_token": []}],
+        "paths": {
+            "/cases": {"get": changes | {"parameters": _query(ChangeQuery)}},
+            "/cases/{accession}": {
+                "parameters": [_ACCESSION],
+                "get": case | {"parameters": _query(CaseChoice)},
+            },
+            "/orders/{accession}": {
+                "parameters": [_ACCESSION],
+                "put": order | {"requestBody": {"required": True, **_content(Order)}},
+                "delete": _operation("cancelOrder", "Cancel a case's order", AcceptedOrder, "400"),
+            },
+        },
+        "components": {
+            "schemas": schemas["$defs"],
+            "securitySchemes": {"api_token": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _operation(name: str, summary: str, answer: type[BaseModel], *statuses: str) -> dict[str, Any]:
+    problems = {
+        status: {"description": _PROBLEMS[status], **_content(Problem)} for status in ("401", *statuses)
+    }
+    responses = {"200": {"description": "Done", **_content(answer)}, **problems}
+    return {"operationId": name, "summary": summary, "responses": responses}
+
+
+def _content(document: type[BaseModel]) -> dict[str, Any]:
+    return {"content": {"application/json": {"schema": {"$ref": _SCHEMAS.format(model=document.__name__)}}}}
+
+
+def _query(document: type[BaseModel]) -> list[dict[str, Any]]:
+    properties = document.model_json_schema()["properties"]
+    return [{"name": name, "in": "query", "schema": schema} for name, schema in properties.items()]
