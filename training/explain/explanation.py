@@ -15,8 +15,9 @@ from dicom_io.read.formats import open_any_slide
 from models.analysis import Model
 from models.base.arrays import Floats, Ints, Rgb
 from models.networks.keras_runtime import load_model
-from models.networks.patches import Progress, read_region
+from models.networks.patches import Progress
 from models.networks.recipe import FEATURE_STRIDE_PX
+from models.networks.region_pixels import read_region
 from models.quality.checks import require_gradable
 from models.quality.coverage import require_judged
 from models.quality.out_of_distribution import Reference

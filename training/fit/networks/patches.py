@@ -9,8 +9,8 @@ from PIL import Image
 from pydantic import BaseModel
 
 from models.base.arrays import Mask, Rgb
-from models.networks.patches import read_region
 from models.networks.recipe import FEATURE_STRIDE_PX, Recipe
+from models.networks.region_pixels import read_region
 from models.slide.levels import Box, grading_level
 from models.slide.morphology import cut
 from training.data.annotations.label_maps import label_map
