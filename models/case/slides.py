@@ -6,10 +6,14 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from models.base.reasons import Reason, ReasonCode
-from models.case.corrections import Correction, combined
+from models.base.warnings import WarningCode
+from models.case.corrections import Correction, combined, corrected_cores
 from models.case.identity.identifiers import Patient, identifier_key, is_same_accession, meant
 from models.case.identity.origin import Origin, Scan
+from models.case.identity.stain_names import is_well_known_stain
 from models.grading.findings import Findings, not_assessed
+
+NAMELESS = ReasonCode.CONFLICTING_IDENTITY.because("its barcode names no accession, so its case is not known")
 
 
 class Part(StrEnum):
@@ -34,12 +38,18 @@ class CaseSlide:
     barcode: str | None = None
     corrections: tuple[Correction, ...] = ()
     is_skipped: bool = False
+    was_named_other_stain: bool = False  # when it was analysed, so that no pixel was read
     number: int | None = None  # in the node
     model: str | None = None  # that judged it
 
     @property
     def accession(self) -> str | None:
         return meant(self.header_accession) or self.origin.accession
+
+    @property
+    def is_nameless(self) -> bool:
+        """Nothing says whose it is, and no pathologist has given it a specimen."""
+        return not (self.accession or any(self.patient) or combined(self.corrections).specimen)
 
     @property
     def reason(self) -> Reason | None:
@@ -72,7 +82,8 @@ class CaseSlide:
         """A specimen whose slides are numbered as levels, and name no block, has one block."""
         origin = self.origin
         if origin.block or (origin.specimen and origin.level):
-            return identifier_key(origin.specimen), identifier_key(origin.block)
+            specimen = identifier_key(origin.specimen)
+            return specimen, identifier_key(origin.block).removeprefix(f"{specimen} ")  # A1 is block 1 of A
         return None
 
 
@@ -97,7 +108,9 @@ def placed(slides: Sequence[CaseSlide]) -> list[CaseSlide]:
         for slide in slides
         if (specimen := combined(slide.corrections).specimen)
     }
-    return [_unless_stray(_moved(slide, moves.get(slide.glass or id(slide))), accession) for slide in slides]
+    is_named_by_header = any(meant(slide.header_accession) for slide in slides)
+    moved = (_moved(slide, moves.get(slide.glass or id(slide))) for slide in slides)
+    return [_unless_half_judged(_unless_stray(slide, accession, is_named_by_header)) for slide in moved]
 
 
 def _moved(slide: CaseSlide, specimen: str | None) -> CaseSlide:
@@ -107,14 +120,29 @@ def _moved(slide: CaseSlide, specimen: str | None) -> CaseSlide:
     return replace(slide, origin=slide.origin.model_copy(update=changes))
 
 
-def _unless_stray(slide: CaseSlide, accession: str | None) -> CaseSlide:
-    for named in (slide.origin.accession, slide.accession):
-        if slide.findings and accession and named and not is_same_accession(named, accession):
-            reason = ReasonCode.CONFLICTING_IDENTITY.because(
-                f"it belongs to accession {named}, not {accession}"
-            )
-            exclusions = tuple(correction for correction in slide.corrections if slide.is_excluded)
-            return replace(slide, findings=not_assessed(reason), origin=Origin(), corrections=exclusions)
+def _unless_stray(slide: CaseSlide, accession: str | None, is_named_by_header: bool) -> CaseSlide:
+    if not slide.findings or not accession:
+        return slide
+    names = filter(None, (slide.origin.accession, slide.accession))
+    if other := next((named for named in names if not is_same_accession(named, accession)), None):
+        reason = ReasonCode.CONFLICTING_IDENTITY.because(f"it belongs to accession {other}, not {accession}")
+    elif slide.is_nameless and not is_named_by_header:  # the study may be a whole rack
+        reason = NAMELESS
+    else:
+        return slide
+    exclusions = slide.corrections if slide.is_excluded else ()
+    return replace(slide, findings=not_assessed(reason), origin=Origin(), corrections=exclusions)
+
+
+def _unless_half_judged(slide: CaseSlide) -> CaseSlide:
+    """Only its cancer let it stand, and a pathologist's word on single cores says nothing of the rest."""
+    findings = slide.findings
+    if not findings or not slide.corrections or combined(slide.corrections).grade:
+        return slide
+    is_partly_judged = {WarningCode.PARTLY_JUDGED, WarningCode.PARTIAL_LEVEL} & set(findings.warning_codes)
+    if is_partly_judged and not any(core.isup for core in corrected_cores(findings, slide.corrections)):
+        reason = ReasonCode.TOO_LITTLE_JUDGED.because("no cancer is left, and some tissue was never judged")
+        return replace(slide, findings=not_assessed(reason))
     return slide
 
 
@@ -124,18 +152,25 @@ def part_of(slide: CaseSlide, slides: Sequence[CaseSlide], names_one_glass: bool
         return Part.EXCLUDED
     if slide.is_skipped:
         return Part.SKIPPED
-    if slide.origin.is_other_stain and not combined(slide.corrections).grade:
-        return Part.OTHER_STAIN
-    if not slide.findings:
-        return Part.UNDER_WAY
     others = [other for other in slides if other is not slide and not other.is_excluded]
     judged = [other for other in others if other.is_judged and not other.origin.is_other_stain]
+    has_judged_level = bool(slide.block) and any(other.block == slide.block for other in judged)
+    if slide.origin.is_other_stain and not combined(slide.corrections).grade:
+        if has_judged_level or is_well_known_stain(slide.origin.stain):
+            return Part.OTHER_STAIN
+        if slide.findings:
+            return Part.COUNTED if slide.is_judged else Part.NOT_ASSESSED
+    if not slide.findings:
+        return Part.UNDER_WAY
     scans = [other for other in judged if slide.glass and other.glass == slide.glass]
     if slide.is_judged:
-        is_overruled = not slide.is_regraded and any(other.is_regraded for other in scans)
+        same_glass = (
+            other for other in scans if names_one_glass or _is_same_specimen(other.scan, slide.scan)
+        )
+        is_overruled = not slide.is_regraded and any(other.is_regraded for other in same_glass)
         return Part.REPLACED if is_overruled else Part.COUNTED
     code = slide.findings.reason_code
-    if code == ReasonCode.OTHER_STAIN and slide.block and any(other.block == slide.block for other in judged):
+    if code == ReasonCode.OTHER_STAIN and has_judged_level and not slide.was_named_other_stain:
         return Part.OTHER_STAIN
     if code == ReasonCode.LABEL_ONLY and any(is_label_of(slide, other) for other in others):
         return Part.LABEL
@@ -154,11 +189,10 @@ def is_label_of(label: CaseSlide, slide: CaseSlide) -> bool:
     )
 
 
+def _is_same_specimen(scan: Scan, other: Scan) -> bool:
+    return bool(scan.specimen_uid) and scan.specimen_uid == other.specimen_uid
+
+
 def _is_rescan(later: Scan, first: Scan) -> bool:
-    return bool(
-        first.specimen_uid
-        and first.specimen_uid == later.specimen_uid
-        and first.acquired_at
-        and later.acquired_at
-        and later.acquired_at > first.acquired_at
-    )
+    is_later = first.acquired_at and later.acquired_at and later.acquired_at > first.acquired_at
+    return bool(is_later) and _is_same_specimen(later, first)

@@ -57,7 +57,8 @@ def case_findings(case: Case) -> CaseFindings:
     parts = [
         (slide, part_of(slide, slides, case.labelling.names_one_glass(slide.barcode))) for slide in slides
     ]
-    order = () if has_conflict else case.labelling.order(accession)
+    spellings = (accession, *(slide.origin.accession for slide in slides))  # the header's, or the barcodes'
+    order = () if has_conflict else next(filter(None, map(case.labelling.order, spellings)), ())
     missing = missing_lines(order, slides, case.labelling)
     whole = _Group("", parts, list(order), list(missing.values()))
     specimens, loose = _groups(parts, order, missing)
@@ -65,8 +66,9 @@ def case_findings(case: Case) -> CaseFindings:
     counts = [count_cores(group.having(Part.COUNTED)) for group in groups]
     rows = [_summary(group, count.tally, case.is_open) for group, count in zip(groups, counts, strict=True)]
 
-    awaited = [*(slide.name for slide in whole.having(Part.UNDER_WAY)), *whole.missing, *case.awaited]
-    is_partial = bool(awaited) or (case.is_open and not names_its_slides(order))
+    awaited = [*(slide.name for slide in whole.having(Part.UNDER_WAY)), *case.awaited]
+    awaited += whole.missing if case.is_open else []  # afterwards they count as not assessed
+    is_partial = bool(awaited or missing) or (case.is_open and not names_its_slides(order))
     summary = _summary(whole, added([count.tally for count in counts]), case.is_open, case.absent, is_partial)
     warnings = [UNKNOWN_GROUPING] if _may_count_twice(groups, loose) else []
     for group, row, count in zip(groups, rows, counts, strict=True):
@@ -190,7 +192,7 @@ def _may_count_twice(groups: Sequence[_Group], loose: Sequence[_Group]) -> bool:
 
 def _group_warnings(group: _Group, row: Summary, is_sure: bool) -> Iterator[str]:
     if not is_sure:
-        yield f"{group.name}: its slides may show the same cores. Where unsure, each was counted."
+        yield f"{group.name}: it is unsure which cores its slides share. Check the count."
     is_whole = row.total_cores and not (row.not_assessed or group.missing or group.having(Part.UNDER_WAY))
     if is_whole and row.cores_submitted not in (None, row.total_cores):
         yield f"{group.name}: cores found: {row.total_cores}; submitted: {row.cores_submitted}."

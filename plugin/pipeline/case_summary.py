@@ -67,7 +67,17 @@ def case_slide(slide: StoredSlide, labelling: Labelling) -> CaseSlide:
     barcode = result.barcode or result.container_id
     name = result.container_id or result.source_file or folder.name
     origin = labelling.origin(barcode, result.origin) if labelling.is_known(barcode) else result.origin
-    return CaseSlide(name, result, origin, result.scan, patient, accession, barcode, model=result.model_title)
+    return CaseSlide(
+        name,
+        result,
+        origin,
+        result.scan,
+        patient,
+        accession,
+        barcode,
+        was_named_other_stain=result.origin.is_other_stain,
+        model=result.model_title,
+    )
 
 
 def _read(path: Path) -> Instance:

@@ -16,7 +16,7 @@ from models.case.identity.filing import Filing, choose_case
 from models.case.identity.identifiers import identifier_key, is_same_accession
 from models.case.identity.labelling import Labelling
 from models.case.report import CaseReport
-from models.case.slides import CaseSlide, case_accession
+from models.case.slides import NAMELESS, CaseSlide, case_accession
 from models.case.summary import Case, case_report
 from plugin.config.settings import Settings
 from plugin.pipeline.case_summary import StoredSlide, case_slide, write_case_summary
@@ -50,7 +50,7 @@ def folder_cases(out: Path, labelling: Labelling) -> list[FolderCase]:
         elif slide.reason:
             doubts.append((_MAY_BELONG, slide.reason))
     groups = _grouped(members)
-    strays = _strays(groups)
+    strays, nameless = _strays(groups), [member for member in members if member[1].is_nameless]
     cases = []
     for group in groups:
         slides = [slide for _, slide in group]
@@ -60,7 +60,12 @@ def folder_cases(out: Path, labelling: Labelling) -> list[FolderCase]:
             for stray in strays.get(identifier_key(case_accession(slides)), ())
             if identifier_key(stray.barcode) not in present
         ]
-        report = case_report(Case(slides, labelling, [*misfiled, *doubts]))
+        related = [
+            (slide.name, NAMELESS)
+            for (result, _), slide in nameless
+            if not any(slide is member for member in slides) and _may_belong(result, group)
+        ]
+        report = case_report(Case(slides, labelling, [*misfiled, *related, *doubts]))
         cases.append(FolderCase([stored for stored, _ in group], slides, report))
     return cases
 
@@ -129,6 +134,13 @@ def _grouped(members: Sequence[_Member]) -> list[list[_Member]]:
         for key in keys:
             near[key].add(number)
     return groups
+
+
+def _may_belong(nameless: SlideResult, group: Sequence[_Member]) -> bool:
+    """It is of the same rack, or its name holds the accession though it does not fit the pattern."""
+    accession = identifier_key(case_accession([slide for _, slide in group]))
+    is_of_rack = any(result.study_uid == nameless.study_uid for (result, _), _ in group)
+    return bool(accession) and (is_of_rack or f" {accession} " in f" {identifier_key(nameless.barcode)} ")
 
 
 def _strays(groups: Sequence[Sequence[_Member]]) -> dict[str, list[CaseSlide]]:

@@ -47,6 +47,18 @@ def refresh_cases_of(session: Session, accession_keys: Collection[str], but: int
         refresh_case(session, number)
 
 
+def refresh_rack(session: Session, slide: SlideRow) -> None:
+    """A slide without an accession holds up every case of its study."""
+    if not slide.accession_key:
+        others = (
+            select(SlideRow.case_id)
+            .filter_by(study_uid=slide.study_uid)
+            .where(SlideRow.case_id != slide.case_id)
+        )
+        for number in set(session.scalars(others)):
+            refresh_case(session, number)
+
+
 def worklist_status(findings: CaseFindings) -> CaseStatus:
     if findings.status != Status.NOT_ASSESSED or findings.not_assessed or findings.has_conflict:
         return CaseStatus(findings.status)

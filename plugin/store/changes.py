@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from models.case.corrections import Correction, CorrectionError, check_correction, combined
 from models.case.slides import Part
-from plugin.store.case_status import refresh_case, refresh_cases_of
+from plugin.store.case_status import refresh_case, refresh_cases_of, refresh_rack
 from plugin.store.cases import delete_results
 from plugin.store.database import Transactions
 from plugin.store.grades import corrected_grade, latest_reviews
@@ -72,6 +72,7 @@ class Changes:
                 review = ReviewRow(**grade._asdict(), cancer_length_mm=length_mm, created_at=at)
                 _replace_review(session, now, correction.user, review)
             refresh_case(session, now.case_id)
+            refresh_rack(session, slide)
 
     def withdraw_correction(self, slide: SlideRow, number: int) -> None:
         """It stays on record. The grade that came of it goes."""
@@ -82,6 +83,7 @@ class Changes:
             )
             session.execute(delete(ReviewRow).filter_by(slide_id=slide.id, created_at=made_at))
             refresh_case(session, slide.case_id)
+            refresh_rack(session, slide)
 
     def delete_slide(self, slide: SlideRow, note_files: Callable[..., None]) -> list[str]:
         """Returns its files, which `note_files` gets first. `Cases.purge` takes an emptied case."""
@@ -101,6 +103,7 @@ class Changes:
                 session.execute(delete(SlideRow).filter_by(id=number))
             refresh_case(session, case.id)
             refresh_cases_of(session, [slide.accession_key], but=case.id)
+            refresh_rack(session, slide)
             note_files(*paths)
             return paths
 

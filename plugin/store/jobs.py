@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from dicom_io.read.instance import Instance
 from models.grading.findings import Status
-from plugin.store.case_status import refresh_case, refresh_cases_of
+from plugin.store.case_status import refresh_case, refresh_cases_of, refresh_rack
 from plugin.store.database import Transactions
 from plugin.store.documents import SlideResult
 from plugin.store.filing import VOLUME, file_slide, owner_of_label
@@ -60,6 +60,7 @@ class Jobs:
             waiting = update(SlideRow).filter_by(study_uid=slide.study_uid, state=State.INCOMPLETE)
             session.execute(waiting.where(SlideRow.flavour != VOLUME).values(due_at=slide.due_at))
             refresh_case(session, case.id)
+            refresh_rack(session, slide)
             if slide.accession_key != former_accession:
                 refresh_cases_of(session, [slide.accession_key, former_accession or ""], but=case.id)
         return slide.id

@@ -12,7 +12,7 @@ from models.case.identity.identifiers import Patient, identifier_key
 from models.case.identity.labelling import Labelling
 from models.case.identity.origin import Origin, Scan
 from models.case.report import CaseReport
-from models.case.slides import CaseSlide, case_accession
+from models.case.slides import NAMELESS, CaseSlide, case_accession
 from models.case.summary import Case, case_report
 from plugin.config.containers import Containers
 from plugin.store.schema import CaseRow, OrderLineRow, SlideRow, State
@@ -76,6 +76,7 @@ def case_slide(row: SlideRow, labelling: Labelling) -> CaseSlide:
         row.barcode,
         tuple(change.correction for change in row.standing_corrections),
         row.state == State.SKIPPED,
+        bool(result and result.origin.is_other_stain),
         row.id,
         result.model_title if result else None,
     )
@@ -101,14 +102,21 @@ def labelling_for(session: Session, barcodes_and_accessions: Iterable[tuple[str,
 def _strays(
     session: Session, case: CaseRow, accession: str, at_home: Sequence[SlideRow]
 ) -> list[tuple[str, Reason]]:
-    """Slides that name this case's accession, and lie in a case with another."""
+    """Slides that name this case's accession, and lie in a case with another; or name none, in its rack."""
     if not (key := identifier_key(accession)):
         return []
     query = select(SlideRow).filter_by(accession_key=key, label_of=None).join(CaseRow).options(lazyload("*"))
     elsewhere = session.scalars(query.where(CaseRow.id != case.id, CaseRow.accession_key != key))
     present = {slide.barcode_key for slide in at_home} - {""}
     reason = ReasonCode.CONFLICTING_IDENTITY.because("it was sent as part of another case")
-    return [(slide.name, reason) for slide in elsewhere if slide.barcode_key not in present]
+    strays = [(slide.name, reason) for slide in elsewhere if slide.barcode_key not in present]
+    if not any(slide.accession_number for slide in at_home):
+        studies = {slide.study_uid for slide in at_home}
+        rack = select(SlideRow).where(SlideRow.study_uid.in_(studies), SlideRow.case_id != case.id)
+        nameless = session.scalars(rack.filter_by(accession_key="", label_of=None))
+        slides = (case_slide(slide, Labelling()) for slide in nameless)
+        strays += [(slide.name, NAMELESS) for slide in slides if slide.is_nameless and not slide.is_excluded]
+    return strays
 
 
 def _digest(*values: object) -> str:

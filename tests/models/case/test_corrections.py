@@ -3,10 +3,12 @@ from dataclasses import replace
 import pytest
 
 from models.case.corrections import Correction, CorrectionError, check_correction
+from models.case.identity.origin import Scan
 from models.case.summary import Case, case_report
+from models.grading.findings import slide_findings
 from tests.models.case.cases import by_hand, core, counts, findings_of, slide
 
-A1 = slide("A1-1", "A1", core("4+4", 4, 12), core(tissue_mm=8))
+A1 = slide("A1-1", "A1", core("4+4", 4, 12), core(tissue_mm=8), scan=Scan(specimen_uid="1.2"))
 B1 = slide("B1-1", "B1", core())
 
 
@@ -56,6 +58,7 @@ def test_a_moved_slide_counts_in_its_new_specimen_with_its_rescan():
 def test_a_correction_holds_for_every_scan_of_its_glass_but_not_for_another_level():
     benign = corrected(A1, {"grade": "benign"})
     assert findings_of(benign, A1).status == "benign"
+    assert findings_of(benign, replace(A1, scan=Scan(specimen_uid="1.3"))).status == "cancer"
     assert counts(findings_of(benign, slide("A1-2", "A1", *A1.findings.cores))) == (1, 2, 4)
 
 
@@ -86,6 +89,12 @@ def test_a_correction_that_cannot_be_right_names_its_field(target, change, field
     with pytest.raises(CorrectionError) as refusal:
         corrected(target, change)
     assert refusal.value.field == field
+
+
+def test_a_half_judged_slide_is_benign_only_by_a_grade_for_the_whole_of_it():
+    half = replace(A1, findings=slide_findings(A1.findings.cores, 0.5))
+    assert findings_of(corrected(half, {"core": 1, "is_excluded": True})).status == "not_assessed"
+    assert findings_of(corrected(half, {"grade": "benign"})).status == "benign"
 
 
 def test_every_correction_needs_a_reason():

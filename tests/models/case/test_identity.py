@@ -45,6 +45,8 @@ def test_either_header_or_barcode_can_rule_out_h_and_e():
         "H+E",
         "H/E",
         "HE2",
+        "L1_HE",
+        "H&Ex3",
         "HES",
         "Hematoxylin stain",
         "haematoxylin, eosin",

@@ -196,3 +196,31 @@ def test_no_grouping_hides_a_cancer_or_a_slide_that_was_never_judged(case_slides
     assert case.total_cores >= max(len(found.cores) for found in each)
     assert len(case.not_assessed) == sum(not found.cores for found in each)
     assert (case.status == "benign") == all(found.status == "benign" for found in each)
+
+
+def test_an_unknown_word_for_the_stain_needs_a_judged_slide_of_its_block():
+    recut = {"code": ReasonCode.OTHER_STAIN, "origin": {"stain": "recut", "is_other_stain": True}}
+    assert findings_of(slide("1", "A1", core()), slide("2", "B1", **recut)).status == "not_assessed"
+    assert findings_of(slide("1", "A1", core()), slide("2", "A1", **recut)).status == "benign"
+
+
+def test_a_slide_that_was_wrongly_named_another_stain_is_still_to_be_judged():
+    renamed = slide("2", "A1", code=ReasonCode.OTHER_STAIN, was_named_other_stain=True)
+    assert findings_of(slide("1", "A1", core()), renamed).status == "not_assessed"
+
+
+def test_a_block_is_the_same_with_and_without_its_specimens_letter():
+    levels = [slide(name, "A1", core("3+3", 4), origin={"block": name}) for name in ("A1", "1")]
+    assert counts(findings_of(*levels)) == (1, 1, 4)
+
+
+def test_the_order_is_found_under_the_barcodes_spelling_of_the_accession():
+    first = slide("A1", "A1", core(), header_accession="LAB-S-1", origin={"accession": "S-1"})
+    assert findings_of(first, labelling=order("A1", "B1"), is_open=True).awaited == ["B1"]
+
+
+def test_in_a_rack_a_slide_without_an_accession_is_nobodys():
+    case = findings_of(
+        slide("A1", "A1", core(), origin={"accession": "S-1"}), slide("NOREAD", None, core("4+4", 3))
+    )
+    assert (case.status, counts(case)) == ("not_assessed", (0, 1, 0))

@@ -107,6 +107,16 @@ def test_a_misfiled_slide_keeps_both_cases_from_benign_and_relabels_neither(tmp_
         assert [case_of(store, home).status for home in homes] == ["benign", "benign"]
 
 
+def test_a_slide_of_a_rack_whose_barcode_was_not_read_holds_up_every_case_of_it(tmp_path):
+    settings = Settings(case_quiet_seconds=0, containers={"pattern": r"(?P<accession>S-\d)-(?P<specimen>\w)"})
+    with closing(JobStore(tmp_path / "jobs", settings)) as store:
+        bare = {"AccessionNumber": "", "PatientID": "", "PatientName": ""}
+        *homes, unread = (arrive(store, name, **bare) for name in ("S-1-A", "S-2-A", "NOREAD"))
+        assert [case_of(store, home).status for home in homes] == ["not_assessed"] * 2
+        store.changes.correct(unread, by_hand(is_excluded=True))
+        assert [case_of(store, home).status for home in homes] == ["benign"] * 2
+
+
 def test_an_order_that_comes_late_gathers_its_slides(store):
     rows = [arrive(store, name, study=f"1.{ord(name)}", AccessionNumber="") for name in "XY"]
     assert rows[0].case_id != rows[1].case_id
@@ -114,7 +124,7 @@ def test_an_order_that_comes_late_gathers_its_slides(store):
     case = case_of(store, rows[0])
     assert (case.accession, len(case.slides), case.status) == ("S-9", 2, "not_assessed")
     store.orders.replace([OrderLine(container="W", accession="S-8")])
-    assert store.cases.whole(case.id).report.case.awaited == ["Z"]
+    assert store.cases.whole(case.id).report.case.not_assessed[0].startswith("Z: ")
 
 
 def test_a_benign_case_stays_under_way_until_it_has_been_quiet(tmp_path, monkeypatch):
