@@ -13,6 +13,7 @@ from models.slide.midline import Midline, straight_midline
 from models.slide.sections.fragments import Fragment
 
 _WIDEST_GAP_MM = 2.5
+_WIDEST_LOSS_MM = 6.0  # on another level, a piece between two fragments may have dropped out
 _BREAK_MM = 0.4  # ends that are no further apart than this and a core's width have broken from each other
 _TOUCH_MM, _MOST_BESIDE = 0.25, 0.3
 _LONGEST_CORE_MM = 25
@@ -32,20 +33,26 @@ def join_in_line(
         return _are_nearest(fragments, number, other, repeats_of)
 
     def are_joined_elsewhere(number: int, other: int) -> bool:
+        if fragments[number].is_near(fragments[other], _TOUCH_MM / mm_per_px):
+            return are_nearest(number, other)
         pairs = list(itertools.product(repeats_of[number], repeats_of[other]))
         return (not pairs or any(tried.connected(*pair) for pair in pairs)) and are_nearest(number, other)
 
-    tried = _chained(fragments, repeats_of, mm_per_px, are_nearest)
-    return list(_chained(fragments, repeats_of, mm_per_px, are_joined_elsewhere).subsets())
+    tried = _chained(fragments, repeats_of, mm_per_px, are_nearest, _WIDEST_LOSS_MM)
+    return list(_chained(fragments, repeats_of, mm_per_px, are_joined_elsewhere, _WIDEST_GAP_MM).subsets())
 
 
 def _chained(
-    fragments: Sequence[Fragment], repeats_of: Sequence[set[int]], mm_per_px: float, may_join: _MayJoin
+    fragments: Sequence[Fragment],
+    repeats_of: Sequence[set[int]],
+    mm_per_px: float,
+    may_join: _MayJoin,
+    gap_mm: float,
 ) -> DisjointSet:
     """The nearest ends are joined first. A chain never holds a fragment and its repeat."""
     ends = list(itertools.product(range(len(fragments)), (0, 1)))
     tips = np.array([fragments[number].tip(end) for number, end in ends])
-    near = KDTree(tips).query_pairs(_WIDEST_GAP_MM / mm_per_px)
+    near = KDTree(tips).query_pairs(gap_mm / mm_per_px)
     chains = DisjointSet(range(len(fragments)))
     leads_to: dict[int, Floats] = {}  # from each end that is taken
     for gap_px, first, second in sorted((math.dist(tips[a], tips[b]), a, b) for a, b in near):
