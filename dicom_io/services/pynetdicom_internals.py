@@ -1,10 +1,13 @@
 """Every use of a private part of pynetdicom. Its test fails when the library changes under one of them."""
 
+import math
+import queue
 import socket
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 from weakref import WeakKeyDictionary
@@ -21,6 +24,7 @@ from dicom_io.services import LARGEST_PDU_BYTES, STALL_TIMEOUT_S
 
 _DATA_PDU_TYPE, _DATA_PDU_EVENT = 0x04, "Evt10"  # PS3.8 tables 9-22 and 9-10
 _MOST_QUEUED_BYTES = 2**24
+_LOOK_INTERVAL_S = 0.5
 _Server = TypeVar("_Server", bound=ThreadedAssociationServer)
 
 
@@ -94,16 +98,21 @@ def _decode_without_copies(association: Association) -> None:
 
 
 def _wait_while_data_arrives(association: Association) -> None:
-    """pynetdicom's DIMSE timeout is for a whole message, which a C-GET of a slide may outlast."""
-    get_message = association.dimse.get_msg
+    """pynetdicom's DIMSE timeout is for a whole message, which a C-GET of a slide may outlast.
+
+    It also sits out that timeout if the association was aborted just before it began to wait.
+    """
+    messages = association.dimse.msg_queue
 
     def get(block: bool = False) -> Any:
+        started_at = time.monotonic()
         while True:
-            started_at, timeout_s = time.monotonic(), association.dimse_timeout
-            context_id, message = get_message(block)
-            has_timed_out = message is None and timeout_s and time.monotonic() - started_at >= timeout_s
-            if not (block and has_timed_out and _heard_at[association] > started_at):
-                return context_id, message
+            is_connected = association.dul.is_alive()
+            with suppress(queue.Empty):
+                return messages.get(block, _LOOK_INTERVAL_S)
+            waited_s = min(time.monotonic() - started_at, silence_s(association))
+            if not block or not is_connected or waited_s > (association.dimse_timeout or math.inf):
+                return None, None
 
     association.dimse.get_msg = get  # type: ignore[method-assign]
 

@@ -21,6 +21,7 @@ from plugin.config.settings import Settings
 _CONNECT_TIMEOUT_S = 5
 _CONFIG = {
     "distributed.scheduler.allowed-failures": 0,  # whoever gave the task counts the attempts
+    "distributed.deploy.lost-worker-timeout": "10 minutes",  # a busy machine takes over 15 s to start one
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,

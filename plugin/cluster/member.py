@@ -33,3 +33,17 @@ class Member:
     task: Task | None = None
     examined: tuple[Demands, float] | None = None
     silence_s: float = 0  # since its last sign of life; with a task, only that task's work is one
+    heartbeat_at: float = 0  # by the scheduler's clock
+    without_heartbeat_s: float = 0
+
+    def grow_older(self, elapsed_s: float, heartbeat_at: float) -> None:
+        self.silence_s += elapsed_s
+        self.without_heartbeat_s = (
+            self.without_heartbeat_s + elapsed_s if heartbeat_at == self.heartbeat_at else 0
+        )
+        self.heartbeat_at = heartbeat_at
+
+    def note_life(self, has_worked: bool, stall_s: float) -> None:
+        """Dask's own thread works for a task while it sends no heartbeats: it imports what the task needs."""
+        if has_worked or not self.task or self.without_heartbeat_s > stall_s / 4:
+            self.silence_s = 0

@@ -116,10 +116,10 @@ class Pool:
     def _is_stalled(self, member: Member) -> bool:
         return member.silence_s > self._settings.stall_seconds / 2
 
-    def _replace_the_stalled(self) -> None:
+    def _replace_the_stalled(self, heartbeats: dict[str, float]) -> None:
         elapsed_s, self._looked_at = time.monotonic() - self._looked_at, time.monotonic()
         for member in [member for member in self.members.values() if not member.refusal]:
-            member.silence_s += min(elapsed_s, _LONGEST_LOOK_S)
+            member.grow_older(min(elapsed_s, _LONGEST_LOOK_S), heartbeats[member.address])
             if member.silence_s > self._settings.stall_seconds:
                 cause = f"the worker did nothing for {self._settings.stall_seconds:g} s (stall_seconds)"
                 _logger.error("Worker %s is replaced: %s", member.address, cause)
@@ -128,7 +128,7 @@ class Pool:
 
     def _look(self) -> None:
         try:
-            addresses = self._addresses()
+            heartbeats = self._heartbeats()
         except (OSError, RuntimeError, CancelledError) as error:
             outage = "the workers are gone; starting new ones"
             if self._settings.scheduler:
@@ -142,17 +142,18 @@ class Pool:
             self._next_look_at = time.monotonic() + _RECONNECT_WAIT_S
             return
         self._outage, self._next_look_at = "", time.monotonic() + _LOOK_INTERVAL_S
-        for member in [member for member in self.members.values() if member.address not in addresses]:
+        for member in [member for member in self.members.values() if member.address not in heartbeats]:
             self._lose(member)
-        self._dismissed &= set(addresses)
+        self._dismissed &= set(heartbeats)
         self.members = {
             address: self.members.get(address) or Member(address)
-            for address in addresses
+            for address in heartbeats
             if address not in self._dismissed
         }
-        self._replace_the_stalled()
+        self._replace_the_stalled(heartbeats)
 
-    def _addresses(self) -> list[str]:
+    def _heartbeats(self) -> dict[str, float]:
+        """When each running worker sent its last, by its address."""
         if not self._connection:
             self._connection = self._open.enter_context(
                 outside_cluster(self._settings)
@@ -168,7 +169,11 @@ class Pool:
         self._scheduler_id = self._scheduler_id or found["id"]
         if found["id"] != self._scheduler_id:  # a new one knows nothing of the tasks
             raise ConnectionError
-        return [address for address, worker in found["workers"].items() if worker["status"] == "running"]
+        return {
+            address: worker["last_seen"]
+            for address, worker in found["workers"].items()
+            if worker["status"] == "running"
+        }
 
     def _finish(self, member: Member, task: Task) -> None:
         try:
@@ -202,8 +207,8 @@ class Pool:
             task.progress, member.silence_s = event[1]["done"], 0
 
     def _note_life(self, event: tuple[float, dict[str, Any]]) -> None:
-        if (member := self.members.get(event[1]["worker"])) and (event[1]["has_worked"] or not member.task):
-            member.silence_s = 0
+        if member := self.members.get(event[1]["worker"]):
+            member.note_life(event[1]["has_worked"], self._settings.stall_seconds)
 
 
 def report_progress(done: float) -> None:

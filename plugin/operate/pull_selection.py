@@ -49,7 +49,8 @@ def _read_list(path: Path) -> list[str]:
         except UnicodeError as error:
             raise GleasonError(f"{path} cannot be read; save it as text in UTF-8") from error
         if not any(re.search(r"[,;\t|]", line) for line in lines):
-            numbers = [from_cell(line) for line in lines if line and not _is_header(line)]
+            start = next((number for number, line in enumerate(lines) if _is_header(line)), 0)  # past a title
+            numbers = [from_cell(line) for line in lines[start:] if line and not _is_header(line)]
             if not numbers:
                 raise GleasonError(f"{path} holds no accession number")
             return numbers

@@ -64,6 +64,24 @@ def test_a_long_step_that_holds_the_gil_is_left_alone(pool):
     assert (outcome.result(), was_shown) == (True, False)
 
 
+def test_a_task_that_is_slow_to_unpack_is_left_alone(pool):
+    """Dask unpickles it on its own thread, and so imports there what the task needs."""
+    worker = run(pool, os.getpid)[0].result()
+
+    def unpack():
+        end = time.monotonic() + 2 * STALL_S
+        while os.getpid() == worker and time.monotonic() < end:
+            pass
+        return -1
+
+    class SlowToUnpack:
+        def __reduce__(self):
+            return unpack, ()
+
+    outcome, was_shown = run(pool, abs, SlowToUnpack())
+    assert (outcome.result(), was_shown) == (1, False)
+
+
 def test_a_node_says_that_its_worker_has_stopped_and_replaces_it_even_while_it_starts(tmp_path):
     def shows(line):
         return f"\ngleason_{line}\n" in node.get("/metrics")[1]

@@ -130,6 +130,7 @@ def test_the_command_shows_progress_and_names_an_unknown_move_destination(archiv
     [
         "007\nS 24-1\n",
         '\ufeffAccession Number\r\n"007"\r\n\r\n S 24-1 \r\n007\r\n',
+        "Cases of 2024\n\naccession\n007\nS 24-1",
         "patient;Accession No.\nx;007\ny;S 24-1",
         None,
     ],
