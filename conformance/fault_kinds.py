@@ -9,6 +9,7 @@ import psutil
 from werkzeug import Request, Response
 
 from conformance.fault_trial import STALL_S, Trial
+from conformance.lis import acknowledgement
 from conformance.pacs import half_sent
 from dicom_io.services.pynetdicom_internals import connection_of
 
@@ -121,6 +122,15 @@ def archive_withholds(trial: Trial) -> None:
     trial.watched.withholds = lambda instance: False
 
 
+def lis_fails(trial: Trial) -> None:
+    rng = random.Random(trial.rng.random())
+    trial.lis.answer = lambda message: acknowledgement(message, rng.choice(("AE", "AR")), "not now")
+    trial.pause(4)
+    trial.lis.answer = acknowledgement
+    with trial.lis.down():
+        trial.pause(1)
+
+
 FAULTS = (
     kill_node,
     kill_worker,
@@ -135,6 +145,7 @@ FAULTS = (
     web_pacs_fails,
     archive_down,
     archive_withholds,
+    lis_fails,
 )
 
 

@@ -11,7 +11,8 @@ import numpy as np
 from pydicom import Dataset
 
 from conformance.archive import Archive
-from conformance.identity import made_up_identity
+from conformance.identity import made_up_accession, made_up_identity
+from conformance.lis import Lis, control_id
 from conformance.node_process import NodeProcess, free_ports
 from conformance.pacs import CASE_SUMMARY, REPORT, Pacs, send_files
 from conformance.phantom import as_pyramid, draw_tissue
@@ -29,6 +30,7 @@ min_free_gb = 0.01
 keep_days = 0.0001
 pacs = "{pacs}"
 destinations.web = {{ address = "{web}", objects = ["report", "case_summary"] }}
+destinations.lis.address = "{lis}"
 watch = {{ source = "{watched}", poll_seconds = 2, recent_days = 0, look_back_days = 0 }}
 """
 _BUSY = "gleason_undelivered", "gleason_slides{", "gleason_watch_waiting"
@@ -46,8 +48,11 @@ class Trial(ExitStack):
     def __enter__(self) -> Self:
         self.pacs = self.enter_context(Pacs(free_ports(1)[0]))
         self.web_pacs, self.watched = self.enter_context(Archive()), self.enter_context(Archive())
+        self.lis = self.enter_context(Lis())
         peers = {"pacs": self.pacs.address, "web": self.web_pacs.url, "watched": self.watched.address}
-        (self.folder / "node.toml").write_text(_SETTINGS.format(stall_s=STALL_S, **peers))
+        (self.folder / "node.toml").write_text(
+            _SETTINGS.format(stall_s=STALL_S, lis=self.lis.address, **peers)
+        )
         self.start_node()
         self.callback(lambda: self.node.__exit__())
         return self
@@ -89,7 +94,9 @@ class Trial(ExitStack):
         """It waits for as long as objects keep coming."""
         deadline, count = 0.0, -1
         while self._lost() or self._is_busy():
-            if count < (count := len(self.pacs.objects()) + len(self.web_pacs.instances)):
+            if count < (
+                count := len(self.pacs.objects()) + len(self.web_pacs.instances) + len(self.lis.messages())
+            ):
                 deadline = time.monotonic() + _SETTLE_TIMEOUT_S
             if time.monotonic() > deadline:
                 break
@@ -105,7 +112,7 @@ class Trial(ExitStack):
             "refused": self.refused,
             "not_assessed": sum(map(_is_declined, latest.values())),
             "lost": len(self._lost()),
-            "under_a_second_uid": sum(len(copies) > 1 for copies in uids.values()),
+            "under_a_second_uid": sum(len(copies) > 1 for copies in uids.values()) + self._told_twice(),
             "unnoticed_stops": self.unnoticed_stops,
             "objects": len({dataset.SOPInstanceUID for dataset in self.pacs.objects()}),
         }
@@ -122,7 +129,20 @@ class Trial(ExitStack):
             for stored in (self.pacs.objects(), list(self.web_pacs.instances))
             for title in (REPORT, CASE_SUMMARY)
         ]
+        reported.append({study for study in promised if self._told(study)})
         return promised - set.intersection(*reported)
+
+    def _told(self, study: str) -> set[str]:
+        """The control IDs of the LIS's messages on it. A message that is sent again keeps its ID."""
+        accession = made_up_accession(study)
+        return {control_id(message) for message in self.lis.messages() if accession in message}
+
+    def _told_twice(self) -> int:
+        """Studies with more messages than summaries."""
+        summaries = defaultdict(set)
+        for summary in self.pacs.reports(title=CASE_SUMMARY):
+            summaries[summary.StudyInstanceUID].add(summary.SOPInstanceUID)
+        return sum(len(self._told(study)) > len(versions) for study, versions in summaries.items())
 
 
 def _is_declined(report: Dataset) -> bool:
