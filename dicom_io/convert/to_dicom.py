@@ -39,9 +39,13 @@ class Identity:
             raise GleasonError(f"{self.study_uid!r} is not a UID")
 
 
-def convert(path: Path, identity: Identity, folder: Path) -> None:
+def convert(path: Path, identity: Identity, folder: Path, **attributes: str) -> None:
+    """`attributes`, by their keywords, are set last."""
     with open_file(path, identity.um_per_px) as slide, new_folder(folder) as draft:
-        write_slide(slide, _dataset(path, identity), draft)
+        dataset = _dataset(path, identity)
+        for keyword, value in attributes.items():
+            setattr(dataset, keyword, value)
+        write_slide(slide, dataset, draft)
 
 
 def as_instance(path: Path, um_per_px: float | None = None) -> Instance:

@@ -13,6 +13,7 @@ class Kind(StrEnum):
     PICTURE = "picture"
     CASE_SUMMARY = "case_summary"
     CASE_REPORT = "case_report"
+    IMAGE = "image"  # an uploaded scanner's file, converted
 
     @classmethod
     def of_file(cls, name: str) -> "Kind":
@@ -25,7 +26,8 @@ class Kind(StrEnum):
         return "cancer.dcm" if self == Kind.HEAT_MAPS else f"{self.replace('_', '-')}.dcm"
 
 
-DEFAULT_KINDS = frozenset(Kind) - {Kind.PICTURE, Kind.CASE_REPORT}
+RESULT_KINDS = tuple(kind for kind in Kind if kind != Kind.IMAGE)
+DEFAULT_KINDS = frozenset(RESULT_KINDS) - {Kind.PICTURE, Kind.CASE_REPORT}
 SOP_CLASSES = {
     Kind.HEAT_MAPS: uid.SegmentationStorage,
     Kind.REPORT: uid.ComprehensiveSRStorage,
@@ -34,4 +36,7 @@ SOP_CLASSES = {
     Kind.PICTURE: uid.SecondaryCaptureImageStorage,
     Kind.CASE_SUMMARY: uid.ComprehensiveSRStorage,
     Kind.CASE_REPORT: uid.EncapsulatedPDFStorage,
+    Kind.IMAGE: uid.VLWholeSlideMicroscopyImageStorage,
 }
+# The Derivation Description of an image that no PACS has from anyone else. Stored files hold it, so it stays.
+UPLOAD_MARK = "Converted from an uploaded file"

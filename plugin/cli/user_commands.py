@@ -23,12 +23,15 @@ def add(
     role: Annotated[
         Role, Option(help="A viewer looks and grades. An admin also runs the node.")
     ] = Role.VIEWER,
+    blind: Annotated[
+        bool, Option("--blind", help="They see nothing of the model on a slide until they have graded it.")
+    ] = False,
     config: ConfigOption = None,
     data: DataOption = None,
 ) -> None:
     """Add a user. The password is asked for, or is the first line of standard input."""
     with _accounts(config, data, may_create=True) as accounts:
-        typer.echo(accounts.add(name, role, _password))
+        typer.echo(accounts.add(name, role, _password, blind))
         typer.echo(f"The user belongs to the node with the data folder {accounts.folder.root}")
 
 
@@ -40,6 +43,21 @@ def password(name: str, config: ConfigOption = None, data: DataOption = None) ->
 
 
 @app.command()
+def blind(
+    name: str,
+    off: Annotated[bool, Option("--off", help="Show them the model's findings again.")] = False,
+    config: ConfigOption = None,
+    data: DataOption = None,
+) -> None:
+    """Hide the model's findings on each slide from a user, until they have graded it."""
+    from plugin.config.settings_file import load_settings
+
+    ldap = load_settings(config, data=data).ldap
+    with _accounts(config, data) as accounts:
+        typer.echo(accounts.set_blind(name, not off, bool(ldap and ldap.blind_groups)))
+
+
+@app.command()
 def remove(name: str, config: ConfigOption = None, data: DataOption = None) -> None:
     """Remove a user. Their grades and their lines in the audit trail stay."""
     with _accounts(config, data) as accounts:
@@ -48,10 +66,10 @@ def remove(name: str, config: ConfigOption = None, data: DataOption = None) -> N
 
 @app.command("list")
 def list_users(config: ConfigOption = None, data: DataOption = None) -> None:
-    """List the users and their roles."""
+    """List the users and their roles. A hospital account is listed once it has logged in."""
     with _accounts(config, data) as accounts:
-        for user in accounts.store.users.all():
-            typer.echo(f"{user.name}\t{user.role}")
+        for line in accounts.lines():
+            typer.echo(line)
 
 
 def _accounts(

@@ -11,6 +11,7 @@ from models.base.errors import GleasonError
 from plugin.config.roles import Role
 from plugin.store.agreement import require_agreement
 from plugin.store.data_folder import DataFolder, claim_data_folder
+from plugin.store.schema import UserRow
 from plugin.store.store import JobStore
 
 
@@ -21,29 +22,52 @@ class Accounts:
     folder: DataFolder
     store: JobStore
 
-    def add(self, name: str, role: Role, ask_password: Callable[[], str]) -> str:
-        if self.store.users.get(name):
+    def add(self, name: str, role: Role, ask_password: Callable[[], str], is_blind: bool = False) -> str:
+        if user := self.store.users.get(name):
+            _require_local(user)
             raise GleasonError(f"{name} exists already; see `gleason-node user password`")
-        self.store.users.put(name, role, ask_password())
-        return self._noted(f"added the {role}", name)
+        self.store.users.put(name, role, ask_password(), is_blind)
+        return self._noted(f"added the {'blind ' * is_blind}{role}", name)
 
     def change_password(self, name: str, ask_password: Callable[[], str]) -> str:
-        self.store.users.put(name, self._role_of(name), ask_password())
+        _require_local(user := self._user(name))
+        self.store.users.put(name, Role(user.role), ask_password(), user.is_blind)
         return self._noted("changed the password of", name)
 
-    def remove(self, name: str) -> str:
-        role = self._role_of(name)
-        self.store.users.remove(name)
-        return self._noted(f"removed the {role}", name)
+    def set_blind(self, name: str, is_blind: bool, has_blind_groups: bool) -> str:
+        if self._user(name).directory_dn and has_blind_groups:
+            raise GleasonError(f"{name} is a hospital account, so blind_groups under [ldap] decides this")
+        self.store.users.set_blind(name, is_blind)
+        return self._noted(f"turned blind reading {'on' if is_blind else 'off'} for", name)
 
-    def _role_of(self, name: str) -> Role:
+    def remove(self, name: str) -> str:
+        user = self._user(name)
+        self.store.users.remove(name)
+        remark = (
+            " While in one of the directory's groups, they can log in again." if user.directory_dn else ""
+        )
+        return self._noted(f"removed the {user.role}", name) + remark
+
+    def lines(self) -> list[str]:
+        """For each user: name, role, and what is special."""
+        return [
+            "\t".join(filter(None, (user.name, user.role, "blind" * user.is_blind, user.directory_dn)))
+            for user in self.store.users.all()
+        ]
+
+    def _user(self, name: str) -> UserRow:
         if not (user := self.store.users.get(name)):
             raise GleasonError(f"there is no user {name}; see `gleason-node user list`")
-        return Role(user.role)
+        return user
 
     def _noted(self, action: str, name: str) -> str:
         self.store.audit.add(os.environ.get("SUDO_USER") or getpass.getuser(), "command line", action, name)
         return f"{action.capitalize()} {name}."
+
+
+def _require_local(user: UserRow) -> None:
+    if user.directory_dn:
+        raise GleasonError(f"{user.name} is a hospital account, whose password the directory keeps")
 
 
 @contextmanager

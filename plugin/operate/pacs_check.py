@@ -8,7 +8,7 @@ from conformance.identity import made_up_identity
 from conformance.phantom import as_pyramid, draw_core
 from dicom_io.convert.slide_writer import write_slide
 from dicom_io.read.instance import Instance
-from dicom_io.write.kinds import SOP_CLASSES, Kind
+from dicom_io.write.kinds import RESULT_KINDS, SOP_CLASSES, Kind
 from models.base.errors import GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle
 from plugin.peers.peer import CorrectingPeer, Peer, PeerError
@@ -20,7 +20,7 @@ from plugin.pipeline.judging import judge
 def check_pacs(peer: Peer, name: str, say: Callable[[str], None]) -> bool:
     """Whether it accepted every kind that it can be sent."""
     is_lis = isinstance(peer, CorrectingPeer)
-    kinds = [Kind.CASE_SUMMARY] if is_lis else list(Kind)
+    kinds = [Kind.CASE_SUMMARY] if is_lis else list(RESULT_KINDS)
     with tempfile.TemporaryDirectory(prefix="gleason-check-") as scratch:
         folder = Path(scratch, "results")
         slide = write_slide(as_pyramid(draw_core([4, 5])), made_up_identity("DRAWN-PHANTOM"), Path(scratch))

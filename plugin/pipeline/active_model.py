@@ -3,13 +3,21 @@
 import logging
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from models.base.errors import BundleError
-from models.bundle import MANIFEST_FILE, STARTER_BUNDLE, Bundle
+from models.bundle import MANIFEST_FILE, STARTER_BUNDLE, Bundle, Manifest, ModelIdentity
 from plugin.config.settings import Settings
 from plugin.store.data_folder import DataFolder
 from plugin.store.site import Site
 
 _logger = logging.getLogger(__name__)
+
+
+def model_title(model: ModelIdentity) -> str:
+    """A calibrated bundle keeps the name of the one that it was made from."""
+    calibration = "" if model.calibration == "none" else f" (calibration {model.calibration})"
+    return f"{model.name} {model.id}{calibration}"
 
 
 class ActiveModel:
@@ -21,7 +29,7 @@ class ActiveModel:
         self.choice = "settings" if settings.model else "starter"
         self.bundle = Bundle.open(settings.model or STARTER_BUNDLE)
         self.previous: str | None = None
-        self.problem: str | None = None
+        self._fallback_cause: str | None = None
         switches = site.last_switches()
         if switches and switches[0].setting != self._setting:
             site.note_switch(self.choice, self._setting)
@@ -31,21 +39,47 @@ class ActiveModel:
                 self.bundle = self._open(switches[0].choice)
                 self.choice, self.previous = switches[0].choice, previous
             except BundleError as error:
-                self.problem = f"the model that was switched to cannot be used, so the settings' is: {error}"
+                self._fallback_cause = str(error)
                 _logger.error("%s", self.problem)
 
+    @property
+    def problem(self) -> str | None:
+        """Any switch ends it, also one to the model that stands in."""
+        advice = "An administrator can choose a model on the Node page"
+        if not self.bundle.folder.is_dir():
+            return f"the active model's folder, {self.bundle.folder}, is gone. {advice}"
+        if self._fallback_cause:
+            stand_in = model_title(self.bundle.manifest.identity)
+            return (
+                f"the chosen model cannot be used, so {stand_in} stands in: {self._fallback_cause}. {advice}"
+            )
+        return None
+
+    def titles(self) -> dict[str, str]:
+        """By choice."""
+        titles = {}
+        for choice, folder in self.choices().items():
+            try:
+                title = model_title(
+                    Manifest.model_validate_json((folder / MANIFEST_FILE).read_bytes()).identity
+                )
+            except (OSError, ValidationError):
+                title = "cannot be read"
+            titles[choice] = title if choice == "starter" else f"{choice}: {title}"
+        return titles
+
     def choices(self) -> dict[str, Path]:
-        own = (path.parent for path in sorted(self._folder.bundles.glob(f"[!.]*/{MANIFEST_FILE}")))
+        added = (path.parent for path in sorted(self._folder.bundles.glob(f"[!.]*/{MANIFEST_FILE}")))
         return {
             "starter": STARTER_BUNDLE,
             **({"settings": self._configured} if self._configured else {}),
-            **{f"bundles/{path.name}": path for path in own},
+            **{f"bundles/{path.name}": path for path in added},
         }
 
     def switch(self, choice: str) -> None:
         bundle = self._open(choice)
         self._site.note_switch(choice, self._setting)
-        self.bundle, self.previous, self.choice, self.problem = bundle, self.choice, choice, None
+        self.bundle, self.previous, self.choice, self._fallback_cause = bundle, self.choice, choice, None
         _logger.info("The model is now %s", bundle.manifest.identity.id)
 
     def _open(self, choice: str) -> Bundle:

@@ -210,7 +210,7 @@ class Dispatcher:
             self.jobs.move(job.slide, State.DONE)
             shutil.rmtree(job.assessment.folder, ignore_errors=True)
             return
-        self.jobs.add_result(job.slide, filed(result, job.folder, job.key, self.folder, self.settings))
+        self.jobs.add_result(job.slide, filed(result, job.folder, job.key, self.folder, self.settings, now))
         code = result.reason_code
         _logger.info("Slide %d: %s", job.slide.id, f"not assessed ({code.heading})" if code else "judged")
 

@@ -5,14 +5,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Update, func, select, union_all, update
+from sqlalchemy import ColumnElement, Select, Update, func, select, union_all, update
 from sqlalchemy.orm import aliased
 
 from plugin.store.database import Transactions
 from plugin.store.rejections import SentObjectRow, replaced_results
-from plugin.store.schema import CaseRow, CommitmentRow, DeliveryRow, ResultRow
+from plugin.store.schema import CaseRow, CommitmentRow, DeliveryRow, ResultRow, SlideRow
 
 _OPEN = DeliveryRow.delivered_at.is_(None)
+_IS_IMAGE = DeliveryRow.path.startswith("spool/")
 _IS_OUTDATED = (  # a summary whose case has changed since
     select(ResultRow.id)
     .join(CaseRow)
@@ -48,6 +49,7 @@ class Outbox:
             select(DeliveryRow)
             .filter_by(destination=destination)
             .where(_OPEN, DeliveryRow.due_at <= time.time(), ~_IS_OUTDATED)
+            .where(_IS_IMAGE | DeliveryRow.result_id.not_in(_results_behind_an_image(destination)))
         )
         with self._do.read() as session:
             return session.scalars(query.order_by(DeliveryRow.due_at, DeliveryRow.id).limit(limit)).all()
@@ -131,6 +133,18 @@ class Outbox:
                         delivered_at=time.time(), error=""
                     )
                 )
+
+
+def _results_behind_an_image(destination: str) -> Select[int]:
+    """Of slides whose uploaded image is still to be sent there, and of their cases."""
+    unsent = (
+        select(DeliveryRow.result_id)
+        .filter_by(destination=destination, is_sent=False)
+        .where(_OPEN, _IS_IMAGE)
+    )
+    slides = select(ResultRow.slide_id).where(ResultRow.id.in_(unsent.correlate(None))).correlate(None)
+    cases = select(SlideRow.case_id).where(SlideRow.id.in_(slides))
+    return select(ResultRow.id).where(ResultRow.slide_id.in_(slides) | ResultRow.case_id.in_(cases))
 
 
 def _these(deliveries: Sequence[DeliveryRow]) -> Update:

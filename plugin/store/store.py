@@ -5,6 +5,7 @@ from pathlib import Path
 from sqlalchemy.orm import sessionmaker
 
 from plugin.config.settings import Settings
+from plugin.store.audit import Audit
 from plugin.store.backfill import Backfill
 from plugin.store.case_feed import CaseFeed
 from plugin.store.cases import Cases
@@ -17,7 +18,9 @@ from plugin.store.outbox import Outbox
 from plugin.store.rejections import Rejections
 from plugin.store.retention import Retention
 from plugin.store.site import Site
-from plugin.store.users import Audit, Users
+from plugin.store.site_grades import SiteGrades
+from plugin.store.uploaded import Uploaded
+from plugin.store.users import Users
 from plugin.store.watching import Watching
 from plugin.store.whole_case import CaseRules
 from plugin.store.worklist import Worklist
@@ -46,6 +49,7 @@ class JobStore:
         self.holdings, self.watching = Holdings(transactions), Watching(transactions)
         self.feed, self.rejections = CaseFeed(transactions), Rejections(transactions)
         self.backfill = Backfill(transactions)
+        self.site_grades, self.uploaded = SiteGrades(transactions), Uploaded(transactions)
         self.users, self.audit = Users(transactions), Audit(transactions)
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Who may log in, and what each has seen and changed."""
+"""Who may log in."""
 
 import re
 import threading
@@ -6,13 +6,13 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, select, update
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from models.base.errors import GleasonError
 from plugin.config.roles import Role
 from plugin.store.database import Transactions
-from plugin.store.schema import AuditRow, UserRow
+from plugin.store.schema import UserRow
 
 _LEAST_PASSWORD_LENGTH = 12
 _HASHING = threading.Lock()  # scrypt takes 32 MB at a time
@@ -34,16 +34,32 @@ class Users:
         with self._do.read() as session:
             return session.scalars(select(UserRow).order_by(UserRow.name)).all()
 
-    def put(self, name: str, role: Role, password: str) -> None:
+    def put(self, name: str, role: Role, password: str, is_blind: bool = False) -> None:
         if not re.fullmatch(r"\w[\w.@-]{0,63}", user_name(name)):
             raise GleasonError(f"a name has up to 64 letters, digits and . @ - _, unlike {name!r}")
         if len(password) < _LEAST_PASSWORD_LENGTH:
             raise GleasonError(f"a password needs {_LEAST_PASSWORD_LENGTH} characters or more")
-        user = UserRow(
-            name=user_name(name), role=role, password_hash=generate_password_hash(_normal(password))
-        )
+        password_hash = generate_password_hash(_normal(password))
+        user = UserRow(name=user_name(name), role=role, password_hash=password_hash, is_blind=is_blind)
         with self._do.write() as session:
             session.merge(user)
+
+    def put_from_directory(self, name: str, dn: str, role: Role, is_blind: bool | None) -> UserRow | None:
+        """No password is kept. A local user of that name stays as they are, and then it gives None."""
+        with self._do.write() as session:
+            known = session.get(UserRow, user_name(name))
+            if known and not known.directory_dn:
+                return None
+            user = known or UserRow(name=user_name(name), password_hash="", is_blind=False)
+            user.directory_dn, user.role = dn, role
+            if is_blind is not None:
+                user.is_blind = is_blind
+            session.add(user)
+            return user
+
+    def set_blind(self, name: str, is_blind: bool) -> None:
+        with self._do.write() as session:
+            session.execute(update(UserRow).filter_by(name=user_name(name)).values(is_blind=is_blind))
 
     def remove(self, name: str) -> None:
         with self._do.write() as session:
@@ -52,25 +68,10 @@ class Users:
     def check(self, name: str, password: str) -> UserRow | None:
         user = self.get(name)
         with _HASHING:
-            if user:
+            if user and not user.directory_dn:
                 return user if check_password_hash(user.password_hash, _normal(password)) else None
             generate_password_hash(password)  # so that the time does not tell which names exist
             return None
-
-
-@dataclass(frozen=True)
-class Audit:
-    _do: Transactions
-
-    def add(self, user: str, address: str, action: str, subject: str) -> None:
-        with self._do.write() as session:
-            session.add(AuditRow(user=user, address=address, action=action, subject=subject))
-
-    def newest(self, words: str, limit: int, offset: int) -> Sequence[AuditRow]:
-        text = func.printf("%s %s %s", AuditRow.user, AuditRow.action, AuditRow.subject)
-        query = select(AuditRow).where(text.contains(words.strip(), autoescape=True))
-        with self._do.read() as session:
-            return session.scalars(query.order_by(AuditRow.id.desc()).limit(limit).offset(offset)).all()
 
 
 def _normal(password: str) -> str:

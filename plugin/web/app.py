@@ -34,6 +34,10 @@ _HEADERS = {
 def create_app(parts: Parts) -> Flask:
     app, settings = Flask(__name__), parts.settings
     app.extensions["node"] = parts
+    if settings.ldap:
+        from plugin.peers.ldap import LdapDirectory  # 7 MB, which a listener without a directory is spared
+
+        app.extensions["directory"] = LdapDirectory(settings.ldap, settings.tls)
     app.session_interface = SecureWhereItCanBe()
     app.config.update(
         # Otherwise a page from elsewhere could reach this one under a name of its own.
@@ -52,7 +56,9 @@ def create_app(parts: Parts) -> Flask:
     csrf = CSRFProtect(app)
 
     def is_for_machines() -> bool:
-        return request.endpoint == "static" or request.blueprint in (one.routes.name for one in _FOR_MACHINES)
+        return request.endpoint == "static" or request.blueprint in (
+            module.routes.name for module in _FOR_MACHINES
+        )
 
     @app.before_request
     def guard() -> None:
@@ -65,9 +71,11 @@ def create_app(parts: Parts) -> Flask:
         csrf.protect()
 
     @app.errorhandler(HTTPException)
-    def explain(error: HTTPException) -> HTTPException | tuple[str, int]:
+    def explain(error: HTTPException) -> HTTPException | Response | tuple[str, int]:
         if is_for_machines() or isinstance(error, SecurityError) or request.path.startswith("/dicom-web"):
             return error
+        if isinstance(error, CSRFError) and request.endpoint == "login.log_in":
+            return login.form("This page had been open for too long. Please log in again.")
         advice = error.description
         if isinstance(error, CSRFError):
             advice = "The form is out of date, and nothing was changed. Load its page again, and repeat it."
@@ -76,8 +84,10 @@ def create_app(parts: Parts) -> Flask:
         elif error.code == 500:
             advice = "The node met a fault. Try again, and if it stays, show an administrator the node's log."
         if request.endpoint == "upload.take":
-            return advice or "", error.code or 500
-        return render_template("error.html", title=error.name, advice=advice), error.code or 500
+            return Response(advice, error.code, mimetype="text/plain")
+        return render_template(
+            "error.html", code=error.code, title=error.name, advice=advice
+        ), error.code or 500
 
     @app.teardown_request
     def drain(_error: BaseException | None) -> None:

@@ -7,6 +7,7 @@ import time
 from flask import g, request
 from sqlalchemy.exc import OperationalError
 
+from plugin.store.audit import subject_name
 from plugin.store.schema import CaseRow, SlideRow
 from plugin.web.parts import node
 
@@ -18,7 +19,7 @@ _SAME_LOOK_S = 600
 def note(action: str, subject: SlideRow | CaseRow | str = "", user: str | None = None) -> None:
     user = g.user.name if user is None else user
     try:
-        node().store.audit.add(user, request.remote_addr or "", action, _named(subject))
+        node().store.audit.add(user, request.remote_addr or "", action, subject)
     except OperationalError:  # a full disk must not lock out the administrator who comes to mend it
         number = "" if isinstance(subject, str) else f" {subject.__tablename__} {subject.id}"
         _logger.error("The audit trail cannot be written: %s %s%s", user, action, number)
@@ -26,16 +27,7 @@ def note(action: str, subject: SlideRow | CaseRow | str = "", user: str | None =
 
 def note_look(action: str, subject: SlideRow | CaseRow | str = "") -> None:
     """Once in a while, since a look takes many requests."""
-    key = action, _named(subject)
+    key = action, subject_name(subject)
     if time.monotonic() - g.visit.noted_at.get(key, -math.inf) > _SAME_LOOK_S:
         g.visit.noted_at[key] = time.monotonic()
         note(action, subject)
-
-
-def _named(subject: SlideRow | CaseRow | str) -> str:
-    """So that it still means something once the slide is deleted."""
-    if isinstance(subject, SlideRow):
-        return f"slide {subject.id} ({subject.container_id}, accession {subject.accession_number})"
-    if isinstance(subject, CaseRow):
-        return f"case {subject.id} (accession {subject.accession})"
-    return subject

@@ -13,7 +13,7 @@ from conformance.phantom import draw_core
 from conformance.report_text import report_groups
 from conformance.statement import statement
 from dicom_io.write.codes import parse_site_codes
-from dicom_io.write.kinds import Kind
+from dicom_io.write.kinds import RESULT_KINDS, Kind
 from plugin.pipeline.assessment import SiteChoices
 from plugin.pipeline.case_summary import write_case_summary
 from tests.slide_forms import edit
@@ -41,7 +41,7 @@ def folder(tmp_path_factory):
 
 def test_every_kind_passes_dciodvfy_and_dcentvfy(folder):
     objects = [*folder.glob("*.dcm"), *folder.parent.glob("declined/*.dcm")]
-    assert {Kind.of_file(path.name) for path in objects} == set(Kind)
+    assert {Kind.of_file(path.name) for path in objects} == set(RESULT_KINDS)
     assert {path.name: errors for path in objects if (errors := validators.dciodvfy_errors(path))} == {}
     assert validators.dcentvfy_errors(*objects, *folder.parent.glob("*/level-*.dcm")) == []
 

@@ -1,10 +1,15 @@
 """What an administrator does to the node, and the audit trail."""
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from datetime import date, datetime, time, timedelta
+
+from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from models.base.errors import GleasonError
 from plugin.peers.connect import peer_for
+from plugin.pipeline.active_model import model_title
+from plugin.store.audit import AuditSearch, is_about_a_case
+from plugin.store.schema import AuditRow
 from plugin.web.audit_trail import note, note_look
 from plugin.web.parts import node
 from plugin.web.wording import page_number
@@ -35,19 +40,53 @@ def switch_model() -> ResponseReturnValue:
     except GleasonError as error:
         flash(f"The model stays as it was: {error}", "problem")
     else:
-        identity = model.bundle.manifest.identity
-        note("switched to the model", f"{identity.name} {identity.id} ({model.choice})")
-        flash(f"From now on, slides are judged by {identity.name} {identity.id}. Earlier results stay.")
+        title = model_title(model.bundle.manifest.identity)
+        note("switched to the model", f"{title} ({model.choice})")
+        flash(f"From now on, slides are judged by {title}. Earlier results stay.")
     return redirect(url_for("status.page"))
 
 
 @routes.get("/audit")
-def audit() -> str:
+def audit() -> tuple[str, int]:
     note_look("saw the audit trail")
-    page = page_number()
-    lines = node().store.audit.newest(
-        request.args.get("q", "")[:200], _LINES_PER_PAGE + 1, (page - 1) * _LINES_PER_PAGE
-    )
+    page, lines, problem = page_number(), [], None
+    try:
+        search = _audit_search()
+    except GleasonError as error:
+        problem = str(error)
+    else:
+        lines = list(node().store.audit.newest(search, _LINES_PER_PAGE + 1, (page - 1) * _LINES_PER_PAGE))
     return render_template(
-        "audit.html", lines=lines[:_LINES_PER_PAGE], page=page, has_more=len(lines) > _LINES_PER_PAGE
+        "audit.html",
+        lines=[(line, _action_shown(line)) for line in lines[:_LINES_PER_PAGE]],
+        users=node().store.audit.users(),
+        problem=problem,
+        page=page,
+        has_more=len(lines) > _LINES_PER_PAGE,
+    ), 400 if problem else 200
+
+
+def _audit_search() -> AuditSearch:
+    words, patient, accession, user = (
+        request.args.get(name, "")[:200] for name in ("q", "patient", "accession", "user")
     )
+    since, before = _midnight("since", days_later=0), _midnight("until", days_later=1)
+    if since is not None and before is not None and since >= before:
+        raise GleasonError("The first day is after the last.")
+    return AuditSearch(words, patient, accession, user, since, before, in_actions=not g.user.is_blind)
+
+
+def _midnight(argument: str, days_later: int) -> float | None:
+    """By the node's clock, like the times on the page."""
+    if not (typed := request.args.get(argument, "").strip()):
+        return None
+    try:
+        return datetime.combine(date.fromisoformat(typed) + timedelta(days_later), time()).timestamp()
+    except (ValueError, OverflowError) as error:
+        raise GleasonError(f"“{typed[:40]}” is no date. Write it as 2026-03-31.") from error
+
+
+def _action_shown(line: AuditRow) -> str:
+    """Another reader's agreement, correction or download can give the model's finding away."""
+    is_hidden = g.user.is_blind and line.user != g.user.name and is_about_a_case(line)
+    return "worked on" if is_hidden else line.action

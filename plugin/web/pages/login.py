@@ -1,62 +1,91 @@
 """Logging in and out, and who may do what."""
 
+import logging
 import re
+import string
 import time
+from urllib.parse import quote
 
-from flask import Blueprint, abort, g, redirect, render_template, request, session, url_for
+from flask import Blueprint, abort, current_app, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from plugin.config.roles import Role
+from plugin.peers.directory import Account, Directory, DirectoryError
+from plugin.store.schema import UserRow
 from plugin.store.users import user_name
 from plugin.web.audit_trail import note
 from plugin.web.parts import node
 from plugin.web.sessions import Visit
 
+_logger = logging.getLogger(__name__)
+
 routes = Blueprint("login", __name__)
 
 _FOR_VIEWERS = "login", "worklist", "slide", "site", "status"  # blueprints; the others are for admins
+_LONGEST_NAME = 256
+_GROUPS_LIFE_S = 300
 
 
 def require_user() -> None:
     if request.endpoint == "login.log_in":
         return
-    visit = node().sessions.find(session.get("token", ""))
-    user = node().store.users.get(visit.name) if visit else None
-    if not visit or not user or user.password_hash != visit.password_hash:
-        if request.method != "GET":
+    if not (user := _logged_in()):
+        if request.endpoint == "login.log_out":
+            abort(redirect(url_for("login.log_in")))
+        if request.method not in ("GET", "HEAD"):
             abort(401, "You are logged out, and nothing was changed. Log in, and repeat it.")
-        abort(redirect(url_for("login.log_in", next=request.full_path.rstrip("?"))))
-    g.user, g.visit, g.is_admin = user, visit, user.role == Role.ADMIN
+        query = quote(request.query_string, string.punctuation)
+        abort(redirect(url_for("login.log_in", next=quote(request.path) + (query and f"?{query}"))))
+    g.user, g.is_admin = user, user.role == Role.ADMIN
     if "X-Refresh" not in request.headers:  # a page that is left open does not keep anyone logged in
-        visit.active_at = time.monotonic()
+        g.visit.active_at = time.monotonic()
     if request.blueprint not in _FOR_VIEWERS and not g.is_admin:
         abort(403, "Only an administrator can do this. Ask one, or log in as one.")
 
 
+def form(problem: str | None = None, status: int = 200) -> tuple[str, int]:
+    is_unset = not node().settings.ldap and not node().store.users.all()
+    page = render_template("login.html", problem=problem, is_unset=is_unset, has_directory=bool(_directory()))
+    return page, status
+
+
 @routes.route("/login", methods=["GET", "POST"])
 def log_in() -> ResponseReturnValue:
-    parts, problem, status = node(), None, 200
-    if request.method == "POST":
-        name, address = user_name(request.form["name"])[:100], request.remote_addr or ""
-        if minutes := parts.throttle.wait_minutes(name, address):
-            problem, status = f"Too many attempts. Try again in {minutes} min.", 429
-        elif user := parts.store.users.check(name, request.form["password"]):
+    if request.method != "POST":
+        return form()
+    parts, address = node(), request.remote_addr or ""
+    typed, password = request.form["name"][:_LONGEST_NAME], request.form["password"]
+    name, directory = user_name(typed), _directory()
+    if minutes := parts.throttle.wait_minutes(name, address):
+        return form(f"Too many attempts. Try again in {minutes} min.", 429)
+    if not directory or _is_local(name):
+        user = parts.store.users.check(name, password)
+    else:
+        try:
+            account = directory.log_in(typed, password)
+        except DirectoryError as error:
+            _logger.error("The directory cannot be asked: %s", error)
+            parts.throttle.take_back(name, address)
+            advice = "Try again later, or use a local account. The node's log says why."
+            return form(f"The hospital's directory cannot be asked. {advice}", 503)
+        if account and (refusal := _why_refused(account)):
             parts.throttle.forgive(name, address)
-            parts.sessions.end(session.get("token", ""))
-            session.clear()
-            session["token"] = parts.sessions.begin(Visit(user.name, user.password_hash))
-            note("logged in", user=user.name)
-            wanted = request.args.get("next", "")
-            is_ours = re.fullmatch(r"/(?![/\\])[!-~]*", wanted)
-            return redirect(request.script_root + (wanted if is_ours else "/"))
-        else:
-            # An unknown name may be a password in the wrong field.
-            note("failed to log in", user=name if parts.store.users.get(name) else "(unknown name)")
-            problem, status = (
-                "The name or the password is wrong. An administrator can set a new password.",
-                401,
-            )
-    return render_template("login.html", problem=problem, has_users=bool(parts.store.users.all())), status
+            parts.sessions.end_of_directory_user(user_name(account.name))
+            note("was refused with the directory's account", account.dn, user="(no user)")
+            return form(refusal, 403)
+        user = _admitted(account) if account else None
+    if not user:
+        # An unknown name may be a password in the wrong field.
+        note("failed to log in", user=name if parts.store.users.get(name) else "(unknown name)")
+        advice = "" if directory else " An administrator can set a new password."
+        return form(f"The name or the password is wrong.{advice}", 401)
+    parts.throttle.forgive(name, address)
+    parts.sessions.end(session.get("token", ""))
+    session.clear()
+    session["token"] = parts.sessions.begin(Visit(user.name, user.password_hash))
+    note("logged in through the directory" if user.directory_dn else "logged in", user=user.name)
+    wanted = quote(request.args.get("next", ""), string.punctuation)
+    return redirect(request.script_root + (wanted if re.match(r"/(?![/\\])", wanted) else "/"))
 
 
 @routes.post("/logout")
@@ -65,3 +94,50 @@ def log_out() -> ResponseReturnValue:
     node().sessions.end(session["token"])
     session.clear()
     return redirect(url_for("login.log_in"))
+
+
+def _directory() -> Directory | None:
+    directory: Directory | None = current_app.extensions.get("directory")
+    return directory
+
+
+def _logged_in() -> UserRow | None:
+    visit = g.visit = node().sessions.find(session.get("token", ""))
+    user = node().store.users.get(visit.name) if visit else None
+    if not visit or not user or user.password_hash != visit.password_hash:
+        return None
+    directory = _directory()
+    if not directory or not user.directory_dn or time.monotonic() - visit.confirmed_at < _GROUPS_LIFE_S:
+        return user
+    visit.confirmed_at = time.monotonic()
+    try:
+        account = directory.look_up(user.name)
+    except DirectoryError as error:  # those who are at work can go on
+        _logger.error("The directory cannot be asked: %s", error)
+        return user
+    if account and user_name(account.name) == user.name and not _why_refused(account):
+        return _admitted(account)
+    node().sessions.end_of_directory_user(user.name)
+    note("was logged out, since the directory no longer admits them", user=user.name)
+    return None
+
+
+def _is_local(name: str) -> bool:
+    user = node().store.users.get(name)
+    return bool(user and not user.directory_dn)
+
+
+def _why_refused(account: Account) -> str | None:
+    if not account.role:
+        return "Your hospital account is in none of the groups that may use this node. Ask an administrator."
+    if _is_local(account.name):
+        return (
+            f"The node has a local user named {user_name(account.name)}, so the hospital account of that "
+            "name cannot log in. Use the local password, or have an administrator remove the local user."
+        )
+    return None
+
+
+def _admitted(account: Account) -> UserRow | None:
+    assert account.role
+    return node().store.users.put_from_directory(account.name, account.dn, account.role, account.is_blind)

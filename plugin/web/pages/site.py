@@ -1,44 +1,53 @@
 """How the model does at this site: agreement with its pathologists, turnaround and drift."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from statistics import median
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from flask import Blueprint, Response, abort, render_template, request
+from flask import Blueprint, Response, abort, g, render_template, request, send_file
 
+from models.base.workbooks import XLSX_MIMETYPE, xlsx_file
 from models.quality.drift import LEAST_CASES
+from plugin.pipeline.active_model import model_title
+from plugin.store.site_grades import Graded
 from plugin.web.audit_trail import note
 from plugin.web.parts import node
 
+# These are imported where they are used: they add 60 MB to a listener.
 if TYPE_CHECKING:
     from training.data.predictions import Predictions
+    from training.data.statistics import Estimate
 
 routes = Blueprint("site", __name__, url_prefix="/site")
+
+_SOURCES = {True: "graded blind", False: "graded in sight of the model"}
+
+
+class _Agreement(NamedTuple):
+    judged: int
+    declined: int
+    pairs: Counter[tuple[int, int]]  # the pathologist's grade group, and the model's
+    calls: Counter[tuple[bool, bool]]  # whether each says cancer
+    kappa: "Estimate | None"
 
 
 @routes.get("")
 def page() -> str:
-    from training.data.predictions import column  # SciPy's statistics would weigh on a node that only listens
-    from training.data.statistics import estimate, kappa
-
-    site, manifest = node().store.site, node().dispatcher.model.bundle.manifest
-    model_id = request.args.get("model", manifest.identity.id)
-    predictions, drift = _predictions(model_id), node().health.drift()
-    judged = predictions.judged
-    pairs = Counter((one.isup, one.predicted_isup) for one in judged)
-    columns = (column(judged, name) for name in ("patient", "isup", "predicted_isup"))
-    made_s, delivered_s = map(sorted, site.turnarounds_s())
+    parts, model_id = node(), _model_id()
+    manifest, graded = parts.dispatcher.model.bundle.manifest, _graded(model_id)
+    models = {manifest.identity.id: manifest.identity} | parts.store.site_grades.models()
+    apart = {is_blind: [row for row in graded if row.review.is_blind == is_blind] for is_blind in _SOURCES}
+    made_s, delivered_s = map(sorted, parts.store.site.turnarounds_s())
     return render_template(
         "site.html",
         manifest=manifest,
         model_id=model_id,
-        models=site.graded_models(),
-        predictions=predictions,
-        pairs=pairs,
-        calls=Counter((one.isup > 0, one.predicted_isup > 0) for one in judged),
-        kappa=estimate(lambda one, other: kappa(one, other, 1), *columns),
+        titles={identity.id: model_title(identity) for identity in models.values()},
+        agreements={is_blind: _agreement(rows, model_id) for is_blind, rows in apart.items() if rows},
         turnarounds={"To the result": made_s, "To its first delivery": delivered_s},
-        drift=drift,
+        drift=parts.health.drift(),
         least_cases=LEAST_CASES,
         median=median,
     )
@@ -48,27 +57,63 @@ def page() -> str:
 def export() -> Response:
     from training.data.predictions import predictions_csv
 
-    model_id = request.args.get("model", node().dispatcher.model.bundle.manifest.identity.id)
-    if model_id not in node().store.site.graded_models():
-        abort(
-            404, "No slide that this model analysed has a pathologist's grade. Enter one on a slide's page."
-        )
-    note("exported the grades for model", model_id)
     headers = {"Content-Disposition": "attachment; filename=grades.csv"}
-    return Response(
-        predictions_csv(_predictions(model_id)).encode("utf-8-sig"), mimetype="text/csv", headers=headers
-    )
+    return Response(predictions_csv(_exported()).encode("utf-8-sig"), mimetype="text/csv", headers=headers)
 
 
-def _predictions(model_id: str) -> "Predictions":
+@routes.get("/grades.xlsx")
+def export_workbook() -> Response:
+    from training.data.predictions import predictions_table
+
+    file = xlsx_file("Grades", *predictions_table(_exported()))
+    return send_file(file, XLSX_MIMETYPE, as_attachment=True, download_name="grades.xlsx")
+
+
+def _model_id() -> str:
+    return request.args.get("model", node().dispatcher.model.bundle.manifest.identity.id)
+
+
+def _graded(model_id: str) -> list[Graded]:
+    return node().store.site_grades.beside(model_id, g.user.name if g.user.is_blind else None)
+
+
+def _exported() -> "Predictions":
+    """Each glass once, with its blind grade if it has one."""
+    model_id, is_blind_only = _model_id(), request.args.get("grades") == "blind"
+    graded = _graded(model_id)
+    blind = {row.glass for row in graded if row.review.is_blind}
+    graded = [row for row in graded if row.review.is_blind or not (is_blind_only or row.glass in blind)]
+    if not graded:
+        abort(404, "No slide that this model analysed has such a grade. Enter one on a slide's page.")
+    note("exported the grades for model", model_id)
+    return _predictions(graded, model_id)
+
+
+def _predictions(graded: Sequence[Graded], model_id: str) -> "Predictions":
     from training.data.predictions import Declined, Prediction, Predictions, prediction_of
 
     rows = [
-        prediction_of(one.slide, one.patient, one.review.isup, one.review.cancer_length_mm, one.result)
-        for one in node().store.site.graded(model_id)
+        replace(
+            prediction_of(row.slide, row.patient, row.review.isup, row.review.cancer_length_mm, row.result),
+            source=_SOURCES[row.review.is_blind],
+        )
+        for row in graded
     ]
-    judged, declined = (
-        [one for one in rows if isinstance(one, Prediction)],
-        [one for one in rows if isinstance(one, Declined)],
+    judged = [row for row in rows if isinstance(row, Prediction)]
+    return Predictions(judged, [row for row in rows if isinstance(row, Declined)], model_id)
+
+
+def _agreement(graded: Sequence[Graded], model_id: str) -> _Agreement:
+    from training.data.predictions import column
+    from training.data.statistics import estimate, kappa
+
+    predictions = _predictions(graded, model_id)
+    judged = predictions.judged
+    columns = (column(judged, name) for name in ("patient", "isup", "predicted_isup"))
+    return _Agreement(
+        len(judged),
+        len(predictions.declined),
+        Counter((slide.isup, slide.predicted_isup) for slide in judged),
+        Counter((slide.isup > 0, slide.predicted_isup > 0) for slide in judged),
+        estimate(lambda given, found: kappa(given, found, 1), *columns),
     )
-    return Predictions(judged, declined, model_id)

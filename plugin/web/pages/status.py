@@ -15,7 +15,8 @@ def page() -> str:
         counts=parts.store.jobs.counts(),
         free_gb=parts.folder.free_bytes / 1e9,
         workers=list(parts.dispatcher.pool.members.values()),
-        backlogs={one.destination: one for one in parts.store.outbox.backlogs()},
+        stalled=[worker.address for worker in parts.dispatcher.pool.stalled()],
+        backlogs={backlog.destination: backlog for backlog in parts.store.outbox.backlogs()},
         model=parts.dispatcher.model,
         bundles=parts.folder.bundles,
     )

@@ -2,25 +2,34 @@
 
 import multiprocessing
 import tempfile
+import threading
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing
-from pathlib import Path, PurePosixPath
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import IO
 from urllib.parse import unquote
 
-from flask import Blueprint, abort, render_template, request
+from flask import Blueprint, Response, abort, render_template, request
 from pydicom.misc import is_dicom
 
+from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError, SlideKey
 from models.base.errors import GleasonError
-from models.base.files import DRAFT_PREFIX
+from models.base.files import DRAFT_PREFIX, file_sha256
+from models.case.identity.identifiers import meant
 from plugin.config.process import set_up_process
 from plugin.peers.multipart import CHUNK_BYTES
 from plugin.receive.transfers import IncomingFile
-from plugin.web.audit_trail import note_look
-from plugin.web.parts import node, slide_or_404
+from plugin.receive.uploads import Placement, TypedIdentity, convert_placed, place
+from plugin.store.schema import SlideRow
+from plugin.web.audit_trail import note
+from plugin.web.parts import node
+from plugin.web.wording import sentence
 
 routes = Blueprint("upload", __name__, url_prefix="/upload")
+
+_CONVERTING = threading.Lock()  # or two copies of one file would both be new
 
 
 @routes.get("")
@@ -29,20 +38,57 @@ def page() -> str:
 
 
 @routes.post("")
-def take() -> str:
+def take() -> Response:
     if cause := node().health.why_not_accepting:
-        abort(503, cause)
+        abort(503, sentence(cause))
+    name = "^".join(map(str.strip, _field("Patient-Name").split(",", 1)))
+    typed = TypedIdentity(_field("Patient-Id"), name, _field("Accession"))
     with closing(_received(request.stream)) as file:
-        if file.is_dropped or (file.path.exists() and is_dicom(file.path)):
-            return _stored(file)
-        if not file.path.exists():
+        if not file.is_dropped and not file.path.exists():
             abort(400, "The file is empty.")
+        if file.is_dropped or is_dicom(file.path):
+            return _take_dicom(file, typed)
+        return _take_scanners_file(file.path, typed)
+
+
+def _field(name: str) -> str:
+    return unquote(request.headers.get(f"X-{name}", "")).strip()
+
+
+def _take_dicom(file: IncomingFile, typed: TypedIdentity) -> Response:
+    key = None
+    with suppress(DamagedFileError, NotASlideError, OSError):  # the intake refuses it, and says why
+        key = (instance := Instance.read(file.path)).key
+        if stated := typed.contradictions(instance):
+            abort(
+                409,
+                f"This DICOM file has {' and '.join(stated)}, unlike what you typed, and the node does not "
+                "change DICOM files. To store it as it is, empty the fields.",
+            )
+    is_new = _store(file)
+    assert key
+    return _answer(_slide(key), is_new)
+
+
+def _take_scanners_file(path: Path, typed: TypedIdentity) -> Response:
+    if not typed.patient_id or not typed.accession:
+        abort(
+            400,
+            "This is no DICOM file. For a scanner's file, fill in the patient ID and the accession number.",
+        )
+    sha256 = file_sha256(path)
+    with _CONVERTING:
+        of_accession = node().store.uploaded.of_accession(typed.accession) if meant(typed.accession) else []
+        placement = place(typed, sha256, of_accession)
+        key = SlideKey(placement.study_uid, placement.series_uid)
+        if (twin := node().store.uploaded.slide(key)) and twin.has_pixels:
+            return _answer(twin, False, placement.remarks)
         with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=node().folder.incoming) as scratch:
-            _convert(file.path, Path(scratch, "slide"))
+            _convert(path, placement, Path(scratch, "slide"))
             for level in sorted(Path(scratch, "slide").iterdir()):
                 with level.open("rb") as stream, closing(_received(stream)) as converted:
-                    answer = _stored(converted)
-            return answer
+                    _store(converted)
+    return _answer(_slide(key), True, placement.remarks)
 
 
 def _received(stream: IO[bytes]) -> IncomingFile:
@@ -56,37 +102,33 @@ def _received(stream: IO[bytes]) -> IncomingFile:
     return file
 
 
-def _stored(file: IncomingFile) -> str:
+def _store(file: IncomingFile) -> bool:
+    """Whether it was new."""
     outcome = node().intake.take(file)
     if outcome.cause:
-        abort(422, outcome.cause)
-    if not outcome.slide:
-        return "The node has it already."
-    note_look("uploaded", slide_or_404(outcome.slide))
-    return f"Stored as slide No. {outcome.slide}."
+        abort(422, sentence(outcome.cause))
+    return outcome.slide is not None
 
 
-def _convert(path: Path, folder: Path) -> None:
+def _slide(key: SlideKey) -> SlideRow:
+    return node().store.uploaded.slide(key) or abort(409, "Someone has just deleted this slide.")
+
+
+def _answer(slide: SlideRow, is_new: bool, remarks: Sequence[str] = ()) -> Response:
+    note("uploaded" if is_new else "uploaded a second copy of", slide)
+    outcome = f"{'Stored' if is_new else 'The node has it already,'} as slide No. {slide.id}."
+    headers = {"X-Has-Remark": "yes"} if remarks else {}
+    return Response(" ".join([outcome, *remarks]), mimetype="text/plain", headers=headers)
+
+
+def _convert(path: Path, placement: Placement, folder: Path) -> None:
     """In a process of its own, since a damaged file can crash OpenSlide."""
-    from dicom_io.convert.to_dicom import Identity, convert  # large, and seldom needed
-
-    patient_id, name, accession, file_name = (
-        unquote(request.headers.get(f"X-{field}", "")).strip()
-        for field in ("Patient-Id", "Patient-Name", "Accession", "File-Name")
-    )
-    if not patient_id or not accession:
-        abort(
-            400,
-            "This is no DICOM file. For a scanner's file, fill in the patient ID and the accession number.",
-        )
+    file_name = _field("File-Name")
+    task = path, folder, file_name, placement.identity, placement.study_uid, placement.series_uid
     try:
-        identity = Identity(
-            patient_id,
-            "^".join(map(str.strip, name.split(",", 1))),
-            accession,
-            PurePosixPath(file_name).stem[:64],
-        )
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), set_up_process) as apart:
-            apart.submit(convert, path, identity, folder).result()
-    except (GleasonError, BrokenProcessPool, OSError) as error:
-        abort(422, str(error).replace(path.name, file_name))
+            apart.submit(convert_placed, *task).result()
+    except BrokenProcessPool:
+        abort(422, "The program that reads the file broke off. The file may be damaged.")
+    except (GleasonError, OSError) as error:
+        abort(422, sentence(error).replace(path.name, file_name))

@@ -17,7 +17,7 @@ function send(file, line) {
     request.onloadend = () => {
       const answer = request.responseText || "The connection broke. Upload it again.";
       bar.replaceWith(request.status === 200 ? answer : `Not stored. ${answer}`);
-      line.className = request.status === 200 ? "good" : "warning";
+      line.className = request.status === 200 && !request.getResponseHeader("X-Has-Remark") ? "good" : "warning";
       resolve(request.status === 200);
     };
     request.send(file);
@@ -27,7 +27,7 @@ function send(file, line) {
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   const controls = [...form.elements];
-  controls.forEach((one) => (one.disabled = true));
+  controls.forEach((control) => (control.disabled = true));
   window.onbeforeunload = () => true;
   let allStored = true;
   for (const file of form.elements.files.files) {
@@ -37,6 +37,6 @@ form.addEventListener("submit", async (event) => {
     else allStored = false;
   }
   window.onbeforeunload = null;
-  controls.forEach((one) => (one.disabled = false));
+  controls.forEach((control) => (control.disabled = false));
   if (allStored) form.reset(); // or the next slide would go to this patient
 });

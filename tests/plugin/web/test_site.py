@@ -4,12 +4,18 @@ import csv
 import io
 import json
 import shutil
+from contextlib import closing
 
+import openpyxl
 import pytest
 
 from models.bundle import STARTER_BUNDLE, Bundle, Calibration
 from models.grading.decision import ConformalLimits, DecisionRule
 from models.quality.drift import LEAST_CASES
+from plugin.config.settings import Settings
+from plugin.pipeline.active_model import ActiveModel
+from plugin.store.data_folder import DataFolder
+from plugin.store.store import JobStore
 from tests.support import analysed, benign_tissue, gleason_node, identity_with, small_slide
 
 STARTER = Bundle.open(STARTER_BUNDLE).manifest
@@ -36,7 +42,8 @@ def calibrated(node):
     STARTER.model_copy(update={"calibration": calibration, "rule": rule, "familiar_distance": 99.0}).save(
         folder
     )
-    assert "Switch back to starter" in node.admin.post("/node/model", choice="bundles/ours").text
+    page = node.admin.post("/node/model", choice="bundles/ours").text
+    assert ("Switch back to starter" in page, "(calibration ours)" in page) == (True, True)
     yield Bundle.open(folder).manifest.identity.id
     assert STARTER.identity.id in node.admin.post("/node/model", choice="starter").text
 
@@ -65,7 +72,16 @@ def test_grades_export_as_the_table_that_evaluate_and_calibrate_read(node, slide
     (table := tmp_path / "grades.csv").write_bytes(node.admin.get("/site/grades.csv").content)
     rows = csv.DictReader(io.StringIO(table.read_text("utf-8-sig")))
     assert [(row["patient"], row["isup"]) for row in rows] == [("'007", "3"), ("B", "0")]
-    run = gleason_node("evaluate", table, "--out", tmp_path / "report")
+    (workbook := tmp_path / "grades.xlsx").write_bytes(node.admin.get("/site/grades.xlsx").content)
+    headings, first, _ = openpyxl.load_workbook(workbook).active.values
+    cells = dict(zip(headings, first, strict=True))
+    assert [cells[name] for name in ("slide", "patient", "isup", "cancer_length_mm")] == [
+        "=1+1 (No. 1)",
+        "007",
+        3,
+        0.7,
+    ]
+    run = gleason_node("evaluate", workbook, "--out", tmp_path / "report")
     assert "2 slides of 2 patients" in run.stdout, run.stderr
     confusion = json.loads((tmp_path / "report/metrics.json").read_text())["confusion"]
     assert confusion[0][0] == confusion[3][int(slides[0]["isup"])] == 1
@@ -99,3 +115,19 @@ def test_a_damaged_bundle_is_not_switched_to(node):
     (shutil.copytree(STARTER_BUNDLE, node.data / "bundles/cut") / "trunk.keras").write_bytes(b"")
     for choice in ("bundles/cut", "bundles/../../elsewhere"):
         assert "The model stays as it was" in node.admin.post("/node/model", choice=choice).text
+
+
+def test_the_removal_of_the_active_bundle_shows_until_another_is_chosen(node, calibrated):
+    shutil.rmtree(node.data / "bundles/ours")
+    assert "is gone" in node.admin.get("/node").text
+    assert "is gone" not in node.admin.post("/node/model", choice="starter").text
+
+
+def test_the_complaint_about_a_bundle_that_was_gone_at_the_start_can_be_cleared(tmp_path):
+    folder = DataFolder(tmp_path)
+    with closing(JobStore(folder.job_store)) as store:
+        store.site.note_switch("bundles/ours", "")
+        model = ActiveModel(Settings(), folder, store.site)
+        assert "bundles/ours is not in" in model.problem
+        model.switch(model.choice)
+        assert model.problem is ActiveModel(Settings(), folder, store.site).problem is None

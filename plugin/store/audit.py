@@ -1,0 +1,112 @@
+"""Who has seen and changed what."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Select, and_, func, select
+from sqlalchemy.orm import Session
+
+from models.case.identity.identifiers import identifier_key
+from plugin.store.case_status import searchable
+from plugin.store.database import Transactions
+from plugin.store.schema import AuditRow, CaseRow, SlideRow
+from plugin.store.users import user_name
+
+_MOST_WORDS = 10
+# The first release noted neither patient nor accession apart, but named its subjects as they are named now.
+_SUBJECT = re.compile(r"(slide|case) \d+ \((.*, )?accession (?P<accession>.*)\)", re.DOTALL)
+_IS_OF_FIRST_RELEASE = (AuditRow.patient == "") & (AuditRow.accession == "")
+
+
+class AuditSearch(NamedTuple):
+    words: str = ""
+    patient: str = ""
+    accession: str = ""
+    user: str = ""
+    since: float | None = None
+    before: float | None = None
+    in_actions: bool = True  # whether the words may stand there
+
+
+def subject_name(subject: SlideRow | CaseRow | str) -> str:
+    """So that it still means something once the slide is deleted."""
+    if isinstance(subject, SlideRow):
+        return f"slide {subject.id} ({subject.container_id}, accession {subject.accession_number})"
+    if isinstance(subject, CaseRow):
+        return f"case {subject.id} (accession {subject.accession})"
+    return subject
+
+
+def is_about_a_case(line: AuditRow) -> bool:
+    """Or about one of its slides."""
+    return bool(line.patient or line.accession or _SUBJECT.match(line.subject))
+
+
+@dataclass(frozen=True)
+class Audit:
+    _do: Transactions
+
+    def add(self, user: str, address: str, action: str, subject: SlideRow | CaseRow | str) -> None:
+        line = AuditRow(user=user, address=address, action=action, subject=subject_name(subject))
+        if not isinstance(subject, str):
+            line.patient = searchable(f"{subject.patient_id} {subject.patient_name}").strip()
+            line.accession = subject.accession_key
+        with self._do.write() as session:
+            session.add(line)
+
+    def users(self) -> Sequence[str]:
+        with self._do.read() as session:
+            return session.scalars(select(AuditRow.user).distinct().order_by(AuditRow.user)).all()
+
+    def newest(self, search: AuditSearch, limit: int, offset: int) -> Sequence[AuditRow]:
+        text = func.printf(
+            "%s %s %s", AuditRow.user, AuditRow.action if search.in_actions else "", AuditRow.subject
+        )
+        query = select(AuditRow).where(text.contains(search.words.strip(), autoescape=True))
+        if user := search.user.strip():
+            query = query.where(AuditRow.user.in_([user, user_name(user)]))
+        if search.since is not None:
+            query = query.where(AuditRow.at >= search.since)
+        if search.before is not None:
+            query = query.where(AuditRow.at < search.before)
+        with self._do.read() as session:
+            if words := searchable(search.patient).split()[:_MOST_WORDS]:
+                query = query.where(_of_patient(session, words))
+            if search.accession.strip():
+                query = query.where(_of_accession(session, identifier_key(search.accession)))
+            return session.scalars(query.order_by(AuditRow.id.desc()).limit(limit).offset(offset)).all()
+
+
+def _of_patient(session: Session, words: Sequence[str]) -> ColumnElement[bool]:
+    """Lines of the first release are found through the slides that the node still has."""
+    likely = and_(*(CaseRow.search_text.contains(word, autoescape=True) for word in words))
+    columns = SlideRow.id, SlideRow.case_id, SlideRow.patient_id, SlideRow.patient_name
+    subjects = set()
+    for slide, case, patient_id, name in session.execute(select(*columns).join(CaseRow).where(likely)):
+        if all(word in searchable(f"{patient_id} {name}") for word in words):
+            subjects |= {f"slide {slide} (", f"case {case} ("}
+    subject = func.substr(AuditRow.subject, 1, func.instr(AuditRow.subject, "("))
+    is_named = and_(*(AuditRow.patient.contains(word, autoescape=True) for word in words))
+    return is_named | (_IS_OF_FIRST_RELEASE & subject.in_(_any_number_of(subjects)))
+
+
+def _of_accession(session: Session, key: str) -> ColumnElement[bool]:
+    """S26-1 finds s26-001 and not S26-10, and S26 finds both."""
+    subjects = session.scalars(select(AuditRow.subject).distinct().where(_IS_OF_FIRST_RELEASE))
+    matching = {
+        subject
+        for subject in subjects
+        if key
+        and (named := _SUBJECT.match(subject))
+        and f" {key} " in f" {identifier_key(named['accession'])} "
+    }
+    is_named = (AuditRow.accession != "") & func.printf(" %s ", AuditRow.accession).contains(f" {key} ")
+    return is_named | AuditRow.subject.in_(_any_number_of(matching))
+
+
+def _any_number_of(texts: set[str]) -> Select[str]:
+    """SQLite takes only so many parameters."""
+    return select(func.json_each(json.dumps(sorted(texts))).table_valued("value").c.value)

@@ -1,0 +1,193 @@
+"""Hospital accounts, against OpenLDAP. The pages run in this process, without workers."""
+
+import re
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+
+from models.base.errors import GleasonError
+from plugin.config.directory import Ldap
+from plugin.config.roles import Role
+from plugin.config.settings import Settings, SettingsError, Tls
+from plugin.config.settings_file import load_settings
+from plugin.operate.accounts import Accounts
+from plugin.peers.directory import DirectoryError
+from plugin.peers.ldap import LdapDirectory
+from plugin.store.data_folder import DataFolder
+from plugin.store.store import JobStore
+from plugin.web.app import create_app
+from plugin.web.pages import login
+from plugin.web.parts import Parts
+from tests.plugin.web.slapd import PASSWORD, SERVICE, STAFF, Slapd, group
+
+LOCAL_PASSWORD = "a local password"
+
+
+@pytest.fixture(scope="module")
+def slapd(tmp_path_factory):
+    with Slapd(tmp_path_factory.mktemp("slapd")) as slapd:
+        yield slapd
+
+
+def section(slapd, **changes):
+    values = {
+        "address": slapd.ldaps,
+        "authority": slapd.authority,
+        "bind_dn": SERVICE,
+        "bind_password": "service",
+        "user_base": STAFF,
+        "name_attributes": "sAMAccountName, userPrincipalName, uid, mail",
+        "admin_groups": "CN=Admins, DC=example, DC=org",
+        "viewer_groups": [group("readers"), group("hidden")],
+        "blind_groups": [group("blind")],
+    }
+    return Ldap(**values | changes)
+
+
+def directory(slapd, **changes):
+    return LdapDirectory(section(slapd, **changes), Tls())
+
+
+@pytest.fixture
+def pages(slapd, tmp_path):
+    folder, settings = DataFolder(tmp_path), Settings(ldap=section(slapd))
+    with closing(JobStore(folder.job_store)) as store:
+        store.users.put("ada", Role.ADMIN, LOCAL_PASSWORD)
+        idle = SimpleNamespace(problems=list, progress=dict)
+        app = create_app(Parts(settings, folder, store, idle, None, None, idle))
+
+        def log_in(name, password=PASSWORD):
+            client = app.test_client()
+            token = re.search('name="csrf_token" value="(.+?)"', client.get("/login").text)[1]
+            return client, client.post(
+                "/login", data={"name": name, "password": password, "csrf_token": token}
+            )
+
+        yield SimpleNamespace(log_in=log_in, users=store.users, accounts=Accounts(folder, store))
+
+
+@pytest.mark.parametrize("way", ["ldaps", "starttls"])
+@pytest.mark.parametrize(
+    ("typed", "name", "role", "is_blind"),
+    [
+        (" ANNA ", "anna", Role.ADMIN, False),  # by member
+        ("Søren", "søren", Role.VIEWER, False),  # by uniqueMember
+        ("blinda", "blinda", Role.VIEWER, True),  # by memberUid
+        ("mem", "mem", Role.VIEWER, False),  # by memberOf alone
+        ("HOSPITAL\\win", "Win", Role.VIEWER, False),
+        ("ada@example.org", "ada", Role.VIEWER, False),
+        ("nurse", "nurse", None, False),
+        ("off", "off", None, False),
+    ],
+)
+def test_roles_come_from_groups(slapd, way, typed, name, role, is_blind):
+    account = directory(slapd, address=getattr(slapd, way)).log_in(typed, PASSWORD)
+    assert (account.name, account.role, account.is_blind) == (name, role, is_blind)
+
+
+@pytest.mark.parametrize("password", ["", " ", "wrong", "pässword five"])
+def test_a_wrong_or_empty_password_is_refused(slapd, password):
+    assert directory(slapd).log_in("anna", password) is None
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "",
+        "ann*",
+        "*",
+        "anna)(uid=*",
+        "(anna",
+        "anna\\",
+        "ann\\61",
+        "anna\0",
+        "an=na",
+        "twin",
+        "twin@example.org",
+    ],
+)
+def test_a_name_means_exactly_one_account_or_none(slapd, name):
+    assert directory(slapd).log_in(name, PASSWORD) is None
+
+
+@pytest.mark.parametrize("way", ["ldaps", "starttls"])
+def test_the_certificate_and_its_name_are_checked(slapd, way, tmp_path):
+    with Slapd(tmp_path, "dc1.example.org") as misnamed:
+        with pytest.raises(DirectoryError, match="mismatch"):
+            directory(misnamed, address=getattr(misnamed, way)).log_in("anna", PASSWORD)
+        with pytest.raises(DirectoryError, match="certificate verify failed"):
+            directory(slapd, address=getattr(slapd, way), authority=misnamed.authority).log_in(
+                "anna", PASSWORD
+            )
+
+
+def test_a_server_without_tls_is_passed_over(slapd, tmp_path):
+    with Slapd(tmp_path, None) as plain:
+        with pytest.raises(DirectoryError, match=r"(?i)starttls"):
+            directory(slapd, address=plain.starttls).log_in("anna", PASSWORD)
+        assert directory(slapd, address=[plain.starttls, plain.ldaps, slapd.ldaps]).log_in("anna", PASSWORD)
+
+
+@pytest.mark.parametrize(("setting", "value"), [("bind_password", "old"), ("user_base", f"ou=gone,{STAFF}")])
+def test_a_wrong_setting_is_not_taken_for_a_wrong_password(slapd, setting, value):
+    with pytest.raises(DirectoryError, match=setting.replace("password", "dn")):
+        directory(slapd, **{setting: value}).log_in("anna", PASSWORD)
+
+
+@pytest.mark.parametrize(
+    ("lines", "complaint"),
+    [
+        ('address = "dc1"\nadmin_groups = "cn=a"', "ldaps://HOST"),
+        ('address = "ldaps://dc1:x"\nadmin_groups = "cn=a"', "ldap.address"),
+        ('address = "ldaps://dc1"\nadmin_groups = "Pathologists"', "no distinguished name"),
+        ('address = "ldaps://dc1"', "who may log in"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(tmp_path, lines, complaint):
+    (file := tmp_path / "node.toml").write_text(
+        f'[ldap]\nbind_dn = "a"\nbind_password = "b"\nuser_base = "dc=c"\n{lines}'
+    )
+    with pytest.raises(SettingsError, match=complaint):
+        load_settings(file)
+
+
+def test_hospital_accounts_get_their_pages(pages):
+    assert "logged in through the directory" in pages.log_in("Anna")[0].get("/audit").text
+    assert pages.log_in("blinda")[0].get("/audit").status_code == 403
+    assert pages.users.get("blinda").is_blind
+    assert pages.users.get("anna").password_hash == ""
+    client, answer = pages.log_in("nurse")
+    assert (answer.status_code, "none of the groups" in answer.text) == (403, True)
+    assert client.get("/audit").status_code == 302
+    with pytest.raises(GleasonError, match="hospital account"):
+        pages.accounts.change_password("anna", lambda: LOCAL_PASSWORD)
+
+
+def test_a_local_user_is_not_taken_over_by_a_hospital_account_of_that_name(pages):
+    local, _ = pages.log_in("ada", LOCAL_PASSWORD)
+    assert pages.log_in("ada")[1].status_code == 401
+    for name in ("ada@example.org", "HOSPITAL\\ada"):
+        assert "has a local user named ada" in pages.log_in(name)[1].text
+    assert local.get("/audit").status_code == 200
+
+
+def test_while_the_directory_is_down_only_new_hospital_logins_fail(pages, slapd, monkeypatch):
+    at_work, _ = pages.log_in("anna")
+    monkeypatch.setattr(login, "_GROUPS_LIFE_S", 0)
+    with slapd.down():
+        assert {pages.log_in("anna")[1].status_code for _ in range(7)} == {503}
+        assert pages.log_in("ada", LOCAL_PASSWORD)[0].get("/audit").status_code == 200
+        assert at_work.get("/audit").status_code == 200
+    assert [pages.log_in("anna", "wrong")[1].status_code for _ in range(6)] == [401] * 5 + [429]
+
+
+def test_who_loses_a_group_loses_its_rights_while_logged_in(pages, slapd, monkeypatch):
+    client, _ = pages.log_in("leaver")
+    monkeypatch.setattr(login, "_GROUPS_LIFE_S", 0)
+    assert client.get("/audit").status_code == 200
+    slapd.take_out("leaver", "admins", "member")
+    assert client.get("/audit").status_code == 403
+    slapd.take_out("leaver", "readers", "uniqueMember")
+    assert client.get("/audit").status_code == 302
+    assert pages.log_in("leaver")[1].status_code == 403
