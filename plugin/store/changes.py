@@ -67,7 +67,7 @@ class Changes:
             # Otherwise the grades would hold every agreement with the model, and none of its mistakes.
             is_first = correction.user not in latest_reviews(now)
             grade = corrected_grade(now.current.result, [*earlier, correction])
-            if grade and (correction.grade or (is_first and correction.changes_numbers)):
+            if grade and (correction.grade or (is_first and (correction.changes_numbers or correction.core))):
                 length_mm = combined([*earlier, correction]).cancer_length_mm
                 review = ReviewRow(**grade._asdict(), cancer_length_mm=length_mm, created_at=at)
                 _replace_review(session, now, correction.user, review)
