@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from tests.support import (
     analysed,
     browser,
+    cut_from,
     identity_with,
     long_drawing,
     send,
@@ -73,7 +74,8 @@ def corners(mask):
 
 def test_the_heat_lies_on_the_tissue_and_the_scale_bar_is_true(node, page, slide):
     open_viewer(node, page, slide)
-    page.locator("#midline").uncheck()
+    for lines in ("#midline", "#outlines"):
+        page.locator(lines).uncheck()
     page.locator("#opacity").fill("1")
     heated = shown(page)
     page.keyboard.press("h")
@@ -122,8 +124,8 @@ def test_a_slide_is_found_and_graded_by_keyboard_alone(node, page, slide):
     tab_to("[name=q]")
     with page.expect_navigation():
         type_fields(page, "ake")
-    for link in ("cases", "slides"):
-        tab_to(f"td a[href*={link}]")
+    for link in ("td a[href*=cases]", "article a[href*=slides]"):
+        tab_to(link)
         with page.expect_navigation():
             page.keyboard.press("Enter")
     tab_to("[name=grade]")
@@ -132,12 +134,125 @@ def test_a_slide_is_found_and_graded_by_keyboard_alone(node, page, slide):
     expect(page.locator("[name=length_mm]")).to_have_value("0.6")
 
 
-def test_the_worklist_follows_an_analysis_by_itself(node, page, tmp_path):
+def test_the_ruler_the_outlines_and_the_legend_are_true(node, page, slide):
+    open_viewer(node, page, slide)
+    page.locator("#midline").uncheck()
+    legends = set()
+    for opacity in ("1", "0"):
+        page.locator("#opacity").fill(opacity)
+        legends.add(page.locator("#legend i").screenshot())
+    assert len(legends) == 2
+    outlined = shown(page)
+    page.keyboard.press("o")
+    plain = shown(page)
+    left, top, right, bottom = corners(plain[..., 0] - plain[..., 1] > 25)
+    drawn = corners(np.abs(outlined - plain).sum(axis=-1) > 60)
+    assert drawn[[0, 2, 3]] == pytest.approx([left, right, bottom], abs=0.06 * (right - left))
+    assert drawn[1] < top - 10  # the core's number
+
+    page.keyboard.press("m")
+    frame = page.locator("#viewer").bounding_box()
+    page.mouse.move(frame["x"] + left, frame["y"] + top)
+    page.mouse.down()
+    page.mouse.move(frame["x"] + right, frame["y"] + top, steps=3)
+    page.mouse.up()
+    lengths_um = [int(page.locator("#measured").inner_text().split()[1])]
+    page.keyboard.press("Escape")
+    for x, y in ((left, top), (left, bottom)):
+        page.mouse.click(frame["x"] + x, frame["y"] + y)
+    lengths_um.append(int(page.locator("#measured").inner_text().split()[1]))
+    assert lengths_um == pytest.approx([750 * 0.9, 460 * 0.9], rel=0.03)
+
+
+def test_no_key_acts_while_a_list_has_the_focus(node, page, slide):
+    open_viewer(node, page, slide)
+    for name in ("#heat", "[name=grade]"):
+        page.locator(name).focus()
+        page.keyboard.type("mnoa")
+    expect(page.locator("#ruler")).to_have_attribute("aria-pressed", "false")
+    assert (page.locator("#focus").inner_text(), page.locator("#outlines").is_checked()) == ("", True)
+    assert page.url.endswith(f"slides/{slide['number']}")
+
+
+def test_a_grade_is_not_lost_and_the_view_stays(node, page, slide):
+    page.emulate_media(reduced_motion="reduce")
+    open_viewer(node, page, slide)
+    page.locator("#opacity").fill("0")
+    home = shown(page)
+    page.keyboard.type("++")
+    page.locator("#viewer [tabindex]").press("ArrowLeft")
+    expect(page.locator("#viewer")).to_have_attribute("aria-busy", "false")
+    page.keyboard.press("g")
+    page.keyboard.type("5+5")
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    with page.expect_event("dialog"):
+        page.get_by_role("link", name="Worklist").click(no_wait_after=True)
+    before = shown(page)
+    assert np.abs(home - before).mean() > 10
+    for length, message in (("99", "more than the 0.7 mm of tissue"), ("0.5", "Your grade is saved")):
+        page.locator("[name=length_mm]").fill(length)
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+        expect(page.locator(".length_mm .error, .flash")).to_contain_text(message)
+        expect(page.locator("#viewer")).to_have_attribute("aria-busy", "false")
+        expect(page.locator("[name=grade]")).to_have_value("5+5")
+        expect(page.locator("[name=length_mm]")).to_have_value(length)
+        assert page.url == f"{node.url}slides/{slide['number']}"
+        assert np.abs(shown(page) - before)[100:].mean() < 1  # below the message
+
+
+def test_back_gives_the_controls_of_the_rows_that_it_shows(node, page, slide):
     page.goto(node.url)
+    page.locator("[name=q]").fill("nobody")
+    page.locator("[name=show]").select_option("skipped")
+    page.get_by_role("button", name="Show").click()
+    expect(page.get_by_text("No case matches")).to_be_visible()
+    page.go_back()
+    expect(page.locator(f"#case-{slide['case']}")).to_be_visible()
+    for name in ("q", "show"):
+        expect(page.locator(f"[name={name}]")).to_have_value("")
+
+
+def test_a_case_is_read_and_its_report_copied_by_keyboard(node, page, tmp_path):
+    def press(key, title):
+        with page.expect_navigation():
+            page.keyboard.press(key)
+        expect(page.locator("h1")).to_contain_text(title)
+
+    for name in "CAB":
+        identity = cut_from(name, f"{name}1", f"{name}1-1", StudyInstanceUID="1.2.3", AccessionNumber="KEYS")
+        analysed(node, small_slide(tmp_path / name, identity, downsamples=(1, 4) if name == "A" else (4,)))
+    analysed(node, small_slide(tmp_path, identity_with("LAST", AccessionNumber="NEXT"), downsamples=(4,)))
+    page.goto(node.url)
+    press("r", "KEYS")
+    press("r", "A1-1")
+    press("a", "B1-1")
+    expect(page.locator("#viewer")).to_have_attribute("aria-busy", "false")  # though it was not assessed
+    page.keyboard.type("c")
+    for text in ("3+3", "", "1", "2", "seen by eye"):
+        page.keyboard.press("Tab")
+        page.keyboard.type(text)
+    press("Control+Enter", "C1-1")
+    page.keyboard.type("xno tissue")
+    press("Control+Enter", "Reviewed")
+    page.context.grant_permissions(["clipboard-read"])
+    page.keyboard.press("c")
+    expect(page.locator("#copied")).to_have_text("Copied.")
+    text = page.evaluate("navigator.clipboard.readText()")
+    assert text == node.admin.get(f"/cases/{page.url.rpartition('/')[2]}/report.txt").text
+    assert "Positive cores: 2 of 3" in text
+    assert "C1-1: excluded (ada: no tissue)" in text
+    press("j", "NEXT")
+
+
+def test_the_worklist_follows_an_analysis_and_keeps_selected_text(node, page, slide, tmp_path):
+    page.goto(f"{node.url}?order=newest")
+    page.locator(f"#case-{slide['case']} [data-row]").select_text()
     identity = identity_with("LIVE", AccessionNumber="LIVE-1")
     send(node, small_slide(tmp_path, identity, long_drawing()))
     expect(page.locator("#now progress")).to_be_visible()
     expect(page.get_by_role("row").filter(has_text="LIVE-1")).to_contain_text("ISUP")
+    assert page.evaluate("getSelection().toString()") == "<i>=1"
 
 
 def test_uploads_are_analysed_and_a_scanners_file_needs_a_patient(node, page, tmp_path):
@@ -154,7 +269,7 @@ def test_uploads_are_analysed_and_a_scanners_file_needs_a_patient(node, page, tm
         page.locator(f"[name={name}]").fill(value)
     page.get_by_role("button", name="Upload").click()
     expect(lines.nth(3)).to_contain_text("Stored")
-    (report,) = wait_until(lambda: [one for one in node.pacs.reports() if one.AccessionNumber == "UP-2"])
+    (report,) = wait_until(lambda: [sr for sr in node.pacs.reports() if sr.AccessionNumber == "UP-2"])
     assert (report.PatientID, report.PatientName) == ("007", "Ström^Åke")
 
 
