@@ -146,9 +146,9 @@ def test_the_ruler_the_outlines_and_the_legend_are_true(node, page, slide):
     page.keyboard.press("o")
     plain = shown(page)
     left, top, right, bottom = corners(plain[..., 0] - plain[..., 1] > 25)
-    drawn = corners(np.abs(outlined - plain).sum(axis=-1) > 60)
-    assert drawn[[0, 2, 3]] == pytest.approx([left, right, bottom], abs=0.06 * (right - left))
-    assert drawn[1] < top - 10  # the core's number
+    drawn = np.abs(outlined - plain).sum(axis=-1) > 60
+    assert corners(drawn[top:])[[0, 2, 3]] == pytest.approx([left, right, bottom - top], abs=8)
+    assert drawn[: top - 8].any()  # the core's number
 
     page.keyboard.press("m")
     frame = page.locator("#viewer").bounding_box()
@@ -219,11 +219,11 @@ def test_a_case_is_read_and_its_report_copied_by_keyboard(node, page, tmp_path):
             page.keyboard.press(key)
         expect(page.locator("h1")).to_contain_text(title)
 
+    analysed(node, small_slide(tmp_path, identity_with("LAST", AccessionNumber="NEXT"), downsamples=(4,)))
     for name in "CAB":
         identity = cut_from(name, f"{name}1", f"{name}1-1", StudyInstanceUID="1.2.3", AccessionNumber="KEYS")
         analysed(node, small_slide(tmp_path / name, identity, downsamples=(1, 4) if name == "A" else (4,)))
-    analysed(node, small_slide(tmp_path, identity_with("LAST", AccessionNumber="NEXT"), downsamples=(4,)))
-    page.goto(node.url)
+    page.goto(f"{node.url}?order=newest")
     press("r", "KEYS")
     press("r", "A1-1")
     press("a", "B1-1")
