@@ -219,10 +219,11 @@ def test_a_case_is_read_and_its_report_copied_by_keyboard(node, page, tmp_path):
             page.keyboard.press(key)
         expect(page.locator("h1")).to_contain_text(title)
 
-    analysed(node, small_slide(tmp_path, identity_with("LAST", AccessionNumber="NEXT"), downsamples=(4,)))
+    empty_glass = np.full((600, 600, 3), 243, np.uint8)
+    analysed(node, small_slide(tmp_path, identity_with("LAST", AccessionNumber="NEXT"), empty_glass))
     for name in "CAB":
         identity = cut_from(name, f"{name}1", f"{name}1-1", StudyInstanceUID="1.2.3", AccessionNumber="KEYS")
-        analysed(node, small_slide(tmp_path / name, identity, downsamples=(1, 4) if name == "A" else (4,)))
+        analysed(node, small_slide(tmp_path / name, identity, None if name == "A" else empty_glass))
     page.goto(f"{node.url}?order=newest")
     press("r", "KEYS")
     press("r", "A1-1")

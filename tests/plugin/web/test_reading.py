@@ -3,15 +3,20 @@
 import html
 import io
 import re
+import sqlite3
+from contextlib import closing
 from datetime import datetime
 
+import numpy as np
 import openpyxl
 import pytest
 
 from conformance.visitor import Visitor, add_user
-from tests.support import analysed, cut_from, gleason_node, identity_with, small_slide
+from plugin.store.data_folder import DataFolder
+from tests.support import analysed, cut_from, identity_with, small_slide
 
 CASE = {"StudyInstanceUID": "1.2.3", "AccessionNumber": "S26-001", "PatientID": "007", "PatientName": "=Sø^Ł"}
+EMPTY_GLASS = np.full((600, 600, 3), 243, np.uint8)
 OF_THE_MODEL = (
     r"ISUP \d(?!</option)|Gleason|robability|Adenocarcinoma|class=\"(badge )?(cancer|benign)|cancer\.png"
 )
@@ -19,12 +24,12 @@ OF_THE_MODEL = (
 
 @pytest.fixture(scope="module", autouse=True)
 def slides(node, tmp_path_factory):
-    """Slides 1 and 2 are levels of one block, and 3 is too coarse. Slide 4 is another patient's."""
+    """Slides 1 and 2 are levels of one block, and 3 is empty. Slide 4 is another patient's."""
     identities = [cut_from("A", "A1", name, **CASE) for name in ("A1-1", "A1-2")]
     identities += [cut_from("B", "B1", "B1-1", **CASE), identity_with("OTHER", AccessionNumber="S26-2")]
     for number, identity in enumerate(identities, 1):
-        downsamples = (1, 4) if number < 3 else (4,)
-        analysed(node, small_slide(tmp_path_factory.mktemp("slide"), identity, downsamples=downsamples))
+        pixels = None if number < 3 else EMPTY_GLASS
+        analysed(node, small_slide(tmp_path_factory.mktemp("slide"), identity, pixels))
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +50,7 @@ def test_the_page_the_text_and_the_pdf_are_one_report(reader):
     page, text = reader.get("/cases/1"), reader.get("/cases/1/report.txt").text
     assert html.unescape(re.search('id="report-text">(.*?)</pre>', page.text, re.DOTALL)[1]) == text
     assert "1 of 1 cores positive" in text
-    assert "B1-1: too coarse" in text
+    assert "B1-1: no tissue" in text
     assert re.findall(r"Specimen \w , block \w+", words(page)) == [
         "Specimen A , block A1",
         "Specimen B , block B1",
@@ -139,7 +144,8 @@ def test_the_workbook_has_typed_cells_and_no_apostrophes(reader):
 def test_a_blind_reader_sees_nothing_of_the_model_before_grading(node, reader):
     blind = Visitor(node.url)
     blind.log_in("blind", add_user(node.data, "blind", "viewer"))
-    gleason_node("user", "blind", "blind", "--data", node.data, check=True)
+    with closing(sqlite3.connect(DataFolder(node.data).job_store)) as store, store:
+        store.execute("UPDATE users SET is_blind = 1 WHERE name = 'blind'")
     pages = "/", "/cases/1", "/slides/1", "/worklist.csv"
     files = re.findall(r'(/slides/1/results/[^"]+)"', reader.get("/slides/1").text)
     closed = *files, "/cases/1/report.txt", "/cases/1/report.pdf", "/cases/1/diagram.svg", "/?show=cancer"
@@ -161,7 +167,7 @@ def test_a_blind_reader_sees_nothing_of_the_model_before_grading(node, reader):
     assert blind.post("/slides/1/grade", grade="").status_code == 400
     blind.post("/slides/1/grade", grade="4+4")
     assert blind.worklist(q="a1")[0]["pathologists"] == "blind: 3+3, ISUP 1 (blind); blind: 4+4, ISUP 4"
-    blind.post("/slides/3/corrections", exclude="1", reason="too coarse")
+    blind.post("/slides/3/corrections", exclude="1", reason="empty")
     assert blind.get("/cases/1/report.txt").status_code == 403
     assert "Adenocarcinoma" in blind.post("/slides/2/grade", grade="3+3", go_on="1").text
     withdraw_all(blind, 3)
@@ -173,5 +179,5 @@ def test_a_link_by_accession_opens_its_case_through_the_login_and_never_guesses(
     assert stranger.log_in("ada", node.password, login).url == f"{node.url}cases/1"
     assert [reader.get("/cases", accession=text).status_code for text in ("S26", "%", "")] == [404, 404, 400]
     namesake = identity_with("THIRD", AccessionNumber="S26-001", PatientID="8")
-    analysed(node, small_slide(tmp_path, namesake, downsamples=(4,)))
+    analysed(node, small_slide(tmp_path, namesake, EMPTY_GLASS))
     assert re.findall(r'href="/cases/(\d+)"', reader.get("/cases", accession="S26-001").text) == ["3", "1"]
