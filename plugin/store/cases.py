@@ -17,6 +17,14 @@ from plugin.store.whole_case import CaseRules, WholeCase, read_whole_case
 WHOLE_CASE = selectinload(CaseRow.slides), selectinload(CaseRow.results)
 _WAITS = DeliveryRow.delivered_at.is_(None)
 _CASES_AT_ONCE = 200
+_MAIN_FINDINGS = {
+    "status",
+    "highest_isup",
+    "overall_isup",
+    "positive_cores",
+    "total_cores",
+    "cancer_length_mm",
+}
 
 
 @dataclass(frozen=True)
@@ -67,7 +75,10 @@ class Cases:
             return [f"Case {number}: {note}" for number, note in session.execute(query)]
 
     def summarised(self, case: CaseRow, summary: ResultRow | None = None, note: str = "") -> None:
-        """What still waits of outdated summaries is dropped. A change since the snapshot stays due."""
+        """What still waits of replaced summaries is dropped. A change since the snapshot stays due.
+
+        One that is only outdated is kept, and held back by the outbox: its case may come to say it again.
+        """
         with self._do.write() as session:
             # The key is computed anew, since a changed setting or release may have changed it.
             refresh_case(session, case.id)
@@ -79,7 +90,9 @@ class Cases:
                 .filter_by(id=case.id)
                 .values(changes=CaseRow.changes - case.changes, note=note)
             )
-            outdated = [row.id for row in case.results if summary or row is not case.current]
+            outdated = [
+                row.id for row in case.results if summary or (not case.slides and row is not case.current)
+            ]
             session.execute(delete(DeliveryRow).where(_WAITS, DeliveryRow.result_id.in_(outdated)))
 
     def next_spent(self) -> int | None:
@@ -113,11 +126,13 @@ def delete_results(session: Session, **owner: int) -> list[str]:
 
 
 def _upgrade(session: Session, case: CaseRow) -> None:
-    """A summary that was up to date stays so, unless it called benign what no longer is."""
+    """A summary that was up to date stays so, unless the case now has other findings."""
     last, changes = case.results[-1] if case.results else None, case.changes
     was_current = last and last.input_key == " ".join(str(row.id) for row in case.slide_results)
     for slide in list(case.slides):
         note_accession(session, slide)
     refresh_case(session, case.id)
-    if last and was_current and last.summary.status == case.status:
-        last.input_key, case.changes = case.summary_key, changes
+    if last and was_current:
+        findings = read_whole_case(session, case).report.case
+        if last.summary.model_dump(include=_MAIN_FINDINGS) == findings.model_dump(include=_MAIN_FINDINGS):
+            last.input_key, case.changes = case.summary_key, changes

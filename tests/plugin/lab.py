@@ -31,15 +31,17 @@ class Lab:
     store: JobStore
     senders: list[Sender]
 
-    def slide(self, barcode, findings=CANCER, **attributes):
+    def slide(self, barcode, findings=CANCER, flavour="VOLUME", **attributes):
         """It arrives, and is analysed unless there are no findings."""
         attributes = {
             "StudyInstanceUID": "1.1",
             "AccessionNumber": "S-1",
             "SOPInstanceUID": "1.2",
         } | attributes
-        header = identity_with(barcode, ImageType=["ORIGINAL", "PRIMARY", "VOLUME"], **attributes)
-        number = self.store.jobs.add_instance(Instance(None, header, False), f"spool/{barcode}", "1", 0)
+        header = identity_with(barcode, ImageType=["ORIGINAL", "PRIMARY", flavour], **attributes)
+        number = self.store.jobs.add_instance(
+            Instance(None, header, False), f"spool/{barcode}-{flavour}", "1", 0
+        )
         return self.analyse(number, header, findings) if findings else self.store.jobs.slide(number)
 
     def analyse(self, number, header, findings):

@@ -1,0 +1,47 @@
+"""Which of a case's summaries still stand."""
+
+import sqlite3
+import time
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+
+from tests.plugin.lab import BENIGN, started_lab
+
+
+def waiting_summaries(lab):
+    return [row.sop_uid for row in lab.store.outbox.due("pacs", 99) if "case-summary" in row.path]
+
+
+def test_a_waiting_summary_outlasts_a_late_label_that_changes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("plugin.store.cases.time", SimpleNamespace(time=lambda: time.time() + 1e6))
+    with started_lab(tmp_path, case_quiet_seconds=600) as lab:
+        lab.slide("S-1-A1", BENIGN)
+        lab.store.cases.close_quiet_ones()
+        lab.summarise()
+        (summary,) = waiting_summaries(lab)
+        assert lab.store.jobs.file_as_label(lab.slide("S-1-A1", None, flavour="LABEL"))
+        lab.store.cases.summarised(lab.store.cases.next_to_summarise()[0])
+        assert not waiting_summaries(lab)
+        lab.store.cases.close_quiet_ones()
+        lab.summarise()
+        assert waiting_summaries(lab) == [summary]
+
+
+@pytest.mark.parametrize(
+    ("said", "stands"),
+    [("'$.total_cores', 2", True), ("'$.total_cores', 4", False), ("'$.overall_isup', 3", False)],
+)
+def test_a_summary_of_the_first_release_stands_only_if_its_numbers_do(tmp_path, said, stands):
+    with started_lab(tmp_path) as lab:
+        row = lab.slide("S-1-A1")
+        lab.summarise()
+        with closing(sqlite3.connect(lab.folder.job_store)) as store, store:
+            store.execute("UPDATE cases SET summary_key = ''")
+            store.execute(
+                f"UPDATE results SET input_key = '1', document = json_set(document, {said}) WHERE case_id"
+            )
+        lab.store.cases.resume()
+        assert bool(lab.store.worklist.case(row.case_id).current) == stands
+        assert bool(lab.store.cases.next_to_summarise()) != stands
