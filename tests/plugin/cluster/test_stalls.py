@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 import time
 from contextlib import closing
 from functools import partial
@@ -69,17 +70,19 @@ def test_a_task_that_is_slow_to_unpack_is_left_alone(pool):
     worker = run(pool, os.getpid)[0].result()
 
     def unpack():
+        if os.getpid() != worker:  # the scheduler unpacks it too
+            return SlowToUnpack()
         end = time.monotonic() + 2 * STALL_S
-        while os.getpid() == worker and time.monotonic() < end:
+        while time.monotonic() < end:
             pass
-        return -1
+        return threading.current_thread().name
 
     class SlowToUnpack:
         def __reduce__(self):
             return unpack, ()
 
-    outcome, was_shown = run(pool, abs, SlowToUnpack())
-    assert (outcome.result(), was_shown) == (1, False)
+    outcome, was_shown = run(pool, str, SlowToUnpack())
+    assert (outcome.result(), was_shown) == ("MainThread", False)
 
 
 def test_a_node_says_that_its_worker_has_stopped_and_replaces_it_even_while_it_starts(tmp_path):
