@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 
 from plugin.deliver.routing import addressed
 from plugin.store.documents import CaseResult, SlideResult
-from plugin.store.schema import ResultRow
+from plugin.store.schema import ResultRow, SlideRow
 from plugin.web.audit_trail import note
 from plugin.web.parts import case_or_404, node, slide_or_404
 from plugin.web.reading.pictures import close_slides
@@ -35,7 +35,7 @@ def analyse(number: int) -> ResponseReturnValue:
 @routes.post("/slides/<int:number>/resend")
 def resend(number: int) -> ResponseReturnValue:
     row = (slide := slide_or_404(number)).current or abort(409, "The slide has no result yet. Wait for it.")
-    _resend(row, row.result)
+    _resend(row, row.result, slide)
     note("resent the results of", slide)
     return redirect(url_for("slide.page", number=number))
 
@@ -72,9 +72,9 @@ def delete(number: int) -> ResponseReturnValue:
     return redirect(url_for("worklist.cases"))
 
 
-def _resend(row: ResultRow, document: SlideResult | CaseResult) -> None:
+def _resend(row: ResultRow, document: SlideResult | CaseResult, slide: SlideRow | None = None) -> None:
     with _files_held():
-        deliveries = addressed(document, row.folder, node().folder, node().settings)
+        deliveries = addressed(document, row.folder, node().folder, node().settings, slide)
         node().store.outbox.resend(row.id, deliveries)
     objects = "The results" if g.user.is_blind else counted(len(deliveries), "object")  # cancer makes more
     flash(f"{objects} will be sent again, under the same UIDs.")

@@ -145,7 +145,7 @@ def test_the_ruler_the_outlines_and_the_legend_are_true(node, page, slide):
     outlined = shown(page)
     page.keyboard.press("o")
     plain = shown(page)
-    left, top, right, bottom = corners(plain[..., 0] - plain[..., 1] > 25)
+    left, top, right, bottom = corners(plain[..., 0] - plain[..., 1] > 25).tolist()
     drawn = np.abs(outlined - plain).sum(axis=-1) > 60
     assert corners(drawn[top:])[[0, 2, 3]] == pytest.approx([left, right, bottom - top], abs=8)
     assert drawn[: top - 8].any()  # the core's number

@@ -3,8 +3,6 @@
 import html
 import io
 import re
-import sqlite3
-from contextlib import closing
 from datetime import datetime
 
 import numpy as np
@@ -12,8 +10,7 @@ import openpyxl
 import pytest
 
 from conformance.visitor import Visitor, add_user
-from plugin.store.data_folder import DataFolder
-from tests.support import analysed, cut_from, identity_with, small_slide
+from tests.support import analysed, cut_from, gleason_node, identity_with, small_slide
 
 CASE = {"StudyInstanceUID": "1.2.3", "AccessionNumber": "S26-001", "PatientID": "007", "PatientName": "=Sø^Ł"}
 EMPTY_GLASS = np.full((600, 600, 3), 243, np.uint8)
@@ -144,8 +141,7 @@ def test_the_workbook_has_typed_cells_and_no_apostrophes(reader):
 def test_a_blind_reader_sees_nothing_of_the_model_before_grading(node, reader):
     blind = Visitor(node.url)
     blind.log_in("blind", add_user(node.data, "blind", "viewer"))
-    with closing(sqlite3.connect(DataFolder(node.data).job_store)) as store, store:
-        store.execute("UPDATE users SET is_blind = 1 WHERE name = 'blind'")
+    gleason_node("user", "blind", "blind", "--data", node.data, check=True)
     pages = "/", "/cases/1", "/slides/1", "/worklist.csv"
     files = re.findall(r'(/slides/1/results/[^"]+)"', reader.get("/slides/1").text)
     closed = *files, "/cases/1/report.txt", "/cases/1/report.pdf", "/cases/1/diagram.svg", "/?show=cancer"
