@@ -19,6 +19,7 @@ _WAITS = DeliveryRow.delivered_at.is_(None)
 _CASES_AT_ONCE = 200
 _MAIN_FINDINGS = {
     "status",
+    "has_conflict",
     "highest_isup",
     "overall_isup",
     "positive_cores",

@@ -15,6 +15,7 @@ from hl7apy.parser import parse_message
 
 from conformance.lis import Lis, acknowledgement, control_id
 from plugin.config.settings import Destination, Settings
+from plugin.operate.pacs_check import check_pacs
 from plugin.peers.connect import peer_for
 from plugin.peers.hl7.encoding import read_acknowledgement
 from plugin.peers.peer import PeerError
@@ -258,3 +259,10 @@ def test_tls_checks_the_certificate_and_a_test_sends_nothing(tmp_path):
 def test_a_setting_of_another_protocol_is_named(settings, cause):
     with pytest.raises(ValueError, match=cause):
         Destination(**settings)
+
+
+def test_check_pacs_sends_an_lis_one_report(lis):
+    said = []
+    assert check_pacs(peer_for(Destination(address=lis.address), Settings()), "lis", said.append)
+    assert said[0].split() == ["case_summary", "accepted", "(HL7", "ORU^R01)"]
+    assert [parsed(message).oru_r01_patient.pid.pid_3.value for message in lis.messages()] == ["TEST"]
