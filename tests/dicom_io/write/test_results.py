@@ -15,9 +15,11 @@ from dicom_io.write.provenance import Provenance
 from dicom_io.write.slide_report import build_report
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.grading.findings import CoreFindings, slide_findings
+from models.grading.gleason import GleasonScore
 from models.slide.levels import Spacing
 from plugin.pipeline.assessment import Assessment
 from plugin.pipeline.judging import judge
+from tests.models.case.cases import core
 from tests.support import identity_with, small_slide
 
 BUNDLE = Bundle.open(STARTER_BUNDLE)
@@ -164,3 +166,14 @@ def test_a_slide_without_patient_or_frame_of_reference_gets_a_report_that_invent
     assert list(objects) == ["report.dcm", "picture.dcm"]
     assert (objects["report.dcm"].PatientID, objects["report.dcm"].PatientName) == ("", "")
     assert dciodvfy_errors(tmp_path / "out/report.dcm") == []
+
+
+def test_a_grade_group_that_the_areas_do_not_bear_out_has_no_score_and_says_what_they_give(tmp_path):
+    source = Instance.read(small_slide(tmp_path, downsamples=[4])[0])
+    doubted = {"isup": 5, "possible_isup": (4, 5), "gleason_score": None, "score_by_area": GleasonScore(4, 4)}
+    findings = slide_findings([core("4+4", 2).model_copy(update=doubted)], 1)
+    build_report(findings, Provenance(source, BUNDLE.manifest.identity), [source]).save_as(tmp_path / "r.dcm")
+    assert dciodvfy_errors(tmp_path / "r.dcm") == []
+    said = dict(report_groups(dcmread(tmp_path / "r.dcm"))["Core 1"])
+    assert (said["ISUP grade group"], "Gleason score" in said) == ("Grade group 5", False)
+    assert said["Uncertainty of the grade"].endswith("The pattern areas give Gleason 4+4 (ISUP 4).")
