@@ -13,7 +13,7 @@ from plugin.receive.copies import data_set_checksum, is_worse_copy
 from plugin.store.data_folder import DataFolder
 from plugin.store.documents import CaseResult
 from plugin.store.repairs import Repairs
-from plugin.store.schema import CaseRow, ResultRow, State
+from plugin.store.schema import CaseRow, ResultRow, SlideRow, State
 from plugin.store.store import JobStore
 
 
@@ -87,7 +87,12 @@ class Adoption:
         slide.is_forced = True  # of this snapshot alone: it keeps them out of the figures of turnaround
         for result in results:
             is_current = is_answered and result is results[-1]
-            row = self._row(result, inputs.key if is_current else None, is_delivered=not result.is_complete)
+            row = self._row(
+                result,
+                inputs.key if is_current else None,
+                not result.is_complete,
+                slide if is_current else None,
+            )
             self.store.jobs.add_result(slide, row)
         if is_answered:
             self.store.jobs.move(slide, State.DONE, received_at=results[-1].created_at)
@@ -130,9 +135,11 @@ class Adoption:
         self.unusable += [result.name for result in results if result not in later]
         return later
 
-    def _row(self, result: StoredResult, input_key: str | None, is_delivered: bool) -> ResultRow:
+    def _row(
+        self, result: StoredResult, input_key: str | None, is_delivered: bool, slide: SlideRow | None = None
+    ) -> ResultRow:
         """An outdated result, which has no key, is kept for its successor to name, and is not sent again."""
-        row = filed(result.document, result.name, input_key or "", self.folder, self.settings)
+        row = filed(result.document, result.name, input_key or "", self.folder, self.settings, slide)
         row.created_at = result.created_at
         if input_key is None:
             row.deliveries = []
