@@ -78,9 +78,10 @@ class Rejecter:
             last_id = sent[-1].id
 
     def _headers(self, deliveries: Iterable[DeliveryRow]) -> dict[DeliveryRow, bytes]:
-        """Of those whose files are still there."""
+        """Of those whose files are still there. A slide's image is never rejected."""
         headers = {}
         for delivery in deliveries:
-            with suppress(FileNotFoundError, InvalidDicomError):
-                headers[delivery] = header_for_note(self.folder.root / delivery.path)
+            if not delivery.is_image:
+                with suppress(FileNotFoundError, InvalidDicomError):
+                    headers[delivery] = header_for_note(self.folder.root / delivery.path)
         return headers

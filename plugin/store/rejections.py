@@ -42,7 +42,11 @@ class Rejections:
         is_recorded = exists().where(
             SentObjectRow.destination == destination, SentObjectRow.sop_uid == DeliveryRow.sop_uid
         )
-        query = select(DeliveryRow).filter_by(destination=destination, is_sent=True).where(~is_recorded)
+        query = (
+            select(DeliveryRow)
+            .filter_by(destination=destination, is_sent=True)
+            .where(~is_recorded, ~DeliveryRow.is_image)
+        )
         with self._do.read() as session:
             return session.scalars(
                 query.where(DeliveryRow.id > after_id).order_by(DeliveryRow.id).limit(limit)
@@ -67,7 +71,7 @@ class Rejections:
             replaced = replaced_results(after_result_id)
             waiting = delete(DeliveryRow).filter_by(destination=destination, delivered_at=None)
             with self._do.write() as session:
-                session.execute(waiting.where(DeliveryRow.result_id.in_(replaced)))
+                session.execute(waiting.where(DeliveryRow.result_id.in_(replaced), ~DeliveryRow.is_image))
                 outdate(
                     session, SentObjectRow.destination == destination, SentObjectRow.result_id.in_(replaced)
                 )

@@ -240,6 +240,16 @@ class DeliveryRow(Base):
     delivered_at: Mapped[float | None]
     error: Mapped[str] = mapped_column(default="")
 
+    @hybrid_property
+    def is_image(self) -> bool:
+        """Of an uploaded slide. It goes with a result, and no later result replaces it."""
+        return self.path.startswith("spool/")
+
+    @is_image.inplace.expression
+    @classmethod
+    def _is_image(cls) -> ColumnElement[bool]:
+        return cls.path.startswith("spool/")
+
 
 class CommitmentRow(Base):
     """A request for Storage Commitment. A report that answers none is ignored."""

@@ -1,9 +1,10 @@
 """Rejection notes, to a PACS on loopback."""
 
 import pytest
-from pydicom.uid import KeyObjectSelectionDocumentStorage
+from pydicom.uid import KeyObjectSelectionDocumentStorage, VLWholeSlideMicroscopyImageStorage
 
 from conformance.pacs import CASE_SUMMARY, Pacs
+from plugin.store.schema import DeliveryRow
 from tests.models.case.cases import by_hand
 from tests.plugin.lab import BENIGN, started_lab
 
@@ -136,3 +137,19 @@ def test_an_exclusion_can_be_withdrawn_so_it_rejects_only_the_summary(start, pac
         lab.store.changes.correct(row, by_hand(is_excluded=True))
         lab.deliver()
     assert before - shown(pacs) == {pacs.reports(title=CASE_SUMMARY)[0].SOPInstanceUID}
+
+
+@pytest.mark.parametrize("is_sent_first", [True, False])
+def test_an_uploaded_image_is_neither_rejected_nor_dropped(start, pacs, is_sent_first):
+    with start() as lab:
+        row = lab.slide("S-1-A1")
+        row.header.SOPClassUID, row.header.SOPInstanceUID = VLWholeSlideMicroscopyImageStorage, "1.2"
+        row.header.save_as(lab.folder.root / "spool/image.dcm", enforce_file_format=True)
+        lab.store.outbox.resend(
+            row.current.id, [DeliveryRow(destination="pacs", path="spool/image.dcm", sop_uid="1.2")]
+        )
+        if is_sent_first:
+            lab.deliver()
+        lab.analyse(row.id, row.header, BENIGN)
+        lab.deliver()
+        assert shown(pacs) == current(lab, row) | {"1.2"}
