@@ -236,7 +236,7 @@ def test_a_case_is_read_and_its_report_copied_by_keyboard(node, page, tmp_path):
     press("Control+Enter", "C1-1")
     page.keyboard.type("xno tissue")
     press("Control+Enter", "Reviewed")
-    page.context.grant_permissions(["clipboard-read"])
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.keyboard.press("c")
     expect(page.locator("#copied")).to_have_text("Copied.")
     text = page.evaluate("navigator.clipboard.readText()")
