@@ -11,9 +11,9 @@ from sqlalchemy.orm import Session
 from benchmarks.measuring import say, seconds
 from conformance.node_process import NodeProcess
 from conformance.visitor import Visitor
-from plugin.store.case_status import searchable
-from plugin.store.data_folder import claim_data_folder
+from plugin.store.case.status import searchable
 from plugin.store.database import open_database
+from plugin.store.folder.data_folder import claim_data_folder
 from plugin.store.schema import CaseRow, SlideRow, State
 
 _SLIDES_PER_CASE = 12

@@ -32,6 +32,12 @@ class ModelIdentity(BaseModel):
     calibration: str
     cancer_threshold: float
 
+    @property
+    def title(self) -> str:
+        """A calibrated bundle keeps the name of the one that it was made from."""
+        calibration = "" if self.calibration == "none" else f" (calibration {self.calibration})"
+        return f"{self.name} {self.id}{calibration}"
+
 
 class Calibration(BaseModel):
     model_config = ConfigDict(frozen=True)

@@ -28,8 +28,8 @@ from plugin.receive.intake import Intake
 from plugin.receive.listener import Receiver
 from plugin.receive.transfers import Transfers
 from plugin.receive.watch.watcher import Watcher
-from plugin.store.agreement import require_agreement
-from plugin.store.data_folder import claim_data_folder
+from plugin.store.folder.agreement import require_agreement
+from plugin.store.folder.data_folder import claim_data_folder
 from plugin.store.store import JobStore
 from plugin.web.app import create_app
 from plugin.web.parts import Parts

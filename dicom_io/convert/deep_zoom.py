@@ -17,7 +17,7 @@ from dicom_io.read.instance import Instance
 from dicom_io.read.pyramid import finer_levels, sort_series
 from dicom_io.read.scans import open_series
 from dicom_io.write.kinds import Kind
-from dicom_io.write.overview import load_overview
+from dicom_io.write.pictures.overview import load_overview
 from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode

@@ -7,7 +7,7 @@ from pydicom import Dataset
 
 from dicom_io.read.pyramid import Pyramid
 from dicom_io.write.kinds import Kind
-from dicom_io.write.picture import build_picture
+from dicom_io.write.pictures.picture import build_picture
 from dicom_io.write.provenance import Provenance
 from dicom_io.write.regions import build_outlines, build_regions
 from dicom_io.write.segmentation import build_segmentation

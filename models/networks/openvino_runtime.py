@@ -37,7 +37,7 @@ class OpenVinoRuntime:
         try:
             graph = read_graph(path, layers)
         except UnknownLayerError as error:
-            from models.networks.keras_runtime import KerasRuntime  # it takes 9 s and 600 MB
+            from models.networks.keras_runtime import KerasRuntime  # noqa: PLC0415 - it takes 9 s and 600 MB
 
             _logger.warning(
                 "%s has no graph and a layer (%s) for Keras alone, which is slower", path.name, error

@@ -12,11 +12,11 @@ __all__ = ["Network", "Precision", "Runtime", "choose_runtime", "processor_cores
 def choose_runtime(precision: Precision = Precision.AUTO) -> Runtime:
     """Keras is loaded only where there is a card, since that takes seconds."""
     if visible_cards():
-        from models.networks.keras_runtime import KerasRuntime, gpu_name
+        from models.networks.keras_runtime import KerasRuntime, gpu_name  # noqa: PLC0415
 
         if name := gpu_name():
             return KerasRuntime.on_gpu(name, precision)
-    from models.networks.openvino_runtime import OpenVinoRuntime
+    from models.networks.openvino_runtime import OpenVinoRuntime  # noqa: PLC0415
 
     return OpenVinoRuntime(precision)
 

@@ -44,7 +44,7 @@ class Drift:
         return self.can_tell and self.gap > self.limit
 
 
-def one_for_each(values: Iterable[tuple[Hashable, float | None]]) -> list[float]:
+def median_by_group(values: Iterable[tuple[Hashable, float | None]]) -> list[float]:
     """The median of each case or patient, in the order given. Their slides are not independent."""
     groups = defaultdict(list)
     for key, value in values:

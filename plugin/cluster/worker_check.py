@@ -67,10 +67,10 @@ def examine(wanted: dict[str, str] | None, demands: Demands, probe: Path | None)
 def _load(demands: Demands) -> str:
     """Imported here, as the listener imports this module too, and has no room for the networks' libraries."""
     if demands.model:
-        from plugin.cluster.loaded_model import load_model
+        from plugin.cluster.loaded_model import load_model  # noqa: PLC0415
 
         return load_model(*demands.model, demands.precision).device
     with quiet_tensorflow_start():
-        from models.networks.keras_runtime import gpu_name
+        from models.networks.keras_runtime import gpu_name  # noqa: PLC0415
 
         return gpu_name() or "CPU"

@@ -18,8 +18,8 @@ from dicom_io.write.rejection_note import header_for_note, rejection_note
 from plugin.config.settings import Settings
 from plugin.peers.connect import peer_for
 from plugin.peers.peer import PeerError
-from plugin.store.data_folder import DataFolder
-from plugin.store.rejections import Rejections
+from plugin.store.exchange.rejections import Rejections
+from plugin.store.folder.data_folder import DataFolder
 from plugin.store.schema import DeliveryRow
 
 _logger = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
 from dicom_io.write.kinds import UPLOAD_MARK, Kind
 from models.grading.findings import Status
 from plugin.config.settings import PACS, Destination, Settings
-from plugin.store.data_folder import DataFolder
 from plugin.store.documents import CaseResult, SlideResult
+from plugin.store.folder.data_folder import DataFolder
 from plugin.store.schema import DeliveryRow, ResultRow, SlideRow
 
 

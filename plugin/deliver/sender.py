@@ -13,9 +13,9 @@ from plugin.deliver.rejecter import Outcomes, Rejecter
 from plugin.peers.connect import peer_for
 from plugin.peers.dimse.storage import DimsePeer
 from plugin.peers.peer import CorrectingPeer, PeerError
-from plugin.store.backfill import Backfill
-from plugin.store.data_folder import DataFolder
-from plugin.store.outbox import Outbox
+from plugin.store.exchange.backfill import Backfill
+from plugin.store.exchange.outbox import Outbox
+from plugin.store.folder.data_folder import DataFolder
 from plugin.store.schema import DeliveryRow
 
 _logger = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from models.base.errors import GleasonError
 from plugin.config.roles import Role
-from plugin.store.agreement import require_agreement
-from plugin.store.data_folder import DataFolder, claim_data_folder
+from plugin.store.folder.agreement import require_agreement
+from plugin.store.folder.data_folder import DataFolder, claim_data_folder
 from plugin.store.schema import UserRow
 from plugin.store.store import JobStore
 

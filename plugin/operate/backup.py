@@ -8,9 +8,9 @@ from pathlib import Path
 
 from models.base.errors import GleasonError
 from models.base.files import new_folder
-from plugin.store.agreement import OWNED, find_unowned, require_agreement
-from plugin.store.data_folder import DataFolder
 from plugin.store.database import find_fault
+from plugin.store.folder.agreement import OWNED, find_unowned, require_agreement
+from plugin.store.folder.data_folder import DataFolder
 
 
 def back_up(data: Path, out: Path) -> list[str]:

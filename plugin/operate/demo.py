@@ -16,7 +16,7 @@ from dicom_io.convert.to_dicom import Identity, convert
 from dicom_io.read.inputs import gather
 from models.base.errors import GleasonError
 from plugin.config.roles import Role
-from plugin.store.data_folder import claim_data_folder
+from plugin.store.folder.data_folder import claim_data_folder
 from plugin.store.store import JobStore
 
 _Say = Callable[[str], None]

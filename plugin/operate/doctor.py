@@ -23,8 +23,8 @@ from plugin.config.settings import Destination, Settings
 from plugin.peers.connect import archive_for, destination_named, peer_for
 from plugin.peers.peer import PeerError
 from plugin.peers.search import studies_between
-from plugin.store.agreement import disagreement
-from plugin.store.data_folder import DataFolder
+from plugin.store.folder.agreement import disagreement
+from plugin.store.folder.data_folder import DataFolder
 
 _CERTIFICATE_NOTICE = timedelta(days=14)
 _OLDEST_SQLITE = 3, 35  # the first with RETURNING

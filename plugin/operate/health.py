@@ -13,7 +13,7 @@ from plugin.config.settings import Settings
 from plugin.pipeline.active_model import ActiveModel
 from plugin.pipeline.order_feed import OrderFeed
 from plugin.receive.watch.watcher import Watcher
-from plugin.store.data_folder import DataFolder
+from plugin.store.folder.data_folder import DataFolder
 from plugin.store.store import JobStore
 
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from filelock import Timeout
 
 from dicom_io.write.kinds import Kind
-from plugin.store.agreement import find_unowned
-from plugin.store.data_folder import DataFolder
 from plugin.store.documents import OVERVIEW_FILE
-from plugin.store.retention import Retention
+from plugin.store.folder.agreement import find_unowned
+from plugin.store.folder.data_folder import DataFolder
+from plugin.store.folder.retention import Retention
 from plugin.store.schema import SlideRow
 
 _logger = logging.getLogger(__name__)

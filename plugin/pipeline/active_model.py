@@ -6,18 +6,12 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from models.base.errors import BundleError
-from models.bundle import MANIFEST_FILE, STARTER_BUNDLE, Bundle, Manifest, ModelIdentity
+from models.bundle import MANIFEST_FILE, STARTER_BUNDLE, Bundle, Manifest
 from plugin.config.settings import Settings
-from plugin.store.data_folder import DataFolder
+from plugin.store.folder.data_folder import DataFolder
 from plugin.store.site import Site
 
 _logger = logging.getLogger(__name__)
-
-
-def model_title(model: ModelIdentity) -> str:
-    """A calibrated bundle keeps the name of the one that it was made from."""
-    calibration = "" if model.calibration == "none" else f" (calibration {model.calibration})"
-    return f"{model.name} {model.id}{calibration}"
 
 
 class ActiveModel:
@@ -49,7 +43,7 @@ class ActiveModel:
         if not self.bundle.folder.is_dir():
             return f"the active model's folder, {self.bundle.folder}, is gone. {advice}"
         if self._fallback_cause:
-            stand_in = model_title(self.bundle.manifest.identity)
+            stand_in = self.bundle.manifest.identity.title
             return (
                 f"the chosen model cannot be used, so {stand_in} stands in: {self._fallback_cause}. {advice}"
             )
@@ -60,9 +54,7 @@ class ActiveModel:
         titles = {}
         for choice, folder in self.choices().items():
             try:
-                title = model_title(
-                    Manifest.model_validate_json((folder / MANIFEST_FILE).read_bytes()).identity
-                )
+                title = Manifest.model_validate_json((folder / MANIFEST_FILE).read_bytes()).identity.title
             except (OSError, ValidationError):
                 title = "cannot be read"
             titles[choice] = title if choice == "starter" else f"{choice}: {title}"

@@ -12,8 +12,8 @@ from dicom_io.read.instance import Instance
 from dicom_io.read.specimen import barcode_of, origin_of, scan_of
 from dicom_io.write.codes import SiteCodes, replace_codes
 from dicom_io.write.kinds import Kind
-from dicom_io.write.overview import save_overview
-from dicom_io.write.picture import build_picture
+from dicom_io.write.pictures.overview import save_overview
+from dicom_io.write.pictures.picture import build_picture
 from dicom_io.write.provenance import Provenance
 from dicom_io.write.slide_report import build_report
 from models.base.errors import NotAssessableError

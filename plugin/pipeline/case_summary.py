@@ -76,7 +76,7 @@ def case_slide(slide: StoredSlide, labelling: Labelling) -> CaseSlide:
         accession,
         barcode,
         was_named_other_stain=result.origin.is_other_stain,
-        model=result.model_title,
+        model=result.model.title,
     )
 
 

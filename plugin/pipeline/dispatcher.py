@@ -37,10 +37,10 @@ from plugin.pipeline.active_model import ActiveModel
 from plugin.pipeline.assessment import Assessment, SiteChoices
 from plugin.pipeline.rules import why_skipped
 from plugin.pipeline.slide_inputs import SlideInputs
-from plugin.store.data_folder import DataFolder
+from plugin.store.case.orders import Orders
 from plugin.store.documents import SlideResult
+from plugin.store.folder.data_folder import DataFolder
 from plugin.store.jobs import Jobs
-from plugin.store.orders import Orders
 from plugin.store.schema import SlideRow, State
 
 _logger = logging.getLogger(__name__)
@@ -217,7 +217,7 @@ class Dispatcher:
 
 def _work(assessment: Assessment) -> SlideResult | Exception:
     """A failure is returned, because Dask would log its text, which may quote the slide."""
-    from plugin.pipeline.judging import judge  # only in a worker: it would add 90 MB to the listener
+    from plugin.pipeline.judging import judge  # noqa: PLC0415 - only in a worker: it would add 90 MB to the listener
 
     try:
         return judge(assessment, report_progress)

@@ -13,7 +13,7 @@ from dicom_io.convert.found_slides import find_slides
 from dicom_io.read.formats import open_slide, slide_name
 from dicom_io.read.instance import Instance
 from dicom_io.read.specimen import barcode_of, origin_of
-from dicom_io.write.core_picture import write_core_picture
+from dicom_io.write.pictures.core_picture import write_core_picture
 from models.base.errors import GleasonError, NotAssessableError
 from models.base.files import new_file, safe_name
 from models.base.reasons import Reason, ReasonCode

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from models.base.errors import GleasonError
 from plugin.config.containers import Containers
-from plugin.store.orders import Orders
+from plugin.store.case.orders import Orders
 
 _logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
 from dicom_io.read.pyramid import MissingLevelError, sort_series
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
-from plugin.store.data_folder import DataFolder
+from plugin.store.folder.data_folder import DataFolder
 from plugin.store.schema import SlideRow
 
 

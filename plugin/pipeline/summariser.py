@@ -14,11 +14,11 @@ from models.grading.findings import Status
 from plugin.config.settings import Settings
 from plugin.deliver.routing import filed
 from plugin.pipeline.case_summary import write_case_summary
-from plugin.store.case_status import worklist_status
-from plugin.store.cases import Cases
-from plugin.store.data_folder import DataFolder
+from plugin.store.case.cases import Cases
+from plugin.store.case.status import worklist_status
+from plugin.store.case.whole_case import WholeCase
+from plugin.store.folder.data_folder import DataFolder
 from plugin.store.schema import CaseRow, CaseStatus, ResultRow
-from plugin.store.whole_case import WholeCase
 
 _logger = logging.getLogger(__name__)
 

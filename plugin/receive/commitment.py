@@ -17,8 +17,8 @@ from plugin.config.settings import Destination, Settings
 from plugin.peers.dimse.association import associated
 from plugin.peers.dimse.storage import REQUEST_COMMITMENT
 from plugin.peers.peer import PeerError
-from plugin.store.data_folder import DataFolder
-from plugin.store.holdings import Holdings
+from plugin.store.exchange.holdings import Holdings
+from plugin.store.folder.data_folder import DataFolder
 
 _logger = logging.getLogger(__name__)
 

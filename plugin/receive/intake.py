@@ -17,7 +17,7 @@ from plugin.config.process import kind_of
 from plugin.config.settings import Settings
 from plugin.receive.copies import data_set_checksum, is_worse_copy
 from plugin.receive.transfers import IncomingFile
-from plugin.store.data_folder import DataFolder
+from plugin.store.folder.data_folder import DataFolder
 from plugin.store.jobs import Jobs
 
 _logger = logging.getLogger(__name__)

@@ -21,7 +21,7 @@ from plugin.peers.dimse.server import dimse_server
 from plugin.receive.commitment import Committer
 from plugin.receive.intake import Intake, Outcome
 from plugin.receive.transfers import Transfers
-from plugin.store.outbox import Outbox
+from plugin.store.exchange.outbox import Outbox
 
 _logger = logging.getLogger(__name__)
 

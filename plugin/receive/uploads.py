@@ -9,7 +9,7 @@ from pydicom.uid import generate_uid
 
 from dicom_io.read.instance import Instance
 from models.case.identity.identifiers import Patient, are_different_patients, identifier_key, meant
-from plugin.store.case_status import searchable
+from plugin.store.case.status import searchable
 from plugin.store.schema import SlideRow
 
 
@@ -79,7 +79,7 @@ def place(typed: TypedIdentity, sha256: str, of_accession: Sequence[SlideRow]) -
 def convert_placed(
     path: Path, folder: Path, file_name: str, identity: TypedIdentity, study_uid: str, series_uid: str
 ) -> None:
-    from dicom_io.convert.uploads import convert_upload  # 8 MB or more, which the listener is spared
+    from dicom_io.convert.uploads import convert_upload  # noqa: PLC0415 - 8 MB or more, which the listener is spared
 
     convert_upload(
         path, folder, file_name=file_name, study_uid=study_uid, series_uid=series_uid, **identity._asdict()

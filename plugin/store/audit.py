@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Select, and_, func, select
 from sqlalchemy.orm import Session
 
 from models.case.identity.identifiers import identifier_key
-from plugin.store.case_status import searchable
+from plugin.store.case.status import searchable
 from plugin.store.database import Transactions
 from plugin.store.schema import AuditRow, CaseRow, SlideRow
 from plugin.store.users import user_name

@@ -32,10 +32,6 @@ class SlideResult(_Document, Findings):
     model: ModelIdentity
     device: str | None = None  # that ran the networks
 
-    @property
-    def model_title(self) -> str:
-        return f"{self.model.name} {self.model.id}"
-
 
 class CaseResult(_Document, CaseFindings):
     @classmethod

@@ -9,10 +9,10 @@ from sqlalchemy.orm import Session
 
 from dicom_io.read.instance import Instance
 from models.grading.findings import Status
-from plugin.store.case_status import refresh_case, refresh_cases_of, refresh_rack
+from plugin.store.case.filing import VOLUME, file_slide, owner_of_label
+from plugin.store.case.status import refresh_case, refresh_cases_of, refresh_rack
 from plugin.store.database import Transactions
 from plugin.store.documents import SlideResult
-from plugin.store.filing import VOLUME, file_slide, owner_of_label
 from plugin.store.schema import SETTLED, CaseRow, InstanceRow, ResultRow, SlideRow, State
 
 

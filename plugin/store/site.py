@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import func, select
 
-from models.quality.drift import RECENT_CASES, one_for_each
+from models.quality.drift import RECENT_CASES, median_by_group
 from plugin.store.database import Transactions
 from plugin.store.schema import DeliveryRow, ResultRow, SlideRow, SwitchRow
 
@@ -31,7 +31,7 @@ class Site:
         query = select(SlideRow.case_id, SlideRow.unfamiliarity).filter_by(model_id=model_id)
         with self._do.read() as session:
             rows = session.execute(query.order_by(SlideRow.id.desc()).limit(RECENT_SLIDES))
-            return one_for_each((case, value) for case, value in rows)[:RECENT_CASES]
+            return median_by_group((case, value) for case, value in rows)[:RECENT_CASES]
 
     def last_switches(self) -> Sequence[SwitchRow]:
         """The newest first."""

@@ -14,10 +14,10 @@ from models.bundle import ModelIdentity
 from models.case.identity.identifiers import meant
 from models.case.slides import Part, part_of, placed
 from models.grading.findings import Status
+from plugin.store.case.whole_case import case_slide, labelling_for
 from plugin.store.database import Transactions
 from plugin.store.documents import SlideResult
 from plugin.store.schema import ResultRow, ReviewRow, SlideRow
-from plugin.store.whole_case import case_slide, labelling_for
 
 _NOT_FOR_THE_MODEL = ReasonCode.OTHER_STAIN, ReasonCode.LABEL_ONLY
 

@@ -6,24 +6,24 @@ from sqlalchemy.orm import sessionmaker
 
 from plugin.config.settings import Settings
 from plugin.store.audit import Audit
-from plugin.store.backfill import Backfill
-from plugin.store.case_feed import CaseFeed
-from plugin.store.cases import Cases
-from plugin.store.changes import Changes
+from plugin.store.case.cases import Cases
+from plugin.store.case.changes import Changes
+from plugin.store.case.feed import CaseFeed
+from plugin.store.case.orders import Orders
+from plugin.store.case.whole_case import CaseRules
+from plugin.store.case.worklist import Worklist
 from plugin.store.database import Transactions, open_database
-from plugin.store.holdings import Holdings
+from plugin.store.exchange.backfill import Backfill
+from plugin.store.exchange.holdings import Holdings
+from plugin.store.exchange.outbox import Outbox
+from plugin.store.exchange.rejections import Rejections
+from plugin.store.exchange.uploaded import Uploaded
+from plugin.store.exchange.watching import Watching
+from plugin.store.folder.retention import Retention
 from plugin.store.jobs import Jobs
-from plugin.store.orders import Orders
-from plugin.store.outbox import Outbox
-from plugin.store.rejections import Rejections
-from plugin.store.retention import Retention
 from plugin.store.site import Site
 from plugin.store.site_grades import SiteGrades
-from plugin.store.uploaded import Uploaded
 from plugin.store.users import Users
-from plugin.store.watching import Watching
-from plugin.store.whole_case import CaseRules
-from plugin.store.worklist import Worklist
 
 
 class JobStore:

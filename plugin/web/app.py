@@ -35,7 +35,7 @@ def create_app(parts: Parts) -> Flask:
     app, settings = Flask(__name__), parts.settings
     app.extensions["node"] = parts
     if settings.ldap:
-        from plugin.peers.ldap import LdapDirectory  # 7 MB, which a listener without a directory is spared
+        from plugin.peers.ldap import LdapDirectory  # noqa: PLC0415 - 7 MB, which a listener without a directory is spared
 
         app.extensions["directory"] = LdapDirectory(settings.ldap, settings.tls)
     app.session_interface = SecureWhereItCanBe()

@@ -9,10 +9,10 @@ from plugin.operate.health import Health
 from plugin.pipeline.dispatcher import Dispatcher
 from plugin.receive.intake import Intake
 from plugin.receive.transfers import Transfers
-from plugin.store.data_folder import DataFolder
+from plugin.store.case.whole_case import WholeCase
+from plugin.store.folder.data_folder import DataFolder
 from plugin.store.schema import CaseRow, SlideRow
 from plugin.store.store import JobStore
-from plugin.store.whole_case import WholeCase
 from plugin.web.sessions import Sessions, Throttle
 
 _LARGEST_NUMBER = 2**62  # that SQLite takes

@@ -9,7 +9,7 @@ from flask import Flask, g, request, url_for
 
 from models.case.report import person_name
 from models.grading.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, CoreFindings, Findings, doubts
-from plugin.store.grades import Grade, latest_reviews, readers_disagree
+from plugin.store.case.grades import Grade, latest_reviews, readers_disagree
 from plugin.store.schema import DeliveryRow, ReviewRow
 from plugin.web.parts import node
 from plugin.web.reading.blind import hides_case, hides_slide, reading_of

@@ -9,8 +9,8 @@ from plugin.config.settings import Settings
 from plugin.operate.housekeeping import Housekeeper
 from plugin.receive.intake import Intake
 from plugin.receive.transfers import IncomingFile
-from plugin.store.agreement import require_agreement
-from plugin.store.data_folder import DataFolder, claim_data_folder
+from plugin.store.folder.agreement import require_agreement
+from plugin.store.folder.data_folder import DataFolder, claim_data_folder
 from plugin.store.store import JobStore
 
 

@@ -12,8 +12,8 @@ from plugin.deliver.rejecter import Rejecter
 from plugin.deliver.routing import filed
 from plugin.deliver.sender import Sender
 from plugin.pipeline.summariser import Summariser
-from plugin.store.data_folder import DataFolder, claim_data_folder
 from plugin.store.documents import SlideResult
+from plugin.store.folder.data_folder import DataFolder, claim_data_folder
 from plugin.store.store import JobStore
 from tests.models.case.cases import core, slide
 from tests.support import identity_with

@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 from pydicom.errors import InvalidDicomError
 
 from dicom_io.read.instance import Instance
-from dicom_io.write.overview import load_overview
+from dicom_io.write.pictures.overview import load_overview
 from models.base.arrays import Ints, Rgb
 from models.grading.maps import Maps
 from models.slide.levels import Spacing

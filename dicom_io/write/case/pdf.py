@@ -18,7 +18,7 @@ from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import Flowable, Paragraph, SimpleDocTemplate, Spacer, Table
 
 from dicom_io.write.case.diagram import prostate_diagram
-from dicom_io.write.fonts import font_file
+from dicom_io.write.pictures.fonts import font_file
 from dicom_io.write.provenance import PRODUCT, Provenance
 from models.case.report import COLUMNS, CaseReport
 from models.grading.findings import Status

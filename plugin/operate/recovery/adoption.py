@@ -10,9 +10,9 @@ from plugin.deliver.routing import filed
 from plugin.operate.recovery.stored_results import StoredResult
 from plugin.pipeline.slide_inputs import SlideInputs
 from plugin.receive.copies import data_set_checksum, is_worse_copy
-from plugin.store.data_folder import DataFolder
 from plugin.store.documents import CaseResult
-from plugin.store.repairs import Repairs
+from plugin.store.folder.data_folder import DataFolder
+from plugin.store.folder.repairs import Repairs
 from plugin.store.schema import CaseRow, ResultRow, SlideRow, State
 from plugin.store.store import JobStore
 

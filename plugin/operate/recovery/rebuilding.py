@@ -12,10 +12,10 @@ from models.base.errors import GleasonError
 from models.base.files import DRAFT_PREFIX, new_file
 from plugin.config.settings import Settings
 from plugin.operate.recovery.adoption import Adoption
-from plugin.store.agreement import OWNED, disagreement, is_scrap
-from plugin.store.data_folder import DataFolder, claim_data_folder
 from plugin.store.database import companions, find_fault, read_only
-from plugin.store.repairs import open_repairs
+from plugin.store.folder.agreement import OWNED, disagreement, is_scrap
+from plugin.store.folder.data_folder import DataFolder, claim_data_folder
+from plugin.store.folder.repairs import open_repairs
 from plugin.store.schema import SETTLED
 from plugin.store.store import JobStore
 

@@ -12,8 +12,8 @@ from dicom_io.read.instance import Instance, SlideKey
 from dicom_io.read.pyramid import sort_series
 from dicom_io.write.kinds import Kind
 from plugin.pipeline.slide_inputs import SlideInputs
-from plugin.store.data_folder import DataFolder
 from plugin.store.documents import RESULT_FILE, CaseResult, SlideResult
+from plugin.store.folder.data_folder import DataFolder
 from plugin.store.schema import CaseRow, SlideRow
 
 _IDENTITY = "PatientID", "PatientName", "AccessionNumber"

@@ -17,9 +17,9 @@ from plugin.peers.peer import PeerError, RefusedError
 from plugin.pipeline.rules import why_skipped
 from plugin.receive.intake import Intake
 from plugin.receive.transfers import IncomingFile, Transfers
+from plugin.store.exchange.watching import Interest, WatchedStudyRow
 from plugin.store.schema import State
 from plugin.store.store import JobStore
-from plugin.store.watching import Interest, WatchedStudyRow
 
 _logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from plugin.config.watch import Watch
 from plugin.peers import search
 from plugin.peers.archive import Archive
 from plugin.peers.peer import PeerError, RefusedError
-from plugin.store.watching import Interest, Watching, WatchRow
+from plugin.store.exchange.watching import Interest, Watching, WatchRow
 
 _logger = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from werkzeug.exceptions import HTTPException
 from models.base.errors import GleasonError
 from models.case.identity.identifiers import identifier_key, meant
 from plugin.config.order_table import read_order
+from plugin.store.case.whole_case import WholeCase
 from plugin.store.schema import CaseRow, State
-from plugin.store.whole_case import WholeCase
 from plugin.web.api import documents
 from plugin.web.api.description import openapi
 from plugin.web.audit_trail import note

@@ -7,7 +7,6 @@ from flask.typing import ResponseReturnValue
 
 from models.base.errors import GleasonError
 from plugin.peers.connect import peer_for
-from plugin.pipeline.active_model import model_title
 from plugin.store.audit import AuditSearch, is_about_a_case
 from plugin.store.schema import AuditRow
 from plugin.web.audit_trail import note, note_look
@@ -40,7 +39,7 @@ def switch_model() -> ResponseReturnValue:
     except GleasonError as error:
         flash(f"The model stays as it was: {error}", "problem")
     else:
-        title = model_title(model.bundle.manifest.identity)
+        title = model.bundle.manifest.identity.title
         note("switched to the model", f"{title} ({model.choice})")
         flash(f"From now on, slides are judged by {title}. Earlier results stay.")
     return redirect(url_for("status.page"))

@@ -10,14 +10,22 @@ from flask import Blueprint, Response, abort, g, render_template, request, send_
 
 from models.base.workbooks import XLSX_MIMETYPE, xlsx_file
 from models.quality.drift import LEAST_CASES
-from plugin.pipeline.active_model import model_title
 from plugin.store.site_grades import Graded
 from plugin.web.audit_trail import note
 from plugin.web.parts import node
+from training.data.predictions import (
+    Declined,
+    Prediction,
+    Predictions,
+    column,
+    prediction_of,
+    predictions_csv,
+    predictions_table,
+)
 
 # These are imported where they are used: they add 60 MB to a listener.
+
 if TYPE_CHECKING:
-    from training.data.predictions import Predictions
     from training.data.statistics import Estimate
 
 routes = Blueprint("site", __name__, url_prefix="/site")
@@ -44,7 +52,7 @@ def page() -> str:
         "site.html",
         manifest=manifest,
         model_id=model_id,
-        titles={identity.id: model_title(identity) for identity in models.values()},
+        titles={identity.id: identity.title for identity in models.values()},
         agreements={is_blind: _agreement(rows, model_id) for is_blind, rows in apart.items() if rows},
         turnarounds={"To the result": made_s, "To its first delivery": delivered_s},
         drift=parts.health.drift(),
@@ -55,16 +63,12 @@ def page() -> str:
 
 @routes.get("/grades.csv")
 def export() -> Response:
-    from training.data.predictions import predictions_csv
-
     headers = {"Content-Disposition": "attachment; filename=grades.csv"}
     return Response(predictions_csv(_exported()).encode("utf-8-sig"), mimetype="text/csv", headers=headers)
 
 
 @routes.get("/grades.xlsx")
 def export_workbook() -> Response:
-    from training.data.predictions import predictions_table
-
     file = xlsx_file("Grades", *predictions_table(_exported()))
     return send_file(file, XLSX_MIMETYPE, as_attachment=True, download_name="grades.xlsx")
 
@@ -77,7 +81,7 @@ def _graded(model_id: str) -> list[Graded]:
     return node().store.site_grades.beside(model_id, g.user.name if g.user.is_blind else None)
 
 
-def _exported() -> "Predictions":
+def _exported() -> Predictions:
     """Each glass once, with its blind grade if it has one."""
     model_id, is_blind_only = _model_id(), request.args.get("grades") == "blind"
     graded = _graded(model_id)
@@ -89,9 +93,7 @@ def _exported() -> "Predictions":
     return _predictions(graded, model_id)
 
 
-def _predictions(graded: Sequence[Graded], model_id: str) -> "Predictions":
-    from training.data.predictions import Declined, Prediction, Predictions, prediction_of
-
+def _predictions(graded: Sequence[Graded], model_id: str) -> Predictions:
     rows = [
         replace(
             prediction_of(row.slide, row.patient, row.review.isup, row.review.cancer_length_mm, row.result),
@@ -104,8 +106,8 @@ def _predictions(graded: Sequence[Graded], model_id: str) -> "Predictions":
 
 
 def _agreement(graded: Sequence[Graded], model_id: str) -> _Agreement:
-    from training.data.predictions import column
-    from training.data.statistics import estimate, kappa
+    # Only for a page with grades: SciPy's statistics add 60 MB to the listener.
+    from training.data.statistics import estimate, kappa  # noqa: PLC0415
 
     predictions = _predictions(graded, model_id)
     judged = predictions.judged

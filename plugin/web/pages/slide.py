@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from models.case.corrections import CorrectionError
 from models.grading.findings import Findings
-from plugin.store.grades import latest_reviews, reported_grade
+from plugin.store.case.grades import latest_reviews, reported_grade
 from plugin.store.schema import ReviewRow, SlideRow
 from plugin.web.audit_trail import note, note_look
 from plugin.web.parts import case_or_404, node, slide_or_404, whole_or_404

@@ -3,8 +3,8 @@
 from flask import Blueprint, abort, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
+from plugin.store.case.worklist import Search
 from plugin.store.schema import SETTLED
-from plugin.store.worklist import Search
 from plugin.web.audit_trail import note_look
 from plugin.web.parts import case_or_404, node
 from plugin.web.reading import case, export

@@ -2,9 +2,9 @@
 
 from flask import abort, g
 
-from plugin.store.grades import latest_reviews
+from plugin.store.case.grades import latest_reviews
+from plugin.store.case.worklist import Reading
 from plugin.store.schema import CaseRow, SlideRow
-from plugin.store.worklist import Reading
 
 
 def hides_slide(slide: SlideRow) -> bool:

@@ -10,7 +10,7 @@ from flask import Response, request, send_file, stream_with_context
 
 from models.base.spreadsheets import as_cell
 from models.base.workbooks import XLSX_MIMETYPE, xlsx_file
-from plugin.store.grades import latest_reviews
+from plugin.store.case.grades import latest_reviews
 from plugin.store.schema import CaseRow, SlideRow
 from plugin.web.audit_trail import note_look
 from plugin.web.parts import node
@@ -89,6 +89,6 @@ def _values(case: CaseRow, slide: SlideRow) -> dict[str, object]:
             "state": delivery_state(row.deliveries),
             "note": "; ".join(dict.fromkeys(delivery.error for delivery in row.deliveries if delivery.error)),
             "warnings": " ".join(map(str, row.result.warnings)),
-            "model": row.result.model_title,
+            "model": f"{row.result.model.name} {row.result.model.id}",
         }
     return values

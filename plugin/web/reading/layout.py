@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from models.case.findings import ListedSlide
 from models.case.identity.identifiers import identifier_key, natural_order
 from models.case.slides import Part
-from plugin.store.grades import Grade, differing_reviews, reported_grade
+from plugin.store.case.grades import Grade, differing_reviews, reported_grade
+from plugin.store.case.whole_case import WholeCase
 from plugin.store.schema import ReviewRow, SlideRow
-from plugin.store.whole_case import WholeCase
 from plugin.web.reading.blind import awaits_grade
 
 

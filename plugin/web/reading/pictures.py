@@ -3,12 +3,13 @@
 import threading
 from functools import lru_cache
 from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from flask import Response, abort, send_file, url_for
 
-from dicom_io.convert.deep_zoom import TILE_PX, DeepZoom, heat_map_extent_mm, heat_map_png, thumbnail_jpeg
 from dicom_io.read.instance import Instance, NotASlideError
-from dicom_io.write.overview import load_overview
+from dicom_io.write.pictures.overview import load_overview
 from models.base.errors import GleasonError, NotAssessableError
 from models.case.corrections import combined
 from models.networks.scores import HEAT_MAP_NAMES
@@ -17,6 +18,9 @@ from plugin.store.schema import SETTLED, ResultRow, SlideRow
 from plugin.web.audit_trail import note, note_look
 from plugin.web.parts import case_or_404, node, slide_or_404
 from plugin.web.reading.blind import hides_slide, require_sight
+
+if TYPE_CHECKING:
+    from dicom_io.convert.deep_zoom import DeepZoom
 
 _DRAWING = threading.Semaphore(2)  # the listener shares this process
 
@@ -53,7 +57,7 @@ def heat_map(number: int, result_id: int, name: str) -> Response:
     slide = slide_or_404(number)
     path = _file(slide, result_id, f"{name}.dcm") if name in HEAT_MAP_NAMES else abort(404)
     note_look("saw", slide)
-    return Response(heat_map_png(path), mimetype="image/png")
+    return Response(_viewer().heat_map_png(path), mimetype="image/png")
 
 
 def download(number: int, result_id: int, name: str) -> Response:
@@ -74,14 +78,14 @@ def view_of(slide: SlideRow) -> dict[str, object]:
     first_tile = url_for("slide.tile", number=slide.id, revision=slide.revision, depth=0, column=0, row=0)
     return {
         "tiles": first_tile.removesuffix("0/0/0.jpg"),
-        "tile_px": TILE_PX,
+        "tile_px": _viewer().TILE_PX,
         "size_px": zoom.size_px,
         "um_per_px": zoom.um_per_px,
         "has_scale": zoom.has_scale,
         "heat_maps": {
             name: {
                 "url": url_for("slide.heat_map", number=slide.id, result_id=row.id, name=name),
-                "extent_mm": heat_map_extent_mm(files[f"{name}.dcm"]),
+                "extent_mm": _viewer().heat_map_extent_mm(files[f"{name}.dcm"]),
             }
             for name in HEAT_MAP_NAMES
             if row and f"{name}.dcm" in files
@@ -112,6 +116,13 @@ def _sections(slide: SlideRow, row: ResultRow) -> list[dict[str, object]]:
     return sections
 
 
+def _viewer() -> ModuleType:
+    """Once a slide is viewed: with OpenCV and the decoders, a node that only listens would pass 200 MB."""
+    from dicom_io.convert import deep_zoom  # noqa: PLC0415
+
+    return deep_zoom
+
+
 def _sources(slide: SlideRow) -> tuple[tuple[Path, ...], Path | None, tuple[str, str]]:
     root, row = node().folder.root, slide.current
     if slide.state not in SETTLED:
@@ -123,7 +134,7 @@ def _sources(slide: SlideRow) -> tuple[tuple[Path, ...], Path | None, tuple[str,
 
 
 @lru_cache(maxsize=4)
-def _open(paths: tuple[Path, ...], overview: Path | None, identity: tuple[str, str]) -> DeepZoom:
+def _open(paths: tuple[Path, ...], overview: Path | None, identity: tuple[str, str]) -> "DeepZoom":
     """Of a series that mixes patients or slides, only the images of those whom the page names."""
     instances = [Instance.read(path) for path in paths]
     named = [
@@ -131,14 +142,15 @@ def _open(paths: tuple[Path, ...], overview: Path | None, identity: tuple[str, s
         for image in instances
         if (image.text("PatientID"), image.text("ContainerIdentifier")) == identity
     ]
-    return DeepZoom(instances, overview, named)
+    zoom: DeepZoom = _viewer().DeepZoom(instances, overview, named)
+    return zoom
 
 
 @lru_cache(maxsize=256)
 def _thumbnail(paths: tuple[Path, ...], overview: Path | None, identity: tuple[str, str]) -> bytes:
     if overview and overview.exists():
-        return thumbnail_jpeg(load_overview(overview).pixels)
-    return thumbnail_jpeg(_open(paths, overview, identity).whole())
+        return bytes(_viewer().thumbnail_jpeg(load_overview(overview).pixels))
+    return bytes(_viewer().thumbnail_jpeg(_open(paths, overview, identity).whole()))
 
 
 def _file(slide: SlideRow, result_id: int, name: str) -> Path:

@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 
 from flask import abort, g, request
 
-from plugin.store.worklist import BLIND_FILTERS, FILTERS, LIKELY_BENIGN, Reading, Search
+from plugin.store.case.worklist import BLIND_FILTERS, FILTERS, LIKELY_BENIGN, Reading, Search
 from plugin.web.parts import node
 
 PERIODS = {"": "Any time", "1": "Last 24 hours", "7": "Last 7 days", "30": "Last 30 days"}

@@ -17,7 +17,9 @@ from tests.support import ROOT, small_slide
 KILLED = """
 import os, sys
 from pathlib import Path
-from plugin.store import data_folder, jobs, notes
+from plugin.store.folder import data_folder
+from plugin.store import jobs
+from plugin.store.folder import notes
 from tests.plugin.folders import started
 data, sent = map(Path, sys.argv[1:3])
 with started(data) as node:

@@ -16,7 +16,7 @@ from plugin.receive.commitment import Committer
 from plugin.receive.intake import Intake
 from plugin.receive.listener import Receiver
 from plugin.receive.transfers import Transfers
-from plugin.store.data_folder import claim_data_folder
+from plugin.store.folder.data_folder import claim_data_folder
 from plugin.store.store import JobStore
 from tests.support import small_slide
 

@@ -25,7 +25,7 @@ from dicom_io.services import (
     VERIFICATION,
 )
 from dicom_io.services.pynetdicom_internals import connection_of, send_pdus
-from plugin.store.data_folder import DataFolder
+from plugin.store.folder.data_folder import DataFolder
 from tests.support import ROOT, gleason_node, identity_with, small_slide, wait_until
 
 TOKEN = "0123456789abcdef"

@@ -15,7 +15,7 @@ from plugin.receive.intake import Intake
 from plugin.receive.transfers import Transfers
 from plugin.receive.watch import lookout
 from plugin.receive.watch.watcher import Watcher
-from plugin.store.data_folder import claim_data_folder
+from plugin.store.folder.data_folder import claim_data_folder
 from plugin.store.schema import State
 from plugin.store.store import JobStore
 from tests.support import identity_with, row_of, small_drawing, small_slide, wait_until

@@ -132,7 +132,7 @@ def test_a_benign_case_stays_under_way_until_it_has_been_quiet(tmp_path, monkeyp
         row = arrive(store, "1")
         for seconds, status in ((590, "under_way"), (601, "benign")):
             later = row.received_at + seconds
-            monkeypatch.setattr("plugin.store.cases.time", SimpleNamespace(time=lambda at=later: at))
+            monkeypatch.setattr("plugin.store.case.cases.time", SimpleNamespace(time=lambda at=later: at))
             store.cases.close_quiet_ones()
             assert case_of(store, row).status == status
 

@@ -15,7 +15,7 @@ def waiting_summaries(lab):
 
 
 def test_a_waiting_summary_outlasts_a_late_label_that_changes_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr("plugin.store.cases.time", SimpleNamespace(time=lambda: time.time() + 1e6))
+    monkeypatch.setattr("plugin.store.case.cases.time", SimpleNamespace(time=lambda: time.time() + 1e6))
     with started_lab(tmp_path, case_quiet_seconds=600) as lab:
         lab.slide("S-1-A1", BENIGN)
         lab.store.cases.close_quiet_ones()

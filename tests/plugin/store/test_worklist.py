@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 
 from plugin.config.settings import Settings
+from plugin.store.case.worklist import Reading, Search
 from plugin.store.schema import ReviewRow
 from plugin.store.store import JobStore
-from plugin.store.worklist import Reading, Search
 from tests.models.case.cases import by_hand, core, slide
 from tests.plugin.store.test_case_status import DECLINED, arrive, case_of
 

@@ -96,7 +96,7 @@ def test_the_list_misses_no_change_though_the_clock_stands_still(lab, monkeypatc
             if not page["has_more"]:
                 return
 
-    monkeypatch.setattr("plugin.store.case_feed.time", SimpleNamespace(time_ns=lambda: 10**18))
+    monkeypatch.setattr("plugin.store.case.feed.time", SimpleNamespace(time_ns=lambda: 10**18))
     query = {"limit": 2}
     rows = [lab.slide(f"S-{n}-A1", StudyInstanceUID=f"1.{n}", AccessionNumber=f"S-{n}") for n in (1, 2, 3)]
     assert list(changed()) == [("S-1", False), ("S-2", False), ("S-3", False)]

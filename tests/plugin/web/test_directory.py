@@ -14,7 +14,7 @@ from plugin.config.settings_file import load_settings
 from plugin.operate.accounts import Accounts
 from plugin.peers.directory import DirectoryError
 from plugin.peers.ldap import LdapDirectory
-from plugin.store.data_folder import DataFolder
+from plugin.store.folder.data_folder import DataFolder
 from plugin.store.store import JobStore
 from plugin.web.app import create_app
 from plugin.web.pages import login

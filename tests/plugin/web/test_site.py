@@ -14,7 +14,7 @@ from models.grading.decision import ConformalLimits, DecisionRule
 from models.quality.drift import LEAST_CASES
 from plugin.config.settings import Settings
 from plugin.pipeline.active_model import ActiveModel
-from plugin.store.data_folder import DataFolder
+from plugin.store.folder.data_folder import DataFolder
 from plugin.store.store import JobStore
 from tests.support import analysed, benign_tissue, gleason_node, identity_with, small_slide
 

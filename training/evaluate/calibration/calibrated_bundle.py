@@ -7,7 +7,7 @@ from models.base.files import new_folder
 from models.base.markdown import markdown_table
 from models.bundle import Bundle, Calibration
 from models.grading.decision import DecisionRule
-from models.quality.drift import one_for_each
+from models.quality.drift import median_by_group
 from training.data.labels import TrainingError
 from training.data.predictions import Predictions, Unit
 from training.data.seen import Seen, hashes
@@ -46,7 +46,7 @@ def write_calibrated(
             f"The figures are of whole {unit}s. A {unit} is found if any of its cancers is, "
             "so the sensitivity for single cores is lower."
         )
-    usual = sorted(one_for_each((core.patient, core.unfamiliarity) for core in cores))
+    usual = sorted(median_by_group((core.patient, core.unfamiliarity) for core in cores))
     calibration = Calibration(name=name, figures=report.model_dump(), unfamiliarity=tuple(usual))
     new = old.model_copy(update={"rule": rule, "calibration": calibration})
     card = (

@@ -20,7 +20,7 @@ _NOTICEABLE_CHANGE = 1e-4
 
 def preset_backbone(preset: str) -> keras.Model:
     """The preset up to its last layer with a stride of 16 px. It takes RGB values from 0 to 255."""
-    import keras_hub  # of the train extra
+    import keras_hub  # noqa: PLC0415 - of the train extra
 
     try:
         backbone = keras_hub.models.Backbone.from_preset(preset)

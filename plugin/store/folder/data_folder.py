@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from models.base.errors import GleasonError
 from models.base.files import DRAFT_PREFIX
-from plugin.store.notes import NOTE_FOLDERS, Notes
+from plugin.store.folder.notes import NOTE_FOLDERS, Notes
 
 _CLAIM_WAIT_S = 1  # a command that only asks whether a node runs holds the lock for a moment
 

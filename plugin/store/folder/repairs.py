@@ -10,8 +10,8 @@ from sqlalchemy.orm import sessionmaker
 
 from dicom_io.read.instance import SlideKey
 from models.case.identity.identifiers import identifier_key
-from plugin.store.case_status import refresh_case
-from plugin.store.cases import WHOLE_CASE
+from plugin.store.case.cases import WHOLE_CASE
+from plugin.store.case.status import refresh_case
 from plugin.store.database import Transactions, open_database
 from plugin.store.schema import SETTLED, CaseRow, DeliveryRow, ResultRow, ReviewRow, SlideRow, State
 

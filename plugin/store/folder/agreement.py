@@ -9,8 +9,8 @@ from dicom_io.read.frames import is_whole
 from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
 from models.base.errors import GleasonError
 from models.base.files import DRAFT_PREFIX
-from plugin.store.data_folder import DataFolder
 from plugin.store.database import StoreFault, find_fault, read_only
+from plugin.store.folder.data_folder import DataFolder
 
 OWNED = "SELECT path FROM instances WHERE path > '' UNION SELECT folder FROM results"
 _NEEDED = """

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Select, Update, func, select, union_all, u
 from sqlalchemy.orm import aliased
 
 from plugin.store.database import Transactions
-from plugin.store.rejections import SentObjectRow, replaced_results
+from plugin.store.exchange.rejections import SentObjectRow, replaced_results
 from plugin.store.schema import CaseRow, CommitmentRow, DeliveryRow, ResultRow, SlideRow
 
 _OPEN = DeliveryRow.delivered_at.is_(None)

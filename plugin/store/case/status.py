@@ -11,10 +11,10 @@ from models.case.identity.identifiers import identifier_key
 from models.case.report import CaseReport
 from models.case.slides import Part
 from models.grading.findings import Status
-from plugin.store.case_feed import note_change
-from plugin.store.grades import differing_reviews, latest_reviews, readers_disagree
+from plugin.store.case.feed import note_change
+from plugin.store.case.grades import differing_reviews, latest_reviews, readers_disagree
+from plugin.store.case.whole_case import read_whole_case
 from plugin.store.schema import SETTLED, CaseRow, CaseStatus, SlideRow
-from plugin.store.whole_case import read_whole_case
 
 # Cancer adds its grade, and every case its highest probability.
 _SUSPICION = {

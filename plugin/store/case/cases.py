@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session, selectinload
 
-from plugin.store.case_status import refresh_case
+from plugin.store.case.filing import note_accession
+from plugin.store.case.status import refresh_case
+from plugin.store.case.whole_case import CaseRules, WholeCase, read_whole_case
 from plugin.store.database import Transactions
-from plugin.store.filing import note_accession
-from plugin.store.rejections import SentObjectRow, outdate
+from plugin.store.exchange.rejections import SentObjectRow, outdate
 from plugin.store.schema import SETTLED, CaseRow, DeliveryRow, ResultRow, SlideRow
-from plugin.store.whole_case import CaseRules, WholeCase, read_whole_case
 
 WHOLE_CASE = selectinload(CaseRow.slides), selectinload(CaseRow.results)
 _WAITS = DeliveryRow.delivered_at.is_(None)

@@ -9,10 +9,11 @@ from sqlalchemy.orm import Session
 
 from models.case.corrections import Correction, CorrectionError, check_correction, combined
 from models.case.slides import Part
-from plugin.store.case_status import refresh_case, refresh_cases_of, refresh_rack
-from plugin.store.cases import delete_results
+from plugin.store.case.cases import delete_results
+from plugin.store.case.grades import corrected_grade, latest_reviews
+from plugin.store.case.status import refresh_case, refresh_cases_of, refresh_rack
+from plugin.store.case.whole_case import read_whole_case
 from plugin.store.database import Transactions
-from plugin.store.grades import corrected_grade, latest_reviews
 from plugin.store.schema import (
     SETTLED,
     CaseRow,
@@ -22,7 +23,6 @@ from plugin.store.schema import (
     SlideRow,
     State,
 )
-from plugin.store.whole_case import read_whole_case
 
 
 @dataclass(frozen=True)

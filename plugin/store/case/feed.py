@@ -9,9 +9,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from models.case.identity.identifiers import identifier_key
+from plugin.store.case.whole_case import WholeCase, read_whole_case
 from plugin.store.database import Transactions
 from plugin.store.schema import Base, CaseRow
-from plugin.store.whole_case import WholeCase, read_whole_case
 
 
 class CaseChangeRow(Base):

@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement, Select, func, or_, select, tuple_, union
 from sqlalchemy.orm import InstrumentedAttribute, selectinload
 
 from models.case.identity.identifiers import identifier_key
-from plugin.store.case_status import searchable
-from plugin.store.cases import WHOLE_CASE
+from plugin.store.case.cases import WHOLE_CASE
+from plugin.store.case.status import searchable
 from plugin.store.database import Transactions
 from plugin.store.schema import CaseRow, CaseStatus, CorrectionRow, ReviewRow, SlideRow
 

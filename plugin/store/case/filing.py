@@ -13,8 +13,8 @@ from models.case.identity.filing import Filing, choose_case
 from models.case.identity.identifiers import Patient, are_different_patients, identifier_key
 from models.case.identity.labelling import Labelling
 from models.case.identity.origin import Origin
+from plugin.store.case.whole_case import CaseRules, labelling_for
 from plugin.store.schema import CaseRow, SlideRow
-from plugin.store.whole_case import CaseRules, labelling_for
 
 VOLUME = "VOLUME"
 

@@ -9,7 +9,7 @@ from enum import StrEnum
 from sqlalchemy import JSON, Index, func, select, update
 from sqlalchemy.orm import Mapped, mapped_column
 
-from plugin.store.case_status import refresh_case
+from plugin.store.case.status import refresh_case
 from plugin.store.database import Transactions
 from plugin.store.schema import Base, CaseRow, SlideRow
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from dicom_io.write.picture import font
+from dicom_io.write.pictures.picture import font
 from models.quality.survey import UM_PER_PX, Survey
 
 _LONG_SIDE_PX, _MARGIN_PX, _CAPTION_PX, _LEAST_WIDTH_PX = 1400, 60, 40, 700

@@ -9,11 +9,11 @@ from sqlalchemy.orm import Session
 
 from models.case.identity.identifiers import identifier_key, meant
 from models.case.identity.labelling import Labelling, OrderLine
-from plugin.store.case_status import refresh_case, refresh_cases_of
+from plugin.store.case.filing import find_case, note_accession
+from plugin.store.case.status import refresh_case, refresh_cases_of
+from plugin.store.case.whole_case import labelling_for
 from plugin.store.database import Transactions
-from plugin.store.filing import find_case, note_accession
 from plugin.store.schema import CaseRow, OrderLineRow, SlideRow
-from plugin.store.whole_case import labelling_for
 
 _ORDERS_AT_ONCE = 200  # so that a large table does not keep the listener from writing
 

@@ -1,0 +1,1 @@
+"""The files beside the job store, and whether the two agree."""
