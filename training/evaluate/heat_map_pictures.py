@@ -16,6 +16,7 @@ from models.slide.levels import Spacing
 
 _HEAT, _OPACITY = (0, 70, 230), 0.75  # blue shows on H&E
 _LONG_PX, _SHORT_PX, _MARGIN_PX = 1400, 520, 8
+_MOST_ZOOM = 4
 
 
 def from_maps(maps: Maps) -> bytes:
@@ -52,6 +53,7 @@ def _jpeg(overview: Rgb, heat: Ints) -> bytes:
     )
     is_long = right - left > 1.5 * (bottom - top)
     pane = (_LONG_PX, _SHORT_PX // 2) if is_long else (_LONG_PX // 2, _SHORT_PX)
+    pane = min(pane[0], _MOST_ZOOM * (box[2] - box[0])), min(pane[1], _MOST_ZOOM * (box[3] - box[1]))
     panes = [
         ImageOps.contain(whole.crop((box[0], box[1], box[2], box[3])), pane) for whole in (plain, heated)
     ]

@@ -28,7 +28,7 @@ def no_test_warning(learned_from: int, unit: Unit) -> str | None:
         return None
     return (
         f"This is no test: the model was trained or calibrated on {learned_from} of these {unit}s, or on "
-        "patients with their identifiers. Its figures on new slides will be worse."
+        "patients with their identifiers. Expect worse figures on new slides."
     )
 
 
