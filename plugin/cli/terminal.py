@@ -56,7 +56,14 @@ def show_batch(batch: "Batch", out: Path) -> None:
     _show_findings(batch.results)
     if devices := {result.device for result in batch.results.values() if result.device}:
         console.print(f"Device: {'; '.join(sorted(devices))}")
-    console.print(f"Each slide has a folder in {out}", soft_wrap=True)
+    for report in batch.cases:
+        case = report.case
+        cores = f"; {case.positive_cores} of {case.total_cores} cores positive" if case.total_cores else ""
+        console.print(
+            f"Case {case.accession or 'without accession'}: {report.diagnosis}{cores}", soft_wrap=True
+        )
+    reports = ", and each case a report as PDF and text" if batch.cases else ""
+    console.print(f"Each slide has a folder in {out}{reports}", soft_wrap=True)
 
 
 def show_inspections(slides: "Collection[Inspection]", out: Path) -> None:

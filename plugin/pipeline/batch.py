@@ -15,6 +15,7 @@ from models.base.errors import BundleError, GleasonError, NoWorkersError
 from models.base.files import safe_name
 from models.base.reasons import ReasonCode
 from models.bundle import Bundle
+from models.case.report import CaseReport
 from models.grading.findings import Status
 from plugin.cluster.executor import PoolExecutor
 from plugin.cluster.pool import Pool
@@ -38,6 +39,7 @@ class Batch:
     is_all_judged: bool  # a stray file in a folder is no slide; one named outright counts
     kept: int  # of the results, so many are from an earlier run
     tables: Sequence[Path]
+    cases: Sequence[CaseReport]  # those that this run has written
 
 
 def analyse_files(
@@ -85,11 +87,17 @@ def analyse_files(
             )
             assessment = Assessment([], bundle, folder, choices, source_file=_printable(path.name))
             results[folder.name] = assessment.decline(error.reason.noting(shown))
-        summarise_folder(out, (instances[0] for instances in inputs.slides.values()), settings)
+        cases = summarise_folder(out, (instances[0] for instances in inputs.slides.values()), settings)
     tables = write_tables(out, choices.labelling)
     (out / UNFINISHED_FILE).unlink(missing_ok=True)
     all_judged = all(result.status != Status.NOT_ASSESSED for result in results.values())
-    return Batch(results, all_judged and not inputs.refused.keys() & paths, len(kept), tables)
+    return Batch(
+        results,
+        all_judged and not inputs.refused.keys() & paths,
+        len(kept),
+        tables,
+        [case.report for case in cases],
+    )
 
 
 def _with_exports(assessment: Assessment, source: Source) -> Assessment:

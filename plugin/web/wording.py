@@ -10,6 +10,7 @@ from flask import Flask, g, request, url_for
 from models.case.report import person_name
 from models.grading.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, CoreFindings, Findings, doubts
 from plugin.store.case.grades import Grade, latest_reviews, readers_disagree
+from plugin.store.exchange.backfill import KEPT_BACK
 from plugin.store.schema import DeliveryRow, ReviewRow
 from plugin.web.parts import node
 from plugin.web.reading.blind import hides_case, hides_slide, reading_of
@@ -71,6 +72,8 @@ def delivery_state(deliveries: Sequence[DeliveryRow]) -> str:
     delivered = sum(delivery.delivered_at is not None for delivery in deliveries)
     if delivered < len(deliveries):
         return f"{delivered} of {len(deliveries)} sent"
+    if deliveries and all(delivery.destination.startswith(KEPT_BACK) for delivery in deliveries):
+        return "kept on the node"
     return "delivered" if deliveries else "nothing to send"
 
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Mapped, aliased, mapped_column
 from plugin.store.database import Transactions
 from plugin.store.schema import Base, DeliveryRow, ResultRow, SlideRow
 
-_KEPT_BACK = "backfill, kept from "  # before a delivery's destination
+KEPT_BACK = "backfill, kept from "  # before a delivery's destination
 
 
 class BackfilledSlideRow(Base):
@@ -46,7 +46,7 @@ class Backfill:
         is_resend = exists().where(
             earlier.result_id == DeliveryRow.result_id,
             earlier.path == DeliveryRow.path,
-            earlier.destination == _KEPT_BACK + DeliveryRow.destination,
+            earlier.destination == KEPT_BACK + DeliveryRow.destination,
         )
         query = (
             select(DeliveryRow.id)
@@ -63,7 +63,7 @@ class Backfill:
             kept = set(session.scalars(query)) if is_in_use else set()
         if kept:
             closed = {
-                "destination": _KEPT_BACK + DeliveryRow.destination,
+                "destination": KEPT_BACK + DeliveryRow.destination,
                 "delivered_at": time.time(),
                 "error": "",
             }

@@ -197,7 +197,7 @@ def test_a_node_delivers_what_it_finds_by_c_move_but_keeps_the_backfill_to_itsel
         archive.add(small_slide(tmp_path / "past", past))
         with NodeProcess(tmp_path / "data", "--config", tmp_path / "node.toml") as node:
             archive.move_ports["GLEASON"], admin = node.dicom_port, node.visitor()
-            wait_until(lambda: "delivered" in row_of(admin, "past"), 300)
+            wait_until(lambda: "kept on the node" in row_of(admin, "past"), 300)
             archive.add(small_slide(tmp_path / "new", new))
             assert pacs.reports(new.StudyInstanceUID, 1, 300, CASE_SUMMARY)
             assert pacs.objects(past.StudyInstanceUID) == []
