@@ -1,6 +1,7 @@
 """Reads the LIS's list of slides or of specimens: `[containers] table`, or an order from the API."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from itertools import product
 from pathlib import Path
@@ -70,10 +71,16 @@ def _line(row: Row) -> OrderLine:
         field: next((name for name in names if name in row.cells), field) for field, names in _NAMES.items()
     }
     cores = row.optional(column_of.pop("cores"), _count)
-    texts = {field: row[column] for field, column in column_of.items() if row.has(column)}
+    texts = {field: _plain(row[column]) for field, column in column_of.items() if row.has(column)}
     if "container" in texts:
         texts["container"] = _FILE_SUFFIX.sub("", texts["container"])
     return OrderLine(**texts, cores=cores)
+
+
+def _plain(cell: str) -> str:
+    """Without odd spaces and full-width letters, and with 1 for the 1.0 that a spreadsheet makes of it."""
+    text = " ".join(unicodedata.normalize("NFKC", cell).replace("\0", "").split())
+    return re.sub(r"^(\d+)\.0$", r"\1", text)
 
 
 def _count(text: str) -> int:

@@ -28,6 +28,11 @@ def test_a_table_as_an_lis_exports_it(tmp_path, table):
     assert lines_of(tmp_path, table) == (LINE,)
 
 
+def test_a_spreadsheets_numbers_and_spaces_name_the_same_block_and_site(tmp_path):
+    (line,) = lines_of(tmp_path, "container,block,site\nX,1.0,Left\u00a0 apex")
+    assert (line.block, line.site) == ("1", "Left apex")
+
+
 def test_a_workbook_whose_barcodes_give_the_rest(tmp_path):
     workbook = openpyxl.Workbook()
     for row in (("Barcode", "Site", "Cores"), ("S26-1-A1", "Left apex", 2)):
