@@ -4,6 +4,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+import tifffile
 from PIL import Image, ImageOps
 from scipy import ndimage
 
@@ -44,6 +45,18 @@ def real_core(name):
     near = ndimage.binary_dilation(ndimage.binary_opening(is_tissue(pixels)), iterations=3)
     pixels = cropped(np.where(near[..., None], pixels, np.uint8(255)))
     return np.rot90(pixels) if pixels.shape[0] > pixels.shape[1] else pixels
+
+
+@cache
+def panda_core(prefix):
+    """Most of these are a row of bits, each under a mm long."""
+    (path,) = shared("prostate/panda/train_images").glob(f"{prefix}*.tiff")
+    with tifffile.TiffFile(path) as file:
+        pixels, (count, cm) = file.pages[-1].asarray(), file.pages[0].tags["XResolution"].value
+        scale = 1e4 * cm / count * file.pages[0].shape[0] / len(pixels) / UM_PER_PX
+    pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    down, right = np.linalg.eigh(np.cov(np.argwhere(is_tissue(pixels)).T))[1][:, -1]
+    return turned(pixels, np.degrees(np.arctan2(down, right)))
 
 
 def turned(pixels, degrees):

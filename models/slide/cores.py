@@ -1,6 +1,5 @@
 """Tell a slide's cores and their serial sections apart, and measure them. Gaps add no length."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -74,7 +73,7 @@ class _Sorted:
     cores: list[list[list[Fragment]]]  # by core and section
     unmeasured: list[Ints]
     warnings: list[SlideWarning] = field(default_factory=list)
-    has_look_alikes: bool = False
+    is_in_doubt: bool = False
 
 
 def find_cores(tissue: Mask, um_per_px: float, overview: Rgb | None = None) -> CoreLayout:
@@ -111,9 +110,7 @@ def find_cores(tissue: Mask, um_per_px: float, overview: Rgb | None = None) -> C
         placed = placed[:: len(placed) // 50_000 + 1]
         nearest = tuple(placed[KDTree(placed).query(crumbs)[1]].T)
         section_of[tuple(crumbs.T)], position_mm[tuple(crumbs.T)] = section_of[nearest], position_mm[nearest]
-    if cores and (
-        found.has_look_alikes or doubts.may_repeat([list(map(_pixels, core)) for core in found.cores])
-    ):
+    if cores and (found.is_in_doubt or doubts.may_repeat([list(map(_pixels, core)) for core in found.cores])):
         found.warnings.append(doubts.UNSURE_LEVELS)
     return CoreLayout(sections, section_of * tissue, position_mm, found.warnings)
 
@@ -125,29 +122,30 @@ def _sort(pieces: Pieces, sketch: Sketch | None, mm_per_px: float) -> _Sorted:
     fragments, found = pieces.fragments, _Sorted([], list(pieces.slabs))
     if pieces.slabs:
         found.warnings.append(doubts.too_wide(area_mm2(pieces.slabs)))
-    scraps = [[fragment] for fragment in fragments]
-    if 0 < len(fragments) <= _MOST_FRAGMENTS:
-        grouping = Grouping(fragments, _repeats(fragments, sketch, mm_per_px), mm_per_px)
-        cores, chains = grouping.cores()
-        found.has_look_alikes = any(grouping.look_alike(*pair) for pair in itertools.permutations(cores, 2))
-        found.cores = [[[fragments[n] for n in sorted(section)] for section in core] for core in cores]
-        scraps = [[fragments[n] for n in sorted(chain)] for chain in chains]
-
-    sections = [section for core in found.cores for section in core]
-    rubble = [fragment.pixels for scrap in scraps for fragment in scrap] + pieces.crumbs
-    is_mostly_rubble = area_mm2(rubble) > max(area_mm2(list(map(_pixels, sections))), _LEAST_RUBBLE_MM2)
-    if pieces.slabs and area_mm2(pieces.slabs) > area_mm2([fragment.pixels for fragment in fragments]):
+    if not fragments or area_mm2(pieces.slabs) > area_mm2([_pixels(fragments)]):
         # What lies around a slab has come off it.
-        found.cores, found.unmeasured = [], pieces.slabs + [fragment.pixels for fragment in fragments]
-    elif len(fragments) > _MOST_FRAGMENTS or (is_mostly_rubble and len(rubble) > _MOST_SCRAPS):
+        found.unmeasured += [fragment.pixels for fragment in fragments]
+        return found
+
+    def set_aside(rubble: list[Ints]) -> None:
         found.unmeasured += rubble
         found.warnings.append(doubts.too_fragmented(area_mm2(rubble), len(rubble)))
-    elif not sections:
-        found.cores = [[fragments]]
+
+    if len(fragments) > _MOST_FRAGMENTS:
+        set_aside([fragment.pixels for fragment in fragments] + pieces.crumbs)
+        return found
+    grouping = Grouping(fragments, _repeats(fragments, sketch, mm_per_px), mm_per_px)
+    cores, scraps = grouping.cores()
+    rubble = [fragments[n].pixels for scrap in scraps for n in scrap] + pieces.crumbs
+    solid = [fragments[n].pixels for core in cores for section in core for n in section]
+    grown = grouping.with_scraps(cores, scraps)
+    bits_per_level = len(rubble) / max(map(len, grown))
+    if bits_per_level > _MOST_SCRAPS and area_mm2(rubble) > max(area_mm2(solid), _LEAST_RUBBLE_MM2):
+        set_aside(rubble)
     else:
-        homes = [min(sections, key=lambda section: _gap(section, scrap)) for scrap in scraps]
-        for home, scrap in zip(homes, scraps, strict=True):
-            home.extend(scrap)
+        found.is_in_doubt, cores = grouping.has_long_scrap(cores, scraps), grown
+    found.is_in_doubt |= grouping.is_in_doubt(cores)
+    found.cores = [[[fragments[n] for n in sorted(section)] for section in core] for core in cores]
     return found
 
 
@@ -164,10 +162,6 @@ def _numbered(cores: list[list[list[Fragment]]]) -> list[dict[int, list[Fragment
     levels = number_levels([list(map(_pixels, core)) for core in cores])
     by_level = [dict(sorted(zip(*pair, strict=True))) for pair in zip(levels, cores, strict=True)]
     return [by_level[index] for index in reading_order([_pixels(core[min(core)]) for core in by_level])]
-
-
-def _gap(section: Sequence[Fragment], scrap: Sequence[Fragment]) -> float:
-    return min(fragment.gap_to(other) for fragment in section for other in scrap)
 
 
 def _pixels(fragments: Sequence[Fragment]) -> Ints:

@@ -104,12 +104,17 @@ def _join_touching(
         pair = chains.subset(number), chains.subset(other)
         if any(repeats_of[member] & pair[1] for member in pair[0]):
             continue
-        first, second = (np.vstack([fragments[member].pixels[::10] for member in chain]) for chain in pair)
-        axis = np.linalg.eigh(np.cov(np.vstack([first, second]).T))[1][:, -1]
-        first, second = first @ axis, second @ axis
-        beside = min(first.max(), second.max()) - max(first.min(), second.min())
-        if beside < _MOST_BESIDE * min(np.ptp(first), np.ptp(second)) and may_join(number, other):
+        if share_beside(fragments, *pair) < _MOST_BESIDE and may_join(number, other):
             chains.merge(number, other)
+
+
+def share_beside(fragments: Sequence[Fragment], chain: set[int], other: set[int]) -> float:
+    """How much of the shorter chain lies alongside the longer one."""
+    first, second = (np.vstack([fragments[n].pixels[::10] for n in members]) for members in (chain, other))
+    axis = np.linalg.eigh(np.cov(np.vstack([first, second]).T))[1][:, -1]
+    first, second = first @ axis, second @ axis
+    beside = min(first.max(), second.max()) - max(first.min(), second.min())
+    return float(beside / max(min(np.ptp(first), np.ptp(second)), 1))
 
 
 def end_to_end(fragments: Sequence[Fragment]) -> Iterator[tuple[Fragment, Midline]]:

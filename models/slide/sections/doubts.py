@@ -11,17 +11,16 @@ from models.slide.sections.fragments import WIDEST_CORE_MM
 
 _ALIKE_WITHIN = 0.08
 UNSURE_LEVELS = WarningCode.UNSURE_LEVELS.saying(
-    "Unsure of the levels: some cores may be serial sections of one, but the tissue does not show it. "
-    "Each is counted, so the number of cores and the lengths may be too high."
+    "Unsure of the levels: the tissue does not show which pieces are of one core. "
+    "The number of cores may be wrong, and the lengths too high."
 )
 
 
 def may_repeat(cores: Sequence[Sequence[Ints]]) -> bool:
     """Whether a core lacks a level, or two have one size and form. Each is given as its sections' pixels."""
-    sizes = [np.log([_size(pixels) for pixels in core]) for core in cores]
+    sizes = [np.log([_size(pixels) for pixels in core]).mean(axis=0) for core in cores]
     return len(set(map(len, cores))) > 1 or any(
-        (abs(size[:, None] - other).max(axis=-1) < _ALIKE_WITHIN).any()
-        for size, other in itertools.combinations(sizes, 2)
+        abs(size - other).max() < _ALIKE_WITHIN for size, other in itertools.combinations(sizes, 2)
     )
 
 

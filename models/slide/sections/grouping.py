@@ -1,12 +1,12 @@
 """From fragments and their repeats to cores, each with its sections. Numbers are those of the fragments."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from models.slide.sections.chains import join_in_line
+from models.slide.sections.chains import join_in_line, share_beside
 from models.slide.sections.fragments import Fragment
 from models.slide.sections.repeats import LEAST_REPEATED_SHARE, Repeats
 from models.slide.sections.tracking import STEP_MM
@@ -15,7 +15,9 @@ _SHORTEST_CORE_MM = (2.0, 3.0)  # the second beside long cores
 _OF_LONGEST = (0.2, 0.6)  # a chain under the first share is short, and one over the second is not
 _LEAST_SOLID_MM = 1.2
 _LEAST_TWICE_MM = 1.0
-_MOST_OF_LONGEST = 1.5
+_MOST_OF_LONGEST, _LONG_SCRAP_SHARE = 1.5, 0.4
+_LEAST_HEAP, _ROWS_APART_MM, _ABREAST_MM = 8, 1.5, 0.75
+_LEAST_TWICE_SHARE, _LEAST_BESIDE = 0.3, 0.7
 
 Chain = set[int]
 
@@ -31,22 +33,64 @@ class Grouping:
     def cores(self) -> tuple[list[list[Chain]], list[Chain]]:
         """The sections of each core, and the chains that are too small to be cores."""
         chains = join_in_line(self._fragments, self._repeats_of, self._mm_per_px)
-        same_core = DisjointSet(range(len(chains)))
-        for (index, chain), (other_index, other) in itertools.permutations(enumerate(chains), 2):
-            if self._repeated_mm(chain, other) >= LEAST_REPEATED_SHARE * self.length_mm(chain):
-                same_core.merge(index, other_index)
         longest_mm = max(map(self.length_mm, chains))
         least_mm = min(np.clip(_OF_LONGEST[0] * longest_mm, *_SHORTEST_CORE_MM), _OF_LONGEST[1] * longest_mm)
         cores, scraps = [], []
-        for group in same_core.subsets():
-            members = [chains[index] for index in sorted(group)]
+        for members in self._by_core(chains, LEAST_REPEATED_SHARE):
             if any(self.length_mm(chain) >= least_mm and self._is_solid(chain) for chain in members):
                 cores.append(self._sections(members))
             else:
                 scraps += members
         return cores, scraps
 
-    def look_alike(self, core: list[Chain], other: list[Chain]) -> bool:
+    def with_scraps(self, cores: list[list[Chain]], scraps: list[Chain]) -> list[list[Chain]]:
+        """A scrap and its repeats join the core that is nearest to them all, each on another level."""
+        if self._is_in_bits(cores, scraps):
+            return self._by_core(self._gathered([*itertools.chain(*cores), *scraps]), _LEAST_TWICE_SHARE)
+        grown = [[set(section) for section in core] for core in cores]
+        for group in self._by_core(scraps, LEAST_REPEATED_SHARE):
+            gaps_mm = [
+                np.array([[self.gap_mm(scrap, home) for home in core] for scrap in group]) for core in cores
+            ]
+            nearest = int(np.argmin([table.min(axis=1).sum() for table in gaps_mm]))
+            for index in gaps_mm[nearest].min(axis=1).argsort():
+                is_taken = [self._shows_twice(group[index], home) for home in grown[nearest]]
+                grown[nearest][np.lexsort((gaps_mm[nearest][index], is_taken))[0]] |= group[index]
+        return grown
+
+    def has_long_scrap(self, cores: list[list[Chain]], scraps: list[Chain]) -> bool:
+        """Beside short cores, it may be one more."""
+        if not scraps or self._is_in_bits(cores, scraps):
+            return False
+        longest_mm = max(map(self.length_mm, itertools.chain(*cores)))
+        return max(map(self.length_mm, scraps)) > _LONG_SCRAP_SHARE * longest_mm
+
+    def is_in_doubt(self, cores: list[list[Chain]]) -> bool:
+        return (
+            any(self._look_alike(*pair) for pair in itertools.permutations(cores, 2))
+            or any(map(self._has_long_section, cores))
+            or any(self._is_heap(section) for core in cores for section in core)
+        )
+
+    def _is_in_bits(self, cores: list[list[Chain]], scraps: list[Chain]) -> bool:
+        solid_mm = sum(map(self.length_mm, itertools.chain(*cores)))
+        return len(cores) < 2 and sum(map(self.length_mm, scraps)) > solid_mm
+
+    def _has_long_section(self, core: list[Chain]) -> bool:
+        """It may be two that were not known as repeats."""
+        *others_mm, longest_mm = sorted(map(self.length_mm, core))
+        return bool(others_mm) and longest_mm > _MOST_OF_LONGEST * others_mm[-1]
+
+    def _is_heap(self, section: Chain) -> bool:
+        """Bits that lie in several rows may be of several sections or cores."""
+        if len(section) < _LEAST_HEAP:
+            return False
+        centres = np.array([self._fragments[number].pixels.mean(axis=0) for number in section])
+        places_mm = centres @ np.linalg.eigh(np.cov(centres.T))[1] * self._mm_per_px
+        across_mm, along_mm = abs(places_mm[:, None] - places_mm).T
+        return bool(((across_mm > _ROWS_APART_MM) & (along_mm < _ABREAST_MM)).any(axis=0).mean() > 0.5)
+
+    def _look_alike(self, core: list[Chain], other: list[Chain]) -> bool:
         """Whether most of a section of the first may be a repeat of the second."""
         others = set().union(*other)
         return any(
@@ -61,6 +105,40 @@ class Grouping:
     def gap_mm(self, chain: Chain, other: Chain) -> float:
         pairs = itertools.product(chain, other)
         return min(self._fragments[a].gap_to(self._fragments[b]) for a, b in pairs) * self._mm_per_px
+
+    def _by_core(self, chains: list[Chain], least_share: float) -> list[list[Chain]]:
+        same_core = DisjointSet(range(len(chains)))
+        for (index, chain), (other_index, other) in itertools.permutations(enumerate(chains), 2):
+            if self._repeated_mm(chain, other) >= least_share * self.length_mm(chain):
+                same_core.merge(index, other_index)
+        return [[chains[index] for index in sorted(group)] for group in same_core.subsets()]
+
+    def _gathered(self, scraps: list[Chain]) -> list[Chain]:
+        """Where most is in bits, they are one section, unless they repeat or form rows side by side."""
+
+        def may_join(first: Chain, second: Chain) -> bool:
+            is_long = min(self.length_mm(first), self.length_mm(second)) >= _SHORTEST_CORE_MM[0]
+            is_beside = is_long and share_beside(self._fragments, first, second) >= _LEAST_BESIDE
+            return not (is_beside or self._shows_twice(first, second))
+
+        return self._joined(scraps, may_join)
+
+    def _joined(self, chains: list[Chain], may_join: Callable[[Chain, Chain], bool]) -> list[Chain]:
+        """The nearest first."""
+        sections, tried = DisjointSet(range(len(chains))), set()
+        pairs = itertools.combinations(range(len(chains)), 2)
+        for pair in sorted(pairs, key=lambda pair: self.gap_mm(chains[pair[0]], chains[pair[1]])):
+            members = frozenset(frozenset(sections.subset(at)) for at in pair)
+            if len(members) == 1 or members in tried:
+                continue
+            tried.add(members)
+            if may_join(*(set().union(*(chains[index] for index in side)) for side in members)):
+                sections.merge(*pair)
+        return [set().union(*(chains[index] for index in section)) for section in sections.subsets()]
+
+    def _shows_twice(self, chain: Chain, other: Chain) -> bool:
+        shorter_mm = min(self.length_mm(chain), self.length_mm(other))
+        return self._repeated_mm(chain, other) >= _LEAST_TWICE_SHARE * shorter_mm
 
     def _is_solid(self, chain: Chain) -> bool:
         return any(
@@ -81,15 +159,12 @@ class Grouping:
 
     def _sections(self, chains: list[Chain]) -> list[Chain]:
         """Chains that show different parts of the core are one section, torn apart."""
-        everything = set().union(*chains)
-        sections = DisjointSet(range(len(chains)))
-        pairs = itertools.combinations(range(len(chains)), 2)
-        for pair in sorted(pairs, key=lambda pair: self.gap_mm(chains[pair[0]], chains[pair[1]])):
-            first, second = (set().union(*(chains[index] for index in sections.subset(at))) for at in pair)
-            fits = self.length_mm(first | second) <= _MOST_OF_LONGEST * max(map(self.length_mm, chains))
-            if fits and not sections.connected(*pair) and not self._overlap(first, second, everything):
-                sections.merge(*pair)
-        return [set().union(*(chains[index] for index in section)) for section in sections.subsets()]
+        everything, most_mm = set().union(*chains), _MOST_OF_LONGEST * max(map(self.length_mm, chains))
+
+        def may_join(first: Chain, second: Chain) -> bool:
+            return self.length_mm(first | second) <= most_mm and not self._overlap(first, second, everything)
+
+        return self._joined(chains, may_join)
 
     def _overlap(self, first: Chain, second: Chain, everything: Chain) -> bool:
         """Whether they repeat each other, or the same stretch of a third."""

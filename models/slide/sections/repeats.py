@@ -8,15 +8,16 @@ import numpy as np
 
 from models.base.arrays import Mask
 from models.slide.sections.sketch import MM_PER_PX, Places, Sketch, mirrored
-from models.slide.sections.tracking import STATION_PX, STEP_PX, Target, Track
+from models.slide.sections.tracking import STATION_PX, STEP_PX, STUB_STEPS, Target, Track
 
 LEAST_REPEATED_SHARE = 0.5  # of the shorter of two sections, for both to be of one core
 _CHANCE_CORRELATION = 0.3  # what the search finds between unrelated tissue
-_LEAST_CORRELATION, _LEAST_WHOLE_CORRELATION = 0.45, 0.52
-_LEAST_OVERLAP, _CLOSE_OVERLAP = 0.75, 0.92
-# Evidence is the correlation beyond chance, times the root of the mm² compared.
+_LEAST_CORRELATION, _LEAST_WHOLE_CORRELATION, _CLEAR_CORRELATION = 0.45, 0.52, 0.7
+_LEAST_OVERLAP, _RAGGED_OVERLAP, _CLOSE_OVERLAP = 0.75, 0.85, 0.92
+_BEST_CHANCE_Z, _MOST_CORRELATION = 0.45, 0.9
 # The less of a piece agrees, the more ways there were to find that by chance.
-_FOR_DOUBT, _FOR_WHOLE, _FOR_HALF, _FOR_PART = 0.13, 0.24, 0.38, 0.55
+_FOR_DOUBT, _FOR_WHOLE, _FOR_HALF, _FOR_PART = 0.04, 0.2, 0.27, 0.5
+_LENT_MM2, _STUBS_IN_PATTERN = 1.0, 4
 _OUTDONE = 0.17  # in correlation
 _NEIGHBOURS_MM, _SHIFT_MM, _SHIFT_RADIANS = 10, 1.0, math.radians(25)
 
@@ -66,22 +67,31 @@ def find_repeats(sketch: Sketch, lines: Sequence[Places], target: Target | None 
         tracks = target.follow(sketch, line, target.starts(sketch, line, among))
         stretches += filter(None, (_best_stretch(piece, track) for track in tracks))
     repeats = Repeats({}, set())
-    alike = {frozenset((stretch.piece, stretch.track.line)) for stretch in stretches if is_among_themselves}
+    stretches.sort(key=lambda stretch: -_evidence([stretch]))
+    alike = {
+        frozenset((stretch.piece, stretch.track.line))
+        for stretch in stretches
+        if is_among_themselves and _evidence([stretch]) >= _FOR_WHOLE
+    }
     best = np.zeros(len(lines))
     for stretch in stretches:
         if stretch.steps.mean() >= 0.75:
             best[stretch.piece] = max(best[stretch.piece], stretch.correlation)
     for stretch in stretches:
-        evidence = _evidence(stretch, stretches, alike)
+        together = _with_neighbours(stretch, stretches, alike)
+        evidence = max(_evidence([stretch]), _evidence(together))
         pair = stretch.piece, stretch.track.line
         other_steps = len(target.stations[pair[1]][0]) * STATION_PX / STEP_PX
         share, of_longer = stretch.steps.sum() / np.sort([len(stretch.steps), other_steps])
-        is_close = stretch.track.overlap[stretch.steps].mean() >= _CLOSE_OVERLAP and stretch.steps.sum() > 2
-        is_whole = is_close and of_longer >= 0.75 and stretch.correlation >= _LEAST_WHOLE_CORRELATION
+        close_overlap = _RAGGED_OVERLAP if stretch.correlation >= _CLEAR_CORRELATION else _CLOSE_OVERLAP
+        is_close = stretch.track.overlap[stretch.steps].mean() >= close_overlap and stretch.steps.sum() > 2
+        is_covered = of_longer >= 0.75 or stretch.steps.all()
+        is_whole = is_close and is_covered and stretch.correlation >= _LEAST_WHOLE_CORRELATION
         # Where both pieces have far better repeats, this likeness is probably one by chance.
         is_outdone = (
             is_among_themselves and min(best[pair[0]], best[pair[1]]) > stretch.correlation + _OUTDONE
         )
+        is_whole |= len(stretch.steps) <= STUB_STEPS and len(together) >= _STUBS_IN_PATTERN
         needed = _FOR_PART if is_outdone or share < 0.5 else _FOR_WHOLE if is_whole else _FOR_HALF
         if evidence >= needed:
             repeats.steps[pair] = repeats.steps.get(pair, False) | stretch.steps
@@ -113,11 +123,22 @@ def _best_stretch(piece: int, track: Track) -> _Stretch | None:
     return _Stretch(piece, track, steps, area_mm2, correlation)
 
 
-def _evidence(stretch: _Stretch, stretches: Sequence[_Stretch], alike: set[frozenset[int]]) -> float:
+def _evidence(parts: Sequence[_Stretch]) -> float:
+    """Fisher's z beyond what chance gives, times the root of the mm² compared. It is for the first part:
+    its neighbours lend it some area, but never their correlation."""
+    area_mm2 = sum(part.area_mm2 for part in parts)
+    correlation = sum(part.correlation * part.area_mm2 for part in parts) / area_mm2
+    z = math.atanh(min(correlation, parts[0].correlation, _MOST_CORRELATION))
+    most_mm2 = parts[0].area_mm2 + max(parts[0].area_mm2, _LENT_MM2)
+    return (z - _BEST_CHANCE_Z) * math.sqrt(min(area_mm2, most_mm2))
+
+
+def _with_neighbours(
+    stretch: _Stretch, stretches: Sequence[_Stretch], alike: set[frozenset[int]]
+) -> list[_Stretch]:
     """A small piece proves little alone, so it is taken together with the neighbours that moved with it."""
-    alone = (stretch.correlation - _CHANCE_CORRELATION) * math.sqrt(stretch.area_mm2)
-    if alone >= _FOR_PART or 2 * stretch.steps.sum() < min(len(stretch.steps), 6):
-        return alone
+    if _evidence([stretch]) >= _FOR_PART or stretch.steps.mean() < 0.6:
+        return [stretch]
     together = {stretch.piece: stretch}
     for other in stretches:
         # A chance likeness comes again on every level, and is no better for that.
@@ -126,5 +147,4 @@ def _evidence(stretch: _Stretch, stretches: Sequence[_Stretch], alike: set[froze
         )
         if is_new and other.lies_like(stretch):
             together[other.piece] = other
-    gain = sum((part.correlation - _CHANCE_CORRELATION) * part.area_mm2 for part in together.values())
-    return max(alone, gain / math.sqrt(sum(part.area_mm2 for part in together.values())))
+    return list(together.values())

@@ -3,6 +3,7 @@
 A place is a complex number, x + iy in a sketch's pixels, and a turn is one of length 1. Only NumPy is used.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from models.slide.sections.sketch import MM_PER_PX, Places, Sketch, mirrored, sp
 STEP_MM = 0.4
 STEP_PX = STEP_MM / MM_PER_PX
 STATION_PX = 2  # between the places at which a track may start
+STUB_STEPS = 2  # the midline of so short a piece may run in any direction
 _SHAPE_WEIGHT = 1.5
 _STARTS_PER_LINE, _MOST_STARTS = 4, 32
 
@@ -28,6 +30,7 @@ _NEIGHBOURS = np.nonzero(np.triu(abs(_DISC[:, None] - _DISC) == 2))
 _WINDOW = _grid(np.arange(-24.0, 25, 2), np.arange(-12.0, 13, 2))
 _NUDGES = _grid(np.arange(-1.0, 2), np.arange(-1.0, 2))
 _TWISTS = np.exp(1j * np.radians([0, -7, 7])).astype(np.complex64)
+_ALL_AROUND = np.exp(1j * np.radians(np.arange(0, 360, 12))).astype(np.complex64)
 _SHEARS = (0, -0.25, 0.25, -0.5, 0.5)
 _SLIPS = np.array([0, -2j, 2j], np.complex64)
 
@@ -73,13 +76,9 @@ class Target:
         """The likeliest ways to lay a piece of that sketch on some of the lines here."""
         steps, directions = spaced(line, STEP_PX)
         tried = np.arange(len(steps))[len(steps) // 2 % 2 :: 2]
-        ways = [
-            (is_mirrored, sign * twist, slip)
-            for is_mirrored in (False, True)
-            for sign in (1, -1)
-            for twist in _TWISTS
-            for slip in _SLIPS
-        ]
+        is_stub = len(steps) <= STUB_STEPS
+        turns = _ALL_AROUND if is_stub else np.append(_TWISTS, -_TWISTS)
+        ways = list(itertools.product((False, True), turns, _SLIPS))
         frames = np.array([turn * (mirrored(_WINDOW, mirror) + slip) for mirror, turn, slip in ways])
         windows = _descriptors(sketch, steps[tried, None, None] + directions[tried, None, None] * frames)
         found = []

@@ -14,6 +14,7 @@ from tests.serial_sections import (
     look_alike,
     next_section,
     overview,
+    panda_core,
     random_glass,
     real_core,
     torn,
@@ -56,6 +57,36 @@ def test_sections_that_lie_end_to_end_are_not_one_long_core():
     layout = layout_of(laid_out([core, torn(core, rng), core[::-1]], columns=3, gap_mm=0.3))
     assert counted(layout) == (1, 3, [])
     assert layout.core_lengths_mm == pytest.approx(layout_of(laid_out([core])).core_lengths_mm, rel=0.05)
+
+
+@pytest.mark.parametrize(("prefix", "columns"), [("157d", 1), ("38c5", 3)])
+def test_the_levels_of_a_core_in_bits_do_not_add_their_lengths(prefix, columns):
+    core = panda_core(prefix)
+    layout = layout_of(laid_out([core, turned(core, 188), turned(core[::-1], -5)], columns, gap_mm=3))
+    assert counted(layout) == (1, 3, [])
+    assert layout.core_lengths_mm == pytest.approx(layout_of(laid_out([core])).core_lengths_mm, rel=0.15)
+
+
+def test_different_cores_in_bits_side_by_side_stay_apart():
+    rows = [panda_core(prefix) for prefix in ("1f6a", "38c5", "480b")]
+    assert counted(layout_of(laid_out(rows, gap_mm=0.1))) == (3, 1, [])
+
+
+def test_rows_of_bits_that_cannot_be_told_apart_raise_a_doubt():
+    rng = np.random.default_rng(0)
+    bits = [look_alike(np.ones((35, 35), bool), "prostate-e", rng) for _ in range(9)]
+    assert counted(layout_of(laid_out(bits, columns=3))) == (1, 1, ["unsure_levels"])
+
+
+def test_a_piece_half_as_long_as_the_core_beside_it_raises_a_doubt():
+    rng = np.random.default_rng(0)
+    pieces = [look_alike(np.ones((40, round(mm * MM)), bool), "prostate-e", rng) for mm in (3.6, 1.8)]
+    assert counted(layout_of(laid_out(pieces))) == (1, 1, ["unsure_levels"])
+
+
+def test_a_section_twice_as_long_as_the_others_raises_a_doubt():
+    core = real_core("prostate-f")
+    assert counted(layout_of(laid_out([core, core[:, : round(8 * MM)]]))) == (1, 2, ["unsure_levels"])
 
 
 def test_two_cores_whose_ends_meet_on_one_level_stay_two():
