@@ -88,7 +88,7 @@ class Jobs:
             found = session.execute(
                 select(SlideRow.state, func.count()).filter_by(label_of=None).group_by(SlideRow.state)
             )
-            return dict.fromkeys(map(str, State), 0) | dict(found.tuples().all())
+            return dict.fromkeys(map(str, State), 0) | dict(found.all())
 
     def count_not_assessed(self) -> int:
         with self._do.read() as session:

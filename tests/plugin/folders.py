@@ -37,6 +37,7 @@ def started(data, keep_s=1e9):
     with claim_data_folder(data) as folder:
         require_agreement(folder)
         with closing(JobStore(folder.job_store)) as store:
+            store.cases.resume()
             keeper = Housekeeper(folder, store.retention, keep_s, set)
             keeper.sweep(grace_s=0)
             yield OpenFolder(folder, store, Intake(Settings(data=data), folder, store.jobs), keeper)

@@ -184,13 +184,13 @@ def test_a_result_that_a_later_copy_has_overtaken_is_not_taken_for_the_slides(da
 
 def test_a_case_whose_cancer_was_deleted_does_not_come_back_benign(data):
     with started(data) as node:
-        for name in node.store.changes.delete_slide(node.store.jobs.slide(1)):
+        for name in node.store.changes.delete_slide(node.store.jobs.slide(1), node.folder.notes.add_unfiled):
             node.folder.remove(name)
     empty(data / "jobs.sqlite")
     assert "had more slides" in "\n".join(recover(Settings(data=data), None))
     with started(data) as node:
         number = slide_named(node, "S26-1-B1").case_id
-        assert node.store.worklist.case(number).standing == "not_assessed"
+        assert node.store.worklist.case(number).status == "not_assessed"
 
 
 def test_files_that_are_gone_stop_the_node_only_if_work_waits_for_them(data):

@@ -108,7 +108,7 @@ def test_new_slides_are_fetched_once_and_old_ones_only_when_their_study_gets_ano
 def test_neither_a_report_in_an_old_study_nor_a_deletion_here_makes_it_fetch(site):
     old, new = site.scan("old", 30), site.scan("new")
     site.run()
-    site.store.changes.delete_slide(site.slides()["new"])
+    site.store.changes.delete_slide(site.slides()["new"], site.data.notes.add_unfiled)
     for study in (old, new):
         site.scan(f"report-{study.ContainerIdentifier}", **same_case(study))
         for instance in site.archive.instances[-2:]:
