@@ -8,7 +8,7 @@ from typing import Any
 import highdicom as hd
 from highdicom.base import SOPClass
 from pydicom import Dataset
-from pydicom.charset import convert_encodings
+from pydicom.charset import convert_encodings, encode_string
 from pydicom.uid import ExplicitVRLittleEndian, generate_uid
 
 from dicom_io.read.instance import Instance
@@ -67,12 +67,16 @@ class Provenance:
             parameters=self.parameters,
         )
 
+    @property
+    def _encodings(self) -> list[str]:
+        declared = self.source.header.get("SpecificCharacterSet")
+        return convert_encodings(declared) if declared else ["ascii"]
+
     def writable(self, text: str) -> str:
         """With a question mark for each character that the slide's character set lacks."""
-        declared = self.source.header.get("SpecificCharacterSet")
-        encodings = convert_encodings(declared) if declared else ["ascii"]
         return "".join(
-            letter if any(letter.encode(name, "ignore") for name in encodings) else "?" for letter in text
+            letter if any(letter.encode(name, "ignore") for name in self._encodings) else "?"
+            for letter in text
         )
 
     def new_series(self, number: int, description: str) -> dict[str, Any]:
@@ -97,7 +101,7 @@ class Provenance:
             shown = f"...{name[start:]}" if start else name
             text = ", ".join(filter(None, (kind, shown))) + (f": {finding}" if finding else "")
             for notice in ("",) if start else _NOTICES:
-                if len((text + notice).encode()) <= _LONGEST_DESCRIPTION_BYTES:
+                if len(encode_string(text + notice, self._encodings)) <= _LONGEST_DESCRIPTION_BYTES:
                     return text + notice
         return kind
 

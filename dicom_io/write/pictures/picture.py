@@ -27,7 +27,7 @@ from models.slide.levels import Spacing
 if TYPE_CHECKING:  # the listener declines slides, and needs no SciPy for that
     from models.grading.maps import Maps
 
-_SERIES = 9007, "Prostate biopsy picture report"
+_SERIES = 9007, "Prostate picture report"
 _WIDTH_PX, _HEIGHT_PX, _MARGIN_PX = 1100, 1500, 50
 _INK, _GREY, _WARNING, _HEAT = (31, 41, 51), (97, 110, 124), (170, 60, 10), (0, 70, 230)
 _HEAT_OPACITY = 0.75

@@ -105,6 +105,9 @@ class Adoption:
             return
         latest = summaries[-1].document
         assert isinstance(latest, CaseResult)
+        is_answered = summaries[-1].summarises(case)
+        if is_answered and not latest.is_partial:  # taking its slides back has opened it again
+            self.store.cases.close(case.id)
         known = sum(bool(slide.results) for slide in case.slides) + len(case.deleted_series)
         if latest.slides > known:
             self.repairs.count_as_deleted(case, latest.slides - known)
@@ -117,10 +120,13 @@ class Adoption:
         # Retention takes nothing from a summary, so its slides' results show whether it is long delivered.
         is_delivered = all(sent.delivered_at for row in case.slide_results for sent in row.deliveries)
         is_delivered &= not any(slide.has_pixels for slide in case.slides)
+        is_answered &= case.id not in self.short_cases and not has_lost_corrections
+        key = (
+            whole.key if whole and is_answered and whole.report.case.is_partial == latest.is_partial else None
+        )
         case.changes = 0  # of this snapshot alone: the node is still to look whether another summary is due
         for summary in summaries:
-            is_current = summary is summaries[-1] and summary.summarises(case) and not has_lost_corrections
-            row = self._row(summary, case.summary_key if is_current else None, is_delivered)
+            row = self._row(summary, key if summary is summaries[-1] else None, is_delivered)
             self.store.cases.summarised(case, row)
 
     def _later_than(

@@ -60,6 +60,12 @@ class Cases:
                 case.closes_at = None
                 refresh_case(session, case.id)
 
+    def close(self, number: int) -> None:
+        """No more slides are waited for."""
+        with self._do.write() as session:
+            session.get_one(CaseRow, number).closes_at = None
+            refresh_case(session, number)
+
     def next_to_summarise(self) -> tuple[CaseRow, WholeCase] | None:
         """One that has changed, and has no slide under way."""
         is_due = CaseRow.changes > 0, ~CaseRow.slides.any(SlideRow.state.not_in(SETTLED))

@@ -1,5 +1,7 @@
 """The DICOM objects, as written from real files by the whole analysis."""
 
+import re
+
 import highdicom as hd
 import numpy as np
 import pytest
@@ -60,7 +62,10 @@ def test_results_are_valid_and_carry_the_identity_unchanged(tmp_path, character_
         assert dciodvfy_errors(tmp_path / "out" / file) == []
         assert dataset.PatientName == name
         assert all(dataset[keyword] == source[keyword] for keyword in same.split())
-        assert "research use only" in dataset.SeriesDescription
+        # The description has 64 bytes, in which the notice gives way to the slide's name and finding.
+        named = re.escape(f", {container}: cancer GG")
+        assert re.search(rf"{named}\d \(research( use only)?\)$", dataset.SeriesDescription)
+        assert b"research use only" in (tmp_path / "out" / file).read_bytes().lower()
         assert BUNDLE.manifest.identity.id in dataset.SoftwareVersions[1]
     heat_map, report = objects["cancer.dcm"], objects["report.dcm"]
     assert (heat_map.ContainerIdentifier, heat_map.FrameOfReferenceUID) == (

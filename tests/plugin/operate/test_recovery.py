@@ -220,7 +220,9 @@ def test_after_a_kill_that_loses_the_log_every_slide_is_delivered_under_one_uid(
         node.process.kill()
     for name in ("jobs.sqlite-wal", "jobs.sqlite-shm"):
         (data / name).unlink()
-    files, made = contents(data), {dcmread(path).SOPInstanceUID for path in data.glob("results/*/*.dcm")}
+    files, objects = contents(data), set(data.glob("results/*/*.dcm"))
+    unasked = set(data.glob("results/*/case-report.dcm"))  # the PDF goes only where it is asked for
+    made = {dcmread(path).SOPInstanceUID for path in objects - unasked}
 
     with pytest.raises(GleasonError, match="gleason-node recover"), (refused := NodeProcess(data)):
         pass

@@ -130,11 +130,9 @@ def test_an_order_names_the_slides_to_wait_for_until_it_is_cancelled(lab):
     assert call(lab, "/orders/S-1", method="put", json={"slides": slides})["slides"][1]["specimen"] == "B"
     assert audited(lab) == [("(API)", "ordered", "the slides of accession S-1")]
     case = call(lab, "/cases/S-1")
-    assert (case["status"], case["awaited"], case["specimens"]["A"]["site"]) == (
-        "not_assessed",
-        ["S-1-B1"],
-        "Left apex",
-    )
+    assert (case["status"], case["is_partial"]) == ("not_assessed", True)
+    assert case["specimens"]["A"]["site"] == "Left apex"
+    assert [line.partition(":")[0] for line in case["not_assessed"]] == ["S-1-B1"]  # the case's time is up
     call(lab, "/orders/S-1", method="delete")
     assert call(lab, "/cases/S-1")["status"] == "benign"
 
