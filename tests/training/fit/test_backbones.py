@@ -68,6 +68,7 @@ def test_a_preset_becomes_a_plain_backbone_that_keeps_to_its_context_and_runs_in
 
 
 def test_the_copy_computes_what_the_preset_does(tmp_path):
+    keras.utils.set_random_seed(0)  # the weights decide whether the outermost pixels are felt
     backbone = models.ResNetBackbone([64], [7], [64, 16, 16], [2] * 3, [1, 2, 2], "basic_block")
     copy = preset_backbone(as_preset(backbone, tmp_path))
     pixels = np.random.default_rng(0).uniform(0, 255, (1, 96, 96, 3)).astype(np.float32)
