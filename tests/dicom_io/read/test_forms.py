@@ -74,9 +74,11 @@ def test_unequal_spacing_gives_the_findings_of_the_same_picture_in_square_pixels
 def test_a_scanners_file_gives_the_same_converted_or_not(expected, tmp_path):
     assert gleason_node("convert", whole_core(), "--out", tmp_path / "dicom").returncode == 0
     assert [dciodvfy_errors(path) for path in (tmp_path / "dicom").iterdir()] == [[]] * 3
-    assert_same_findings(
-        converted := assess(sorted((tmp_path / "dicom").iterdir()), tmp_path / "a"), expected
-    )
+    converted = assess(sorted((tmp_path / "dicom").iterdir()), tmp_path / "a")
+    # Conversion compresses the pixels again, which moves the edge of a focus by up to a patch.
+    assert (converted.status, converted.isup, len(converted.cores)) == ("cancer", expected.isup, 1)
+    assert converted.cancer_length_mm == pytest.approx(expected.cancer_length_mm, abs=0.2)
+    assert converted.tissue_length_mm == pytest.approx(expected.tissue_length_mm, rel=0.03)
     assert gleason_node("analyze", whole_core(), "--out", tmp_path / "b").returncode == 0
     ((folder, direct),) = results_in(tmp_path / "b").items()
     assert_same_findings(type(converted)(**direct), expected)
