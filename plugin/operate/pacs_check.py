@@ -37,9 +37,11 @@ def check_pacs(peer: Peer, name: str, say: Callable[[str], None]) -> bool:
         form = "HL7 ORU^R01" if is_lis else SOP_CLASSES[kind].name
         line = f"REFUSED: it {' '.join(problem.splitlines())}" if problem else f"accepted ({form})"
         say(f"{kind:<13}{line}")
-    accepted = [f'"{kind}"' for kind, problem in problems.items() if not problem]
-    if accepted and len(accepted) < len(problems):
-        say(f"\nUntil that is mended, give this destination: objects = [{', '.join(accepted)}]")
+    accepted = [kind for kind, problem in problems.items() if not problem]
+    # The PDF stands in for nothing that was refused, so the advice does not switch it on.
+    advised = ", ".join(f'"{kind}"' for kind in accepted if kind != Kind.CASE_REPORT)
+    if advised and len(accepted) < len(problems):
+        say(f"\nUntil that is mended, give this destination: objects = [{advised}]")
     if accepted and is_lis:
         say("\nAcknowledged is not filed: look for the report of patient TEST in the LIS, then delete it.")
     elif accepted:

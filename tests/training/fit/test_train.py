@@ -31,7 +31,7 @@ from training.fit import stages
 from training.fit.networks.inception import Inception
 from training.fit.run import Run
 
-# The command, with fewer composite cores: the recipes' 1,800 take minutes.
+# The command, with fewer composite cores: the recipes' 1,800 take minutes. Its trees have too few to split.
 _BRIEF_SCRIPT = """
 import os
 os.environ["OMP_NUM_THREADS"] = "1"  # beside other tests, XGBoost's threads spin while they wait
@@ -81,7 +81,8 @@ def test_a_new_bundle_brings_its_graphs(trained):
 @pytest.mark.long
 def test_a_new_model_tells_new_drawings_apart(drawn_cohort, tiny_preset, tmp_path):
     options = "--trunk", tiny_preset, "--members", "3", "--steps", "60", "--batch-size", "12"
-    subprocess.run([*BRIEF, "train", drawn_cohort, "--out", tmp_path / "m", *options], check=True)
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}  # as in BRIEF
+    gleason_node("train", drawn_cohort, "--out", tmp_path / "m", *options, check=True, env=one_thread)
     model = Model.load(Bundle.open(tmp_path / "m"))
     benign, cancer = (analyse(as_pyramid(draw_core([n], 2, seed=7)), model)[0] for n in (0, 5))
     assert (benign.status, cancer.status) == ("benign", "cancer")
