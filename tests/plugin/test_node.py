@@ -1,10 +1,12 @@
 """A real node and a test PACS on loopback."""
 
+import shutil
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 import psutil
 import pytest
@@ -293,7 +295,13 @@ def test_a_slide_that_kills_its_worker_is_given_up(node, pacs, tmp_path):
 
 @pytest.mark.long
 def test_the_node_goes_on_after_dask_has_given_up_on_its_worker(node, pacs, tmp_path):
-    wait_until(lambda: "the workers are gone" in node.log or kill_worker(node, only_when_busy=False))
+    """Dask gives up when a worker's successor fails to start, as it does without its scratch folder."""
+    held = (Path(file.path) for file in psutil.Process(node.process.pid).open_files())
+    scratch = next(path.parent for path in held if path.parent.name == "dask-scratch-space")
+    shutil.rmtree(scratch)
+    scratch.touch()
+    kill_worker(node, only_when_busy=False)
+    wait_until(lambda: "the workers are gone" in node.log)
     identity = identity_with("harmless")
     send(node, small_slide(tmp_path, identity))
     assert says(*reports_of(pacs, identity))["Finding"] == "Adenocarcinoma"
