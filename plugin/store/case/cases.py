@@ -57,14 +57,12 @@ class Cases:
                 return
         with self._do.write() as session:
             for case in session.scalars(is_due.limit(_CASES_AT_ONCE)).all():
-                case.closes_at = None
-                refresh_case(session, case.id)
+                _close(session, case)
 
     def close(self, number: int) -> None:
         """No more slides are waited for."""
         with self._do.write() as session:
-            session.get_one(CaseRow, number).closes_at = None
-            refresh_case(session, number)
+            _close(session, session.get_one(CaseRow, number))
 
     def next_to_summarise(self) -> tuple[CaseRow, WholeCase] | None:
         """One that has changed, and has no slide under way."""
@@ -130,6 +128,11 @@ def delete_results(session: Session, **owner: int) -> list[str]:
     outdate(session, SentObjectRow.result_id.in_(results))
     session.execute(delete(DeliveryRow).where(DeliveryRow.result_id.in_(results)))
     return list(session.scalars(delete(ResultRow).filter_by(**owner).returning(ResultRow.folder)))
+
+
+def _close(session: Session, case: CaseRow) -> None:
+    case.closes_at = None
+    refresh_case(session, case.id)
 
 
 def _upgrade(session: Session, case: CaseRow) -> None:
