@@ -26,8 +26,10 @@ _Judged = dict[Path, tuple[Findings, str | None]]  # with the device
 
 def measure(folder: Path) -> None:
     """Its TIFFs, and apart from them the pictures that its fields.csv lists."""
-    _compare("Slides", {path: None for path in sorted(folder.rglob("*.tif*")) if "mask" not in path.name})
-    if (table := folder / "fields.csv").exists():
+    slides, table = sorted(folder.rglob("*.tif*")), folder / "fields.csv"
+    if slides or not table.exists():
+        _compare("Slides", {path: None for path in slides if "mask" not in path.name})
+    if table.exists():
         rows = csv.DictReader(table.read_text("utf-8-sig").splitlines())
         _compare("Fields", {folder / row["image"]: float(row["um_per_px"]) for row in rows})
 

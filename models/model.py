@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from models.bundle import REFERENCE_FILE, STARTER_BUNDLE, Bundle, Manifest
 from models.grading.trees import Trees
 from models.networks.ensembles import Ensembles, load_ensembles
-from models.networks.int8 import Int8Pass, load_int8_pass
+from models.networks.int8 import INT8_ALONE, Int8Pass, load_int8_pass
 from models.networks.runtime import Runtime, choose_runtime
 from models.quality.organ import OrganTest
 from models.quality.out_of_distribution import Reference
@@ -22,11 +22,11 @@ class Model:
 
     @property
     def first_ensembles(self) -> Ensembles:
-        return self.int8.ensembles if self.int8 else self.ensembles
+        return self.int8 or self.ensembles
 
     @property
     def device(self) -> str:
-        return self.first_ensembles.runtime.device
+        return INT8_ALONE if self.int8 else self.ensembles.runtime.device
 
     @classmethod
     def load(cls, bundle: Bundle, runtime: Runtime | None = None) -> "Model":

@@ -1,14 +1,14 @@
 """All that the networks say of a slide: its patches' scores, and how familiar its tissue is."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from models.base.arrays import Ints, Rgb
 from models.base.memory import return_freed_memory
-from models.grading.close_calls import find_close_calls
+from models.grading.close_calls import LEAST_PATCHES, find_close_calls
 from models.grading.findings import Findings
 from models.grading.foreign_foci import with_foreign_foci
 from models.grading.maps import Maps
@@ -39,14 +39,15 @@ def score_slide(
 ) -> ScoredSlide:
     """What runs beside the networks is done again if the graded level does not show all the tissue."""
     return_freed_memory()
+    planned = Patches.on_all(masks.tissue, model.manifest.recipe)
+    if len(planned.cells) < LEAST_PATCHES:  # every section would be a close call
+        model = replace(model, int8=None)
     gather = partial(_gather_evidence, level, overview, masks, model)
     with ThreadPoolExecutor(2) as beside:
         finding, gathering = beside.submit(find_cores, masks.tissue, masks.um_per_px, overview), None
         finding.add_done_callback(lambda _: return_freed_memory())
         if model.int8:  # other networks are too large to run beside each other, or bring what the checks need
-            gathering = beside.submit(
-                gather, Patches.on_all(masks.tissue, model.manifest.recipe), Scores.none()
-            )
+            gathering = beside.submit(gather, planned, Scores.none())
         patches, scores = model.first_ensembles.score(level, masks, progress)
     require_judged(patches, masks)
     is_all_seen = (patches.judged == masks.tissue).all()
@@ -103,9 +104,9 @@ def name_foreign_foci(
         return findings
 
     def unfamiliarity(foci: list[Ints]) -> list[float]:
-        recipe, ends = model.manifest.recipe, np.cumsum([len(numbers) for numbers in foci])
+        recipe = model.manifest.recipe
         sample = PatchSample.of(np.concatenate(foci), level, masks, maps.heat_maps.patches, recipe)
-        by_focus = np.split(organ_test(sample, recipe).scores, ends[:-1])
-        return [float(np.median(scores)) / model.organ_limit for scores in by_focus]
+        by_focus = organ_test(sample, recipe).split([len(numbers) for numbers in foci])
+        return [found.median / model.organ_limit for found in by_focus]
 
     return with_foreign_foci(findings, maps, unfamiliarity)

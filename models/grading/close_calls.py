@@ -18,7 +18,7 @@ from models.slide.cores import CoreLayout
 
 MARGIN = 0.03  # the most that int8 may move a probability
 _MOST_TRIAL_CHANGE = 0.025
-_LEAST_PATCHES = 50  # among fewer, one patch's error can decide, and four trials may not hit on it
+LEAST_PATCHES = 50  # among fewer, one patch's error can decide, and four trials may not hit on it
 _PATCH_NOISE = 1.5  # in logit errors. A patch on a slide's edge has less tissue than one that was measured
 _LEAST_PROBABILITY = 1e-9
 
@@ -43,7 +43,7 @@ def find_close_calls(
 
 def is_close_call(section: ScoredCore, trees: Trees, rule: DecisionRule, logit_error: float) -> bool:
     """It is tiny, lies near the threshold or a grade's edge, or the trees make much of a small change."""
-    if len(section.area_mm2) < _LEAST_PATCHES:
+    if len(section.area_mm2) < LEAST_PATCHES:
         return True
     found = grade_core(section, trees, rule)
     if is_near_an_edge(found, rule):

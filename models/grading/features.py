@@ -1,7 +1,7 @@
 """Step 5a: each member's patch probabilities, summed up for a core."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -30,14 +30,15 @@ def split_into_cores(
     patches: Patches, scores: Scores, layout: CoreLayout, um_per_px: float
 ) -> Iterator[ScoredCore]:
     """One for each section, in turn, since each has a copy of its scores."""
-    boxes = ndimage.find_objects(layout.section_of)
+    boxes, side = ndimage.find_objects(layout.section_of), patches.cell_side
     for number, (section, (rows, columns)) in enumerate(zip(layout.sections, boxes, strict=True), 1):
-        first, last = np.array([(rows.start, columns.start), (rows.stop, columns.stop)]) // patches.cell_side
+        first, last = np.array([(rows.start, columns.start), (rows.stop, columns.stop)]) // side
         near = np.flatnonzero(((patches.cells >= first) & (patches.cells <= last)).all(axis=1))
-        inside = layout.section_of == number
-        pixels = replace(patches, cells=patches.cells[near]).total(inside)
-        own, pixels = near[pixels > 0], pixels[pixels > 0]
-        position_mm = replace(patches, cells=patches.cells[own], judged=inside).total(layout.position_mm)
+        box = np.s_[first[0] * side : rows.stop, first[1] * side : columns.stop]
+        inside = (layout.section_of[box] == number) & patches.judged[box]
+        within = Patches(patches.cells[near] - first, inside, side)
+        pixels, position_mm = within.total(inside), within.total(layout.position_mm[box])
+        own, position_mm, pixels = near[pixels > 0], position_mm[pixels > 0], pixels[pixels > 0]
         area_mm2 = pixels * (um_per_px / 1000) ** 2
         yield ScoredCore(scores[own], area_mm2, position_mm / pixels, section.length_mm or 0)
 
@@ -46,7 +47,7 @@ def core_features(core: ScoredCore) -> Features:
     """A name that starts with `evidence` marks a value that more tissue can only raise."""
     cancer, area = core.scores.cancer, core.area_mm2
     by_member = np.sort(np.ascontiguousarray(cancer.T))
-    ranked, percentiles = by_member.T[::-1], [np.percentile(by_member, n, axis=1) for n in _PERCENTILES]
+    ranked = by_member.T[::-1]
     above_mm2 = {threshold: area @ (cancer > threshold) for threshold in _THRESHOLDS}
     features = {
         "evidence_maximum": ranked[0],
@@ -54,7 +55,7 @@ def core_features(core: ScoredCore) -> Features:
         **{f"evidence_mm2_above_{threshold}": mm2 for threshold, mm2 in above_mm2.items()},
         "sum_mm2": area @ cancer,
         "mean": area @ cancer / area.sum(),
-        **{f"percentile_{n}": values for n, values in zip(_PERCENTILES, percentiles, strict=True)},
+        **{f"percentile_{n}": np.percentile(by_member, n, axis=1) for n in _PERCENTILES},
         **{f"share_above_{threshold}": mm2 / area.sum() for threshold, mm2 in above_mm2.items()},
         **_extents(core),
     }

@@ -1,7 +1,6 @@
 """A quick first pass over a slide, with the shared backbone in 8-bit integers."""
 
 import logging
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,10 +11,10 @@ from models.base.files import file_sha256
 from models.networks.ensembles import Ensembles
 from models.networks.graphs.library import ov
 from models.networks.graphs.reading import framing_bytes
-from models.networks.interface import LAST_LAYER, Network, Precision, Runtime, graph_files, int8_files
+from models.networks.interface import Network, Precision, Runtime, graph_files, int8_files
 from models.networks.openvino_runtime import OpenVinoRuntime
 from models.networks.patches import Patches, Progress
-from models.networks.recipe import ENSEMBLE_CLASSES, FEATURE_STRIDE_PX, Recipe
+from models.networks.recipe import FEATURE_STRIDE_PX, Recipe
 from models.networks.scores import Scores
 from models.networks.shared_backbone import BACKBONE_REGION_PX, SharedBackbone
 from models.slide.levels import Level
@@ -25,29 +24,22 @@ from models.slide.tissue import Segmentation
 _logger = logging.getLogger(__name__)
 
 LOGIT_ERROR, SOURCE_SHA256 = "logit_error", "source_sha256"  # keys among a graph's notes
-BOTH_PRECISIONS = "CPU, int8 and float32, OpenVINO"
+INT8_ALONE, BOTH_PRECISIONS = "CPU, int8, OpenVINO", "CPU, int8 and float32, OpenVINO"
 _LEAST_CONTEXT_PX = 48
 
 
-@dataclass(frozen=True)
-class Int8Pass:
-    ensembles: SharedBackbone
+@dataclass(kw_only=True)
+class Int8Pass(SharedBackbone):
+    rounded: Network
     logit_error: float  # how far int8 moves a patch's logits, as measured when the bundle was written
     exact: SharedBackbone  # for what must be judged again
 
+    def backbone(self, region_px: int) -> Network:
+        return self.rounded
 
-@dataclass(frozen=True)
-class _Int8Runtime:
-    backbone: Network
-    heads: Mapping[str, Network]  # by name. They run in float32 in both passes
-    exact: Runtime
-    threads: int
-    device: str = "CPU, int8, OpenVINO"
-
-    def load(self, path: Path, largest: tuple[int, ...], layers: Sequence[str] = (LAST_LAYER,)) -> Network:
-        if path.stem in self.heads:
-            return self.heads[path.stem]
-        return self.backbone if tuple(layers) == (LAST_LAYER,) else self.exact.load(path, largest, layers)
+    def heads(self, width: int) -> list[Network]:
+        """They run in float32 in both passes."""
+        return self.exact.heads(width)
 
 
 def load_int8_pass(folder: Path, recipe: Recipe, runtime: Runtime) -> Int8Pass | None:
@@ -60,20 +52,17 @@ def load_int8_pass(folder: Path, recipe: Recipe, runtime: Runtime) -> Int8Pass |
     if not source.exists() or graph.get_rt_info(SOURCE_SHA256).astype(str) != file_sha256(source):
         _logger.warning("%s was made from another backbone, so int8 is not used", structure.name)
         return None
-    logit_error, float32 = (
-        float(graph.get_rt_info(LOGIT_ERROR).astype(str)),
-        OpenVinoRuntime(Precision.FLOAT32),
-    )
+    logit_error = float(graph.get_rt_info(LOGIT_ERROR).astype(str))
+    float32, quick = OpenVinoRuntime(Precision.FLOAT32), _with_less_context(recipe)
     exact, largest = SharedBackbone(folder, recipe, float32), (1, BACKBONE_REGION_PX, BACKBONE_REGION_PX, 3)
-    if not (backbone := float32.load_int8(framing_bytes(graph), exact.embedder.network, largest)):
+    exact.heads(graph.output().get_partial_shape()[3].get_length())  # while the caller has other things to do
+    rounded = float32.load_int8(framing_bytes(graph), exact.embedder.network, largest, quick.context_side)
+    if not rounded:
         _logger.warning("%s gives wrong numbers here, or none, so int8 is not used", structure.name)
         return None
-    heads = exact.heads(graph.output().get_partial_shape()[3].get_length())
-    rounded = _Int8Runtime(
-        backbone, dict(zip(ENSEMBLE_CLASSES, heads, strict=True)), float32, float32.threads
+    return Int8Pass(
+        folder, quick, float32, kept_as=np.float16, rounded=rounded, logit_error=logit_error, exact=exact
     )
-    quick = SharedBackbone(folder, _with_less_context(recipe), rounded, kept_as=np.float16)
-    return Int8Pass(quick, logit_error, exact)
 
 
 def _with_less_context(recipe: Recipe) -> Recipe:

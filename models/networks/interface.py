@@ -40,10 +40,13 @@ class Runtime(Protocol):
     def threads(self) -> int:
         """How many should call a network side by side, to keep the device busy."""
 
-    def load(self, path: Path, largest: tuple[int, ...], layers: Sequence[str] = (LAST_LAYER,)) -> Network:
+    def load(
+        self, path: Path, largest: tuple[int, ...], layers: Sequence[str] = (LAST_LAYER,), margin: int = 0
+    ) -> Network:
         """The outputs of some layers of a Keras file, for batches up to the shape `largest`.
 
-        Only networks that take pictures run in 16 bits.
+        Only networks that take pictures run in 16 bits. With a margin, it is a backbone that gets regions:
+        so many features along each edge are only context, and may hold anything.
         """
 
 

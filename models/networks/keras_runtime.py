@@ -53,7 +53,9 @@ class KerasRuntime:
     def device(self) -> str:
         return f"{self.name}, {self.policy.replace('_', ' ')}, Keras on {keras.backend.backend()}"
 
-    def load(self, path: Path, largest: tuple[int, ...], layers: Sequence[str] = (LAST_LAYER,)) -> "_Network":
+    def load(
+        self, path: Path, largest: tuple[int, ...], layers: Sequence[str] = (LAST_LAYER,), margin: int = 0
+    ) -> "_Network":
         whole = load_model(path)
         model = with_outputs(whole, layers)
         if len(largest) == 4:

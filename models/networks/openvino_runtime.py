@@ -14,6 +14,7 @@ from models.base.memory import return_freed_memory
 from models.networks.graphs.bfloat16 import for_bfloat16
 from models.networks.graphs.first_format import UnknownLayerError
 from models.networks.graphs.library import ov
+from models.networks.graphs.margins import region_side_px, without_margin
 from models.networks.graphs.reading import read_graph
 from models.networks.interface import LAST_LAYER, Network, Precision, processor_cores
 
@@ -40,7 +41,9 @@ class OpenVinoRuntime:
         self.threads = min(processor_cores(), _MOST_STREAMS)
         self.device = _device(self._is_bfloat16)
 
-    def load(self, path: Path, largest: tuple[int, ...], layers: Sequence[str] = (LAST_LAYER,)) -> Network:
+    def load(
+        self, path: Path, largest: tuple[int, ...], layers: Sequence[str] = (LAST_LAYER,), margin: int = 0
+    ) -> Network:
         try:
             graph = read_graph(path, layers)
         except UnknownLayerError as error:
@@ -51,11 +54,13 @@ class OpenVinoRuntime:
             )
             self.device = (runtime := KerasRuntime()).device
             return runtime.load(path, largest, layers)
-        exact = _Network(self, self._compile(graph, "f32"), largest, layers)
         if not self._is_bfloat16 or len(largest) != 4:
+            graph = without_margin(graph, margin)
+            exact = _Network(self, self._compile(graph, "f32"), largest, layers)
             # This sets up the bindings' statics, which deadlock if two threads make the first call.
-            exact(_trial_batches(graph, largest)[0])
+            exact(_trial_batches(graph, largest, margin)[0])
             return exact
+        exact = _Network(self, self._compile(graph, "f32"), largest, layers)
         if fast := self._tried(for_bfloat16(graph), "bf16", exact, largest, layers):
             self._has_passed_trial = True
             return fast
@@ -64,19 +69,28 @@ class OpenVinoRuntime:
             self._is_bfloat16, self.device = False, _device(False)
         return exact
 
-    def load_int8(self, graph: ov.Model, exact: Network, largest: tuple[int, ...]) -> Network | None:
+    def load_int8(
+        self, graph: ov.Model, exact: Network, largest: tuple[int, ...], margin: int
+    ) -> Network | None:
         """None if it does not give the exact network's last output on this processor."""
-        return self._tried(graph, "f32", exact, largest, [LAST_LAYER])
+        return self._tried(without_margin(graph, margin), "f32", exact, largest, [LAST_LAYER], margin)
 
     def _tried(
-        self, graph: ov.Model, precision: str, exact: Network, largest: tuple[int, ...], layers: Sequence[str]
+        self,
+        graph: ov.Model,
+        precision: str,
+        exact: Network,
+        largest: tuple[int, ...],
+        layers: Sequence[str],
+        margin: int = 0,
     ) -> Network | None:
         """Some of OpenVINO's kernels give wrong numbers and no error."""
-        trials = _trial_batches(graph, largest)
-        expected = [output for batch in trials for output in exact(batch)[-len(layers) :]]
+        trials = _trial_batches(graph, largest, margin)
+        inner = (slice(None), *[slice(margin, -margin)] * 2) if margin else ()
+        expected = [output[inner] for batch in trials for output in exact(batch)[-len(layers) :]]
         try:
             fast = _Network(self, self._compile(graph, precision), largest, layers)
-            found = [output for batch in trials for output in fast(batch)]
+            found = [output[inner] for batch in trials for output in fast(batch)]
         except RuntimeError:  # it offers bfloat16 even where ONEDNN_MAX_CPU_ISA rules that out
             return None
         return fast if all(map(_is_near, found, expected)) else None
@@ -96,14 +110,13 @@ def _device(is_bfloat16: bool) -> str:
     return f"CPU, {'bfloat16' if is_bfloat16 else 'float32'}, OpenVINO"
 
 
-def _trial_batches(graph: ov.Model, largest: tuple[int, ...]) -> Sequence[Rgb | Floats]:
+def _trial_batches(graph: ov.Model, largest: tuple[int, ...], margin: int) -> Sequence[Rgb | Floats]:
     if len(largest) != 4:
         return [np.zeros((1, *largest[1:]), np.float32)]
     random = np.random.default_rng(0)
     shape = graph.input().get_partial_shape()
-    shapes = (
-        [tuple(shape.to_shape())] if shape.is_static else [(1, side, side, 3) for side in _TRIAL_SIDES_PX]
-    )
+    sides_px = [region_side_px(2 * margin + inner) for inner in (2, 3)] if margin else _TRIAL_SIDES_PX
+    shapes = [tuple(shape.to_shape())] if shape.is_static else [(1, side, side, 3) for side in sides_px]
     return [np.asarray(random.integers(*_TRIAL_COLOURS, shape), np.uint8) for shape in shapes]
 
 

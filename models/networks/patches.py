@@ -166,7 +166,7 @@ def _run_backbone(
     level: Level, box: Box, masks: Segmentation, backbone: Backbone, recipe: Recipe
 ) -> tuple[Floats, Mask]:
     """For each pixel of a box of the segmentation: its features, and whether tissue was seen there."""
-    context = recipe.context_px // FEATURE_STRIDE_PX
+    context = recipe.context_side
     pixels = read_region(level, box.grown(context), masks)
     inner = Box(context, context, box.width, box.height)
     # The backbone centres feature n on pixel 16 n. This moves it to the middle of its square.

@@ -86,6 +86,11 @@ class Recipe(BaseModel):
         return self.stride_px // FEATURE_STRIDE_PX
 
     @property
+    def context_side(self) -> int:
+        """The context, in the tissue mask's pixels, which is in features."""
+        return self.context_px // FEATURE_STRIDE_PX
+
+    @property
     def network_files(self) -> list[str]:
         if self.encoder == FROZEN_ENCODER:
             return [ENCODER_FILE, *HEAD_FILES]

@@ -36,7 +36,7 @@ class SharedBackbone:
 
     def backbone(self, region_px: int) -> Network:
         side_px = region_px + 2 * self.recipe.context_px
-        return self._network("trunk", (1, side_px, side_px, 3))
+        return self._network("trunk", (1, side_px, side_px, 3), self.recipe.context_side)
 
     def heads(self, width: int) -> list[Network]:
         """For so many features."""
@@ -88,7 +88,8 @@ class SharedBackbone:
     def embedder(self) -> Embedder:
         return Embedder.load(self.folder / "trunk.keras", self.recipe, self.runtime)
 
-    def _network(self, name: str, largest: tuple[int, ...]) -> Network:
+    def _network(self, name: str, largest: tuple[int, ...], margin: int = 0) -> Network:
         if (name, largest) not in self._networks:
-            self._networks[name, largest] = self.runtime.load(self.folder / f"{name}.keras", largest)
+            path = self.folder / f"{name}.keras"
+            self._networks[name, largest] = self.runtime.load(path, largest, margin=margin)
         return self._networks[name, largest]

@@ -30,6 +30,11 @@ class Foreignness:
         """So a little rectal mucosa or fat makes no slide foreign."""
         return float(np.median(self.scores))
 
+    def split(self, counts: list[int]) -> list["Foreignness"]:
+        """Into runs of so many patches."""
+        starts = np.cumsum(counts)[:-1]
+        return list(map(Foreignness, np.split(self.log_odds, starts), np.split(self.distances, starts)))
+
 
 @dataclass(frozen=True)
 class OrganClassifier:

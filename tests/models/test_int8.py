@@ -104,6 +104,13 @@ def test_a_slide_near_a_calibrated_threshold_gets_the_findings_of_float32(models
     assert (found.status, found.isup, found.gleason_score) == (exact.status, exact.isup, exact.gleason_score)
 
 
+def test_a_slide_of_a_few_patches_is_scored_once_in_float32(models):
+    passes, slide = [], drawn([4], 400)
+    _, maps = analyse(slide, models[0], passes.append)
+    assert len(maps.heat_maps.patches.cells) < close_calls.LEAST_PATCHES
+    assert (maps.device, passes.count(1)) == (FLOAT32, 1)
+
+
 def test_only_the_section_in_doubt_is_judged_again(models, monkeypatch):
     monkeypatch.setattr(
         close_calls, "is_close_call", lambda section, *_: section.scores.cancer.mean() > middle
