@@ -37,12 +37,12 @@ def measure(folder: Path) -> None:
 def _compare(title: str, paths: _Paths) -> None:
     (exact, exact_s), (quick, quick_s) = (
         apart(_judged, paths, partial(OpenVinoRuntime, Precision.FLOAT32)),
-        apart(_judged, paths, choose_runtime),
+        apart(_judged, paths, _quick_runtime),
     )
     if not exact:
         raise SystemExit(f"{title}: none can be graded.")
     say(f"{title}, on the processor in float32", f"{len(exact)} of {len(paths)} are judged")
-    say("Their time in float32, over that with auto", exact_s / quick_s, "x")
+    say("Their time in float32, over that with less precision", exact_s / quick_s, "x")
     for device, count in Counter(device for _, device in quick.values()).items():
         say(str(device), f"{count} slides")
     pairs = {path: (exact[path][0], quick[path][0]) for path in exact.keys() & quick.keys()}
@@ -55,6 +55,13 @@ def _compare(title: str, paths: _Paths) -> None:
     )
     moves = [_move(*pair) for path, pair in pairs.items() if path not in changed and pair[0].cores]
     say("Largest change of a core's probability, in per cent", 100 * max(moves), most=100 * MARGIN)
+
+
+def _quick_runtime() -> Runtime:
+    """As with `auto`, but with int8 even on a processor where that does not pay."""
+    if isinstance(runtime := choose_runtime(), OpenVinoRuntime):
+        runtime.allows_int8 = True
+    return runtime
 
 
 def _grades(findings: Findings) -> tuple[object, ...]:

@@ -6,7 +6,9 @@ from models.bundle import REFERENCE_FILE, STARTER_BUNDLE, Bundle, Manifest
 from models.grading.trees import Trees
 from models.networks.ensembles import Ensembles, load_ensembles
 from models.networks.int8 import INT8_ALONE, Int8Pass, load_int8_pass
+from models.networks.openvino_runtime import OpenVinoRuntime
 from models.networks.runtime import Runtime, choose_runtime
+from models.networks.shared_backbone import SharedBackbone
 from models.quality.organ import OrganTest
 from models.quality.out_of_distribution import Reference
 
@@ -41,7 +43,17 @@ class Model:
                 if reference.organ_classifier
                 else OrganTest.borrowed(STARTER_BUNDLE / REFERENCE_FILE, ensembles.runtime)
             )
-        return cls(manifest, ensembles, Trees.load(folder), reference, int8, organ_test)
+        model = cls(manifest, ensembles, Trees.load(folder), reference, int8, organ_test)
+        if isinstance(first := model.first_ensembles, SharedBackbone):
+            first.warm_up(reference.patches.deep.shape[1])
+        return model
+
+    @property
+    def has_room_for_checks(self) -> bool:
+        """Beside the scoring. Other networks are too large for that, or bring what the checks need."""
+        return isinstance(self.ensembles, SharedBackbone) and isinstance(
+            self.ensembles.runtime, OpenVinoRuntime
+        )
 
     @property
     def organ_limit(self) -> float:

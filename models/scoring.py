@@ -46,7 +46,7 @@ def score_slide(
     with ThreadPoolExecutor(2) as beside:
         finding, gathering = beside.submit(find_cores, masks.tissue, masks.um_per_px, overview), None
         finding.add_done_callback(lambda _: return_freed_memory())
-        if model.int8:  # other networks are too large to run beside each other, or bring what the checks need
+        if model.has_room_for_checks:
             gathering = beside.submit(gather, planned, Scores.none())
         patches, scores = model.first_ensembles.score(level, masks, progress)
     require_judged(patches, masks)

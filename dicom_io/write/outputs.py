@@ -12,6 +12,7 @@ from dicom_io.write.provenance import Provenance
 from dicom_io.write.regions import build_outlines, build_regions
 from dicom_io.write.segmentation import build_segmentation
 from dicom_io.write.slide_report import build_report
+from models.base.threads import side_by_side
 from models.base.warnings import WarningCode
 from models.grading.findings import Findings, Status
 from models.grading.maps import Maps
@@ -41,7 +42,9 @@ class AnalysedSlide:
 def build_objects(slide: AnalysedSlide) -> _Objects:
     """In the order of delivery."""
     slide = replace(slide, provenance=slide.provenance.of_slide(slide.findings))
-    return {name: dataset for output in _OUTPUTS for name, dataset in output(slide).items()}
+    # Pictures are drawn outside Python's lock, while the reports are put together within it.
+    built = side_by_side(lambda output: output(slide), _OUTPUTS, 2)
+    return {name: dataset for objects in built for name, dataset in objects.items()}
 
 
 def _heat_maps(slide: AnalysedSlide) -> _Objects:

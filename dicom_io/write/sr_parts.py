@@ -39,15 +39,19 @@ def document(
     context = hd.sr.ObservationContext(
         observer_device_context=hd.sr.ObserverContext(standard.DCM.Device, device), subject_context=subject
     )
+    (root,) = hd.sr.MeasurementReport(context, codes.IMAGING_PROCEDURE, groups)
+    # highdicom would copy and search the items, for twice the time that they took. None refers to an image.
+    items, root.ContentSequence = root.ContentSequence, root.ContentSequence[:1]
     report = kind(
         evidence=evidence,
-        content=hd.sr.MeasurementReport(context, codes.IMAGING_PROCEDURE, groups),
+        content=root,
         is_complete=True,
         is_verified=False,
         previous_versions=[earlier for earlier in predecessors if earlier] or None,
         coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(codes.PRIVATE_SCHEME, name=PRODUCT)],
         **provenance.new_series(*series),
     )
+    report.ContentSequence = items
     provenance.add_identity(report)
     return report
 

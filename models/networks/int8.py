@@ -55,7 +55,6 @@ def load_int8_pass(folder: Path, recipe: Recipe, runtime: Runtime) -> Int8Pass |
     logit_error = float(graph.get_rt_info(LOGIT_ERROR).astype(str))
     float32, quick = OpenVinoRuntime(Precision.FLOAT32), _with_less_context(recipe)
     exact, largest = SharedBackbone(folder, recipe, float32), (1, BACKBONE_REGION_PX, BACKBONE_REGION_PX, 3)
-    exact.heads(graph.output().get_partial_shape()[3].get_length())  # while the caller has other things to do
     rounded = float32.load_int8(framing_bytes(graph), exact.embedder.network, largest, quick.context_side)
     if not rounded:
         _logger.warning("%s gives wrong numbers here, or none, so int8 is not used", structure.name)

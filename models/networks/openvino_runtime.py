@@ -1,7 +1,6 @@
 """Runs networks on the processor, in bfloat16 where it has instructions for that."""
 
 import logging
-import platform
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,11 +15,12 @@ from models.networks.graphs.first_format import UnknownLayerError
 from models.networks.graphs.library import ov
 from models.networks.graphs.margins import region_side_px, without_margin
 from models.networks.graphs.reading import read_graph
+from models.networks.graphs.residual_layers import ResidualLayers, split_after_stem
 from models.networks.interface import LAST_LAYER, Network, Precision, processor_cores
+from models.networks.processor import Processor
 
 _logger = logging.getLogger(__name__)
 
-_MOST_STREAMS = 4  # each holds a region's activations
 _MOST_KERNELS = 400  # each size of region has its own; with the default, a worker grows by 1.6 MB for each
 _TRIAL_SIDES_PX = 97, 128  # odd and even after every halving; Inception needs 75
 _TRIAL_COLOURS = (170, 90, 160), (230, 150, 220)  # like H&E, since an int8 graph expects nothing else
@@ -30,15 +30,15 @@ _MOST_RELATIVE_ERROR = 0.15  # with the starter, bfloat16 gives 0.01 and int8 0.
 class OpenVinoRuntime:
     def __init__(self, precision: Precision = Precision.AUTO, emulates_bfloat16: bool = False) -> None:
         """To check bfloat16 on a processor that lacks it, OpenVINO can emulate it with AVX-512."""
+        processor = Processor.here()
         self._core = ov.Core()
         has_bfloat16 = "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        has_bfloat16 |= emulates_bfloat16 and "avx512bw" in Path("/proc/cpuinfo").read_text()
+        has_bfloat16 |= emulates_bfloat16 and processor.has_avx512
         self._is_bfloat16 = has_bfloat16 and precision == Precision.AUTO
         self._has_passed_trial = False
-        # On ARM, OpenVINO mostly computes an int8 graph in floats.
-        is_x86 = platform.machine().lower() in ("x86_64", "amd64")
-        self.allows_int8 = is_x86 and precision == Precision.AUTO and not emulates_bfloat16
-        self.threads = min(processor_cores(), _MOST_STREAMS)
+        self.allows_int8 = processor.gains_by_int8 and precision == Precision.AUTO and not emulates_bfloat16
+        self.allows_winograd = processor.gains_by_winograd
+        self.threads = processor.streams
         self.device = _device(self._is_bfloat16)
 
     def load(
@@ -56,9 +56,12 @@ class OpenVinoRuntime:
             return runtime.load(path, largest, layers)
         if not self._is_bfloat16 or len(largest) != 4:
             graph = without_margin(graph, margin)
-            exact = _Network(self, self._compile(graph, "f32"), largest, layers)
+            # On a few patches at a time, Winograd's method saves nothing.
+            parts = split_after_stem(graph) if margin and self.allows_winograd else None
+            graph, finish = parts or (graph, None)
+            exact = _Network(self, self._compile(graph, "f32"), largest, layers, finish)
             # This sets up the bindings' statics, which deadlock if two threads make the first call.
-            exact(_trial_batches(graph, largest, margin)[0])
+            exact.infer(_trial_batches(graph, largest, margin)[0])
             return exact
         exact = _Network(self, self._compile(graph, "f32"), largest, layers)
         if fast := self._tried(for_bfloat16(graph), "bf16", exact, largest, layers):
@@ -130,9 +133,15 @@ class _Network:
     compiled: ov.CompiledModel
     largest: tuple[int, ...]
     layers: Sequence[str]
+    finish: ResidualLayers | None = None  # the layers that OpenVINO does not run
     _idle: SimpleQueue[ov.InferRequest] = field(default_factory=SimpleQueue)
 
     def __call__(self, batch: Rgb | Floats) -> list[Floats]:
+        if self.finish:
+            return [self.finish.after(lambda strip: self.infer(strip)[0], batch)]
+        return self.infer(batch)
+
+    def infer(self, batch: Rgb | Floats) -> list[Floats]:
         try:
             request = self._idle.get_nowait()
         except Empty:
@@ -147,7 +156,7 @@ class _Network:
         return_freed_memory()
 
     def release(self) -> None:
-        del self.compiled, self._idle
+        del self.compiled, self._idle, self.finish
         return_freed_memory()
 
     def with_weights(self, path: Path) -> Network:

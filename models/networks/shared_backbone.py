@@ -42,6 +42,11 @@ class SharedBackbone:
         """For so many features."""
         return [self._network(name, (_HEAD_BATCH, width)) for name in ENSEMBLE_CLASSES]
 
+    def warm_up(self, width: int) -> None:
+        """Loads what the first slide would wait for."""
+        self.backbone(self.region.side_px)
+        self.heads(width)
+
     def features(
         self, level: Level, masks: Segmentation, progress: Progress
     ) -> tuple[Patches, PatchFeatures]:

@@ -30,6 +30,13 @@ RULE = Bundle.open(STARTER_BUNDLE).manifest.rule.model_copy(update={"cancer_thre
 INT8, BOTH, FLOAT32 = (f"CPU, {name}, OpenVINO" for name in ("int8", "int8 and float32", "float32"))
 
 
+def with_int8():
+    """Even on a processor that gains nothing by it."""
+    runtime = OpenVinoRuntime()
+    runtime.allows_int8 = True
+    return runtime
+
+
 def drawn(kinds, length_px=800):
     """A core of each kind, 1,200 px apart."""
     outline, rng = np.zeros((1200, length_px + 200), bool), np.random.default_rng(0)
@@ -62,7 +69,7 @@ def bundle(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def models(bundle):
-    return Model.load(bundle, OpenVinoRuntime()), Model.load(bundle, OpenVinoRuntime(Precision.FLOAT32))
+    return Model.load(bundle, with_int8()), Model.load(bundle, OpenVinoRuntime(Precision.FLOAT32))
 
 
 def with_threshold(model, threshold):
@@ -191,7 +198,7 @@ def test_a_graph_that_is_wrong_on_this_processor_is_not_used(bundle, tmp_path, c
     ov.save_model(graph, int8_files(folder / "trunk.keras")[0], compress_to_fp16=False)
     with pytest.raises(BundleError, match=r"trunk\.int8\.\w+ does not match its checksum"):
         Bundle.open(folder)
-    assert "int8" not in Model.load(sealed(folder), OpenVinoRuntime()).device
+    assert "int8" not in Model.load(sealed(folder), with_int8()).device
     assert "int8 is not used" in caplog.text
 
 
@@ -201,7 +208,7 @@ def test_a_graph_of_an_earlier_backbone_is_not_used(bundle, tmp_path, caplog):
     content = bytearray(weights.read_bytes())
     content[4_000_000] ^= 1
     weights.write_bytes(content)
-    assert "int8" not in Model.load(sealed(folder), OpenVinoRuntime()).device
+    assert "int8" not in Model.load(sealed(folder), with_int8()).device
     assert "made from another backbone" in caplog.text
 
 
@@ -216,4 +223,4 @@ def test_a_bundle_gets_an_int8_graph_only_if_unseen_patches_keep_their_scores(
     export_int8.export_int8(folder, given)
     assert [path.exists() for path in int8_files(folder / "trunk.keras")] == [is_typical] * 2
     assert ("gets no int8 graph" in caplog.text) != is_typical
-    assert ("int8" in Model.load(sealed(folder), OpenVinoRuntime()).device) == is_typical
+    assert ("int8" in Model.load(sealed(folder), with_int8()).device) == is_typical

@@ -3,8 +3,6 @@
 import textwrap
 from collections.abc import Iterator
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import highdicom as hd
@@ -12,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 from pydicom import Dataset
 
+from dicom_io.write.pictures.fonts import font_file
 from dicom_io.write.provenance import Provenance
 from models.grading.findings import (
     NOT_LOOKED_FOR,
@@ -154,9 +153,4 @@ def _draw_tissue(page: Image.Image, top: int, findings: Findings, maps: "Maps") 
 
 @cache
 def font(size_px: int) -> ImageFont.FreeTypeFont:
-    """Matplotlib's, which has the accents that Pillow's own lacks. Importing Matplotlib takes a second."""
-    spec = find_spec("matplotlib")
-    assert spec
-    return ImageFont.truetype(
-        Path(spec.origin or "").with_name("mpl-data") / "fonts/ttf/DejaVuSans.ttf", size_px
-    )
+    return ImageFont.truetype(font_file(), size_px)

@@ -12,7 +12,7 @@ from models.base.arrays import Ints
 from models.networks.graphs.library import ops, ov
 from models.networks.recipe import FEATURE_STRIDE_PX
 
-_PLACE_BY_PLACE = (
+PLACE_BY_PLACE = (
     "Add",
     "Clamp",
     "Convert",
@@ -38,20 +38,22 @@ def without_margin(graph: ov.Model, margin: int) -> ov.Model:
     if not margin:
         return graph
     sides, result = _sides(graph, region_side_px(2 * margin + 1)), graph.get_result()
-    nodes = [node for node in graph.get_ordered_ops() if node.output(0) in sides]
+    if result.input_value(0) not in sides:
+        return graph
+    nodes = [node for node in graph.get_ordered_ops() if node.get_type_name() != "Result"]
     framed = ops.pad(result.input_value(0), *[[0, margin, margin, 0]] * 2, "constant")
     result.input(0).replace_source_output(framed.output(0))
     unread = defaultdict(list, {framed.input_value(0): [(framed.input(0), _NO_RIM + margin)]})
     for node in reversed(nodes):
-        readers = unread[node.output(0)]
-        maps = [port for port in node.inputs() if port.get_source_output() in sides]
+        readers = [reader for values in node.outputs() for reader in unread[values]]
         left_out = unneeded = _NO_RIM
         if readers and _can_shrink(node, sides):
             left_out = unneeded = np.min([rim for _, rim in readers], axis=0)
             if node.get_type_name() in _SLIDING:
                 unneeded = _pad_less(node, left_out, sides)
-        for port in maps:
-            unread[port.get_source_output()].append((port, unneeded))
+        for port in node.inputs():
+            if (source := port.get_source_output()) in sides:
+                unread[source].append((port, unneeded))
         for port, rim in readers:
             _trim(port, rim - left_out)
     graph.validate_nodes_and_infer_types()
@@ -62,26 +64,28 @@ def _sides(graph: ov.Model, side_px: int) -> dict[Any, Ints]:
     """The height and width of each map, for one picture."""
     trial = graph.clone()
     trial.reshape([1, side_px, side_px, 3])
-    shapes = {node.get_friendly_name(): node.output(0).get_partial_shape() for node in trial.get_ops()}
+    twins = {node.get_friendly_name(): node for node in trial.get_ops()}
     return {
-        node.output(0): np.array(shapes[node.get_friendly_name()].to_shape())[axes]
+        values: np.array(twin.get_shape())[axes]
         for node in graph.get_ops()
-        if node.get_type_name() != "Result" and len(axes := _spatial_axes(node.output(0))) == 2
+        for values, twin in zip(node.outputs(), twins[node.get_friendly_name()].outputs(), strict=True)
+        if len(axes := spatial_axes(values)) == 2 and twin.get_partial_shape().is_static
     }
 
 
-def _spatial_axes(values: Any) -> list[int]:
+def spatial_axes(values: Any) -> list[int]:
     return [axis for axis, size in enumerate(values.get_partial_shape()) if axis and size.is_dynamic]
 
 
 def _can_shrink(node: Any, sides: dict[Any, Ints]) -> bool:
     """Any other layer gets and gives whole maps."""
-    others = [values for values in node.input_values() if values not in sides]
-    if len(node.outputs()) > 1 or any(values.get_partial_shape().is_dynamic for values in others):
+    given = [values for values in node.input_values() if values.get_partial_shape().is_dynamic]
+    if len(node.outputs()) > 1 or not all(values in sides for values in (*given, node.output(0))):
         return False
     if node.get_type_name() in _SLIDING:
         return bool(node.get_attributes().get("rounding_type", "floor") == "floor")
-    return node.get_type_name() in _PLACE_BY_PLACE
+    is_broadcast = any((sides[values] != sides[node.output(0)]).any() for values in given)
+    return node.get_type_name() in PLACE_BY_PLACE and not is_broadcast
 
 
 def _pad_less(node: Any, left_out: Ints, sides: dict[Any, Ints]) -> Ints:
@@ -104,4 +108,4 @@ def _pad_less(node: Any, left_out: Ints, sides: dict[Any, Ints]) -> Ints:
 def _trim(port: Any, rim: Ints) -> None:
     if rim.any():
         source, ends = port.get_source_output(), np.where(rim[1], -rim[1], _TO_THE_END)
-        port.replace_source_output(ops.slice(source, rim[0], ends, [1, 1], _spatial_axes(source)).output(0))
+        port.replace_source_output(ops.slice(source, rim[0], ends, [1, 1], spatial_axes(source)).output(0))

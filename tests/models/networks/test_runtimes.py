@@ -22,6 +22,7 @@ from models.networks.graphs.reading import read_graph
 from models.networks.interface import LAST_LAYER
 from models.networks.keras_runtime import KerasRuntime
 from models.networks.openvino_runtime import OpenVinoRuntime
+from models.networks.processor import Processor
 from models.networks.regions import RegionSize, plan_regions
 from models.networks.runtime import Precision
 from models.networks.shared_backbone import SharedBackbone
@@ -61,8 +62,29 @@ def backbones():
 
 
 @pytest.mark.parametrize("region_px", [1536, 256])
-def test_openvino_in_float32_however_regions_are_cut(expected, region_px):
-    np.testing.assert_allclose(scores(EXACT, region_px), expected, atol=1e-3)
+@pytest.mark.parametrize("allows_winograd", [False, True])
+def test_openvino_in_float32_however_regions_are_cut(expected, region_px, allows_winograd):
+    runtime = OpenVinoRuntime(Precision.FLOAT32)
+    runtime.allows_winograd = allows_winograd
+    np.testing.assert_allclose(scores(runtime, region_px), expected, atol=1e-3)
+    assert bool(runtime.load(BACKBONE, (1, 512, 512, 3), margin=7).finish) == allows_winograd
+
+
+@pytest.mark.parametrize(
+    ("is_x86", "cores", "description", "int8", "winograd"),
+    [
+        (True, 2, "cpu family\t: 23\nmodel\t\t: 49\nflags\t\t: avx2", False, True),  # Zen 2
+        (True, 4, "cpu family\t: 25\nmodel\t\t: 23\nflags\t\t: avx2", True, True),  # Zen 3
+        (True, 8, "cpu family\t: 25\nflags\t\t: avx2", True, False),
+        (True, 2, "cpu family\t: 6\nflags\t\t: avx2 avx512bw avx512_vnni", True, False),
+        (False, 2, "CPU architecture: 8", False, False),
+    ],
+)
+def test_each_processor_gets_what_pays_on_it(monkeypatch, is_x86, cores, description, int8, winograd):
+    monkeypatch.setattr(Processor, "here", lambda: Processor(is_x86, cores, description))
+    runtime = OpenVinoRuntime()
+    assert (runtime.allows_int8, runtime.allows_winograd) == (int8, winograd)
+    assert not OpenVinoRuntime(Precision.FLOAT32).allows_int8
 
 
 def test_sixteen_bits_stay_near(expected):
