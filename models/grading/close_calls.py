@@ -17,7 +17,7 @@ from models.networks.scores import PATTERNS, Scores
 from models.slide.cores import CoreLayout
 
 MARGIN = 0.03  # the most that int8 may move a probability
-_MOST_TRIAL_CHANGE = 0.025
+_MOST_TRIAL_CHANGE = 0.02  # the true change can be a third more than the trials find
 LEAST_PATCHES = 50  # among fewer, one patch's error can decide, and four trials may not hit on it
 _PATCH_NOISE = 1.5  # in logit errors. A patch on a slide's edge has less tissue than one that was measured
 _LEAST_PROBABILITY = 1e-9

@@ -154,6 +154,8 @@ def test_away_from_the_edges_no_move_within_the_margin_changes_the_grade(weights
         (lambda score: 0.18, (1, 0, 0, 0, 0), True),
         (lambda score: 0.9, (0.68, 0.32, 0, 0, 0), True),
         (lambda score: 0.9 if score > 0.605 else 0.8, (1, 0, 0, 0, 0), True),  # a step in the trees
+        (lambda score: 0.9 if score > 0.605 else 0.876, (1, 0, 0, 0, 0), True),  # the next may be as near
+        (lambda score: 0.9 if score > 0.605 else 0.89, (1, 0, 0, 0, 0), False),
     ],
 )
 def test_what_a_close_call_is(cancer, grades, is_close):
