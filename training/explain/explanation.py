@@ -109,7 +109,7 @@ def _relevance(
 ) -> _Relevance:
     """Patches side by side cover the region. Each hands down its probability times its share of tissue."""
     recipe = model.manifest.recipe
-    side, context = math.ceil(recipe.window_px / FEATURE_STRIDE_PX), recipe.context_px // FEATURE_STRIDE_PX
+    side, context = math.ceil(recipe.window_px / FEATURE_STRIDE_PX), recipe.context_side
     grid = tiles(math.ceil(region.width / side), math.ceil(region.height / side), 1)
     box = Box(region.left, region.top, (grid[-1].left + 1) * side, (grid[-1].top + 1) * side).grown(context)
     pixels, tissue = read_region(level, box, masks), cut(masks.tissue, box)

@@ -104,18 +104,12 @@ def _read_layers(nodes: Sequence[Any], stem: Any) -> tuple[list[_Layer], _Map]:
 
 def _convolution(node: Any) -> Convolution:
     settings, kernel = node.get_attributes(), _constant(node.input_value(1)).transpose(2, 3, 1, 0)
-    (stride, other_stride), padding = settings["strides"], settings["auto_pad"]
-    _require(
-        stride == other_stride and max(settings["dilations"]) == 1 and len(spatial_axes(node.output(0))) == 2
-    )
-    before, after = (0, 0), (0, 0)
-    if padding == "explicit":
-        before, after = settings["pads_begin"], settings["pads_end"]
-    elif padding != "valid":  # the padding must not hang on the map's size
-        _require(stride == 1 and kernel.shape[0] % 2 == kernel.shape[1] % 2 == 1)
-        before = after = kernel.shape[0] // 2, kernel.shape[1] // 2
-    bias = np.zeros(kernel.shape[3], np.float32)
-    return Convolution(kernel.copy(), bias, stride, ((before[0], after[0]), (before[1], after[1])))
+    stride, other_stride = settings["strides"]
+    _require(stride == other_stride and max(settings["dilations"]) == 1)
+    # `without_margin` has spelt out each padding.
+    _require(settings["auto_pad"] == "explicit" and len(spatial_axes(node.output(0))) == 2)
+    rows, columns = zip(settings["pads_begin"], settings["pads_end"], strict=True)
+    return Convolution(kernel.copy(), np.zeros(kernel.shape[3], np.float32), stride, (rows, columns))
 
 
 def _merge(layer: _Layer, node: Any, source: Any, residuals: list[_Map]) -> None:
