@@ -8,6 +8,7 @@ from benchmarks.fast_recipe import COLD_TIMES_S
 from benchmarks.measuring import PROJECT, analyze_s, compile_sources, repeats, run, say
 from benchmarks.slides import small_slide, standard_slide
 from models.base.files import new_folder
+from models.networks.processor import Processor
 
 COMMIT = "87964da"
 # By oneDNN's name for the instructions: the title, the processor's flag for them, and the target.
@@ -24,7 +25,7 @@ def measure(work: Path) -> None:
     before_s, now_s = _in_turn("The standard slide", standard, released, COLD_TIMES_S)
     say("  the release over today", before_s / now_s, "x", least=2.5)
     for instructions, (title, flag, least) in _PLAINER_PROCESSORS.items():
-        if flag in Path("/proc/cpuinfo").read_text().split():
+        if flag in Processor.here().description.split():
             held_back = {"ONEDNN_MAX_CPU_ISA": instructions}
             # The release would try bfloat16 and fail, which it does not on a processor that really lacks it.
             before_s = analyze_s(standard, "--precision", "float32", project=released, variables=held_back)

@@ -44,9 +44,13 @@ class Model:
                 else OrganTest.borrowed(STARTER_BUNDLE / REFERENCE_FILE, ensembles.runtime)
             )
         model = cls(manifest, ensembles, Trees.load(folder), reference, int8, organ_test)
-        if isinstance(first := model.first_ensembles, SharedBackbone):
-            first.warm_up(reference.patches.deep.shape[1])
+        if not (organ_test and model.has_room_for_checks):  # otherwise beside the first slide's checks
+            model.warm_up()
         return model
+
+    def warm_up(self) -> None:
+        if isinstance(first := self.first_ensembles, SharedBackbone):
+            first.warm_up(self.reference.patches.deep.shape[1])
 
     @property
     def has_room_for_checks(self) -> bool:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from models.base.arrays import Ints, Rgb
+from models.base.deferring import catch_up
 from models.base.memory import return_freed_memory
 from models.grading.close_calls import LEAST_PATCHES, find_close_calls
 from models.grading.findings import Findings
@@ -42,17 +43,25 @@ def score_slide(
     planned = Patches.on_all(masks.tissue, model.manifest.recipe)
     if len(planned.cells) < LEAST_PATCHES:  # every section would be a close call
         model = replace(model, int8=None)
-    gather = partial(_gather_evidence, level, overview, masks, model)
+    read_sample = partial(PatchSample.read, level, masks, recipe=model.manifest.recipe)
+    gather, gathering = partial(_gather_evidence, overview, masks, model), None
     with ThreadPoolExecutor(2) as beside:
-        finding, gathering = beside.submit(find_cores, masks.tissue, masks.um_per_px, overview), None
-        finding.add_done_callback(lambda _: return_freed_memory())
         if model.has_room_for_checks:
-            gathering = beside.submit(gather, planned, Scores.none())
+            reading = beside.submit(read_sample, planned)
+            gathering = beside.submit(lambda: gather(planned, reading.result(), Scores.none()))
+        # These get a thread after the reading. Their imports would hold it up while no network has work.
+        finding = beside.submit(find_cores, masks.tissue, masks.um_per_px, overview)
+        finding.add_done_callback(lambda _: return_freed_memory())
+        beside.submit(catch_up)
+        beside.submit(lambda: model.trees.boosters)
+        model.warm_up()
         patches, scores = model.first_ensembles.score(level, masks, progress)
     require_judged(patches, masks)
     is_all_seen = (patches.judged == masks.tissue).all()
     layout = finding.result() if is_all_seen else find_cores(patches.judged, masks.um_per_px, overview)
-    evidence = gathering.result() if gathering and is_all_seen else gather(patches, scores)
+    evidence = (
+        gathering.result() if gathering and is_all_seen else gather(patches, read_sample(patches), scores)
+    )
     scores, device = _settle_close_calls(level, masks, patches, scores, layout, model, progress)
     return ScoredSlide(patches, scores, layout, evidence, device)
 
@@ -83,11 +92,10 @@ def _settle_close_calls(
 
 
 def _gather_evidence(
-    level: Level, overview: Rgb, masks: Segmentation, model: Model, patches: Patches, scores: Scores
+    overview: Rgb, masks: Segmentation, model: Model, patches: Patches, sample: PatchSample, scores: Scores
 ) -> Evidence:
     """What is clearly another organ ends here."""
     recipe = model.manifest.recipe
-    sample = PatchSample.read(level, masks, patches, recipe)
     embeddings = sample.embedded(model.ensembles, scores)
     score = model.reference.distance(embeddings) / model.manifest.familiar_distance
     if model.organ_test:

@@ -10,6 +10,8 @@ from typing import Any
 
 from highdicom import _standard_utils, base, image
 
+from models.base.deferring import defer
+
 _TABLE = Path(_standard_utils.__file__).with_name("_standard") / "module_attribute_map.json"
 _MODULE_START = re.compile(rb'\n  "([^"]+)": ')
 
@@ -18,6 +20,8 @@ def read_modules_on_demand() -> None:
     """For its first object, highdicom parses all modules of the standard, which takes 0.3 s and 100 MB."""
     for user in (_standard_utils, base, image):
         user.get_module_attribute_map = _modules  # type: ignore[attr-defined]
+    defer(_modules)
+    defer(_standard_utils.get_iod_module_map)
 
 
 class _Modules(Mapping[str, Any]):

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from importlib.metadata import version
 from typing import Any
 
@@ -67,7 +68,7 @@ class Provenance:
             parameters=self.parameters,
         )
 
-    @property
+    @cached_property
     def _encodings(self) -> list[str]:
         declared = self.source.header.get("SpecificCharacterSet")
         return convert_encodings(declared) if declared else ["ascii"]
@@ -89,7 +90,7 @@ class Provenance:
             "instance_number": 1,
             "manufacturer": PRODUCT,
             "manufacturer_model_name": PRODUCT,
-            "software_versions": [version(PRODUCT), f"{self.model.name} {self.model.id}"],
+            "software_versions": [_release(), f"{self.model.name} {self.model.id}"],
             "device_serial_number": self.model.id,
             "transfer_syntax_uid": ExplicitVRLittleEndian,
         }
@@ -112,16 +113,30 @@ class Provenance:
             result.SpecificCharacterSet = character_set
         result.file_meta.ImplementationClassUID = IMPLEMENTATION_CLASS_UID
         result.file_meta.ImplementationVersionName = IMPLEMENTATION_VERSION_NAME
-        result.copy_patient_and_study_information(copy.deepcopy(header))
+        result.copy_patient_and_study_information(header)
+        _stop_sharing(result, header)
 
     def add_specimen(self, result: SOPClass) -> None:
-        result.copy_specimen_information(copy.deepcopy(self.source.header))
+        result.copy_specimen_information(self.source.header)
+        _stop_sharing(result, self.source.header)
         if "ContainerIdentifier" in result:
             for keyword in ("IssuerOfTheContainerIdentifierSequence", "ContainerTypeCodeSequence"):
                 result.setdefault(keyword, [])
         for specimen in result.get("SpecimenDescriptionSequence") or ():
             for keyword in ("IssuerOfTheSpecimenIdentifierSequence", "SpecimenPreparationSequence"):
                 specimen.setdefault(keyword, [])
+
+
+@cache
+def _release() -> str:
+    return version(PRODUCT)
+
+
+def _stop_sharing(result: Dataset, header: Dataset) -> None:
+    """highdicom takes over the header's own elements, and later steps change some of a result's."""
+    for element in list(result.values()):
+        if element is header.get_item(element.tag):
+            result[element.tag] = copy.deepcopy(element)
 
 
 def bare_reference(instance: Instance) -> Dataset:

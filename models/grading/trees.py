@@ -2,13 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from models.base.arrays import Floats
+from models.base.deferring import Deferred
 from models.grading.features import Features
-from models.grading.library import xgboost
+
+if TYPE_CHECKING:
+    import xgboost
+else:
+    # Its wrappers for scikit-learn take five times as long to import as it does.
+    xgboost = Deferred("xgboost", without=("sklearn",))
 
 _BOOSTERS = ("cancer", "grade", "length")
 
@@ -22,27 +30,33 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Trees:
-    cancer: xgboost.Booster
-    grade: xgboost.Booster
-    length: xgboost.Booster
+    stored: tuple[bytes, ...]  # each of _BOOSTERS, as in its file
+
+    @classmethod
+    def of(cls, cancer: "xgboost.Booster", grade: "xgboost.Booster", length: "xgboost.Booster") -> "Trees":
+        return cls(tuple(bytes(booster.save_raw("ubj")) for booster in (cancer, grade, length)))
 
     @classmethod
     def load(cls, folder: Path) -> "Trees":
-        trees = cls(*(xgboost.Booster(model_file=folder / f"{name}.ubj") for name in _BOOSTERS))
-        for name in _BOOSTERS:
-            getattr(trees, name).set_param("nthread", 1)  # a core has few rows, and idle threads spin
-        return trees
+        return cls(tuple((folder / f"{name}.ubj").read_bytes() for name in _BOOSTERS))
 
     def save(self, folder: Path) -> None:
-        for name in _BOOSTERS:
-            getattr(self, name).save_model(folder / f"{name}.ubj")
+        for name, stored in zip(_BOOSTERS, self.stored, strict=True):
+            (folder / f"{name}.ubj").write_bytes(stored)
+
+    @cached_property
+    def boosters(self) -> list["xgboost.Booster"]:
+        boosters = [xgboost.Booster(model_file=bytearray(stored)) for stored in self.stored]
+        for booster in boosters:
+            booster.set_param({"nthread": 1})  # a core has few rows, and idle threads spin
+        return boosters
 
     def predict(self, features: Features) -> Prediction:
         cancer, grade, length = (
             booster.inplace_predict(
                 feature_rows([features], booster.feature_names or ()), validate_features=False
             ).mean(axis=0)
-            for booster in (self.cancer, self.grade, self.length)
+            for booster in self.boosters
         )
         return Prediction(float(cancer), grade, float(np.clip(length, 0, 1)))
 

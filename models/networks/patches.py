@@ -112,7 +112,9 @@ class PatchFeatures:
         """Some of the patches, and a row for each."""
         for start in range(0, self.neighbours.shape[1], most):
             cells = self.neighbours[:, (rows := slice(start, start + most))]
-            sums = sum(self.sums[place].astype(np.float32, copy=False) for place in cells)
+            used, places = np.unique(cells, return_inverse=True)  # NumPy is slow to widen float16
+            widened = self.sums[used].astype(np.float32, copy=False)
+            sums = sum(widened[place] for place in places.reshape(cells.shape))
             yield rows, sums / self.weights[cells].sum(axis=0)[:, None]
 
 

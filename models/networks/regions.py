@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-from scipy import ndimage
 
 from models.base.arrays import Mask
 from models.base.errors import DeviceMemoryError
 from models.slide.levels import Box, tiles
+from models.slide.morphology import pieces
 
 _logger = logging.getLogger(__name__)
 _Out = TypeVar("_Out")
 
 REGION_PX = 1536
 _LEAST_REGION_PX = 384
-_TOUCHING = np.ones((3, 3))
 
 
 @dataclass(frozen=True)
@@ -29,22 +28,15 @@ class Region:
 def plan_regions(has_tissue: Mask, side: int, margin: float) -> list[Region]:
     """Boxes of at most `side` cells. The backbone also runs over a margin around each."""
     regions, pending = [], has_tissue.copy()
-    for corner, piece in sorted(_pieces(has_tissue), key=lambda pair: -pair[1].size):
+    for corner, piece in sorted(pieces(has_tissue), key=lambda pair: -pair[1].size):
         for strip in _strips(piece & pending[corner.slices], side, margin):
-            for part, _ in _pieces((piece & pending[corner.slices])[strip.slices]):
+            for part, _ in pieces((piece & pending[corner.slices])[strip.slices]):
                 for tile in tiles(part.width, part.height, side):
                     box = tile.moved(corner.left + strip.left + part.left, corner.top + strip.top + part.top)
                     if (cells := pending[box.slices].copy()).any():
                         regions.append(Region(box, cells))
                         pending[box.slices] = False
     return regions
-
-
-def _pieces(mask: Mask) -> Iterator[tuple[Box, Mask]]:
-    labels, _ = ndimage.label(mask, _TOUCHING)
-    for number, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
-        box = Box(columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
-        yield box, labels[rows, columns] == number
 
 
 def _strips(piece: Mask, side: int, margin: float) -> Iterator[Box]:

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from scipy.special import softmax
 
 from models.base.arrays import Floats, Ints, Mask, Rgb
+from models.base.scipy import special
 from models.base.threads import side_by_side
 from models.networks.embeddings import Embedder
 from models.networks.patches import Patches, Progress, cell_sums, mark_seen, patch_box, read_seen_patches
@@ -96,7 +96,7 @@ class SeparateNetworks:
                     progress(done := done + len(rows) / count / recipe.members / len(logits))
         patches = Patches.on_all(judged, recipe)
         kept = index[tuple(patches.cells.T)]
-        detection, patterns = (softmax(said, axis=-1)[kept] for said in logits.values())
+        detection, patterns = (special.softmax(said, axis=-1)[kept] for said in logits.values())
         return patches, Scores(detection[..., 1], patterns)
 
     def _members(self, ensemble: str, side: int) -> Iterator[Network]:

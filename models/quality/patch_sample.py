@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
 from models.base.arrays import Floats, Ints, Rgb
 from models.networks.embeddings import Embedder, Embeddings
@@ -38,7 +38,7 @@ class PatchSample:
         """Evenly over the slide, and away from the tissue's edges as far as the tissue allows."""
         filled = np.zeros(patches.cells.max(axis=0) + 1)
         filled[tuple(patches.cells.T)] = patches.total(patches.judged)
-        filled = ndimage.uniform_filter(filled, 3, mode="constant")[tuple(patches.cells.T)]
+        filled = np.asarray(cv2.blur(filled, (3, 3), borderType=cv2.BORDER_CONSTANT))[tuple(patches.cells.T)]
         inner = np.flatnonzero(filled >= _FULL_SHARE * filled.max())
         numbers = inner[np.linspace(0, len(inner) - 1, min(most, len(inner))).astype(int)]
         return cls.of(numbers, level, masks, patches, recipe)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from models.base.arrays import Floats, Ints, Mask, Rgb
+from models.base.scipy import spatial
 from models.base.warnings import SlideWarning, WarningCode
 from models.slide.sections import doubts
 from models.slide.sections.chains import end_to_end
@@ -108,7 +108,7 @@ def find_cores(tissue: Mask, um_per_px: float, overview: Rgb | None = None) -> C
     if len(crumbs := np.argwhere(tissue & (section_of == 0))):
         placed = np.argwhere(section_of)
         placed = placed[:: len(placed) // 50_000 + 1]
-        nearest = tuple(placed[KDTree(placed).query(crumbs)[1]].T)
+        nearest = tuple(placed[spatial.KDTree(placed).query(crumbs)[1]].T)
         section_of[tuple(crumbs.T)], position_mm[tuple(crumbs.T)] = section_of[nearest], position_mm[nearest]
     if cores and (found.is_in_doubt or doubts.may_repeat([list(map(_pixels, core)) for core in found.cores])):
         found.warnings.append(doubts.UNSURE_LEVELS)

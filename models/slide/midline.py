@@ -3,14 +3,13 @@
 import itertools
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
-from scipy.spatial import KDTree
 
 from models.base.arrays import Floats, Ints
+from models.base.scipy import csgraph, sparse, spatial
 
 _LEAST_BENDABLE_ASPECT = 3.5
 _MOST_GRAPH_NODES = _MOST_FITTED_PIXELS = 20_000
@@ -77,11 +76,12 @@ def _positions_through_tissue(pixels: Ints) -> Floats:
         np.ravel_multi_index(tuple(coarse.T), coarse.max(axis=0) + 1), return_index=True, return_inverse=True
     )
     nodes = coarse[firsts]
-    pairs = KDTree(nodes).query_pairs(1.5, output_type="ndarray")
+    pairs = spatial.KDTree(nodes).query_pairs(1.5, output_type="ndarray")
     steps = np.linalg.norm(nodes[pairs[:, 0]] - nodes[pairs[:, 1]], axis=1) * coarseness
     graph = sparse.csr_matrix((steps, tuple(pairs.T)), shape=(len(nodes), len(nodes)))
-    from_first = dijkstra(graph, directed=False, indices=dijkstra(graph, directed=False, indices=0).argmax())
-    from_second = dijkstra(graph, directed=False, indices=from_first.argmax())
+    walks_from = partial(csgraph.dijkstra, graph, directed=False)
+    from_first = walks_from(indices=walks_from(indices=0).argmax())
+    from_second = walks_from(indices=from_first.argmax())
     return np.asarray((from_first - from_second)[node_of] / 2)
 
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
-from models.base.arrays import Ints, Rgb
+from models.base.arrays import Ints, Mask, Rgb
 from models.slide.levels import GLASS
 
 _MARGIN_MM = 2.5  # twice this is wider than any gap that the segmentation looks across
@@ -24,9 +24,7 @@ class ScannedPart:
         height, width = overview.shape[:2]
         lines, side_px = overview.reshape(height, -1), 2 * round(_MARGIN_MM * 1000 / um_per_px) + 1
         rows, columns = (
-            np.flatnonzero(
-                ndimage.maximum_filter1d((darkest < GLASS) | (np.arange(len(darkest)) == 0), side_px)
-            )
+            _places_near((darkest < GLASS) | (np.arange(len(darkest)) == 0), side_px)
             for darkest in (lines.min(axis=1), lines.min(axis=0).reshape(width, 3).min(axis=1))
         )
         is_smaller = len(rows) * len(columns) <= _LARGEST_SHARE * height * width
@@ -42,3 +40,7 @@ class ScannedPart:
             for kept, size in zip((self.rows, self.columns), self.shape, strict=True)
         )
         return part.take(columns, 1).take(rows, 0)
+
+
+def _places_near(is_shown: Mask, side_px: int) -> Ints:
+    return np.flatnonzero(cv2.dilate(is_shown.view(np.uint8)[None], np.ones((1, side_px), np.uint8)))

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from models.base.deferring import hidden
 from models.networks.runtime import Precision
 from plugin.cli.options import ConfigOption, ModelOption, open_bundle
 from plugin.config.process import starting_up
@@ -45,7 +46,9 @@ def analyze(
     """Analyse slides on disk. The exit status is 0 when every slide was judged."""
     with starting_up():
         from plugin.cluster.loaded_model import loading_meanwhile
-        from plugin.config.settings_file import load_settings
+
+        with hidden("requests"):  # pydicom would download its examples with it
+            from plugin.config.settings_file import load_settings
 
         settings = load_settings(
             config, model=model, serial_sections=serial_sections or None, precision=precision

@@ -8,6 +8,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from models.base.deferring import catch_up
 from models.base.errors import GleasonError
 from models.bundle import Bundle
 from models.networks.runtime import Precision
@@ -69,5 +70,8 @@ def _load(demands: Demands) -> str:
     if demands.model:
         from plugin.cluster.loaded_model import load_model  # noqa: PLC0415
 
-        return load_model(*demands.model, demands.precision).device
+        model = load_model(*demands.model, demands.precision)
+        model.warm_up()  # these two now, so that a worker that cannot do them gets no slide
+        catch_up()
+        return model.device
     return training_device()

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydicom import dcmread
 
 from dicom_io.read.instance import Instance
-from dicom_io.write.case.pdf import case_pdf, encapsulated
 from dicom_io.write.case.summary_sr import build_case_summary
 from dicom_io.write.codes import SiteCodes, replace_codes
 from dicom_io.write.kinds import Kind
 from dicom_io.write.provenance import Provenance
+from models.base.deferring import Deferred
 from models.bundle import ModelIdentity
 from models.case.identity.identifiers import Patient, identifier_key
 from models.case.identity.labelling import Labelling
@@ -18,6 +19,11 @@ from models.case.report import CaseReport
 from models.case.slides import CaseSlide
 from models.case.summary import Case, case_report
 from plugin.store.documents import CaseResult, SlideResult
+
+if TYPE_CHECKING:
+    from dicom_io.write.case import pdf
+else:
+    pdf = Deferred("dicom_io.write.case.pdf")
 
 StoredSlide = tuple[SlideResult, Path]  # with its folder
 _NO_MODEL = ModelIdentity(name="none", id="none", recipe="none", calibration="none", cancer_threshold=0)
@@ -38,17 +44,17 @@ def write_case_summary(
     source = max(reports or predecessors, key=lambda instance: _likeness(instance, report))
     provenance = Provenance(source, slides[-1][0].model if slides else _NO_MODEL, report.caption)
     summary = build_case_summary(report, provenance, reports or predecessors, predecessors)
-    pdf = case_pdf(report)
+    document = pdf.case_pdf(report)
     report_path = path.with_name(
         path.name.removesuffix(Kind.CASE_SUMMARY.file_name) + Kind.CASE_REPORT.file_name
     )
     objects = {path: summary} | (
-        {report_path: encapsulated(pdf, report, provenance, summary)} if has_dicom_pdf else {}
+        {report_path: pdf.encapsulated(document, report, provenance, summary)} if has_dicom_pdf else {}
     )
     for object_path, dataset in objects.items():
         replace_codes(dataset, codes)
         dataset.save_as(object_path, enforce_file_format=True)
-    report_path.with_suffix(".pdf").write_bytes(pdf)
+    report_path.with_suffix(".pdf").write_bytes(document)
     report_path.with_suffix(".txt").write_text(report.as_text(), "utf-8")
     files = tuple(object_path.name for object_path in objects)
     result = CaseResult(**dict(report.case), study_uid=source.key.study_uid, files=files)

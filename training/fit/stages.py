@@ -5,7 +5,6 @@ from functools import lru_cache
 from pathlib import Path
 
 import keras
-import numpy as np
 
 from models.base.files import new_file, new_folder
 from models.bundle import REFERENCE_FILE
@@ -23,6 +22,7 @@ from training.fit.networks.patches import PatchSet, cut_patches
 from training.fit.networks.sampler import Sampler
 from training.fit.networks.separate_training import train_member
 from training.fit.networks.shared_training import fine_tune, fit_members
+from training.fit.tasks import seeded
 
 _BACKBONE_SHARE = 0.7  # of the time for a backbone and its heads
 
@@ -36,7 +36,7 @@ def cut(sample: Sample, recipe: Recipe, shard: Path, progress: Progress) -> None
 def shared_ensembles(
     sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: Path, progress: Progress
 ) -> None:
-    rng, sampler = _seeded(seed, folder.name), Sampler(sets)
+    rng, sampler = seeded(seed, folder.name), Sampler(sets)
     keras.utils.set_random_seed(int(rng.integers(2**31)))
     backbone = preset_backbone(recipe.first_weights)
     fine_tune(backbone, sampler, recipe, rng, lambda done: progress(_BACKBONE_SHARE * done))
@@ -56,7 +56,7 @@ def shared_ensembles(
 def member(
     sets: Sequence[PatchSet], recipe: Recipe, seed: int, ensemble: str, path: Path, progress: Progress
 ) -> None:
-    rng = _seeded(seed, f"{path.parent.name}/{path.name}")
+    rng = seeded(seed, f"{path.parent.name}/{path.name}")
     with new_file(path) as draft:
         train_member(
             ensemble, Sampler(sets, patterns_only=ensemble == "pattern"), recipe, rng, draft, progress
@@ -69,7 +69,7 @@ def export(path: Path, progress: Progress) -> None:
 
 
 def reference(sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: Path, progress: Progress) -> None:
-    rng = _seeded(seed, f"{folder.name}/{REFERENCE_FILE}")
+    rng = seeded(seed, f"{folder.name}/{REFERENCE_FILE}")
     described = describe(sets, load_ensembles(folder, recipe, _runtime()).embedder, recipe, rng, progress)
     with new_file(folder / REFERENCE_FILE) as draft:
         described.save(draft)
@@ -97,7 +97,3 @@ def _loaded(folder: Path, recipe: Recipe, written_ns: int) -> tuple[Ensembles, R
 def _runtime() -> Runtime:
     """In float32, so that the trees do not learn one device's rounding."""
     return choose_runtime(Precision.FLOAT32)
-
-
-def _seeded(seed: int, task: str) -> np.random.Generator:
-    return np.random.default_rng([seed, *task.encode()])

@@ -6,6 +6,8 @@ from concurrent.futures import FIRST_EXCEPTION, Executor, wait
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from models.base.files import DRAFT_PREFIX
 from models.networks.patches import Progress
 
@@ -33,6 +35,10 @@ def run_tasks(tasks: Sequence[Task], workers: Executor | None, folder: Path, pro
                     future.result()
                 progress(sum(path.stat().st_size for path in notes if path.exists()) / 101 / len(tasks))
     progress(1)
+
+
+def seeded(seed: int, task: str) -> np.random.Generator:
+    return np.random.default_rng([seed, *task.encode()])
 
 
 def _note(path: Path, share: float) -> None:

@@ -3,7 +3,6 @@
 import io
 import threading
 import time
-from functools import cache
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -30,6 +29,9 @@ _COLUMN_WIDTHS = 92, 100, 50, 66, 40, 54, 66, 54
 _RULE, _POSITIVE = HexColor("#cbd2d9"), HexColor("#fdecea")
 _BUILDING = threading.Lock()  # ReportLab keeps its fonts' state for the whole process
 
+registerFont(TTFont(_FONT, font_file()))
+registerFont(TTFont(_BOLD, font_file(is_bold=True)))
+
 
 def case_pdf(report: CaseReport) -> bytes:
     written_at = time.strftime("%Y-%m-%d %H:%M")
@@ -43,7 +45,6 @@ def case_pdf(report: CaseReport) -> bytes:
         )
 
     with _BUILDING:
-        _register_fonts()
         margins = dict.fromkeys(("leftMargin", "rightMargin", "topMargin", "bottomMargin"), _MARGIN)
         page = SimpleDocTemplate(
             file := io.BytesIO(), pagesize=A4, title=report.title, author=PRODUCT, **margins
@@ -103,9 +104,3 @@ def _table(report: CaseReport) -> Table:
 
 def _text(text: str, size: float, font: str = _FONT) -> Paragraph:
     return Paragraph(escape(text), ParagraphStyle("", fontName=font, fontSize=size, leading=1.3 * size))
-
-
-@cache
-def _register_fonts() -> None:
-    registerFont(TTFont(_FONT, font_file()))
-    registerFont(TTFont(_BOLD, font_file(is_bold=True)))

@@ -23,7 +23,7 @@ from models.grading.findings import (
 )
 from models.slide.levels import Spacing
 
-if TYPE_CHECKING:  # the listener declines slides, and needs no SciPy for that
+if TYPE_CHECKING:  # the listener declines slides, and needs no maps for that
     from models.grading.maps import Maps
 
 _SERIES = 9007, "Prostate picture report"
@@ -120,16 +120,16 @@ def _draw_tissue(page: Image.Image, top: int, findings: Findings, maps: "Maps") 
     """The tissue as it is and under its heat map, side by side or one above the other."""
     um_per_px, judged = maps.heat_maps.mask_um_per_px, maps.heat_maps.patches.judged
     heat = maps.heat_maps.render("cancer", Spacing(um_per_px, um_per_px), *judged.shape[::-1])
-    opacity = Image.fromarray(heat).point(lambda value: round(_HEAT_OPACITY * value))
-    plain = Image.fromarray(maps.overview)
-    heated = Image.composite(Image.new("RGB", plain.size, _HEAT), plain, opacity)
     box = Image.fromarray(judged).getbbox() or (0, 0, 1, 1)
+    opacity = Image.fromarray(heat).crop(box).point(lambda value: round(_HEAT_OPACITY * value))
+    plain = Image.fromarray(maps.overview).crop(box)
+    heated = Image.composite(Image.new("RGB", plain.size, _HEAT), plain, opacity)
     is_tall = box[3] - box[1] > box[2] - box[0]
     width, height = _WIDTH_PX - 2 * _MARGIN_PX, max(_HEIGHT_PX - top - 2 * _MARGIN_PX, 80)
     pane = (width // 2 - 10, height) if is_tall else (width, height // 2 - 10)
     draw = ImageDraw.Draw(page)
     for place, whole in enumerate((plain, heated)):
-        picture = ImageOps.contain(whole.crop(box), pane, Image.Resampling.BICUBIC)
+        picture = ImageOps.contain(whole, pane, Image.Resampling.BICUBIC)
         corner = (
             _MARGIN_PX + place * is_tall * (pane[0] + 20),
             top + place * (not is_tall) * (picture.height + 20),

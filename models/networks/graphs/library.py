@@ -1,11 +1,21 @@
 """OpenVINO with its telemetry switched off. Import it from here, and nowhere else."""
 
 import os
+from typing import Any
 
-# Otherwise the import itself reports to Intel, and leaves an identifier in the home folder.
+from models.base.deferring import hidden
+
+# Otherwise its converter reports to Intel as it is imported, and leaves an identifier in the home folder.
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
-import openvino as ov
-from openvino import opset13 as ops
+with hidden("openvino.tools.ovc"):
+    import openvino as ov
+    from openvino import opset13 as ops
 
-__all__ = ["ops", "ov"]
+__all__ = ["convert_model", "ops", "ov"]
+
+
+def convert_model(model: Any, **options: Any) -> ov.Model:
+    from openvino.tools import ovc  # noqa: PLC0415 - it takes as long as the rest, and only training needs it
+
+    return ovc.convert_model(model, **options)

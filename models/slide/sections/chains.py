@@ -5,10 +5,9 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
-from scipy.spatial import KDTree
 
 from models.base.arrays import Floats
+from models.base.scipy import hierarchy, spatial
 from models.slide.midline import Midline, straight_midline
 from models.slide.sections.fragments import Fragment
 
@@ -48,12 +47,12 @@ def _chained(
     mm_per_px: float,
     may_join: _MayJoin,
     gap_mm: float,
-) -> DisjointSet:
+) -> "hierarchy.DisjointSet":
     """The nearest ends are joined first. A chain never holds a fragment and its repeat."""
     ends = list(itertools.product(range(len(fragments)), (0, 1)))
     tips = np.array([fragments[number].tip(end) for number, end in ends])
-    near = KDTree(tips).query_pairs(gap_mm / mm_per_px)
-    chains = DisjointSet(range(len(fragments)))
+    near = spatial.KDTree(tips).query_pairs(gap_mm / mm_per_px)
+    chains = hierarchy.DisjointSet(range(len(fragments)))
     leads_to: dict[int, Floats] = {}  # from each end that is taken
     for gap_px, first, second in sorted((math.dist(tips[a], tips[b]), a, b) for a, b in near):
         (number, end), (other, other_end) = ends[first], ends[second]
@@ -89,7 +88,7 @@ def _chained(
 
 
 def _join_touching(
-    chains: DisjointSet,
+    chains: "hierarchy.DisjointSet",
     fragments: Sequence[Fragment],
     repeats_of: Sequence[set[int]],
     mm_per_px: float,

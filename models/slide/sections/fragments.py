@@ -6,10 +6,9 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy import ndimage
-from scipy.spatial import KDTree
 
 from models.base.arrays import Floats, Ints, Mask
+from models.base.scipy import ndimage, spatial
 from models.slide.midline import Midline, trace_midline
 from models.slide.morphology import close, fill_holes
 
@@ -43,8 +42,8 @@ class Fragment:
         return bool(self._some_pixels.count_neighbors(other._some_pixels, reach_px))
 
     @cached_property
-    def _some_pixels(self) -> KDTree:
-        return KDTree(self.pixels[:: len(self.pixels) // 300 + 1])
+    def _some_pixels(self) -> "spatial.KDTree":
+        return spatial.KDTree(self.pixels[:: len(self.pixels) // 300 + 1])
 
 
 @dataclass(frozen=True)

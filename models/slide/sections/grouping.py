@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
+from models.base.scipy import hierarchy
 from models.slide.sections.chains import join_in_line, share_beside
 from models.slide.sections.fragments import Fragment
 from models.slide.sections.repeats import LEAST_REPEATED_SHARE, Repeats
@@ -107,7 +107,7 @@ class Grouping:
         return min(self._fragments[a].gap_to(self._fragments[b]) for a, b in pairs) * self._mm_per_px
 
     def _by_core(self, chains: list[Chain], least_share: float) -> list[list[Chain]]:
-        same_core = DisjointSet(range(len(chains)))
+        same_core = hierarchy.DisjointSet(range(len(chains)))
         for (index, chain), (other_index, other) in itertools.permutations(enumerate(chains), 2):
             if self._repeated_mm(chain, other) >= least_share * self.length_mm(chain):
                 same_core.merge(index, other_index)
@@ -125,7 +125,7 @@ class Grouping:
 
     def _joined(self, chains: list[Chain], may_join: Callable[[Chain, Chain], bool]) -> list[Chain]:
         """The nearest first."""
-        sections, tried = DisjointSet(range(len(chains))), set()
+        sections, tried = hierarchy.DisjointSet(range(len(chains))), set()
         pairs = itertools.combinations(range(len(chains)), 2)
         for pair in sorted(pairs, key=lambda pair: self.gap_mm(chains[pair[0]], chains[pair[1]])):
             members = frozenset(frozenset(sections.subset(at)) for at in pair)

@@ -4,11 +4,9 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-from scipy.spatial.distance import cdist
 
 from models.base.arrays import Ints
+from models.base.scipy import csgraph, sparse, spatial
 
 
 def reading_order(things: Sequence[Ints]) -> list[int]:
@@ -28,9 +26,11 @@ def number_levels(cores: Sequence[Sequence[Ints]]) -> list[list[int]]:
     """Each section's level. It is that of a near section of the core that has the most."""
     fullest = max(cores, key=lambda sections: (len(sections), sum(map(len, sections))))
     centres = [pixels.mean(axis=0) for pixels in fullest]
-    distances = (cdist([pixels.mean(axis=0) for pixels in core], centres, "sqeuclidean") for core in cores)
+    places = ([pixels.mean(axis=0) for pixels in core] for core in cores)
+    distances = (spatial.distance.cdist(sections, centres, "sqeuclidean") for sections in places)
     # A zero would be no edge. The solver in scipy.optimize takes a tenth of a second to import.
-    nearest = [min_weight_full_bipartite_matching(csr_array(table + 1))[1].tolist() for table in distances]
+    graphs = (sparse.csr_array(table + 1) for table in distances)
+    nearest = [csgraph.min_weight_full_bipartite_matching(graph)[1].tolist() for graph in graphs]
     placed = list(zip(itertools.chain(*nearest), itertools.chain(*cores), strict=True))
     levels = [np.vstack([pixels for at, pixels in placed if at == index]) for index in range(len(fullest))]
     order = reading_order(levels)

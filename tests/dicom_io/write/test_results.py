@@ -13,6 +13,7 @@ from conformance.report_text import report_groups
 from conformance.validators import dciodvfy_errors
 from dicom_io.convert.slide_writer import write_slide
 from dicom_io.read.instance import Instance
+from dicom_io.write.pictures.picture import build_picture
 from dicom_io.write.provenance import Provenance
 from dicom_io.write.slide_report import build_report
 from models.bundle import STARTER_BUNDLE, Bundle
@@ -182,3 +183,12 @@ def test_a_grade_group_that_the_areas_do_not_bear_out_has_no_score_and_says_what
     said = dict(report_groups(dcmread(tmp_path / "r.dcm"))["Core 1"])
     assert (said["ISUP grade group"], "Gleason score" in said) == ("Grade group 5", False)
     assert said["Uncertainty of the grade"].endswith("The pattern areas give Gleason 4+4 (ISUP 4).")
+
+
+def test_a_result_shares_no_element_with_the_slides_header(tmp_path):
+    """A site's codes are put into each result in place."""
+    source = Instance.read(small_slide(tmp_path, identity_with("A1", PatientID="007"))[0])
+    provenance = Provenance(source, BUNDLE.manifest.identity)
+    result = build_picture(slide_findings([core()], 1), None, provenance)
+    assert result.SpecimenDescriptionSequence == source.header.SpecimenDescriptionSequence
+    assert not set(map(id, result.iterall())) & set(map(id, source.header.iterall()))

@@ -194,6 +194,7 @@ from models.analysis import Model, analyse
 from models.bundle import STARTER_BUNDLE, Bundle
 from tests.support import small_drawing
 analyse(as_pyramid(small_drawing()), Model.load(Bundle.open(STARTER_BUNDLE)))
+import openvino.tools.ovc
 from openvino_telemetry import Telemetry
 assert Telemetry().consent is False
 print(*sys.modules)
@@ -242,14 +243,20 @@ def test_the_listener_loads_no_networks_and_starts_under_200_mb():
     assert int(words[words.index("VmHWM:") + 1]) * 1024 < 200e6
 
 
-def test_analyze_loads_no_library_that_it_can_do_without():
-    script = (
-        "import sys, plugin.pipeline.batch, plugin.config.settings_file; print(*sys.modules); import sklearn"
-    )
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert {"xgboost", "distributed", "sklearn", "scipy.stats", "openpyxl", "h5py"} & set(loaded) == {
-        "xgboost"
-    }
+def test_analyze_loads_no_library_that_it_can_do_without_and_others_only_beside_the_networks():
+    script = """
+import sys, plugin.pipeline.batch, plugin.config.settings_file
+print(*sys.modules)
+from models.base.deferring import catch_up
+catch_up()
+print(*sys.modules)
+import sklearn
+"""
+    at_first, at_last = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    deferred = {"xgboost", "scipy", "reportlab"}
+    needless = {"distributed", "sklearn", "scipy.stats", "openpyxl", "h5py", "openvino.tools.ovc"}
+    assert not (deferred | needless) & set(at_first.split())
+    assert (deferred | needless) & set(at_last.split()) == deferred
 
 
 def test_a_processor_that_offers_bfloat16_and_cannot_run_it_takes_float32():

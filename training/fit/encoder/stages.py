@@ -28,7 +28,7 @@ from training.fit.held_out import save_held_out
 from training.fit.networks.heads import fit_heads
 from training.fit.networks.patches import PatchSet
 from training.fit.networks.sampler import Sampler
-from training.fit.tasks import Task
+from training.fit.tasks import Task, seeded
 
 
 def cut(sample: Sample, recipe: Recipe, shard: Path, progress: Progress) -> None:
@@ -52,7 +52,7 @@ def head_tasks(sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: Path
 
 
 def heads(sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: Path, progress: Progress) -> None:
-    rng = _seeded(seed, folder.name)
+    rng = seeded(seed, folder.name)
     keras.utils.set_random_seed(int(rng.integers(2**31)))
     networks = fit_heads(rows.with_rows(sets), rows.read_rows, recipe, rng, progress)
     with new_folder(folder) as draft:
@@ -62,7 +62,7 @@ def heads(sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: Path, pro
 
 def reference(sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: Path, progress: Progress) -> None:
     """Tiles are drawn as the heads' patches are, and none is taken twice."""
-    rng = _seeded(seed, f"{folder.name}/{REFERENCE_FILE}")
+    rng = seeded(seed, f"{folder.name}/{REFERENCE_FILE}")
     sets = [patch_set for patch_set in rows.with_rows(sets) if not patch_set.sample.organ]
     parts, labels = [], []
     counts = rng.multinomial(recipe.reference_windows, Sampler(sets).chances)
@@ -119,7 +119,3 @@ def _loaded(folder: Path, recipe: Recipe, written_ns: int) -> tuple[FromCache, R
     """A worker keeps a fold's heads for its next task. The time tells a new run in the same folder."""
     ensembles = FromCache(folder, recipe, OpenVinoRuntime(Precision.FLOAT32))
     return ensembles, Reference.load(folder / REFERENCE_FILE)
-
-
-def _seeded(seed: int, task: str) -> np.random.Generator:
-    return np.random.default_rng([seed, *task.encode()])

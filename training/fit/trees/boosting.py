@@ -43,7 +43,7 @@ def fit_trees(examples: Sequence[Example], seed: int) -> Trees:
         raise TrainingError("the folds hold too little graded cancer beside benign tissue to fit the trees")
     names = list(examples[0].features)
     shares = [core.involved_share or 0 for core in measured]
-    return Trees(
+    return Trees.of(
         _fit_cancer(examples, seed),
         _fit_grade(graded, seed),
         _fit(measured, shares, names, objective="reg:absoluteerror", seed=seed),
