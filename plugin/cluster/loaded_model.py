@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -17,18 +18,60 @@ from plugin.cluster.device import start_runtime
 OWN_MODEL_VARIABLE = "GLEASON_WORKER_MODEL"
 
 
-@lru_cache(maxsize=1)
+@dataclass(frozen=True)
+class _Loaded:
+    model: Model
+    stamps: dict[Path, tuple[int, int] | None]  # of its files, before their checksums were taken
+
+    @property
+    def is_overwritten(self) -> bool:
+        """Weights are mapped from their files, and some are read late. A missing file does no such harm."""
+        return any(_stamp(path) not in (stamp, None) for path, stamp in self.stamps.items())
+
+
 def load_model(folder: Path, model_id: str, precision: Precision) -> Model:
+    return _current(folder, model_id, precision).model
+
+
+@contextmanager
+def using_model(folder: Path, model_id: str, precision: Precision) -> Iterator[Model]:
+    """Whatever it gave, a refusal too, is void if its files were overwritten meanwhile."""
+    loaded = _current(folder, model_id, precision)
+    try:
+        yield loaded.model
+    finally:
+        if loaded.is_overwritten:
+            raise BundleError(f"the files of the model {model_id} were overwritten while it judged a slide")
+
+
+def _current(folder: Path, model_id: str, precision: Precision) -> _Loaded:
+    if _load(folder, model_id, precision).is_overwritten:
+        _load.cache_clear()
+    return _load(folder, model_id, precision)
+
+
+@lru_cache(maxsize=1)
+def _load(folder: Path, model_id: str, precision: Precision) -> _Loaded:
     """Another machine may have the starter model in another place."""
     local_copy = os.environ.get(OWN_MODEL_VARIABLE)
     for candidate in [Path(local_copy)] if local_copy else [folder, STARTER_BUNDLE]:
         with suppress(BundleError):
+            stamps = {path: _stamp(path) for path in candidate.glob("*")}
             bundle = Bundle.open(candidate)
             if bundle.manifest.identity.id == model_id:
-                return Model.load(bundle, start_runtime(precision))
+                checked = {path: stamps.get(path) for path in map(candidate.joinpath, bundle.manifest.sha256)}
+                return _Loaded(Model.load(bundle, start_runtime(precision)), checked)
     raise BundleError(
         f"{local_copy or folder} does not hold the model {model_id}: it is another, damaged or missing"
     )
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from models.base.warnings import WarningCode
 from models.grading.findings import Findings, Status, not_assessed
 from models.grading.maps import Maps
 from models.slide.levels import grading_level
-from plugin.cluster.loaded_model import load_model
+from plugin.cluster.loaded_model import using_model
 from plugin.pipeline.assessment import Assessment
 from plugin.store.documents import SlideResult
 
@@ -52,9 +52,11 @@ def judge(assessment: Assessment, progress: _Progress = lambda done: None) -> Sl
 def _judge(assessment: Assessment, progress: _Progress) -> SlideResult:
     choices, identity = assessment.choices, assessment.bundle.manifest.identity
     assessment.require_assessable(choose_pyramid(assessment.instances).graded.first)
-    model = load_model(assessment.bundle.folder, identity.id, choices.precision)
     judged: list[_Judged] = []
-    with open_scans(assessment.instances) as series:
+    with (
+        using_model(assessment.bundle.folder, identity.id, choices.precision) as model,
+        open_scans(assessment.instances) as series,
+    ):
         for scan in series.scans:
             judged.append(
                 _judge_scan(

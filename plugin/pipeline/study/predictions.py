@@ -7,7 +7,7 @@ from pathlib import Path
 
 from models.base.errors import GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle
-from plugin.cluster.loaded_model import load_model
+from plugin.cluster.loaded_model import using_model
 from plugin.config.settings_file import load_settings
 from plugin.pipeline.study.stored_candidates import stored_candidates
 from training.data.lab.headings import chosen_columns
@@ -74,8 +74,9 @@ class Study:
             return Gathered(read_predictions(self.table, columns))
         bundle = self.bundle()
         cores = unseen_cores(self.table, self.slides, columns, bundle, is_test)
-        model = load_model(bundle.folder, bundle.manifest.identity.id, load_settings(self.config).precision)
-        return Gathered(judge_cohort(cores, model, partial(progress, "Judging slides")))
+        precision = load_settings(self.config).precision
+        with using_model(bundle.folder, bundle.manifest.identity.id, precision) as model:
+            return Gathered(judge_cohort(cores, model, partial(progress, "Judging slides")))
 
     def _from_results(self, results: Path, is_test: bool) -> Gathered:
         asked = Unit(self.truth_for) if self.truth_for else None
