@@ -12,10 +12,13 @@ with hidden("openvino.tools.ovc"):
     import openvino as ov
     from openvino import opset13 as ops
 
-__all__ = ["convert_model", "ops", "ov"]
+__all__ = ["ops", "ov"]
 
 
-def convert_model(model: Any, **options: Any) -> ov.Model:
+def _convert_model(*arguments: Any, **options: Any) -> ov.Model:
     from openvino.tools import ovc  # noqa: PLC0415 - it takes as long as the rest, and only training needs it
 
-    return ovc.convert_model(model, **options)
+    return ovc.convert_model(*arguments, **options)
+
+
+ov.convert_model = _convert_model  # where OpenVINO would have put it, and where Keras looks

@@ -13,7 +13,7 @@ import torch
 from models.base.arrays import Rgb
 from models.networks.encoder.frozen_encoder import ENCODER_OUTPUTS
 from models.networks.encoder.tiles import Encoded
-from models.networks.graphs.library import convert_model, ov
+from models.networks.graphs.library import ov
 from models.networks.recipe import FEATURE_STRIDE_PX, Pretrained
 from training.data.labels import TrainingError
 from training.fit.encoder.source import Source
@@ -99,7 +99,7 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
         try:
             with warnings.catch_warnings(action="ignore"):  # that the trace holds for this shape alone
                 traced = torch.jit.trace(self, torch.zeros(tile.shape), check_trace=False)
-                graph = convert_model(traced, example_input=torch.zeros(tile.shape), input=[tile.shape])
+                graph = ov.convert_model(traced, example_input=torch.zeros(tile.shape), input=[tile.shape])
         except Exception as error:  # the converter's exceptions have no common base
             raise TrainingError(f"OpenVINO cannot run {self.source.name}: {str(error)[:600]}") from error
         found = ov.Core().compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(tile).to_tuple()
