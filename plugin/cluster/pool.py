@@ -125,7 +125,9 @@ class Pool:
     def _replace_the_stalled(self, heartbeats: dict[str, float]) -> None:
         elapsed_s, self._looked_at = time.monotonic() - self._looked_at, time.monotonic()
         for member in [member for member in self.members.values() if not member.refusal]:
-            member.grow_older(min(elapsed_s, _LONGEST_LOOK_S), heartbeats[member.address])
+            member.grow_older(
+                min(elapsed_s, _LONGEST_LOOK_S), heartbeats[member.address], self._settings.stall_seconds
+            )
             if member.silence_s > self._settings.stall_seconds:
                 cause = f"the worker did nothing for {self._settings.stall_seconds:g} s (stall_seconds)"
                 _logger.error("Worker %s is replaced: %s", member.address, cause)
@@ -214,7 +216,7 @@ class Pool:
 
     def _note_life(self, event: tuple[float, dict[str, Any]]) -> None:
         if member := self.members.get(event[1]["worker"]):
-            member.note_life(event[1]["has_worked"], self._settings.stall_seconds)
+            member.note_life(event[1]["has_worked"])
 
 
 def report_progress(done: float) -> None:
