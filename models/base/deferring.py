@@ -18,7 +18,7 @@ def defer(work: Callable[[], object]) -> None:
 
 
 def catch_up() -> None:
-    for work in _DEFERRED:
+    for work in _DEFERRED:  # the list grows where an import defers work of its own
         work()
 
 

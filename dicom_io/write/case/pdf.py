@@ -3,6 +3,7 @@
 import io
 import threading
 import time
+from functools import cache
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -19,6 +20,7 @@ from reportlab.platypus import Flowable, Paragraph, SimpleDocTemplate, Spacer, T
 from dicom_io.write.case.diagram import prostate_diagram
 from dicom_io.write.pictures.fonts import font_file
 from dicom_io.write.provenance import PRODUCT, Provenance
+from models.base.deferring import defer
 from models.case.report import COLUMNS, CaseReport
 from models.grading.findings import Status
 
@@ -28,9 +30,6 @@ _MARGIN = 36  # in points, as all sizes here
 _COLUMN_WIDTHS = 92, 100, 50, 66, 40, 54, 66, 54
 _RULE, _POSITIVE = HexColor("#cbd2d9"), HexColor("#fdecea")
 _BUILDING = threading.Lock()  # ReportLab keeps its fonts' state for the whole process
-
-registerFont(TTFont(_FONT, font_file()))
-registerFont(TTFont(_BOLD, font_file(is_bold=True)))
 
 
 def case_pdf(report: CaseReport) -> bytes:
@@ -45,6 +44,7 @@ def case_pdf(report: CaseReport) -> bytes:
         )
 
     with _BUILDING:
+        _register_fonts()
         margins = dict.fromkeys(("leftMargin", "rightMargin", "topMargin", "bottomMargin"), _MARGIN)
         page = SimpleDocTemplate(
             file := io.BytesIO(), pagesize=A4, title=report.title, author=PRODUCT, **margins
@@ -104,3 +104,12 @@ def _table(report: CaseReport) -> Table:
 
 def _text(text: str, size: float, font: str = _FONT) -> Paragraph:
     return Paragraph(escape(text), ParagraphStyle("", fontName=font, fontSize=size, leading=1.3 * size))
+
+
+@cache
+def _register_fonts() -> None:
+    registerFont(TTFont(_FONT, font_file()))
+    registerFont(TTFont(_BOLD, font_file(is_bold=True)))
+
+
+defer(_register_fonts)

@@ -128,8 +128,8 @@ def _draw_tissue(page: Image.Image, top: int, findings: Findings, maps: "Maps") 
     width, height = _WIDTH_PX - 2 * _MARGIN_PX, max(_HEIGHT_PX - top - 2 * _MARGIN_PX, 80)
     pane = (width // 2 - 10, height) if is_tall else (width, height // 2 - 10)
     draw = ImageDraw.Draw(page)
-    for place, whole in enumerate((plain, heated)):
-        picture = ImageOps.contain(whole, pane, Image.Resampling.BICUBIC)
+    for place, cropped in enumerate((plain, heated)):
+        picture = ImageOps.contain(cropped, pane, Image.Resampling.BICUBIC)
         corner = (
             _MARGIN_PX + place * is_tall * (pane[0] + 20),
             top + place * (not is_tall) * (picture.height + 20),
