@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 
 from pynetdicom import AE, _config, dimse_messages, evt
 from pynetdicom.association import Association
-from pynetdicom.dimse_primitives import C_STORE
+from pynetdicom.dimse_primitives import C_STORE, N_EVENT_REPORT
 from pynetdicom.dsutils import split_dataset
 from pynetdicom.pdu import P_DATA_TF, PDU
 from pynetdicom.pdu_primitives import P_DATA
@@ -45,6 +45,7 @@ class ReceivedFile(Protocol):
 
 _heard_at: WeakKeyDictionary[Association, float] = WeakKeyDictionary()
 _file_makers: WeakKeyDictionary[threading.Thread, Callable[[], ReceivedFile]] = WeakKeyDictionary()
+_report_turns: WeakKeyDictionary[Association, threading.Lock] = WeakKeyDictionary()
 
 
 def start_server(
@@ -115,6 +116,41 @@ def _wait_while_data_arrives(association: Association) -> None:
                 return None, None
 
     association.dimse.get_msg = get  # type: ignore[method-assign]
+
+
+def report_while_serving(
+    association: Association, context_id: int, report: N_EVENT_REPORT, timeout_s: float
+) -> int | None:
+    """The status with which a server's caller answers, or None if it hangs up or falls silent.
+
+    send_n_event_report takes a request that crosses the report for its answer, and aborts. Here the
+    association's own thread sends the report between two requests, and goes on serving.
+    """
+    provider, unsent, statuses = association.dimse, [report], queue.SimpleQueue[int | None]()
+
+    def get(block: bool = False) -> Any:
+        if unsent:
+            provider.send_msg(unsent.pop(), context_id)
+        return get_request(block)
+
+    def put(item: Any) -> None:
+        if not isinstance(message := item[1], N_EVENT_REPORT):
+            put_request(item)
+        elif message.MessageIDBeingRespondedTo == report.MessageID:
+            statuses.put(message.Status)
+
+    with _report_turns.setdefault(association, threading.Lock()):
+        get_request, put_request, started_at = provider.get_msg, provider.msg_queue.put, time.monotonic()
+        provider.msg_queue.put, provider.get_msg = put, get  # type: ignore[method-assign, assignment]
+        try:
+            while association.is_established:
+                with suppress(queue.Empty):
+                    return statuses.get(timeout=_LOOK_INTERVAL_S)
+                if min(time.monotonic() - started_at, silence_s(association)) > timeout_s:
+                    break
+            return None if statuses.empty() else statuses.get()
+        finally:
+            provider.get_msg, provider.msg_queue.put = get_request, put_request  # type: ignore[method-assign]
 
 
 def receive_into(event: evt.Event, new_file: Callable[[], ReceivedFile]) -> None:

@@ -6,12 +6,16 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from io import BytesIO
 
 from pydicom import Dataset, uid
 from pynetdicom import build_role, evt
 from pynetdicom.association import Association
+from pynetdicom.dimse_primitives import N_EVENT_REPORT
+from pynetdicom.dsutils import encode
 
 from dicom_io.services import STORAGE_COMMITMENT, STORAGE_COMMITMENT_INSTANCE
+from dicom_io.services.pynetdicom_internals import report_while_serving
 from plugin.config.addresses import DimseAddress
 from plugin.config.settings import Destination, Settings
 from plugin.peers.dimse.association import associated
@@ -51,18 +55,17 @@ class Committer:
             return _INVALID_ARGUMENT, None
         if not self._places.acquire(blocking=False):
             return _RESOURCE_LIMITATION, None
-        arguments = event.assoc, request.TransactionUID, asked
+        arguments = event, request.TransactionUID, asked
         threading.Thread(target=self._report_in_time, args=arguments, daemon=True).start()
         return 0, None
 
     def _report_in_time(
-        self, association: Association, transaction_uid: str, asked: Sequence[tuple[str, str]]
+        self, event: evt.Event, transaction_uid: str, asked: Sequence[tuple[str, str]]
     ) -> None:
-        title = association.requestor.ae_title
+        title = event.assoc.requestor.ae_title
         try:
             time.sleep(_RELEASE_WAIT_S)
-            association.dimse_timeout = _SAME_ASSOCIATION_TIMEOUT_S
-            if _is_taken(association, self._report(transaction_uid, asked)):
+            if _is_taken_where_asked(event, self._report(transaction_uid, asked)):
                 return
             if not (sender := self._sender(title)):
                 _logger.warning("%r gets no commitment report; give its address in commitment_senders", title)
@@ -115,11 +118,29 @@ class Committer:
         return report
 
 
+def _event_type(report: Dataset) -> int:
+    return _SOME_FAILED if "FailedSOPSequence" in report else _ALL_COMMITTED
+
+
+def _is_taken_where_asked(event: evt.Event, report: Dataset) -> bool:
+    message, syntax = N_EVENT_REPORT(), event.context.transfer_syntax
+    message.MessageID, message.EventTypeID = event.message_id, _event_type(report)
+    message.AffectedSOPClassUID, message.AffectedSOPInstanceUID = (
+        STORAGE_COMMITMENT,
+        STORAGE_COMMITMENT_INSTANCE,
+    )
+    encoded = encode(report, syntax.is_implicit_VR, syntax.is_little_endian, syntax.is_deflated)
+    assert encoded
+    message.EventInformation = BytesIO(encoded)
+    return (
+        report_while_serving(event.assoc, event.context.context_id, message, _SAME_ASSOCIATION_TIMEOUT_S) == 0
+    )
+
+
 def _is_taken(association: Association, report: Dataset) -> bool:
-    event_type = _SOME_FAILED if "FailedSOPSequence" in report else _ALL_COMMITTED
     with suppress(RuntimeError):  # the association has ended
         answer, _ = association.send_n_event_report(
-            report, event_type, STORAGE_COMMITMENT, STORAGE_COMMITMENT_INSTANCE
+            report, _event_type(report), STORAGE_COMMITMENT, STORAGE_COMMITMENT_INSTANCE
         )
         return bool(answer.get("Status") == 0)
     return False

@@ -26,10 +26,12 @@ READ = {
     DULServiceProvider._decode_pdu: "77b6acf4",
     DULServiceProvider.send_pdu: "d66734a3",
     DIMSEServiceProvider.get_msg: "b63e55e5",
+    DIMSEServiceProvider.receive_primitive: "126a640b",
     DIMSEServiceProvider.send_msg: "2017776b",
     DIMSEServiceProvider.maximum_pdu_size.fget: "cc6e85b3",
     DIMSEMessage.decode_msg: "cd94205a",
     DIMSEMessage.encode_msg: "72d22bd9",
+    Association._run_reactor: "cb0bb0d9",
     Association._c_store_scp: "22fbdb22",
 }
 

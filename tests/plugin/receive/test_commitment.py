@@ -1,6 +1,7 @@
 """The node commits to what it holds, and to nothing else."""
 
 import queue
+import threading
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
@@ -27,13 +28,26 @@ SLIDE = uid.VLWholeSlideMicroscopyImageStorage
 def site(tmp_path_factory):
     root, (port, scanner_port), reports = tmp_path_factory.mktemp("site"), free_ports(2), queue.Queue()
 
+    may_answer = threading.Event()
+    may_answer.set()
+
     def note(event):
-        reports.put((event.assoc.is_requestor, event.event_type, event.event_information))
+        reports.put(
+            SimpleNamespace(
+                is_same_association=event.assoc.is_requestor,
+                event_type=event.event_type,
+                content=event.event_information,
+                answering=threading.current_thread(),
+            )
+        )
+        if event.assoc.is_requestor:
+            may_answer.wait(30)
         return 0, None
 
     settings = Settings(dicom_port=port, commitment_senders=[f"SCANNER@127.0.0.1:{scanner_port}"])
     scanner, handlers = AE("SCANNER"), [(evt.EVT_N_EVENT_REPORT, note)]
     scanner.add_requested_context(STORAGE_COMMITMENT)
+    scanner.add_requested_context(SLIDE, uid.JPEGBaseline8Bit)
     scanner.add_supported_context(STORAGE_COMMITMENT, scu_role=False, scp_role=True)
     with ExitStack() as stack:
         folder = stack.enter_context(claim_data_folder(root / "data"))
@@ -50,20 +64,36 @@ def site(tmp_path_factory):
         yield SimpleNamespace(
             associate=lambda: scanner.associate("127.0.0.1", port, evt_handlers=handlers),
             reports=reports,
+            may_answer=may_answer,
+            held_file=files[0],
             held=held,
             gone=gone,
         )
 
 
-def ask(association, instances, action=1):
+@pytest.fixture
+def slow_site(site):
+    """Its scanner answers no report on its own association until `may_answer` is set."""
+    site.may_answer.clear()
+    yield site
+    site.may_answer.set()
+
+
+def ask(association, instances, action=1, transaction_uid="2.25.7"):
     request = Dataset()
-    request.TransactionUID, request.ReferencedSOPSequence = "2.25.7", []
+    request.TransactionUID, request.ReferencedSOPSequence = transaction_uid, []
     for sop_class, sop_uid in instances:
         request.ReferencedSOPSequence.append(item := Dataset())
         item.ReferencedSOPClassUID, item.ReferencedSOPInstanceUID = sop_class, sop_uid
-    return association.send_n_action(request, action, STORAGE_COMMITMENT, STORAGE_COMMITMENT_INSTANCE)[
-        0
-    ].Status
+    answer, _ = association.send_n_action(request, action, STORAGE_COMMITMENT, STORAGE_COMMITMENT_INSTANCE)
+    return answer.get("Status")
+
+
+def answered_report(site):
+    """pynetdicom answers on a thread of its own, which disturbs a request or a release beside it."""
+    report = site.reports.get(timeout=30)
+    report.answering.join()
+    return report
 
 
 def test_the_report_comes_on_the_same_association_and_names_each_failure(site):
@@ -76,10 +106,11 @@ def test_the_report_comes_on_the_same_association_and_names_each_failure(site):
         (uid.CTImageStorage, "1.2.4"),
     ]
     assert ask(association, asked) == 0
-    is_same_association, event_type, report = site.reports.get(timeout=30)
-    assert (is_same_association, event_type, report.TransactionUID) == (True, 2, "2.25.7")
-    assert [item.ReferencedSOPInstanceUID for item in report.ReferencedSOPSequence] == [site.held]
-    assert [item.FailureReason for item in report.FailedSOPSequence] == [0x0112, 0x0112, 0x0119, 0x0122]
+    report = answered_report(site)
+    content = report.content
+    assert (report.is_same_association, report.event_type, content.TransactionUID) == (True, 2, "2.25.7")
+    assert [item.ReferencedSOPInstanceUID for item in content.ReferencedSOPSequence] == [site.held]
+    assert [item.FailureReason for item in content.FailedSOPSequence] == [0x0112, 0x0112, 0x0119, 0x0122]
     assert (ask(association, [], 1), ask(association, asked, 2)) == (0x0115, 0x0123)
     association.release()
 
@@ -88,5 +119,36 @@ def test_a_sender_that_has_hung_up_is_called_back(site):
     association = site.associate()
     assert ask(association, [(SLIDE, site.held)]) == 0
     association.release()
-    is_same_association, event_type, report = site.reports.get(timeout=30)
-    assert (is_same_association, event_type, "FailedSOPSequence" in report) == (False, 1, False)
+    report = answered_report(site)
+    assert (report.is_same_association, report.event_type) == (False, 1)
+    assert "FailedSOPSequence" not in report.content
+
+
+def test_requests_that_cross_a_report_are_served_and_reports_take_turns(slow_site):
+    association, asked = slow_site.associate(), [(SLIDE, slow_site.held)]
+    assert ask(association, asked, transaction_uid="2.25.1") == 0
+    first = slow_site.reports.get(timeout=30)
+    assert association.send_c_store(slow_site.held_file).get("Status") == 0
+    assert ask(association, asked, transaction_uid="2.25.2") == 0
+    with pytest.raises(queue.Empty):
+        slow_site.reports.get(timeout=1)
+    slow_site.may_answer.set()
+    first.answering.join()
+    found = [
+        (report.is_same_association, report.content.TransactionUID)
+        for report in (first, answered_report(slow_site))
+    ]
+    assert found == [(True, "2.25.1"), (True, "2.25.2")]
+    association.release()
+    assert association.is_released
+
+
+def test_a_sender_that_leaves_a_report_unanswered_is_called_back_and_not_cut_off(slow_site):
+    association = slow_site.associate()
+    assert ask(association, [(SLIDE, slow_site.held)]) == 0
+    first = slow_site.reports.get(timeout=30)
+    assert (first.is_same_association, answered_report(slow_site).is_same_association) == (True, False)
+    slow_site.may_answer.set()
+    first.answering.join()
+    assert association.send_c_store(slow_site.held_file).get("Status") == 0
+    association.release()
