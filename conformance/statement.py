@@ -12,7 +12,7 @@ from dicom_io import services
 from dicom_io.read import limits
 from dicom_io.read.syntaxes import READABLE_SYNTAXES
 from dicom_io.write import codes
-from dicom_io.write.kinds import SOP_CLASSES
+from dicom_io.write.sop_classes import SOP_CLASSES
 from models.base.markdown import markdown_table
 
 

@@ -85,17 +85,11 @@ class Bundle:
 
     @classmethod
     def open(cls, folder: Path) -> "Bundle":
+        manifest = read_manifest(folder)
         try:
-            manifest = Manifest.model_validate_json((folder / MANIFEST_FILE).read_bytes())
             found = checksums(folder, manifest.recipe)
         except OSError as error:
             raise BundleError(f"{folder} is not a whole model bundle: {error}") from error
-        except ValidationError as error:
-            problem = error.errors()[0]
-            where = ".".join(map(str, problem["loc"]))
-            raise BundleError(
-                f"{folder / MANIFEST_FILE} is damaged or from a later release: {where}: {problem['msg']}"
-            ) from error
         for name in sorted(found.keys() | manifest.sha256.keys()):
             if name not in found:
                 raise BundleError(f"{folder} is not a whole model bundle: {name} is missing")
@@ -104,6 +98,20 @@ class Bundle:
                     f"{folder / name} does not match its checksum in the manifest; copy the bundle again"
                 )
         return cls(folder.resolve(), manifest)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """`Bundle.open` also checks the files against it."""
+    try:
+        return Manifest.model_validate_json((folder / MANIFEST_FILE).read_bytes())
+    except OSError as error:
+        raise BundleError(f"{folder} is not a whole model bundle: {error}") from error
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        raise BundleError(
+            f"{folder / MANIFEST_FILE} is damaged or from a later release: {where}: {problem['msg']}"
+        ) from error
 
 
 def checksums(folder: Path, recipe: Recipe) -> dict[str, str]:

@@ -2,8 +2,6 @@
 
 from enum import StrEnum
 
-from pydicom import uid
-
 
 class Kind(StrEnum):
     HEAT_MAPS = "heat_maps"
@@ -28,15 +26,5 @@ class Kind(StrEnum):
 
 RESULT_KINDS = tuple(kind for kind in Kind if kind != Kind.IMAGE)
 DEFAULT_KINDS = frozenset(RESULT_KINDS) - {Kind.PICTURE, Kind.CASE_REPORT}
-SOP_CLASSES = {
-    Kind.HEAT_MAPS: uid.SegmentationStorage,
-    Kind.REPORT: uid.ComprehensiveSRStorage,
-    Kind.REGIONS: uid.Comprehensive3DSRStorage,
-    Kind.OUTLINES: uid.MicroscopyBulkSimpleAnnotationsStorage,
-    Kind.PICTURE: uid.SecondaryCaptureImageStorage,
-    Kind.CASE_SUMMARY: uid.ComprehensiveSRStorage,
-    Kind.CASE_REPORT: uid.EncapsulatedPDFStorage,
-    Kind.IMAGE: uid.VLWholeSlideMicroscopyImageStorage,
-}
 # The Derivation Description of an image that no PACS has from anyone else. Stored files hold it, so it stays.
 UPLOAD_MARK = "Converted from an uploaded file"

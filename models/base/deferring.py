@@ -17,18 +17,21 @@ def defer(work: Callable[[], object]) -> None:
     _DEFERRED.append(work)
 
 
-def catch_up() -> None:
+def catch_up(until: Callable[[], bool] = lambda: False) -> None:
     for work in _DEFERRED:  # the list grows where an import defers work of its own
+        if until():
+            return
         work()
 
 
 class Deferred:
     """A module that is imported at its first use, unless `catch_up` comes first."""
 
-    def __init__(self, name: str, without: tuple[str, ...] = ()) -> None:
+    def __init__(self, name: str, without: tuple[str, ...] = (), is_needed: bool = True) -> None:
         self._name, self._without = name, without
         self._module: ModuleType | None = None
-        defer(self._imported)
+        if is_needed:
+            defer(self._imported)
 
     def __getattr__(self, attribute: str) -> Any:
         if attribute.startswith("_"):  # copying and pickling ask for these before there is a name

@@ -40,8 +40,12 @@ def safe_name(label: str, identity: str, otherwise: str) -> str:
 
 
 def file_sha256(path: Path) -> str:
+    """hashlib.file_digest reads small pieces, and waits for Python's lock after each."""
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while piece := file.read(2**22):
+            digest.update(piece)
+    return digest.hexdigest()
 
 
 def fingerprint(paths: Iterable[Path]) -> str:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from models.base.deferring import hidden
 from models.networks.runtime import Precision
-from plugin.cli.options import ConfigOption, ModelOption, open_bundle
+from plugin.cli.options import ConfigOption, ModelOption
 from plugin.config.process import starting_up
 
 app = typer.Typer()
@@ -45,18 +45,22 @@ def analyze(
 ) -> None:
     """Analyse slides on disk. The exit status is 0 when every slide was judged."""
     with starting_up():
+        from models.bundle import STARTER_BUNDLE, Bundle
         from plugin.cluster.loaded_model import loading_meanwhile
-
-        with hidden("requests"):  # pydicom would download its examples with it
-            from plugin.config.settings_file import load_settings
+        from plugin.config.settings_file import load_settings
 
         settings = load_settings(
             config, model=model, serial_sections=serial_sections or None, precision=precision
         )
-        bundle = open_bundle(settings.model)
-        with nullcontext() if settings.scheduler else loading_meanwhile(bundle, settings.precision):
+        folder = settings.model or STARTER_BUNDLE
+        with nullcontext() if settings.scheduler else loading_meanwhile(folder, settings.precision):
+            with hidden("requests"):  # pydicom would download its examples with it
+                import pydicom  # noqa: F401
+
             from plugin.cli.terminal import console, progress_bars, show_batch, show_refusal
             from plugin.pipeline.batch import analyse_files
+
+            bundle = Bundle.open(folder)
 
     with progress_bars() as progress:
         batch = analyse_files(inputs, out, bundle, settings, progress, show_refusal, um_per_px, resume)

@@ -9,8 +9,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from models.analysis import Model
+from models.base.deferring import catch_up
 from models.base.errors import BundleError
-from models.bundle import STARTER_BUNDLE, Bundle
+from models.bundle import STARTER_BUNDLE, Bundle, read_manifest
 from models.networks.cuda import visible_cards
 from models.networks.runtime import Precision
 from plugin.cluster.device import start_runtime
@@ -75,9 +76,12 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 
 @contextmanager
-def loading_meanwhile(bundle: Bundle, precision: Precision) -> Iterator[None]:
+def loading_meanwhile(folder: Path, precision: Precision) -> Iterator[None]:
     """OpenVINO compiles on one core while Python imports on another. An error recurs at the first use."""
-    with ThreadPoolExecutor(1) as beside:
-        if not visible_cards():
-            beside.submit(load_model, bundle.folder, bundle.manifest.identity.id, precision)
+    if visible_cards():
         yield
+        return
+    with ThreadPoolExecutor(1) as beside:
+        loading = beside.submit(load_model, folder.resolve(), read_manifest(folder).identity.id, precision)
+        yield
+        catch_up(until=loading.done)

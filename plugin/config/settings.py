@@ -1,6 +1,7 @@
 """The node's settings."""
 
 import ssl
+from collections.abc import Mapping
 from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -15,7 +16,6 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from dicom_io.write.codes import SiteCodes, parse_site_codes
 from models.base.errors import GleasonError
 from models.networks.runtime import Precision
 from plugin.config.addresses import (
@@ -79,6 +79,14 @@ class Tls(Section):
         return context
 
 
+def _site_codes(typed: object) -> Mapping[str, Any]:
+    if typed == {}:
+        return {}
+    from dicom_io.write.codes import parse_site_codes  # noqa: PLC0415 - the model can load beside pydicom
+
+    return parse_site_codes(typed)
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="GLEASON_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid", frozen=True
@@ -128,7 +136,7 @@ class Settings(BaseSettings):
     watch: Watch | None = None
     tls: Tls = Tls()
     ldap: Ldap | None = None
-    codes: Annotated[SiteCodes, PlainValidator(parse_site_codes)] = {}
+    codes: Annotated[Mapping[str, Any], PlainValidator(_site_codes)] = {}
 
     @property
     def patience_s(self) -> float:

@@ -8,7 +8,8 @@ from conformance.identity import made_up_identity
 from conformance.phantom import as_pyramid, draw_core
 from dicom_io.convert.slide_writer import write_slide
 from dicom_io.read.instance import Instance
-from dicom_io.write.kinds import RESULT_KINDS, SOP_CLASSES, Kind
+from dicom_io.write.kinds import RESULT_KINDS, Kind
+from dicom_io.write.sop_classes import SOP_CLASSES
 from models.base.errors import GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle
 from plugin.peers.peer import CorrectingPeer, Peer, PeerError

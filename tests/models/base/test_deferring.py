@@ -42,6 +42,14 @@ def test_a_module_is_imported_at_its_first_use_or_on_catching_up(use):
     assert sys.modules["library"].optional
 
 
+def test_catching_up_stops_when_told_and_leaves_out_what_is_not_needed():
+    unneeded, _ = Deferred("library", is_needed=False), Deferred("optional")
+    deferring.defer(lambda: pytest.fail("it went on"))
+    catch_up(until=lambda: "optional" in sys.modules)
+    assert "optional" in sys.modules and "library" not in sys.modules
+    assert unneeded.ANSWER == 42
+
+
 def test_threads_may_begin_on_different_parts_of_a_package():
     with ThreadPoolExecutor(2) as threads:
         answers = threads.map(lambda name: Deferred(name).ANSWER, ["library", "library.part"])

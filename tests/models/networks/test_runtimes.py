@@ -245,16 +245,28 @@ def test_the_listener_loads_no_networks_and_starts_under_200_mb():
 
 def test_analyze_loads_no_library_that_it_can_do_without_and_others_only_beside_the_networks():
     script = """
-import sys, plugin.pipeline.batch, plugin.config.settings_file
+import sys, plugin.cluster.loaded_model, plugin.config.settings_file
+plugin.config.settings_file.load_settings(None)
+assert "pydicom" not in sys.modules, "the model is to load beside it"
+import plugin.pipeline.batch
 print(*sys.modules)
 from models.base.deferring import catch_up
 catch_up()
 print(*sys.modules)
-import sklearn
+import sklearn, numpy
+assert numpy.f2py.get_include()
 """
     at_first, at_last = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
     deferred = {"xgboost", "scipy", "reportlab"}
-    needless = {"distributed", "sklearn", "scipy.stats", "openpyxl", "h5py", "openvino.tools.ovc"}
+    needless = {
+        "distributed",
+        "sklearn",
+        "scipy.stats",
+        "openpyxl",
+        "h5py",
+        "openvino.tools.ovc",
+        "numpy.f2py",
+    }
     assert not (deferred | needless) & set(at_first.split())
     assert (deferred | needless) & set(at_last.split()) == deferred
 
