@@ -46,7 +46,7 @@ def test_catching_up_stops_when_told_and_leaves_out_what_is_not_needed():
     unneeded, _ = Deferred("library", is_needed=False), Deferred("optional")
     deferring.defer(lambda: pytest.fail("it went on"))
     catch_up(until=lambda: "optional" in sys.modules)
-    assert "optional" in sys.modules and "library" not in sys.modules
+    assert {"optional", "library"} & sys.modules.keys() == {"optional"}
     assert unneeded.ANSWER == 42
 
 
