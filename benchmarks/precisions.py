@@ -1,6 +1,7 @@
-"""Without int8: the backbone alone, and the standard slide in a warm worker."""
+"""Where int8 is not used or not enough: the backbone alone, and the standard slide in a warm worker."""
 
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -25,6 +26,15 @@ def measure(work: Path) -> None:
     for bundle, precision in ((without_int8, Precision.AUTO), (STARTER_BUNDLE, Precision.FLOAT32)):
         device, time_s, memory_mb = in_worker(warm, *slides, precision, bundle)
         say(f"In a warm worker, once ({device})", time_s, f"s, {memory_mb:,.0f} MB")
+    time_s, memory_mb = in_worker(_with_close_calls, slides[1])
+    say("In a warm worker, with every section a close call", time_s, "s")
+    say(f"  its peak memory over {repeats() + 1} slides", memory_mb, "MB", most=1000)
+
+
+def _with_close_calls(slide: Path) -> tuple[float, float]:
+    with patch("models.grading.close_calls.is_close_call", return_value=True):
+        assess(slide)
+        return seconds(lambda: assess(slide), repeats()), peak_mb()
 
 
 def _regions_s(allows_winograd: bool) -> float:

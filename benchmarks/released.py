@@ -20,9 +20,9 @@ _PLAINER_PROCESSORS = {
 
 def measure(work: Path) -> None:
     released, standard = checkout(work), standard_slide(work)
-    before_s, now_s = _in_turn("The 1.6 mm core", small_slide(work), released, [])
+    before_s, now_s = _in_turn("The 1.6 mm core", small_slide(work), released, [], 5 * repeats())
     say("  today over the release", now_s / before_s, "x", most=0.5)
-    before_s, now_s = _in_turn("The standard slide", standard, released, COLD_TIMES_S)
+    before_s, now_s = _in_turn("The standard slide", standard, released, COLD_TIMES_S, repeats())
     say("  the release over today", before_s / now_s, "x", least=2.5)
     for instructions, (title, flag, least) in _PLAINER_PROCESSORS.items():
         if flag in Processor.here().description.split():
@@ -44,11 +44,14 @@ def checkout(work: Path) -> Path:
     return folder
 
 
-def _in_turn(title: str, slide: Path, released: Path, times_s: list[float]) -> tuple[float, float]:
+def _in_turn(title: str, slide: Path, released: Path, times_s: list[float], runs: int) -> tuple[float, float]:
     """Today's times are added to the list."""
     before_s = []
-    for _ in range(repeats()):
+    for _ in range(runs):
         before_s.append(analyze_s(slide, project=released))
         times_s.append(analyze_s(slide))
-    say(title, f"{median(before_s):.2f} s in the release, {median(times_s):.2f} s today")
+    say(
+        f"{title}, median of {runs}",
+        f"{median(before_s):.2f} s in the release, {median(times_s):.2f} s today",
+    )
     return median(before_s), median(times_s)

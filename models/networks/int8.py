@@ -54,6 +54,8 @@ def load_int8_pass(folder: Path, recipe: Recipe, runtime: Runtime) -> Int8Pass |
         return None
     logit_error = float(graph.get_rt_info(LOGIT_ERROR).astype(str))
     float32, quick = OpenVinoRuntime(Precision.FLOAT32), _with_less_context(recipe)
+    # The second pass comes on top of all that the first has left in memory.
+    float32.regions_at_once = max(float32.threads // 2, 1)
     exact, largest = SharedBackbone(folder, recipe, float32), (1, BACKBONE_REGION_PX, BACKBONE_REGION_PX, 3)
     rounded = float32.load_int8(framing_bytes(graph), exact.embedder.network, largest, quick.context_side)
     if not rounded:

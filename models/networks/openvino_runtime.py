@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from threading import Semaphore
 
 import numpy as np
 
@@ -39,6 +41,7 @@ class OpenVinoRuntime:
         self.allows_int8 = processor.gains_by_int8 and precision == Precision.AUTO and not emulates_bfloat16
         self.allows_winograd = processor.gains_by_winograd
         self.threads = processor.streams
+        self.regions_at_once = self.threads  # in float32, where each takes 180 MB; fewer share the cores
         self.device = _device(self._is_bfloat16)
 
     def load(
@@ -59,7 +62,9 @@ class OpenVinoRuntime:
             # On a few patches at a time, Winograd's method saves nothing.
             parts = split_after_stem(graph) if margin and self.allows_winograd else None
             graph, finish = parts or (graph, None)
-            exact = _Network(self, self._compile(graph, "f32"), largest, layers, finish)
+            streams = self.regions_at_once if margin and not finish else self.threads
+            compiled = self._compile(graph, "f32", streams)
+            exact = _Network(self, compiled, largest, layers, finish, Semaphore(streams))
             # This sets up the bindings' statics, which deadlock if two threads make the first call.
             exact.infer(_trial_batches(graph, largest, margin)[0])
             return exact
@@ -98,10 +103,10 @@ class OpenVinoRuntime:
             return None
         return fast if all(map(_is_near, found, expected)) else None
 
-    def _compile(self, graph: ov.Model, precision: str) -> ov.CompiledModel:
+    def _compile(self, graph: ov.Model, precision: str, streams: int | None = None) -> ov.CompiledModel:
         settings = {
             "INFERENCE_PRECISION_HINT": precision,  # left to itself, OpenVINO would choose float16 on ARM
-            "NUM_STREAMS": self.threads,
+            "NUM_STREAMS": streams or self.threads,
             "INFERENCE_NUM_THREADS": processor_cores(),
             "ENABLE_CPU_PINNING": False,
             "CPU_RUNTIME_CACHE_CAPACITY": _MOST_KERNELS,
@@ -134,6 +139,7 @@ class _Network:
     largest: tuple[int, ...]
     layers: Sequence[str]
     finish: ResidualLayers | None = None  # the layers that OpenVINO does not run
+    turn: AbstractContextManager[object] = field(default_factory=nullcontext)
     _idle: SimpleQueue[ov.InferRequest] = field(default_factory=SimpleQueue)
 
     def __call__(self, batch: Rgb | Floats) -> list[Floats]:
@@ -142,12 +148,13 @@ class _Network:
         return self.infer(batch)
 
     def infer(self, batch: Rgb | Floats) -> list[Floats]:
-        try:
-            request = self._idle.get_nowait()
-        except Empty:
-            request = self.compiled.create_infer_request()
-        outputs = list(request.infer([np.ascontiguousarray(batch)], share_inputs=True).to_tuple())
-        self._idle.put(request)
+        with self.turn:
+            try:
+                request = self._idle.get_nowait()
+            except Empty:
+                request = self.compiled.create_infer_request()
+            outputs = list(request.infer([np.ascontiguousarray(batch)], share_inputs=True).to_tuple())
+            self._idle.put(request)
         return outputs
 
     def rest(self) -> None:

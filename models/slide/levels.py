@@ -74,6 +74,9 @@ class Level(Protocol):
 class StoredInTiles(Protocol):
     """A level that can save the work for glass that was not scanned, and for detail that is not wanted."""
 
+    def forget_tiles(self) -> None:
+        """Frees the decoded ones."""
+
     def has_tiles_in(self, box: Box) -> bool: ...
 
     def reduced(self, most: float) -> Level:

@@ -49,7 +49,10 @@ def read_overview(slide: Slide, um_per_px: float, threads: int = 1) -> Rgb:
     width = math.ceil(graded.width_px * graded.spacing.x_um / um_per_px)
     height = math.ceil(graded.height_px * graded.spacing.y_um / um_per_px)
     cheapest = max(detailed, key=lambda level: level.spacing.coarser_um)
-    return read_scaled(cheapest, Box(0, 0, width, height), um_per_px, BOX, threads)
+    overview = read_scaled(cheapest, Box(0, 0, width, height), um_per_px, BOX, threads)
+    if cheapest is not graded and isinstance(cheapest, StoredInTiles):
+        cheapest.forget_tiles()
+    return overview
 
 
 def _read_with_glass(level: Level, box: Box) -> Rgb:

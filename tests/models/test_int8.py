@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from conformance.phantom import BENIGN, as_pyramid, draw_tissue, on_glass
 from models.analysis import Model, analyse
 from models.base.errors import BundleError
+from models.base.threads import side_by_side
 from models.bundle import STARTER_BUNDLE, Bundle, checksums
 from models.grading import close_calls
 from models.grading.close_calls import MARGIN, is_close_call, is_near_an_edge
@@ -22,6 +23,7 @@ from models.networks.graphs.library import ops, ov
 from models.networks.graphs.reading import framing_bytes, taking_bytes
 from models.networks.interface import Precision, graph_files, int8_files
 from models.networks.openvino_runtime import OpenVinoRuntime
+from models.networks.processor import Processor
 from models.networks.scores import Scores
 from training.fit.networks import export_int8
 from training.fit.networks.export import export_graph
@@ -75,6 +77,14 @@ def models(bundle):
 def with_threshold(model, threshold):
     rule = model.manifest.rule.model_copy(update={"cancer_threshold": threshold})
     return replace(model, manifest=model.manifest.model_copy(update={"rule": rule}))
+
+
+def test_the_second_pass_holds_the_activations_of_half_as_many_regions(bundle, monkeypatch):
+    monkeypatch.setattr(Processor, "here", lambda: Processor(True, 2, "avx512bw"))
+    exact = Model.load(bundle, OpenVinoRuntime()).int8.exact
+    backbone, regions = exact.backbone(512), np.full((6, 1, 504, 504, 3), 200, np.uint8)
+    assert len(list(side_by_side(backbone, regions, exact.runtime.threads))) == 6
+    assert (exact.runtime.threads, backbone._idle.qsize()) == (2, 1)
 
 
 def test_int8_is_used_and_named_unless_it_is_turned_off(models, monkeypatch):

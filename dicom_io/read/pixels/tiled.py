@@ -91,6 +91,11 @@ class TiledLevel:
                 pixels[shown.slices] = tile[shown.moved(-place.left, -place.top).slices]
         return self.to_srgb(pixels)
 
+    def forget_tiles(self) -> None:
+        for level in (self, *self._reduced.values()):
+            if index := vars(level).get("_index"):
+                index.sharpest.cache_clear()
+
     def tile_weights(self) -> Floats:
         with unreadable_on_failure(), self._opening:
             tiles = self._index.tiles

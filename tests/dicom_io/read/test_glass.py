@@ -14,7 +14,7 @@ from models.slide import reading, tissue
 from models.slide.levels import ArrayLevel, Box, Spacing
 from models.slide.reading import read_overview, read_scaled
 from models.slide.resampling import BICUBIC, BOX
-from tests.support import identity_with, small_drawing
+from tests.support import identity_with, small_drawing, small_slide
 
 
 def spy(monkeypatch, owner, name):
@@ -64,3 +64,15 @@ def test_a_reduced_level_shows_the_same_in_the_same_place(tmp_path, syntax, um_p
         whole = ArrayLevel(level.read(Box(0, 0, level.width_px, level.height_px)), level.spacing)
     expected = read_scaled(whole, box, um_per_px, kind).astype(int)
     assert np.abs(found - expected).mean() < 0.2 * np.abs(np.diff(expected, axis=1)).mean()
+
+
+@pytest.mark.parametrize(("downsamples", "is_kept"), [((1, 4), False), ((1,), True)])
+def test_the_overviews_tiles_stay_in_memory_only_if_they_are_graded(
+    tmp_path, monkeypatch, downsamples, is_kept
+):
+    decoded = [spy(monkeypatch, FrameDecoder, name) for name in ("decode", "decode_reduced")]
+    with open_any_slide(small_slide(tmp_path, downsamples=downsamples)) as slide:
+        read_overview(slide.levels, 14.4)
+        once = sum(map(len, decoded))
+        read_overview(slide.levels, 14.4)
+    assert sum(map(len, decoded)) / once == (1 if is_kept else 2)
