@@ -37,5 +37,5 @@ class Processor:
 
     @property
     def gains_by_winograd(self) -> bool:
-        """It gives a region one core, where OpenVINO uses any number. With AVX-512 it is unmeasured."""
+        """It gives a region one core, where OpenVINO uses any number. With AVX-512 it is slower."""
         return self.is_x86 and self.streams == self.cores and not self.has_avx512
