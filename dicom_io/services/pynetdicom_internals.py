@@ -84,6 +84,11 @@ def silence_s(association: Association) -> float:
     return time.monotonic() - _heard_at.get(association, time.monotonic())
 
 
+def _waited_s(association: Association, started_at: float) -> float:
+    """For an answer. Each byte that arrives starts the wait anew."""
+    return min(time.monotonic() - started_at, silence_s(association))
+
+
 def _decode_without_copies(association: Association) -> None:
     """pynetdicom copies each piece of data four times. EVT_DATA_RECV and EVT_PDU_RECV no longer see data."""
     decode_other = association.dul._decode_pdu
@@ -111,7 +116,7 @@ def _wait_while_data_arrives(association: Association) -> None:
             is_connected = association.dul.is_alive()
             with suppress(queue.Empty):
                 return messages.get(block, _LOOK_INTERVAL_S)
-            waited_s = min(time.monotonic() - started_at, silence_s(association))
+            waited_s = _waited_s(association, started_at)
             if not block or not is_connected or waited_s > (association.dimse_timeout or math.inf):
                 return None, None
 
@@ -146,7 +151,7 @@ def report_while_serving(
             while association.is_established:
                 with suppress(queue.Empty):
                     return statuses.get(timeout=_LOOK_INTERVAL_S)
-                if min(time.monotonic() - started_at, silence_s(association)) > timeout_s:
+                if _waited_s(association, started_at) > timeout_s:
                     break
             return None if statuses.empty() else statuses.get()
         finally:

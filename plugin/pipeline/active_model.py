@@ -3,10 +3,8 @@
 import logging
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from models.base.errors import BundleError
-from models.bundle import MANIFEST_FILE, STARTER_BUNDLE, Bundle, Manifest
+from models.bundle import MANIFEST_FILE, STARTER_BUNDLE, Bundle, read_manifest
 from plugin.config.settings import Settings
 from plugin.store.folder.data_folder import DataFolder
 from plugin.store.site import Site
@@ -54,8 +52,8 @@ class ActiveModel:
         titles = {}
         for choice, folder in self.choices().items():
             try:
-                title = Manifest.model_validate_json((folder / MANIFEST_FILE).read_bytes()).identity.title
-            except (OSError, ValidationError):
+                title = read_manifest(folder).identity.title
+            except BundleError:
                 title = "cannot be read"
             titles[choice] = title if choice == "starter" else f"{choice}: {title}"
         return titles
