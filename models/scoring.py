@@ -14,7 +14,7 @@ from models.grading.findings import Findings
 from models.grading.foreign_foci import with_foreign_foci
 from models.grading.maps import Maps
 from models.model import Model
-from models.networks.int8 import BOTH_PRECISIONS, scored_again
+from models.networks.int8 import BOTH_PRECISIONS, score_again
 from models.networks.patches import Patches, Progress
 from models.networks.scores import Scores
 from models.quality.coverage import require_judged
@@ -62,7 +62,7 @@ def score_slide(
     evidence = (
         gathering.result() if gathering and is_all_seen else gather(patches, read_sample(patches), scores)
     )
-    scores, device = _settle_close_calls(level, masks, patches, scores, layout, model, progress)
+    device = _settle_close_calls(level, masks, patches, scores, layout, model, progress)
     return ScoredSlide(patches, scores, layout, evidence, device)
 
 
@@ -74,21 +74,21 @@ def _settle_close_calls(
     layout: CoreLayout,
     model: Model,
     progress: Progress,
-) -> tuple[Scores, str]:
-    """The scores, with those of float32 wherever int8's might decide the findings, and what gave them."""
+) -> str:
+    """Puts in the scores of float32 wherever int8's might decide the findings. Gives the device."""
     if not model.int8:
-        return scores, model.device
+        return model.device
     rule, runtime = model.manifest.rule, model.ensembles.runtime
     doubted = find_close_calls(
         patches, scores, layout, masks.um_per_px, model.trees, rule, model.int8.logit_error, runtime.threads
     )
     if not doubted.any():
-        return scores, model.device
+        return model.device
     return_freed_memory()
-    scores, is_exact = scored_again(
+    is_exact = score_again(
         doubted, patches, scores, level, masks, model.ensembles, model.manifest.recipe, progress
     )
-    return scores, runtime.device if is_exact.all() else BOTH_PRECISIONS
+    return runtime.device if is_exact.all() else BOTH_PRECISIONS
 
 
 def _gather_evidence(

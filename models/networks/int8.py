@@ -1,12 +1,13 @@
 """A quick first pass over a slide, with the shared backbone in 8-bit integers."""
 
 import logging
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from models.base.arrays import Mask
+from models.base.arrays import Ints, Mask
 from models.base.files import file_sha256
 from models.networks.ensembles import Ensembles
 from models.networks.graphs.library import ov
@@ -26,6 +27,7 @@ _logger = logging.getLogger(__name__)
 LOGIT_ERROR, SOURCE_SHA256 = "logit_error", "source_sha256"  # keys among a graph's notes
 INT8_ALONE, BOTH_PRECISIONS = "CPU, int8, OpenVINO", "CPU, int8 and float32, OpenVINO"
 _LEAST_CONTEXT_PX = 48
+_MOST_PATCHES_AT_ONCE = 30_000  # in the second pass. Their features and scores take 45 MB
 
 
 @dataclass(kw_only=True)
@@ -72,7 +74,7 @@ def _with_less_context(recipe: Recipe) -> Recipe:
     return recipe.model_copy(update={"context_px": max(half_px, min(recipe.context_px, _LEAST_CONTEXT_PX))})
 
 
-def scored_again(
+def score_again(
     tissue: Mask,
     patches: Patches,
     scores: Scores,
@@ -81,15 +83,26 @@ def scored_again(
     ensembles: Ensembles,
     recipe: Recipe,
     progress: Progress,
-) -> tuple[Scores, Mask]:
-    """The scores with those of other ensembles on some of the tissue, and which patches got them."""
-    within_reach = masks.tissue & dilate(tissue, recipe.window_px // FEATURE_STRIDE_PX)
-    new_patches, new = ensembles.score(level, replace(masks, tissue=within_reach), progress)
-    row_of = np.full(np.vstack([patches.cells, new_patches.cells]).max(axis=0) + 1, -1)
-    row_of[tuple(new_patches.cells.T)] = np.arange(len(new_patches.cells))
-    rows = row_of[tuple(patches.cells.T)]
-    is_new = (patches.total(tissue) > 0) & (rows >= 0)
-    cancer, patterns = scores.cancer.copy(), scores.patterns.copy()
-    if is_new.any():
-        cancer[is_new], patterns[is_new] = new.cancer[rows[is_new]], new.patterns[rows[is_new]]
-    return Scores(cancer, patterns), is_new
+) -> Mask:
+    """Overwrites the scores on some of the tissue with those of other ensembles. Gives which patches."""
+    is_doubted, is_new = patches.total(tissue) > 0, np.zeros(len(patches.cells), bool)
+    parts = np.array_split(np.flatnonzero(is_doubted), math.ceil(is_doubted.sum() / _MOST_PATCHES_AT_ONCE))
+
+    def score(number: int, part: Ints) -> None:
+        reach = dilate(tissue & patches.only(part).judged, recipe.window_px // FEATURE_STRIDE_PX)
+        new_patches, new = ensembles.score(
+            level,
+            replace(masks, tissue=masks.tissue & reach),
+            lambda done: progress((number + done) / len(parts)),
+        )
+        row_of = np.full(np.vstack([patches.cells, new_patches.cells]).max(axis=0) + 1, -1)
+        row_of[tuple(new_patches.cells.T)] = np.arange(len(new_patches.cells))
+        rows = row_of[tuple(patches.cells[part].T)]
+        seen, rows = part[rows >= 0], rows[rows >= 0]
+        if len(seen):
+            scores.cancer[seen], scores.patterns[seen] = new.cancer[rows], new.patterns[rows]
+            is_new[seen] = True
+
+    for number, part in enumerate(parts):
+        score(number, part)
+    return is_new

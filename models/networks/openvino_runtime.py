@@ -14,7 +14,7 @@ from models.base.arrays import Floats, Rgb
 from models.base.memory import return_freed_memory
 from models.networks.graphs.bfloat16 import for_bfloat16
 from models.networks.graphs.first_format import UnknownLayerError
-from models.networks.graphs.library import ov
+from models.networks.graphs.library import MOST_KERNELS, ov
 from models.networks.graphs.margins import region_side_px, without_margin
 from models.networks.graphs.reading import read_graph
 from models.networks.graphs.residual_layers import ResidualLayers, split_after_stem
@@ -23,7 +23,6 @@ from models.networks.processor import Processor
 
 _logger = logging.getLogger(__name__)
 
-_MOST_KERNELS = 400  # each size of region has its own; with the default, a worker grows by 1.6 MB for each
 _TRIAL_SIDES_PX = 97, 128  # odd and even after every halving; Inception needs 75
 _TRIAL_COLOURS = (170, 90, 160), (230, 150, 220)  # like H&E, since an int8 graph expects nothing else
 _MOST_RELATIVE_ERROR = 0.15  # with the starter, bfloat16 gives 0.01 and int8 0.05
@@ -109,7 +108,7 @@ class OpenVinoRuntime:
             "NUM_STREAMS": streams or self.threads,
             "INFERENCE_NUM_THREADS": processor_cores(),
             "ENABLE_CPU_PINNING": False,
-            "CPU_RUNTIME_CACHE_CAPACITY": _MOST_KERNELS,
+            "CPU_RUNTIME_CACHE_CAPACITY": MOST_KERNELS,
         }
         return self._core.compile_model(graph, "CPU", settings)
 

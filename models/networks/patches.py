@@ -36,7 +36,7 @@ class Patches:
     def on_all(cls, tissue: Mask, recipe: Recipe) -> "Patches":
         return cls(np.argwhere(cell_sums(tissue, recipe.cell_side) > 0), tissue, recipe.cell_side)
 
-    def only(self, kept: Mask) -> "Patches":
+    def only(self, kept: Mask | Ints) -> "Patches":
         side, (height, width) = self.cell_side, self.judged.shape
         grid = np.zeros((height // side + 1, width // side + 1), bool)
         grid[tuple(self.cells[kept].T)] = True

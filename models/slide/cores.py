@@ -112,7 +112,8 @@ def find_cores(tissue: Mask, um_per_px: float, overview: Rgb | None = None) -> C
         section_of[tuple(crumbs.T)], position_mm[tuple(crumbs.T)] = section_of[nearest], position_mm[nearest]
     if cores and (found.is_in_doubt or doubts.may_repeat([list(map(_pixels, core)) for core in found.cores])):
         found.warnings.append(doubts.UNSURE_LEVELS)
-    return CoreLayout(sections, section_of * tissue, position_mm, found.warnings)
+    section_of *= tissue
+    return CoreLayout(sections, section_of, position_mm, found.warnings)
 
 
 def _sort(pieces: Pieces, sketch: Sketch | None, mm_per_px: float) -> _Sorted:

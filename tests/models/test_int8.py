@@ -19,6 +19,7 @@ from models.grading.decision import decide_isup
 from models.grading.features import ScoredCore
 from models.grading.findings import CoreFindings
 from models.grading.trees import Prediction
+from models.networks import int8
 from models.networks.graphs.library import ops, ov
 from models.networks.graphs.reading import framing_bytes, taking_bytes
 from models.networks.interface import Precision, graph_files, int8_files
@@ -141,6 +142,18 @@ def test_only_the_section_in_doubt_is_judged_again(models, monkeypatch):
     assert changes[is_lower].max() < 1e-4 < changes[~is_lower].max()
 
 
+def test_a_second_pass_in_several_parts_gives_the_scores_of_float32(models, monkeypatch):
+    monkeypatch.setattr(close_calls, "is_close_call", lambda *_: True)
+    monkeypatch.setattr(int8, "_MOST_PATCHES_AT_ONCE", 70)
+    done, slide = [], drawn([BENIGN, 4], 1600)
+    maps, exact = analyse(slide, models[0], done.append)[1], analyse(slide, models[1])[1].heat_maps
+    assert len(exact.patches.cells) > 3 * 70
+    assert maps.device == FLOAT32
+    np.testing.assert_allclose(maps.heat_maps.probabilities, exact.probabilities, atol=1e-4)
+    second_pass = done[done.index(1) + 1 :]
+    assert (second_pass, second_pass.count(1)) == (sorted(second_pass), 1)
+
+
 @given(st.lists(st.integers(1, 100), min_size=5, max_size=5), st.floats(0, 1), st.randoms())
 def test_away_from_the_edges_no_move_within_the_margin_changes_the_grade(weights, cancer_probability, random):
     grades = np.array(weights) / sum(weights)
@@ -230,8 +243,8 @@ def test_a_bundle_gets_an_int8_graph_only_if_unseen_patches_keep_their_scores(
 ):
     folder = shutil.copytree(bundle.folder, tmp_path / "bundle", ignore=shutil.ignore_patterns("*.int8.*"))
     given = patches(32)
-    if not is_typical:  # the ranges are then set on what is nearly glass
-        given[::2] = [240 + patch // 32 for patch in given[::2]]
+    if not is_typical:  # ranges that are set on nearly flat grey give ten times the error allowed
+        given[::2] = [124 + patch // 32 for patch in given[::2]]
     export_int8.export_int8(folder, given)
     assert [path.exists() for path in int8_files(folder / "trunk.keras")] == [is_typical] * 2
     assert ("gets no int8 graph" in caplog.text) != is_typical

@@ -55,7 +55,9 @@ class Pieces:
 
 def find_pieces(tissue: Mask, mm_per_px: float) -> Pieces:
     labels, _ = ndimage.label(close(tissue, max(round(_CRACK_MM / mm_per_px), 1)), np.ones((3, 3)))
-    connected = [np.column_stack(index) for index in ndimage.value_indices(labels, ignore_value=0).values()]
+    indices = ndimage.value_indices(labels, ignore_value=0)
+    # In 64 bits, these and their copies would set a large slide's peak of memory.
+    connected = [np.stack(indices.pop(label), axis=1, dtype=np.int32) for label in list(indices)]
     largest_px = max(map(len, connected))
     least_px = np.clip(_CRUMB_OF_LARGEST * largest_px, *np.divide(_CRUMB_MM2, mm_per_px**2))
     pieces = Pieces([], [], [])
