@@ -8,7 +8,7 @@ from models.grading.slide_grade import grade_slide
 from models.model import Model
 from models.networks.patches import Progress
 from models.quality.checks import quality_warnings, require_gradable
-from models.quality.coverage import require_no_blank_tiles, require_no_suspicious_scrap
+from models.quality.coverage import require_no_blank_tiles, require_no_suspicious_fragment
 from models.scoring import name_foreign_foci, score_slide
 from models.slide.levels import Slide, grading_level
 from models.slide.reading import read_overview
@@ -44,7 +44,7 @@ def analyse(
     )
     if findings.status == Status.BENIGN:
         require_no_blank_tiles(scored.patches, masks)
-        require_no_suspicious_scrap(scored.patches, scored.scores, masks.um_per_px)
+        require_no_suspicious_fragment(scored.patches, scored.scores, masks.um_per_px)
 
     # What casts doubt on the findings becomes a warning.
     findings = name_foreign_foci(findings, maps, level, masks, model)

@@ -99,9 +99,9 @@ def _gather_evidence(
     embeddings = sample.embedded(model.ensembles, scores)
     score = model.reference.distance(embeddings) / model.manifest.familiar_distance
     if model.organ_test:
-        foreignness, area_mm2 = model.organ_test(sample, recipe, embeddings), masks.area_mm2(patches.judged)
-        require_prostate(foreignness, model.organ_limit, score, area_mm2)
-        score = max(score, foreignness.median / model.organ_limit) / allowance(area_mm2)
+        organ_scores, area_mm2 = model.organ_test(sample, recipe, embeddings), masks.area_mm2(patches.judged)
+        require_prostate(organ_scores, model.organ_limit, score, area_mm2)
+        score = max(score, organ_scores.median / model.organ_limit) / allowance(area_mm2)
     return Evidence(overview, masks, sample, score)
 
 

@@ -12,7 +12,7 @@ from functools import partial
 
 from models.base.errors import BundleError
 from plugin.cluster.pool import Pool
-from plugin.cluster.worker_check import Demands
+from plugin.cluster.worker_check import Requirements
 from plugin.config.settings import Settings
 from plugin.deliver.rejecter import Rejecter
 from plugin.deliver.sender import Sender
@@ -29,7 +29,7 @@ from plugin.receive.intake import Intake
 from plugin.receive.listener import Receiver
 from plugin.receive.transfers import Transfers
 from plugin.receive.watch.watcher import Watcher
-from plugin.store.folder.agreement import require_agreement
+from plugin.store.folder.consistency import require_consistency
 from plugin.store.folder.data_folder import claim_data_folder
 from plugin.store.store import JobStore
 from plugin.web.app import create_app
@@ -59,7 +59,7 @@ def _run(settings: Settings) -> None:
     os.umask(0o077)
     with ExitStack() as parts:
         folder = parts.enter_context(claim_data_folder(settings.data))
-        require_agreement(folder)
+        require_consistency(folder)
         store = parts.enter_context(closing(JobStore(folder.job_store, settings)))
         store.jobs.resume(settings.quiet_seconds)
         store.cases.resume()
@@ -69,14 +69,14 @@ def _run(settings: Settings) -> None:
         keeper = Housekeeper(folder, store.retention, settings.keep_days * 86400, set)
         keeper.sweep(grace_s=0)
         model = ActiveModel(settings, folder, store.site)
-        demands = Demands.for_model(folder.root, model.bundle, settings.precision)
-        pool = parts.enter_context(closing(Pool(settings, demands)))
+        requirements = Requirements.for_model(folder.root, model.bundle, settings.precision)
+        pool = parts.enter_context(closing(Pool(settings, requirements)))
         health = Health(settings, folder, store, model, pool, order_feed)
         transfers = Transfers(
             folder.incoming, settings.quiet_seconds, partial(folder.has_free, settings.min_free_gb)
         )
         intake = Intake(settings, folder, store.jobs)
-        committer = Committer(settings, folder, store.holdings)
+        committer = Committer(settings, folder, store.inventory)
         listener = parts.enter_context(
             Receiver(settings, intake, store.outbox, transfers, committer).listen()
         )

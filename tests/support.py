@@ -24,7 +24,7 @@ from conformance.phantom import as_pyramid, draw_tissue, on_glass
 from dicom_io.convert.slide_writer import write_slide
 from dicom_io.read.instance import Instance
 from dicom_io.read.scanner_file import open_scanner_file
-from models.base.spreadsheets import from_cell
+from dicom_io.tables.cells import from_cell
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.slide.levels import Box
 from plugin.pipeline.assessment import Assessment, SiteChoices

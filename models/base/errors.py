@@ -22,6 +22,10 @@ class BundleError(GleasonError):
     """A model bundle is missing, damaged or of an unknown format."""
 
 
+class DataError(GleasonError):
+    """A table, the data that it names or a training run's folder cannot be used as it is."""
+
+
 class DeviceMemoryError(GleasonError):
     """A batch does not fit into the GPU's memory."""
 

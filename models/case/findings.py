@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from models.case.slides import Part
+from models.case.slides import Role
 from models.grading.findings import Status
 from models.grading.gleason import GleasonScore
 
@@ -34,7 +34,7 @@ class Summary(BaseModel):
 class ListedSlide(BaseModel):
     name: str
     number: int | None
-    part: Part
+    part: Role
     specimen: str | None
     block: str | None
     level: str | None

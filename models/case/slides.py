@@ -16,7 +16,7 @@ from models.grading.findings import Findings, not_assessed
 NAMELESS = ReasonCode.CONFLICTING_IDENTITY.because("its barcode names no accession, so its case is not known")
 
 
-class Part(StrEnum):
+class Role(StrEnum):
     COUNTED = "counted"
     NOT_ASSESSED = "not_assessed"
     UNDER_WAY = "under_way"
@@ -146,38 +146,38 @@ def _unless_half_judged(slide: CaseSlide) -> CaseSlide:
     return slide
 
 
-def part_of(slide: CaseSlide, slides: Sequence[CaseSlide], names_one_glass: bool) -> Part:
-    """`names_one_glass`: the site's barcodes or its LIS vouch that no other glass has this identifier."""
+def role_of(slide: CaseSlide, slides: Sequence[CaseSlide], names_one_slide: bool) -> Role:
+    """`names_one_slide`: the site's barcodes or its LIS vouch that no other glass has this identifier."""
     if slide.is_excluded:
-        return Part.EXCLUDED
+        return Role.EXCLUDED
     if slide.is_skipped:
-        return Part.SKIPPED
+        return Role.SKIPPED
     others = [other for other in slides if other is not slide and not other.is_excluded]
     judged = [other for other in others if other.is_judged and not other.origin.is_other_stain]
     has_judged_level = bool(slide.block) and any(other.block == slide.block for other in judged)
     if slide.origin.is_other_stain and not combined(slide.corrections).grade:
         if has_judged_level or is_well_known_stain(slide.origin.stain):
-            return Part.OTHER_STAIN
+            return Role.OTHER_STAIN
         if slide.findings:
-            return Part.COUNTED if slide.is_judged else Part.NOT_ASSESSED
+            return Role.COUNTED if slide.is_judged else Role.NOT_ASSESSED
     if not slide.findings:
-        return Part.UNDER_WAY
+        return Role.UNDER_WAY
     scans = [other for other in judged if slide.glass and other.glass == slide.glass]
     if slide.is_judged:
         same_glass = (
-            other for other in scans if names_one_glass or _is_same_specimen(other.scan, slide.scan)
+            other for other in scans if names_one_slide or _is_same_specimen(other.scan, slide.scan)
         )
         is_overruled = not slide.is_regraded and any(other.is_regraded for other in same_glass)
-        return Part.REPLACED if is_overruled else Part.COUNTED
+        return Role.REPLACED if is_overruled else Role.COUNTED
     code = slide.findings.reason_code
     if code == ReasonCode.OTHER_STAIN and has_judged_level and not slide.was_named_other_stain:
-        return Part.OTHER_STAIN
+        return Role.OTHER_STAIN
     if code == ReasonCode.LABEL_ONLY and any(is_label_of(slide, other) for other in others):
-        return Part.LABEL
+        return Role.LABEL
     # Two slides may share an identifier, so that alone lets no judged scan stand for one that was not.
-    if any(names_one_glass or _is_rescan(other.scan, slide.scan) for other in scans):
-        return Part.REPLACED
-    return Part.NOT_ASSESSED
+    if any(names_one_slide or _is_rescan(other.scan, slide.scan) for other in scans):
+        return Role.REPLACED
+    return Role.NOT_ASSESSED
 
 
 def is_label_of(label: CaseSlide, slide: CaseSlide) -> bool:

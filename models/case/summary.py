@@ -11,14 +11,14 @@ from models.case.identity.identifiers import are_different_patients, identifier_
 from models.case.identity.labelling import Labelling, OrderLine
 from models.case.orders import cores_submitted, missing_lines, names_its_slides
 from models.case.report import CaseReport
-from models.case.slides import CaseSlide, Part, case_accession, case_patient, part_of, placed
+from models.case.slides import CaseSlide, Role, case_accession, case_patient, placed, role_of
 from models.case.tally import Tally, added
 from models.grading.findings import Status, not_assessed
 
 UNKNOWN_GROUPING = "Not every slide names its block. Those are counted one by one, so levels may count twice."
 _CONFLICT = ReasonCode.CONFLICTING_IDENTITY.because("the case's slides name different patients")
 _NOT_RECEIVED = ReasonCode.INCOMPLETE.because("the LIS names it, and it was not received")
-_IN_THE_CASE = Part.COUNTED, Part.NOT_ASSESSED, Part.UNDER_WAY
+_IN_THE_CASE = Role.COUNTED, Role.NOT_ASSESSED, Role.UNDER_WAY
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,11 @@ class _Group:
     """A row of the report: a specimen, or a block or glass whose specimen is not known."""
 
     name: str
-    slides: list[tuple[CaseSlide, Part]] = field(default_factory=list)
+    slides: list[tuple[CaseSlide, Role]] = field(default_factory=list)
     order: list[OrderLine] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
 
-    def having(self, *parts: Part) -> list[CaseSlide]:
+    def having(self, *parts: Role) -> list[CaseSlide]:
         return [slide for slide, part in self.slides if part in parts]
 
 
@@ -55,7 +55,7 @@ def case_findings(case: Case) -> CaseFindings:
     if has_conflict := are_different_patients(named):
         slides = [_declined(slide) for slide in slides]
     parts = [
-        (slide, part_of(slide, slides, case.labelling.names_one_glass(slide.barcode))) for slide in slides
+        (slide, role_of(slide, slides, case.labelling.names_one_slide(slide.barcode))) for slide in slides
     ]
     spellings = (accession, *(slide.origin.accession for slide in slides))  # the header's, or the barcodes'
     order = () if has_conflict else next(filter(None, map(case.labelling.order, spellings)), ())
@@ -63,17 +63,17 @@ def case_findings(case: Case) -> CaseFindings:
     whole = _Group("", parts, list(order), list(missing.values()))
     specimens, loose = _groups(parts, order, missing)
     groups = [*specimens, *loose]
-    counts = [count_cores(group.having(Part.COUNTED)) for group in groups]
+    counts = [count_cores(group.having(Role.COUNTED)) for group in groups]
     rows = [_summary(group, count.tally, case.is_open) for group, count in zip(groups, counts, strict=True)]
 
-    awaited = [*(slide.name for slide in whole.having(Part.UNDER_WAY)), *case.awaited]
+    awaited = [*(slide.name for slide in whole.having(Role.UNDER_WAY)), *case.awaited]
     awaited += whole.missing if case.is_open else []  # afterwards they count as not assessed
     is_partial = bool(awaited or missing) or (case.is_open and not names_its_slides(order))
     summary = _summary(whole, added([count.tally for count in counts]), case.is_open, case.absent, is_partial)
     warnings = [UNKNOWN_GROUPING] if _may_count_twice(groups, loose) else []
     for group, row, count in zip(groups, rows, counts, strict=True):
         warnings += _group_warnings(group, row, count.is_sure)
-    if len(models := _models(whole.having(Part.COUNTED))) > 1:
+    if len(models := _models(whole.having(Role.COUNTED))) > 1:
         warnings.append(f"The slides were judged by different models: {', '.join(models)}.")
     corrections = [f"{slide.name}: {change}" for slide in case.slides for change in slide.corrections]
     return CaseFindings(
@@ -87,7 +87,7 @@ def case_findings(case: Case) -> CaseFindings:
         awaited=awaited,
         other_stains=[
             f"{slide.name}: {slide.origin.stain if slide.origin.is_other_stain else 'not H&E by its colours'}"
-            for slide in whole.having(Part.OTHER_STAIN)
+            for slide in whole.having(Role.OTHER_STAIN)
         ],
         corrections=corrections,
         uncorrected=_uncorrected(case) if corrections else None,
@@ -111,7 +111,7 @@ def _uncorrected(case: Case) -> Summary:
 
 
 def _groups(
-    parts: Sequence[tuple[CaseSlide, Part]], order: Sequence[OrderLine], missing: dict[OrderLine, str]
+    parts: Sequence[tuple[CaseSlide, Role]], order: Sequence[OrderLine], missing: dict[OrderLine, str]
 ) -> tuple[list[_Group], list[_Group]]:
     specimens: dict[str, _Group] = {}
 
@@ -122,7 +122,7 @@ def _groups(
         specimen(line.specimen or "").order.append(line)
         specimen(line.specimen or "").missing += [missing[line]] if line in missing else []
     for slide, part in parts:
-        if slide.origin.specimen and part not in (Part.LABEL, Part.SKIPPED):
+        if slide.origin.specimen and part not in (Role.LABEL, Role.SKIPPED):
             specimen(slide.origin.specimen).slides.append((slide, part))
     part_by_slide = {id(slide): part for slide, part in parts}
     unplaced = [slide for slide, part in parts if part in _IN_THE_CASE and not slide.origin.specimen]
@@ -142,16 +142,16 @@ def _summary(
     absent: Sequence[tuple[str, Reason]] = (),
     is_partial: bool = False,
 ) -> Summary:
-    unjudged = [(slide.name, slide.reason) for slide in group.having(Part.NOT_ASSESSED)]
+    unjudged = [(slide.name, slide.reason) for slide in group.having(Role.NOT_ASSESSED)]
     unjudged += [*absent, *((name, _NOT_RECEIVED) for name in group.missing if not is_open)]
-    is_whole = not (unjudged or is_partial or group.missing or group.having(Part.UNDER_WAY))
+    is_whole = not (unjudged or is_partial or group.missing or group.having(Role.UNDER_WAY))
     highest, (overall_isup, overall_score) = tally.highest, tally.overall or (None, None)
     status = Status.BENIGN if is_whole and tally.is_judged else Status.NOT_ASSESSED
     unless_cancer = 0 if status == Status.BENIGN else None
     cancer_mm, tissue_mm = tally.cancer_length_mm, tally.tissue_length_mm
     involved = None if cancer_mm is None or not tissue_mm else min(100 * cancer_mm / tissue_mm, 100)
     sites = (*(line.site for line in group.order), *(slide.origin.site for slide, _ in group.slides))
-    glasses = {slide.glass or id(slide) for slide in group.having(Part.COUNTED)}
+    glasses = {slide.glass or id(slide) for slide in group.having(Role.COUNTED)}
     return Summary(
         status=Status.CANCER if highest else status,
         highest_isup=highest.isup if highest else unless_cancer,
@@ -168,7 +168,7 @@ def _summary(
         tissue_length_mm=tissue_mm and round(tissue_mm, 2),
         involved_percent=_whole_percent(involved),
         greatest_involvement_percent=_whole_percent(tally.greatest_involvement_percent),
-        slides=len(glasses) + len(group.having(Part.NOT_ASSESSED)) + len(absent),
+        slides=len(glasses) + len(group.having(Role.NOT_ASSESSED)) + len(absent),
         not_assessed=[f"{name}: {reason}" for name, reason in unjudged],
         site=next(filter(None, sites), None),
         is_corrected=any(slide.corrections for slide, _ in group.slides),
@@ -180,20 +180,20 @@ def _whole_percent(percent: float | None) -> int | None:
     return None if percent is None else max(round(percent), 1) if percent else 0
 
 
-def _listed(slide: CaseSlide, part: Part) -> ListedSlide:
+def _listed(slide: CaseSlide, part: Role) -> ListedSlide:
     where = slide.origin.model_dump(include={"specimen", "block", "level", "stain"})
     return ListedSlide(name=slide.name, number=slide.number, part=part, **where)
 
 
 def _may_count_twice(groups: Sequence[_Group], loose: Sequence[_Group]) -> bool:
-    has_no_block = any(not slide.block for group in loose for slide in group.having(Part.COUNTED))
-    return has_no_block and sum(bool(group.having(Part.COUNTED)) for group in groups) > 1
+    has_no_block = any(not slide.block for group in loose for slide in group.having(Role.COUNTED))
+    return has_no_block and sum(bool(group.having(Role.COUNTED)) for group in groups) > 1
 
 
 def _group_warnings(group: _Group, row: Summary, is_sure: bool) -> Iterator[str]:
     if not is_sure:
         yield f"{group.name}: it is unsure which cores its slides share. Check the count."
-    is_whole = row.total_cores and not (row.not_assessed or group.missing or group.having(Part.UNDER_WAY))
+    is_whole = row.total_cores and not (row.not_assessed or group.missing or group.having(Role.UNDER_WAY))
     if is_whole and row.cores_submitted not in (None, row.total_cores):
         yield f"{group.name}: cores found: {row.total_cores}; submitted: {row.cores_submitted}."
     if not group.having(*_IN_THE_CASE) and not group.missing:
@@ -202,10 +202,10 @@ def _group_warnings(group: _Group, row: Summary, is_sure: bool) -> Iterator[str]
 
 def _slide_warnings(whole: _Group, labelling: Labelling) -> Iterator[str]:
     scans = defaultdict(list)
-    for slide in whole.having(Part.COUNTED, Part.REPLACED):
+    for slide in whole.having(Role.COUNTED, Role.REPLACED):
         scans[slide.glass or id(slide)].append(slide)
     names_by_warning: dict[str, dict[str, None]] = defaultdict(dict)
-    for slide in whole.having(Part.COUNTED):
+    for slide in whole.having(Role.COUNTED):
         assert slide.findings
         texts = list(map(str, slide.findings.warnings))
         if (labelling.pattern or labelling.lines) and not labelling.is_known(slide.barcode):

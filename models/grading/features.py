@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage, sparse
 
 from models.base.arrays import Floats
-from models.base.scipy import ndimage, sparse
 from models.networks.patches import Patches
 from models.networks.scores import PATTERNS, Scores
 from models.slide.cores import CoreLayout

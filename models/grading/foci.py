@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from models.base.arrays import Floats, Ints, Mask
-from models.base.scipy import ndimage
 from models.grading.findings import CoreFindings, Focus
 from models.grading.heat_maps import CERTAIN, HeatMaps
 from models.slide.cores import CoreLayout, SectionLayout

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from models.base.arrays import Floats, Ints
-from models.base.scipy import ndimage
 from models.networks.patches import Patches
 from models.networks.scores import HEAT_MAP_NAMES, Scores
 from models.slide.levels import Spacing

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from scipy import special
 
 from models.base.arrays import Floats, Ints, Mask, Rgb
-from models.base.scipy import special
 from models.base.threads import side_by_side
 from models.networks.embeddings import Embedder
 from models.networks.patches import Patches, Progress, cell_sums, mark_seen, patch_box, read_seen_patches

@@ -40,16 +40,16 @@ def require_no_blank_tiles(patches: Patches, masks: Segmentation) -> None:
         )
 
 
-def is_suspicious_scrap(patches: Patches, scores: Scores, um_per_px: float) -> bool:
+def is_suspicious_fragment(patches: Patches, scores: Scores, um_per_px: float) -> bool:
     """The trees go by the amount of suspicious tissue, and a scrap has little even if it is all cancer."""
     areas_mm2 = patches.total(patches.judged) * (um_per_px / 1000) ** 2
     is_scant = areas_mm2.sum() < _SCANT_TISSUE_MM2
     return bool(is_scant and np.average(scores.cancer.mean(axis=1), weights=areas_mm2) > 0.5)
 
 
-def require_no_suspicious_scrap(patches: Patches, scores: Scores, um_per_px: float) -> None:
+def require_no_suspicious_fragment(patches: Patches, scores: Scores, um_per_px: float) -> None:
     """For a benign result."""
-    if is_suspicious_scrap(patches, scores, um_per_px):
+    if is_suspicious_fragment(patches, scores, um_per_px):
         raise NotAssessableError(
             ReasonCode.TOO_LITTLE_JUDGED,
             "most of the tissue looks like cancer, but there is too little of it to be sure",

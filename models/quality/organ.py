@@ -12,7 +12,7 @@ from models.base.reasons import ReasonCode
 from models.networks.embeddings import Embedder, Embeddings
 from models.networks.interface import Runtime
 from models.networks.recipe import FAST, Recipe
-from models.quality.organ_classifier import Foreignness, OrganClassifier
+from models.quality.organ_classifier import OrganClassifier, OrganScores
 from models.quality.out_of_distribution import Reference
 from models.quality.patch_sample import PatchSample
 
@@ -37,7 +37,7 @@ class OrganTest:
             return None
         return cls(classifier, Embedder.load(reference_file.with_name("trunk.keras"), FAST, runtime), True)
 
-    def __call__(self, sample: PatchSample, recipe: Recipe, known: Embeddings | None = None) -> Foreignness:
+    def __call__(self, sample: PatchSample, recipe: Recipe, known: Embeddings | None = None) -> OrganScores:
         """`recipe` is the one that the patches were read by, and `known` what its networks made of them."""
         if not self.is_borrowed:
             return self.classifier((known or self.embedder(sample.pixels, sample.tissue)).deep)
@@ -53,7 +53,7 @@ def allowance(area_mm2: float) -> float:
     return 1 + _PATCH_ALLOWANCE * _PATCH_MM2 / max(area_mm2, _PATCH_MM2)
 
 
-def is_other_organ(found: Foreignness, limit: float, distance: float, area_mm2: float) -> bool:
+def is_other_organ(found: OrganScores, limit: float, distance: float, area_mm2: float) -> bool:
     """Nearly all of the tissue is recognised as another organ's. Far from all tissue, odds mean nothing."""
     if area_mm2 < _LEAST_CLEAR_MM2 or distance > _FARTHEST_KNOWN:
         return False
@@ -61,7 +61,7 @@ def is_other_organ(found: Foreignness, limit: float, distance: float, area_mm2: 
     return bool(is_clear.mean() >= _CLEAR_SHARE)
 
 
-def require_prostate(found: Foreignness, limit: float, distance: float, area_mm2: float) -> None:
+def require_prostate(found: OrganScores, limit: float, distance: float, area_mm2: float) -> None:
     """`distance` is from the training tissue, and its limit is 1."""
     if is_other_organ(found, limit, distance, area_mm2):
         raise NotAssessableError(

@@ -15,7 +15,7 @@ _RIDGE = 0.01
 
 
 @dataclass(frozen=True)
-class Foreignness:
+class OrganScores:
     """For each of some patches."""
 
     log_odds: Floats  # that it is of another organ
@@ -30,10 +30,10 @@ class Foreignness:
         """So a little rectal mucosa or fat makes no slide foreign."""
         return float(np.median(self.scores))
 
-    def split(self, counts: list[int]) -> list["Foreignness"]:
+    def split(self, counts: list[int]) -> list["OrganScores"]:
         """Into runs of so many patches."""
         starts = np.cumsum(counts)[:-1]
-        return list(map(Foreignness, np.split(self.log_odds, starts), np.split(self.distances, starts)))
+        return list(map(OrganScores, np.split(self.log_odds, starts), np.split(self.distances, starts)))
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ class OrganClassifier:
     centre: Floats  # of the directions of prostate patches
     whitening: Floats
 
-    def __call__(self, deep: Floats) -> Foreignness:
+    def __call__(self, deep: Floats) -> OrganScores:
         distances = np.linalg.norm((directions(deep) - self.centre) @ self.whitening, axis=1)
-        return Foreignness(evened(deep) @ self.weights + self.bias, distances)
+        return OrganScores(evened(deep) @ self.weights + self.bias, distances)
 
 
 def evened(features: Floats) -> Floats:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
+from scipy import spatial
 
 from models.base.arrays import Floats, Ints, Mask, Rgb
-from models.base.scipy import spatial
 from models.base.warnings import SlideWarning, WarningCode
 from models.slide.sections import doubts
 from models.slide.sections.chains import end_to_end

@@ -7,9 +7,10 @@ from functools import partial
 
 import cv2
 import numpy as np
+from scipy import sparse, spatial
+from scipy.sparse import csgraph
 
 from models.base.arrays import Floats, Ints
-from models.base.scipy import csgraph, sparse, spatial
 
 _LEAST_BENDABLE_ASPECT = 3.5
 _MOST_GRAPH_NODES = _MOST_FITTED_PIXELS = 20_000

@@ -75,10 +75,10 @@ def preview(
     seed: Annotated[int, Option(min=0, help="As for train, whose folds it decides.")] = 0,
 ) -> None:
     """Draw the tissue, pen marks and labels that training would use, and refuse what train would."""
+    from dicom_io.tables.headings import chosen_columns
     from models.networks.recipe import RECIPES
     from plugin.cli.terminal import console, progress_bars
     from training.data.cohort import read_cohort
-    from training.data.lab.headings import chosen_columns
     from training.data.preview import require_trainable, write_preview
     from training.fit.model_card import count_samples
 
@@ -152,12 +152,12 @@ def train(
     ] = None,
 ) -> None:
     """Train a model on labelled tissue. Rows whose split is "test" are left out."""
+    from dicom_io.tables.headings import chosen_columns
     from plugin.cli.terminal import console, progress_bars
     from plugin.cluster.device import training_device
     from plugin.config.settings_file import load_settings
     from plugin.pipeline.study.starting_point import earlier_weights, old_model
     from plugin.pipeline.study.training_workers import cohort_to_train_on, training_workers
-    from training.data.lab.headings import chosen_columns
     from training.fit.chosen_recipe import chosen_recipe
     from training.fit.destination import check_new_bundle
 
@@ -260,7 +260,7 @@ def calibrate(
         found = study.to_calibrate(progress)
     console.print(*cohort_lines(found.predictions, found.joined), sep="\n", soft_wrap=True)
     rule, report = write_calibrated(found.predictions, study.bundle(), out, name, sensitivity, threshold)
-    show_table(wording.TRADE_HEADER, wording.trade_rows(report))
+    show_table(wording.OPERATING_POINT_HEADER, wording.operating_point_rows(report))
     console.print(*wording.setters(report), "", sep="\n", soft_wrap=True)
     show_table(wording.COMPARISON_HEADER, wording.comparison(report))
     for line in (*report.cautions, *wording.verdicts(report, rule), wording.advice(report, rule, out)):

@@ -18,12 +18,12 @@ import distributed
 from plugin.cluster.admission import admit, needs_examining
 from plugin.cluster.connection import Connection, local_cluster, outside_cluster
 from plugin.cluster.key import security_of
-from plugin.cluster.member import Member as Member
-from plugin.cluster.member import SchedulerLostError as SchedulerLostError
-from plugin.cluster.member import Task as Task
-from plugin.cluster.member import WorkerLostError as WorkerLostError
 from plugin.cluster.nanny import SIGNS_OF_LIFE
-from plugin.cluster.worker_check import Demands, software
+from plugin.cluster.worker import SchedulerLostError as SchedulerLostError
+from plugin.cluster.worker import Task as Task
+from plugin.cluster.worker import Worker as Worker
+from plugin.cluster.worker import WorkerLostError as WorkerLostError
+from plugin.cluster.worker_check import Requirements, software
 from plugin.config.settings import Settings
 
 _logger = logging.getLogger(__name__)
@@ -35,12 +35,14 @@ _PROGRESS = "progress"
 
 
 class Pool:
-    def __init__(self, settings: Settings, demands: Demands, local_workers: int | None = None) -> None:
-        self._settings, self.demands, self._local_workers = settings, demands, local_workers
+    def __init__(
+        self, settings: Settings, requirements: Requirements, local_workers: int | None = None
+    ) -> None:
+        self._settings, self.requirements, self._local_workers = settings, requirements, local_workers
         self._open, self._next_look_at, self._outage = ExitStack(), 0.0, ""
         self._connection: Connection | None = None
         self._scheduler_id: str | None = None
-        self.members: dict[str, Member] = {}
+        self.members: dict[str, Worker] = {}
         self.stalls, self._looked_at = 0, time.monotonic()
         self._dismissed: set[str] = set()
         if settings.scheduler:
@@ -54,7 +56,7 @@ class Pool:
             if member.task and member.task.remote.done():
                 self._finish(member, member.task)
             elif not member.task and self._needs_examining(member):
-                admit(member, self.demands, bool(self._settings.scheduler), self.submit)
+                admit(member, self.requirements, bool(self._settings.scheduler), self.submit)
 
     def close(self) -> None:
         members, self.members, self._connection, self._scheduler_id = self.members, {}, None, None
@@ -62,7 +64,7 @@ class Pool:
             task.outcome.set_exception(SchedulerLostError("the scheduler went away"))
         self._open.close()
 
-    def idle(self) -> list[Member]:
+    def idle(self) -> list[Worker]:
         fit = (member for member in self.working() if not self._needs_examining(member))
         return [member for member in fit if not member.task]
 
@@ -72,10 +74,10 @@ class Pool:
         members = list(self.members.values())
         return bool(members) and not any(member.task for member in members)
 
-    def working(self) -> list[Member]:
+    def working(self) -> list[Worker]:
         return [member for member in self.members.values() if member.device and not self._is_stalled(member)]
 
-    def stalled(self) -> list[Member]:
+    def stalled(self) -> list[Worker]:
         """They are replaced after as long again."""
         return list(filter(self._is_stalled, self.members.values()))
 
@@ -94,7 +96,7 @@ class Pool:
             return ["no worker has joined the scheduler, so the work waits; start gleason-node worker"]
         return lines
 
-    def submit(self, member: Member, function: Callable[..., Any], *arguments: object) -> Task:
+    def submit(self, member: Worker, function: Callable[..., Any], *arguments: object) -> Task:
         assert self._connection
         remote = self._connection.client.submit(
             function, *arguments, workers=[member.address], key=uuid.uuid4().hex
@@ -106,7 +108,7 @@ class Pool:
         for member in [member for member in self.members.values() if member.task is task]:
             self._replace(member, "the task was aborted")
 
-    def _replace(self, member: Member, cause: str) -> None:
+    def _replace(self, member: Worker, cause: str) -> None:
         """Only a new process stops a task. A machine that hangs must not hold up the work of the others."""
         assert self._connection
         client = self._connection.client
@@ -119,7 +121,7 @@ class Pool:
         self._lose(member, cause)
         threading.Thread(target=restart, daemon=True).start()
 
-    def _is_stalled(self, member: Member) -> bool:
+    def _is_stalled(self, member: Worker) -> bool:
         return member.silence_s > self._settings.stall_seconds / 2
 
     def _replace_the_stalled(self, heartbeats: dict[str, float]) -> None:
@@ -154,7 +156,7 @@ class Pool:
             self._lose(member)
         self._dismissed &= set(heartbeats)
         self.members = {
-            address: self.members.get(address) or Member(address)
+            address: self.members.get(address) or Worker(address)
             for address in heartbeats
             if address not in self._dismissed
         }
@@ -183,7 +185,7 @@ class Pool:
             if worker["status"] == "running"
         }
 
-    def _finish(self, member: Member, task: Task) -> None:
+    def _finish(self, member: Worker, task: Task) -> None:
         try:
             if task.remote.status == "error" and not isinstance(
                 error := task.remote.exception(_ANSWER_TIMEOUT_S), distributed.KilledWorker
@@ -200,15 +202,15 @@ class Pool:
             member.task = None
             task.outcome.set_result(value)
 
-    def _lose(self, member: Member, cause: str = "the worker died, perhaps for lack of memory") -> None:
+    def _lose(self, member: Worker, cause: str = "the worker died, perhaps for lack of memory") -> None:
         self.members = {address: other for address, other in self.members.items() if other is not member}
         task, member.task = member.task, None
         if task and not task.outcome.done():
             task.remote.release()
             task.outcome.set_exception(WorkerLostError(cause))
 
-    def _needs_examining(self, member: Member) -> bool:
-        return member.address in self.members and needs_examining(member, self.demands)
+    def _needs_examining(self, member: Worker) -> bool:
+        return member.address in self.members and needs_examining(member, self.requirements)
 
     def _note_progress(self, event: tuple[float, dict[str, Any]]) -> None:
         if (member := self.members.get(event[1]["worker"])) and (task := member.task):

@@ -8,7 +8,6 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from models.base.deferring import catch_up
 from models.base.errors import GleasonError
 from models.bundle import Bundle
 from models.networks.runtime import Precision
@@ -31,13 +30,13 @@ _DECIDING = (
 
 
 @dataclass(frozen=True)
-class Demands:
+class Requirements:
     shared: Path  # where the worker writes
     model: tuple[Path, str] | None = None  # a folder and an identifier; none for training
     precision: Precision = Precision.AUTO
 
     @classmethod
-    def for_model(cls, shared: Path, bundle: Bundle, precision: Precision) -> "Demands":
+    def for_model(cls, shared: Path, bundle: Bundle, precision: Precision) -> "Requirements":
         return cls(shared, (bundle.folder, bundle.manifest.identity.id), precision)
 
 
@@ -50,13 +49,15 @@ def software() -> dict[str, str]:
     return versions | {"Python": "{}.{}".format(*sys.version_info), "source": digest.hexdigest()[:12]}
 
 
-def examine(wanted: dict[str, str] | None, demands: Demands, probe: Path | None) -> tuple[bool, str]:
+def examine(
+    wanted: dict[str, str] | None, requirements: Requirements, probe: Path | None
+) -> tuple[bool, str]:
     """Runs on the worker, and warms it up. Gives its device, or why it is unfit."""
     try:
         for name, installed in software().items():
             if wanted and wanted.get(name) != installed:
                 raise GleasonError(f"it has another version: {name} {installed}, not {wanted.get(name)}")
-        device = _load(demands)
+        device = _load(requirements)
         if probe:
             probe.touch()
     except (GleasonError, OSError) as error:
@@ -65,13 +66,12 @@ def examine(wanted: dict[str, str] | None, demands: Demands, probe: Path | None)
     return True, with_unused_card(device)
 
 
-def _load(demands: Demands) -> str:
+def _load(requirements: Requirements) -> str:
     """Imported here, as the listener imports this module too, and has no room for the networks' libraries."""
-    if demands.model:
+    if requirements.model:
         from plugin.cluster.loaded_model import load_model  # noqa: PLC0415
 
-        model = load_model(*demands.model, demands.precision)
+        model = load_model(*requirements.model, requirements.precision)
         model.warm_up()  # these two now, so that a worker that cannot do them gets no slide
-        catch_up()
         return model.device
     return training_device()

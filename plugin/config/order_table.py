@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from itertools import product
 from pathlib import Path
 
+from dicom_io.tables.rows import Row, read_table
 from models.case.identity.identifiers import identifier_key
 from models.case.identity.labelling import Labelling, OrderLine
-from training.data.tables import Row, read_table
 
 _HEADERS = {
     "container": "container container_id container_identifier barcode slide slide_id slide_barcode file "
@@ -48,7 +48,7 @@ def _checked(rows: Iterable[Row], pattern: re.Pattern[str] | None) -> tuple[Orde
     barcodes, lines = Labelling(pattern), []
     said: dict[tuple[str, ...], tuple[object, int]] = {}
 
-    def require_agreement(row: Row, subject: tuple[str, ...], value: object) -> None:
+    def require_consistency(row: Row, subject: tuple[str, ...], value: object) -> None:
         earlier, number = said.setdefault(subject, (value, row.number))
         if earlier != value:
             raise row.error(f"it contradicts row {number} on the {subject[0]}")
@@ -58,10 +58,10 @@ def _checked(rows: Iterable[Row], pattern: re.Pattern[str] | None) -> tuple[Orde
         if not line.container and not (line.accession and line.specimen):
             raise row.error("it needs a container, or an accession and a specimen")
         if line.container:
-            require_agreement(row, ("same container", identifier_key(line.container)), line)
+            require_consistency(row, ("same container", identifier_key(line.container)), line)
         if line.site and line.accession and line.specimen:
             specimen = identifier_key(line.accession), identifier_key(line.specimen)
-            require_agreement(row, ("specimen's site", *specimen), identifier_key(line.site))
+            require_consistency(row, ("specimen's site", *specimen), identifier_key(line.site))
         lines.append(line)
     return tuple(dict.fromkeys(lines))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from models.base.errors import GleasonError
 from plugin.config.roles import Role
-from plugin.store.folder.agreement import require_agreement
+from plugin.store.folder.consistency import require_consistency
 from plugin.store.folder.data_folder import DataFolder, claim_data_folder
 from plugin.store.schema import UserRow
 from plugin.store.store import JobStore
@@ -80,6 +80,6 @@ def open_accounts(data: Path, may_create: bool) -> Iterator[Accounts]:
     folder.require_own()
     # A running node has made the check, and goes on writing to the store that it opened.
     if not (folder.is_claimed and folder.job_store.exists()):
-        require_agreement(folder)
+        require_consistency(folder)
     with closing(JobStore(folder.job_store)) as store:
         yield Accounts(folder, store)

@@ -9,7 +9,7 @@ from pathlib import Path
 from models.base.errors import GleasonError
 from models.base.files import new_folder
 from plugin.store.database import find_fault
-from plugin.store.folder.agreement import OWNED, find_unowned, require_agreement
+from plugin.store.folder.consistency import OWNED, find_unowned, require_consistency
 from plugin.store.folder.data_folder import DataFolder
 
 
@@ -21,7 +21,7 @@ def back_up(data: Path, out: Path) -> list[str]:
         raise GleasonError(f"name a new folder outside the data folder, unlike {out}")
     os.umask(0o077)
     if find_fault(folder.job_store):  # its copy could take the place of the last good backup
-        require_agreement(folder)
+        require_consistency(folder)
     faults = []
     with folder.deletion_lock, new_folder(out) as draft:
         try:

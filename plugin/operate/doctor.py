@@ -25,7 +25,7 @@ from plugin.config.settings import Destination, Settings
 from plugin.peers.connect import archive_for, destination_named, peer_for
 from plugin.peers.peer import PeerError
 from plugin.peers.search import studies_between
-from plugin.store.folder.agreement import disagreement
+from plugin.store.folder.consistency import disagreement
 from plugin.store.folder.data_folder import DataFolder
 
 _CERTIFICATE_NOTICE = timedelta(days=14)

@@ -12,7 +12,7 @@ from filelock import Timeout
 
 from dicom_io.write.kinds import Kind
 from plugin.store.documents import OVERVIEW_FILE
-from plugin.store.folder.agreement import find_unowned
+from plugin.store.folder.consistency import find_unowned
 from plugin.store.folder.data_folder import DataFolder
 from plugin.store.folder.retention import Retention
 from plugin.store.schema import SlideRow

@@ -7,9 +7,9 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Self
 
+from dicom_io.tables.cells import from_cell
+from dicom_io.tables.rows import read_table
 from models.base.errors import GleasonError
-from models.base.spreadsheets import from_cell
-from training.data.tables import read_table
 
 _COLUMNS = "accession", "accession_number", "accessionnumber", "accession_no", "accession_id", "accessions"
 

@@ -11,7 +11,6 @@ from pydicom import Dataset, dcmread
 from dicom_io.read.instance import Instance
 from dicom_io.read.specimen import barcode_of, origin_of, scan_of
 from dicom_io.write.codes import SiteCodes, replace_codes
-from dicom_io.write.highdicom_internals import read_modules_on_demand
 from dicom_io.write.kinds import Kind
 from dicom_io.write.pictures.overview import save_overview
 from dicom_io.write.pictures.picture import build_picture
@@ -34,8 +33,6 @@ if TYPE_CHECKING:
     from models.grading.maps import Maps
 
 _logger = logging.getLogger(__name__)
-
-read_modules_on_demand()
 
 
 @dataclass(frozen=True)

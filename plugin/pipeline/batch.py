@@ -17,7 +17,7 @@ from models.base.reasons import ReasonCode
 from models.bundle import Bundle
 from models.case.report import CaseReport
 from models.grading.findings import Status
-from plugin.cluster.worker_check import Demands
+from plugin.cluster.worker_check import Requirements
 from plugin.config.settings import Settings
 from plugin.pipeline.assessment import Assessment, SiteChoices
 from plugin.pipeline.exports.result_tables import write_tables
@@ -137,8 +137,10 @@ def _on_the_cluster(
     from plugin.cluster.executor import PoolExecutor  # noqa: PLC0415 - Dask adds a seventh to the start
     from plugin.cluster.pool import Pool  # noqa: PLC0415
 
-    demands = Demands.for_model(assessments[0].folder.parent, assessments[0].bundle, settings.precision)
-    with PoolExecutor(Pool(settings, demands)) as workers:
+    requirements = Requirements.for_model(
+        assessments[0].folder.parent, assessments[0].bundle, settings.precision
+    )
+    with PoolExecutor(Pool(settings, requirements)) as workers:
         futures = [workers.submit(judge, assessment) for assessment in assessments]
         for done, (assessment, future) in enumerate(zip(assessments, futures, strict=True)):
             progress(title := pace.title(done), 0)

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydicom import dcmread
 
 from dicom_io.read.instance import Instance
+from dicom_io.write.case import pdf
 from dicom_io.write.case.summary_sr import build_case_summary
 from dicom_io.write.codes import SiteCodes, replace_codes
 from dicom_io.write.kinds import Kind
 from dicom_io.write.provenance import Provenance
-from models.base.deferring import Deferred
 from models.bundle import ModelIdentity
 from models.case.identity.identifiers import Patient, identifier_key
 from models.case.identity.labelling import Labelling
@@ -19,11 +18,6 @@ from models.case.report import CaseReport
 from models.case.slides import CaseSlide
 from models.case.summary import Case, case_report
 from plugin.store.documents import CaseResult, SlideResult
-
-if TYPE_CHECKING:
-    from dicom_io.write.case import pdf
-else:
-    pdf = Deferred("dicom_io.write.case.pdf")
 
 StoredSlide = tuple[SlideResult, Path]  # with its folder
 _NO_MODEL = ModelIdentity(name="none", id="none", recipe="none", calibration="none", cancer_threshold=0)

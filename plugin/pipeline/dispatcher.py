@@ -23,14 +23,14 @@ from models.bundle import Bundle
 from models.grading.findings import Status
 from plugin.cluster.pool import (
     MOST_ATTEMPTS,
-    Member,
     Pool,
     SchedulerLostError,
     Task,
+    Worker,
     WorkerLostError,
     report_progress,
 )
-from plugin.cluster.worker_check import Demands
+from plugin.cluster.worker_check import Requirements
 from plugin.config.settings import Settings
 from plugin.deliver.routing import filed, wanted_kinds
 from plugin.pipeline.active_model import ActiveModel
@@ -82,7 +82,7 @@ class Dispatcher:
     def step(self) -> None:
         self.transfers.look()
         bundle = self.model.bundle
-        self.pool.demands = Demands.for_model(self.folder.root, bundle, self.settings.precision)
+        self.pool.requirements = Requirements.for_model(self.folder.root, bundle, self.settings.precision)
         self.pool.step()
         for number, (job, task) in dict(self._running).items():
             if task.outcome.done():
@@ -150,7 +150,7 @@ class Dispatcher:
         else:
             self.jobs.move(slide, State.QUEUED)
 
-    def _start(self, member: Member, bundle: Bundle, slide: SlideRow) -> None:
+    def _start(self, member: Worker, bundle: Bundle, slide: SlideRow) -> None:
         inputs, last = SlideInputs.of(slide, self.folder), slide.results[-1] if slide.results else None
         if (
             last

@@ -21,7 +21,7 @@ from plugin.config.settings import Destination, Settings
 from plugin.peers.dimse.association import associated
 from plugin.peers.dimse.storage import REQUEST_COMMITMENT
 from plugin.peers.peer import PeerError
-from plugin.store.exchange.holdings import Holdings
+from plugin.store.exchange.inventory import Inventory
 from plugin.store.folder.data_folder import DataFolder
 
 _logger = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ _MOST_OPEN_REQUESTS = 256
 class Committer:
     settings: Settings
     folder: DataFolder
-    holdings: Holdings
+    inventory: Inventory
     _places: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(_MOST_OPEN_REQUESTS))
 
     def answer(self, event: evt.Event) -> tuple[int, None]:
@@ -98,7 +98,7 @@ class Committer:
         return None
 
     def _report(self, transaction_uid: str, asked: Sequence[tuple[str, str]]) -> Dataset:
-        paths = self.holdings.paths([sop_uid for _, sop_uid in asked])
+        paths = self.inventory.paths([sop_uid for _, sop_uid in asked])
         committed, failed = list[Dataset](), list[Dataset]()
         for sop_class, sop_uid in asked:
             item = Dataset()

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session, lazyload
 from models.base.reasons import ReasonCode
 from models.bundle import ModelIdentity
 from models.case.identity.identifiers import meant
-from models.case.slides import Part, part_of, placed
+from models.case.slides import Role, placed, role_of
 from models.grading.findings import Status
 from plugin.store.case.whole_case import case_slide, labelling_for
 from plugin.store.database import Transactions
@@ -65,8 +65,8 @@ def _glasses(session: Session, rows: Sequence[SlideRow]) -> list[list[SlideRow]]
     slides = placed([case_slide(row, labelling) for row in rows])
     glasses = defaultdict(list)
     for row, slide in zip(rows, slides, strict=True):
-        part = part_of(slide, slides, labelling.names_one_glass(slide.barcode))
-        if part in (Part.COUNTED, Part.NOT_ASSESSED, Part.REPLACED) and not slide.origin.is_other_stain:
+        part = role_of(slide, slides, labelling.names_one_slide(slide.barcode))
+        if part in (Role.COUNTED, Role.NOT_ASSESSED, Role.REPLACED) and not slide.origin.is_other_stain:
             glasses[slide.glass or row.id].append(row)
     return list(glasses.values())
 

@@ -14,7 +14,7 @@ from plugin.store.case.whole_case import CaseRules
 from plugin.store.case.worklist import Worklist
 from plugin.store.database import Transactions, open_database
 from plugin.store.exchange.backfill import Backfill
-from plugin.store.exchange.holdings import Holdings
+from plugin.store.exchange.inventory import Inventory
 from plugin.store.exchange.outbox import Outbox
 from plugin.store.exchange.rejections import Rejections
 from plugin.store.exchange.uploaded import Uploaded
@@ -46,7 +46,7 @@ class JobStore:
             Site(transactions),
         )
         self.orders = Orders(transactions)
-        self.holdings, self.watching = Holdings(transactions), Watching(transactions)
+        self.inventory, self.watching = Inventory(transactions), Watching(transactions)
         self.feed, self.rejections = CaseFeed(transactions), Rejections(transactions)
         self.backfill = Backfill(transactions)
         self.site_grades, self.uploaded = SiteGrades(transactions), Uploaded(transactions)

@@ -9,7 +9,7 @@ from plugin.config.settings import Settings
 from plugin.operate.housekeeping import Housekeeper
 from plugin.receive.intake import Intake
 from plugin.receive.transfers import IncomingFile
-from plugin.store.folder.agreement import require_agreement
+from plugin.store.folder.consistency import require_consistency
 from plugin.store.folder.data_folder import DataFolder, claim_data_folder
 from plugin.store.store import JobStore
 
@@ -35,7 +35,7 @@ class OpenFolder:
 def started(data, keep_s=1e9):
     """The steps with which `serve` starts."""
     with claim_data_folder(data) as folder:
-        require_agreement(folder)
+        require_consistency(folder)
         with closing(JobStore(folder.job_store)) as store:
             store.cases.resume()
             keeper = Housekeeper(folder, store.retention, keep_s, set)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from models.base.errors import DataError
 from models.base.files import new_folder
 from models.bundle import Bundle, Manifest, checksums
 from models.grading.decision import DecisionRule
@@ -17,7 +18,6 @@ from training.adapt.networks import Adapting, adapt_networks
 from training.adapt.plan import Plan, require_both_kinds
 from training.adapt.rule import refitted_rule, under_rule
 from training.adapt.wording import adapted_card, conclusions, pattern_cautions
-from training.data.labels import TrainingError
 from training.data.predictions import Declined, Prediction, Predictions, write_predictions
 from training.data.sample import Sample
 from training.data.seen import Seen
@@ -99,9 +99,9 @@ def adapt_bundle(
 def _check_folders(work: Path, old: Path, out: Path, name: str) -> None:
     check_new_bundle(out, name)
     if work.resolve().is_relative_to(out.resolve()):
-        raise TrainingError("the work folder must lie outside the new model's")
+        raise DataError("the work folder must lie outside the new model's")
     if any(folder.resolve().is_relative_to(old) for folder in (work, out)):
-        raise TrainingError("the new model and the work folder must lie outside the old model's")
+        raise DataError("the new model and the work folder must lie outside the old model's")
 
 
 def _as_bundle(run: Run, old: Bundle, fold: int | None, **changes: object) -> Bundle:

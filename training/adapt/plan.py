@@ -3,9 +3,10 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from models.base.errors import DataError
 from models.bundle import Bundle
 from models.networks.recipe import Recipe
-from training.data.labels import CANCER_LABELS, Label, TrainingError
+from training.data.labels import CANCER_LABELS, Label
 from training.data.sample import Sample
 from training.data.seen import Seen
 from training.fit.run import Run
@@ -78,7 +79,7 @@ def require_both_kinds(labels: Sequence[Collection[Label]], run: Run, folds: Seq
         present = {label for of_sample in kept for label in of_sample}
         for kind, kinds in (("benign", [Label.BENIGN]), ("cancerous", CANCER_LABELS)):
             if present.isdisjoint(kinds):
-                raise TrainingError(f"adapting needs {kind} tissue from two patients or more")
+                raise DataError(f"adapting needs {kind} tissue from two patients or more")
 
 
 def _known_to(seen: Seen, samples: Sequence[Sample], calibration_too: bool) -> set[Sample]:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from models.base.errors import DataError
 from models.grading.decision import DecisionRule, decide_isup, rescaled
-from training.data.labels import TrainingError
 from training.data.predictions import Declined, Prediction
 from training.evaluate.calibration.choice import calibrate
 from training.fit.trees.boosting import SENSITIVITY
@@ -16,7 +16,7 @@ def refitted_rule(cores: Sequence[Prediction | Declined], old: DecisionRule) -> 
     """As `calibrate` would fit it. None where the cores are too few for that."""
     try:
         return calibrate([core for core in cores if isinstance(core, Prediction)], old, SENSITIVITY)[0]
-    except TrainingError:
+    except DataError:
         return None
 
 

@@ -4,15 +4,16 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
+from dicom_io.tables.headings import Chosen
+from dicom_io.tables.rows import Row, patient_key, positive_number, read_rows, read_table
+from models.base.errors import DataError
 from training.data.folds import patient_groups
 from training.data.grades import ASAP, GRADE_COLUMNS, check_grade_cells, parse_score, row_grade
-from training.data.lab.headings import Chosen
-from training.data.labels import Label, TrainingError
+from training.data.labels import Label
 from training.data.lengths import cancer_length, row_length
 from training.data.other_organs import ORGAN_LAYOUT, is_other_organ, other_organ, without_idle_pictures
 from training.data.sample import PEN, Sample
 from training.data.slide_folder import SlideFolder
-from training.data.tables import Row, patient_key, positive_number, read_rows, read_table
 
 _SLIDE_LAYOUTS = [{"slide", "patient"} | columns for columns in GRADE_COLUMNS]
 _PANDA_LAYOUT = {"image_id", "data_provider", "gleason_score"}
@@ -90,7 +91,7 @@ def _tables(path: Path) -> list[Path]:
         table for depth in ("", "*/") for name in _TABLE_NAMES for table in path.glob(depth + name)
     )
     if not tables:
-        raise TrainingError(f"{path} holds none of {', '.join(_TABLE_NAMES)}; name the table itself")
+        raise DataError(f"{path} holds none of {', '.join(_TABLE_NAMES)}; name the table itself")
     return tables
 
 

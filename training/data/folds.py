@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from training.data.labels import TrainingError
+from models.base.errors import DataError
 from training.data.sample import Sample
 
 
@@ -62,7 +62,7 @@ def _deal_patients(samples: Sequence[Sample], folds: int, seed: int) -> list[int
     ):
         kinds.setdefault(group, ("", 0) if group.startswith("source") else (sample.source, sample.label))
     if len(kinds) < folds:
-        raise TrainingError(f"{folds} folds need {folds} patients or more; the tables name {len(kinds)}")
+        raise DataError(f"{folds} folds need {folds} patients or more; the tables name {len(kinds)}")
 
     shuffled = np.random.default_rng(seed).permutation(sorted(kinds)).tolist()
     fold_of = {group: turn % folds for turn, group in enumerate(sorted(shuffled, key=kinds.__getitem__))}

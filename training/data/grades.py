@@ -6,10 +6,10 @@ from functools import reduce
 from operator import or_
 from unicodedata import normalize
 
+from dicom_io.tables.rows import Row
 from models.grading.gleason import GleasonScore
-from training.data.lab.diagnoses import Stated, may_be_more_than_benign, stated_in
+from training.data.diagnoses import Stated, may_be_more_than_benign, stated_in
 from training.data.labels import Label
-from training.data.tables import Row
 
 GRADE_COLUMNS = ({"gleason_score"}, {"isup"}, {"diagnosis"}, {"primary_pattern", "secondary_pattern"})
 _GRADES_OF_TOTAL = {"6": {1}, "7": {2, 3}, "7a": {2}, "7b": {3}, "8": {4}, "9": {5}, "10": {5}}

@@ -2,12 +2,6 @@
 
 from enum import IntEnum
 
-from models.base.errors import GleasonError
-
-
-class TrainingError(GleasonError):
-    """The training data or the run's folder cannot be used as it is."""
-
 
 class Label(IntEnum):
     UNKNOWN = 0

@@ -3,9 +3,9 @@
 import re
 from functools import partial
 
+from dicom_io.tables.headings import plain_heading
+from dicom_io.tables.rows import Row, millimetres
 from training.data.grades import Grade
-from training.data.lab.headings import plain_heading
-from training.data.tables import Row, millimetres
 
 _MM_PER_UNIT = {"mm": 1, "cm": 10, "um": 0.001, "μm": 0.001}
 _LENGTH = (

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from dicom_io.tables.rows import Row, patient_key, positive_number
 from models.case.identity.stain_names import is_other_stain
 from training.data.labels import Label
 from training.data.sample import Sample
 from training.data.slide_folder import SlideFolder
-from training.data.tables import Row, patient_key, positive_number
 
 ORGAN_LAYOUT = {"image", "um_per_px", "organ", "finding"}
 _FINDINGS = {

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from models.base.spreadsheets import as_cell
+from dicom_io.tables.cells import as_cell
+from models.base.errors import DataError
 from models.grading.decision import GRADES
 from models.grading.findings import Findings, Status
-from training.data.labels import TrainingError
 
 GRADE_PROBABILITY_COLUMNS = [f"isup_{grade}_probability" for grade in GRADES]
 
@@ -83,7 +83,7 @@ class Predictions:
         declined = [row for row in rows if isinstance(row, Declined) and not row.is_asap]
         if not judged:
             example = "".join(f"; {row.slide}: {row.reason}" for row in declined[:1])
-            raise TrainingError(f"no benign {unit} and no cancer was judged{example}")
+            raise DataError(f"no benign {unit} and no cancer was judged{example}")
         return cls(judged, declined, model_id, [row for row in rows if row.is_asap], unit)
 
 

@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from dicom_io.tables.cells import write_csv
 from models.base.arrays import Rgb
+from models.base.errors import DataError
 from models.base.threads import side_by_side
 from models.networks.interface import processor_cores
 from models.networks.patches import Progress
@@ -18,8 +20,7 @@ from models.slide.levels import grading_level
 from models.slide.morphology import erode
 from training.data.annotations.label_maps import LabelMap, label_map
 from training.data.folds import assign_folds
-from training.data.lab.csv_files import write_csv
-from training.data.labels import CANCER_LABELS, Label, TrainingError
+from training.data.labels import CANCER_LABELS, Label
 from training.data.pages import write_page
 from training.data.patch_boxes import NO_PATCH, patch_boxes
 from training.data.sample import Sample
@@ -56,7 +57,7 @@ def write_preview(samples: Sequence[Sample], recipe: Recipe, out: Path, progress
             with sample.open() as slide:
                 grading_level(slide.levels)
                 found = label_map(sample, slide, recipe.mask_um_per_px)
-        except TrainingError as error:
+        except DataError as error:
             return Entry(sample, None, str(error))
         Image.fromarray(_picture(found)).save(out / (file := f"preview-{number + 1:05}.png"))
         patches = {label: len(of_label.boxes) for label, of_label in patch_boxes(found, recipe).items()}
@@ -77,7 +78,7 @@ def require_trainable(entries: Sequence[Entry], recipe: Recipe, seed: int) -> li
     """Refuses what `train` would, and returns its warnings."""
     kept = [entry for entry in entries if not entry.sample.is_test]
     if unread := [entry for entry in kept if not entry.picture]:
-        raise TrainingError(
+        raise DataError(
             f"{len(unread)} of {len(kept)} samples cannot be used. The first is {unread[0].doubt}"
         )
     samples = [entry.sample for entry in kept]

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from dicom_io.read.formats import OpenedSlide, open_any_slide
-from models.base.errors import NotAssessableError
+from models.base.errors import DataError, NotAssessableError
 from models.base.files import fingerprint
 from training.data.grades import Grade
-from training.data.labels import Label, TrainingError
+from training.data.labels import Label
 
 PEN: Literal["pen"] = "pen"
 
@@ -39,7 +39,7 @@ class Sample:
             with open_any_slide(self.files, self.um_per_px) as slide:
                 yield slide
         except NotAssessableError as error:
-            raise TrainingError(f"{self.files[0]}: {error}") from error
+            raise DataError(f"{self.files[0]}: {error}") from error
 
     def fingerprint(self) -> str:
         return fingerprint(self.files)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from training.data.labels import TrainingError
+from models.base.errors import DataError
 from training.data.sample import Sample
 
 _SEEN_FILE = "seen.json"
@@ -49,14 +49,14 @@ class Seen(BaseModel):
         images = set(self.images)
         for sample in samples:
             if _hash(sample.fingerprint()) in images:
-                raise TrainingError(f"a leak: the model was trained on the image {sample.name}")
+                raise DataError(f"a leak: the model was trained on the image {sample.name}")
 
     def refuse_patients(self, patients: Iterable[str], calibration_too: bool) -> None:
         used = dict.fromkeys(self.calibration_patients if calibration_too else (), "calibrated")
         used |= dict.fromkeys(self.patients, "trained")
         for patient in patients:
             if how := used.get(_hash(patient)):
-                raise TrainingError(
+                raise DataError(
                     f"a leak: the model was {how} on a patient {patient}. "
                     "If this is another person, give these patients a prefix"
                 )

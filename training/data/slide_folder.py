@@ -5,8 +5,8 @@ from functools import cached_property
 from pathlib import Path
 
 from dicom_io.read.instance import Instance, SlideKey
+from dicom_io.tables.rows import Row
 from models.base.errors import GleasonError
-from training.data.tables import Row
 
 _SUFFIXES = ("", ".tiff", ".tif", ".svs", ".ndpi", ".mrxs", ".scn", ".bif", ".dcm", ".png", ".jpg", ".jpeg")
 

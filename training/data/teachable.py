@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
+from models.base.errors import DataError
 from models.networks.recipe import Recipe
 from models.networks.scores import PATTERNS
-from training.data.labels import CANCER_LABELS, Label, TrainingError
+from training.data.labels import CANCER_LABELS, Label
 from training.data.pattern_shares import pattern_shares
 from training.data.sample import Sample
 
@@ -44,18 +45,18 @@ def require_teachable(
         present = {label for number in kept for label in labels[number]}
         for kind, kinds in (("benign", {Label.BENIGN}), ("cancerous", set(CANCER_LABELS))):
             if not present & kinds:
-                raise TrainingError(
+                raise DataError(
                     f"{where} no {kind} tissue to learn from; it must come from two patients or more"
                 )
         lacking = untaught_patterns([samples[n] for n in kept], [labels[n] for n in kept], recipe)
         if lacking and recipe.pure_cores_only:
-            raise TrainingError(
+            raise DataError(
                 f"{where} no pattern {lacking[0]} to learn from. The {recipe.name} recipe needs cores with "
                 f"the pure gleason_score {lacking[0]}+{lacking[0]}, or fields with that label, from two "
                 "patients or more; the other recipes learn from mixed scores and ISUP grades too"
             )
         if len(lacking) > 1:
-            raise TrainingError(
+            raise DataError(
                 f"{where} no pattern {' or '.join(map(str, lacking))} to learn from; two patterns at least "
                 "must each come from two patients or more"
             )

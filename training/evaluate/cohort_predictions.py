@@ -6,18 +6,17 @@ from functools import partial
 from pathlib import Path
 
 from dicom_io.read.formats import open_any_slide
+from dicom_io.tables.headings import Chosen
+from dicom_io.tables.rows import read_table
 from models.analysis import Model, analyse
-from models.base.errors import NotAssessableError
+from models.base.errors import DataError, NotAssessableError
 from models.bundle import Bundle
 from models.grading.findings import not_assessed
 from models.networks.patches import Progress
 from training.data.cohort import COHORT_LAYOUTS, read_cohort
-from training.data.lab.headings import Chosen
-from training.data.labels import TrainingError
 from training.data.predictions import Predictions, ShownSlide, prediction_of
 from training.data.sample import Sample
 from training.data.seen import Seen, hashes
-from training.data.tables import read_table
 from training.evaluate.heat_map_pictures import from_maps
 from training.evaluate.prediction_tables import PREDICTION_LAYOUTS
 
@@ -44,7 +43,7 @@ def unseen_cores(
         else [core for core in cores if core.is_test] or cores
     )
     if not cores:
-        raise TrainingError(f"{table} lists fields, but no graded cores")
+        raise DataError(f"{table} lists fields, but no graded cores")
     seen.refuse_images(cores)
     seen.refuse_patients((core.patient for core in cores), calibration_too=is_test)
     return cores

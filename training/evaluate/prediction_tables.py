@@ -5,13 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from models.grading.findings import Status
-from training.data.grades import GRADE_COLUMNS, check_grade_cells, parse_grade_group, parse_isup, row_grade
-from training.data.lab.headings import Chosen
-from training.data.labels import TrainingError
-from training.data.lengths import row_length
-from training.data.predictions import GRADE_PROBABILITY_COLUMNS, Declined, Prediction, Predictions, Unit
-from training.data.tables import (
+from dicom_io.tables.headings import Chosen
+from dicom_io.tables.rows import (
     Row,
     millimetres,
     patient_key,
@@ -20,6 +15,11 @@ from training.data.tables import (
     read_rows,
     read_table,
 )
+from models.base.errors import DataError
+from models.grading.findings import Status
+from training.data.grades import GRADE_COLUMNS, check_grade_cells, parse_grade_group, parse_isup, row_grade
+from training.data.lengths import row_length
+from training.data.predictions import GRADE_PROBABILITY_COLUMNS, Declined, Prediction, Predictions, Unit
 
 PREDICTION_LAYOUTS = [
     {"slide", "patient", "cancer_probability", "predicted_isup"} | columns for columns in GRADE_COLUMNS
@@ -41,7 +41,7 @@ def read_predictions(path: Path, columns: Chosen | None = None) -> Predictions:
 
     read = read_rows(rows, _prediction, check_is_new, check_grade_cells, row_length, check_probability)
     if len(models := {row["model"] for row in rows} - {""}) > 1:
-        raise TrainingError(f"{path} mixes the results of several models: {', '.join(sorted(models))}")
+        raise DataError(f"{path} mixes the results of several models: {', '.join(sorted(models))}")
     unit = next((unit for unit in Unit if all(row["truth_for"] == unit for row in rows)), Unit.SLIDE)
     return Predictions.of(read, models.pop().split()[-1] if models else None, unit)
 

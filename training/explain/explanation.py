@@ -14,6 +14,7 @@ from sklearn.manifold import TSNE
 from dicom_io.read.formats import open_any_slide
 from models.analysis import Model
 from models.base.arrays import Floats, Ints, Rgb
+from models.base.errors import DataError
 from models.networks.encoder.frozen_encoder import FrozenEncoder
 from models.networks.keras_runtime import load_model
 from models.networks.patches import Progress
@@ -27,7 +28,7 @@ from models.slide.levels import Box, Level, grading_level, tiles
 from models.slide.morphology import cut
 from models.slide.reading import read_overview
 from models.slide.tissue import Segmentation, segment
-from training.data.labels import Label, TrainingError
+from training.data.labels import Label
 from training.data.pages import write_page
 from training.explain.occlusion import occlusion_map
 from training.explain.relevance import relevance_map
@@ -95,10 +96,10 @@ def _checked_box(region_mm: tuple[float, ...], masks: Segmentation) -> Box:
     if not all(0 < side <= _LARGEST_SIDE_MM for side in region_mm[2:]) or not all(
         map(math.isfinite, region_mm)
     ):
-        raise TrainingError(f"a region's width and height must be over 0 and at most {_LARGEST_SIDE_MM:g} mm")
+        raise DataError(f"a region's width and height must be over 0 and at most {_LARGEST_SIDE_MM:g} mm")
     box = Box(*(math.ceil(mm * 1000 / masks.um_per_px) for mm in region_mm))
     if not masks.tissue[box.clipped(*masks.tissue.shape[::-1]).slices].any():
-        raise TrainingError(
+        raise DataError(
             f"there is no tissue in that region; the slide is {width_mm:.1f} x {height_mm:.1f} mm"
         )
     return box

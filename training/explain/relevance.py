@@ -12,7 +12,7 @@ import tensorflow as tf
 from keras import layers, ops
 
 from models.base.arrays import Floats, Rgb
-from training.data.labels import TrainingError
+from models.base.errors import DataError
 from training.fit.networks.graphs import walk
 
 _Rule = Callable[[list[Any], Any], list[Any]]  # from a layer's inputs and its relevance to the inputs'
@@ -90,7 +90,7 @@ class _Rules:
         if isinstance(layer, layers.AveragePooling2D):
             return lambda inputs, relevance: _share(lambda part: layer(tf.nn.relu(part)), inputs, relevance)
         if not isinstance(layer, layers.Conv2D):
-            raise TrainingError(
+            raise DataError(
                 f"this model's backbone has {type(layer).__name__} layers, for which there is no rule"
             )
         kernel = layer.kernel * self._signs.get(id(layer), 1)

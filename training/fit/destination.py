@@ -4,16 +4,16 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from models.base.errors import DataError
 from models.bundle import BundleName
-from training.data.labels import TrainingError
 
 
 def check_new_bundle(out: Path, name: str) -> None:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise TrainingError(f"{out} exists already, and a model is never overwritten; name another folder")
+        raise DataError(f"{out} exists already, and a model is never overwritten; name another folder")
     try:
         TypeAdapter(BundleName).validate_python(name)
     except ValidationError:
-        raise TrainingError(
+        raise DataError(
             f"a name has up to 32 ASCII letters, digits, dots or dashes, unlike {name!r}"
         ) from None

@@ -15,7 +15,7 @@ from models.networks.recipe import Recipe
 from models.networks.runtime import Precision, choose_runtime
 from models.networks.scores import Scores
 from models.quality.organ import OrganTest
-from models.quality.organ_classifier import Foreignness
+from models.quality.organ_classifier import OrganScores
 from models.quality.out_of_distribution import Reference
 from models.quality.patch_sample import PatchSample
 from models.slide.levels import COARSEST_GRADED_UM, grading_level
@@ -37,7 +37,7 @@ class HeldOut:
     is_located: bool  # by an annotation
     distance: float  # from the other folds' tissue
     overview: Rgb | None = None  # it shows which sections are of one core; older checkpoints lack it
-    foreignness: Foreignness | None = None  # of the sampled patches
+    organ_scores: OrganScores | None = None  # of the sampled patches
 
     @classmethod
     def load(cls, path: Path, sample: Sample, fold: int) -> "HeldOut | None":
@@ -55,7 +55,7 @@ class HeldOut:
                 bool(saved["is_located"]),
                 float(saved["distance"]),
                 saved.get("overview"),
-                Foreignness(*saved["foreignness"]) if "foreignness" in saved else None,
+                OrganScores(*saved["organ_scores"]) if "organ_scores" in saved else None,
             )
 
     def clear_of_cancer(self, recipe: Recipe) -> Mask:
@@ -91,7 +91,7 @@ def save_held_out(
     if not alteration and (
         test := OrganTest(classifier, ensembles.embedder) if classifier else _starters_test()
     ):
-        organ["foreignness"] = astuple(test(sampled, recipe, embeddings))
+        organ["organ_scores"] = astuple(test(sampled, recipe, embeddings))
     shares = np.stack([patches.total(found.labels == label) for label in Label]) / patches.total(
         patches.judged
     )

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from models.base.errors import DataError
 from models.base.files import DRAFT_PREFIX
-from training.data.labels import TrainingError
 from training.data.sample import Sample
 from training.fit.costs import Cost, Ensembles
 from training.fit.encoder.cache import CACHE_VARIABLE, cache_folder
@@ -54,7 +54,7 @@ class Needs:
         for folder, _, flag in places:
             needed = sum(size for other, size, _ in places if other.stat().st_dev == folder.stat().st_dev)
             if (free := shutil.disk_usage(folder).free) < needed:
-                raise TrainingError(
+                raise DataError(
                     f"the disk of {folder} has {_size(free)} free, and training needs {_size(needed)} more "
                     f"there; make room, or name another disk with {flag}"
                 )

@@ -14,11 +14,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from models.base.errors import DataError
 from models.base.files import DRAFT_PREFIX, file_sha256, new_file
 from models.bundle import REFERENCE_FILE
 from models.networks.recipe import Recipe
 from training.data.folds import assign_folds
-from training.data.labels import Label, TrainingError
+from training.data.labels import Label
 from training.data.sample import Sample
 from training.fit.alterations import ALTERATIONS
 from training.fit.held_out import HeldOut
@@ -78,13 +79,13 @@ class Run:
             with new_file(claim) as draft:
                 draft.write_text(json.dumps(identity, indent=2))
         if not claim.exists() or not _is_same_run(json.loads(claim.read_text()), identity):
-            raise TrainingError(
+            raise DataError(
                 f"{self.folder} holds other files, or a run with other data or settings; name another"
             )
         try:
             lock = FileLock(self.folder / _LOCK_FILE).acquire(blocking=False)
         except Timeout:
-            raise TrainingError(f"another run is at work in {self.folder}") from None
+            raise DataError(f"another run is at work in {self.folder}") from None
         with lock:
             for abandoned in [
                 path for depth in ("", "*/") for path in self.folder.glob(f"{depth}{DRAFT_PREFIX}*")

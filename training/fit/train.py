@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from models.base.errors import DataError
 from models.base.files import new_folder
 from models.bundle import REFERENCE_FILE, Manifest, checksums
 from models.grading.decision import DecisionRule
 from models.quality.out_of_distribution import Reference
-from training.data.labels import TrainingError
 from training.data.predictions import Predictions, write_predictions
 from training.data.seen import Seen
 from training.data.teachable import possible_labels, require_teachable, untaught_patterns
@@ -30,7 +30,7 @@ def train_bundle(run: Run, out: Path, name: str, notes: str, warn: Callable[[str
     """Returns the path of the model card."""
     check_new_bundle(out, name)
     if run.folder.resolve().is_relative_to(out.resolve()):
-        raise TrainingError("the work folder must lie outside the new model's")
+        raise DataError("the work folder must lie outside the new model's")
     require_teachable(run.samples, list(map(possible_labels, run.samples)), run.folds, run.recipe)
     run = replace(run, recipe=TRAINERS[run.recipe.encoder_name].prepare(run.recipe))
     recipe, seed = run.recipe, run.seed

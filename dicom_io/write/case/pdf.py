@@ -20,7 +20,6 @@ from reportlab.platypus import Flowable, Paragraph, SimpleDocTemplate, Spacer, T
 from dicom_io.write.case.diagram import prostate_diagram
 from dicom_io.write.pictures.fonts import font_file
 from dicom_io.write.provenance import PRODUCT, Provenance
-from models.base.deferring import defer
 from models.case.report import COLUMNS, CaseReport
 from models.grading.findings import Status
 
@@ -110,6 +109,3 @@ def _text(text: str, size: float, font: str = _FONT) -> Paragraph:
 def _register_fonts() -> None:
     registerFont(TTFont(_FONT, font_file()))
     registerFont(TTFont(_BOLD, font_file(is_bold=True)))
-
-
-defer(_register_fonts)

@@ -64,7 +64,7 @@ class Labelling:
     def is_known(self, container: str | None) -> bool:
         return bool(self.read_barcode(container)) or identifier_key(container) in self._by_container
 
-    def names_one_glass(self, container: str | None) -> bool:
+    def names_one_slide(self, container: str | None) -> bool:
         """A container identifier may also be a block's, or a whole case's."""
         barcode = self.read_barcode(container)
         return bool(barcode and barcode.level) or identifier_key(container) in self._by_container
@@ -77,7 +77,7 @@ class Labelling:
     def _as_origin(self, line: OrderLine, container: str | None) -> Origin:
         return Origin(
             **line.model_dump(include={*BARCODE_GROUPS, "site"}),
-            glass=meant(container) if self.names_one_glass(container) else None,
+            glass=meant(container) if self.names_one_slide(container) else None,
             is_other_stain=is_other_stain(line.stain, self.he_names),
         )
 

@@ -5,9 +5,10 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from scipy import spatial
+from scipy.cluster import hierarchy
 
 from models.base.arrays import Floats
-from models.base.scipy import hierarchy, spatial
 from models.slide.midline import Midline, straight_midline
 from models.slide.sections.fragments import Fragment
 

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from scipy import ndimage, spatial
 
 from models.base.arrays import Floats, Ints, Mask
-from models.base.scipy import ndimage, spatial
 from models.slide.midline import Midline, trace_midline
 from models.slide.morphology import close, fill_holes
 
@@ -101,8 +101,8 @@ def _parted_at_necks(pixels: Ints, depth: Floats, mm_per_px: float) -> Iterator[
         yield pixels
         return
     inside = tuple((pixels - pixels.min(axis=0) + 1).T)
-    part_of = _grown(np.where(np.isin(bodies, large), bodies, 0), depth > 0)[inside]
-    yield from (pixels[part_of == body] for body in large)
+    role_of = _grown(np.where(np.isin(bodies, large), bodies, 0), depth > 0)[inside]
+    yield from (pixels[role_of == body] for body in large)
 
 
 def _grown(seeds: Ints, within: Mask) -> Ints:

@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.cluster import hierarchy
 
-from models.base.scipy import hierarchy
 from models.slide.sections.chains import join_in_line, share_beside
 from models.slide.sections.fragments import Fragment
 from models.slide.sections.repeats import LEAST_REPEATED_SHARE, Repeats

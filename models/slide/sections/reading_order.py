@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse, spatial
+from scipy.sparse import csgraph
 
 from models.base.arrays import Ints
-from models.base.scipy import csgraph, sparse, spatial
 
 
 def reading_order(things: Sequence[Ints]) -> list[int]:

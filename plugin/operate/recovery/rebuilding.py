@@ -13,7 +13,7 @@ from models.base.files import DRAFT_PREFIX, new_file
 from plugin.config.settings import Settings
 from plugin.operate.recovery.adoption import Adoption
 from plugin.store.database import companions, find_fault, read_only
-from plugin.store.folder.agreement import OWNED, disagreement, is_scrap
+from plugin.store.folder.consistency import OWNED, disagreement, is_scrap
 from plugin.store.folder.data_folder import DataFolder, claim_data_folder
 from plugin.store.folder.repairs import open_repairs
 from plugin.store.schema import SETTLED

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from dicom_io.tables.cells import write_csv
 from models.base.files import new_file
 from models.case.identity.labelling import Labelling
 from plugin.pipeline.exports.stored_results import StoredResult, without_case
 from plugin.pipeline.folder_cases import FolderCase, folder_cases
-from training.data.lab.csv_files import write_csv
 
 _Cells = Mapping[str, object]
 _PLACE = "slide accession specimen block"

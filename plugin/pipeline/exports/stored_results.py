@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from models.case.slides import CaseSlide, Part
+from models.case.slides import CaseSlide, Role
 from plugin.pipeline.exports.sources import Source
 from plugin.pipeline.folder_cases import FolderCase
 from plugin.store.documents import RESULT_FILE, SlideResult
@@ -18,7 +18,7 @@ class StoredResult:
     folder: Path
     source: Source
     slide: CaseSlide
-    part: Part
+    part: Role
 
     @classmethod
     def all_in(cls, case: FolderCase) -> list["StoredResult"]:
@@ -40,6 +40,6 @@ def without_case(out: Path, cases: Sequence[FolderCase]) -> tuple[list[StoredRes
             damaged.append(folder)
         else:
             slide = CaseSlide(result.container_id or result.source_file or folder.name, result, result.origin)
-            part = Part.NOT_ASSESSED if result.reason else Part.COUNTED
+            part = Role.NOT_ASSESSED if result.reason else Role.COUNTED
             results.append(StoredResult(result, folder, Source.read(folder), slide, part))
     return results, damaged

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from dicom_io.tables.headings import chosen_columns
 from models.base.errors import GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle
 from plugin.cluster.loaded_model import using_model
 from plugin.config.settings_file import load_settings
 from plugin.pipeline.study.stored_candidates import stored_candidates
-from training.data.lab.headings import chosen_columns
 from training.data.predictions import Predictions, Unit, write_predictions
 from training.data.seen import Seen
 from training.evaluate.archive.join import Joined, join

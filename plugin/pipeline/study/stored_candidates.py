@@ -12,7 +12,7 @@ from models.base.reasons import ReasonCode
 from models.case.findings import Summary
 from models.case.identity.identifiers import identifier_key, meant
 from models.case.identity.labelling import Labelling
-from models.case.slides import Part
+from models.case.slides import Role
 from models.case.summary import Case, case_findings
 from plugin.pipeline.exports.stored_results import StoredResult, without_case
 from plugin.pipeline.folder_cases import FolderCase, folder_cases
@@ -49,7 +49,7 @@ def _scans(members: Sequence[StoredResult]) -> list[list[StoredResult]]:
     """Of each glass."""
     glasses = defaultdict(list)
     for stored in members:
-        if stored.part != Part.LABEL:
+        if stored.part != Role.LABEL:
             glasses[stored.slide.glass or stored.folder].append(stored)
     return list(glasses.values())
 
@@ -96,9 +96,9 @@ def _candidate(
     summary: Summary,
     paths: Sequence[str] = (),
 ) -> Candidate:
-    counted = [stored for stored in members if stored.part == Part.COUNTED]
+    counted = [stored for stored in members if stored.part == Role.COUNTED]
     is_other_stain = all(
-        stored.part == Part.OTHER_STAIN or stored.result.reason_code == ReasonCode.OTHER_STAIN
+        stored.part == Role.OTHER_STAIN or stored.result.reason_code == ReasonCode.OTHER_STAIN
         for stored in members
     )
     reasons = [reason.removeprefix(f"{name}: ") for reason in summary.not_assessed]

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
+from dicom_io.tables.headings import Chosen
 from models.networks.runtime import visible_cards
 from plugin.cluster.executor import PoolExecutor
 from plugin.cluster.pool import Pool
-from plugin.cluster.worker_check import Demands
+from plugin.cluster.worker_check import Requirements
 from plugin.config.settings import Settings
 from training.data.cohort import read_cohort
-from training.data.lab.headings import Chosen
 from training.data.sample import Sample
 
 
@@ -33,4 +33,4 @@ def training_workers(
     if not settings.scheduler and (workers or len(visible_cards())) <= 1:
         return nullcontext()
     work.parent.mkdir(parents=True, exist_ok=True)
-    return PoolExecutor(Pool(settings, Demands(work.parent), workers))
+    return PoolExecutor(Pool(settings, Requirements(work.parent), workers))

@@ -1,4 +1,4 @@
-"""Fetches the slides of the studies that the lookout has noted. The backfill gets only idle time."""
+"""Fetches the slides of the studies that the poller has noted. The backfill gets only idle time."""
 
 import logging
 import time
@@ -123,7 +123,7 @@ class Fetcher:
         return True
 
     def _missing(self, archive: Archive, study: WatchedStudyRow, series_uid: str) -> list[InstanceUids]:
-        received = self.store.holdings.ever_received(study.study_uid, series_uid)
+        received = self.store.inventory.ever_received(study.study_uid, series_uid)
         if not received <= set(study.settled):  # noted apart, so that a slide that is deleted here stays so
             self.store.watching.settle(study, received)
         had = received | set(study.settled)
@@ -143,7 +143,7 @@ class Fetcher:
         """Whether anything went into the spool. The rules are tried on the first and smallest instance."""
         spool.skipped_by, refusals = None, []
         for uids in instances:
-            is_first = not self.store.holdings.ever_received(uids.study, uids.series)
+            is_first = not self.store.inventory.ever_received(uids.study, uids.series)
             spool.awaited, spool.rules = uids, self.intake.settings.rules if is_first else Rules()
             if is_first and study.interest == Interest.BACKFILL and not self.watch.deliver_backfill:
                 self.store.backfill.add(uids.study, uids.series)
@@ -153,7 +153,7 @@ class Fetcher:
                     _logger.info("Left a slide in the PACS, by %s", spool.skipped_by)
                     self.store.watching.settle(study, [uids.series])
                     return False
-                if uids.sop not in self.store.holdings.ever_received(uids.study, uids.series):
+                if uids.sop not in self.store.inventory.ever_received(uids.study, uids.series):
                     raise RefusedError("sent something that the node could not take")
                 self.store.watching.settle(study, [uids.sop])
             except RefusedError as error:

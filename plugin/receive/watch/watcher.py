@@ -9,7 +9,7 @@ from plugin.peers.connect import archive_for, destination_named
 from plugin.receive.intake import Intake
 from plugin.receive.transfers import Transfers
 from plugin.receive.watch.fetcher import Fetcher
-from plugin.receive.watch.lookout import Lookout
+from plugin.receive.watch.poller import Poller
 from plugin.store.store import JobStore
 
 
@@ -26,21 +26,21 @@ class Watcher:
         self._watch, self._watching = settings.watch, store.watching
         source = destination_named(self._watch.source, settings)
         open_archive = partial(archive_for, source, settings, move=self._watch.move)
-        self.lookout = Lookout(self._watch, store.watching, open_archive)
+        self.poller = Poller(self._watch, store.watching, open_archive)
         self.fetcher = Fetcher(self._watch, store, intake, transfers, open_archive, is_accepting)
 
     @property
     def steps(self) -> dict[str, Callable[[], None]]:
         return {
-            "the watch on recent studies": self.lookout.poll,
-            "the watch on older studies": self.lookout.sweep,
-            "the backfill's search": self.lookout.list_backfill,
+            "the watch on recent studies": self.poller.poll,
+            "the watch on older studies": self.poller.sweep,
+            "the backfill's search": self.poller.list_backfill,
             "fetching": self.fetcher.step,
         }
 
     @property
     def since_last_poll_s(self) -> float:
-        return time.time() - self.lookout.polled_at
+        return time.time() - self.poller.polled_at
 
     def waiting(self) -> dict[str, int]:
         """Studies, routine and of the backfill."""
@@ -48,7 +48,7 @@ class Watcher:
 
     def problems(self) -> list[str]:
         source = self._watch.source
-        lines = [f"the watched PACS {source} {cause}" for cause in set(dict(self.lookout.problems).values())]
+        lines = [f"the watched PACS {source} {cause}" for cause in set(dict(self.poller.problems).values())]
         lines += [
             f"{count} studies wait to be fetched: {source} {cause}"
             for cause, count in self._watching.errors(source).items()

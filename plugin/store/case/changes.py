@@ -8,7 +8,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from models.case.corrections import Correction, CorrectionError, check_correction, combined
-from models.case.slides import Part
+from models.case.slides import Role
 from plugin.store.case.cases import delete_results
 from plugin.store.case.grades import corrected_grade, latest_reviews
 from plugin.store.case.status import refresh_case, refresh_cases_of, refresh_rack
@@ -90,7 +90,7 @@ class Changes:
         with self._do.write() as session:
             case = session.get_one(CaseRow, slide.case_id)
             parts = {row.number: row.part for row in read_whole_case(session, case).report.case.slide_list}
-            if parts.get(slide.id) in (Part.COUNTED, Part.NOT_ASSESSED, Part.UNDER_WAY):
+            if parts.get(slide.id) in (Role.COUNTED, Role.NOT_ASSESSED, Role.UNDER_WAY):
                 case.deleted_series = sorted({*case.deleted_series, slide.series_uid})
             paths = []
             for number in (slide.id, *session.scalars(select(SlideRow.id).filter_by(label_of=slide.id))):

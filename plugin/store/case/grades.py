@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from models.case.corrections import BENIGN, Correction, combined, corrected_cores
-from models.case.slides import Part
+from models.case.slides import Role
 from models.grading.core_findings import severity
 from models.grading.findings import Findings
 from models.grading.gleason import GleasonScore
@@ -45,10 +45,10 @@ def readers_disagree(slide: SlideRow) -> bool:
     return len({review.isup for review in reviews}) > 1 or len(scores) > 1
 
 
-def differing_reviews(slide: SlideRow, part: Part) -> list[ReviewRow]:
+def differing_reviews(slide: SlideRow, part: Role) -> list[ReviewRow]:
     """Those that the report does not say. Of a slide that does not count, it says no cancer."""
-    if not slide.reviews or part in (Part.EXCLUDED, Part.UNDER_WAY):
+    if not slide.reviews or part in (Role.EXCLUDED, Role.UNDER_WAY):
         return []
-    reported = reported_grade(slide) if part in (Part.COUNTED, Part.REPLACED) else None
+    reported = reported_grade(slide) if part in (Role.COUNTED, Role.REPLACED) else None
     isup = reported.isup if reported else 0
     return [review for review in latest_reviews(slide).values() if review.isup != isup]

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from models.case.findings import CaseFindings
 from models.case.identity.identifiers import identifier_key
 from models.case.report import CaseReport
-from models.case.slides import Part
+from models.case.slides import Role
 from models.grading.findings import Status
 from plugin.store.case.feed import note_change
 from plugin.store.case.grades import differing_reviews, latest_reviews, readers_disagree
@@ -62,7 +62,7 @@ def refresh_rack(session: Session, slide: SlideRow) -> None:
 def worklist_status(findings: CaseFindings) -> CaseStatus:
     if findings.status != Status.NOT_ASSESSED or findings.not_assessed or findings.has_conflict:
         return CaseStatus(findings.status)
-    if all(slide.part == Part.SKIPPED for slide in findings.slide_list):
+    if all(slide.part == Role.SKIPPED for slide in findings.slide_list):
         return CaseStatus.SKIPPED
     return CaseStatus.UNDER_WAY if findings.is_partial else CaseStatus.NOT_ASSESSED
 
@@ -70,7 +70,7 @@ def worklist_status(findings: CaseFindings) -> CaseStatus:
 def _derive(case: CaseRow, slides: Sequence[SlideRow], report: CaseReport) -> None:
     findings = report.case
     parts = {slide.number: slide.part for slide in findings.slide_list}
-    counted = [slide for slide in slides if parts[slide.id] == Part.COUNTED]
+    counted = [slide for slide in slides if parts[slide.id] == Role.COUNTED]
     case.status, case.highest_isup = worklist_status(findings), findings.highest_isup
     case.accession, case.accession_key = findings.accession or "", identifier_key(findings.accession)
     case.patient_id, case.patient_name = report.patient
@@ -81,7 +81,7 @@ def _derive(case: CaseRow, slides: Sequence[SlideRow], report: CaseReport) -> No
     is_benign = case.status == CaseStatus.BENIGN
     is_doubted = case.has_warning or bool(case.readers_isup) or any(slide.is_uncertain for slide in counted)
     # What a rule skipped was never judged, and what a pathologist changed is not the model's finding.
-    is_the_models = Part.SKIPPED not in parts.values() and not findings.is_corrected
+    is_the_models = Role.SKIPPED not in parts.values() and not findings.is_corrected
     models = {slide.model_id for slide in counted}
     case.benign_under = (
         models.pop() if is_benign and not is_doubted and is_the_models and len(models) == 1 else None
@@ -101,12 +101,12 @@ def _derive(case: CaseRow, slides: Sequence[SlideRow], report: CaseReport) -> No
     case.search_text = searchable(" ".join(dict.fromkeys((case.accession, *texts))))
 
 
-def _derive_reading(case: CaseRow, slides: Sequence[SlideRow], parts: dict[int | None, Part]) -> None:
+def _derive_reading(case: CaseRow, slides: Sequence[SlideRow], parts: dict[int | None, Role]) -> None:
     for slide in slides:
-        slide.is_to_read = parts[slide.id] in (Part.COUNTED, Part.NOT_ASSESSED, Part.UNDER_WAY)
+        slide.is_to_read = parts[slide.id] in (Role.COUNTED, Role.NOT_ASSESSED, Role.UNDER_WAY)
     case.is_begun = any(slide.reviews or slide.standing_corrections for slide in slides)
     case.is_reviewed = case.is_begun and all(slide.reviews for slide in slides if slide.is_to_read)
-    kept = [slide for slide in slides if parts[slide.id] != Part.EXCLUDED]
+    kept = [slide for slide in slides if parts[slide.id] != Role.EXCLUDED]
     grades = (review.isup for slide in kept for review in latest_reviews(slide).values())
     case.readers_isup = max(grades, default=None)
     case.readers_disagree = any(map(readers_disagree, kept))

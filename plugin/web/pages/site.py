@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from flask import Blueprint, Response, abort, g, render_template, request, send_file
 
-from models.base.workbooks import XLSX_MIMETYPE, xlsx_file
+from dicom_io.tables.workbooks import XLSX_MIMETYPE, xlsx_file
 from models.quality.drift import LEAST_CASES
 from plugin.store.site_grades import Graded
 from plugin.web.audit_trail import note

@@ -8,8 +8,8 @@ from itertools import chain
 
 from flask import Response, request, send_file, stream_with_context
 
-from models.base.spreadsheets import as_cell
-from models.base.workbooks import XLSX_MIMETYPE, xlsx_file
+from dicom_io.tables.cells import as_cell
+from dicom_io.tables.workbooks import XLSX_MIMETYPE, xlsx_file
 from plugin.store.case.grades import latest_reviews
 from plugin.store.schema import CaseRow, SlideRow
 from plugin.web.audit_trail import note_look

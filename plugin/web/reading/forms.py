@@ -2,10 +2,10 @@
 
 from flask import g, request
 
+from dicom_io.tables.rows import millimetres
 from models.case.corrections import BENIGN, Correction, CorrectionError
 from models.grading.gleason import ALL_SCORES
 from plugin.store.schema import ReviewRow, SlideRow
-from training.data.tables import millimetres
 
 GRADES = {BENIGN: 0} | {str(score): score.isup for score in ALL_SCORES}
 LONGEST_TEXTS = {"reason": 300, "specimen": 32}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from models.case.findings import ListedSlide
 from models.case.identity.identifiers import identifier_key, natural_order
-from models.case.slides import Part
+from models.case.slides import Role
 from plugin.store.case.grades import Grade, differing_reviews, reported_grade
 from plugin.store.case.whole_case import WholeCase
 from plugin.store.schema import ReviewRow, SlideRow
@@ -20,7 +20,7 @@ class PlacedSlide:
     @property
     def reported(self) -> Grade | None:
         """What the case counts of it."""
-        return reported_grade(self.row) if self.place.part == Part.COUNTED else None
+        return reported_grade(self.row) if self.place.part == Role.COUNTED else None
 
     @property
     def differing(self) -> list[ReviewRow]:

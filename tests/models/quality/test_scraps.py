@@ -8,7 +8,7 @@ import pytest
 from models.networks.patches import Patches
 from models.networks.recipe import FAST
 from models.networks.scores import Scores
-from models.quality.coverage import is_suspicious_scrap
+from models.quality.coverage import is_suspicious_fragment
 from tests.slide_forms import analyse_in_process
 from tests.support import shared
 
@@ -23,7 +23,7 @@ def test_a_scrap_is_suspicious_if_most_of_it_is(side_mm, cancer_share, expected)
     count = len(patches.cells)
     cancer = np.where(np.arange(count) < cancer_share * count, 0.95, 0.05)[:, None]
     scores = Scores(cancer, np.full((count, 1, 3), 1 / 3))
-    assert is_suspicious_scrap(patches, scores, FAST.mask_um_per_px) == expected
+    assert is_suspicious_fragment(patches, scores, FAST.mask_um_per_px) == expected
 
 
 @pytest.mark.parametrize("name", ["zurich/im183.jpg", "zurich/im192.jpg", "zurich/im87.jpg"])

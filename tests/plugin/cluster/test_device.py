@@ -13,7 +13,7 @@ import pytest
 from models.networks import cuda
 from models.networks.runtime import Precision
 from plugin.cluster.device import start_runtime
-from plugin.cluster.worker_check import Demands, examine
+from plugin.cluster.worker_check import Requirements, examine
 from plugin.config.settings import Settings
 from plugin.operate import doctor
 from tests.support import ROOT, require
@@ -117,7 +117,7 @@ def test_a_card_without_a_working_driver_is_reported(machine, nvidia_smi, cause,
     assert cause in caplog.text
     with pytest.raises(doctor.GleasonError, match=cause):
         doctor._device(Settings(data=tmp_path))
-    assert examine(None, Demands(tmp_path), None) == (True, "CPU (its GPU is not used)")
+    assert examine(None, Requirements(tmp_path), None) == (True, "CPU (its GPU is not used)")
 
 
 @pytest.mark.parametrize(("vendor", "kind"), [("0x1a03", "0x030000"), ("0x10de", "0x068000")])

@@ -13,7 +13,7 @@ import pytest
 from conformance.node_process import NodeProcess
 from plugin.cluster import admission
 from plugin.cluster.pool import Pool, WorkerLostError
-from plugin.cluster.worker_check import Demands
+from plugin.cluster.worker_check import Requirements
 from plugin.config.settings import Settings
 from tests.support import wait_until, worker_processes
 
@@ -25,7 +25,9 @@ STALL_S = 10
 def pool(tmp_path_factory):
     with (
         pytest.MonkeyPatch.context() as patch,
-        closing(Pool(Settings(stall_seconds=STALL_S), Demands(tmp_path_factory.mktemp("pool")), 1)) as pool,
+        closing(
+            Pool(Settings(stall_seconds=STALL_S), Requirements(tmp_path_factory.mktemp("pool")), 1)
+        ) as pool,
     ):
         patch.setattr(admission, "examine", lambda *_: (True, "CPU"))  # no model is needed here
         yield pool

@@ -53,14 +53,14 @@ def site(tmp_path_factory):
         folder = stack.enter_context(claim_data_folder(root / "data"))
         store = stack.enter_context(closing(JobStore(folder.job_store)))
         intake, transfers = Intake(settings, folder, store.jobs), Transfers(folder.incoming, 0, lambda: True)
-        committer = Committer(settings, folder, store.holdings)
+        committer = Committer(settings, folder, store.inventory)
         stack.enter_context(Receiver(settings, intake, store.outbox, transfers, committer).listen())
         scanner.start_server(("127.0.0.1", scanner_port), False, evt_handlers=handlers)
         stack.callback(scanner.shutdown)
         files = small_slide(root / "slide")
         send_files(files, port)
         held, gone = (dcmread(path).SOPInstanceUID for path in files)
-        (folder.root / store.holdings.paths([gone])[gone]).unlink()
+        (folder.root / store.inventory.paths([gone])[gone]).unlink()
         yield SimpleNamespace(
             associate=lambda: scanner.associate("127.0.0.1", port, evt_handlers=handlers),
             reports=reports,

@@ -13,7 +13,7 @@ from plugin.config.settings import Settings, SettingsError
 from plugin.config.settings_file import load_settings
 from plugin.receive.intake import Intake
 from plugin.receive.transfers import Transfers
-from plugin.receive.watch import lookout
+from plugin.receive.watch import poller
 from plugin.receive.watch.watcher import Watcher
 from plugin.store.folder.data_folder import claim_data_folder
 from plugin.store.schema import State
@@ -53,16 +53,16 @@ class Site(ExitStack):
             Transfers(self.data.incoming, 0, lambda: True),
         )
         self.watcher = Watcher(settings, self.store, intake, transfers, lambda: True)
-        self.watcher.lookout.today = lambda: self.today
+        self.watcher.poller.today = lambda: self.today
         self.archive.retrieved.clear()
-        self.watcher.lookout.poll()
-        self.watcher.lookout.sweep()
+        self.watcher.poller.poll()
+        self.watcher.poller.sweep()
         while (
-            self.store.watching.place(self.source, self.today).sweep_at and not self.watcher.lookout.problems
+            self.store.watching.place(self.source, self.today).sweep_at and not self.watcher.poller.problems
         ):
-            self.watcher.lookout.sweep()
+            self.watcher.poller.sweep()
         for _ in range(8):
-            self.watcher.lookout.list_backfill()
+            self.watcher.poller.list_backfill()
             self.watcher.fetcher.step()
         names = {instance.SOPInstanceUID: instance.ContainerIdentifier for instance in self.archive.instances}
         return [names[sop_uid] for sop_uid in self.archive.retrieved]
@@ -77,7 +77,7 @@ class Site(ExitStack):
 
 @pytest.fixture(params=["dimse", "web"])
 def site(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(lookout, "_REST_PER_WORK", 0)
+    monkeypatch.setattr(poller, "_REST_PER_WORK", 0)
     with Site(tmp_path, request.param) as site:
         yield site
 

@@ -7,7 +7,7 @@ from pydicom.uid import JPEGBaseline8Bit, VLWholeSlideMicroscopyImageStorage
 
 from conformance.node_process import NodeProcess
 from conformance.pacs import Pacs
-from plugin.store.folder.agreement import disagreement
+from plugin.store.folder.consistency import disagreement
 from plugin.store.folder.data_folder import DataFolder
 from tests.plugin.web.pages import audit_lines, csrf_token
 from tests.support import identity_with, small_drawing, small_slide, wait_until, write_tiff

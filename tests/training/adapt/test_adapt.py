@@ -14,7 +14,7 @@ from PIL import Image
 
 from conformance.phantom import as_pyramid, draw_small_core
 from models.analysis import Model, analyse
-from models.base.errors import GleasonError
+from models.base.errors import DataError, GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle, checksums
 from models.grading.trees import Trees
 from models.networks.embeddings import FINE_LAYER, Embeddings
@@ -31,7 +31,7 @@ from training.adapt.comparison import Verdict
 from training.adapt.frozen_heads import rehearsed_rows
 from training.adapt.plan import Plan, adapting_recipe
 from training.data.cohort import read_cohort
-from training.data.labels import Label, TrainingError
+from training.data.labels import Label
 from training.data.seen import Seen, hashes
 from training.evaluate.prediction_tables import read_predictions
 from training.fit.networks import heads
@@ -236,7 +236,7 @@ def test_the_starter_rehearses_every_pattern():
 
 def test_slides_of_one_kind_are_refused_before_any_is_read(cores, tmp_path):
     old = old_model("starter")
-    with pytest.raises(TrainingError, match="needs cancerous tissue"):
+    with pytest.raises(DataError, match="needs cancerous tissue"):
         adapt_bundle(run_of(cores[::2], old, tmp_path / "work"), old, [], tmp_path / "new", "site", "", print)
     assert not list(tmp_path.iterdir())
 

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from conformance.phantom import draw_tissue
+from models.base.errors import DataError
 from tests.support import write_tiff
 from training.data.annotations.label_maps import label_map
 from training.data.grades import Grade
-from training.data.labels import Label, TrainingError
+from training.data.labels import Label
 from training.data.sample import Sample
 
 UM_PER_PX = 14.4  # 16 pixels of the slide
@@ -93,7 +94,7 @@ def test_asaps_groups_in_the_order_of_their_points(label_at):
     ],
 )
 def test_xml_of_unknown_meaning_is_refused(label_at, text, message):
-    with pytest.raises(TrainingError, match=message):
+    with pytest.raises(DataError, match=message):
         label_at(text)
 
 

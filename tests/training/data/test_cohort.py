@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from models.base.errors import DataError
 from models.grading.gleason import GleasonScore
 from tests.support import identity_with, small_slide
 from training.data.cohort import read_cohort
 from training.data.folds import assign_folds
 from training.data.grades import Grade, parse_isup, parse_score
-from training.data.labels import Label, TrainingError
+from training.data.labels import Label
 from training.data.sample import Sample
 
 FIELDS = "image,source,patient,um_per_px,label\n"
@@ -49,7 +50,7 @@ def test_a_workbook_reads_like_a_clean_table_and_its_dates_are_named(read, tmp_p
     assert read_cohort([tmp_path]) == read("slide,patient,gleason_score,cancer_length_mm\na,7,3+4,2.5")
     sheet.append(["b", 8, datetime.date(2026, 4, 3)])
     book.save(tmp_path / "slides.xlsx")
-    with pytest.raises(TrainingError, match=r"row 5: gleason_score .* is a date"):
+    with pytest.raises(DataError, match=r"row 5: gleason_score .* is a date"):
         read_cohort([tmp_path])
 
 
@@ -104,7 +105,7 @@ def test_only_a_pure_core_teaches_a_pattern(read):
     ],
 )
 def test_a_wrong_row_is_named(read, table, message):
-    with pytest.raises(TrainingError, match=message):
+    with pytest.raises(DataError, match=message):
         read(table)
 
 
@@ -113,7 +114,7 @@ def test_a_dicom_slide_is_found_by_its_folder_or_its_container(read, tmp_path):
     small_slide(tmp_path / "export/two", identity_with("B-18"))
     for name in ("export\\one", "B-17"):
         assert set(read(f"{SLIDES}{name},1,3+3")[0].files) == set(files)
-    with pytest.raises(TrainingError, match="export is 2 DICOM slides"):
+    with pytest.raises(DataError, match="export is 2 DICOM slides"):
         read(f"{SLIDES}export,1,3+3")
 
 
@@ -149,5 +150,5 @@ def test_two_men_with_a_rare_pattern_are_in_different_folds(seed):
 def test_a_labs_table_trains_without_its_atypical_slides(read):
     (sample,) = read("Slide ID,MRN,Grade Group,Tumour length (mm)\na,1,3+3=6 (GG1),<1\nb,2,ASAP,0.4")
     assert (sample.name, sample.label, sample.cancer_length_mm) == ("a", Label.PATTERN_3, 0.5)
-    with pytest.raises(TrainingError, match=r"(?s)row 2: Grade Group is '9'.*row 2: there is no.*row 3: MRN"):
+    with pytest.raises(DataError, match=r"(?s)row 2: Grade Group is '9'.*row 2: there is no.*row 3: MRN"):
         read("Slide ID,MRN,Grade Group\nc,1,9\nb,,2")

@@ -1,11 +1,12 @@
 import openpyxl
 import pytest
 
+from dicom_io.tables.headings import chosen_columns
+from dicom_io.tables.rows import read_table
+from models.base.errors import DataError
 from training.data.grades import ASAP, parse_grade_group, parse_score, row_grade
-from training.data.lab.headings import chosen_columns
-from training.data.labels import Label, TrainingError
+from training.data.labels import Label
 from training.data.lengths import parse_length, row_length
-from training.data.tables import read_table
 from training.evaluate.prediction_tables import read_predictions
 
 
@@ -105,13 +106,13 @@ def test_a_labs_headings_are_understood_and_a_percentage_is_no_length(rows):
 
 def test_the_option_names_any_other_heading_and_overrules_a_usual_one(rows):
     table = "Glas,Slide,Grade Group,ISUP grade\nA1,1,2,3"
-    with pytest.raises(TrainingError, match="may have isup in 'Grade Group' or 'ISUP grade'"):
+    with pytest.raises(DataError, match="may have isup in 'Grade Group' or 'ISUP grade'"):
         row_grade(*rows(table))
     (row,) = rows(table, "slide=glas", "Grade group=ISUP grade")
     assert (row["slide"], row_grade(row).isup) == ("A1", 3)
-    with pytest.raises(TrainingError, match="it lacks 'Glass'"):
+    with pytest.raises(DataError, match="it lacks 'Glass'"):
         rows(table, "slide=Glass")
-    with pytest.raises(TrainingError, match="takes NAME=HEADING"):
+    with pytest.raises(DataError, match="takes NAME=HEADING"):
         rows(table, "Glas=slide")
 
 
@@ -133,7 +134,7 @@ def test_the_columns_of_a_diagnosis_are_read_together(rows):
         (empty, "missing"),
         (unclear, "not understood"),
     ):
-        with pytest.raises(TrainingError, match=cause):
+        with pytest.raises(DataError, match=cause):
             row_grade(row)
 
 
@@ -155,7 +156,7 @@ def test_all_faulty_cells_are_named_at_once(tmp_path):
         "Our cases\n\nSlide ID,MRN,Gleason,Tumour length (mm),cancer_probability,predicted_isup\n"
         "a,1,7,long,0.5,1\nb,2,3+3,1,0.5,1\nc,,3+3,1,0.5,1\nd,4,3+3,1,5,0.5,1\nb,2,ASAP,,0.5,1\n"
     )
-    with pytest.raises(TrainingError) as raised:
+    with pytest.raises(DataError) as raised:
         read_predictions(tmp_path / "t.csv")
     first, *faults = str(raised.value).splitlines()
     assert first == "4 of the rows cannot be used:"

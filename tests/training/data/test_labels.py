@@ -9,12 +9,13 @@ from PIL import Image
 
 from conformance.phantom import as_pyramid, draw_core
 from dicom_io.convert.slide_writer import write_slide
+from models.base.errors import DataError
 from models.grading.gleason import GleasonScore
 from tests.support import gleason_node, identity_with, shared, whole_core, write_tiff
 from training.data.annotations.label_maps import label_map
 from training.data.cohort import read_cohort
 from training.data.grades import Grade
-from training.data.labels import CANCER_LABELS, Label, TrainingError
+from training.data.labels import CANCER_LABELS, Label
 from training.data.sample import Sample
 
 UM_PER_PX = 14.4
@@ -93,7 +94,7 @@ def test_qupath_outlines_count_the_pixels_of_a_dicom_slides_finest_level(core, t
 @pytest.mark.parametrize(("name", "message"), [("Tumor?", "the class 'Tumor\\?'"), (None, "no class")])
 def test_an_outline_of_unknown_meaning_is_refused(core, tmp_path, name, message):
     (tmp_path / "a.geojson").write_text(json.dumps([feature(name, (0, 0, 900, 900))]))
-    with pytest.raises(TrainingError, match=message):
+    with pytest.raises(DataError, match=message):
         labelled([write_tiff(tmp_path / "a.tiff", core)], tmp_path / "a.geojson")
 
 

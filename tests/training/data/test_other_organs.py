@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from models.base.errors import DataError
 from tests.support import shared
 from training.data.cohort import read_cohort
 from training.data.folds import assign_folds
-from training.data.labels import Label, TrainingError
+from training.data.labels import Label
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_other_stains_and_repeated_rows_are_passed_over(read):
     ],
 )
 def test_a_row_that_cannot_be_used_is_named(read, rows, cause):
-    with pytest.raises(TrainingError, match=cause):
+    with pytest.raises(DataError, match=cause):
         read(*rows)
 
 

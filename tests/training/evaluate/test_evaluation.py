@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
+from models.base.errors import DataError
 from tests.support import gleason_node
-from training.data.labels import TrainingError
 from training.data.predictions import Declined, Prediction, Predictions, write_predictions
 from training.evaluate.evaluation import evaluate
 from training.evaluate.prediction_tables import read_predictions
@@ -134,7 +134,7 @@ def test_what_a_table_cannot_show_is_null_and_a_slide_not_assessed_is_not_benign
 )
 def test_a_wrong_prediction_is_named(tmp_path, rows, message):
     (tmp_path / "t.csv").write_text(HEADER + rows)
-    with pytest.raises(TrainingError, match=message):
+    with pytest.raises(DataError, match=message):
         read_predictions(tmp_path / "t.csv")
 
 

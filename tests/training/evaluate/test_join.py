@@ -1,6 +1,6 @@
 import pytest
 
-from training.data.labels import TrainingError
+from models.base.errors import DataError
 from training.data.predictions import Unit
 from training.evaluate.archive.candidates import Candidate
 from training.evaluate.archive.join import join
@@ -78,7 +78,7 @@ def test_a_specimen_is_found_within_its_case(joined):
 
 
 def test_a_specimen_without_its_case_is_not_guessed(joined):
-    with pytest.raises(TrainingError, match="row 3: Accession is missing"):
+    with pytest.raises(DataError, match="row 3: Accession is missing"):
         joined("Accession,Part,isup\nS9,A,1\n,B,1", result("B", accession="S1"))
 
 
@@ -91,12 +91,12 @@ def test_the_rows_are_about_the_finest_thing_that_they_name(joined):
 
 def test_rows_of_one_case_are_merged_only_on_request(joined):
     table = "Accession,Site,Gleason,Tumour mm\nS1,left,3+3,1\nS1,right,4+3,2\nS1,apex,ASAP,"
-    with pytest.raises(TrainingError, match="row 3: case S1 is in row 2 already; with --truth-for case"):
+    with pytest.raises(DataError, match="row 3: case S1 is in row 2 already; with --truth-for case"):
         joined(table, result("S1"))
     ((truth, _),) = joined(table, result("S1"), unit=Unit.CASE)[2].pairs
     assert (str(truth.grade), truth.cancer_length_mm) == ("4+3", None)
 
 
 def test_the_models_own_table_is_no_truth(joined):
-    with pytest.raises(TrainingError, match="holds a model's findings"):
+    with pytest.raises(DataError, match="holds a model's findings"):
         joined("slide,cancer_probability,isup,Grade Group\nA1,0.9,1,2", result("A1"))

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from keras_hub import models
 
+from models.base.errors import DataError
 from models.networks.graphs.margins import region_side_px
 from models.networks.openvino_runtime import OpenVinoRuntime
 from models.networks.runtime import Precision
-from training.data.labels import TrainingError
 from training.fit.networks.backbones import context_px, preset_backbone
 from training.fit.networks.export import export_graph
 
@@ -87,5 +87,5 @@ def test_the_copy_computes_what_the_preset_does(tmp_path):
 
 
 def test_a_transformer_is_refused(tmp_path):
-    with pytest.raises(TrainingError, match="not a convolutional network"):
+    with pytest.raises(DataError, match="not a convolutional network"):
         preset_backbone(as_preset(models.ViTBackbone((32, 32, 3), 16, 1, 1, 8, 8), tmp_path))

@@ -1,6 +1,6 @@
 import pytest
 
-from training.data.labels import TrainingError
+from models.base.errors import DataError
 from training.fit import chosen_recipe as choosing
 from training.fit.chosen_recipe import chosen_recipe
 
@@ -21,11 +21,11 @@ def test_either_flag_names_the_encoder(monkeypatch):
     ],
 )
 def test_flags_that_do_not_go_together_are_refused(arguments, message):
-    with pytest.raises(TrainingError, match=message):
+    with pytest.raises(DataError, match=message):
         chosen_recipe(*arguments)
 
 
 def test_without_pytorch_the_extra_is_named(monkeypatch):
     monkeypatch.setattr(choosing, "find_spec", lambda module: module != "torch")
-    with pytest.raises(TrainingError, match=r"\(torch\): install gleason-node with its \[encoder\] extra"):
+    with pytest.raises(DataError, match=r"\(torch\): install gleason-node with its \[encoder\] extra"):
         chosen_recipe("encoder", None, None)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from models.networks.embeddings import Embeddings
-from models.quality.organ_classifier import Foreignness
+from models.quality.organ_classifier import OrganScores
 from models.quality.out_of_distribution import Reference
 from training.fit.familiarity.limits import Likeness, Limits, familiarity_figures
 from training.fit.familiarity.reference import fit_organ_classifier
@@ -31,7 +31,7 @@ def test_a_stored_classifier_finds_a_known_organ_and_one_that_it_never_saw(tmp_p
 
 def likeness(title, fold, score, organ=""):
     return Likeness(
-        fold, title, f"{title} {score}", organ, np.inf, 5, Foreignness(np.zeros(3), np.full(3, score))
+        fold, title, f"{title} {score}", organ, np.inf, 5, OrganScores(np.zeros(3), np.full(3, score))
     )
 
 

@@ -9,13 +9,13 @@ import pytest
 from safetensors.numpy import save_file
 
 from conformance.phantom import draw_tissue
+from models.base.errors import DataError
 from models.networks.embeddings import FINE_LAYER
 from models.networks.interface import LAST_LAYER, Precision, graph_files
 from models.networks.openvino_runtime import OpenVinoRuntime
 from models.networks.recipe import PAPER
 from models.networks.separate_networks import DEEP_LAYER
 from tests.support import require
-from training.data.labels import TrainingError
 from training.explain.relevance import relevance_map
 from training.fit.networks.export import export_graph
 from training.fit.networks.inception import Inception
@@ -115,5 +115,5 @@ def test_a_folder_brings_its_own_normalisation_and_scales(tmp_path):
 
 def test_another_network_is_refused(tmp_path):
     (tmp_path / "config.json").write_text('{"architecture": "resnet18"}')
-    with pytest.raises(TrainingError, match="not timm's inception_v3"):
+    with pytest.raises(DataError, match="not timm's inception_v3"):
         first_weights(PAPER.model_copy(update={"first_weights": str(tmp_path)}))

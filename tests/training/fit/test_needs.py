@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
+from models.base.errors import DataError
 from models.networks.recipe import FAST
 from training.data.cohort import read_cohort
-from training.data.labels import TrainingError
 from training.fit.costs import Cost
 from training.fit.needs import estimate_needs
 from training.fit.run import Run
@@ -16,7 +16,7 @@ def test_a_short_disk_stops_the_run_before_it_cuts(drawn_cohort, tiny_preset, tm
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: usage)
     recipe, said = FAST.model_copy(update={"first_weights": tiny_preset}), []
     run = Run(read_cohort([drawn_cohort]), recipe, 0, tmp_path / "work", lambda *_: None)
-    with pytest.raises(TrainingError, match=r"has 5 MB free, and training needs \d+ MB more.*--work"):
+    with pytest.raises(DataError, match=r"has 5 MB free, and training needs \d+ MB more.*--work"):
         train_bundle(run, tmp_path / "model", "m", "", said.append)
     assert said[0].startswith("24 samples with about")
     assert {path.name for path in run.folder.iterdir()} <= {"run.json", "run.lock"}

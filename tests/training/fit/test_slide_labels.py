@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from models.base.errors import DataError
 from models.networks.recipe import FAST, PAPER
 from training.data.grades import Grade, parse_grade_group, parse_score
-from training.data.labels import Label, TrainingError
+from training.data.labels import Label
 from training.data.pattern_shares import pattern_shares
 from training.data.sample import Sample
 from training.data.teachable import require_teachable
@@ -67,14 +68,14 @@ def test_the_paper_recipe_learns_patterns_from_pure_cores_alone():
     assert (
         teachable(["benign", "3+3", "4+4", "5+5"], PAPER) == teachable(["benign", "3+4", "4+5"], FAST) == []
     )
-    with pytest.raises(TrainingError, match=r"pure gleason_score 5\+5"):
+    with pytest.raises(DataError, match=r"pure gleason_score 5\+5"):
         teachable(["benign", "3+3", "4+4", "4+5"], PAPER)
 
 
 def test_a_cohort_without_a_pattern_is_warned_of_and_one_with_less_is_refused():
     (warning,) = teachable(["benign", "3+3", "4+4"], FAST)
     assert "Nothing teaches pattern 5" in warning
-    with pytest.raises(TrainingError, match="no pattern 4 or 5"):
+    with pytest.raises(DataError, match="no pattern 4 or 5"):
         teachable(["benign", "3+3"], FAST)
-    with pytest.raises(TrainingError, match="no benign tissue"):
+    with pytest.raises(DataError, match="no benign tissue"):
         teachable(["3+4", "4+5"], FAST)

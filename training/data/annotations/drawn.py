@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from models.base.arrays import Floats
-from training.data.labels import Label, TrainingError
+from models.base.errors import DataError
+from training.data.labels import Label
 
 _CLASSES = {
     Label.BENIGN: r"benign|normal|healthy|stroma|negative|immune cells|no[nt]?[- _]?(tumou?r|cancer)",
@@ -30,7 +31,7 @@ def label_of(path: Path, *names: str | None) -> Label:
             digits = set(re.findall(r"(?<!\d)[345](?!\d)", name))
             return Label(int(digits.pop())) if label == Label.CANCER and len(digits) == 1 else label
     what = f"the class {name!r}" if name else "no class"
-    raise TrainingError(
+    raise DataError(
         f"{path} has an annotation with {what}; use Tumor, Gleason 3 to 5, Benign, Stroma or Ignore*"
     )
 

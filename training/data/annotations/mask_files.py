@@ -11,11 +11,12 @@ from scipy.ndimage import distance_transform_edt
 from dicom_io.read.formats import OpenedSlide
 from dicom_io.read.scanner_file import is_scanner_file
 from models.base.arrays import Ints, Mask
+from models.base.errors import DataError
 from models.networks.scores import PATTERNS
 from models.slide.levels import tiles
 from models.slide.morphology import close
 from models.slide.tissue import Segmentation
-from training.data.labels import Label, TrainingError
+from training.data.labels import Label
 
 _READ_PX = 2048
 _MOST_WHOLE_PX = 40e6
@@ -35,9 +36,9 @@ def read_mask(path: Path, slide: OpenedSlide, masks: Segmentation, is_radboud: b
                 values = np.asarray(picture.getchannel(0) if picture.mode[:3] == "RGB" else picture)
                 values = values[np.ix_(rows, columns)].astype(int)
     except (OSError, openslide.OpenSlideError, Image.DecompressionBombError) as error:
-        raise TrainingError(f"{path} cannot be read as a mask: {error}") from error
+        raise DataError(f"{path} cannot be read as a mask: {error}") from error
     if (odd := values[(values > max(Label)) & (values != _UNKNOWN_VALUE)]).size:
-        raise TrainingError(
+        raise DataError(
             f"{path} has the value {odd[0]}; a mask has 1 for benign, 2 for cancer, 3 to 5 for a "
             "pattern, else 0 or 255"
         )
@@ -81,7 +82,7 @@ def _samples(path: Path, size: tuple[int, int], slide: OpenedSlide, masks: Segme
     """The mask's row and column under the centre of each row and column of the segmentation."""
     (width, height), (width_um, height_um) = size, slide.extent_um
     if abs(height - width * height_um / width_um) > 2 + 0.01 * height:
-        raise TrainingError(f"{path} has {width} x {height} pixels, which is not the shape of its slide")
+        raise DataError(f"{path} has {width} x {height} pixels, which is not the shape of its slide")
     rows, columns = (
         np.minimum((np.arange(count) + 0.5) * masks.um_per_px / extent_um * side, side - 1).astype(int)
         for count, extent_um, side in zip(

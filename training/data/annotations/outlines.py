@@ -8,10 +8,10 @@ import numpy as np
 from dicom_io.read.files.scanner_properties import scanned_corner_px
 from dicom_io.read.formats import OpenedSlide
 from models.base.arrays import Floats, Ints
+from models.base.errors import DataError
 from models.slide.tissue import Segmentation
 from training.data.annotations.qupath import read_geojson
 from training.data.annotations.xml_annotations import read_xml
-from training.data.labels import TrainingError
 
 OUTLINE_SUFFIXES = ".geojson", ".json", ".xml"
 _SUBPIXEL_BITS = 4
@@ -26,7 +26,7 @@ def read_outlines(path: Path, slide_file: Path, slide: OpenedSlide, masks: Segme
     for drawn in sorted(outlines, key=lambda drawn: -cv2.contourArea(drawn.corners_px.astype(np.float32))):
         corners = drawn.corners_px * scale
         if not np.isfinite(corners).all() or (corners.min(axis=0) > labels.shape[::-1]).any():
-            raise TrainingError(f"{path} has an outline outside the slide; was it drawn on another?")
+            raise DataError(f"{path} has an outline outside the slide; was it drawn on another?")
         left, top = np.floor(corners.min(axis=0)).astype(int).clip(0)
         right, bottom = np.ceil(corners.max(axis=0)).astype(int).clip(0) + 1
         if not (around := labels[top:bottom, left:right]).size:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from models.base.errors import DataError
 from training.data.annotations.drawn import Drawn, label_of
-from training.data.labels import TrainingError
 
 
 def read_geojson(path: Path, corner_px: tuple[int, int]) -> list[Drawn]:
@@ -16,7 +16,7 @@ def read_geojson(path: Path, corner_px: tuple[int, int]) -> list[Drawn]:
     try:
         return list(_polygons(json.loads(path.read_bytes()), path, corner_px))
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise TrainingError(f"{path} is not GeoJSON as QuPath exports it: {error!r}") from error
+        raise DataError(f"{path} is not GeoJSON as QuPath exports it: {error!r}") from error
 
 
 def _polygons(content: Any, path: Path, corner_px: tuple[int, int]) -> Iterator[Drawn]:

@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element, ParseError, parse
 import numpy as np
 
 from models.base.arrays import Floats
+from models.base.errors import DataError
 from training.data.annotations.drawn import Drawn, is_class, label_of
-from training.data.labels import TrainingError
 
 _POLYGON, _RECTANGLE, _ELLIPSE = "0", "1", "2"  # ImageScope's types of region
 _ASAP_AREAS = "Polygon", "Rectangle", "Spline"
@@ -25,7 +25,7 @@ def read_xml(path: Path) -> list[Drawn]:
             return list(_image_scope(root, path))
         raise ValueError(f"it starts with <{root.tag}>")
     except (ParseError, ValueError, LookupError) as error:
-        raise TrainingError(f"{path} is not XML as ImageScope or ASAP writes it: {error}") from error
+        raise DataError(f"{path} is not XML as ImageScope or ASAP writes it: {error}") from error
 
 
 def _image_scope(root: Element, path: Path) -> Iterator[Drawn]:

@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import Any
 
-from training.data.labels import TrainingError
+from dicom_io.tables.rows import patient_key
+from models.base.errors import DataError
 from training.data.predictions import Declined, Prediction, Predictions, Unit
 from training.data.seen import Seen
-from training.data.tables import patient_key
 from training.evaluate.archive.candidates import Candidate
 from training.evaluate.archive.join import Joined
 from training.evaluate.archive.truth import Truth
@@ -20,11 +20,11 @@ def model_of(joined: Joined) -> str | None:
         rows = [f"row {entry.row}, {entry.name}: {entry.why}" for entry in joined.unmatched if entry.row]
         results = [f"result {entry.name}: {entry.why}" for entry in joined.unmatched if not entry.row]
         lines = ["no row of the table matches a result; --column names the column to join by. For example:"]
-        raise TrainingError("\n".join([*lines, *rows[:3], *results[:3]]))
+        raise DataError("\n".join([*lines, *rows[:3], *results[:3]]))
     models = Counter(slide.model_id for _, candidate in joined.pairs for slide in candidate.slides)
     if len(models) > 1:
         counts = ", ".join(f"{model} ({count} slides)" for model, count in models.most_common())
-        raise TrainingError(f"the results are of several models: {counts}; analyse all with one")
+        raise DataError(f"the results are of several models: {counts}; analyse all with one")
     return next(iter(models), None)
 
 
@@ -34,7 +34,7 @@ def joined_predictions(joined: Joined, unit: Unit, seen: Seen, is_test: bool) ->
     test = [row for truth, row in rows if truth.is_test]
     training = [row for truth, row in rows if not truth.is_test]
     if both := sorted({row.patient for row in test} & {row.patient for row in training}):
-        raise TrainingError(f"a leak: both training and test have the patients {', '.join(both)}")
+        raise DataError(f"a leak: both training and test have the patients {', '.join(both)}")
     takes_training = training and not is_test and not any(row.is_learned for row in training)
     return Predictions.of(training if takes_training else test or training, model_of(joined), unit)
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from dicom_io.tables.headings import Chosen
+from dicom_io.tables.rows import Row, patient_key, read_table
+from models.base.errors import DataError
 from training.data.cohort import is_test_row
 from training.data.grades import GRADE_COLUMNS, Grade, row_grade
-from training.data.lab.headings import Chosen
-from training.data.labels import TrainingError
 from training.data.lengths import cancer_length
 from training.data.predictions import Unit
-from training.data.tables import Row, patient_key, read_table
 from training.evaluate.prediction_tables import raters_of
 
 _PART_WORD = re.compile(r"^(specimen|part|jar|pot|vial)[ :]+", re.IGNORECASE)
@@ -36,7 +36,7 @@ def read_truth_table(path: Path, columns: Chosen, unit: Unit | None) -> tuple[li
     layouts = [{str(named)} | grades for named in units for grades in GRADE_COLUMNS]
     rows = read_table(path, *layouts, columns=columns)
     if "cancer_probability" in rows[0].cells:
-        raise TrainingError(f"{path} holds a model's findings; with --results, give the lab's own diagnoses")
+        raise DataError(f"{path} holds a model's findings; with --results, give the lab's own diagnoses")
     return rows, next(named for named in units if named in rows[0].cells)
 
 

@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
+from models.base.errors import DataError
 from models.base.files import new_folder
 from models.base.markdown import markdown_table
 from models.bundle import Bundle, Calibration
 from models.grading.decision import DecisionRule
 from models.quality.drift import median_by_group
-from training.data.labels import TrainingError
 from training.data.predictions import Predictions, Unit
 from training.data.seen import Seen, hashes
 from training.evaluate.calibration.choice import CalibrationReport, calibrate
@@ -28,11 +28,11 @@ def write_calibrated(
 ) -> tuple[DecisionRule, CalibrationReport]:
     old, cores = bundle.manifest, predictions.judged
     if predictions.model_id not in (None, old.identity.id):
-        raise TrainingError(
+        raise DataError(
             f"the table is from model {predictions.model_id}, not {old.identity.id}; give that as --model"
         )
     if not all(core.grade_probabilities for core in cores):
-        raise TrainingError(
+        raise DataError(
             "a calibration needs isup_1_probability to isup_5_probability for every core. "
             "Give the slides, or the predictions.csv that evaluate writes for them"
         )

@@ -8,12 +8,17 @@ import numpy as np
 from pydantic import BaseModel
 
 from models.base.arrays import Floats, Mask
+from models.base.errors import DataError
 from models.grading.decision import GRADES, DecisionRule, decide_isup, rescaled
-from training.data.labels import TrainingError
 from training.data.predictions import Prediction, column
 from training.data.statistics import Estimate, estimate
 from training.evaluate.calibration.fitting import LEAST_THRESHOLD, PROMISE_CONFIDENCE, fit_rule, fit_threshold
-from training.evaluate.calibration.trade import TradePoint, finds_cancer_better, grades_better, trade
+from training.evaluate.calibration.operating_points import (
+    OperatingPoint,
+    finds_cancer_better,
+    grades_better,
+    trade,
+)
 from training.evaluate.evaluation import grade_kappa, operating_point
 from training.fit.conformal import rank
 
@@ -28,7 +33,7 @@ class CalibrationReport(BaseModel):
     cancer_patients_needed: int
     is_promised: bool
     cautions: list[str]
-    trade: list[TradePoint]  # on these cores, so no test
+    trade: list[OperatingPoint]  # on these cores, so no test
     old_threshold: float
     fitted_threshold: float
     is_threshold_better: bool  # on held-out patients
@@ -45,7 +50,7 @@ def calibrate(
     """`cores` are what the old rule's bundle said. What is no better on held-out patients stays as it was."""
     cancers = [core for core in cores if core.isup]
     if (patients := len({core.patient for core in cancers})) < _LEAST_PATIENTS or len(cancers) == len(cores):
-        raise TrainingError(
+        raise DataError(
             f"a calibration needs benign cores, and cancer from {_LEAST_PATIENTS} patients or more"
         )
     fold_of = _deal(cores)

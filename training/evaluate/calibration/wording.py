@@ -6,7 +6,7 @@ from models.grading.decision import DecisionRule
 from training.evaluate.calibration.choice import CalibrationReport
 
 COMPARISON_HEADER = "On held-out patients", "Before", "Fitted", "After"
-TRADE_HEADER = "Threshold", "Sensitivity", "Specificity", "Set by"
+OPERATING_POINT_HEADER = "Threshold", "Sensitivity", "Specificity", "Set by"
 _MEASURE_TITLES = {
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
@@ -26,7 +26,7 @@ def comparison(report: CalibrationReport) -> list[tuple[str, ...]]:
     ]
 
 
-def trade_rows(report: CalibrationReport) -> list[tuple[str, ...]]:
+def operating_point_rows(report: CalibrationReport) -> list[tuple[str, ...]]:
     marks = {report.fitted_threshold: " (fitted)", report.old_threshold: " (now)"}
     return [
         (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 
-from training.data.lab.csv_files import write_csv
+from dicom_io.tables.cells import write_csv
 from training.data.pages import write_page
 from training.data.predictions import Prediction, Unit
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from training.data.lab.csv_files import write_csv
+from dicom_io.tables.cells import write_csv
 from training.data.pages import write_page
 from training.data.predictions import Predictions
 from training.evaluate.archive.join import Joined, Unmatched

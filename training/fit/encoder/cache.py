@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from filelock import FileLock
 
+from models.base.errors import DataError
 from models.base.files import new_file, new_folder
 from models.networks.encoder.frozen_encoder import load_encoder
 from models.networks.encoder.tiles import Encode, TileFeatures
@@ -30,7 +31,6 @@ from models.networks.recipe import ENCODER_FILE, Recipe
 from models.networks.runtime import visible_cards
 from models.slide.levels import Level
 from models.slide.tissue import Segmentation
-from training.data.labels import TrainingError
 from training.fit.encoder.source import Source
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def load_pytorch_encoder(name: str) -> "Encoder":
 
         return Encoder(Source.named(name))
     except ImportError as error:
-        raise TrainingError(
+        raise DataError(
             f"{name} needs more libraries ({error}): install gleason-node with its [encoder] extra"
         ) from error
 
@@ -140,7 +140,7 @@ class Cache:
                     with new_folder(path.parent) as draft:
                         write(draft)
         except OSError as error:
-            raise TrainingError(
+            raise DataError(
                 f"cannot write to the cache {cache_folder()}: {error}; name another with {CACHE_VARIABLE}"
             ) from error
         return path
@@ -148,9 +148,7 @@ class Cache:
     def _same_encoder(self) -> "Encoder":
         encoder, expected = load_pytorch_encoder(self.recipe.first_weights), self.recipe.pretrained
         if not expected or encoder.description().sha256 != expected.sha256:
-            raise TrainingError(
-                f"{self.recipe.first_weights} is no longer the encoder that this run began with"
-            )
+            raise DataError(f"{self.recipe.first_weights} is no longer the encoder that this run began with")
         return encoder
 
 
@@ -160,7 +158,7 @@ def _encoder(cache: Cache, _folder: Path) -> Encode:
     if visible_cards():
         try:
             return cache._same_encoder().on_gpu().encode
-        except TrainingError as error:
+        except DataError as error:
             _logger.warning("There is a GPU, but the encoder runs on the processor: %s", error)
     return load_encoder(cache.graph(), cache.recipe, OpenVinoRuntime(Precision.FLOAT32))
 
@@ -169,7 +167,7 @@ def _stored(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind != "f":
         return np.packbits(values) if values.dtype == bool else values
     if not (np.abs(values) <= np.finfo(np.float16).max).all():
-        raise TrainingError("the encoder gives features that are no numbers, or too large to be stored")
+        raise DataError("the encoder gives features that are no numbers, or too large to be stored")
     return values.astype(np.float16)
 
 

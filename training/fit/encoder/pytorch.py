@@ -11,11 +11,11 @@ import numpy as np
 import torch
 
 from models.base.arrays import Rgb
+from models.base.errors import DataError
 from models.networks.encoder.frozen_encoder import ENCODER_OUTPUTS
 from models.networks.encoder.tiles import Encoded
 from models.networks.graphs.library import ov
 from models.networks.recipe import FEATURE_STRIDE_PX, Pretrained
-from training.data.labels import TrainingError
 from training.fit.encoder.source import Source
 
 _MOST_RELATIVE_ERROR = 0.001
@@ -34,10 +34,10 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
             self.register_buffer("scale", 255 * torch.tensor(self.std), persistent=False)
             self.eval().requires_grad_(False)
             self._probed = self.encode(self._trial_tile())
-        except (TrainingError, ImportError):
+        except (DataError, ImportError):
             raise
         except Exception as error:  # the libraries' exceptions have no common base
-            raise TrainingError(f"cannot use {source.name} as an encoder: {str(error)[:600]}") from error
+            raise DataError(f"cannot use {source.name} as an encoder: {str(error)[:600]}") from error
 
     @property
     def tile_px(self) -> int:
@@ -83,7 +83,7 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
 
     def on_gpu(self) -> "Encoder":
         if not torch.cuda.is_available():
-            raise TrainingError(f"PyTorch {torch.__version__} cannot use it")
+            raise DataError(f"PyTorch {torch.__version__} cannot use it")
         self.cuda()
         return self
 
@@ -101,11 +101,11 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
                 traced = torch.jit.trace(self, torch.zeros(tile.shape), check_trace=False)
                 graph = ov.convert_model(traced, example_input=torch.zeros(tile.shape), input=[tile.shape])
         except Exception as error:  # the converter's exceptions have no common base
-            raise TrainingError(f"OpenVINO cannot run {self.source.name}: {str(error)[:600]}") from error
+            raise DataError(f"OpenVINO cannot run {self.source.name}: {str(error)[:600]}") from error
         found = ov.Core().compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(tile).to_tuple()
         for from_graph, expected in zip(found, self._probed, strict=True):
             if not np.abs(from_graph - expected).mean() <= _MOST_RELATIVE_ERROR * np.abs(expected).mean():
-                raise TrainingError(f"{self.source.name} gives other numbers in OpenVINO than in PyTorch")
+                raise DataError(f"{self.source.name} gives other numbers in OpenVINO than in PyTorch")
         for output, name in zip(graph.outputs, ENCODER_OUTPUTS, strict=True):
             output.get_tensor().add_names({name})
         ov.save_model(graph, path, compress_to_fp16=False)
@@ -125,7 +125,7 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
         settings = timm.data.resolve_model_data_config(model)
         _, height, width = settings["input_size"]
         if height != width:
-            raise TrainingError(f"{source.name} takes {width} x {height} px; only squares can be used")
+            raise DataError(f"{source.name} takes {width} x {height} px; only squares can be used")
         mean, std = published.normalisation or (settings["mean"], settings["std"])
         return model, published.input_px or width, tuple(mean), tuple(std)
 
@@ -140,7 +140,7 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
         self.absent = set(report["missing_keys"])
         # The library fills in random weights for missing ones, and goes on.
         if lacking := sorted(name for name in self.absent if not name.startswith("pooler.")):
-            raise TrainingError(f"the weights of {self.source.name} do not fit it: they lack {lacking[0]}")
+            raise DataError(f"the weights of {self.source.name} do not fit it: they lack {lacking[0]}")
         return getattr(model, "vision_model", model), *preprocessing
 
 

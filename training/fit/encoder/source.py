@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from training.data.labels import TrainingError
+from models.base.errors import DataError
 from training.fit.encoder.published import Channels, Published, published
 
 _PREFIXES = re.compile(r"^(hf://|hf[-_]hub:|local-dir:|https://huggingface\.co/)")
@@ -28,9 +28,9 @@ class Source:
         if (path := Path(name).expanduser()).is_dir():
             return cls(str(path.resolve()), True)
         if path.is_file():
-            raise TrainingError(f"{name} is a file; name the encoder's folder, which holds its config.json")
+            raise DataError(f"{name} is a file; name the encoder's folder, which holds its config.json")
         if not _HUB_NAME.fullmatch(name := name.rstrip("/")):
-            raise TrainingError(f"there is no folder {given}, nor is that a name like owkin/phikon")
+            raise DataError(f"there is no folder {given}, nor is that a name like owkin/phikon")
         return cls(name if "/" in name else _of_timm(name), False)
 
     @property
@@ -47,7 +47,7 @@ class Source:
             return "timm"
         if "model_type" in self.config:
             return "transformers"
-        raise TrainingError(f"the config.json of {self.name} is neither timm's nor that of transformers")
+        raise DataError(f"the config.json of {self.name} is neither timm's nor that of transformers")
 
     def preprocessing(self) -> tuple[int, Channels, Channels]:
         """Of a transformers model: the side of its input, and the means and deviations on a scale of 1."""
@@ -62,9 +62,9 @@ class Source:
             if settings.get("do_normalize", True):
                 mean, std = settings["image_mean"], settings["image_std"]
         except KeyError as error:
-            raise TrainingError(f"the preprocessor_config.json of {self.name} lacks {error}") from error
+            raise DataError(f"the preprocessor_config.json of {self.name} lacks {error}") from error
         if len(sides) != 1:
-            raise TrainingError(f"{self.name} takes pictures of {size}; only square ones can be used")
+            raise DataError(f"{self.name} takes pictures of {size}; only square ones can be used")
         full = 255 * settings.get("rescale_factor", 1 / 255) if settings.get("do_rescale", True) else 255
         return sides.pop(), _channels(mean, full), _channels(std, full)
 
@@ -77,7 +77,7 @@ class Source:
             try:
                 stated |= ModelCard(card, ignore_metadata_errors=True).data.to_dict()  # type: ignore[no-untyped-call]
             except Exception as error:  # YAML's exceptions, and the hub's
-                raise TrainingError(f"the README.md of {self.name} has a damaged head: {error}") from error
+                raise DataError(f"the README.md of {self.name} has a damaged head: {error}") from error
         terms = [stated.get(key) for key in ("license", "license_name", "license_link")]
         if named := [" and ".join(term) if isinstance(term, list) else str(term) for term in terms if term]:
             return ", ".join(term for term in named if term != "other") or "its own terms; see its model card"
@@ -88,9 +88,9 @@ class Source:
         try:
             return dict(json.loads(self._file(name).read_bytes()))
         except OSError as error:
-            raise TrainingError(self._why_not(name, error)) from error
+            raise DataError(self._why_not(name, error)) from error
         except (ValueError, TypeError) as error:
-            raise TrainingError(f"the {name} of {self.name} is damaged: {error}") from error
+            raise DataError(f"the {name} of {self.name} is damaged: {error}") from error
 
     def _optional(self, name: str) -> str:
         try:
@@ -124,7 +124,7 @@ def _of_timm(name: str) -> str:
     import timm  # noqa: PLC0415 - of the encoder extra
 
     if not (timm.is_model(name) and (repository := timm.models.get_pretrained_cfg(name).hf_hub_id)):
-        raise TrainingError(f"there is no folder {name}, and timm has no pretrained model of that name")
+        raise DataError(f"there is no folder {name}, and timm has no pretrained model of that name")
     return str(repository)
 
 

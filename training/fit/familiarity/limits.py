@@ -8,7 +8,7 @@ import numpy as np
 
 from models.networks.recipe import Recipe
 from models.quality.organ import allowance, is_other_organ
-from models.quality.organ_classifier import Foreignness
+from models.quality.organ_classifier import OrganScores
 from models.quality.out_of_distribution import Reference
 from training.fit import card_figures
 from training.fit.card_figures import Figure
@@ -32,7 +32,7 @@ class Likeness:
     organ: str
     area_mm2: float
     distance: float
-    foreignness: Foreignness | None
+    organ_scores: OrganScores | None
 
     @classmethod
     def of(cls, held_out: HeldOut, recipe: Recipe) -> "Likeness":
@@ -45,12 +45,12 @@ class Likeness:
             sample.organ,
             area_mm2,
             held_out.distance / allowance(area_mm2),
-            held_out.foreignness,
+            held_out.organ_scores,
         )
 
     @property
     def organ_score(self) -> float:
-        return self.foreignness.median / allowance(self.area_mm2) if self.foreignness else 0
+        return self.organ_scores.median / allowance(self.area_mm2) if self.organ_scores else 0
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Limits:
         return sample.distance > self.distance or sample.organ_score > self.organ_score
 
     def declines(self, sample: Likeness) -> bool:
-        found, distance = sample.foreignness, sample.distance * allowance(sample.area_mm2) / self.distance
+        found, distance = sample.organ_scores, sample.distance * allowance(sample.area_mm2) / self.distance
         return found is not None and is_other_organ(found, self.organ_score, distance, sample.area_mm2)
 
 

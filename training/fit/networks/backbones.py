@@ -6,9 +6,9 @@ import keras
 import numpy as np
 from keras import layers
 
+from models.base.errors import DataError
 from models.networks.embeddings import FINE_LAYER
 from models.networks.recipe import FEATURE_STRIDE_PX
-from training.data.labels import TrainingError
 from training.fit.networks.graphs import is_mean, walk
 
 _PROBE_PX = 256
@@ -26,9 +26,9 @@ def preset_backbone(preset: str) -> keras.Model:
         backbone = keras_hub.models.Backbone.from_preset(preset)
         converter = keras_hub.layers.ImageConverter.from_preset(preset)
     except Exception as error:  # the hubs' clients and the converters have no common base exception
-        raise TrainingError(f"cannot load the keras-hub preset {preset}: {error}") from error
+        raise DataError(f"cannot load the keras-hub preset {preset}: {error}") from error
     if len(getattr(backbone.output, "shape", ())) != 4:
-        raise TrainingError(f"{preset} is not a convolutional network")
+        raise DataError(f"{preset} is not a convolutional network")
 
     def steps(pixels: Any, fine_step: int | None = None) -> list[tuple[Any, Any]]:
         rescale = layers.Rescaling(converter.scale or 1, converter.offset or 0)
@@ -39,7 +39,7 @@ def preset_backbone(preset: str) -> keras.Model:
     probed = steps(keras.Input((_PROBE_PX, _PROBE_PX, 3)))
     strides_px = [_PROBE_PX / output.shape[1] for _, output in probed]
     if FEATURE_STRIDE_PX not in strides_px:
-        raise TrainingError(f"{preset} has no layer with a stride of {FEATURE_STRIDE_PX} px")
+        raise DataError(f"{preset} has no layer with a stride of {FEATURE_STRIDE_PX} px")
     last_with = {stride_px: number for number, stride_px in enumerate(strides_px)}
     fine_step = last_with[min(stride_px for stride_px in last_with if stride_px >= _FROZEN_STRIDE_PX)]
     copied = steps(pixels := keras.Input((None, None, 3)), fine_step)

@@ -9,9 +9,9 @@ import numpy as np
 from keras import layers
 
 from models.base.arrays import Floats
+from models.base.errors import DataError
 from models.networks.patches import Progress
 from models.networks.recipe import ENSEMBLE_CLASSES, Recipe
-from training.data.labels import TrainingError
 from training.fit.networks.inception import Inception
 from training.fit.networks.optimisation import optimiser, partial_label_loss, quick_arithmetic, random_weights
 from training.fit.networks.sampler import Sampler
@@ -24,7 +24,7 @@ def first_weights(recipe: Recipe, classes: int = 2) -> Inception:
     try:
         return Inception.build(classes, weights)
     except Exception as error:  # the downloads and the file formats have no common base exception
-        raise TrainingError(
+        raise DataError(
             f"cannot load the Inception V3 weights {weights!r}: {str(error)[:300]}. Give --weights a copy of "
             "model.safetensors from huggingface.co/timm/inception_v3.tv_in1k; that needs the [train] extra"
         ) from error

@@ -8,10 +8,10 @@ import numpy as np
 import xgboost
 
 from models.base.arrays import Floats
+from models.base.errors import DataError
 from models.grading.features import Features
 from models.grading.gleason import GleasonScore
 from models.grading.trees import Trees, feature_rows
-from training.data.labels import TrainingError
 from training.fit.trees.votes import voted_isup
 
 SENSITIVITY = 0.99
@@ -40,7 +40,7 @@ def fit_trees(examples: Sequence[Example], seed: int) -> Trees:
     graded = [core for core in examples if core.isup]
     measured = [core for core in examples if core.involved_share]
     if not graded or not measured:
-        raise TrainingError("the folds hold too little graded cancer beside benign tissue to fit the trees")
+        raise DataError("the folds hold too little graded cancer beside benign tissue to fit the trees")
     names = list(examples[0].features)
     shares = [core.involved_share or 0 for core in measured]
     return Trees.of(
@@ -75,7 +75,7 @@ def fit_threshold(examples: Sequence[Example], seed: int) -> float:
 def _fit_cancer(examples: Sequence[Example], seed: int) -> xgboost.Booster:
     """More benign tissue beside a cancer must never make a core less suspicious."""
     if len({core.has_cancer for core in examples}) < 2:
-        raise TrainingError("each fold needs both benign and malignant tissue to fit the trees")
+        raise DataError("each fold needs both benign and malignant tissue to fit the trees")
     names = [name for name in examples[0].features if name.startswith("evidence")]
     targets = [float(core.has_cancer) for core in examples]
     rising = (1,) * len(names)

@@ -5,11 +5,11 @@ import pytest
 from PIL import Image
 
 from conformance.phantom import draw_tissue
+from models.base.errors import DataError
 from models.networks.encoder.frozen_encoder import FrozenEncoder
 from models.networks.recipe import ENCODER
 from models.networks.runtime import choose_runtime
 from tests.support import require
-from training.data.labels import TrainingError
 from training.fit.encoder.cache import Cache, load_pytorch_encoder, prepare
 from training.fit.encoder.source import Source
 
@@ -104,7 +104,7 @@ def test_other_kinds_of_timm_model_are_pooled_as_by_timm(architecture, arguments
 
 def test_a_timm_architecture_stands_for_its_default_weights():
     assert Source.named("resnet18") == Source.named("hf-hub:timm/resnet18.a1_in1k")
-    with pytest.raises(TrainingError, match="timm has no pretrained model"):
+    with pytest.raises(DataError, match="timm has no pretrained model"):
         Source.named("phikon")
 
 
@@ -125,7 +125,7 @@ def test_virchows_layers_and_register_tokens_are_known_by_its_name(torch, save_t
     _, ours = as_served(tmp_path / "Virchow2")
     assert_same(ours.pooled, tokens[:, 0])
     assert_same(ours.tokens, tokens[:, 5:])
-    with pytest.raises(TrainingError, match=r"(?s)cannot use .*renamed as an encoder.*size mismatch"):
+    with pytest.raises(DataError, match=r"(?s)cannot use .*renamed as an encoder.*size mismatch"):
         load_pytorch_encoder(str((tmp_path / "Virchow2").rename(tmp_path / "renamed")))
 
 
@@ -211,13 +211,13 @@ def test_a_broken_folder_is_refused_with_its_cause(file, text, message, tmp_path
     (tmp_path / "m" / file).unlink()
     if text:
         (tmp_path / "m" / file).write_text(text)
-    with pytest.raises(TrainingError, match=message):
+    with pytest.raises(DataError, match=message):
         load_pytorch_encoder(str(tmp_path / "m"))
 
 
 def test_a_name_that_is_neither_a_folder_nor_to_be_had_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    with pytest.raises(TrainingError, match="there is no folder"):
+    with pytest.raises(DataError, match="there is no folder"):
         load_pytorch_encoder(str(tmp_path / "missing"))
-    with pytest.raises(TrainingError, match="for a gated model, accept its terms"):
+    with pytest.raises(DataError, match="for a gated model, accept its terms"):
         load_pytorch_encoder("nobody/nothing")

@@ -15,7 +15,7 @@ _SENSITIVITY_WEIGHT = 3  # one point of it is worth so many of specificity
 _SURENESS = 0.9  # the share of bootstrap samples in which a change must win
 
 
-class TradePoint(BaseModel):
+class OperatingPoint(BaseModel):
     threshold: float
     cancers_found: int
     cancers: int
@@ -25,14 +25,14 @@ class TradePoint(BaseModel):
     set_by: list[str] = Field(exclude=True)  # the cancers that lie exactly there
 
 
-def trade(rows: Sequence[Prediction], also: Sequence[float]) -> list[TradePoint]:
+def trade(rows: Sequence[Prediction], also: Sequence[float]) -> list[OperatingPoint]:
     """On these very rows: at the lowest cancers, at some usual sensitivities, and at `also`."""
     cancers = [row for row in rows if row.isup]
     rising = np.sort(column(cancers, "cancer_probability"))
     benign = column([row for row in rows if not row.isup], "cancer_probability")
     usual = [rising[int(round(len(rising) * (1 - wanted), 9))] for wanted in _SENSITIVITIES_SHOWN]
     return [
-        TradePoint(
+        OperatingPoint(
             threshold=threshold,
             cancers_found=int((rising >= threshold).sum()),
             cancers=len(rising),

@@ -3,7 +3,7 @@ from datetime import datetime, timedelta, timezone
 
 import openpyxl
 
-from models.base.workbooks import xlsx_file
+from dicom_io.tables.workbooks import xlsx_file
 from models.grading.findings import Status
 
 

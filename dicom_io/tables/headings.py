@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from training.data.labels import TrainingError
+from models.base.errors import DataError
 
 Chosen = Mapping[str, str]  # the heading that --column gives a column; an empty one leaves it out
 
@@ -82,7 +82,7 @@ def chosen_columns(options: Sequence[str] | None) -> Chosen:
         if column not in _HEADINGS:
             column = next((known for known in _HEADINGS if _meaning(known, [name])), column)
         if not sign or not (column in (*_HEADINGS, *_AS_NAMED) or column.startswith("rater")):
-            raise TrainingError(
+            raise DataError(
                 f"--column takes NAME=HEADING, unlike {option!r}. "
                 f"NAME is one of {', '.join((*_HEADINGS, *_AS_NAMED))}, rater_1, rater_2 and so on"
             )

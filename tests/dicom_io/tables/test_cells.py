@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.base.spreadsheets import as_cell, from_cell
+from dicom_io.tables.cells import as_cell, from_cell
 
 
 @pytest.mark.parametrize("text", ["=1+1", " @A1", "\t-2", "007", "1E5", "3/4", "MAR-1", "'x"])

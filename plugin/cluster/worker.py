@@ -7,7 +7,7 @@ from typing import Any
 import distributed
 
 from models.base.errors import GleasonError
-from plugin.cluster.worker_check import Demands
+from plugin.cluster.worker_check import Requirements
 
 
 class WorkerLostError(GleasonError):
@@ -26,12 +26,12 @@ class Task:
 
 
 @dataclass
-class Member:
+class Worker:
     address: str
     device: str | None = None  # once it has passed
     refusal: str | None = None
     task: Task | None = None
-    examined: tuple[Demands, float] | None = None
+    examined: tuple[Requirements, float] | None = None
     silence_s: float = 0  # since its last sign of life; with a task, only that task's work is one
     heartbeat_at: float = 0  # by the scheduler's clock
     without_heartbeat_s: float = 0

@@ -12,7 +12,7 @@ _UIDS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
-class Holdings:
+class Inventory:
     _do: Transactions
 
     def paths(self, sop_uids: Sequence[str]) -> dict[str, str]:

@@ -31,7 +31,7 @@ class Unowned:
     strays: list[str] = field(default_factory=list)  # whole and unexplained: the store has lost them
 
 
-def require_agreement(folder: DataFolder) -> None:
+def require_consistency(folder: DataFolder) -> None:
     """To be called before the job store is opened, which would make a missing or empty one look sound."""
     if cause := disagreement(folder):
         raise GleasonError(

@@ -2,13 +2,13 @@
 
 import pytest
 
-from plugin.cluster.member import Member, Task
+from plugin.cluster.worker import Task, Worker
 
 STALL_S = 10
 
 
 def longest_silence_s(last_heartbeat_s, signs_s):
-    member, silences_s = Member("worker", task=Task(None)), []
+    member, silences_s = Worker("worker", task=Task(None)), []
     for second in range(1, 21):
         member.grow_older(1.01, min(second, last_heartbeat_s), STALL_S)
         silences_s.append(member.silence_s)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from training.data.lab.headings import Chosen, Header
-from training.data.lab.records import csv_readings, sheets
-from training.data.labels import TrainingError
+from dicom_io.tables.cells import csv_readings, sheets
+from dicom_io.tables.headings import Chosen, Header
+from models.base.errors import DataError
 
 _Value = TypeVar("_Value")
 _LAST_HEADER_ROW = 200
@@ -30,7 +30,7 @@ _MISSING = {
 }
 
 
-class RowError(TrainingError):
+class RowError(DataError):
     """One row is at fault. `read_rows` goes on, to name all that are."""
 
 
@@ -44,7 +44,7 @@ class Row:
 
     def __getitem__(self, column: str) -> str:
         if column in self.header.unclear:
-            raise TrainingError(f"{self.table} {self.header.unclear[column]}")
+            raise DataError(f"{self.table} {self.header.unclear[column]}")
         if self.flaw:
             raise self.error(self.flaw)
         return self.cells.get(column, "")
@@ -119,9 +119,9 @@ def read_rows(
                 faults[str(error)] = row
     if len(faults) > 1:
         faulty = len({(row.table, row.number) for row in faults.values()})
-        raise TrainingError("\n".join([f"{faulty} of the rows cannot be used:", *faults]))
+        raise DataError("\n".join([f"{faulty} of the rows cannot be used:", *faults]))
     if faults:
-        raise TrainingError(*faults)
+        raise DataError(*faults)
     return values
 
 
@@ -150,15 +150,15 @@ def read_table(
         lacking = min(near_misses, key=lambda miss: miss[:3])[3] if near_misses else sorted(layouts[0])
         names = (repr(columns[name]) if columns and name in chosen else name for name in lacking)
         hint = "" if columns is None else f'. Name another heading with --column {lacking[0]}="HEADING"'
-        raise TrainingError(
+        raise DataError(
             f"{path} has no header with all the needed columns; it lacks {', '.join(names)}{hint}"
         )
     if is_workbook and len(found) > 1:
-        raise TrainingError(f"{path} has {len(found)} sheets with these columns; keep one")
+        raise DataError(f"{path} has {len(found)} sheets with these columns; keep one")
     header, headings, numbered = found[0]
     numbered = [(number, cells) for number, cells in numbered if any(cells) and cells != headings]
     if not numbered and not may_be_empty:
-        raise TrainingError(f"{path} has no rows under its header")
+        raise DataError(f"{path} has no rows under its header")
     usual = max(len(headings), min((len(cells) for _, cells in numbered), default=0))
     named = max(position for position, heading in enumerate(headings, 1) if heading)
     return [

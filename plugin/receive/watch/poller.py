@@ -25,7 +25,7 @@ def _today() -> date:
 
 
 @dataclass
-class Lookout:
+class Poller:
     """Each of `poll`, `sweep` and `list_backfill` is a step for a thread of its own."""
 
     watch: Watch

@@ -1,1 +1,0 @@
-"""The words of a lab's tables: their cells, headings and diagnoses."""
