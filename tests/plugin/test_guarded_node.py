@@ -122,8 +122,8 @@ def test_each_destination_gets_its_own_objects_and_retention_waits_for_all(site,
     [
         ({"title": "STRANGER"}, "rejected the association"),
         ({"title": "REMOTE"}, "rejected the association"),
-        ({"certificate": "stranger.pem"}, "certificates"),
-        ({"certificate": None}, "certificates"),
+        ({"certificate": "stranger.pem"}, "the node's certificate"),
+        ({"certificate": None}, "wants a certificate"),
         ({"tls": False}, "whether it wants TLS"),
     ],
 )
@@ -156,7 +156,7 @@ def test_a_silent_caller_holds_up_no_other(site):
 def test_the_node_does_not_deliver_to_an_impostor(site):
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     context.load_cert_chain(site.folder / "stranger.pem")
-    with Pacs(tls=context) as impostor, pytest.raises(PeerError, match="certificates"):
+    with Pacs(tls=context) as impostor, pytest.raises(PeerError, match="shows a certificate"):
         sender(site, address=impostor.address).ping()
 
 

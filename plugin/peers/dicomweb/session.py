@@ -10,6 +10,7 @@ from dicom_io.services import STALL_TIMEOUT_S
 from plugin.config.settings import Destination, Tls
 from plugin.peers.dicomweb.oauth import tokens_for, use_tls
 from plugin.peers.peer import PeerError
+from plugin.peers.tls import tls_problem
 
 JSON = "application/dicom+json"
 MULTIPART = 'multipart/related; type="application/dicom"'
@@ -55,12 +56,9 @@ class WebSession(requests.Session):
 def worded_faults() -> Iterator[None]:
     try:
         yield
-    except requests.exceptions.SSLError as error:
-        raise PeerError(
-            "failed in TLS; check authority under [tls], and the name in its certificate"
-        ) from error
     except requests.RequestException as error:
-        raise PeerError("does not answer, or broke off; check its host and port, and the firewall") from error
+        silent = "does not answer, or broke off; check its host and port, and the firewall"
+        raise PeerError(tls_problem(error) or silent) from error
 
 
 def http_problem(status: int) -> str:

@@ -14,6 +14,7 @@ from dicom_io.services.pynetdicom_internals import tune_connection
 from plugin.config.addresses import DimseAddress
 from plugin.config.settings import Destination, Settings
 from plugin.peers.peer import PeerError
+from plugin.peers.tls import require_handshake
 
 Context = tuple[UID, UID]  # a SOP Class and a transfer syntax
 
@@ -50,6 +51,8 @@ def associated(
             f"rejected the association; check its AE title, and that it knows {settings.ae_title}"
         )
     if not association.is_established and not association.rejected_contexts:
+        if destination.tls:  # pynetdicom keeps the cause to itself
+            require_handshake(host, port, settings.tls.context(ssl.Purpose.SERVER_AUTH))
         what = "both sides' certificates" if destination.tls else "whether it wants TLS"
         raise PeerError(f"does not answer; check its host and port, the firewall, and {what}")
     try:
