@@ -15,6 +15,7 @@ from pydicom.uid import ExplicitVRLittleEndian, generate_uid
 from dicom_io.read.instance import Instance
 from dicom_io.services import IMPLEMENTATION_CLASS_UID, IMPLEMENTATION_VERSION_NAME
 from dicom_io.write import codes
+from dicom_io.write.time_zone import set_times
 from models.base.reasons import ReasonCode
 from models.bundle import ModelIdentity
 from models.case.report import Caption, short_finding
@@ -107,7 +108,7 @@ class Provenance:
         return kind
 
     def add_identity(self, result: SOPClass) -> None:
-        """Copy patient and study as they are, in the slide's own character set."""
+        """Copy patient and study as they are, in the slide's own character set and time zone."""
         header = self.source.header
         if character_set := header.get("SpecificCharacterSet"):
             result.SpecificCharacterSet = character_set
@@ -115,6 +116,7 @@ class Provenance:
         result.file_meta.ImplementationVersionName = IMPLEMENTATION_VERSION_NAME
         result.copy_patient_and_study_information(header)
         _stop_sharing(result, header)
+        set_times(result, header)
 
     def add_specimen(self, result: SOPClass) -> None:
         result.copy_specimen_information(self.source.header)

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import highdicom as hd
 from pydicom import Dataset, dcmread
-from pydicom.valuerep import DA, TM
 
 from dicom_io.read.instance import Instance
 from dicom_io.services import IMPLEMENTATION_CLASS_UID, IMPLEMENTATION_VERSION_NAME
 from dicom_io.write import codes
 from dicom_io.write.provenance import PRODUCT, bare_reference
+from dicom_io.write.time_zone import set_times
 
 _SERIES_NUMBER = 9020
 _KEYWORDS = """
     SpecificCharacterSet SOPClassUID SOPInstanceUID SeriesInstanceUID Rows Columns
     PatientID IssuerOfPatientID IssuerOfPatientIDQualifiersSequence PatientName PatientBirthDate PatientSex
     StudyInstanceUID StudyID StudyDate StudyTime StudyDescription ReferringPhysicianName
-    AccessionNumber IssuerOfAccessionNumberSequence"""
+    AccessionNumber IssuerOfAccessionNumberSequence TimezoneOffsetFromUTC"""
 
 
 def header_for_note(path: Path) -> bytes:
@@ -49,7 +49,7 @@ def rejection_note(headers: Sequence[bytes], at: datetime) -> Dataset:
         manufacturer=PRODUCT,
         software_versions=version(PRODUCT),
     )
-    note.ContentDate, note.ContentTime = DA(at.date()), TM(at.time())
+    set_times(note, objects[0], at)
     if character_set := objects[0].get("SpecificCharacterSet"):
         note.SpecificCharacterSet = character_set
     note.copy_patient_and_study_information(objects[0])
