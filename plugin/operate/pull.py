@@ -55,6 +55,8 @@ class _Folder:
                 return StoreStatus.OUT_OF_RESOURCES
             try:
                 instance = Instance.read(path)
+            except OSError:
+                return StoreStatus.OUT_OF_RESOURCES
             except (NotASlideError, DamagedFileError):
                 return StoreStatus.CANNOT_UNDERSTAND
             if (uids := InstanceUids(*instance.key, instance.sop_uid)) != self.awaited:

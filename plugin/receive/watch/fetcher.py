@@ -43,6 +43,8 @@ class _Spool:
         with closing(self.transfers.at(path)) as file:
             try:
                 instance = Instance.read(path)
+            except OSError:
+                return StoreStatus.OUT_OF_RESOURCES
             except (NotASlideError, DamagedFileError):
                 return StoreStatus.OUT_OF_RESOURCES if file.is_dropped else StoreStatus.CANNOT_UNDERSTAND
             if InstanceUids(*instance.key, instance.sop_uid) != self.awaited:
