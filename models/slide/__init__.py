@@ -1,1 +1,1 @@
-"""A slide's pixels, and the tissue, pen marks and cores in them."""
+"""This room holds a slide's pixels, and finds the tissue, pen marks and cores in them."""

@@ -1,4 +1,7 @@
-"""Tell a slide's cores and their serial sections apart, and measure them. Gaps add no length."""
+"""This module tells a slide's cores and their serial sections apart, and measures them.
+
+Gaps between fragments add no length.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -28,6 +31,8 @@ _Lines = tuple[tuple[tuple[float, float], ...], ...]
 
 @dataclass(frozen=True)
 class SectionLayout:
+    """The place, length and outline of one section of a core on the slide."""
+
     core: int
     level: int
     length_mm: float | None  # None for tissue that is no needle core
@@ -38,6 +43,8 @@ class SectionLayout:
 
 @dataclass(frozen=True)
 class CoreLayout:
+    """The sections on a slide, and the section to which each pixel of tissue belongs."""
+
     sections: list[SectionLayout]  # by core, in reading order, and then by level
     section_of: Ints  # for each tissue pixel its section, from 1; 0 elsewhere
     position_mm: Floats  # for each tissue pixel, how far along its section it lies
@@ -45,24 +52,30 @@ class CoreLayout:
 
     @property
     def cores(self) -> int:
+        """Return the number of cores. Tissue that is no needle core counts as one more."""
         return self.sections[-1].core
 
     @property
     def levels(self) -> int:
+        """Return the number of levels of the core that has the most."""
         return max(section.level for section in self.sections)
 
     @property
     def core_lengths_mm(self) -> list[float]:
-        """Of each needle core's longest section."""
+        """Return the length of each needle core's longest section."""
         measured = sorted((section.core, section.length_mm) for section in self.sections if section.length_mm)
         return list(dict(measured).values())
 
     @property
     def core_of(self) -> Ints:
+        """Return each tissue pixel's core, counted from 1, and 0 for the background."""
         return np.array([0, *(section.core for section in self.sections)], np.int32)[self.section_of]
 
     def as_sections_of_one_core(self) -> "CoreLayout":
-        """For a site that says so. Its results list each section as `cores`, so each keeps a number."""
+        """Return the layout for a site whose slides each show one core at several levels.
+
+        Its results list each section under `cores`, so each section keeps a number of its own.
+        """
         sections = [replace(section, core=n, level=n) for n, section in enumerate(self.sections, 1)]
         warnings = [warning for warning in self.warnings if warning.code != WarningCode.UNSURE_LEVELS]
         return replace(self, sections=sections, warnings=warnings)
@@ -70,6 +83,8 @@ class CoreLayout:
 
 @dataclass
 class _Sorted:
+    """A slide's tissue, sorted into needle cores and pieces that cannot be measured."""
+
     cores: list[list[list[Fragment]]]  # by core and section
     unmeasured: list[Ints]
     warnings: list[SlideWarning] = field(default_factory=list)
@@ -77,7 +92,10 @@ class _Sorted:
 
 
 def find_cores(tissue: Mask, um_per_px: float, overview: Rgb | None = None) -> CoreLayout:
-    """There must be some tissue. Without the picture, no section is known as the repeat of another."""
+    """Group the tissue into cores and levels, number them and measure each section.
+
+    There must be some tissue. Without the overview, no section is recognised as another level of a core.
+    """
     mm_per_px = um_per_px / 1000
     sketch = None if overview is None else draw_sketch(overview, tissue, mm_per_px)
     found = _sort(find_pieces(tissue, mm_per_px), sketch, mm_per_px)
@@ -117,6 +135,8 @@ def find_cores(tissue: Mask, um_per_px: float, overview: Rgb | None = None) -> C
 
 
 def _sort(pieces: Pieces, sketch: Sketch | None, mm_per_px: float) -> _Sorted:
+    """Group the fragments into cores, and set aside tissue that is too wide or too fragmented."""
+
     def area_mm2(parts: Sequence[Ints]) -> float:
         return sum(map(len, parts)) * mm_per_px**2
 
@@ -129,6 +149,7 @@ def _sort(pieces: Pieces, sketch: Sketch | None, mm_per_px: float) -> _Sorted:
         return found
 
     def set_aside(rubble: list[Ints]) -> None:
+        """Leave these pieces unmeasured, with a warning that they form no core."""
         found.unmeasured += rubble
         found.warnings.append(doubts.too_fragmented(area_mm2(rubble), len(rubble)))
 
@@ -151,13 +172,14 @@ def _sort(pieces: Pieces, sketch: Sketch | None, mm_per_px: float) -> _Sorted:
 
 
 def _repeats(fragments: Sequence[Fragment], sketch: Sketch | None, mm_per_px: float) -> Repeats:
+    """Return which fragments show the same tissue as others. None do without a texture map."""
     if sketch is None or len(fragments) < 2:
         return Repeats({}, set())
     return find_repeats(sketch, [as_places(_in_mm(part.midline.points, mm_per_px)) for part in fragments])
 
 
 def _numbered(cores: list[list[list[Fragment]]]) -> list[dict[int, list[Fragment]]]:
-    """The cores in the reading order of their first sections, each with its sections by level."""
+    """Return the cores in the reading order of their first sections, each with its sections by level."""
     if not cores:
         return []
     levels = number_levels([list(map(_pixels, core)) for core in cores])
@@ -166,14 +188,17 @@ def _numbered(cores: list[list[list[Fragment]]]) -> list[dict[int, list[Fragment
 
 
 def _pixels(fragments: Sequence[Fragment]) -> Ints:
+    """Return the rows and columns of all the fragments' pixels."""
     return np.vstack([fragment.pixels for fragment in fragments])
 
 
 def _in_mm(points: Floats | Ints, mm_per_px: float) -> tuple[tuple[float, float], ...]:
+    """Convert rows and columns of the mask to x and y in mm."""
     return tuple((x, y) for y, x in ((points + 0.5) * mm_per_px).round(3).tolist())
 
 
 def _outlines(pieces: Sequence[Ints], mm_per_px: float) -> _Lines:
+    """Return simplified outlines of the largest pieces, as x and y in mm."""
     outlines = []
     for mask, corner in map(as_mask, sorted(pieces, key=len, reverse=True)[:_MOST_OUTLINES]):
         contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)

@@ -1,4 +1,4 @@
-"""What the method needs of a slide."""
+"""A slide, as the method sees it, is a list of pyramid levels from which boxes of pixels can be read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +23,7 @@ class Spacing:
 
     @property
     def coarser_um(self) -> float:
+        """Return the longer side of the pixel."""
         return max(self.x_um, self.y_um)
 
 
@@ -37,18 +38,23 @@ class Box:
 
     @property
     def slices(self) -> tuple[slice, slice]:
+        """Return the rows and columns that select this box from an array."""
         return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
 
     def scaled(self, factor: int) -> "Box":
+        """Return the same box in pixels that are `factor` times as fine."""
         return Box(self.left * factor, self.top * factor, self.width * factor, self.height * factor)
 
     def grown(self, margin: int) -> "Box":
+        """Return the box with a margin added on every side."""
         return Box(self.left - margin, self.top - margin, self.width + 2 * margin, self.height + 2 * margin)
 
     def moved(self, right: int, down: int) -> "Box":
+        """Return the box shifted right and down by so many pixels."""
         return Box(self.left + right, self.top + down, self.width, self.height)
 
     def clipped(self, width: int, height: int) -> "Box":
+        """Return the part of the box inside a picture of this size, which may be empty."""
         left, top = max(self.left, 0), max(self.top, 0)
         right, bottom = min(self.left + self.width, width), min(self.top + self.height, height)
         return Box(left, top, max(right - left, 0), max(bottom - top, 0))
@@ -58,29 +64,33 @@ class Level(Protocol):
     """One resolution of a slide. All levels of a slide share their top left corner."""
 
     @property
-    def spacing(self) -> Spacing: ...
+    def spacing(self) -> Spacing:
+        """Return the size of one pixel."""
 
     @property
-    def width_px(self) -> int: ...
+    def width_px(self) -> int:
+        """Return the level's width."""
 
     @property
-    def height_px(self) -> int: ...
+    def height_px(self) -> int:
+        """Return the level's height."""
 
     def read(self, box: Box) -> Rgb:
-        """The pixels of a box that lies inside the level."""
+        """Return the pixels of a box that lies inside the level."""
 
 
 @runtime_checkable
 class StoredInTiles(Protocol):
-    """A level that can save the work for glass that was not scanned, and for detail that is not wanted."""
+    """A level that can skip background that was not scanned, and detail that is not wanted."""
 
     def forget_tiles(self) -> None:
-        """Frees the decoded ones."""
+        """Free the memory of the tiles that were decoded."""
 
-    def has_tiles_in(self, box: Box) -> bool: ...
+    def has_tiles_in(self, box: Box) -> bool:
+        """Tell whether the scanner stored any tile that the box touches."""
 
     def reduced(self, most: float) -> Level:
-        """With pixels up to that many times as wide, each the mean of those that it covers."""
+        """Return the level with pixels up to `most` times as wide, each the mean of those it covers."""
 
 
 Slide = Sequence[Level]
@@ -88,25 +98,32 @@ Slide = Sequence[Level]
 
 @dataclass(frozen=True)
 class ArrayLevel:
-    """A picture small enough to hold, such as a labelled field."""
+    """A level whose pixels are all in memory, such as a labelled field."""
 
     pixels: Rgb
     spacing: Spacing
 
     @property
     def width_px(self) -> int:
+        """Return the picture's width."""
         return int(self.pixels.shape[1])
 
     @property
     def height_px(self) -> int:
+        """Return the picture's height."""
         return int(self.pixels.shape[0])
 
     def read(self, box: Box) -> Rgb:
+        """Return the pixels of a box, without copying them."""
         return self.pixels[box.slices]
 
 
 def grading_spacing(spacings: Sequence[Spacing], coarsest_um: float = COARSEST_GRADED_UM) -> Spacing:
-    """Which of a slide's resolutions the networks get to see."""
+    """Choose which of a slide's resolutions the networks see.
+
+    It is the coarsest of about 1 µm/px or finer, or else the finest. A slide with nothing as fine as
+    `coarsest_um` raises NotAssessableError.
+    """
     finest = min(spacings, key=lambda spacing: spacing.coarser_um)
     if round(finest.coarser_um, 6) > coarsest_um:
         raise NotAssessableError(
@@ -119,6 +136,7 @@ def grading_spacing(spacings: Sequence[Spacing], coarsest_um: float = COARSEST_G
 
 
 def grading_level(slide: Slide) -> Level:
+    """Return the level that the networks see, or raise NotAssessableError if all are too coarse."""
     spacing = grading_spacing([level.spacing for level in slide])
     return next(level for level in slide if level.spacing == spacing)
 

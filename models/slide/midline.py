@@ -1,4 +1,4 @@
-"""The line along the middle of one piece of tissue, bent or straight. Units are the mask's pixels."""
+"""This module traces the line along the middle of a piece of tissue. Units are the mask's pixels."""
 
 import itertools
 import math
@@ -20,28 +20,37 @@ _CENTRAL_SHARE = 0.3
 
 @dataclass(frozen=True)
 class Midline:
+    """The line along the middle of one piece of tissue, bent or straight."""
+
     positions: Floats  # how far along the line each pixel lies, from 0
     points: Floats  # along it, from end to end
     outward: Floats  # the unit vector that leaves each end
 
     @property
     def ends(self) -> Floats:
+        """Return the first and last point."""
         return self.points[[0, -1]]
 
     def reversed(self) -> "Midline":
+        """Return the same line, running from its other end."""
         return Midline(self.positions.max() - self.positions, self.points[::-1], self.outward[::-1])
 
     @property
     def length(self) -> float:
+        """Return the length of the piece along the line."""
         return float(self.positions.max()) + 1
 
     @property
     def width(self) -> float:
+        """Return the piece's mean width, which is its area over its length."""
         return len(self.positions) / self.length
 
 
 def trace_midline(pixels: Ints) -> Midline:
-    """`pixels` holds the row and column of each pixel of a connected piece."""
+    """Return the midline of a connected piece, given the row and column of each of its pixels.
+
+    A piece too short to show a bend gets a straight line.
+    """
     positions = _positions_through_tissue(pixels)
     width = len(pixels) / float(np.ptp(positions) + 1)
     step = max(width, _LEAST_STEP_PX)
@@ -55,6 +64,7 @@ def trace_midline(pixels: Ints) -> Midline:
 
 
 def straight_midline(pixels: Ints, direction: Floats) -> Midline:
+    """Return a straight midline in this direction, through the centre of the pixels."""
     unit = direction / np.linalg.norm(direction)
     centre = pixels.mean(axis=0)
     along = (pixels - centre) @ unit
@@ -64,13 +74,17 @@ def straight_midline(pixels: Ints, direction: Floats) -> Midline:
 
 
 def _long_side(pixels: Ints) -> Floats:
+    """Return the direction of the long side of the smallest rectangle around the pixels."""
     _, (first, second), degrees = cv2.minAreaRect(pixels.astype(np.int32))
     angle = math.radians(degrees if first >= second else degrees + 90)
     return np.array([math.cos(angle), math.sin(angle)])
 
 
 def _positions_through_tissue(pixels: Ints) -> Floats:
-    """A first guess: half the difference of the walking distances to the two farthest points."""
+    """Return a first estimate of how far along the piece each pixel lies.
+
+    It is half the difference of the geodesic distances to the two farthest points.
+    """
     coarseness = math.ceil(math.sqrt(len(pixels) / _MOST_GRAPH_NODES))
     coarse = pixels // coarseness
     _, firsts, node_of = np.unique(  # by one number, since rows sort slowly
@@ -87,6 +101,7 @@ def _positions_through_tissue(pixels: Ints) -> Floats:
 
 
 def _centres_of_slices(pixels: Ints, positions: Floats, step: float) -> Floats:
+    """Cut the piece across into slices about `step` long, and return the centre of each."""
     slices = max(round(np.ptp(positions) / step), 2)
     slice_of = np.minimum((positions - positions.min()) / np.ptp(positions) * slices, slices - 1).astype(int)
     counts = np.bincount(slice_of)
@@ -95,7 +110,10 @@ def _centres_of_slices(pixels: Ints, positions: Floats, step: float) -> Floats:
 
 
 def _project(pixels: Ints, corners: Floats, reach: float) -> Midline:
-    """Drop each pixel on the nearest point of a line through the corners, run on past both ends."""
+    """Return the midline through these corners, with each pixel projected on its nearest point.
+
+    The line is first extended by `reach` past both ends.
+    """
     outward = np.array([corners[0] - corners[1], corners[-1] - corners[-2]])
     outward /= np.linalg.norm(outward, axis=1, keepdims=True)
     line = np.vstack([corners[0] + reach * outward[0], corners, corners[-1] + reach * outward[1]])
@@ -112,7 +130,7 @@ def _project(pixels: Ints, corners: Floats, reach: float) -> Midline:
 
 
 def _nearest_on(line: Floats, pixels: Ints) -> tuple[Floats, Floats]:
-    """For each pixel: how far it is from the line, and how far along the line it lies."""
+    """Return each pixel's distance from the line, and how far along the line it lies."""
     rows, columns = np.ascontiguousarray(pixels.T, np.float64)
     least, positions, passed = np.full(len(pixels), np.inf), np.zeros(len(pixels)), 0.0
     for start, end in itertools.pairwise(line):

@@ -1,4 +1,4 @@
-"""Reads a slide at a scale of the method's own choice."""
+"""This module reads a slide at the scale that the method asks for, whatever levels it has."""
 
 import math
 
@@ -13,7 +13,10 @@ _LARGEST_READ_PX = 2048
 
 
 def read_scaled(level: Level, box: Box, um_per_px: float, kind: Filter = BICUBIC, threads: int = 1) -> Rgb:
-    """Read a box of the slide as if it had square pixels of this size. Beyond its edges lies glass."""
+    """Read a box of the slide as if it had square pixels of this size.
+
+    Beyond the slide's edges, and where nothing was scanned, the pixels are white.
+    """
     if isinstance(level, StoredInTiles):
         level = level.reduced(um_per_px / level.spacing.coarser_um / kind.least_scale)
     has_tiles_in = level.has_tiles_in if isinstance(level, StoredInTiles) else lambda source: True
@@ -22,6 +25,7 @@ def read_scaled(level: Level, box: Box, um_per_px: float, kind: Filter = BICUBIC
     margin = math.ceil(kind.reach_px(max(scale_x, scale_y)))
 
     def read(part: Box) -> Rgb:
+        """Read and resample one part of the box."""
         left, top = (box.left + part.left) * scale_x, (box.top + part.top) * scale_y
         width, height = math.ceil(part.width * scale_x) + 1, math.ceil(part.height * scale_y) + 1
         source = Box(math.floor(left), math.floor(top), width, height).grown(margin)
@@ -43,7 +47,7 @@ def read_scaled(level: Level, box: Box, um_per_px: float, kind: Filter = BICUBIC
 
 
 def read_overview(slide: Slide, um_per_px: float, threads: int = 1) -> Rgb:
-    """The graded level's whole area in coarse pixels, from the cheapest level that has the detail."""
+    """Read the graded level's whole area in coarse pixels, from the cheapest level that has the detail."""
     graded = grading_level(slide)
     detailed = [level for level in slide if level.spacing.coarser_um <= um_per_px]
     width = math.ceil(graded.width_px * graded.spacing.x_um / um_per_px)
@@ -56,6 +60,7 @@ def read_overview(slide: Slide, um_per_px: float, threads: int = 1) -> Rgb:
 
 
 def _read_with_glass(level: Level, box: Box) -> Rgb:
+    """Read a box that may reach past the level's edges, where it is white."""
     inside = box.clipped(level.width_px, level.height_px)
     if inside == box:
         return level.read(box)

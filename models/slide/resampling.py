@@ -19,7 +19,7 @@ _HALVES_UP = 1e-3  # as Pillow rounds them
 
 @dataclass(frozen=True)
 class Axis:
-    """Where the new pixels lie among the old."""
+    """The positions of the new pixels among the old ones, along the rows or the columns."""
 
     start_px: float
     scale: float  # old pixels to a new one
@@ -28,15 +28,19 @@ class Axis:
 
 @dataclass(frozen=True)
 class Filter:
+    """A resampling filter, which weighs the old pixels by their distance from a new one."""
+
     radius_px: float
     weight: Callable[[Floats], Floats]  # by the distance in pixels
     least_scale: float  # from pixels this much finer than the new ones, it gives nearly what any finer give
 
     def reach_px(self, scale: float) -> float:
+        """Return the filter's radius in old pixels, which widens when the picture shrinks."""
         return self.radius_px * max(scale, 1)
 
 
 def _catmull_rom(distance_px: Floats) -> Floats:
+    """Return the bicubic filter's weight at each distance."""
     x = np.abs(distance_px)
     return np.where(x < 1, (1.5 * x - 2.5) * x**2 + 1, (((2.5 - 0.5 * x) * x - 4) * x + 2) * (x < 2))
 
@@ -46,7 +50,7 @@ BOX = Filter(0.5, lambda distance_px: np.ones_like(distance_px) * (distance_px <
 
 
 def resample(pixels: Rgb, across: Axis, down: Axis, kind: Filter) -> Rgb:
-    """The pixels must cover the filter's reach."""
+    """Return the picture resampled along both axes. The pixels must cover the filter's reach."""
     rows = _resample_lines(pixels.reshape(len(pixels), -1), down, kind)
     # Single bytes transpose far faster than pixels. Each line then holds a column's three channels in turn.
     columns = _resample_lines(_transposed(rows).reshape(pixels.shape[1], -1), across, kind)
@@ -54,6 +58,7 @@ def resample(pixels: Rgb, across: Axis, down: Axis, kind: Filter) -> Rgb:
 
 
 def _resample_lines(lines: Rgb, axis: Axis, kind: Filter) -> Rgb:
+    """Resample an array along its first axis, a few lines at a time."""
     centres, reach_px = axis.start_px + (np.arange(axis.count) + 0.5) * axis.scale, kind.reach_px(axis.scale)
     taps = np.floor(centres - reach_px + 0.5).astype(int)[:, None] + np.arange(math.ceil(2 * reach_px))
     weights = kind.weight((taps + 0.5 - centres[:, None]) / max(axis.scale, 1))

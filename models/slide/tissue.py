@@ -1,4 +1,4 @@
-"""Step 1a: find the tissue, by Laplacian filtering of a coarse overview."""
+"""Step 1a of the method finds the tissue, by Laplacian filtering of a coarse overview."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -42,7 +42,7 @@ _INKED_TEXTURE = 0.12
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """Masks over the whole slide."""
+    """The masks of tissue and artefacts over a whole slide, and the colour of its background."""
 
     tissue: Mask
     hidden: Mask  # tissue under ink or in blank tiles; no part of `tissue`
@@ -57,10 +57,11 @@ class Segmentation:
     fills: tuple[Fill, ...]  # but for white
 
     def area_mm2(self, mask: Mask) -> float:
+        """Return the area that a mask of this resolution covers."""
         return int(np.count_nonzero(mask)) * (self.um_per_px / 1000) ** 2
 
     def mapped(self, move: Callable[[Rgb], Rgb]) -> "Segmentation":
-        """With the pixels of all its masks and pictures moved alike."""
+        """Return a copy in which `move` has cut or resized every mask and picture alike."""
 
         def moved(mask: Mask) -> Mask:
             return move(np.ascontiguousarray(mask).view(np.uint8)).view(bool)
@@ -79,7 +80,7 @@ class Segmentation:
 
 
 def segment(overview: Rgb, um_per_px: float) -> Segmentation:
-    """For an overview of any scale from 3 to 50 µm/px."""
+    """Find the tissue, pen marks, debris and blank tiles in an overview of 3 to 50 µm/px."""
     if um_per_px < _FINEST_UM:
         return _segment_reduced(overview, um_per_px)
     if part := ScannedPart.of(overview, um_per_px):
@@ -88,6 +89,7 @@ def segment(overview: Rgb, um_per_px: float) -> Segmentation:
 
 
 def _segment(overview: Rgb, um_per_px: float) -> Segmentation:
+    """Segment an overview at its own resolution."""
     glass = find_glass(overview, um_per_px)
     fills = find_fills(overview, glass)
     shading = find_shading(overview, glass, um_per_px)
@@ -124,7 +126,7 @@ def _segment(overview: Rgb, um_per_px: float) -> Segmentation:
 
 
 def _stained(picture: Rgb, grey: Rgb, laplacian: Rgb) -> tuple[Mask, float]:
-    """What has the tint of H&E, and the glass's own tint."""
+    """Return the mask of what has the tint of H&E, and the background's own tint."""
     otsu, _ = cv2.threshold(laplacian, 0, 1, cv2.THRESH_OTSU)
     textured = close(laplacian > np.clip(otsu, *_LAPLACIAN_RANGE), 2)
     stain = tint(picture)
@@ -136,14 +138,17 @@ def _stained(picture: Rgb, grey: Rgb, laplacian: Rgb) -> tuple[Mask, float]:
 
 
 def _pale(picture: Rgb, density: Floats, glass_tint: float) -> Mask:
-    """Loose stroma may show neither texture nor a clear stain. But it is not as even as a film on glass."""
+    """Mark faintly tinted tissue, such as loose stroma.
+
+    It may show neither texture nor a clear stain, but it is less even than a film on the background.
+    """
     smooth = np.asarray(cv2.blur(picture, (3, 3)), np.uint8)
     is_tinted = (tint(smooth) - glass_tint > _FAINT_TINT) & (density[..., 1] > _LEAST_PALE_DENSITY)
     return opened(close(is_tinted & ~is_even(picture, 2), 1), 1)
 
 
 def _under_ink(tissue: Mask, pen: Mask, bare_ink: Mask, grey: Rgb, laplacian: Rgb, um_per_px: float) -> Mask:
-    """Ink that lies between tissue, or through which the texture of tissue shows."""
+    """Mark the ink that hides tissue: it lies between tissue, or the texture of tissue shows through it."""
     if not pen.any():
         return pen
     reach_px = _WIDEST_STROKE_MM * 1000 / um_per_px / 2
@@ -156,6 +161,7 @@ def _under_ink(tissue: Mask, pen: Mask, bare_ink: Mask, grey: Rgb, laplacian: Rg
 
 
 def _segment_reduced(overview: Rgb, um_per_px: float) -> Segmentation:
+    """Segment a fine overview at the working resolution, and enlarge the result again."""
     height, width = overview.shape[:2]
     size = [max(round(side * um_per_px / _WORKING_UM), 1) for side in (width, height)]
     reduced = segment(np.asarray(cv2.resize(overview, size, interpolation=cv2.INTER_AREA)), _WORKING_UM)

@@ -1,1 +1,1 @@
-"""What a picture of a slide shows beside tissue: glass, filled areas, ink and debris."""
+"""These modules find what a slide shows beside tissue: background, filled areas, ink and debris."""

@@ -1,4 +1,4 @@
-"""The coverslip's edge, the rims of bubbles, glue and dirt: they darken the glass, and hold no dye."""
+"""Debris darkens the background and holds no dye: a coverslip's edge, rims of bubbles, glue and dirt."""
 
 import numpy as np
 
@@ -16,7 +16,10 @@ _MOST_SHARED_OUTLINE = 0.4
 
 
 def find_debris(density: Floats, um_per_px: float) -> Mask:
-    """Grey within tissue, such as pigment or the walls of fat cells, is no debris."""
+    """Mark the grey spots and the long, thin, dull lines in a picture of optical densities.
+
+    Grey within tissue, such as pigment or the walls of fat cells, is no debris.
+    """
     px_per_mm = 1000 / um_per_px
     total, green = total_of(density), density[..., 1]
     dark = total > _LEAST_DENSITY
@@ -43,5 +46,6 @@ def find_debris(density: Floats, um_per_px: float) -> Mask:
 
 
 def _is_grey(densities: Floats, total: Floats) -> Mask:
+    """Tell for each pixel whether it absorbs all three colours about equally."""
     red, green, blue = densities.T
     return np.asarray((green < _MOST_GREY_GREEN * total) & (np.abs(red - blue) < _MOST_GREY_BLUENESS * total))

@@ -1,4 +1,4 @@
-"""Areas of one flat colour, which stand for tiles that were not scanned or were lost."""
+"""A fill is an area of one flat colour, which stands for tiles that were not scanned or were lost."""
 
 from dataclasses import dataclass
 
@@ -33,16 +33,22 @@ _SURROUNDING_SHARE, _MOSAIC_SHARE = 0.85, 0.6
 
 @dataclass(frozen=True)
 class Fill:
+    """One flat colour, and the area of the overview that is filled with it."""
+
     colour: tuple[int, int, int]
     area: Mask
 
     @property
     def is_white(self) -> bool:
+        """Tell whether the colour is pure white."""
         return min(self.colour) == GLASS
 
 
 def find_fills(overview: Rgb, glass: Mask) -> list[Fill]:
-    """White and darker flat colours. A pen's stroke may be flat too, but is coloured and no tile."""
+    """Return the areas that are filled with white or with a darker flat colour.
+
+    A pen's stroke may be flat too, but it is coloured and has not the shape of tiles.
+    """
     white = _whole_squares(has_colour(overview, [GLASS] * 3, 1))
     fills = [Fill((GLASS, GLASS, GLASS), white)] if white.any() else []
     flat = is_even(overview, 1) & ~glass & ~has_colour(overview, [GLASS] * 3, GLASS - _BRIGHTEST_FILL)
@@ -64,7 +70,7 @@ def find_fills(overview: Rgb, glass: Mask) -> list[Fill]:
 
 
 def blank_tissue(overview: Rgb, fills: list[Fill], tissue: Mask, marks: Mask, um_per_px: float) -> Mask:
-    """Where tissue must have been. `marks` are ink and debris."""
+    """Mark the blank tiles in which tissue must have been. `marks` are the ink and debris."""
     px_per_mm = 1000 / um_per_px
     solid = fill_holes(tissue, np.inf)
     blank = _holes(overview, solid, px_per_mm)
@@ -77,7 +83,10 @@ def blank_tissue(overview: Rgb, fills: list[Fill], tissue: Mask, marks: Mask, um
 
 
 def _holes(overview: Rgb, solid: Mask, px_per_mm: float) -> Mask:
-    """On clean glass a lumen is flat too, but its sides are not both straight and steep."""
+    """Mark the flat, tile-shaped holes within the tissue.
+
+    On a clean background a lumen is flat too, but its sides are not both straight and steep.
+    """
     flat = is_even(overview, 0) & solid
     holes = np.zeros_like(solid)
     tiled = _tiled_pieces(_squares_around(flat), flat, _LEAST_HOLE_MM2 * px_per_mm**2)
@@ -91,7 +100,10 @@ def _holes(overview: Rgb, solid: Mask, px_per_mm: float) -> Mask:
 def _behind_cuts(
     fill: Fill, filled: Mask, tissue: Mask, outline: Mask, marks: Mask, px_per_mm: float
 ) -> Mask:
-    """A cut is a straight edge of a fill, with tissue all along it."""
+    """Mark the part of a fill that hides tissue which it has cut off.
+
+    A cut is a straight edge of a fill, with tissue all along it.
+    """
     behind = np.zeros_like(tissue)
     edge = fill.area & ~erode(fill.area, 1) & dilate(tissue, 2)
     if not edge.any():
@@ -116,7 +128,7 @@ def _behind_cuts(
 
 
 def _tiled_pieces(mask: Mask, flat: Mask, least_area_px: float) -> Mask:
-    """The pieces that are flat inside, and whose outlines run along the picture's rows and columns."""
+    """Return the pieces that are flat inside, and whose outlines run along the rows and columns."""
     tiled = np.zeros_like(mask)
     for box, piece in pieces(mask, max(least_area_px, 9), 1):
         outlines, _ = cv2.findContours(piece.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
@@ -127,12 +139,15 @@ def _tiled_pieces(mask: Mask, flat: Mask, least_area_px: float) -> Mask:
 
 
 def _whole_squares(mask: Mask) -> Mask:
+    """Return the parts of the mask that a square of 3 x 3 pixels fits into."""
     return _morph(cv2.MORPH_OPEN, mask, (3, 3))
 
 
 def _squares_around(mask: Mask) -> Mask:
+    """Return the mask grown by one pixel in all eight directions."""
     return _morph(cv2.MORPH_DILATE, mask, (3, 3))
 
 
 def _morph(operation: int, mask: Mask, shape: tuple[int, int]) -> Mask:
+    """Apply one of OpenCV's morphological operations with a rectangle of this shape."""
     return np.asarray(cv2.morphologyEx(mask.astype(np.uint8), operation, np.ones(shape, np.uint8)), bool)

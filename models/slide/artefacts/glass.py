@@ -1,4 +1,4 @@
-"""The colour of the glass around the tissue, and pictures as if that glass were clear."""
+"""This module finds the background around the tissue, and corrects pictures for its colour and shading."""
 
 import cv2
 import numpy as np
@@ -18,7 +18,10 @@ _SMOOTHING_MM = 0.25
 
 
 def find_glass(overview: Rgb, um_per_px: float) -> Mask:
-    """The even, bright area along the tissue. Pure white is a scanner's filling, and says nothing."""
+    """Mark the background, which is the even, bright area along the tissue.
+
+    Pure white is a scanner's fill, and says nothing of the background's colour.
+    """
     even, grey = is_even(overview, _MOST_GRAIN), cv2.cvtColor(overview, cv2.COLOR_RGB2GRAY)
     bodies = opened(close(~even, 1), 3)
     shore = dilate(bodies, 4) & even if bodies.any() else even
@@ -44,11 +47,12 @@ def find_glass(overview: Rgb, um_per_px: float) -> Mask:
 
 
 def glass_colour(overview: Rgb, glass: Mask) -> Floats:
+    """Return the background's mean colour, or that of clear glass if no background was found."""
     return np.array(cv2.mean(overview, glass.astype(np.uint8))[:3] if glass.any() else [CLEAR_GLASS] * 3)
 
 
 def find_shading(overview: Rgb, glass: Mask, um_per_px: float) -> Rgb | None:
-    """The glass's colour at every pixel, if it is dark, tinted or unevenly lit."""
+    """Return the background's colour at every pixel, or None unless it is dark, tinted or unevenly lit."""
     sample = overview[::4, ::4][glass[::4, ::4]]
     is_shaded = (sample.min(axis=1) < _DARKEST_CLEAR) | (np.ptp(sample, axis=1) > _MOST_CLEAR_CHROMA)
     if not len(sample) or is_shaded.mean() < 0.05:
@@ -66,6 +70,9 @@ def find_shading(overview: Rgb, glass: Mask, um_per_px: float) -> Rgb | None:
 
 
 def balanced(pixels: Rgb, shading: Rgb) -> Rgb:
-    """As on clear glass. The shading covers the same area, at any resolution."""
+    """Return the pixels as they would be on a clear background (flat-field correction).
+
+    The shading covers the same area, at any resolution.
+    """
     clear = cv2.divide(pixels, cv2.resize(shading, pixels.shape[1::-1]), scale=CLEAR_GLASS)
     return np.asarray(clear, np.uint8)

@@ -1,4 +1,4 @@
-"""Where the graded level does not show the tissue that the overview shows."""
+"""This module finds where the graded level lacks tissue that the overview shows."""
 
 import cv2
 import numpy as np
@@ -18,7 +18,10 @@ _MOST_EXTRA_NOISE = 1.6
 
 
 def find_lost(graded: Rgb, overview: Rgb, glass_tint: float) -> Mask:
-    """Both have the overview's scale. The overview reaches LARGEST_OFFSET_PX farther on each side."""
+    """Mark where the graded level is blank, or shows other tissue than the overview.
+
+    Both pictures have the overview's scale. The overview reaches LARGEST_OFFSET_PX farther on each side.
+    """
     shown = _aligned(graded, overview)
     stained = erode(tint(shown) - glass_tint > _SURE_TINT, 1)
     unstained = erode(tint(graded) - glass_tint <= _NO_TINT, 1)
@@ -30,7 +33,10 @@ def find_lost(graded: Rgb, overview: Rgb, glass_tint: float) -> Mask:
 
 
 def _is_aliased(graded: Rgb, shown: Rgb, tissue: Mask) -> bool:
-    """A level that was made by skipping pixels is too noisy for its pattern to be compared."""
+    """Tell whether the overview is far noisier than the graded level.
+
+    A level that was made by skipping pixels is, and its pattern cannot be compared.
+    """
     if not tissue.any():
         return False
     fine, coarse = (np.abs(cv2.Laplacian(pixels[..., 1], cv2.CV_32F))[tissue] for pixels in (graded, shown))
@@ -38,6 +44,7 @@ def _is_aliased(graded: Rgb, shown: Rgb, tissue: Mask) -> bool:
 
 
 def _aligned(graded: Rgb, overview: Rgb) -> Rgb:
+    """Return the part of the overview that lies over the graded picture, allowing for a small offset."""
     likeness = cv2.matchTemplate(overview[..., 1], graded[..., 1], cv2.TM_CCOEFF_NORMED)
     _, best, _, (left, top) = cv2.minMaxLoc(likeness)
     if best < _SURE_OFFSET or best - likeness[LARGEST_OFFSET_PX, LARGEST_OFFSET_PX] < 0.01:
@@ -46,7 +53,10 @@ def _aligned(graded: Rgb, overview: Rgb) -> Rgb:
 
 
 def _is_other_tissue(graded: Rgb, shown: Rgb) -> Mask:
-    """By the pattern of light and dark, since the levels' colours may differ."""
+    """Mark where the two pictures' patterns of light and dark disagree.
+
+    Colours are not compared, since those of two levels may differ.
+    """
     fine, coarse = (
         np.asarray(cv2.GaussianBlur(pixels[..., 1].astype(np.float32), (0, 0), 0.6), np.float32)
         for pixels in (graded, shown)
@@ -63,9 +73,11 @@ def _is_other_tissue(graded: Rgb, shown: Rgb) -> Mask:
 
 
 def _mean(values: Floats) -> Floats:
+    """Return the mean of the square around each pixel."""
     return np.asarray(cv2.blur(values, (_SQUARE_PX, _SQUARE_PX)))
 
 
 def _mean_and_spread(values: Floats) -> tuple[Floats, Floats]:
+    """Return the mean and standard deviation of the square around each pixel."""
     mean = _mean(values)
     return mean, np.sqrt(np.maximum(_mean(values**2) - mean**2, 0))

@@ -1,4 +1,4 @@
-"""Step 1b: tell pen marks from tissue by their colour."""
+"""Step 1b of the method tells pen marks from tissue by their colour."""
 
 import cv2
 import numpy as np
@@ -33,7 +33,7 @@ _WIDEST_CORE_MM = 1.5
 
 
 def find_pen(overview: Rgb, density: Floats, um_per_px: float) -> Mask:
-    """Ink, with the pale fringe around it."""
+    """Mark the strokes of ink, with the pale fringe around them."""
     ink = close(_has_no_tissues_colour(overview, density), 1)
     # A pen draws broad strokes; nuclei and blood of the same colour are scattered.
     strokes = without_specks(opened(ink, 2), _LEAST_MARK_MM2 / (um_per_px / 1000) ** 2)
@@ -41,6 +41,7 @@ def find_pen(overview: Rgb, density: Floats, um_per_px: float) -> Mask:
 
 
 def _has_no_tissues_colour(overview: Rgb, density: Floats) -> Mask:
+    """Mark the pixels whose colour H&E never has, such as green, sky blue or black."""
     hue, saturation, value = cv2.split(cv2.cvtColor(overview, cv2.COLOR_RGB2HSV))
     # OpenCV halves the hue's degrees. Haematoxylin starts near 120, and eosin ends near 178.
     orange_to_yellow = (hue > 6) & (hue < 30) & (saturation > 150) & (value > 180)
@@ -55,7 +56,10 @@ def _has_no_tissues_colour(overview: Rgb, density: Floats) -> Mask:
 
 
 def _strokes_of_one_dye(density: Floats, known: Mask, um_per_px: float) -> Mask:
-    """Violet, pink and red ink have the colours of H&E. But ink is one dye, and tissue is two."""
+    """Mark the strokes of violet, pink and red ink, which are not among the `known` ones.
+
+    They have the colours of H&E, but ink is one dye and tissue is two.
+    """
     px_per_mm2 = (1000 / um_per_px) ** 2
     strokes = np.zeros_like(known)
     for box, piece in pieces(total_of(density) > _LEAST_INK_DENSITY, _LEAST_STROKE_MM2 * px_per_mm2, 3):
@@ -74,6 +78,7 @@ def _strokes_of_one_dye(density: Floats, known: Mask, um_per_px: float) -> Mask:
 
 
 def _is_uniform(density: Floats, smooth: Floats, piece: Mask) -> Mask:
+    """Mark the inside of the piece where the hue is as constant as that of ink."""
     spread = _hue_spread(smooth, piece)
     red, green, blue = cv2.split(smooth)
     total = red + green + blue
@@ -84,12 +89,16 @@ def _is_uniform(density: Floats, smooth: Floats, piece: Mask) -> Mask:
 
 
 def _is_plain(density: Floats) -> Mask:
+    """Mark the pixels around which there is no fine texture."""
     smooth = cv2.GaussianBlur(density[..., 1], (0, 0), 1)
     return np.asarray(cv2.blur(np.abs(density[..., 1] - smooth), (5, 5)) < _MOST_GRAIN * smooth)
 
 
 def _stroke_from(seed: Mask, seeds: Mask, density: Floats, piece: Mask, um_per_px: float) -> Mask:
-    """All that has the seed's dye, if most of it is uniform. Else the seed is a plain spot in tissue."""
+    """Grow a uniform spot into the whole stroke that has its dye.
+
+    The mask is empty if the spot is too small, or lies in tissue and not on the background.
+    """
     px_per_mm = 1000 / um_per_px
     dye = np.median(density[seed], axis=0)
     likeness = density @ dye / (np.linalg.norm(density, axis=-1) * np.linalg.norm(dye) + 1e-6)
@@ -109,7 +118,10 @@ def _stroke_from(seed: Mask, seeds: Mask, density: Floats, piece: Mask, um_per_p
 
 
 def has_structure(density: Floats, area: Mask) -> bool:
-    """Tissue varies both from cell to cell and from gland to gland. Ink is grainy or streaky, not both."""
+    """Tell whether an area has the texture of tissue.
+
+    Tissue varies both from cell to cell and from gland to gland. Ink is grainy or streaky, but not both.
+    """
     inner = erode(area, 5)
     if not inner.any():
         return False
@@ -120,7 +132,7 @@ def has_structure(density: Floats, area: Mask) -> bool:
 
 
 def is_one_dye(density: Floats, area: Mask) -> Mask:
-    """Ink on bare glass is. Ink on tissue is not."""
+    """Mark where an area holds a single dye, as ink on the background does and ink on tissue does not."""
     one_dye = np.zeros_like(area)
     for box, piece in pieces(area):
         smooth = np.asarray(cv2.GaussianBlur(density[box.slices], (0, 0), 1), np.float32)
@@ -129,12 +141,16 @@ def is_one_dye(density: Floats, area: Mask) -> Mask:
 
 
 def _hue_spread(density: Floats, within: Mask) -> Floats:
-    """For the square around each pixel: the scatter of red less blue that the density leaves unexplained."""
+    """Return how much the hue varies in the square around each pixel.
+
+    The hue is red less blue, and the variation that the density explains is left out.
+    """
     red, green, blue = (channel.astype(np.float64) for channel in cv2.split(density))
     hue, total, weights = red - blue, red + green + blue, within.astype(np.float64)
     weight = cv2.blur(weights, (_SQUARE_PX, _SQUARE_PX)) + 1e-9
 
     def mean(values: Floats) -> Floats:
+        """Return the mean of the square around each pixel, counting only the pixels `within`."""
         return np.asarray(cv2.blur(values * weights, (_SQUARE_PX, _SQUARE_PX)) / weight)
 
     mean_hue, mean_total = mean(hue), mean(total)
@@ -144,7 +160,7 @@ def _hue_spread(density: Floats, within: Mask) -> Floats:
 
 
 def _across_tissue(stroke: Mask, dye: Floats, density: Floats, piece: Mask, reach_px: int) -> Mask:
-    """Ink on tissue is as dark as both together."""
+    """Extend a stroke over the tissue that it crosses, where it is as dark as ink and tissue together."""
     rest = piece & ~dilate(stroke, _FRINGE_PX)
     if not rest.any():
         return stroke

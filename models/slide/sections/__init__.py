@@ -1,1 +1,1 @@
-"""The steps from a mask of tissue to cores and their serial sections."""
+"""These are the steps from a mask of tissue to cores and their serial sections."""

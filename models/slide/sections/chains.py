@@ -1,4 +1,4 @@
-"""Joins the fragments of a broken core, end to end. Units are the mask's pixels."""
+"""This module joins the fragments of a broken core end to end, in chains. Units are the mask's pixels."""
 
 import itertools
 import math
@@ -27,12 +27,17 @@ _MayJoin = Callable[[int, int], bool]
 def join_in_line(
     fragments: Sequence[Fragment], repeats_of: Sequence[set[int]], mm_per_px: float
 ) -> list[set[int]]:
-    """Pieces of one core are joined on another level too. Ends that met by chance are not."""
+    """Group the fragments into chains that lie end to end, each given as its fragments' numbers.
+
+    `repeats_of` gives each fragment's repeats on other levels. Pieces of one core meet on another level too,
+    while ends that met by chance do not.
+    """
 
     def are_nearest(number: int, other: int) -> bool:
         return _are_nearest(fragments, number, other, repeats_of)
 
     def are_joined_elsewhere(number: int, other: int) -> bool:
+        """Tell whether two fragments may join: they touch, or their repeats do not speak against it."""
         if fragments[number].is_near(fragments[other], _TOUCH_MM / mm_per_px):
             return are_nearest(number, other)
         pairs = list(itertools.product(repeats_of[number], repeats_of[other]))
@@ -49,7 +54,10 @@ def _chained(
     may_join: _MayJoin,
     gap_mm: float,
 ) -> "hierarchy.DisjointSet":
-    """The nearest ends are joined first. A chain never holds a fragment and its repeat."""
+    """Join fragments whose ends line up within `gap_mm`, the nearest ends first.
+
+    A chain never holds a fragment and its repeat.
+    """
     ends = list(itertools.product(range(len(fragments)), (0, 1)))
     tips = np.array([fragments[number].tip(end) for number, end in ends])
     near = spatial.KDTree(tips).query_pairs(gap_mm / mm_per_px)
@@ -95,7 +103,10 @@ def _join_touching(
     mm_per_px: float,
     may_join: _MayJoin,
 ) -> None:
-    """Ragged tissue has no clear ends. Chains that touch are one, unless one lies along the other."""
+    """Merge the chains that touch, unless one lies along the other.
+
+    This serves ragged tissue, which has no clear ends.
+    """
     for number, other in itertools.combinations(range(len(fragments)), 2):
         if chains.connected(number, other) or not fragments[number].is_near(
             fragments[other], _TOUCH_MM / mm_per_px
@@ -109,7 +120,7 @@ def _join_touching(
 
 
 def share_beside(fragments: Sequence[Fragment], chain: set[int], other: set[int]) -> float:
-    """How much of the shorter chain lies alongside the longer one."""
+    """Return the fraction of the shorter chain that lies alongside the longer one."""
     first, second = (np.vstack([fragments[n].pixels[::10] for n in members]) for members in (chain, other))
     axis = np.linalg.eigh(np.cov(np.vstack([first, second]).T))[1][:, -1]
     first, second = first @ axis, second @ axis
@@ -118,7 +129,7 @@ def share_beside(fragments: Sequence[Fragment], chain: set[int], other: set[int]
 
 
 def end_to_end(fragments: Sequence[Fragment]) -> Iterator[tuple[Fragment, Midline]]:
-    """In the order and direction in which the core runs through them, so that gaps can be measured."""
+    """Yield the fragments with their midlines, in the order and direction in which the core runs."""
     midlines = [_along_core(fragment, fragments) for fragment in fragments]
     left = {
         (number, end): midline.reversed() if end else midline
@@ -135,7 +146,10 @@ def end_to_end(fragments: Sequence[Fragment]) -> Iterator[tuple[Fragment, Midlin
 
 
 def _along_core(fragment: Fragment, fragments: Sequence[Fragment]) -> Midline:
-    """A stub of a core can be wider than it is long; its neighbour shows which way the core runs."""
+    """Return a fragment's midline in the direction of its core.
+
+    A stub can be wider than it is long, and then its neighbour shows which way the core runs.
+    """
     if fragment.has_direction or len(fragments) == 1:
         return fragment.midline
     neighbour, end = min(
@@ -149,14 +163,14 @@ def _along_core(fragment: Fragment, fragments: Sequence[Fragment]) -> Midline:
 
 
 def _turn(fragment: Fragment, end: int, other: Fragment, other_end: int) -> float:
-    """The cosine of the bend that the core would make."""
+    """Return the cosine of the bend that the core would make between these two ends."""
     if not (fragment.has_direction and other.has_direction):
         return 1
     return float(-fragment.midline.outward[end] @ other.midline.outward[other_end])
 
 
 def _arm(fragment: Fragment, end: int, mm_per_px: float) -> Floats:
-    """The way in which the last few mm run to this end, however the tip curls."""
+    """Return the direction in which the last few mm run to this end, however the tip curls."""
     if not fragment.has_direction:
         return np.zeros(2)
     points = fragment.midline.points[:: -1 if end else 1]
@@ -166,6 +180,7 @@ def _arm(fragment: Fragment, end: int, mm_per_px: float) -> Floats:
 
 
 def _is_ahead(fragment: Fragment, end: int, offset: Floats, width: float) -> bool:
+    """Tell whether a point at this offset from the fragment's end lies where the core would go on."""
     if not fragment.has_direction:
         return True
     outward = fragment.midline.outward[end]
@@ -177,7 +192,10 @@ def _is_ahead(fragment: Fragment, end: int, offset: Floats, width: float) -> boo
 def _are_nearest(
     fragments: Sequence[Fragment], number: int, other: int, repeats_of: Sequence[set[int]]
 ) -> bool:
-    """If a repeat of one lies nearer to the other, they are on different levels."""
+    """Tell whether two fragments are nearer to each other than either is to a repeat of the other.
+
+    If they are not, they lie on different levels.
+    """
     gap_px = fragments[number].gap_to(fragments[other])
     return all(
         fragments[piece].gap_to(fragments[repeat]) >= gap_px

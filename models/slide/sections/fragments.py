@@ -1,4 +1,7 @@
-"""Sorts tissue into fragments of cores, crumbs, and what no needle cut. Units are the mask's pixels."""
+"""This module sorts tissue into fragments of cores, specks, and pieces too wide for a needle.
+
+Units are the mask's pixels.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,35 +28,45 @@ _LEAST_POINTING_ASPECT = 1.7
 
 @dataclass(frozen=True, eq=False)
 class Fragment:
+    """One connected piece of a needle core, with its midline."""
+
     pixels: Ints  # rows and columns
     midline: Midline
 
     @cached_property
     def has_direction(self) -> bool:
+        """Tell whether the fragment is long enough to show which way its core runs."""
         return self.midline.length >= _LEAST_POINTING_ASPECT * self.midline.width
 
     def tip(self, end: int) -> Floats:
+        """Return end 0 or end 1 of the midline, or the centre of a fragment that has no direction."""
         return np.asarray(self.midline.ends[end] if self.has_direction else self.midline.ends.mean(axis=0))
 
     def gap_to(self, other: "Fragment") -> float:
+        """Return the approximate distance to the nearest part of another fragment."""
         return float(self._some_pixels.query(other._some_pixels.data)[0].min())
 
     def is_near(self, other: "Fragment", reach_px: float) -> bool:
+        """Tell whether another fragment comes within about this distance."""
         return bool(self._some_pixels.count_neighbors(other._some_pixels, reach_px))
 
     @cached_property
     def _some_pixels(self) -> "spatial.KDTree":
+        """Return a search tree of at most 300 of the pixels."""
         return spatial.KDTree(self.pixels[:: len(self.pixels) // 300 + 1])
 
 
 @dataclass(frozen=True)
 class Pieces:
+    """A slide's connected pieces of tissue, sorted by what their size and shape allow them to be."""
+
     fragments: list[Fragment]
     crumbs: list[Ints]
     slabs: list[Ints]  # too wide or too large for a needle
 
 
 def find_pieces(tissue: Mask, mm_per_px: float) -> Pieces:
+    """Split the tissue into connected pieces and sort them. Cores that touch are separated."""
     labels, _ = ndimage.label(close(tissue, max(round(_CRACK_MM / mm_per_px), 1)), np.ones((3, 3)))
     indices = ndimage.value_indices(labels, ignore_value=0)
     # In 64 bits, these and their copies would set a large slide's peak of memory.
@@ -73,7 +86,7 @@ def find_pieces(tissue: Mask, mm_per_px: float) -> Pieces:
 
 
 def as_mask(pixels: Ints) -> tuple[Mask, Ints]:
-    """Their box, with a pixel to spare on each side, and its corner."""
+    """Return the pixels as a mask with one pixel to spare on each side, and that mask's top left corner."""
     corner = pixels.min(axis=0) - 1
     mask = np.zeros(pixels.max(axis=0) - corner + 2, bool)
     mask[tuple((pixels - corner).T)] = True
@@ -81,20 +94,26 @@ def as_mask(pixels: Ints) -> tuple[Mask, Ints]:
 
 
 def _depth(pixels: Ints, mm_per_px: float) -> Floats:
-    """How far inside the piece each pixel of its box lies."""
+    """Return how far inside the piece each pixel of its box lies."""
     solid = fill_holes(as_mask(pixels)[0], _LARGEST_HOLE_MM2 / mm_per_px**2)
     return np.asarray(cv2.distanceTransform(solid.astype(np.uint8), cv2.DIST_L2, 5), np.float32)
 
 
 def _is_slab(depth: Floats, mm_per_px: float) -> bool:
-    """Across a strip, the mean depth is a quarter of its width; across a disc, a sixth."""
+    """Tell whether a piece is too wide or too large to be a needle core.
+
+    Across a strip the mean depth is a quarter of the width, and across a disc a sixth.
+    """
     inside_mm = depth[depth > 0] * mm_per_px
     is_wide = 2 * inside_mm.max() > WIDEST_CORE_MM and 6 * inside_mm.mean() > WIDEST_CORE_MM
     return bool(is_wide or len(inside_mm) * mm_per_px**2 > _LARGEST_PIECE_MM2)
 
 
 def _parted_at_necks(pixels: Ints, depth: Floats, mm_per_px: float) -> Iterator[Ints]:
-    """Cores that touch are two. Parts of one core are joined again, since they lie end to end."""
+    """Split a piece at its narrow necks, so that cores that touch become two.
+
+    Parts of one core are joined again later, since they lie end to end.
+    """
     bodies, _ = ndimage.label(depth > _NECK_OF_WIDTH * np.quantile(depth[depth > 0], 0.95), np.ones((3, 3)))
     large = np.flatnonzero(np.bincount(bodies.ravel())[1:] * mm_per_px**2 >= _LEAST_BODY_MM2) + 1
     if len(large) < 2:
@@ -106,7 +125,7 @@ def _parted_at_necks(pixels: Ints, depth: Floats, mm_per_px: float) -> Iterator[
 
 
 def _grown(seeds: Ints, within: Mask) -> Ints:
-    """Spread through the tissue, so that each part stays in one piece."""
+    """Spread the seeds' labels through the tissue, so that each part stays in one piece."""
     labels = seeds.astype(np.float32)
     while (free := within & (labels == 0)).any():
         labels[free] = cv2.dilate(labels, np.ones((3, 3), np.uint8))[free]

@@ -1,4 +1,7 @@
-"""From fragments and their repeats to cores, each with its sections. Numbers are those of the fragments."""
+"""This module groups fragments and their repeats into cores, each with its sections.
+
+A chain is a set of the numbers of fragments that lie end to end.
+"""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -23,6 +26,8 @@ Chain = set[int]
 
 
 class Grouping:
+    """The fragments on one slide, and the rules by which they form sections and cores."""
+
     def __init__(self, fragments: Sequence[Fragment], repeats: Repeats, mm_per_px: float) -> None:
         self._fragments, self._repeats, self._mm_per_px = fragments, repeats.steps, mm_per_px
         self._repeats_of: list[set[int]] = [set() for _ in fragments]
@@ -31,7 +36,7 @@ class Grouping:
             self._repeats_of[other].add(number)
 
     def cores(self) -> tuple[list[list[Chain]], list[Chain]]:
-        """The sections of each core, and the chains that are too small to be cores."""
+        """Return the sections of each core, and the chains that are too short to be cores."""
         chains = join_in_line(self._fragments, self._repeats_of, self._mm_per_px)
         longest_mm = max(map(self.length_mm, chains))
         least_mm = min(np.clip(_OF_LONGEST[0] * longest_mm, *_SHORTEST_CORE_MM), _OF_LONGEST[1] * longest_mm)
@@ -44,7 +49,10 @@ class Grouping:
         return cores, scraps
 
     def with_scraps(self, cores: list[list[Chain]], scraps: list[Chain]) -> list[list[Chain]]:
-        """A scrap and its repeats join the core that is nearest to them all, each on another level."""
+        """Return the cores with the short chains added to them.
+
+        A short chain and its repeats join the core that is nearest to them all, each on another level.
+        """
         if self._is_in_bits(cores, scraps):
             return self._by_core(self._gathered([*itertools.chain(*cores), *scraps]), _LEAST_TWICE_SHARE)
         grown = [[set(section) for section in core] for core in cores]
@@ -59,13 +67,17 @@ class Grouping:
         return grown
 
     def has_long_scrap(self, cores: list[list[Chain]], scraps: list[Chain]) -> bool:
-        """Beside short cores, it may be one more."""
+        """Tell whether a short chain is so long beside the cores that it may be one more core."""
         if not scraps or self._is_in_bits(cores, scraps):
             return False
         longest_mm = max(map(self.length_mm, itertools.chain(*cores)))
         return max(map(self.length_mm, scraps)) > _LONG_SCRAP_SHARE * longest_mm
 
     def is_in_doubt(self, cores: list[list[Chain]]) -> bool:
+        """Tell whether the grouping may be wrong.
+
+        It may if two cores look alike, a section is oddly long, or its fragments lie in several rows.
+        """
         return (
             any(self._look_alike(*pair) for pair in itertools.permutations(cores, 2))
             or any(map(self._has_long_section, cores))
@@ -73,16 +85,17 @@ class Grouping:
         )
 
     def _is_in_bits(self, cores: list[list[Chain]], scraps: list[Chain]) -> bool:
+        """Tell whether there is at most one core, and most of the length lies in short chains."""
         solid_mm = sum(map(self.length_mm, itertools.chain(*cores)))
         return len(cores) < 2 and sum(map(self.length_mm, scraps)) > solid_mm
 
     def _has_long_section(self, core: list[Chain]) -> bool:
-        """It may be two that were not known as repeats."""
+        """Tell whether one section is far longer than the others, and so may really be two."""
         *others_mm, longest_mm = sorted(map(self.length_mm, core))
         return bool(others_mm) and longest_mm > _MOST_OF_LONGEST * others_mm[-1]
 
     def _is_heap(self, section: Chain) -> bool:
-        """Bits that lie in several rows may be of several sections or cores."""
+        """Tell whether a section's many fragments lie in rows, as those of several sections would."""
         if len(section) < _LEAST_HEAP:
             return False
         centres = np.array([self._fragments[number].pixels.mean(axis=0) for number in section])
@@ -91,7 +104,7 @@ class Grouping:
         return bool(((across_mm > _ROWS_APART_MM) & (along_mm < _ABREAST_MM)).any(axis=0).mean() > 0.5)
 
     def _look_alike(self, core: list[Chain], other: list[Chain]) -> bool:
-        """Whether most of a section of the first may be a repeat of the second."""
+        """Tell whether most of a section of the first core may be a repeat of the second core."""
         others = set().union(*other)
         return any(
             self.length_mm({number for number in section if self._repeats_of[number] & others})
@@ -100,13 +113,16 @@ class Grouping:
         )
 
     def length_mm(self, chain: Chain) -> float:
+        """Return the summed length of a chain's fragments, without the gaps."""
         return sum(self._fragments[number].midline.length for number in chain) * self._mm_per_px
 
     def gap_mm(self, chain: Chain, other: Chain) -> float:
+        """Return the shortest distance between two chains."""
         pairs = itertools.product(chain, other)
         return min(self._fragments[a].gap_to(self._fragments[b]) for a, b in pairs) * self._mm_per_px
 
     def _by_core(self, chains: list[Chain], least_share: float) -> list[list[Chain]]:
+        """Group the chains of which at least this share is repeated in one another."""
         same_core = hierarchy.DisjointSet(range(len(chains)))
         for (index, chain), (other_index, other) in itertools.permutations(enumerate(chains), 2):
             if self._repeated_mm(chain, other) >= least_share * self.length_mm(chain):
@@ -114,7 +130,7 @@ class Grouping:
         return [[chains[index] for index in sorted(group)] for group in same_core.subsets()]
 
     def _gathered(self, scraps: list[Chain]) -> list[Chain]:
-        """Where most is in bits, they are one section, unless they repeat or form rows side by side."""
+        """Join the chains of fragmented tissue into sections, unless they repeat or lie side by side."""
 
         def may_join(first: Chain, second: Chain) -> bool:
             is_long = min(self.length_mm(first), self.length_mm(second)) >= _SHORTEST_CORE_MM[0]
@@ -124,7 +140,7 @@ class Grouping:
         return self._joined(scraps, may_join)
 
     def _joined(self, chains: list[Chain], may_join: Callable[[Chain, Chain], bool]) -> list[Chain]:
-        """The nearest first."""
+        """Merge chains wherever `may_join` allows it, the nearest pair first."""
         sections, tried = hierarchy.DisjointSet(range(len(chains))), set()
         pairs = itertools.combinations(range(len(chains)), 2)
         for pair in sorted(pairs, key=lambda pair: self.gap_mm(chains[pair[0]], chains[pair[1]])):
@@ -137,17 +153,19 @@ class Grouping:
         return [set().union(*(chains[index] for index in section)) for section in sections.subsets()]
 
     def _shows_twice(self, chain: Chain, other: Chain) -> bool:
+        """Tell whether two chains show enough of the same tissue to be on different levels."""
         shorter_mm = min(self.length_mm(chain), self.length_mm(other))
         return self._repeated_mm(chain, other) >= _LEAST_TWICE_SHARE * shorter_mm
 
     def _is_solid(self, chain: Chain) -> bool:
+        """Tell whether the chain has a fragment that is long and slender, as part of a core is."""
         return any(
             self._fragments[number].has_direction and self.length_mm({number}) >= _LEAST_SOLID_MM
             for number in chain
         )
 
     def _seen_in(self, chain: Chain, among: Chain) -> set[tuple[int, int]]:
-        """The steps along some fragments that the chain repeats."""
+        """Return the steps along the fragments `among` that the chain repeats, as fragment and step."""
         return {
             (number, int(step))
             for number, other in itertools.product(among, chain)
@@ -155,10 +173,11 @@ class Grouping:
         }
 
     def _repeated_mm(self, chain: Chain, other: Chain) -> float:
+        """Return the length of the tissue that both chains show."""
         return max(len(self._seen_in(other, chain)), len(self._seen_in(chain, other))) * STEP_MM
 
     def _sections(self, chains: list[Chain]) -> list[Chain]:
-        """Chains that show different parts of the core are one section, torn apart."""
+        """Merge a core's chains into sections. Chains that show different parts are one torn section."""
         everything, most_mm = set().union(*chains), _MOST_OF_LONGEST * max(map(self.length_mm, chains))
 
         def may_join(first: Chain, second: Chain) -> bool:
@@ -167,7 +186,7 @@ class Grouping:
         return self._joined(chains, may_join)
 
     def _overlap(self, first: Chain, second: Chain, everything: Chain) -> bool:
-        """Whether they repeat each other, or the same stretch of a third."""
+        """Tell whether two chains repeat each other, or the same stretch of a third."""
         if any(self._repeats_of[number] & second and self._is_solid({number}) for number in first):
             return True
         twice_mm = [self._repeated_mm(first, second)]

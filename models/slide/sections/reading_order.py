@@ -1,4 +1,4 @@
-"""Numbers things as one reads a page: rows from the top, and each row from the left."""
+"""Cores and levels are numbered as one reads a page: rows from the top, and each row from the left."""
 
 import itertools
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from models.base.arrays import Ints
 
 
 def reading_order(things: Sequence[Ints]) -> list[int]:
-    """Each thing is given as its pixels."""
+    """Return the indices of some pieces of tissue in reading order. Each is given as its pixels."""
     boxes = [np.array([pixels.min(axis=0), pixels.max(axis=0) + 1]) for pixels in things]
     centres = [box.mean(axis=0) for box in boxes]
     rows: list[list[int]] = []
@@ -24,7 +24,10 @@ def reading_order(things: Sequence[Ints]) -> list[int]:
 
 
 def number_levels(cores: Sequence[Sequence[Ints]]) -> list[list[int]]:
-    """Each section's level. It is that of a near section of the core that has the most."""
+    """Return the level, from 1, of each section of each core.
+
+    A section takes the level of a nearby section of the core that has the most.
+    """
     fullest = max(cores, key=lambda sections: (len(sections), sum(map(len, sections))))
     centres = [pixels.mean(axis=0) for pixels in fullest]
     places = ([pixels.mean(axis=0) for pixels in core] for core in cores)
@@ -39,6 +42,7 @@ def number_levels(cores: Sequence[Sequence[Ints]]) -> list[list[int]]:
 
 
 def _is_beside(box: Ints, row: Sequence[Ints]) -> bool:
+    """Tell whether a bounding box belongs in the same row as these others."""
     others = np.array(row)
     shared = np.minimum(box[1], others[:, 1]) - np.maximum(box[0], others[:, 0])
     of_height, of_width = (shared / np.minimum(box[1] - box[0], others[:, 1] - others[:, 0])).T

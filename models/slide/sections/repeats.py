@@ -1,4 +1,7 @@
-"""Which tissue is seen again elsewhere: outline and texture must both agree. Only NumPy is used."""
+"""This module finds repeats: tissue that is seen again elsewhere, as on another level of a core.
+
+Outline and texture must both agree. Only NumPy is used.
+"""
 
 import math
 from collections.abc import Sequence
@@ -24,12 +27,16 @@ _NEIGHBOURS_MM, _SHIFT_MM, _SHIFT_RADIANS = 10, 1.0, math.radians(25)
 
 @dataclass(frozen=True)
 class Repeats:
+    """Which pieces of tissue are seen again in which others, and along which part of their length."""
+
     steps: dict[tuple[int, int], Mask]  # which steps along the first piece are seen again in the second
     alike: set[tuple[int, int]]  # the pairs of pieces that are, or may be, repeats
 
 
 @dataclass(frozen=True)
 class _Stretch:
+    """A run of steps along one piece that matches other tissue."""
+
     piece: int
     track: Track
     steps: Mask
@@ -38,10 +45,11 @@ class _Stretch:
 
     @property
     def middle(self) -> int:
+        """Return the index of the run's middle step."""
         return int(np.flatnonzero(self.steps).mean())
 
     def lies_like(self, other: "_Stretch") -> bool:
-        """Whether one movement takes both to their repeats, as it does the pieces of one section."""
+        """Tell whether one movement takes both to their repeats, as it does the pieces of one section."""
         track, other_track = self.track, other.track
         offset = other_track.steps[other.middle] - track.steps[self.middle]
         turn = track.turns[self.middle]
@@ -59,7 +67,10 @@ class _Stretch:
 
 
 def find_repeats(sketch: Sketch, lines: Sequence[Places], target: Target | None = None) -> Repeats:
-    """`lines` are the pieces' midlines. Without a target, the pieces are looked for among each other."""
+    """Find where the pieces with these midlines are seen again in the target.
+
+    Without a target, the pieces are looked for among each other.
+    """
     is_among_themselves, target = target is None, target or Target(sketch, lines)
     stretches: list[_Stretch] = []
     for piece, line in enumerate(lines):
@@ -108,7 +119,7 @@ def find_repeats(sketch: Sketch, lines: Sequence[Places], target: Target | None 
 
 
 def _best_stretch(piece: int, track: Track) -> _Stretch | None:
-    """The run of steps that agrees most beyond chance."""
+    """Return the run of a track's steps that agrees most beyond chance, or None if it agrees poorly."""
     gains = (track.correlation - _CHANCE_CORRELATION) * track.compared_mm2
     gains = np.where(track.is_on_line, gains - 0.2 * np.maximum(_LEAST_OVERLAP - track.overlap, 0), -1)
     gained = np.append(0, gains.cumsum())
@@ -124,8 +135,11 @@ def _best_stretch(piece: int, track: Track) -> _Stretch | None:
 
 
 def _evidence(parts: Sequence[_Stretch]) -> float:
-    """Fisher's z beyond what chance gives, times the root of the mm² compared. It is for the first part:
-    its neighbours lend it some area, but never their correlation."""
+    """Score how unlikely the first stretch's match is to be chance.
+
+    The score is Fisher's z beyond what chance gives, times the root of the mm² compared. The other stretches
+    are its neighbours, which lend it some area but never raise its correlation.
+    """
     area_mm2 = sum(part.area_mm2 for part in parts)
     correlation = sum(part.correlation * part.area_mm2 for part in parts) / area_mm2
     z = math.atanh(min(correlation, parts[0].correlation, _MOST_CORRELATION))
@@ -136,7 +150,10 @@ def _evidence(parts: Sequence[_Stretch]) -> float:
 def _with_neighbours(
     stretch: _Stretch, stretches: Sequence[_Stretch], alike: set[frozenset[int]]
 ) -> list[_Stretch]:
-    """A small piece proves little alone, so it is taken together with the neighbours that moved with it."""
+    """Return the stretch, followed by those of neighbouring pieces that moved with it.
+
+    A small piece proves little alone.
+    """
     if _evidence([stretch]) >= _FOR_PART or stretch.steps.mean() < 0.6:
         return [stretch]
     together = {stretch.piece: stretch}

@@ -1,4 +1,4 @@
-"""A core's sketch as a result stores it, to know the core again on another slide. Only NumPy is used."""
+"""A signature lets a core be recognised on another slide of its block. Only NumPy is used."""
 
 import base64
 import zlib
@@ -16,6 +16,8 @@ from models.slide.sections.tracking import STEP_PX, Target
 
 
 class Signature(BaseModel):
+    """A section's outline, texture and midlines, in the compact form that a result stores."""
+
     model_config = ConfigDict(frozen=True)
 
     format_version: Literal[1] = 1
@@ -25,6 +27,7 @@ class Signature(BaseModel):
 
     @classmethod
     def of(cls, shades: Ints, lines: Sequence[Places]) -> "Signature":
+        """Pack a section's texture map and its fragments' midlines."""
         return cls(
             width_px=shades.shape[1],
             shades=base64.b64encode(zlib.compress(shades.astype(np.uint8).tobytes(), 9)).decode(),
@@ -33,21 +36,24 @@ class Signature(BaseModel):
 
     @property
     def sketch(self) -> Sketch:
+        """Return the section's texture map, unpacked."""
         shades = np.frombuffer(zlib.decompress(base64.b64decode(self.shades)), np.uint8)
         return Sketch(shades.reshape(-1, self.width_px))
 
     @property
     def lines(self) -> list[Places]:
+        """Return the midline of each of the section's fragments."""
         return [np.array([complex(x, y) for x, y in line], np.complex64) for line in self.midlines_px]
 
     @property
     def steps(self) -> int:
+        """Return the section's length, in the steps in which tissue is compared."""
         return sum(len(spaced(line, STEP_PX)[0]) for line in self.lines)
 
 
 @lru_cache(maxsize=1024)
 def repeated_share(first: Signature, second: Signature) -> float:
-    """How much of the shorter core is seen again in the longer one."""
+    """Return the fraction of the shorter section that is seen again in the longer one."""
     shorter, longer = sorted((first, second), key=lambda signature: (signature.steps, signature.shades))
     repeats = find_repeats(shorter.sketch, shorter.lines, Target(longer.sketch, longer.lines))
     seen = {(piece, step) for (piece, _), steps in repeats.steps.items() for step in np.flatnonzero(steps)}

@@ -16,24 +16,31 @@ Places = NDArray[np.complex64]  # x + iy
 
 
 class Sketch:
+    """The outline and texture of tissue in coarse pixels, which suffice to recognise it again."""
+
     def __init__(self, shades: Ints) -> None:
         self.shades = shades
 
     @cached_property
     def _sharp(self) -> Floats:
+        """Return the texture and the tissue mask as two channels, in a frame of background."""
         shades = np.pad(self.shades, 2).astype(np.float32)
         texture = (shades > RIM) * (shades - PLAIN + np.float32(0.5)) / SHADES_PER_DEVIATION
         return np.stack([texture, shades > GLASS], axis=-1, dtype=np.float32)
 
     @cached_property
     def _blurred(self) -> Floats:
+        """Return the same two channels, averaged over 3 x 3 pixels."""
         values = self._sharp
         for axis in (0, 1):
             values = (np.roll(values, 1, axis) + values + np.roll(values, -1, axis)) / 3
         return values
 
     def sample(self, places: Places, is_blurred: bool = False) -> Floats:
-        """Texture and tissue at each place, along a new last axis. Beyond the edges lies glass."""
+        """Return the texture and tissue at each point, along a new last axis.
+
+        Beyond the edges lies background.
+        """
         values = self._blurred if is_blurred else self._sharp
         height, width = values.shape[:2]
         rows = (places.imag + 2.5).astype(np.int32).clip(0, height - 1)
@@ -42,7 +49,7 @@ class Sketch:
 
 
 def spaced(line: Places, step_px: float) -> tuple[Places, Places]:
-    """Evenly spaced places along a line, and its direction at each."""
+    """Return evenly spaced points along a line, and the line's direction at each."""
     passed = np.append(0, abs(np.diff(line)).cumsum())
     count = max(round(passed[-1] / step_px), 1)
     along = (np.arange(count) + 0.5) * passed[-1] / count
@@ -53,9 +60,10 @@ def spaced(line: Places, step_px: float) -> tuple[Places, Places]:
 
 
 def mirrored(places: Places, is_mirrored: Mask | bool) -> Places:
+    """Return the points, flipped about the x axis where `is_mirrored` says so."""
     return np.where(is_mirrored, np.conj(places), places)
 
 
 def as_places(line_mm: Sequence[tuple[float, float]]) -> Places:
-    """From x and y in mm."""
+    """Convert x and y in mm to points in a texture map's pixels."""
     return np.asarray((np.array(line_mm) / MM_PER_PX - 0.5) @ np.array([1, 1j]), np.complex64)

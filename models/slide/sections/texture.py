@@ -1,4 +1,4 @@
-"""A slide's sketch shows what is darker or paler than the tissue around it, whatever the stain's depth."""
+"""This module makes a slide's texture map, and cuts each section's signature out of it."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,10 @@ _LEAST_CONTRAST = 0.01
 
 
 def draw_sketch(overview: Rgb, tissue: Mask, mm_per_px: float) -> Sketch:
+    """Map where the tissue is darker or paler than its surroundings, whatever the stain's depth."""
+
     def shrunk(values: Floats | Ints | Mask) -> Floats:
+        """Return the values averaged into the texture map's pixels."""
         size = [max(round(side * mm_per_px / MM_PER_PX), 1) for side in tissue.shape[::-1]]
         return np.asarray(cv2.resize(values.astype(np.float32), size, interpolation=cv2.INTER_AREA))
 
@@ -31,6 +34,7 @@ def draw_sketch(overview: Rgb, tissue: Mask, mm_per_px: float) -> Sketch:
     weights = shrunk(inner)
 
     def around(values: Floats, reach_px: float) -> Floats:
+        """Return the Gaussian mean around each pixel, counting only the inside of the tissue."""
         total, weight = (cv2.GaussianBlur(part, (0, 0), reach_px) for part in (values * weights, weights))
         return np.asarray(total / (weight + 1e-4))
 
@@ -44,7 +48,7 @@ def draw_sketch(overview: Rgb, tissue: Mask, mm_per_px: float) -> Sketch:
 def signature_of(
     sketch: Sketch, pixels: Ints, midlines_mm: Sequence[Sequence[tuple[float, float]]], mm_per_px: float
 ) -> Signature:
-    """The part of the sketch that shows these pixels of the mask."""
+    """Return the signature of the section that has these pixels of the mask."""
     coarse = ((pixels + 0.5) * mm_per_px / MM_PER_PX).astype(int).clip(0, np.array(sketch.shades.shape) - 1)
     inside, corner = as_mask(coarse)
     shades = np.zeros(inside.shape, np.uint8)

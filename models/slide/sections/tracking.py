@@ -1,6 +1,7 @@
-"""Follows a piece of tissue over other tissue, step by step, so that it may be turned, mirrored or bent.
+"""This module follows a piece of tissue over other tissue, where it may lie turned, mirrored or bent.
 
-A place is a complex number, x + iy in a sketch's pixels, and a turn is one of length 1. Only NumPy is used.
+A point is a complex number, x + iy in a texture map's pixels. A turn is a complex number of length 1. Only
+NumPy is used.
 """
 
 import itertools
@@ -21,6 +22,7 @@ _STARTS_PER_LINE, _MOST_STARTS = 4, 32
 
 
 def _grid(along: Floats, across: Floats) -> Places:
+    """Return every point that has one of these x and one of these y."""
     return np.asarray((along[:, None] + 1j * across).ravel(), np.complex64)
 
 
@@ -37,7 +39,7 @@ _SLIPS = np.array([0, -2j, 2j], np.complex64)
 
 @dataclass(frozen=True)
 class Track:
-    """For each step along a piece: where it lands, and how well it fits there."""
+    """Where each step along a piece lands on other tissue, and how well it fits there."""
 
     steps: Places
     places: Places
@@ -52,6 +54,8 @@ class Track:
 
 @dataclass(frozen=True)
 class Start:
+    """A first guess at where one step of a piece lies on the target, and how it is turned."""
+
     line: int
     step: int
     place: complex
@@ -60,7 +64,7 @@ class Start:
 
 
 class Target:
-    """Tissue in which pieces are looked for, along its midlines."""
+    """The tissue along whose midlines pieces are looked for."""
 
     def __init__(self, sketch: Sketch, lines: Sequence[Places]) -> None:
         self.sketch = sketch
@@ -73,7 +77,7 @@ class Target:
         ]
 
     def starts(self, sketch: Sketch, line: Places, among: Sequence[int]) -> list[Start]:
-        """The likeliest ways to lay a piece of that sketch on some of the lines here."""
+        """Return the likeliest ways to lay a piece with this midline on the target's lines `among`."""
         steps, directions = spaced(line, STEP_PX)
         tried = np.arange(len(steps))[len(steps) // 2 % 2 :: 2]
         is_stub = len(steps) <= STUB_STEPS
@@ -96,7 +100,7 @@ class Target:
         return [start for _, start in sorted(found, key=lambda pair: -pair[0])[:_MOST_STARTS]]
 
     def follow(self, sketch: Sketch, line: Places, starts: Sequence[Start]) -> list[Track]:
-        """From each start to both ends of the piece."""
+        """Follow a piece over the target from each start to both of its ends, and return the tracks."""
         if not starts:
             return []
         steps, directions = spaced(line, STEP_PX)
@@ -138,7 +142,10 @@ class Target:
     def _best_fit(
         self, discs: Floats, directions: Places, places: Places, turns: Places, mirrors: Mask
     ) -> Floats:
-        """One edge of a bent section slides ahead of the other, by much the same for 3 mm."""
+        """Return each step's overlap, correlation and area compared, under the shear that fits best.
+
+        One edge of a bent section slides ahead of the other, by much the same for 3 mm.
+        """
         slide = (_DISC / directions[:, None]).imag * directions[:, None]
         sheared = (mirrored(_DISC + shear * slide, mirrors[:, None, None]) for shear in _SHEARS)
         landed = (self.sketch.sample(places[..., None] + turns[..., None] * disc) for disc in sheared)
@@ -148,7 +155,7 @@ class Target:
         return np.asarray(np.take_along_axis(fits, best[None, None], axis=0)[0])
 
     def _settle(self, discs: Floats, places: Places, turns: Places, mirrors: Mask) -> tuple[Places, Places]:
-        """The best of the positions next to the expected one."""
+        """Return the points and turns that fit best, among those next to the expected ones."""
         tried_places, tried_turns = places[:, None] + _NUDGES, turns[:, None] * _TWISTS
         spokes = tried_turns[:, :, None] * mirrored(_DISC, mirrors[:, None, None])
         landed = self.sketch.sample(tried_places[:, :, None, None] + spokes[:, None])
@@ -160,13 +167,19 @@ class Target:
 
 
 def _apart(fits: Floats) -> Iterator[int]:
-    """The best start in each part of a piece, the best first: a tear may stop a track."""
+    """Yield the index of the best fit in each part of a piece, the best first.
+
+    One start is not enough, since a tear may stop a track.
+    """
     parts = np.array_split(np.arange(len(fits)), min(_STARTS_PER_LINE, len(fits)))
     yield from sorted((int(part[fits[part].argmax()]) for part in parts), key=lambda row: -fits[row])
 
 
 def _descriptors(sketch: Sketch, places: Places) -> Floats:
-    """The product of two is the correlation of their textures plus that of their outlines."""
+    """Return a vector that describes each window of points.
+
+    The dot product of two is the correlation of their textures plus that of their outlines.
+    """
     values = np.moveaxis(sketch.sample(places, is_blurred=True), -1, -2).copy()
     values -= values.mean(axis=-1, keepdims=True)
     values /= np.sqrt(np.square(values).sum(axis=-1, keepdims=True)) + 1
@@ -174,13 +187,20 @@ def _descriptors(sketch: Sketch, places: Places) -> Floats:
 
 
 def _fineness(textures: Floats) -> float:
-    """1 for usual tissue, in which places 0.1 mm apart correlate by a quarter."""
+    """Return how fine the texture is.
+
+    It is 1 for usual tissue, in which points 0.1 mm apart correlate by a quarter.
+    """
     here, there = textures[:, _NEIGHBOURS[0]], textures[:, _NEIGHBOURS[1]]
     correlation = (here * there).sum() / (np.square(here * (there != 0)).sum() + 1)
     return float(np.clip((1 - correlation) / 0.75, 0.5, 1.2))
 
 
 def _fit(discs: Floats, landed: Floats) -> tuple[Floats, Floats, Floats]:
+    """Compare discs of tissue with where they landed.
+
+    Return the outlines' Dice overlap, the textures' correlation, and the area compared in mm².
+    """
     (texture, tissue), (other_texture, other_tissue) = np.moveaxis(discs, -1, 0), np.moveaxis(landed, -1, 0)
     overlap = 2 * (tissue * other_tissue).sum(-1) / (tissue.sum(-1) + other_tissue.sum(-1) + 1e-6)
     both = (texture != 0) & (other_texture != 0)
