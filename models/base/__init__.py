@@ -1,1 +1,1 @@
-"""What every room may use: errors, reasons and warnings, array types, and safe files."""
+"""Every room may use these: errors, reasons and warnings, array types, and safe files."""

@@ -1,14 +1,14 @@
-"""The product's exceptions. Their messages are written for the people who use it."""
+"""These are the product's exceptions. Their messages are written for the people who use it."""
 
 from models.base.reasons import ReasonCode
 
 
 class GleasonError(Exception):
-    """Base of every expected failure."""
+    """The base of every expected failure."""
 
 
 class NotAssessableError(GleasonError):
-    """The slide cannot be judged."""
+    """The slide cannot be assessed, for the reason that `code` and `detail` give."""
 
     def __init__(self, code: ReasonCode, detail: str) -> None:
         super().__init__(code, detail)
@@ -35,7 +35,10 @@ class NoWorkersError(GleasonError):
 
 
 def errno_of(error: BaseException | None) -> int | None:
-    """Also of the errors behind it: pydicom raises a new one with the text but not the number."""
+    """Return the system's error number of an exception, or of the first one behind it that has one.
+
+    Pydicom raises a new error with the text but not the number.
+    """
     while error and not (isinstance(error, OSError) and error.errno):
         error = error.__cause__ or error.__context__
     return error.errno if isinstance(error, OSError) else None

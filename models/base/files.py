@@ -1,4 +1,4 @@
-"""Files and folders that appear whole or not at all, and their checksums."""
+"""This module writes files and folders that appear whole or not at all, and takes their checksums."""
 
 import hashlib
 import re
@@ -27,6 +27,7 @@ def new_folder(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def new_file(path: Path) -> Iterator[Path]:
+    """Yield a draft's path to write to. The draft takes the file's place only on success."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=path.parent) as scratch:
         yield Path(scratch, path.name)
@@ -34,13 +35,19 @@ def new_file(path: Path) -> Iterator[Path]:
 
 
 def safe_name(label: str, identity: str, otherwise: str) -> str:
-    """Readable, safe on any file system, and the same for the same identity."""
+    """Return a file name that is readable, safe on any file system, and the same for the same identity.
+
+    `otherwise` stands in for a label without letters or digits.
+    """
     safe = re.sub(r"\W+", "-", label)[:40].strip("-") or otherwise
     return f"{safe}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
 
 
 def file_sha256(path: Path) -> str:
-    """hashlib.file_digest reads small pieces, and waits for Python's lock after each."""
+    """Return a file's SHA-256 in hexadecimal.
+
+    It does not use hashlib.file_digest, which reads small pieces and waits for Python's lock after each.
+    """
     digest = hashlib.sha256()
     with path.open("rb") as file:
         while piece := file.read(2**22):
@@ -49,7 +56,10 @@ def file_sha256(path: Path) -> str:
 
 
 def fingerprint(paths: Iterable[Path]) -> str:
-    """Tells slides apart without reading a terabyte: the size, start, middle and end of each file."""
+    """Return a hash of the size, start, middle and end of each file, in any order of the files.
+
+    It tells slides apart without reading a terabyte.
+    """
     digests = []
     for path in paths:
         size = path.stat().st_size

@@ -1,10 +1,12 @@
-"""Why a slide was not assessed. The codes are stable, and the wording is not."""
+"""A reason says why a slide was not assessed. The codes are stable, and the wording is not."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 
 
 class ReasonCode(StrEnum):
+    """The kinds of reason for which a slide is not assessed."""
+
     NO_TISSUE = "no_tissue"
     TOO_COARSE = "too_coarse"
     GREYSCALE = "greyscale"
@@ -26,10 +28,11 @@ class ReasonCode(StrEnum):
 
     @property
     def heading(self) -> str:
-        """How the reason starts. Unlike the rest, it never quotes a file, so it may be logged."""
+        """Return the words that the reason starts with. They never quote a file, so they may be logged."""
         return _HEADINGS.get(self) or self.replace("_", " ")
 
     def because(self, detail: str) -> "Reason":
+        """Return a reason of this kind, with the detail after its heading."""
         return Reason(self, f"{self.heading}: {detail}")
 
 
@@ -42,6 +45,8 @@ _HEADINGS = {
 
 @dataclass(frozen=True)
 class Reason:
+    """Why a slide was not assessed, as a code for programs and a text for people."""
+
     code: ReasonCode
     text: str
 
@@ -49,4 +54,5 @@ class Reason:
         return self.text
 
     def noting(self, remark: str) -> "Reason":
+        """Return the same reason with a remark in brackets after it."""
         return Reason(self.code, f"{self.text} ({remark})")

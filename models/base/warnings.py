@@ -1,10 +1,15 @@
-"""Doubts about findings that keep their numbers. The codes are stable, and the wording is not."""
+"""A warning is a doubt about findings that keep their numbers.
+
+The codes are stable, and the wording is not.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum
 
 
 class WarningCode(StrEnum):
+    """The kinds of warning that a slide's findings can carry."""
+
     UNFAMILIAR_TISSUE = "unfamiliar_tissue"
     UNFAMILIAR_STAIN = "unfamiliar_stain"
     FOREIGN_FOCUS = "foreign_focus"
@@ -22,11 +27,14 @@ class WarningCode(StrEnum):
     NO_REPORT = "no_report"
 
     def saying(self, text: str) -> "SlideWarning":
+        """Return a warning of this kind with this text."""
         return SlideWarning(self, text)
 
 
 @dataclass(frozen=True)
 class SlideWarning:
+    """A doubt about a slide's findings, as a code for programs and a text for people."""
+
     code: WarningCode
     text: str
 

@@ -1,1 +1,1 @@
-"""Checks that warn of a slide or withhold its grade."""
+"""These checks of quality warn of a slide, or withhold its grade."""

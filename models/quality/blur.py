@@ -1,4 +1,4 @@
-"""Whether tissue is out of focus."""
+"""This check finds tissue that is out of focus."""
 
 from collections.abc import Sequence
 
@@ -15,6 +15,7 @@ _MOST_BLURRED = 0.15
 
 
 def warn_of_blur(evidence: Evidence) -> SlideWarning | None:
+    """Return a warning if more than 15% of the sampled patches are out of focus."""
     share = blurred_share(evidence.sample.pixels)
     if share <= _MOST_BLURRED:
         return None
@@ -24,14 +25,17 @@ def warn_of_blur(evidence: Evidence) -> SlideWarning | None:
 
 
 def blurred_share(patches: Sequence[Rgb]) -> float:
-    """Each patch is judged by a square at its centre."""
+    """Return the fraction of the patches that are out of focus, going by a square at each one's centre."""
     start = (len(patches[0]) - _SQUARE_PX) // 2
     squares = (patch[start : start + _SQUARE_PX, start : start + _SQUARE_PX] for patch in patches)
     return float(np.mean([sharpness(square) < _LEAST_SHARPNESS for square in squares]))
 
 
 def sharpness(pixels: Rgb) -> float:
-    """Fine detail against coarser detail. A ratio, so that pale tissue does not count as blurred."""
+    """Return the ratio of fine detail to coarser detail.
+
+    As a ratio, it does not take pale tissue for blurred.
+    """
     green = pixels[..., 1].astype(np.float32)
     fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), sigma_px) for sigma_px in (1, 2, 4))
     return float(np.std(fine - middle) / (np.std(middle - coarse) + 1e-6))

@@ -1,4 +1,4 @@
-"""The list of the checks of quality. Another check is a module beside this one and a line here."""
+"""This is the list of the checks of quality. Another check is a module beside this one and a line here."""
 
 from collections.abc import Callable
 
@@ -26,9 +26,11 @@ WARNINGS: list[Callable[[Evidence], SlideWarning | None]] = [
 
 
 def require_gradable(overview: Rgb, masks: Segmentation) -> None:
+    """Raise NotAssessableError if the overview shows wrong colours, another stain or no tissue."""
     for requirement in REQUIREMENTS:
         requirement(overview, masks)
 
 
 def quality_warnings(evidence: Evidence) -> list[SlideWarning]:
+    """Run every check that can warn, and return the warnings."""
     return [warning for check in WARNINGS if (warning := check(evidence))]

@@ -13,6 +13,7 @@ _MOST_LUMA_LIKE_SPREAD = 0.4
 
 
 def require_colour(overview: Rgb, masks: Segmentation) -> None:
+    """Raise NotAssessableError if the slide shows something, but only in shades of grey."""
     if (
         masks.area_mm2(masks.tissue) < LEAST_TISSUE_MM2 < masks.area_mm2(overview[..., 1] < 200)
         and np.ptp(overview, axis=-1).max() <= _LARGEST_GREY_CHROMA
@@ -23,6 +24,7 @@ def require_colour(overview: Rgb, masks: Segmentation) -> None:
 
 
 def require_colour_space(overview: Rgb, masks: Segmentation) -> None:
+    """Raise NotAssessableError if the colours look like YCbCr read as RGB, or the reverse."""
     # With wrong colours, glass may pass for a fill.
     coloured = [fill.area for fill in masks.fills if np.ptp(fill.colour) > _LARGEST_GREY_CHROMA]
     area = np.any([masks.tissue, *coloured], axis=0)
@@ -35,6 +37,7 @@ def require_colour_space(overview: Rgb, masks: Segmentation) -> None:
 
 
 def _has_wrong_colour_space(tissue: Rgb) -> bool:
+    """Tell whether these pixels of tissue were decoded in the wrong colour space."""
     red, green, blue = tissue.T
     # YCbCr read as RGB has all its contrast in red. In H&E, green varies most.
     chroma_as_green = green.std() < _MOST_LUMA_LIKE_SPREAD * red.std()

@@ -1,4 +1,4 @@
-"""Whether recent cases still look like those that a model was calibrated on."""
+"""The drift alarm asks whether recent cases still look like those that a model was calibrated on."""
 
 import math
 from bisect import bisect_right
@@ -13,9 +13,9 @@ _FALSE_ALARM_RATE = 0.001
 
 @dataclass(frozen=True)
 class Drift:
-    """Kolmogorov and Smirnov's test on out-of-distribution scores.
+    """A two-sample Kolmogorov-Smirnov test of recent out-of-distribution scores against the reference.
 
-    Not SciPy's: importing scipy.stats would add 61 MB to the listener, and take it past 200 MB.
+    It is not SciPy's, since importing scipy.stats would add 61 MB to the listener.
     """
 
     reference: Sequence[float]
@@ -23,6 +23,7 @@ class Drift:
 
     @property
     def gap(self) -> float:
+        """Return the test's statistic: the largest distance between the two cumulative distributions."""
         reference, recent = sorted(self.reference), sorted(self.recent)
         return max(
             abs(bisect_right(reference, score) / len(reference) - bisect_right(recent, score) / len(recent))
@@ -31,21 +32,27 @@ class Drift:
 
     @property
     def limit(self) -> float:
+        """Return the gap that chance alone passes once in a thousand times."""
         return math.sqrt(
             -math.log(_FALSE_ALARM_RATE / 2) / 2 * (1 / len(self.reference) + 1 / len(self.recent))
         )
 
     @property
     def can_tell(self) -> bool:
+        """Tell whether both samples have enough cases for the test."""
         return min(len(self.reference), len(self.recent)) >= LEAST_CASES
 
     @property
     def is_alarm(self) -> bool:
+        """Tell whether the recent cases differ from the reference by more than chance explains."""
         return self.can_tell and self.gap > self.limit
 
 
 def median_by_group(values: Iterable[tuple[Hashable, float | None]]) -> list[float]:
-    """The median of each case or patient, in the order given. Their slides are not independent."""
+    """Return the median of each case or patient, in the order given, ignoring None.
+
+    Their slides are not independent, so each counts once.
+    """
     groups = defaultdict(list)
     for key, value in values:
         if value is not None:

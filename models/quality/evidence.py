@@ -9,6 +9,8 @@ from models.slide.tissue import Segmentation
 
 @dataclass(frozen=True)
 class Evidence:
+    """Everything about one slide that a check of quality may look at, once the networks have run."""
+
     overview: Rgb  # in the masks' pixels
     masks: Segmentation
     sample: PatchSample

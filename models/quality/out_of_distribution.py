@@ -1,4 +1,4 @@
-"""How far a slide's tissue lies from the training tissue, in the backbone's features."""
+"""This check measures how far a slide's tissue lies from the training tissue, in the backbone's features."""
 
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
@@ -15,7 +15,7 @@ from models.quality.organ_classifier import OrganClassifier, evened, whitening_o
 
 @dataclass(frozen=True)
 class Reference:
-    """Training patches of prostate, with their labels."""
+    """The features and labels of training patches of prostate, with which slides are compared."""
 
     patches: Embeddings
     labels: Ints
@@ -25,6 +25,7 @@ class Reference:
 
     @classmethod
     def load(cls, path: Path) -> "Reference":
+        """Read a bundle's reference from its .npz file."""
         with np.load(path) as saved:
             parts = [saved.get(f"organ_{part.name}") for part in fields(OrganClassifier)]
             return cls(
@@ -35,6 +36,7 @@ class Reference:
             )
 
     def save(self, path: Path) -> None:
+        """Write the reference as an .npz file, with the features in half precision."""
         arrays = {name: features.astype(np.float16) for name, features in asdict(self.patches).items()}
         if self.organ_classifier:
             arrays |= {
@@ -46,7 +48,10 @@ class Reference:
         np.savez_compressed(path, allow_pickle=False, labels=self.labels.astype(np.uint8), **arrays)
 
     def distance(self, patches: Embeddings) -> float:
-        """The median patch's Mahalanobis distance, as the geometric mean of both kinds of feature."""
+        """Return the median patch's Mahalanobis distance from the reference.
+
+        It is the geometric mean of the distances in the fine and the deep features.
+        """
         fine, deep = (
             np.median(np.linalg.norm((evened(features) - centre) @ whitening, axis=1))
             for features, (centre, whitening) in zip((patches.fine, patches.deep), self._spreads, strict=True)
@@ -55,11 +60,13 @@ class Reference:
 
     @cached_property
     def _spreads(self) -> list[tuple[Floats, Floats]]:
+        """Return the mean and the whitening matrix of the fine features, and of the deep ones."""
         both = map(evened, (self.patches.fine, self.patches.deep))
         return [(features.mean(axis=0), whitening_of(features)) for features in both]
 
 
 def warn_of_unfamiliar_tissue(evidence: Evidence) -> SlideWarning | None:
+    """Return a warning if the out-of-distribution score is over its limit of 1."""
     if evidence.out_of_distribution <= 1:
         return None
     return WarningCode.UNFAMILIAR_TISSUE.saying(

@@ -19,14 +19,20 @@ _FULL_SHARE = 0.8
 
 
 class _Ensembles(Protocol):
-    """Importing the real ones would bring the runtimes to everything that looks at a stain."""
+    """The part of a model's ensembles that makes features of patches.
+
+    Importing the real class would bring the runtimes to everything that looks at a stain.
+    """
 
     @property
-    def embedder(self) -> Embedder: ...
+    def embedder(self) -> Embedder:
+        """Return the backbone that turns patches into features."""
 
 
 @dataclass(frozen=True)
 class PatchSample:
+    """The pixels and tissue masks of some of a slide's patches, for checks that need not see all."""
+
     numbers: Ints  # among the slide's patches
     pixels: list[Rgb]
     tissue: list[Floats]
@@ -35,7 +41,7 @@ class PatchSample:
     def read(
         cls, level: Level, masks: Segmentation, patches: Patches, recipe: Recipe, most: int = 40
     ) -> "PatchSample":
-        """Evenly over the slide, and away from the tissue's edges as far as the tissue allows."""
+        """Read up to `most` patches, evenly over the slide and away from the tissue's edges if possible."""
         filled = np.zeros(patches.cells.max(axis=0) + 1)
         filled[tuple(patches.cells.T)] = patches.total(patches.judged)
         filled = np.asarray(cv2.blur(filled, (3, 3), borderType=cv2.BORDER_CONSTANT))[tuple(patches.cells.T)]
@@ -47,6 +53,7 @@ class PatchSample:
     def of(
         cls, numbers: Ints, level: Level, masks: Segmentation, patches: Patches, recipe: Recipe
     ) -> "PatchSample":
+        """Read the patches that have these numbers."""
         cells = patches.cells[numbers]
         return cls(
             numbers,
@@ -55,6 +62,7 @@ class PatchSample:
         )
 
     def embedded(self, ensembles: _Ensembles, scores: Scores) -> Embeddings:
+        """Return the patches' features, from the scores if they hold them and else from the backbone."""
         if scores.embeddings:
             return scores.embeddings[self.numbers]
         return ensembles.embedder(self.pixels, self.tissue)

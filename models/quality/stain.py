@@ -1,7 +1,7 @@
-"""Whether the stain is H&E, by the colours of an overview.
+"""These checks ask whether an overview has the right colours, and whether its stain is H&E.
 
-A colour is told by two shares of its optical density: green, and red less blue, here called blueness.
-Eosin is greener than all other dyes. Haematoxylin is blue, and DAB is the reverse.
+A colour is told by two shares of its optical density: green, and red less blue, here called blueness. Eosin
+absorbs more green than all other dyes. Haematoxylin is blue, and DAB is the reverse.
 """
 
 from dataclasses import dataclass
@@ -32,6 +32,8 @@ _SURE_SHARE, _COLLAGEN_SHARE, _DOUBTFUL_SHARE, _DOUBTFUL_BROWN_SHARE = 0.55, 0.3
 
 
 class Stain(StrEnum):
+    """What a slide's colours say of its stain."""
+
     H_AND_E = "h_and_e"
     DOUBTFUL = "doubtful"
     OTHER = "other"
@@ -39,6 +41,8 @@ class Stain(StrEnum):
 
 @dataclass(frozen=True)
 class _Colour:
+    """One colour, as its total optical density and the two shares that tell dyes apart."""
+
     density: float
     green: float
     blueness: float
@@ -46,7 +50,7 @@ class _Colour:
 
 @dataclass(frozen=True)
 class _Colours:
-    """Of stained pixels."""
+    """The colours of a slide's stained pixels."""
 
     density: Floats
     green: Floats
@@ -54,12 +58,13 @@ class _Colours:
 
     @classmethod
     def of(cls, densities: Floats) -> "_Colours":
+        """Return the colours of pixels with these densities in red, green and blue."""
         red, green, blue = densities.T
         total = red + green + blue
         return cls(total, green / total, (red - blue) / total)
 
     def between(self, low: float, high: float) -> _Colour:
-        """The mean between two percentiles of the density."""
+        """Return the mean colour of the pixels between two percentiles of the density."""
         least, most = np.percentile(self.density, [low, high])
         part = (self.density >= least) & (self.density <= most)
         return _Colour(*(float(values[part].mean()) for values in (self.density, self.green, self.blueness)))
@@ -69,17 +74,19 @@ _verdicts: WeakKeyDictionary[Segmentation, tuple[Stain, str]] = WeakKeyDictionar
 
 
 def judge_stain(overview: Rgb, masks: Segmentation) -> Stain:
-    """It needs no network. A slide without tissue passes for H&E."""
+    """Tell from the colours alone whether the stain is H&E. A slide without tissue passes for H&E."""
     return _verdict(masks)[0]
 
 
 def require_h_and_e(overview: Rgb, masks: Segmentation) -> None:
+    """Raise NotAssessableError if the stain is clearly not H&E."""
     stain, sign = _verdict(masks)
     if stain == Stain.OTHER:
         raise NotAssessableError(ReasonCode.OTHER_STAIN, sign)
 
 
 def warn_of_stain(evidence: Evidence) -> SlideWarning | None:
+    """Return a warning if the stain may not be H&E."""
     stain, sign = _verdict(evidence.masks)
     if stain == Stain.H_AND_E:
         return None
@@ -89,13 +96,17 @@ def warn_of_stain(evidence: Evidence) -> SlideWarning | None:
 
 
 def _verdict(masks: Segmentation) -> tuple[Stain, str]:
-    """It is asked for before the networks run, and again after."""
+    """Return the stain and the sign that shows it, computed once for each segmentation.
+
+    It is asked for before the networks run, and again after.
+    """
     if masks not in _verdicts:
         _verdicts[masks] = _judged(masks)
     return _verdicts[masks]
 
 
 def _judged(masks: Segmentation) -> tuple[Stain, str]:
+    """Work out the stain and the sign that shows it. Very little tissue is at worst doubtful."""
     if part := ScannedPart.of(masks.picture, masks.um_per_px):
         masks = masks.mapped(part.cut)
     density = absorbance(masks.picture, masks.glass_colour)
@@ -108,6 +119,7 @@ def _judged(masks: Segmentation) -> tuple[Stain, str]:
 
 
 def _signs(colours: _Colours, um_per_px: float) -> tuple[Stain, str]:
+    """Look for the signs of other stains in these colours, and return the stain with the first sign found."""
     is_blue = (colours.blueness > _BLUE) & (colours.green < _MOST_HAEMATOXYLIN_GREEN)
     is_blue |= colours.blueness > _DEEP_BLUE
     # Mixtures of haematoxylin and DAB lie below this line.
@@ -137,7 +149,10 @@ def _signs(colours: _Colours, um_per_px: float) -> tuple[Stain, str]:
 
 
 def _stained_area(masks: Segmentation, density: Floats) -> Mask:
-    """Tissue of any colour: the segmentation finds only that of H&E, and takes blue or green for ink."""
+    """Mark stained tissue of any colour.
+
+    The segmentation finds only that of H&E, and takes blue or green tissue for ink.
+    """
     dark = total_of(density) > _LEAST_DENSITY
     area = np.zeros_like(dark)
     for box, body in pieces(erode(close(dark, 1), 1) & dark, margin_px=1):

@@ -1,4 +1,4 @@
-"""What can be told of a slide from its overview alone, without the networks."""
+"""A survey says what can be told of a slide from its overview alone, without the networks."""
 
 import math
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ UM_PER_PX = 14.4  # of the tissue mask, in the recipes that come with the node
 
 @dataclass(frozen=True)
 class Survey:
+    """A slide's overview, with the cores and the stain that it shows."""
+
     overview: Rgb
     layout: CoreLayout | None  # None without tissue
     stain: Stain
@@ -27,6 +29,10 @@ class Survey:
 
 
 def survey(slide: Slide, serial_sections: bool = False) -> Survey:
+    """Find a slide's cores and stain, and any reason not to grade it, without running the networks.
+
+    With `serial_sections`, all its tissue counts as levels of one core.
+    """
     finest = min(slide, key=lambda level: level.spacing.coarser_um)
     detailed = [level for level in slide if level.spacing.coarser_um <= UM_PER_PX]
     cheapest = max(detailed, key=lambda level: level.spacing.coarser_um, default=finest)
