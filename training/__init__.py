@@ -1,1 +1,4 @@
-"""From labelled tissue to a model bundle. Private; see docs/interface.md."""
+"""This package turns labelled tissue into a model bundle, and evaluates it.
+
+It is private; see docs/interface.md.
+"""

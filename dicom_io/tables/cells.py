@@ -1,4 +1,4 @@
-"""Reads and writes the cells of CSV files and workbooks, so that text stays text in a spreadsheet."""
+"""This module reads and writes the cells of CSV files and workbooks, so that text stays text."""
 
 import csv
 import io
@@ -15,11 +15,15 @@ _CHANGED = re.compile(rf"{_FORMULA}|{_NUMBER}|[\d\s/-]*{_MONTH}[\d\s/-]*", re.IG
 
 
 def as_cell(value: object) -> object:
-    """Text that would become a formula, a number or a date gets an apostrophe before it."""
+    """Return a value for a CSV file, with an apostrophe before text that a spreadsheet would change.
+
+    That is text which looks like a formula, a number or a date.
+    """
     return f"'{value}" if isinstance(value, str) and _CHANGED.fullmatch(value.strip()) else value
 
 
 def from_cell(cell: str) -> str:
+    """Return a cell's text without the apostrophe that `as_cell` put before it."""
     return cell[1:] if as_cell(cell[1:]) == cell else cell
 
 
@@ -27,6 +31,7 @@ _Records = list[list[str]]
 
 
 def csv_readings(path: Path) -> Iterator[_Records]:
+    """Yield a CSV file's cells as text, once for each delimiter that it may have."""
     try:
         text = path.read_text("utf-8-sig")
         for delimiter in ",;\t|":
@@ -37,6 +42,7 @@ def csv_readings(path: Path) -> Iterator[_Records]:
 
 
 def sheets(path: Path) -> Iterator[_Records]:
+    """Yield the cells of each sheet of a workbook as text. A merged cell counts for each of its rows."""
     import openpyxl  # noqa: PLC0415 - it would add 0.2 s to every command that reads settings
 
     try:
@@ -54,6 +60,7 @@ def sheets(path: Path) -> Iterator[_Records]:
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    """Write rows as a CSV file in which text stays text when a spreadsheet opens it."""
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         table = csv.writer(file)
         table.writerow(columns)

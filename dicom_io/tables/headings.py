@@ -1,4 +1,4 @@
-"""Which column of a table holds what, whatever the lab calls it."""
+"""This module works out which column of a table holds what, whatever the lab calls it."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -43,6 +43,8 @@ _AS_NAMED = "annotation", "split", "um_per_px", "cancer_probability", "predicted
 
 @dataclass
 class Header:
+    """The position of each of a table's columns, under the name that the product knows it by."""
+
     positions: dict[str, int] = field(default_factory=dict)
     renamed: dict[str, str] = field(default_factory=dict)  # how the table spells a column
     synonyms: dict[str, list[str]] = field(default_factory=dict)  # other columns that mean the same
@@ -50,7 +52,10 @@ class Header:
 
     @classmethod
     def of(cls, headings: Sequence[str], chosen: Chosen | None) -> "Header":
-        """With None, each heading stands for itself alone."""
+        """Match a table's headings to the known columns, letting those `chosen` by the user win.
+
+        If `chosen` is None, each heading stands for itself alone.
+        """
         header, names = cls(), [plain_heading(heading) for heading in headings]
         columns, chosen = ({}, {}) if chosen is None else ({**_HEADINGS, **chosen}, chosen)
         taken = {plain_heading(heading) for heading in chosen.values()}
@@ -74,7 +79,7 @@ class Header:
 
 
 def chosen_columns(options: Sequence[str] | None) -> Chosen:
-    """From texts such as `slide=Glass no.`"""
+    """Read the --column options, such as `slide=Glass no.`, as a heading for each column."""
     chosen = {}
     for option in options or ():
         name, sign, heading = option.partition("=")
@@ -91,16 +96,19 @@ def chosen_columns(options: Sequence[str] | None) -> Chosen:
 
 
 def plain_heading(heading: str) -> str:
+    """Return a heading's words in lower case, joined by underscores."""
     return "_".join(re.findall(r"[^\W_]+", heading.lower()))
 
 
 def _as_chosen(headings: Sequence[str], wanted: str) -> list[int]:
+    """Return the positions of the wanted heading: spelt exactly, or else apart from case and signs."""
     exact = [at for at, heading in enumerate(headings) if wanted and heading == wanted]
     name = plain_heading(wanted)
     return exact or [at for at, heading in enumerate(headings) if name and plain_heading(heading) == name]
 
 
 def _meaning(column: str, headings: Sequence[str]) -> list[int]:
+    """Return the positions of the headings that are usual names for this column, the best first."""
     without_range = (re.sub(r"\(\s*\d\s*-\s*\d+\s*\)", "", heading) for heading in headings)
     words = [plain_heading(heading.replace("%", " percent ")).replace("_", "") for heading in without_range]
     found = (at for form in _HEADINGS[column] for at, word in enumerate(words) if re.fullmatch(form, word))

@@ -1,4 +1,4 @@
-"""Tables that people type, read as text with the row numbers that a spreadsheet shows."""
+"""This module reads tables that people type, as text and with the row numbers that a spreadsheet shows."""
 
 import math
 import re
@@ -36,6 +36,8 @@ class RowError(DataError):
 
 @dataclass(frozen=True)
 class Row:
+    """One row of a table, whose errors name the file and the row."""
+
     table: Path
     number: int
     cells: dict[str, str]
@@ -50,31 +52,40 @@ class Row:
         return self.cells.get(column, "")
 
     def has(self, column: str) -> bool:
+        """Tell whether the cell holds a value, and is not empty, a dash or a word such as n/a."""
         return self[column].lower() not in _MISSING
 
     def heading(self, column: str) -> str:
+        """Return a column's heading as the table spells it."""
         return self.header.renamed.get(column, column)
 
     def error(self, cause: str) -> RowError:
+        """Return an error, for the caller to raise, that names this row and the cause."""
         return RowError(f"{self.table}, row {self.number}: {cause}")
 
     def required(self, column: str) -> str:
+        """Return a cell's text, or raise RowError if it has no value."""
         if not self.has(column):
             raise self.error(f"{self.heading(column)} is missing")
         return self[column]
 
     def parsed(self, column: str, parse: Callable[[str], _Value]) -> _Value:
-        """`parse` raises a ValueError that says what the cell must be."""
+        """Return a required cell as `parse` reads it, or raise RowError.
+
+        `parse` raises a ValueError that says what the cell must be.
+        """
         try:
             return parse(self.required(column))
         except ValueError as error:
             raise self.error(f"{self.heading(column)} is {self[column]!r}, but {error}") from None
 
     def optional(self, column: str, parse: Callable[[str], _Value]) -> _Value | None:
+        """Return a cell as `parse` reads it, or None if it has no value."""
         return self.parsed(column, parse) if self.has(column) else None
 
 
 def probability(text: str) -> float:
+    """Read a probability, written from 0 to 1 or as a percentage."""
     value = _number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     if not 0 <= value <= 1:
         raise ValueError("must be a number from 0 to 1, or a percentage with its sign")
@@ -82,23 +93,29 @@ def probability(text: str) -> float:
 
 
 def millimetres(text: str) -> float:
+    """Read a length from 0 to 500 mm, with or without its unit."""
     if not 0 <= (value := _number(text.lower().removesuffix("mm"))) <= 500:
         raise ValueError("must be a length from 0 to 500 mm")
     return value
 
 
 def positive_number(text: str) -> float:
+    """Read a finite number above 0."""
     if not 0 < (value := _number(text)) < math.inf:
         raise ValueError("must be a positive number")
     return value
 
 
 def patient_key(text: str) -> str:
-    """The same for two spellings of one patient. A spreadsheet drops leading zeros."""
+    """Return a key that is the same for two spellings of one patient's identifier.
+
+    Letter case is ignored, and so are leading zeros, which a spreadsheet drops.
+    """
     return re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"^(\d+)\.0$", r"\1", " ".join(text.casefold().split())))
 
 
 def _number(text: str) -> float:
+    """Read a number with a decimal point or comma, or return NaN."""
     try:
         return float(text.replace(",", "."))
     except ValueError:
@@ -108,7 +125,10 @@ def _number(text: str) -> float:
 def read_rows(
     rows: Iterable[Row], read: Callable[[Row], _Value], *checks: Callable[[Row], object]
 ) -> list[_Value]:
-    """Names all faulty rows at once. `read` stops at a row's first fault, and `checks` find its others."""
+    """Return what `read` makes of each row, or raise one error that names all faulty rows.
+
+    `read` stops at a row's first fault, and `checks` find its others.
+    """
     values: list[_Value] = []
     faults: dict[str, Row] = {}
     for row in rows:
@@ -128,9 +148,10 @@ def read_rows(
 def read_table(
     path: Path, *layouts: set[str], columns: Chosen | None = None, may_be_empty: bool = False
 ) -> list[Row]:
-    """The rows under the first line that has all the columns of one of the layouts.
+    """Return the rows under the first line that has all the columns of one of the layouts.
 
-    With `columns`, even none, a lab's usual headings count as the columns that they mean.
+    The file is a CSV file or an Excel workbook. With `columns`, even an empty mapping, a lab's usual headings
+    count as the columns that they mean.
     """
     is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
     chosen = {column for column, heading in (columns or {}).items() if heading}
@@ -168,10 +189,12 @@ def read_table(
 
 
 def _by_column(cells: list[str], header: Header) -> dict[str, str]:
+    """Return a row's cells by the names of their columns."""
     return {name: cells[at] if at < len(cells) else "" for name, at in header.positions.items()}
 
 
 def _flaw(cells: list[str], named: int, usual_length: int) -> str | None:
+    """Return why a row's cells cannot be trusted, such as an unclosed quote, or None."""
     inner_lines = (line for cell in cells for line in cell.splitlines()[1:])
     if any(line.count(mark) >= max(named - 2, 2) for line in inner_lines for mark in ",;\t|"):
         return "a quote is not closed, and takes in the rows below"

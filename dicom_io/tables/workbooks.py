@@ -1,4 +1,4 @@
-"""Excel workbooks with typed cells."""
+"""This module writes Excel workbooks with typed cells."""
 
 import math
 import re
@@ -19,7 +19,10 @@ _LEAST_COLUMN_WIDTH = 19  # a date with its time; Excel shows ### for what does 
 
 
 def xlsx_file(title: str, headings: Sequence[str], rows: Iterable[Iterable[object]]) -> IO[bytes]:
-    """A temporary file, open at its start. The rows go through the disk, so there may be many."""
+    """Write a workbook of one sheet, and return it as a temporary file that is open at its start.
+
+    The rows go through the disk, so there may be many.
+    """
     workbook = Workbook(write_only=True)
     sheet = workbook.create_sheet(title)
     sheet.freeze_panes = "A2"
@@ -38,6 +41,7 @@ def xlsx_file(title: str, headings: Sequence[str], rows: Iterable[Iterable[objec
 
 
 def _cell(sheet: Worksheet, value: object) -> Cell:
+    """Return a cell that holds a number, a date or plain text, and never a formula."""
     if value is None or value == "" or (isinstance(value, float) and not math.isfinite(value)):
         return WriteOnlyCell(sheet)
     if isinstance(value, int | float):

@@ -1,1 +1,1 @@
-"""Labelled tissue and tables of grades, as labs keep them."""
+"""This room reads labelled tissue and tables of grades, as labs keep them."""

@@ -1,4 +1,7 @@
-"""Takes a diagnosis apart into what it states. A word that is not understood is never passed over."""
+"""This module takes a diagnosis apart into what it states.
+
+A word that is not understood is never passed over.
+"""
 
 import re
 import unicodedata
@@ -33,6 +36,8 @@ _ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5"}
 
 @dataclass
 class Stated:
+    """The scores, sums, grade groups and findings that a diagnosis mentions, which may disagree."""
+
     scores: set[GleasonScore] = field(default_factory=set)
     totals: set[str] = field(default_factory=set)  # such as 7, or 7a
     groups: set[int] = field(default_factory=set)
@@ -50,15 +55,17 @@ class Stated:
 
     @property
     def has_grade(self) -> bool:
+        """Tell whether a Gleason score, a sum or a grade group of cancer is mentioned."""
         return bool(self.scores or self.totals or self.groups - {0})
 
 
 def may_be_more_than_benign(text: str) -> bool:
+    """Tell whether a text has a word for cancer or atypia, even a negated one."""
     return bool(re.search(rf"{_CANCER}|asap|atyp|suspicious", text.lower()))
 
 
 def stated_in(text: str) -> Stated | None:
-    """None unless every word is understood."""
+    """Return what a diagnosis states, or None unless every word of it is understood."""
     rest = re.sub(r" ?\+ ?", "+", " ".join(unicodedata.normalize("NFKC", text).lower().split()))
     rest = re.sub(r"\b(gleason|gs)(?=\d)", r"\1 ", rest)
     if re.search(r"gleason grade [1-5](?!\+)", rest):  # an old word for one pattern, and no grade group

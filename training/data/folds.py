@@ -1,4 +1,4 @@
-"""Cross-validation folds in which no patient is on both sides."""
+"""This module makes cross-validation folds in which no patient is on both sides."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -11,7 +11,10 @@ from training.data.sample import Sample
 
 
 def patient_groups(samples: Sequence[Sample]) -> list[str]:
-    """Who each sample is from. A source that leaves a patient unnamed is one with all whom it names."""
+    """Return for each sample a name that all samples which may be of its patient share.
+
+    If a source leaves a patient unnamed, all of that source's patients count as one.
+    """
     anonymous = {sample.source for sample in samples if not sample.patient}
     names = [
         f"patient {sample.patient}" if sample.patient else f"source {sample.source}" for sample in samples
@@ -25,7 +28,11 @@ def patient_groups(samples: Sequence[Sample]) -> list[str]:
 
 
 def assign_folds(samples: Sequence[Sample], folds: int, seed: int) -> list[int]:
-    """Other organs do not change the prostate's folds. Each stays together, but for a prostate patient's."""
+    """Return each sample's fold, counted from 0.
+
+    Other organs do not change the prostate's folds. Each organ stays in one fold, except that a prostate
+    patient's samples go to his.
+    """
     prostate = [sample for sample in samples if not sample.organ]
     dealt = _deal_patients(prostate, folds, seed)
     of_patient = {sample.patient: fold for sample, fold in zip(prostate, dealt, strict=True)}

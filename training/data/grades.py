@@ -1,4 +1,4 @@
-"""Gleason scores and ISUP grades, as people write them."""
+"""This module reads Gleason scores and grade groups as people write them."""
 
 import re
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ _DATE = r"\d+[-/.]\d+[-/.].*|0\d[-/.]\d+|\d+[-/.]*[^\W\d]{3,}([-/.]\d*)?|[^\W\d]
 
 @dataclass(frozen=True)
 class Grade:
+    """A pathologist's diagnosis: benign, ASAP, or a grade group with its Gleason score where known."""
+
     isup: int  # 0 is no cancer
     score: GleasonScore | None = None  # where it is known
     has_tertiary: bool = False
@@ -27,7 +29,7 @@ class Grade:
 
     @property
     def label(self) -> Label:
-        """Only a pure core says which pattern its cancer has."""
+        """Return the training label of tissue with this grade. Only a pure score names a pattern."""
         if self.score and self.score.primary == self.score.secondary and not self.has_tertiary:
             return Label(self.score.primary)
         return Label.CANCER if self.isup else Label.UNKNOWN if self.is_asap else Label.BENIGN
@@ -42,22 +44,24 @@ ASAP = Grade(0, is_asap=True)
 
 
 def parse_isup(text: str) -> int:
-    """A Gleason score counts as its grade."""
+    """Read a grade group, with 0 for benign. A Gleason score counts as its group, and ASAP is refused."""
     if (grade := parse_grade_group(text)).is_asap:
         raise ValueError("must be a grade from 1 to 5, or 0 or benign")
     return grade.isup
 
 
 def parse_grade_group(text: str) -> Grade:
+    """Read a cell in which a bare number is a grade group. It may also hold a score or a word."""
     return _grade(_in_group_cell(text))
 
 
 def parse_score(text: str) -> Grade:
+    """Read a cell that holds a Gleason score, or a word such as benign or ASAP."""
     return _grade(_in_score_cell(text))
 
 
 def row_grade(row: Row) -> Grade:
-    """From all the columns that speak of it, which must agree."""
+    """Return a row's grade from all the columns that speak of it, which must agree."""
     cells = {
         "gleason_score": row.optional("gleason_score", _in_score_cell),
         "isup": row.optional("isup", _in_group_cell),
@@ -83,11 +87,15 @@ def row_grade(row: Row) -> Grade:
 
 
 def check_grade_cells(row: Row) -> None:
-    """`row_grade` stops at the score; this finds a fault in the grade group beside it."""
+    """Raise RowError if the row's grade group cannot be read.
+
+    `row_grade` stops at a faulty score, and this finds a second fault beside it.
+    """
     row.optional("isup", _in_group_cell)
 
 
 def _in_group_cell(text: str) -> Stated:
+    """Return what a cell of the grade group's column states, or raise ValueError."""
     bare = re.fullmatch(r"[0-5]|iv|v|i{1,3}", plain := _plain(text))
     stated = _in_cell(f"gg {plain}" if bare else re.sub(r"^([1-5]) ?\(", r"gg \1 (", text))
     if not stated or (stated.totals and not stated.scores and not stated.groups):
@@ -96,18 +104,21 @@ def _in_group_cell(text: str) -> Stated:
 
 
 def _in_score_cell(text: str) -> Stated:
+    """Return what a cell of the Gleason score's column states, or raise ValueError."""
     if stated := _in_cell(text):
         return stated
     raise ValueError("must be like 3+4, with patterns from 3 to 5, or benign, HGPIN or ASAP")
 
 
 def _in_diagnosis_cell(text: str) -> Stated:
+    """Return what a cell of the diagnosis column states, or raise ValueError."""
     if stated := _in_cell(text):
         return stated
     raise ValueError("that is not understood; write a score such as 3+4, or benign, HGPIN or ASAP")
 
 
 def _in_pattern_cells(row: Row) -> Stated | None:
+    """Return the score in the columns of the primary and secondary pattern, if the row fills them."""
     columns = "primary_pattern", "secondary_pattern"
     if not all(column in row.cells for column in columns) or not any(map(row.has, columns)):
         return None
@@ -118,6 +129,7 @@ def _in_pattern_cells(row: Row) -> Stated | None:
 
 
 def _in_cell(text: str) -> Stated | None:
+    """Return what a cell states, or None if it is not understood. A score that became a date is refused."""
     if (plain := _plain(text)) == "0":
         return Stated(words={"benign"})
     if re.fullmatch(_DATE, plain) and not re.fullmatch(r"(gg|gs|isup)[-.]\d+", plain):
@@ -128,6 +140,7 @@ def _in_cell(text: str) -> Stated | None:
 
 
 def _grade(stated: Stated) -> Grade:
+    """Return the one grade that fits all that was stated, or raise a ValueError that says why none does."""
     if not stated.has_grade:
         if "cancer" in stated.words:
             raise ValueError("a cancer needs its Gleason score or grade group")
@@ -156,5 +169,5 @@ def _grade(stated: Stated) -> Grade:
 
 
 def _plain(text: str) -> str:
-    """A whole number loses what a spreadsheet's format adds to it."""
+    """Return the text in lower case without spaces, and a whole number without a spreadsheet's .0."""
     return re.sub(r"^(\d+)([.,]0+)?(e\+?0+)?$", r"\1", "".join(normalize("NFKC", text).lower().split()))

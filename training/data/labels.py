@@ -1,9 +1,11 @@
-"""What is known of a piece of tissue."""
+"""These are the labels that training tissue can have."""
 
 from enum import IntEnum
 
 
 class Label(IntEnum):
+    """What is known of a piece of tissue. The numbers are the values of a label mask."""
+
     UNKNOWN = 0
     BENIGN = 1
     CANCER = 2  # of an unknown or mixed pattern

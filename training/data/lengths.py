@@ -1,4 +1,4 @@
-"""Lengths of cancer, as pathologists report them."""
+"""This module reads lengths of cancer as pathologists report them."""
 
 import re
 from functools import partial
@@ -16,7 +16,10 @@ _SHARE_OF_CORE = r"(\(<?[\d.,]+%\)|(of|mm/)[\d.,]+mm)$"
 
 
 def parse_length(text: str, unit: str = "mm") -> float:
-    """In mm. "<1" counts as half of its limit, and the foci of "2 + 1.5" add up."""
+    """Read a length and return it in mm.
+
+    A length such as "<1" counts as half of its limit, and the foci of "2 + 1.5" add up.
+    """
     plain = re.sub(_SHARE_OF_CORE, "", "".join(text.casefold().split()))
     foci = [re.fullmatch(_LENGTH, part) for part in re.split(r"(?<!e)\+", plain)]
     total_mm = 0.0
@@ -31,13 +34,17 @@ def parse_length(text: str, unit: str = "mm") -> float:
 
 
 def row_length(row: Row) -> float | None:
+    """Return a row's length of cancer in mm, if it gives one. The column's heading may name the unit."""
     heading = row.header.renamed.get("cancer_length_mm", "")
     unit = next((word for word in plain_heading(heading.casefold()).split("_") if word in _MM_PER_UNIT), "mm")
     return row.optional("cancer_length_mm", partial(parse_length, unit=unit))
 
 
 def cancer_length(row: Row, grade: Grade) -> float | None:
-    """The size of an atypical focus is no length of cancer."""
+    """Return a row's length of cancer in mm, and refuse one beside a benign grade.
+
+    For ASAP it is None, since the size of an atypical focus is no length of cancer.
+    """
     length_mm = row_length(row)
     if grade.is_asap:
         return None

@@ -1,4 +1,4 @@
-"""Reads a table of pictures of other organs, which teach a model what is not prostate."""
+"""This module reads a table of pictures of other organs, which teach a model what is not prostate."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,11 +20,15 @@ _FINDINGS = {
 
 
 def is_other_organ(row: Row) -> bool:
+    """Tell whether a row is from a table of other organs, going by its columns."""
     return row.cells.keys() >= ORGAN_LAYOUT
 
 
 def without_idle_pictures(rows: Sequence[Row]) -> list[Row]:
-    """Other stains never reach the networks, and a picture's row that is there twice says nothing new."""
+    """Drop the rows of other organs that teach nothing: repeated ones, and other stains.
+
+    Other stains never reach the networks.
+    """
     kept, pictures = [], set()
     for row in rows:
         if is_other_organ(row):
@@ -37,6 +41,7 @@ def without_idle_pictures(rows: Sequence[Row]) -> list[Row]:
 
 
 def other_organ(row: Row, folder: SlideFolder) -> Sample:
+    """Return the training sample that a row of the table of other organs describes."""
     organ = " ".join(row.required("organ").lower().split())
     if "prostat" in organ:
         raise row.error("this table is for other organs; list prostate as slides or fields")
@@ -55,7 +60,10 @@ def other_organ(row: Row, folder: SlideFolder) -> Sample:
 
 
 def _finding(row: Row, folder: SlideFolder, picture: Path) -> tuple[Label, Path | None]:
-    """A finding is a word, or the name of a mask or of outlines. An unknown one is never taken as benign."""
+    """Return a picture's label, and the file of its mask or outlines if it has one.
+
+    A finding is a word or a file's name. An unknown one is never taken as benign.
+    """
     text = row["finding"] if row.has("finding") else "unknown"
     label = _FINDINGS.get(" ".join(text.lower().split()))
     annotation = picture.with_suffix(".geojson") if label == Label.UNKNOWN else folder.path_of(text)

@@ -1,4 +1,4 @@
-"""Step 3 in training: where the patches of each label lie."""
+"""Step 3 of training finds where the patches of each label lie."""
 
 from dataclasses import dataclass
 
@@ -21,12 +21,14 @@ _MOST_CANCER_IN_OTHER_TISSUE = 0.05
 
 @dataclass(frozen=True)
 class PatchBoxes:
+    """The places of one label's patches on one slide."""
+
     boxes: list[Box]  # in the label map's pixels
     cover: int  # the first so many cover the tissue about once; the rest overlap them
 
 
 def patch_boxes(found: LabelMap, recipe: Recipe) -> dict[Label, PatchBoxes]:
-    """Overlapping patches that are at least half tissue, nearly all of it with one label.
+    """Return, by label, overlapping patches that are at least half tissue, nearly all of that label.
 
     Cancer of several patterns has the label CANCER.
     """
@@ -38,6 +40,7 @@ def patch_boxes(found: LabelMap, recipe: Recipe) -> dict[Label, PatchBoxes]:
     )
 
     def share(mask: Mask) -> Floats:
+        """Return the fraction of the patch at each point of the grid that the mask covers."""
         shares = cv2.blur(mask.astype(np.float32), (side, side), borderType=cv2.BORDER_CONSTANT)
         return np.asarray(shares[np.ix_(rows, columns)])
 
@@ -64,6 +67,6 @@ def patch_boxes(found: LabelMap, recipe: Recipe) -> dict[Label, PatchBoxes]:
 
 
 def _cover_first(places: Ints, span: int) -> tuple[Ints, int]:
-    """One from each square of the grid that is a patch wide, then the others."""
+    """Order the places so that one from each patch-sized square comes first, and count those."""
     _, firsts = np.unique(places // span, axis=0, return_index=True)
     return np.vstack([places[firsts], np.delete(places, firsts, axis=0)]), len(firsts)

@@ -1,4 +1,4 @@
-"""What a slide's grade says of the patterns in its cancer, though not of where they lie."""
+"""A slide's grade says which patterns its cancer has, though not where they lie."""
 
 from models.grading.gleason import GleasonScore
 from models.networks.scores import PATTERNS
@@ -21,7 +21,7 @@ _SCORES_OF_GRADE = {
 
 
 def pattern_shares(sample: Sample, label: Label, pure_cores_only: bool = False) -> Shares:
-    """The expected make-up of the cancer in a sample's tissue with this label."""
+    """Return the expected share of each Gleason pattern in a sample's tissue with this label."""
     if pure_cores_only and sample.label not in PATTERNS:
         return NO_PATTERN
     if label in PATTERNS:
@@ -37,4 +37,5 @@ def pattern_shares(sample: Sample, label: Label, pure_cores_only: bool = False) 
 
 
 def _patterns(score: GleasonScore) -> tuple[int, int]:
+    """Return a score's primary and secondary pattern."""
     return score.primary, score.secondary

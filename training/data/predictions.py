@@ -1,4 +1,4 @@
-"""A model's findings beside a pathologist's."""
+"""A prediction holds a model's findings beside a pathologist's."""
 
 import csv
 import io
@@ -20,7 +20,7 @@ GRADE_PROBABILITY_COLUMNS = [f"isup_{grade}_probability" for grade in GRADES]
 
 
 class Unit(StrEnum):
-    """What the pathologist's grades are given for."""
+    """The thing that each of the pathologist's grades is given for."""
 
     SLIDE = "slide"
     SPECIMEN = "specimen"
@@ -29,7 +29,7 @@ class Unit(StrEnum):
 
 @dataclass(frozen=True)
 class ShownSlide:
-    """A slide behind a prediction."""
+    """A slide behind a prediction, as the gallery of disagreements shows it."""
 
     name: str
     folder: Path | None  # of its results
@@ -38,6 +38,8 @@ class ShownSlide:
 
 @dataclass(frozen=True, kw_only=True)
 class _Circumstances:
+    """What is known of a row beside its grades, whether or not the model assessed it."""
+
     is_asap: bool = False
     source: str = ""
     scanner: str = ""
@@ -47,6 +49,8 @@ class _Circumstances:
 
 @dataclass(frozen=True)
 class Prediction(_Circumstances):
+    """The pathologist's and the model's findings for one slide, specimen or case."""
+
     slide: str
     patient: str
     isup: int
@@ -61,6 +65,8 @@ class Prediction(_Circumstances):
 
 @dataclass(frozen=True)
 class Declined(_Circumstances):
+    """A slide, specimen or case that the pathologist diagnosed and the model did not assess."""
+
     slide: str
     patient: str
     isup: int
@@ -69,6 +75,8 @@ class Declined(_Circumstances):
 
 @dataclass(frozen=True)
 class Predictions:
+    """A cohort's rows, sorted into those assessed, those not assessed and those with ASAP."""
+
     judged: Sequence[Prediction]
     declined: Sequence[Declined] = ()
     model_id: str | None = None
@@ -79,6 +87,7 @@ class Predictions:
     def of(
         cls, rows: Sequence[Prediction | Declined], model_id: str | None, unit: Unit = Unit.SLIDE
     ) -> "Predictions":
+        """Sort the rows, or raise DataError if no benign or cancerous one was assessed."""
         judged = [row for row in rows if isinstance(row, Prediction) and not row.is_asap]
         declined = [row for row in rows if isinstance(row, Declined) and not row.is_asap]
         if not judged:
@@ -88,12 +97,14 @@ class Predictions:
 
 
 def column(rows: Sequence[Prediction], name: str) -> np.typing.NDArray[Any]:
+    """Return one field of all the rows as an array, with NaN for None."""
     return np.array([math.nan if (value := getattr(row, name)) is None else value for row in rows])
 
 
 def prediction_of(
     slide: str, patient: str, isup: int, length_mm: float | None, findings: Findings
 ) -> Prediction | Declined:
+    """Pair a pathologist's grade and length of cancer with the model's findings for the same slide."""
     known = slide, patient, isup
     if findings.cancer_probability is None or findings.isup is None:
         return Declined(*known, str(findings.reason or ""))
@@ -109,17 +120,19 @@ def prediction_of(
 
 
 def write_predictions(predictions: Predictions, path: Path) -> None:
+    """Write the predictions as a CSV file that spreadsheets open as UTF-8."""
     path.write_text(predictions_csv(predictions), "utf-8-sig", newline="")
 
 
 def predictions_csv(predictions: Predictions) -> str:
+    """Return the predictions as the text of a CSV file."""
     names, rows = predictions_table(predictions)
     csv.writer(text := io.StringIO()).writerows([names, *(map(as_cell, row) for row in rows)])
     return text.getvalue()
 
 
 def predictions_table(predictions: Predictions) -> tuple[list[str], list[list[object]]]:
-    """The headings, and the rows' values: None where there is none."""
+    """Return the headings and rows of the table of predictions, with None for an empty cell."""
     rows = *predictions.judged, *predictions.declined, *predictions.asap
     raters = dict.fromkeys(name for row in predictions.judged for name in row.raters)
     names = ["slide", "patient", "isup", "status", "cancer_probability", "predicted_isup", "cancer_length_mm"]

@@ -1,4 +1,4 @@
-"""`preview`: a picture of each sample's tissue, pen marks and labels, as training would see them."""
+"""The `preview` command draws each sample's tissue, pen marks and labels, as training would see them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -40,6 +40,8 @@ _SIDE_PX = (300, 1600)
 
 @dataclass(frozen=True)
 class Entry:
+    """One sample in the preview, with its picture and its count of patches by label."""
+
     sample: Sample
     picture: str | None  # its file's name; None for a sample that cannot be read
     doubt: str | None
@@ -48,10 +50,14 @@ class Entry:
 
 
 def write_preview(samples: Sequence[Sample], recipe: Recipe, out: Path, progress: Progress) -> list[Entry]:
-    """A sample that cannot be read stops nothing."""
+    """Write a picture of each sample, preview.html and preview.csv, and return the entries.
+
+    A sample that cannot be read stops nothing.
+    """
     out.mkdir(parents=True, exist_ok=True)
 
     def draw(number: int) -> Entry:
+        """Label one sample, save its picture and return its entry."""
         sample = samples[number]
         try:
             with sample.open() as slide:
@@ -75,7 +81,7 @@ def write_preview(samples: Sequence[Sample], recipe: Recipe, out: Path, progress
 
 
 def require_trainable(entries: Sequence[Entry], recipe: Recipe, seed: int) -> list[str]:
-    """Refuses what `train` would, and returns its warnings."""
+    """Raise DataError for a cohort that `train` would refuse, and else return its warnings."""
     kept = [entry for entry in entries if not entry.sample.is_test]
     if unread := [entry for entry in kept if not entry.picture]:
         raise DataError(
@@ -87,6 +93,7 @@ def require_trainable(entries: Sequence[Entry], recipe: Recipe, seed: int) -> li
 
 
 def _write_table(entries: Sequence[Entry], path: Path) -> None:
+    """Write a CSV file with each sample's grade, area of tissue and counts of patches."""
     rows = [
         {
             "slide": entry.sample.name,
@@ -107,7 +114,7 @@ def _write_table(entries: Sequence[Entry], path: Path) -> None:
 
 
 def _picture(found: LabelMap) -> Rgb:
-    """The slide as it is, and beside or below it the labels."""
+    """Return the overview as it is, and beside or below it the same with its labels painted on."""
     painted = found.overview.astype(np.float32)
     areas = [found.masks.tissue & (found.labels == label) for label in Label]
     for area, colour in zip([*areas, found.masks.pen], _COLOURS.values(), strict=True):

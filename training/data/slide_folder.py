@@ -1,4 +1,4 @@
-"""Finds the files of the slide that a table's row names."""
+"""This module finds the files of the slide that a table's row names."""
 
 from collections import defaultdict
 from functools import cached_property
@@ -12,11 +12,17 @@ _SUFFIXES = ("", ".tiff", ".tif", ".svs", ".ndpi", ".mrxs", ".scn", ".bif", ".dc
 
 
 class SlideFolder:
+    """The folder in which the slides that a table names are looked for."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def find(self, row: Row, column: str) -> tuple[Path, ...]:
-        """By a file's or folder's name, with or without its suffix; else by DICOM container or series."""
+        """Return the files of the one slide that a row names in this column, or raise RowError.
+
+        The name is a file's or folder's, with or without its suffix, or else a DICOM container identifier or
+        series UID.
+        """
         name = row.required(column)
         path = self.path_of(name)
         suffixes = {spelling for suffix in _SUFFIXES for spelling in (suffix, suffix.upper())}
@@ -38,15 +44,20 @@ class SlideFolder:
         return tuple(next(iter(slides.values())))
 
     def path_of(self, name: str) -> Path:
+        """Return the path that a name in a table stands for. Backslashes separate folders too."""
         return self.folder / name.replace("\\", "/")
 
     @cached_property
     def _by_identifier(self) -> dict[str, dict[SlideKey, list[Path]]]:
+        """Return the folder's DICOM slides by their identifiers, reading the headers once."""
         return _dicom_slides(self.folder)
 
 
 def _dicom_slides(folder: Path) -> dict[str, dict[SlideKey, list[Path]]]:
-    """By container identifier, by series UID, and all of them under the empty name."""
+    """Index the files of a folder's DICOM slides by container identifier and by series UID.
+
+    The empty name lists them all.
+    """
     slides: dict[str, dict[SlideKey, list[Path]]] = defaultdict(lambda: defaultdict(list))
     for path in sorted(path for path in folder.rglob("*") if path.is_file()):
         try:

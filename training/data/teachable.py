@@ -1,4 +1,4 @@
-"""Whether a cohort has what the networks need. `preview` and `train` ask the same question."""
+"""This module checks that a cohort has what the networks need. `preview` and `train` both ask it."""
 
 from collections.abc import Collection, Sequence
 
@@ -13,7 +13,10 @@ _LEAST_TEACHING_SHARE = 0.25  # so ISUP 4, which is seldom 3+5, does not pass fo
 
 
 def possible_labels(sample: Sample) -> set[Label]:
-    """At most, going by the table alone. So a hopeless cohort is refused before any slide is read."""
+    """Return every label that a sample's tissue could have, going by the table alone.
+
+    With these, a hopeless cohort is refused before any slide is read.
+    """
     if not sample.annotation:
         return {sample.label}
     return {sample.label, Label.BENIGN, *(CANCER_LABELS if sample.label == Label.CANCER else ())}
@@ -22,7 +25,10 @@ def possible_labels(sample: Sample) -> set[Label]:
 def untaught_patterns(
     samples: Sequence[Sample], labels: Sequence[Collection[Label]], recipe: Recipe
 ) -> list[int]:
-    """`labels` are those of each sample's patches."""
+    """Return the Gleason patterns of which no sample has enough to teach them.
+
+    `labels` are those of each sample's patches.
+    """
     taught = {
         pattern
         for sample, of_sample in zip(samples, labels, strict=True)
@@ -38,7 +44,10 @@ def untaught_patterns(
 def require_teachable(
     samples: Sequence[Sample], labels: Sequence[Collection[Label]], folds: Sequence[int], recipe: Recipe
 ) -> list[str]:
-    """Every fold's networks must have something to learn from. Returns warnings."""
+    """Raise DataError unless every fold has benign tissue, cancer and enough patterns to learn.
+
+    Return a warning for each pattern that nothing teaches.
+    """
     for fold in (None, *range(recipe.folds)):
         kept = [number for number, its_fold in enumerate(folds) if its_fold != fold]
         where = "the tables have" if fold is None else "a fold has"

@@ -1,1 +1,1 @@
-"""Comparing a model with pathologists, and calibrating it to a site."""
+"""This room compares a model with pathologists, and calibrates it to a site."""

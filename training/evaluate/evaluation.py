@@ -1,4 +1,4 @@
-"""The paper's analyses, on a table of predictions. Intervals come from a bootstrap of patients."""
+"""These are the paper's analyses of a table of predictions. Intervals come from a bootstrap of patients."""
 
 import math
 from collections import Counter, defaultdict
@@ -21,6 +21,8 @@ _GROUP_OF_GRADE = np.array([0, 1, 2, 2, 3, 3])
 
 
 class OperatingPoint(BaseModel):
+    """The sensitivity, specificity and missed cancers at one threshold."""
+
     threshold: float | None  # None for the model's own calls
     sensitivity: Estimate | None
     specificity: Estimate | None
@@ -29,7 +31,10 @@ class OperatingPoint(BaseModel):
 
 
 class Metrics(Practice):
-    """A measure that the table does not define, such as an AUC without benign cores, is None."""
+    """All the figures of an evaluation, as metrics.json holds them.
+
+    A measure that the table does not define, such as an AUC without benign cores, is None.
+    """
 
     format_version: Literal[1] = 1
     model_id: str | None
@@ -57,6 +62,7 @@ class Metrics(Practice):
 
 
 def evaluate(predictions: Predictions) -> Metrics:
+    """Compute all the figures that compare the model with the pathologist."""
     cores = predictions.judged
     patients = by_patient(cores)
     measured, measured_patients = with_length(cores), with_length(patients)
@@ -89,7 +95,7 @@ def evaluate(predictions: Predictions) -> Metrics:
 
 
 def by_patient(cores: Sequence[Prediction]) -> list[Prediction]:
-    """A patient has his highest core's grade and probability, and the sum of his cores' lengths."""
+    """Return one row for each patient, with his cores' highest grades and probability and summed lengths."""
     groups = defaultdict(list)
     for core in cores:
         groups[core.patient].append(core)
@@ -108,13 +114,17 @@ def by_patient(cores: Sequence[Prediction]) -> list[Prediction]:
 
 
 def with_length(cores: Sequence[Prediction]) -> list[Prediction]:
-    """Benign cores have a length of 0 in any table, so they count only where some cancer was measured."""
+    """Return the rows that have both lengths of cancer, or none if no cancer was measured.
+
+    Benign cores have a length of 0 in any table, so alone they show nothing.
+    """
     if not any(core.cancer_length_mm and core.predicted_length_mm is not None for core in cores):
         return []
     return [core for core in cores if None not in (core.cancer_length_mm, core.predicted_length_mm)]
 
 
 def operating_point(cores: Sequence[Prediction], threshold: float | None) -> OperatingPoint:
+    """Measure the detection of cancer at a threshold, or for None by the model's own calls."""
     patients, truth = column(cores, "patient"), column(cores, "isup")
     called = (
         column(cores, "predicted_isup") > 0
@@ -132,27 +142,31 @@ def operating_point(cores: Sequence[Prediction], threshold: float | None) -> Ope
 
 
 def grade_kappa(cores: Sequence[Prediction], power: Literal[1, 2]) -> Estimate | None:
+    """Return the weighted kappa between the pathologist's and the model's grade groups."""
     return estimate(
         partial(kappa, power=power), *(column(cores, name) for name in ("patient", "isup", "predicted_isup"))
     )
 
 
 def _thresholds(cores: Sequence[Prediction]) -> list[float]:
-    """The highest that reach each sensitivity on these very cores."""
+    """Return the highest thresholds that reach each of the usual sensitivities on these very cores."""
     cancers = np.sort(column(_positive(cores), "cancer_probability"))
     allowed_misses = (int(round(len(cancers) * (1 - wanted), 9)) for wanted in _SENSITIVITIES)
     return sorted({float(cancers[misses]) for misses in allowed_misses}) if len(cancers) else []
 
 
 def _positive(rows: Sequence[Prediction]) -> list[Prediction]:
+    """Return the rows in which the pathologist found cancer."""
     return [row for row in rows if row.isup]
 
 
 def _auc(rows: Sequence[Prediction]) -> Estimate | None:
+    """Return the area under the ROC curve for detecting cancer."""
     return estimate(auc, *(column(rows, name) for name in ("patient", "isup", "cancer_probability")))
 
 
 def _length_correlation(rows: Sequence[Prediction]) -> Estimate | None:
+    """Return the correlation of the pathologist's and the model's lengths of cancer."""
     return estimate(
         correlation, *(column(rows, name) for name in ("patient", "cancer_length_mm", "predicted_length_mm"))
     )

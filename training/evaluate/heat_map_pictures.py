@@ -1,4 +1,4 @@
-"""A slide's tissue beside the same under its heat map, as a JPEG for the gallery."""
+"""This module draws a slide's tissue beside the same under its heat map, as a JPEG for the gallery."""
 
 import io
 from pathlib import Path
@@ -20,12 +20,16 @@ _MOST_ZOOM = 4
 
 
 def from_maps(maps: Maps) -> bytes:
+    """Return the gallery's JPEG for a slide that has just been assessed."""
     um_per_px, (height, width, _) = maps.heat_maps.mask_um_per_px, maps.overview.shape
     return _jpeg(maps.overview, maps.heat_maps.render("cancer", Spacing(um_per_px, um_per_px), width, height))
 
 
 def from_files(overview_file: Path, heat_map_file: Path) -> bytes | None:
-    """From the object that the PACS gets. Both start at the slide's top left."""
+    """Return the gallery's JPEG from a stored overview and SEG, or None if either cannot be read.
+
+    Both start at the slide's top left.
+    """
     try:
         overview, segmentation = load_overview(overview_file), hd.seg.segread(heat_map_file)
     except (OSError, InvalidDicomError):
@@ -42,6 +46,7 @@ def from_files(overview_file: Path, heat_map_file: Path) -> bytes | None:
 
 
 def _jpeg(overview: Rgb, heat: Ints) -> bytes:
+    """Crop to where there is heat, and return the plain and the coloured overview in one JPEG."""
     plain, mask = Image.fromarray(overview), Image.fromarray(heat.astype(np.uint8))
     opacity = mask.point(lambda value: round(_OPACITY * value))
     heated = Image.composite(Image.new("RGB", plain.size, _HEAT), plain, opacity)

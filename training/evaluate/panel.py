@@ -1,4 +1,4 @@
-"""The model as one more rater in a panel: everyone's mean linear kappa with the panel's other members."""
+"""This module ranks the model as one more rater in a panel of pathologists."""
 
 import itertools
 import warnings
@@ -15,6 +15,8 @@ _UNRATED = -1
 
 
 class Panel(BaseModel):
+    """The mean linear kappa of the model, and of each rater, with the panel's other members."""
+
     cores: int
     model: Estimate
     raters: dict[str, Estimate]  # with each other; the model is not among their partners
@@ -22,7 +24,10 @@ class Panel(BaseModel):
 
 
 def rank_in_panel(cores: Sequence[Prediction], group_of_grade: Ints) -> Panel | None:
-    """Each pair is compared on the cores that both graded."""
+    """Rank the model among the raters, or return None if there are too few to compare.
+
+    Each pair is compared on the cores that both graded. `group_of_grade` may merge grade groups first.
+    """
     rated = [core for core in cores if core.raters]
     names = list(dict.fromkeys(name for core in rated for name in core.raters))
     if len(names) < 2:
@@ -51,7 +56,10 @@ def rank_in_panel(cores: Sequence[Prediction], group_of_grade: Ints) -> Panel | 
 
 
 def _linear_kappas(rater: Ints, partner: Ints, weights: Floats) -> Floats:
-    """For all the resamples at once: a panel has hundreds of pairs."""
+    """Return two raters' linear kappa under each row of weights.
+
+    All resamples are done at once, since a panel has hundreds of pairs.
+    """
     both = (rater != _UNRATED) & (partner != _UNRATED)
     rater, partner, weights = rater[both], partner[both], weights[:, both]
     scale = np.arange(6)

@@ -1,4 +1,7 @@
-"""What the figures mean for a lab's work. These intervals also hold where nothing was missed."""
+"""These figures say what a model means for a lab's work.
+
+Their intervals also hold where nothing was missed.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -15,11 +18,15 @@ _Row = Prediction | Declined
 
 
 class Share(Estimate):
+    """A proportion with its 95% interval, and the counts behind it."""
+
     count: int
     total: int
 
 
 class CohortSize(BaseModel):
+    """The sensitivity that a cohort can assure, and the sizes that 95% and 99% would take."""
+
     cancer_patients: int
     patients_with_a_miss: int
     assured_sensitivity: float  # the least, with 95% confidence, of patients all of whose cancers are found
@@ -28,7 +35,7 @@ class CohortSize(BaseModel):
 
 
 class LengthAgreement(BaseModel):
-    """Bland and Altman's, of the model's length less the pathologist's, where he found cancer."""
+    """The Bland-Altman bias and limits of the model's length of cancer less the pathologist's."""
 
     cancers: int
     bias_mm: Estimate
@@ -37,6 +44,8 @@ class LengthAgreement(BaseModel):
 
 
 class Subgroup(BaseModel):
+    """The main figures for the rows of one source or one scanner."""
+
     judged: int
     not_assessed: int
     sensitivity: Share | None
@@ -45,7 +54,7 @@ class Subgroup(BaseModel):
 
 
 class Practice(BaseModel):
-    """A share is None where there is nothing to take it of."""
+    """The figures that bear on a lab's work. A share is None where there is nothing to take it of."""
 
     cancers_missed: Share | None
     benign_flagged: Share | None
@@ -66,6 +75,7 @@ class Practice(BaseModel):
 
 
 def practice(predictions: Predictions) -> Practice:
+    """Compute what the model misses, flags and could set aside, overall and by source and scanner."""
     judged = predictions.judged
     rows: list[_Row] = [*judged, *predictions.declined]
     everything: list[_Row] = [*rows, *predictions.asap]
@@ -99,19 +109,25 @@ def practice(predictions: Predictions) -> Practice:
 
 
 def measured_cancers(rows: Sequence[Prediction]) -> list[Prediction]:
+    """Return the true cancers whose length both the pathologist and the model give."""
     return [row for row in rows if row.isup and None not in (row.cancer_length_mm, row.predicted_length_mm)]
 
 
 def _having(rows: Sequence[Prediction], cancer: bool) -> list[Prediction]:
+    """Return the rows in which the pathologist found cancer, or those in which he found none."""
     return [row for row in rows if bool(row.isup) == cancer]
 
 
 def _called(rows: Sequence[_Row], cancer: bool) -> list[Prediction]:
+    """Return the rows that the model called cancer, or those that it called benign."""
     return [row for row in rows if isinstance(row, Prediction) and bool(row.predicted_isup) == cancer]
 
 
 def _share(some: Sequence[_Row], rows: Sequence[_Row]) -> Share | None:
-    """The wider of two intervals: the bootstrap of patients, and Clopper and Pearson's exact one."""
+    """Return the proportion of `rows` that `some` are, or None if there are no rows.
+
+    Its interval spans both the bootstrap of patients and the exact one of Clopper and Pearson.
+    """
     among = set(map(id, some))
     if not (found := estimate(np.mean, [row.patient for row in rows], [id(row) in among for row in rows])):
         return None
@@ -121,12 +137,13 @@ def _share(some: Sequence[_Row], rows: Sequence[_Row]) -> Share | None:
 
 
 def _cohort_size(cancers: Sequence[Prediction]) -> CohortSize:
-    """By patients, since a man's slides are not independent."""
+    """Work out what sensitivity these cancers assure. Patients are counted, as a man's slides are alike."""
     patients = len({row.patient for row in cancers})
     misses = len({row.patient for row in _called(cancers, cancer=False)})
     assured = stats.beta.ppf(1 - CONFIDENCE, patients - misses, misses + 1) if patients > misses else 0
 
     def needed(sensitivity: float) -> int:
+        """Return how many patients would assure this sensitivity, with no further miss."""
         return misses + 1 + int(stats.nbinom.ppf(CONFIDENCE, misses + 1, 1 - sensitivity))
 
     return CohortSize(
@@ -139,6 +156,7 @@ def _cohort_size(cancers: Sequence[Prediction]) -> CohortSize:
 
 
 def _length_agreement(cancers: Sequence[Prediction]) -> LengthAgreement | None:
+    """Return the Bland-Altman agreement of the lengths, or None for fewer than two cancers."""
     if len(cancers) < 2:
         return None
     differences = column(cancers, "predicted_length_mm") - column(cancers, "cancer_length_mm")
@@ -153,6 +171,7 @@ def _length_agreement(cancers: Sequence[Prediction]) -> LengthAgreement | None:
 
 
 def _subgroups(rows: Sequence[_Row], name_of: Callable[[_Row], str]) -> dict[str, Subgroup]:
+    """Return the figures of each group that `name_of` names, or nothing if no row has a name."""
     groups = defaultdict(list)
     for row in rows:
         groups[name_of(row)].append(row)
@@ -162,6 +181,7 @@ def _subgroups(rows: Sequence[_Row], name_of: Callable[[_Row], str]) -> dict[str
 
 
 def _subgroup(rows: Sequence[_Row]) -> Subgroup:
+    """Return the counts, sensitivity, specificity and kappa of these rows."""
     judged = [row for row in rows if isinstance(row, Prediction)]
     cancers, benign = _having(judged, cancer=True), _having(judged, cancer=False)
     grades = (column(judged, name) for name in ("patient", "isup", "predicted_isup"))

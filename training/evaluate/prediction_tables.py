@@ -1,4 +1,4 @@
-"""Predictions as a table, one row for each slide, specimen or case."""
+"""This module reads a table of predictions, with one row for each slide, specimen or case."""
 
 import math
 import re
@@ -28,6 +28,7 @@ _RATER_COLUMN = r"rater_?\w+|pathologist_?\d+"
 
 
 def read_predictions(path: Path, columns: Chosen | None = None) -> Predictions:
+    """Read a table of one model's predictions, or raise an error that names every faulty row."""
     rows = read_table(path, *PREDICTION_LAYOUTS, columns=columns or {})
     first_rows: dict[tuple[str, str], Row] = {}
 
@@ -47,16 +48,18 @@ def read_predictions(path: Path, columns: Chosen | None = None) -> Predictions:
 
 
 def raters_of(row: Row) -> dict[str, int]:
-    """A rater who wrote ASAP gave no grade."""
+    """Return the grade group that each rater of a panel gave in this row. One who wrote ASAP gave none."""
     grades = {name: row.parsed(name, parse_grade_group) for name in _rater_columns(row)}
     return {name: grade.isup for name, grade in grades.items() if not grade.is_asap}
 
 
 def _rater_columns(row: Row) -> Iterator[str]:
+    """Yield the names of the raters' columns that this row fills."""
     return (name for name in row.cells if re.fullmatch(_RATER_COLUMN, name) and row.has(name))
 
 
 def _prediction(row: Row) -> Prediction | Declined:
+    """Read the pathologist's and the model's findings in one row."""
     grade = row_grade(row)
     known = row["slide"], patient_key(row["patient"]), grade.isup
     source, scanner = row["source"].lower(), row["scanner"]

@@ -1,1 +1,1 @@
-"""Showing what a model responds to."""
+"""This room shows what a model responds to."""

@@ -1,4 +1,4 @@
-"""`explain`: a slide's patches among the training tissue's, and the pixels behind one region's scores."""
+"""The `explain` command shows a slide among the training tissue, and the pixels behind a score."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -42,6 +42,8 @@ _LABEL_COLOURS = {1: "#009e73", 2: "#b0a090", 3: "#e6b800", 4: "#e61e1e", 5: "#6
 
 @dataclass(frozen=True)
 class _Relevance:
+    """A region's pixels, with each one's part in the probability of cancer."""
+
     box: Box  # in the segmentation's pixels: whole patches, and what the backbone sees around them
     pixels: Rgb
     values: Floats
@@ -51,7 +53,10 @@ class _Relevance:
 def write_explanation(
     files: Sequence[Path], model: Model, region_mm: tuple[float, ...] | None, out: Path, progress: Progress
 ) -> None:
-    """A region is its left, top, width and height. Without one, the most suspicious spot is taken."""
+    """Write a page with a t-SNE plot of the slide's patches and a relevance map of one region.
+
+    The region is its left, top, width and height. Without one, the most suspicious spot is taken.
+    """
     recipe = model.manifest.recipe
     with open_any_slide(files) as slide:
         level, overview = grading_level(slide.levels), read_overview(slide.levels, recipe.mask_um_per_px)
@@ -92,6 +97,7 @@ def write_explanation(
 
 
 def _checked_box(region_mm: tuple[float, ...], masks: Segmentation) -> Box:
+    """Return the region in the mask's pixels, or raise DataError if it is too large or empty."""
     height_mm, width_mm = (px * masks.um_per_px / 1000 for px in masks.tissue.shape)
     if not all(0 < side <= _LARGEST_SIDE_MM for side in region_mm[2:]) or not all(
         map(math.isfinite, region_mm)
@@ -108,7 +114,10 @@ def _checked_box(region_mm: tuple[float, ...], masks: Segmentation) -> Box:
 def _relevance(
     level: Level, masks: Segmentation, region: Box, model: Model, progress: Progress
 ) -> _Relevance:
-    """Patches side by side cover the region. Each hands down its probability times its share of tissue."""
+    """Cover the region with patches, and add up their relevance maps.
+
+    Each patch hands down its probability times its share of tissue.
+    """
     recipe = model.manifest.recipe
     side, context = math.ceil(recipe.window_px / FEATURE_STRIDE_PX), recipe.context_side
     grid = tiles(math.ceil(region.width / side), math.ceil(region.height / side), 1)
@@ -134,7 +143,10 @@ def _relevance(
 
 
 def _explainers(model: Model) -> Iterator[Callable[[Rgb, Floats | None], tuple[float, Floats]]]:
-    """For each backbone that looks for cancer: from a patch to its probability and its pixels' relevance."""
+    """Yield a function for each backbone that detects cancer.
+
+    It takes a patch, and gives its probability and its pixels' relevance.
+    """
     folder, recipe = model.ensembles.folder, model.manifest.recipe
     if isinstance(model.ensembles, FrozenEncoder):
         yield partial(occlusion_map, model.ensembles)
@@ -148,6 +160,7 @@ def _explainers(model: Model) -> Iterator[Callable[[Rgb, Floats | None], tuple[f
 
 
 def _tsne(features: Floats, cancer: Floats, reference: Reference) -> Figure:
+    """Plot the slide's patches among the training patches, by t-SNE of their features."""
     together = np.vstack([reference.patches.deep, features]).astype(np.float32)
     perplexity = min(30, (len(together) - 1) / 3)
     points = TSNE(perplexity=perplexity, metric="cosine", init="random", random_state=0).fit_transform(
@@ -179,6 +192,7 @@ def _tsne(features: Floats, cancer: Floats, reference: Reference) -> Figure:
 
 
 def _relevance_figure(overview: Rgb, relevance: _Relevance, mm_per_px: float) -> Figure:
+    """Plot the slide, the region and the region's relevance side by side."""
     figure = Figure((12, 5), layout="constrained")
     whole, tissue, heat = figure.subplots(1, 3, width_ratios=(1, 2, 2))
     box = relevance.box

@@ -1,4 +1,4 @@
-"""Occlusion (Zeiler and Fergus 2014): how far a patch's odds of cancer fall when a part of it is covered.
+"""Occlusion (Zeiler and Fergus 2014) covers each part of a patch, and sees how far the odds of cancer fall.
 
 It stands in for deep Taylor decomposition on a frozen encoder, whose layers a bundle cannot open.
 """
@@ -18,7 +18,10 @@ _SQUARE_PX = 32
 
 
 def occlusion_map(ensembles: FrozenEncoder, pixels: Rgb, tissue: Floats | None) -> tuple[float, Floats]:
-    """The probability, and each pixel's part of it. `tissue` has the mask's resolution; None takes it all."""
+    """Return a patch's probability of cancer, and each pixel's part of it by occlusion.
+
+    `tissue` has the mask's resolution, and None takes the whole patch.
+    """
     side = len(pixels)
     weights = np.ones((side // FEATURE_STRIDE_PX,) * 2, np.float32) if tissue is None else tissue
     colour = pixels[weights.repeat(FEATURE_STRIDE_PX, 0).repeat(FEATURE_STRIDE_PX, 1) > 0].mean(axis=0)
@@ -29,6 +32,7 @@ def occlusion_map(ensembles: FrozenEncoder, pixels: Rgb, tissue: Floats | None) 
     ]
 
     def features(covered: Box) -> Floats:
+        """Return the encoder's features of the patch with this box painted over."""
         tile = pixels.copy()
         tile[covered.slices] = colour
         pooled, _, _, tokens = over_tissue(ensembles.encode(tile[None]), weights[None])

@@ -1,4 +1,4 @@
-"""Deep Taylor decomposition (Montavon et al. 2017): which pixels a patch's cancer probability is owed to.
+"""Deep Taylor decomposition (Montavon et al. 2017) traces a patch's probability of cancer to its pixels.
 
 Each layer gets a gradient that hands relevance down instead: by the z+ rule, and the zB rule at the pixels.
 """
@@ -30,7 +30,10 @@ _ROUTING = (layers.ZeroPadding2D, layers.Concatenate, layers.MaxPooling2D)  # th
 def relevance_map(
     backbone: keras.Model, head: keras.Model, pixels: Rgb, pooling: Floats | None
 ) -> tuple[float, Floats]:
-    """The probability, and each pixel's part of it. `pooling` weighs the feature map; None takes it all."""
+    """Return a patch's probability of cancer, and each pixel's part of it by deep Taylor decomposition.
+
+    `pooling` weighs the feature map, and None takes all of it.
+    """
     inputs = tf.constant(pixels[None], tf.float32)
     with tf.GradientTape() as tape:
         tape.watch(inputs)
@@ -50,13 +53,16 @@ def relevance_map(
 
 
 class _Rules:
+    """The rules by which each layer of one backbone hands relevance down to its inputs."""
+
     def __init__(self, backbone: keras.Model) -> None:
-        """A first walk finds each convolution's normalisation, which can turn its sign."""
+        """Walk the backbone once to find each convolution's normalisation, which can turn its sign."""
         self._signs: dict[int, Any] = {}
         self._first: Any = None
         makers: dict[int, tuple[Any, Any]] = {}
 
         def note(layer: Any, inputs: Any, **options: Any) -> Any:
+            """Apply a layer, and record the pixels' bounds, the first convolution and the signs."""
             if isinstance(layer, layers.Rescaling):
                 self._bounds = [layer(np.full((1, 1, 1, 3), value, np.float32)) for value in (0, 255)]
             if isinstance(layer, layers.Conv2D) and self._first is None:
@@ -70,6 +76,7 @@ class _Rules:
         walk(backbone, keras.Input(backbone.inputs[0].shape[1:]), note)
 
     def visit(self, layer: Any, inputs: Any, **options: Any) -> Any:
+        """Apply a layer, with its rule for relevance in place of its gradient."""
         if isinstance(layer, _ROUTING):
             return layer(inputs)
         rule, are_many = self._rule(layer), isinstance(inputs, list | tuple)
@@ -81,6 +88,7 @@ class _Rules:
         return tf.custom_gradient(handing_down)(*(inputs if are_many else [inputs]))
 
     def _rule(self, layer: Any) -> _Rule:
+        """Return the rule for a layer, or raise DataError if its kind has none."""
         if isinstance(layer, _PASSING):
             return lambda inputs, relevance: [relevance]
         if isinstance(layer, layers.Add):
@@ -102,6 +110,7 @@ class _Rules:
             )
 
         def within_bounds(inputs: list[Any], relevance: Any) -> list[Any]:
+            """Hand relevance down to the pixels by the zB rule."""
             distances = [inputs[0] - bound for bound in self._bounds]
             return [sum(_share(lambda x, y: convolve(x, above) + convolve(y, below), distances, relevance))]
 
@@ -109,7 +118,7 @@ class _Rules:
 
 
 def _share(total_of: Callable[..., Any], inputs: list[Any], relevance: Any) -> list[Any]:
-    """Each input gets the share of the relevance that it has of the total."""
+    """Divide the relevance among the inputs, by the share that each has of the total."""
     with tf.GradientTape() as tape:
         tape.watch(inputs)
         total = total_of(*inputs)

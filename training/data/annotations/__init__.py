@@ -1,1 +1,1 @@
-"""Where on a slide the cancer is: masks, outlines and pen lines."""
+"""These modules read where on a slide the cancer is, from masks, outlines and pen lines."""

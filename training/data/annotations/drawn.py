@@ -1,4 +1,4 @@
-"""An outline that someone drew, and what the name of its class says of the tissue."""
+"""This module holds a drawn outline, and reads what the name of its class says of the tissue."""
 
 import re
 from dataclasses import dataclass, field
@@ -18,13 +18,18 @@ _CLASSES = {
 
 @dataclass(frozen=True)
 class Drawn:
+    """A polygon that someone drew on a slide, with its label and any holes."""
+
     label: Label
     corners_px: Floats  # x and y at full resolution
     holes_px: list[Floats] = field(default_factory=list)
 
 
 def label_of(path: Path, *names: str | None) -> Label:
-    """By the first name that is given. No later one stands in for it, since it may say the opposite."""
+    """Return the label that the first name which is not blank means, or raise DataError.
+
+    No later name stands in for it, since that may say the opposite.
+    """
     name = next((name.strip() for name in names if name and name.strip()), "")
     for label, pattern in _CLASSES.items():
         if re.fullmatch(pattern, name.lower()):
@@ -37,4 +42,5 @@ def label_of(path: Path, *names: str | None) -> Label:
 
 
 def is_class(name: str | None) -> bool:
+    """Tell whether a name is that of a known class, such as Tumor or Gleason 4."""
     return any(re.fullmatch(pattern, (name or "").strip().lower()) for pattern in _CLASSES.values())

@@ -1,4 +1,4 @@
-"""Step 2: which of a sample's tissue carries which label."""
+"""Step 2 of training decides which of a sample's tissue carries which label."""
 
 from dataclasses import dataclass
 
@@ -19,6 +19,8 @@ from training.data.sample import PEN, Sample
 
 @dataclass(frozen=True)
 class LabelMap:
+    """A sample's overview and segmentation, with a label for each pixel."""
+
     overview: Rgb
     masks: Segmentation
     labels: Ints  # for each pixel of the segmentation
@@ -27,7 +29,11 @@ class LabelMap:
 
 
 def label_map(sample: Sample, slide: OpenedSlide, um_per_px: float) -> LabelMap:
-    """An annotation says where the cancer is. The grade overrules a pattern that it names."""
+    """Segment a sample's slide, and label its tissue from its annotation and its grade.
+
+    The annotation says where the cancer is. The grade overrules a pattern that the annotation names, and the
+    whole annotation if they disagree on whether there is cancer.
+    """
     overview = read_overview(slide.levels, um_per_px)
     masks = segment(overview, um_per_px)
     everywhere = np.where(masks.tissue, sample.label, Label.UNKNOWN).astype(np.uint8)
@@ -56,7 +62,7 @@ def label_map(sample: Sample, slide: OpenedSlide, um_per_px: float) -> LabelMap:
 
 
 def _mixed_patterns(sample: Sample) -> list[int]:
-    """Those that a sample may hold, unless it is pure."""
+    """Return the patterns that a sample's cancer may hold, or none if it is of one pattern."""
     if sample.label != Label.CANCER:
         return []
     shares = pattern_shares(sample, Label.CANCER)

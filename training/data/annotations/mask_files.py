@@ -1,4 +1,4 @@
-"""Label masks: pictures or tiled TIFFs that cover the whole slide, at any resolution."""
+"""This module reads label masks: pictures or tiled TIFFs that cover the whole slide, at any resolution."""
 
 import math
 from pathlib import Path
@@ -26,7 +26,10 @@ _CLOSING_UM = 130
 
 
 def read_mask(path: Path, slide: OpenedSlide, masks: Segmentation, is_radboud: bool) -> Ints:
-    """A label for each pixel of the segmentation. In Radboud's masks, 2 is benign epithelium."""
+    """Read a mask file as a label for each pixel of the segmentation.
+
+    In Radboud's masks, 2 is benign epithelium and not cancer.
+    """
     try:
         if is_scanner_file(path):
             values = _from_tiles(path, slide, masks)
@@ -49,7 +52,10 @@ def read_mask(path: Path, slide: OpenedSlide, masks: Segmentation, is_radboud: b
 
 
 def _as_regions(labels: Ints, is_between: Mask, um_per_px: float) -> Ints:
-    """Masks with patterns mark single glands. The stroma and lumens between them take the nearest's label."""
+    """Give the stroma and lumens between labelled glands the nearest gland's label.
+
+    Masks with patterns mark single glands, and patches need regions.
+    """
     glands = np.isin(labels, PATTERNS)
     if not glands.any():
         return labels
@@ -59,6 +65,7 @@ def _as_regions(labels: Ints, is_between: Mask, um_per_px: float) -> Ints:
 
 
 def _from_tiles(path: Path, slide: OpenedSlide, masks: Segmentation) -> Ints:
+    """Read a tiled mask's value under each pixel of the segmentation, without blending values."""
     with openslide.OpenSlide(path) as file:
         level = file.get_best_level_for_downsample(file.dimensions[0] / masks.tissue.shape[1])
         # OpenSlide blends values where a corner falls between a level's pixels. At level 0 none does.
@@ -79,7 +86,7 @@ def _from_tiles(path: Path, slide: OpenedSlide, masks: Segmentation) -> Ints:
 
 
 def _samples(path: Path, size: tuple[int, int], slide: OpenedSlide, masks: Segmentation) -> tuple[Ints, Ints]:
-    """The mask's row and column under the centre of each row and column of the segmentation."""
+    """Return the mask's row and column under the centre of each row and column of the segmentation."""
     (width, height), (width_um, height_um) = size, slide.extent_um
     if abs(height - width * height_um / width_um) > 2 + 0.01 * height:
         raise DataError(f"{path} has {width} x {height} pixels, which is not the shape of its slide")

@@ -1,4 +1,7 @@
-"""Paints drawn outlines into a label map. Another program's format is a module, and its branch here."""
+"""This module paints drawn outlines into a label map.
+
+Another program's format is a module, and a branch in `read_outlines`.
+"""
 
 from pathlib import Path
 
@@ -18,7 +21,10 @@ _SUBPIXEL_BITS = 4
 
 
 def read_outlines(path: Path, slide_file: Path, slide: OpenedSlide, masks: Segmentation) -> Ints:
-    """A label for each pixel of the segmentation. Where outlines overlap, the smaller one counts."""
+    """Read a file of outlines as a label for each pixel of the segmentation.
+
+    Where outlines overlap, the smaller one counts.
+    """
     is_xml = path.suffix.lower() == ".xml"
     outlines = read_xml(path) if is_xml else read_geojson(path, scanned_corner_px(slide_file))
     scale = np.array([slide.full_resolution.x_um, slide.full_resolution.y_um]) / masks.um_per_px
@@ -40,5 +46,6 @@ def read_outlines(path: Path, slide_file: Path, slide: OpenedSlide, masks: Segme
 
 
 def _fill(mask: Ints, corners: Floats, value: int) -> None:
+    """Paint a polygon into the mask, keeping the corners' fractions of a pixel."""
     fixed_point = np.rint((corners - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
     cv2.fillPoly(mask, [fixed_point], (value,), shift=_SUBPIXEL_BITS)

@@ -1,4 +1,4 @@
-"""The paper's labels: a pen line beside a core marks the core's whole width there as cancer."""
+"""In the paper's labels, a pen line beside a core marks the core's whole width there as cancer."""
 
 import numpy as np
 from scipy import ndimage
@@ -14,7 +14,10 @@ _WIDEST_SKIP_SLICES = 8
 
 
 def beside_pen(masks: Segmentation) -> Mask:
-    """A stroke between two cores belongs to the one that most of it is nearer to."""
+    """Mark the stretches of each core that have a pen line beside them.
+
+    A stroke between two cores belongs to the one that most of it is nearer to.
+    """
     layout = find_cores(masks.tissue, masks.um_per_px)
     pixels = np.argwhere(masks.tissue)
     places = np.column_stack([layout.core_of[masks.tissue], layout.position_mm[masks.tissue] // _SLICE_MM])

@@ -12,7 +12,7 @@ from training.data.annotations.drawn import Drawn, label_of
 
 
 def read_geojson(path: Path, corner_px: tuple[int, int]) -> list[Drawn]:
-    """`corner_px` is where QuPath's picture starts."""
+    """Read the polygons that QuPath exported as GeoJSON. `corner_px` is where QuPath's picture starts."""
     try:
         return list(_polygons(json.loads(path.read_bytes()), path, corner_px))
     except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -20,6 +20,7 @@ def read_geojson(path: Path, corner_px: tuple[int, int]) -> list[Drawn]:
 
 
 def _polygons(content: Any, path: Path, corner_px: tuple[int, int]) -> Iterator[Drawn]:
+    """Yield the polygons of the annotations in parsed GeoJSON, skipping detections, points and lines."""
     features = content if isinstance(content, list) else content.get("features", [content])
     for feature in features:
         geometry, properties = feature["geometry"], feature.get("properties") or {}

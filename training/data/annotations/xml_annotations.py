@@ -1,4 +1,4 @@
-"""Annotations in the XML of Aperio ImageScope and of ASAP. Points, lines and rulers label nothing."""
+"""This module reads the XML of Aperio ImageScope and of ASAP. Points, lines and rulers label nothing."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -17,6 +17,7 @@ _UNNAMED = re.compile(r"(layer|annotation( group)?) ?\d*|none", re.IGNORECASE)
 
 
 def read_xml(path: Path) -> list[Drawn]:
+    """Read the outlines in an XML file of ImageScope or ASAP, or raise DataError."""
     try:
         root = parse(path).getroot()
         if root.tag == "ASAP_Annotations":
@@ -29,7 +30,10 @@ def read_xml(path: Path) -> list[Drawn]:
 
 
 def _image_scope(root: Element, path: Path) -> Iterator[Drawn]:
-    """A region's class is its own text if that names one, and else its layer's name or description."""
+    """Yield the outlines in ImageScope's XML.
+
+    A region's class is its own text if that names one, and else its layer's name or description.
+    """
     for layer in root.iterfind("Annotation"):
         areas = [
             (region, corners)
@@ -47,6 +51,7 @@ def _image_scope(root: Element, path: Path) -> Iterator[Drawn]:
 
 
 def _region_corners(region: Element) -> Floats:
+    """Return an ImageScope region as a polygon, which is empty if the region encloses no area."""
     corners, kind = _corners(region.iterfind("Vertices/Vertex")), region.get("Type", _POLYGON)
     if kind not in (_POLYGON, _RECTANGLE, _ELLIPSE) or len(corners) < 2:
         return corners[:0]
@@ -60,7 +65,10 @@ def _region_corners(region: Element) -> Floats:
 
 
 def _asap(root: Element, path: Path) -> Iterator[Drawn]:
-    """An annotation's class is its group's name, or its own. A spline is taken as its control points."""
+    """Yield the outlines in ASAP's XML.
+
+    An annotation's class is its group's name, or its own. A spline is taken as its control points.
+    """
     for annotation in root.iterfind("Annotations/Annotation"):
         points = annotation.iterfind("Coordinates/Coordinate")
         corners = _corners(sorted(points, key=lambda point: int(point.get("Order", 0))))
@@ -70,12 +78,13 @@ def _asap(root: Element, path: Path) -> Iterator[Drawn]:
 
 
 def _corners(points: Iterable[Element]) -> Floats:
-    """Both programs write the decimal mark of the computer's language."""
+    """Return the points' x and y. Both programs write the decimal mark of the computer's language."""
     corners = np.array([[float(point.attrib[axis].replace(",", ".")) for axis in "XY"] for point in points])
     return corners.reshape(-1, 2)
 
 
 def _attributes(element: Element) -> list[str | None]:
+    """Return the texts of the attributes that ImageScope keeps for a layer or region."""
     attributes = element.iterfind("Attributes/Attribute")
     return [
         attribute.get("Value") or attribute.get("Name", "").replace("Description", "")
@@ -84,11 +93,12 @@ def _attributes(element: Element) -> list[str | None]:
 
 
 def _named(names: Iterable[str | None]) -> list[str]:
-    """Without the names that the programs give by themselves."""
+    """Return the names that a person gave, without those that the programs give by themselves."""
     return [name for name in names if name and name.strip() and not _UNNAMED.fullmatch(name.strip())]
 
 
 def _spans(outer: Floats, inner: Floats) -> bool:
+    """Tell whether one polygon's bounding box holds that of the other."""
     return bool(
         (outer.min(axis=0) <= inner.min(axis=0)).all() and (outer.max(axis=0) >= inner.max(axis=0)).all()
     )

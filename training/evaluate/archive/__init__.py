@@ -1,1 +1,1 @@
-"""Joins a lab's diagnoses to the results that `analyze` has stored."""
+"""These modules join a lab's diagnoses to the results that `analyze` has stored."""

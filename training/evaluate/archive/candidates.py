@@ -1,4 +1,4 @@
-"""What a row of the lab's table may be about, and how it is found by name."""
+"""A candidate is a stored result that a row of the lab's table may be about. It is found by name."""
 
 import re
 from collections import defaultdict
@@ -16,6 +16,8 @@ _SLIDE_FILE = re.compile(
 
 @dataclass(frozen=True)
 class JudgedSlide:
+    """One slide's stored findings, with the model and scanner behind them."""
+
     findings: Findings
     shown: ShownSlide
     model_id: str
@@ -25,7 +27,7 @@ class JudgedSlide:
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A glass with all its scans, a specimen or a case, as the product reports it."""
+    """A slide with all its scans, a specimen or a case, as the product reports it."""
 
     name: str
     identifiers: Sequence[str]
@@ -41,6 +43,8 @@ class Candidate:
 
 
 class Index:
+    """An index that finds candidates by their identifiers and by the ends of their paths."""
+
     def __init__(self, candidates: Sequence[Candidate]) -> None:
         # Then by accession, since thousands of cases each have a specimen A.
         self._by_key: dict[tuple[str, str], dict[str | None, list[Candidate]]] = defaultdict(dict)
@@ -58,11 +62,15 @@ class Index:
                 self._by_number[_last_part(candidate.accession)].add(candidate.accession)
 
     def accessions_like(self, accession: str) -> list[str]:
+        """Return the candidates' accession numbers that may be other spellings of this one."""
         similar = self._by_number.get(_last_part(accession), ())
         return sorted(known for known in similar if is_same_accession(known, accession))
 
     def find(self, name: str, accession: str | None = None) -> tuple[int, list[Candidate]]:
-        """Those that match most closely, and how loosely: 0 is letter for letter."""
+        """Return how loosely the name matches (0 is letter for letter), and the closest candidates.
+
+        With an accession, candidates of other cases are left out.
+        """
         path = name.replace("\\", "/").removeprefix("./").rstrip("/")
         number = re.sub(r"^(\d+)\.0$", r"\1", name)  # as a spreadsheet may save a barcode
         stem = match[1] if (match := _SLIDE_FILE.fullmatch(path)) else ""
@@ -83,9 +91,11 @@ class Index:
 
 
 def _last_part(accession: str) -> str:
+    """Return the last part of an accession number, which all its spellings share."""
     return identifier_key(accession).rpartition(" ")[2]
 
 
 def _tails(path: str) -> list[str]:
+    """Return the path, and what is left of it after each of its slashes."""
     parts = path.split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]

@@ -1,4 +1,4 @@
-"""Pairs rows and results. Where two would fit, neither is taken."""
+"""This module pairs a table's rows with stored results. Where two would fit, neither is taken."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -20,6 +20,8 @@ _LONGEST_SHORT_NAME = 6  # such as A1-2, which every case has
 
 
 class Unmatched(NamedTuple):
+    """A row without a result, or a result without a row, and why it has none."""
+
     row: int | None  # None for a result
     name: str
     why: str
@@ -27,6 +29,8 @@ class Unmatched(NamedTuple):
 
 @dataclass
 class Joined:
+    """The pairs of diagnosis and result, and what was left over on either side."""
+
     pairs: list[tuple[Truth, Candidate]] = field(default_factory=list)
     unmatched: list[Unmatched] = field(default_factory=list)
     other_stains: list[str] = field(default_factory=list)
@@ -34,18 +38,24 @@ class Joined:
 
 @dataclass(frozen=True)
 class _Claim:
+    """A row's diagnosis that names a candidate, and how loosely the name matches."""
+
     truth: Truth
     looseness: int
 
 
 def join(rows: Sequence[Row], unit: Unit, candidates: Sequence[Candidate], merges_rows: bool) -> Joined:
-    """`merges_rows`: several rows may be about one specimen or case, and their highest grade counts."""
+    """Pair each row of the lab's table with the one result that it is about.
+
+    With `merges_rows`, several rows may be about one specimen or case, and their highest grade counts.
+    """
     finder, joined = _Finder(rows, unit, candidates), Joined()
     claims: dict[Candidate, list[_Claim]] = defaultdict(list)
     first_rows: dict[tuple[str, ...], Row] = {}
     stain_rows: set[int] = set()
 
     def read(row: Row) -> None:
+        """Note which result a row names, or that it names none. Rows of other stains are skipped."""
         name = finder.title(row)
         looseness, found, why_not = finder.find(row)
         is_stain_found = unit == Unit.SLIDE and found and found.is_other_stain
@@ -63,6 +73,7 @@ def join(rows: Sequence[Row], unit: Unit, candidates: Sequence[Candidate], merge
             joined.unmatched.append(Unmatched(row.number, name, why_not))
 
     def unless_stain(check: Callable[[Row], object]) -> Callable[[Row], object]:
+        """Return the check, made to pass the rows of other stains."""
         return lambda row: row.number in stain_rows or check(row)
 
     read_rows(rows, read, unless_stain(check_grade_cells), unless_stain(row_length))
@@ -81,7 +92,10 @@ def join(rows: Sequence[Row], unit: Unit, candidates: Sequence[Candidate], merge
 def _settle(
     candidate: Candidate, claims: Sequence[_Claim], merges_rows: bool, unmatched: list[Unmatched]
 ) -> Truth | None:
-    """A result counts once, however many rows name it."""
+    """Return the one diagnosis that counts for a result, or None if there is none or the rows disagree.
+
+    The rows that do not count are added to `unmatched`.
+    """
     if not claims:
         return None
     if merges_rows and len({claim.truth.patient for claim in claims} - {""}) <= 1:
@@ -101,12 +115,15 @@ def _settle(
 
 
 def _why_alone(candidate: Candidate, unit: Unit) -> str:
+    """Say why no row was paired with this result."""
     if unit != Unit.SLIDE and not candidate.accession:
         return "its accession is not known; [containers] in the settings reads it from the barcode"
     return "no row is surely about it" + (f" ({candidate.reason})" if candidate.reason else "")
 
 
 class _Finder:
+    """A search for the result that a row names, which checks its case and patient where it can."""
+
     def __init__(self, rows: Sequence[Row], unit: Unit, candidates: Sequence[Candidate]) -> None:
         self._unit, self._index = unit, Index(candidates)
 
@@ -118,13 +135,14 @@ class _Finder:
         self._checks_patient = any(_patient(candidate.patient_id) in patients for candidate in candidates)
 
     def title(self, row: Row) -> str:
+        """Return the name that reports give a row, with its case if the name alone would be unclear."""
         name = names_in(row, self._unit)[0]
         needs_case = self._unit == Unit.SPECIMEN or (self._checks_case and len(name) <= _LONGEST_SHORT_NAME)
         is_implied = f" {identifier_key(row['case'])} " in f" {identifier_key(name)} "
         return f"{row['case']} {name}" if needs_case and row.has("case") and not is_implied else name
 
     def find(self, row: Row) -> tuple[int, Candidate | None, str]:
-        """How loosely it matches, the result, and else why there is none."""
+        """Return how loosely the row matches, its one result or None, and why there is none."""
         names = names_in(row, self._unit)
         if self._unit != Unit.CASE and row.has("case"):
             names.append(f"{row['case']}-{names[0]}")
@@ -147,6 +165,7 @@ class _Finder:
         return min(looseness for looseness, _ in matches), by_all[0], ""
 
     def _of_patient(self, row: Row, found: list[Candidate]) -> list[Candidate]:
+        """Return the candidates that are not known to be of another patient than the row's."""
         if not self._checks_patient or not row.has("patient"):
             return found
         patient = _patient(row["patient"])
@@ -155,4 +174,5 @@ class _Finder:
 
 @cache
 def _patient(identifier: str | None) -> str:
+    """Return a key that is the same for all spellings of a patient's identifier."""
     return identifier_key(patient_key(identifier or ""))

@@ -1,4 +1,4 @@
-"""The lab's table of diagnoses, for slides, specimens or cases."""
+"""This module reads the lab's table of diagnoses, for slides, specimens or cases."""
 
 import re
 from collections.abc import Sequence
@@ -19,6 +19,8 @@ _PART_WORD = re.compile(r"^(specimen|part|jar|pot|vial)[ :]+", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Truth:
+    """The pathologist's diagnosis in one row of the lab's table."""
+
     row: int
     name: str
     patient: str  # empty if the table does not say
@@ -31,7 +33,10 @@ class Truth:
 
 
 def read_truth_table(path: Path, columns: Chosen, unit: Unit | None) -> tuple[list[Row], Unit]:
-    """Unless `unit` says so, the rows are about the finest thing that they name."""
+    """Return the table's rows, and whether they are about slides, specimens or cases.
+
+    Unless `unit` says which, they are about the finest thing that they name.
+    """
     units = [unit] if unit else list(Unit)
     layouts = [{str(named)} | grades for named in units for grades in GRADE_COLUMNS]
     rows = read_table(path, *layouts, columns=columns)
@@ -41,7 +46,10 @@ def read_truth_table(path: Path, columns: Chosen, unit: Unit | None) -> tuple[li
 
 
 def names_in(row: Row, unit: Unit) -> list[str]:
-    """A slide may be named by several columns, such as its barcode and its file."""
+    """Return the names that a row gives its slide, specimen or case.
+
+    A slide may be named by several columns, such as its barcode and its file.
+    """
     if unit == Unit.SPECIMEN and "case" in row.cells:
         row.required("case")  # every case has a specimen A
     columns = [unit, *row.header.synonyms.get(unit, ())] if unit == Unit.SLIDE else [unit]
@@ -50,10 +58,12 @@ def names_in(row: Row, unit: Unit) -> list[str]:
 
 
 def has_diagnosis(row: Row) -> bool:
+    """Tell whether any of the row's columns for a grade is filled."""
     return any(row.has(column) for columns in GRADE_COLUMNS for column in columns)
 
 
 def truth_of(row: Row, name: str) -> Truth:
+    """Read the diagnosis in a row, or raise RowError."""
     grade = row_grade(row)
     return Truth(
         row.number,
@@ -69,7 +79,10 @@ def truth_of(row: Row, name: str) -> Truth:
 
 
 def highest(truths: Sequence[Truth]) -> Truth:
-    """Of several rows for one specimen or case. Their lengths may be of the same cores, so none are added."""
+    """Return the diagnosis with the highest grade, of several rows for one specimen or case.
+
+    Their lengths may be of the same cores, so the length is dropped if several have cancer.
+    """
     worst = max(truths, key=lambda truth: (truth.grade.isup, truth.grade.is_asap))
     if len(truths) == 1:
         return worst

@@ -1,4 +1,4 @@
-"""Step 8: a site's decision rule, with only those changes that are better on held-out patients."""
+"""Step 8 of the method gives a site its decision rule, with only the changes that prove better there."""
 
 import math
 from collections.abc import Sequence
@@ -27,6 +27,8 @@ _LEAST_PATIENTS = 5  # with cancer
 
 
 class CalibrationReport(BaseModel):
+    """What a calibration found and changed, with its figures on held-out patients."""
+
     cores: int
     cancer_patients: int
     sensitivity_asked: float
@@ -47,7 +49,11 @@ class CalibrationReport(BaseModel):
 def calibrate(
     cores: Sequence[Prediction], old: DecisionRule, sensitivity: float, chosen_threshold: float | None = None
 ) -> tuple[DecisionRule, CalibrationReport]:
-    """`cores` are what the old rule's bundle said. What is no better on held-out patients stays as it was."""
+    """Fit a threshold and grade scalars to a site's cores, and return the new rule with a report.
+
+    `cores` are what the old rule's bundle said. What is no better on held-out patients stays as it was, but a
+    `chosen_threshold` is always taken.
+    """
     cancers = [core for core in cores if core.isup]
     if (patients := len({core.patient for core in cancers})) < _LEAST_PATIENTS or len(cancers) == len(cores):
         raise DataError(
@@ -57,6 +63,7 @@ def calibrate(
     others = [[core for core in cores if fold_of[core.patient] != fold] for fold in range(_FOLDS)]
 
     def fit(some: Sequence[Prediction], threshold: bool, scalars: bool) -> DecisionRule:
+        """Return the old rule with its threshold, its scalars, both or neither fitted to these cores."""
         fitted = chosen_threshold or fit_threshold(some, old.cancer_threshold, sensitivity)
         return (
             fit_rule(some, old, fitted if threshold else old.cancer_threshold, scalars)
@@ -65,6 +72,7 @@ def calibrate(
         )
 
     def held_out(threshold: bool, scalars: bool) -> list[DecisionRule]:
+        """Return for each core a rule that was fitted without its patient's fold."""
         rules = [fit(some, threshold, scalars) for some in others]
         return [rules[fold_of[core.patient]] for core in cores]
 
@@ -99,6 +107,7 @@ def calibrate(
 
 
 def _cautions(cancers: Sequence[Prediction], sensitivity: float, needed: int) -> list[str]:
+    """Return sentences on what these cancers are too few, or score too low, to show."""
     cautions = []
     if (patients := len({core.patient for core in cancers})) < needed:
         reachable_percent = math.floor(100 * (1 - PROMISE_CONFIDENCE) ** (1 / patients))
@@ -118,22 +127,24 @@ def _cautions(cancers: Sequence[Prediction], sensitivity: float, needed: int) ->
 
 
 def _deal(cores: Sequence[Prediction]) -> dict[str, int]:
-    """Patients in the order of their highest grades, so that each fold gets its share of each."""
+    """Return each patient's fold. They are dealt out by highest grade, so that each fold gets its share."""
     highest = {core.patient: core.isup for core in sorted(cores, key=lambda core: core.isup)}
     shuffled = np.random.default_rng(0).permutation(sorted(highest)).tolist()
     return {patient: turn % _FOLDS for turn, patient in enumerate(sorted(shuffled, key=highest.__getitem__))}
 
 
 def _under(rule: DecisionRule, old: DecisionRule, core: Prediction) -> Floats:
+    """Return a core's grade probabilities as they would be under `rule` in place of `old`."""
     return rescaled(np.array(core.grade_probabilities), np.divide(rule.grade_scalars, old.grade_scalars))
 
 
 def _calls(cores: Sequence[Prediction], rules: Sequence[DecisionRule]) -> Mask:
+    """Tell for each core whether its own rule calls it cancer."""
     return np.asarray(column(cores, "cancer_probability") >= [rule.cancer_threshold for rule in rules])
 
 
 def _grades(cores: Sequence[Prediction], old: DecisionRule, rules: Sequence[DecisionRule]) -> Floats:
-    """Of the cancers, whatever the threshold."""
+    """Return the grade group that its own rule gives each true cancer, whatever the threshold."""
     pairs = zip(cores, rules, strict=True)
     return np.array([decide_isup(1, _under(rule, old, core), 0) for core, rule in pairs if core.isup])
 
@@ -141,6 +152,7 @@ def _grades(cores: Sequence[Prediction], old: DecisionRule, rules: Sequence[Deci
 def _figures(
     cores: Sequence[Prediction], old: DecisionRule, rules: Sequence[DecisionRule]
 ) -> dict[str, Estimate | None]:
+    """Measure sensitivity, specificity, kappa and uncertainty when each core is decided by its own rule."""
     decided, sets = [], []
     for core, rule in zip(cores, rules, strict=True):
         isup, possible = rule.decide(core.cancer_probability, _under(rule, old, core))

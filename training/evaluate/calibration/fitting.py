@@ -1,4 +1,4 @@
-"""Fits the five scalars, the cancer threshold and the conformal limits to a site's cores."""
+"""This module fits the grade scalars, the cancer threshold and the conformal limits to a site's cores."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,6 +18,10 @@ LEAST_THRESHOLD = 1e-4  # results give probabilities to four places
 def fit_rule(
     cores: Sequence[Prediction], old: DecisionRule, threshold: float, fits_scalars: bool
 ) -> DecisionRule:
+    """Return a rule with this threshold, and conformal limits that are fitted to the cores.
+
+    The grade scalars are fitted too if `fits_scalars` says so.
+    """
     cancers = [core for core in cores if core.isup]
     change: Floats = np.ones(len(GRADES))
     if fits_scalars:
@@ -35,10 +39,14 @@ def fit_rule(
 
 
 def _likeliest_scalars(probabilities: Floats, truth: Floats) -> Floats:
-    """A standard normal prior on their logarithms keeps a rare grade's scalar near 1."""
+    """Return the factors for the grades' probabilities under which the true grades are likeliest.
+
+    A standard normal prior on their logarithms keeps a rare grade's scalar near 1.
+    """
     logs = np.log(probabilities + 1e-6)
 
     def loss(log_scalars: Floats) -> float:
+        """Return the negative log posterior of these scalars."""
         likelihood = special.log_softmax(logs + log_scalars, axis=1)[np.arange(len(logs)), truth.astype(int)]
         return float(log_scalars @ log_scalars / 2 - likelihood.sum())
 
@@ -46,7 +54,11 @@ def _likeliest_scalars(probabilities: Floats, truth: Floats) -> Floats:
 
 
 def fit_threshold(cores: Sequence[Prediction], old: float, sensitivity: float) -> float:
-    """As high as 95% confidence allows (Wilks's tolerance limit); failing that, the lowest cancer's."""
+    """Return the highest threshold that gives this sensitivity with 95% confidence.
+
+    That is Wilks's tolerance limit. With too few patients it is the lowest cancer's probability, and with
+    very few it does not rise above `old`.
+    """
     # One value for each patient, since his cores are not independent.
     falling = sorted((core for core in cores if core.isup), key=lambda core: -core.cancer_probability)
     ordered = np.sort(list({core.patient: core.cancer_probability for core in falling}.values()))
@@ -57,6 +69,7 @@ def fit_threshold(cores: Sequence[Prediction], old: float, sensitivity: float) -
 
 
 def _rescaled(core: Prediction, change: Floats) -> Prediction:
+    """Return the core with its grade probabilities rescaled by these factors."""
     return replace(
         core, grade_probabilities=tuple(rescaled(np.array(core.grade_probabilities), change).tolist())
     )

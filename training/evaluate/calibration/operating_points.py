@@ -1,4 +1,4 @@
-"""What each cancer threshold would find and flag, and whether a change is better on held-out patients."""
+"""This module shows what each threshold would find and flag, and tests whether a change is better."""
 
 from collections.abc import Sequence
 
@@ -16,6 +16,8 @@ _SURENESS = 0.9  # the share of bootstrap samples in which a change must win
 
 
 class OperatingPoint(BaseModel):
+    """An operating point of the calibration: what one cancer threshold finds and clears."""
+
     threshold: float
     cancers_found: int
     cancers: int
@@ -26,7 +28,10 @@ class OperatingPoint(BaseModel):
 
 
 def trade(rows: Sequence[Prediction], also: Sequence[float]) -> list[OperatingPoint]:
-    """On these very rows: at the lowest cancers, at some usual sensitivities, and at `also`."""
+    """Return operating points at the lowest cancers, at some usual sensitivities, and at `also`.
+
+    They are measured on these very rows, so they are no test.
+    """
     cancers = [row for row in rows if row.isup]
     rising = np.sort(column(cancers, "cancer_probability"))
     benign = column([row for row in rows if not row.isup], "cancer_probability")
@@ -45,7 +50,10 @@ def trade(rows: Sequence[Prediction], also: Sequence[float]) -> list[OperatingPo
 
 
 def finds_cancer_better(rows: Sequence[Prediction], before: Mask, after: Mask, sensitivity: float) -> bool:
-    """`before` and `after` say which rows are called cancer."""
+    """Tell whether the calls of cancer `after` a change are reliably better than those `before`.
+
+    They must keep the sensitivity asked for (or the earlier one, if lower), and half of the specificity.
+    """
     cancer = column(rows, "isup") > 0
     if after[cancer].mean() < min(before[cancer].mean(), sensitivity):
         return False
@@ -62,7 +70,7 @@ def finds_cancer_better(rows: Sequence[Prediction], before: Mask, after: Mask, s
 
 
 def grades_better(cancers: Sequence[Prediction], before: Floats, after: Floats) -> bool:
-    """By linear kappa. `before` and `after` are the grades that they would be given."""
+    """Tell whether the grades `after` a change reliably have a higher linear kappa than those `before`."""
     truth = column(cancers, "isup")
     gains = [
         kappa(truth.repeat(times), after.repeat(times), 1)
@@ -73,4 +81,5 @@ def grades_better(cancers: Sequence[Prediction], before: Floats, after: Floats) 
 
 
 def _wins(gains: Sequence[float]) -> bool:
+    """Tell whether a change gains in at least 90% of the bootstrap samples."""
     return bool(np.mean(np.array(gains) > 1e-9) >= _SURENESS)

@@ -1,4 +1,4 @@
-"""A calibration in words and tables, for the terminal and the model's card."""
+"""This module puts a calibration into words and tables, for the terminal and the model's card."""
 
 from pathlib import Path
 
@@ -19,6 +19,7 @@ _MOST_NAMED = 5
 
 
 def comparison(report: CalibrationReport) -> list[tuple[str, ...]]:
+    """Return a table's rows with each measure before, as fitted, and after the calibration."""
     stages = report.before, report.fitted, report.after
     return [
         (title, *(str(figures[key] or "not defined") for figures in stages))
@@ -27,6 +28,7 @@ def comparison(report: CalibrationReport) -> list[tuple[str, ...]]:
 
 
 def operating_point_rows(report: CalibrationReport) -> list[tuple[str, ...]]:
+    """Return a table's rows with the sensitivity and specificity at each threshold."""
     marks = {report.fitted_threshold: " (fitted)", report.old_threshold: " (now)"}
     return [
         (
@@ -40,7 +42,10 @@ def operating_point_rows(report: CalibrationReport) -> list[tuple[str, ...]]:
 
 
 def setters(report: CalibrationReport) -> list[str]:
-    """The cancers to look at again before trusting the fit: one wrong label can move it far."""
+    """Return a sentence that names the cancers which set the fitted threshold, if any do.
+
+    They should be looked at again, since one wrong label can move it far.
+    """
     names = [
         name for point in report.trade if point.threshold <= report.fitted_threshold for name in point.set_by
     ]
@@ -50,6 +55,7 @@ def setters(report: CalibrationReport) -> list[str]:
 
 
 def verdicts(report: CalibrationReport, rule: DecisionRule) -> list[str]:
+    """Return one sentence on what became of the threshold, and one on the grades."""
     old, fitted = f"{report.old_threshold:.4g}", f"{report.fitted_threshold:.4g}"
     if report.fitted_threshold == report.old_threshold:
         threshold = f"The threshold stays at {old}."
@@ -65,6 +71,7 @@ def verdicts(report: CalibrationReport, rule: DecisionRule) -> list[str]:
 
 
 def advice(report: CalibrationReport, rule: DecisionRule, out: Path) -> str:
+    """Return a sentence on whether to use the calibrated bundle in `out`."""
     if report.is_recommended:
         return f"Use the calibrated model with --model {out}"
     if rule.cancer_threshold == report.old_threshold and not report.are_grades_better:
@@ -75,5 +82,6 @@ def advice(report: CalibrationReport, rule: DecisionRule, out: Path) -> str:
 
 
 def _named(names: list[str]) -> str:
+    """Return the first five names, and the count of the others."""
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(names[:_MOST_NAMED]) + more

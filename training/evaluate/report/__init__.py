@@ -1,1 +1,1 @@
-"""What `evaluate` writes: the report, its plots, and the slides to look at again."""
+"""These modules write the report of `evaluate`, its plots, and the slides to look at again."""

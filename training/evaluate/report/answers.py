@@ -1,4 +1,4 @@
-"""The four things that a lab's director asks first, in words, for the report and the terminal."""
+"""This module answers the four first questions of a lab's director, for the report and the terminal."""
 
 import math
 
@@ -7,10 +7,12 @@ from training.evaluate.practice import CohortSize, Practice, Share
 
 
 def share_text(share: Share | None) -> str:
+    """Return a proportion in words, such as "3 of 40, 7.5%"."""
     return f"{share.count} of {share.total}, {share:.1%}" if share else "not defined"
 
 
 def answers(figures: Practice, unit: Unit) -> list[tuple[str, str]]:
+    """Return the four questions with their answers: misses, false alarms, work saved and cohort size."""
     missed = figures.cancers_missed.count if figures.cancers_missed else 0
     among = f"; among them {missed} with cancer"
     if any(figures.asap.values()):
@@ -24,6 +26,7 @@ def answers(figures: Practice, unit: Unit) -> list[tuple[str, str]]:
 
 
 def no_test_warning(learned_from: int, unit: Unit) -> str | None:
+    """Return a warning if the model was trained or calibrated on any of the rows."""
     if not learned_from:
         return None
     return (
@@ -33,6 +36,7 @@ def no_test_warning(learned_from: int, unit: Unit) -> str | None:
 
 
 def _cohort_text(cohort: CohortSize) -> str:
+    """Say whether the cohort is large enough to show a sensitivity of 95% or 99%."""
     if not cohort.cancer_patients:
         return "No: no cancer was judged."
     percent = math.floor(round(1000 * cohort.assured_sensitivity, 6)) / 10

@@ -1,4 +1,4 @@
-"""The slides to look at again, the missed cancers first."""
+"""This module lists the slides on which model and pathologist disagree, the missed cancers first."""
 
 import shutil
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _COLUMNS = (
 
 
 class Disagreement(StrEnum):
-    """The gravest first."""
+    """The ways in which the model can differ from the pathologist, the most severe first."""
 
     MISSED_CANCER = "missed cancer"
     BENIGN_FLAGGED = "benign flagged"
@@ -27,6 +27,7 @@ class Disagreement(StrEnum):
 
     @classmethod
     def of(cls, row: Prediction) -> "Disagreement | None":
+        """Return how the model differs in this row, or None if the grade groups agree."""
         if row.isup == row.predicted_isup:
             return None
         if not row.predicted_isup:
@@ -37,12 +38,13 @@ class Disagreement(StrEnum):
 
 
 def discordant(rows: Sequence[Prediction]) -> dict[Disagreement, list[Prediction]]:
-    """Within each kind, the farthest from the pathologist first."""
+    """Return the rows that disagree, by kind. Within a kind, the largest difference comes first."""
     ordered = sorted(rows, key=lambda row: (-abs(row.isup - row.predicted_isup), -row.cancer_probability))
     return {kind: [row for row in ordered if Disagreement.of(row) == kind] for kind in Disagreement}
 
 
 def write_discordance(found: dict[Disagreement, list[Prediction]], unit: Unit, out: Path) -> None:
+    """Write the disagreements as a CSV file, and as a gallery with heat maps."""
     cells = [
         vars(row)
         | {
@@ -67,6 +69,7 @@ def write_discordance(found: dict[Disagreement, list[Prediction]], unit: Unit, o
 
 
 def _save_pictures(row: Prediction, out: Path, name: str) -> list[tuple[str, str | None]]:
+    """Save the heat maps of a row's first slides, and return each slide's name and file, if any."""
     pictures: list[tuple[str, str | None]] = []
     for number, slide in enumerate(row.shown[:_MOST_PICTURES], 1):
         file = f"{_PICTURES}/{name}-{number}.jpg"

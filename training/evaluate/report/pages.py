@@ -1,4 +1,4 @@
-"""`evaluate`: the analyses as JSON, and as one page with the plots."""
+"""The `evaluate` command writes its analyses as JSON, and as one page with the plots."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,7 +26,7 @@ _MOST_LISTED = 20  # on the terminal, of each side
 def write_evaluation(
     predictions: Predictions, out: Path, joined: Joined | None = None, cautions: Sequence[str] = ()
 ) -> list[str]:
-    """Returns the gist, for the terminal."""
+    """Write the report, metrics.json and the disagreements, and return a summary for the terminal."""
     metrics, unit = evaluate(predictions), predictions.unit
     cautions = [*filter(None, [no_test_warning(metrics.learned_from, unit)]), *cautions]
     found = discordant(predictions.judged)
@@ -70,7 +70,7 @@ def write_evaluation(
 
 
 def cohort_lines(predictions: Predictions, joined: Joined | None) -> list[str]:
-    """What is in the figures, and what is not."""
+    """Return lines that count what is in the figures, and list what was left out."""
     judged, patients = predictions.judged, {row.patient for row in predictions.judged}
     counts = [f"{len(judged)} {predictions.unit}s of {len(patients)} patients"]
     counts.append(f"{len(predictions.declined)} not assessed")
@@ -82,6 +82,7 @@ def cohort_lines(predictions: Predictions, joined: Joined | None) -> list[str]:
 
 
 def _unmatched_lines(unmatched: Sequence[Unmatched]) -> list[str]:
+    """Return lines that list the first rows without a result, and results without a row."""
     lines = []
     for title, is_row in (("Rows without a result", True), ("Results without a row", False)):
         if entries := [entry for entry in unmatched if bool(entry.row) == is_row]:
@@ -96,6 +97,7 @@ def _unmatched_lines(unmatched: Sequence[Unmatched]) -> list[str]:
 
 
 def _plots(predictions: Predictions, metrics: Metrics) -> dict[str, object]:
+    """Return the report's plots by their names in the template. One that lacks data is empty or None."""
     rows, patients = predictions.judged, by_patient(predictions.judged)
     title = f"{predictions.unit.capitalize()}s"
     measured = {title: with_length(rows), "Patients": with_length(patients)}

@@ -1,4 +1,4 @@
-"""The evaluation report's plots."""
+"""These are the plots of the evaluation's report."""
 
 from collections.abc import Mapping, Sequence
 
@@ -17,6 +17,7 @@ _GRADE_NAMES = ("benign", "1", "2", "3", "4", "5")
 
 
 def roc(groups: Mapping[str, Sequence[Prediction]], points: Sequence[OperatingPoint]) -> Figure:
+    """Plot the ROC curves of two groups with the operating points, whole and above 90% sensitivity."""
     figure, (whole, top) = _figure(2)
     for axes in (whole, top):
         for (name, rows), colour in zip(groups.items(), (_BLUE, _GREY), strict=True):
@@ -38,6 +39,7 @@ def roc(groups: Mapping[str, Sequence[Prediction]], points: Sequence[OperatingPo
 
 
 def lengths(groups: Mapping[str, Sequence[Prediction]]) -> Figure:
+    """Plot the model's length of cancer against the pathologist's, with a pane for each group."""
     figure, panes = _figure(len(groups))
     for axes, (title, rows) in zip(panes, groups.items(), strict=True):
         axes.axline((0, 0), slope=1, color=_GREY, linewidth=1)
@@ -49,6 +51,7 @@ def lengths(groups: Mapping[str, Sequence[Prediction]]) -> Figure:
 
 
 def bland_altman(cancers: Sequence[Prediction], agreement: LengthAgreement) -> Figure:
+    """Plot the difference of the two lengths against their mean, with the bias and its limits."""
     figure, (axes,) = _figure(1)
     true_mm, found_mm = column(cancers, "cancer_length_mm"), column(cancers, "predicted_length_mm")
     axes.scatter((true_mm + found_mm) / 2, found_mm - true_mm, s=12, c=_BLUE, alpha=0.5)
@@ -60,6 +63,7 @@ def bland_altman(cancers: Sequence[Prediction], agreement: LengthAgreement) -> F
 
 
 def confusion(counts: Sequence[Sequence[int]]) -> Figure:
+    """Plot the confusion matrix of the grade groups, for all rows and for the cancers alone."""
     figure, panes = _figure(2)
     for axes, title, first in zip(panes, ("All", "Cancers only"), (0, 1), strict=True):
         shown = np.array(counts)[first:]
@@ -75,6 +79,7 @@ def confusion(counts: Sequence[Sequence[int]]) -> Figure:
 
 
 def ranks(panels: Mapping[str, Panel]) -> Figure:
+    """Plot each rater's and the model's mean kappa in order, with a pane for each panel."""
     figure, panes = _figure(len(panels), max(3.2, 0.22 * max(len(panel.raters) for panel in panels.values())))
     for axes, (title, panel) in zip(panes, panels.items(), strict=True):
         ranked = sorted({**panel.raters, "Model": panel.model}.items(), key=lambda pair: pair[1].value)
@@ -88,6 +93,7 @@ def ranks(panels: Mapping[str, Panel]) -> Figure:
 
 
 def _figure(panes: int, height_in: float = 4) -> tuple[Figure, list[Axes]]:
+    """Return an empty figure with so many panes side by side."""
     figure = Figure((4.6 * panes, height_in), layout="constrained")
     all_axes = list(figure.subplots(1, panes, squeeze=False)[0])
     for axes in all_axes:
