@@ -1,1 +1,1 @@
-"""Peers and slides to try the node against. Private; see docs/interface.md."""
+"""This package holds peers and slides to try the node against. It is private; see docs/interface.md."""

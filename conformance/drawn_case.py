@@ -1,4 +1,7 @@
-"""A drawn case as a lab cuts it, with barcodes and the LIS's table. It says nothing of accuracy."""
+"""This module draws a case as a lab cuts it, with barcodes and the LIS's table.
+
+It says nothing of accuracy.
+"""
 
 import csv
 from collections.abc import Sequence
@@ -20,6 +23,8 @@ _HAEMATOXYLIN, _EOSIN, _DAB = (0.65, 0.70, 0.29), (0.07, 0.99, 0.11), (0.27, 0.5
 
 @dataclass(frozen=True)
 class DrawnSpecimen:
+    """The cores of one jar of a drawn case, and the slides that are cut from them."""
+
     name: str
     site: str
     cores: Sequence[Sequence[int]]  # for each, the patterns of its stretches
@@ -28,6 +33,8 @@ class DrawnSpecimen:
 
 
 class DrawnCase:
+    """A case of drawn slides, known by their barcodes, that can be scanned into DICOM files."""
+
     def __init__(self, accession: str, specimens: Sequence[DrawnSpecimen], folder: Path) -> None:
         self.accession, self.study_uid, self._folder = accession, generate_uid(prefix=None), folder
         self.glasses = {
@@ -37,6 +44,7 @@ class DrawnCase:
         }
 
     def pixels(self, barcode: str) -> Rgb:
+        """Draw the slide that has this barcode."""
         specimen, level, stain = self.glasses[barcode]
         cores = [
             draw_small_core(stretches, 10 * ord(specimen.name) + number, _LENGTHS_MM[number])
@@ -46,7 +54,10 @@ class DrawnCase:
         return lay_sections(cores, specimen.sections, seed=level)
 
     def scan(self, barcode: str) -> list[Path]:
-        """Each time as a new series, with no specimen steps."""
+        """Write a slide as DICOM files and return their paths.
+
+        Each call makes a new series, with no specimen preparation steps.
+        """
         identity = made_up_identity(barcode)
         identity.StudyInstanceUID, identity.AccessionNumber = self.study_uid, self.accession
         return write_slide(
@@ -54,7 +65,7 @@ class DrawnCase:
         )
 
     def write_settings(self, path: Path) -> Path:
-        """With the LIS's table beside them."""
+        """Write settings that read the case's barcodes, with the LIS's table beside them."""
         with path.with_name("orders.csv").open("w", newline="") as file:
             rows = ((barcode, found.site, len(found.cores)) for barcode, (found, *_) in self.glasses.items())
             csv.writer(file).writerows([("Barcode", "Site", "Cores submitted"), *rows])
@@ -63,6 +74,7 @@ class DrawnCase:
 
 
 def _immunostained(pixels: Rgb) -> Rgb:
+    """Return the picture with its eosin turned into the brown of DAB."""
     glass = pixels[0, 0] + 1.0
     amounts = -np.log((pixels + 1.0) / glass) @ np.linalg.pinv([_HAEMATOXYLIN, _EOSIN])
     return np.asarray(

@@ -1,16 +1,16 @@
-"""For the demo and the tests."""
+"""This module makes up patients and studies for the demo, `check-pacs` and the tests."""
 
 import highdicom as hd
 from pydicom import Dataset, uid
 
 
 def made_up_accession(study_uid: str) -> str:
-    """Studies with one accession number and patient would be one case."""
+    """Return an accession number of the study's own, so that two studies are not one case."""
     return f"TEST-{study_uid[-8:]}"
 
 
 def made_up_identity(container_id: str) -> Dataset:
-    """A patient, study and specimen that are plainly nobody's."""
+    """Return the DICOM attributes of a new study and specimen, of a patient who is plainly nobody."""
     identity = Dataset()
     identity.SpecificCharacterSet = "ISO_IR 192"
     identity.PatientName, identity.PatientID = "Test^Slide", "TEST"

@@ -1,4 +1,4 @@
-"""A drawing of a needle core, with glands of each pattern. It says nothing of accuracy."""
+"""A phantom is a drawing of a needle core, with glands of each pattern. It says nothing of accuracy."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -22,7 +22,7 @@ _Scatter = Callable[[Rgb, int, float, np.random.Generator], Iterator[Floats]]
 
 
 def draw_core(stretches: Sequence[int] = (BENIGN, 3, 4, 5), stretch_mm: float = 1.0, seed: int = 0) -> Rgb:
-    """A gently bent core, 0.7 mm wide, with a stretch for each of the given patterns from left to right."""
+    """Draw a gently bent core, 0.7 mm wide, with a stretch of each given pattern from left to right."""
     rng = np.random.default_rng(seed)
     stretch_px, width_px = round(stretch_mm * 1000 / UM_PER_PX), round(700 / UM_PER_PX)
     length_px = stretch_px * len(stretches)
@@ -36,7 +36,7 @@ def draw_core(stretches: Sequence[int] = (BENIGN, 3, 4, 5), stretch_mm: float = 
 
 
 def draw_small_core(stretches: Sequence[int] = (BENIGN,), seed: int = 0, length_mm: float = 2.4) -> Rgb:
-    """A core 0.5 mm wide and like no other seed's. Its stretches are equally long."""
+    """Draw a core that is 0.5 mm wide and like no other seed's. Its stretches are equally long."""
     rng = np.random.default_rng([seed, 1])
     stretch_px, width_px = round(length_mm * 1000 / UM_PER_PX / len(stretches)), round(500 / UM_PER_PX)
     height_px = width_px + 160
@@ -44,6 +44,7 @@ def draw_small_core(stretches: Sequence[int] = (BENIGN,), seed: int = 0, length_
     length_px = tissue.shape[1]
 
     def waves(rows: int, columns: int, height: int) -> Floats:
+        """Return smooth noise as long as the core, from a coarse grid of random values."""
         coarse = rng.uniform(-1, 1, (rows, columns)).astype(np.float32)
         return np.asarray(cv2.resize(coarse, (length_px, height), interpolation=cv2.INTER_CUBIC), np.float32)
 
@@ -54,7 +55,7 @@ def draw_small_core(stretches: Sequence[int] = (BENIGN,), seed: int = 0, length_
 
 
 def lay_sections(cores: Sequence[Rgb], levels: int = 1, seed: int = 0) -> Rgb:
-    """A glass with serial sections from left to right. In each, the cores lie one below the other."""
+    """Draw a slide with serial sections from left to right. In each, the cores lie one below the other."""
     rng = np.random.default_rng(seed)
     height_px, width_px = np.max([core.shape[:2] for core in cores], axis=0) + 2 * _MARGIN_PX + (100, 300)
     glass = np.full((len(cores) * height_px, levels * width_px, 3), _GLASS, np.uint8)
@@ -71,12 +72,14 @@ def lay_sections(cores: Sequence[Rgb], levels: int = 1, seed: int = 0) -> Rgb:
 
 
 def on_glass(tissue: Rgb, outline: Mask) -> Rgb:
+    """Return the tissue inside the outline, and the background's colour outside it."""
     return np.where(outline[..., None], tissue, np.array(_GLASS, np.uint8))
 
 
 def as_pyramid(
     pixels: Rgb, spacing: Spacing | None = None, downsamples: Sequence[int] = (1, 4)
 ) -> list[ArrayLevel]:
+    """Return a picture as a slide, with one level for each of the downsampling factors."""
     spacing = spacing or Spacing(UM_PER_PX, UM_PER_PX)
     return [
         ArrayLevel(
@@ -90,6 +93,7 @@ def as_pyramid(
 def draw_tissue(
     pattern: int, width_px: int, height_px: int, rng: np.random.Generator, scatter: _Scatter | None = None
 ) -> Rgb:
+    """Draw a rectangle of stroma with benign glands, or with cancer of this Gleason pattern."""
     fibres = cv2.GaussianBlur(
         rng.standard_normal((height_px, width_px), np.float32), (0, 0), sigmaX=9, sigmaY=1.4
     )
@@ -106,7 +110,7 @@ def draw_tissue(
 
 
 def _benign_glands(canvas: Rgb, scatter: _Scatter, rng: np.random.Generator) -> None:
-    """Large and folded, with a basal layer under pale cells."""
+    """Draw large, folded glands with a basal layer under pale cells."""
     angles = np.linspace(0, 2 * np.pi, 110, endpoint=False)
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
     for centre in scatter(canvas, 400, 0.1, rng):
@@ -118,7 +122,7 @@ def _benign_glands(canvas: Rgb, scatter: _Scatter, rng: np.random.Generator) -> 
 
 
 def _small_glands(canvas: Rgb, scatter: _Scatter, rng: np.random.Generator) -> None:
-    """Crowded but separate, each one ring of cells."""
+    """Draw pattern 3: crowded but separate glands, each one ring of cells."""
     for centre in scatter(canvas, 72, 0.12, rng):
         radius = rng.uniform(24, 33)
         _ellipse(canvas, centre, (radius, radius), 0, _CYTOPLASM)
@@ -128,7 +132,7 @@ def _small_glands(canvas: Rgb, scatter: _Scatter, rng: np.random.Generator) -> N
 
 
 def _fused_glands(canvas: Rgb, scatter: _Scatter, rng: np.random.Generator) -> None:
-    """Nests of cells with many punched-out lumens."""
+    """Draw pattern 4: nests of cells with many punched-out lumens."""
     for centre in scatter(canvas, 205, 0.1, rng):
         radius = rng.uniform(85, 108)
         _ellipse(canvas, centre, (radius, radius), 0, _CYTOPLASM)
@@ -144,7 +148,7 @@ def _fused_glands(canvas: Rgb, scatter: _Scatter, rng: np.random.Generator) -> N
 
 
 def _single_cells(canvas: Rgb, scatter: _Scatter, rng: np.random.Generator) -> None:
-    """A sheet that forms no glands."""
+    """Draw pattern 5: a sheet of cells that forms no glands."""
     centres = np.array(list(scatter(canvas, 15, 0.35, rng)))
     for centre in centres:
         _ellipse(canvas, centre, (8, 7), 0, _CYTOPLASM)
@@ -152,13 +156,17 @@ def _single_cells(canvas: Rgb, scatter: _Scatter, rng: np.random.Generator) -> N
 
 
 def _scatter(canvas: Rgb, step_px: int, jitter: float, rng: np.random.Generator) -> Iterator[Floats]:
+    """Yield points on a staggered grid over the canvas, each moved by up to `jitter` steps."""
     for row, y in enumerate(range(step_px // 2, canvas.shape[0], step_px)):
         for x in range(step_px // 2 * (row % 2), canvas.shape[1], step_px):
             yield np.array([x, y]) + rng.uniform(-jitter, jitter, 2) * step_px
 
 
 def _strew(canvas: Rgb, step_px: int, jitter: float, rng: np.random.Generator) -> Iterator[Floats]:
-    """Large glands lie at random, since rows of them would make all cores look alike."""
+    """Yield points as `_scatter` does, but at random for large glands.
+
+    Rows of those would make all cores look alike.
+    """
     if step_px < 100:
         yield from _scatter(canvas, step_px, jitter, rng)
         return
@@ -170,6 +178,7 @@ def _strew(canvas: Rgb, step_px: int, jitter: float, rng: np.random.Generator) -
 
 
 def _nuclei(canvas: Rgb, centres: Floats, radius_px: float, rng: np.random.Generator) -> None:
+    """Draw a nucleus of varying shape and shade at each centre."""
     for centre in centres:
         colour = np.add(_NUCLEUS, rng.uniform(-15, 40)).tolist()
         _ellipse(
@@ -184,5 +193,6 @@ def _nuclei(canvas: Rgb, centres: Floats, radius_px: float, rng: np.random.Gener
 def _ellipse(
     canvas: Rgb, centre: Floats, radii: Floats | tuple[float, float], degrees: float, colour: Sequence[float]
 ) -> None:
+    """Draw a filled ellipse."""
     box = (float(centre[0]), float(centre[1])), (2 * float(radii[0]), 2 * float(radii[1])), float(degrees)
     cv2.ellipse(canvas, box, colour, cv2.FILLED, cv2.LINE_AA)

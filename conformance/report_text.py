@@ -1,4 +1,4 @@
-"""Reads a report back as a PACS would, with pydicom alone."""
+"""This module reads a Structured Report back as a PACS would, with pydicom alone."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ _TRACKING_IDENTIFIER, _MEASUREMENT_GROUP = "112039", "125007"
 
 
 def report_groups(report: Dataset) -> dict[str, list[tuple[str, str]]]:
-    """For each measurement group, the names and values of its findings."""
+    """Return the names and values of each measurement group's findings, by the group's title."""
     groups = {}
     for group in _items(report):
         if _code(group) == _MEASUREMENT_GROUP:
@@ -23,22 +23,26 @@ def report_groups(report: Dataset) -> dict[str, list[tuple[str, str]]]:
 
 
 def report_lines(report: Dataset) -> Iterator[str]:
+    """Yield the report as text: each group's title, and under it its findings."""
     for title, findings in report_groups(report).items():
         yield title
         yield from (f"  {name}: {value}" for name, value in findings)
 
 
 def _items(parent: Dataset) -> Iterator[Dataset]:
+    """Yield all content items under this one, at any depth."""
     for item in parent.get("ContentSequence") or ():
         yield item
         yield from _items(item)
 
 
 def _code(item: Dataset) -> str | None:
+    """Return the code of an item's concept name, if it has one."""
     return str(item.ConceptNameCodeSequence[0].CodeValue) if "ConceptNameCodeSequence" in item else None
 
 
 def _value(item: Dataset) -> str:
+    """Return a NUM, TEXT or CODE item's value as text."""
     if item.ValueType == "NUM":
         measured = item.MeasuredValueSequence[0]
         return f"{float(measured.NumericValue):g} {measured.MeasurementUnitsCodeSequence[0].CodeValue}"

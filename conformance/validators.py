@@ -1,4 +1,7 @@
-"""Outside validators. Each gives its complaints, less those that are let through for a stated reason."""
+"""This module runs outside validators.
+
+Each gives its complaints, less those let through for a stated reason.
+"""
 
 import re
 import subprocess
@@ -24,19 +27,22 @@ LET_THROUGH = {
 
 
 def dciodvfy_errors(path: Path) -> list[str]:
+    """Return what dciodvfy finds wrong with a file, against the definition of its kind of object."""
     return _complaints([DCIODVFY, "-new", path], ("Error", "Abort"))
 
 
 def dcentvfy_errors(*paths: Path) -> list[str]:
-    """Whether the files agree on their patient, study and series."""
+    """Return where dcentvfy finds that the files disagree on their patient, study or series."""
     return _complaints([DCENTVFY, *paths], ("Error", "Abort"))
 
 
 def dsrdump_errors(path: Path) -> list[str]:
+    """Return DCMTK's warnings and errors on reading a Structured Report."""
     return _complaints([DSRDUMP, path], ("W:", "E:", "F:"))
 
 
 def pixelmed_errors(path: Path) -> list[str]:
+    """Return what PixelMed finds wrong with a Structured Report, against its template."""
     command = [
         "java",
         *_QUICK_START,
@@ -54,6 +60,10 @@ def pixelmed_errors(path: Path) -> list[str]:
 def _complaints(
     command: list[str | Path | object], starts: tuple[str, ...], last_words: str = ""
 ) -> list[str]:
+    """Run a validator, and return its lines that begin with one of `starts`.
+
+    A run that fails, or does not print `last_words`, is a complaint too.
+    """
     run = subprocess.run(list(map(str, command)), capture_output=True, text=True, errors="replace")
     output = run.stdout + run.stderr
     lines = [line for line in output.splitlines() if line.startswith(starts)]

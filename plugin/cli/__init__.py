@@ -1,4 +1,4 @@
-"""The commands: each parses its options, calls one other room, and prints."""
+"""This room holds the commands. Each parses its options, calls one other room, and prints."""
 
 from plugin.cli.app import main
 

@@ -1,4 +1,7 @@
-"""The command line. Each command imports what it needs, so that `--help` stays quick."""
+"""This module assembles the command line.
+
+Each command imports what it needs, so that `--help` stays quick.
+"""
 
 import sys
 from typing import Annotated
@@ -37,6 +40,7 @@ app.add_typer(user_commands.app, name="user")
 
 
 def _show_version(asked: bool) -> None:
+    """Print the version and exit, if --version was given."""
     if asked:
         from importlib.metadata import version
 
@@ -52,6 +56,7 @@ def _root(
 
 
 def main() -> None:
+    """Run the command line. An expected failure is printed as a message, with the exit status 2."""
     set_up_process()
     try:
         app(prog_name="gleason-node")

@@ -1,4 +1,4 @@
-"""The commands that spread the work over several machines: scheduler and worker."""
+"""These commands spread the work over several machines: scheduler and worker."""
 
 from pathlib import Path
 from typing import Annotated

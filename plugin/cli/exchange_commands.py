@@ -1,4 +1,4 @@
-"""The commands that move slides and try other systems: convert, send, pull and check-pacs."""
+"""These commands move slides and try other systems: convert, send, pull and check-pacs."""
 
 from datetime import datetime
 from pathlib import Path
@@ -119,6 +119,7 @@ def check_pacs(
 
 
 def _peer(name: str, config: Path | None, token: str | None) -> "Peer":
+    """Return the peer at an address, or the destination of that name in the settings."""
     from plugin.config.settings_file import load_settings
     from plugin.peers.connect import destination_named, peer_for
 

@@ -1,4 +1,4 @@
-"""The command that shows how slides would be filed and counted."""
+"""The `inspect` command shows how slides would be filed and counted."""
 
 from pathlib import Path
 from typing import Annotated

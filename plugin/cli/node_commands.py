@@ -1,4 +1,4 @@
-"""The commands that run a node: serve and demo."""
+"""These commands run a node: serve and demo."""
 
 from pathlib import Path
 from typing import Annotated

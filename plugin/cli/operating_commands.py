@@ -1,4 +1,4 @@
-"""The commands that look after a node: init, doctor, backup and recover."""
+"""These commands look after a node: init, doctor, backup and recover."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""What several commands share."""
+"""Several commands share these options."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -18,6 +18,7 @@ DataOption = Annotated[
 
 
 def open_bundle(folder: Path | None) -> "Bundle":
+    """Open the bundle that --model names, or else the starter model."""
     from models.bundle import STARTER_BUNDLE, Bundle
 
     return Bundle.open(folder or STARTER_BUNDLE)

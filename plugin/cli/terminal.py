@@ -1,4 +1,4 @@
-"""Progress and findings on the terminal. Text from files is never taken for markup."""
+"""This module shows progress and findings on the terminal. Text from files is never taken for markup."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -24,7 +24,10 @@ errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, float], None]]:
-    """Yield a function that takes a step's title and its share done. A log file gets a line a tenth."""
+    """Yield a function that shows a step's title and the fraction of it that is done.
+
+    A terminal gets a bar, and a log file a line for each tenth.
+    """
     columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     tasks: dict[str, TaskID] = {}
     tenths: dict[str, int] = {}
@@ -42,6 +45,7 @@ def progress_bars() -> Iterator[Callable[[str, float], None]]:
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print rows of text under a header."""
     table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for row in rows:
         table.add_row(*row)
@@ -49,10 +53,12 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def show_refusal(path: Path, cause: str) -> None:
+    """Print why a file was refused."""
     console.print(f"Refused {path}: {cause}", soft_wrap=True)
 
 
 def show_batch(batch: "Batch", out: Path) -> None:
+    """Print what `analyze` found for each slide and case, and where it wrote the results."""
     _show_findings(batch.results)
     if devices := {result.device for result in batch.results.values() if result.device}:
         console.print(f"Device: {'; '.join(sorted(devices))}")
@@ -67,6 +73,7 @@ def show_batch(batch: "Batch", out: Path) -> None:
 
 
 def show_inspections(slides: "Collection[Inspection]", out: Path) -> None:
+    """Print each slide's case, stain, cores and levels as `inspect` found them, with any notes."""
     names = "Slide", "Accession", "Specimen", "Block", "Stain", "Cores", "Levels"
     table = Table(*(Column(name, overflow="fold") for name in names), box=box.SIMPLE_HEAD)
     table.pad_edge = table.show_edge = False
@@ -90,10 +97,12 @@ def show_inspections(slides: "Collection[Inspection]", out: Path) -> None:
 
 
 def _length(length_mm: float | None) -> str:
+    """Format a length to a tenth of a mm, or as a dash if there is none."""
     return "-" if length_mm is None else f"{length_mm:.1f}"
 
 
 def _show_findings(slides: Mapping[str, Findings]) -> None:
+    """Print a table of the slides' findings, and under it their reasons and warnings."""
     numbers = (Column(name, justify="right") for name in ("P(cancer)", "ISUP", "Cancer mm", "Tissue mm"))
     table = Table(
         Column("Slide", overflow="fold"), Column("Status", no_wrap=True), *numbers, box=box.SIMPLE_HEAD

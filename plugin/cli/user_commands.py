@@ -1,4 +1,4 @@
-"""The commands that say who may log in to the pages. They work while the node runs."""
+"""These commands say who may log in to the pages. They work while the node runs."""
 
 import sys
 from contextlib import AbstractContextManager
@@ -75,6 +75,7 @@ def list_users(config: ConfigOption = None, data: DataOption = None) -> None:
 def _accounts(
     config: Path | None, data: Path | None, may_create: bool = False
 ) -> AbstractContextManager["Accounts"]:
+    """Open the accounts of the data folder that the options or the settings name."""
     from plugin.config.settings_file import load_settings
     from plugin.operate.accounts import open_accounts
 
@@ -82,6 +83,7 @@ def _accounts(
 
 
 def _password() -> str:
+    """Ask for a password twice on a terminal, or else read it from standard input."""
     if sys.stdin.isatty():
         return str(typer.prompt("Password", hide_input=True, confirmation_prompt=True))
     return sys.stdin.readline().rstrip("\r\n")

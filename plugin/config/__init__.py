@@ -1,1 +1,1 @@
-"""The settings, and the set-up of a process."""
+"""This room holds the settings, and the set-up of a process."""

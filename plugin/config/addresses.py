@@ -1,4 +1,4 @@
-"""Other systems, as people write them in settings and on the command line."""
+"""This module reads the addresses of other systems, as people write them in settings and commands."""
 
 import re
 from ipaddress import IPv4Address, IPv4Network
@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 
 
 class DestinationKind(NamedTuple):
+    """The class that sends to one kind of destination, and the results that it can take."""
+
     peer: str  # a class that fits plugin.peers.peer.Peer
     objects: tuple[str, ...] = ()  # the only kinds of result that it can take; none for all
 
@@ -20,6 +22,7 @@ PROTOCOLS = {
 
 
 def parse_ae_title(value: object) -> str:
+    """Return an AE title without its outer spaces, or raise ValueError if DICOM forbids it."""
     title = str(value).strip()
     if not re.fullmatch(r"[ -\[\]-~]{1,16}", title):
         raise ValueError(f"an AE title has 1 to 16 ASCII characters and no backslash, unlike {title!r}")
@@ -27,12 +30,15 @@ def parse_ae_title(value: object) -> str:
 
 
 class DimseAddress(NamedTuple):
+    """The AE title, host and port of a DICOM node."""
+
     ae_title: str
     host: str
     port: int
 
     @property
     def scheme(self) -> str:
+        """Return this kind of address's key in PROTOCOLS."""
         return "dimse"
 
     def __str__(self) -> str:
@@ -40,12 +46,13 @@ class DimseAddress(NamedTuple):
 
 
 class WebAddress(NamedTuple):
-    """The root of a DICOMweb service."""
+    """The root URL of a DICOMweb service."""
 
     url: str
 
     @property
     def scheme(self) -> str:
+        """Return this kind of address's key in PROTOCOLS."""
         return "dicomweb"
 
     def __str__(self) -> str:
@@ -53,7 +60,7 @@ class WebAddress(NamedTuple):
 
 
 class SocketAddress(NamedTuple):
-    """SCHEME://HOST:PORT, for the other protocols."""
+    """An address of the form SCHEME://HOST:PORT, such as an LIS's for MLLP."""
 
     scheme: str
     host: str
@@ -67,6 +74,7 @@ Address = DimseAddress | WebAddress | SocketAddress
 
 
 def parse_address(value: object) -> Address:
+    """Read AET@HOST:PORT, a DICOMweb URL or SCHEME://HOST:PORT. A ValueError says how to write it."""
     text = str(value).strip()
     scheme, _, rest = text.partition("://")
     if (scheme := scheme.lower()) in PROTOCOLS.keys() - {"dimse", "dicomweb"}:
@@ -86,12 +94,14 @@ def parse_address(value: object) -> Address:
 
 
 def parse_dimse_address(value: object) -> DimseAddress:
+    """Read AET@HOST:PORT, and refuse any other kind of address."""
     if not isinstance(address := parse_address(value), DimseAddress):
         raise ValueError(f"write it as AET@HOST:PORT, not {value!r}")
     return address
 
 
 def parse_token_url(value: str) -> str:
+    """Check the URL of an OAuth token endpoint, which must hold no credentials."""
     parts = urlsplit(value.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
         raise ValueError("write it as https://HOST:PORT/PATH, and give client_id and client_secret apart")
@@ -99,11 +109,14 @@ def parse_token_url(value: str) -> str:
 
 
 class Caller(NamedTuple):
+    """An AE title that may call the node, and the network from which it may."""
+
     ae_title: str
     network: IPv4Network
 
     @classmethod
     def parse(cls, value: object) -> Self:
+        """Read AET@ADDRESS or AET@NETWORK/BITS."""
         title, _, address = str(value).rpartition("@")
         try:
             network = IPv4Network(address.strip())
@@ -112,15 +125,19 @@ class Caller(NamedTuple):
         return cls(parse_ae_title(title), network)
 
     def matches(self, ae_title: str, address: str) -> bool:
+        """Tell whether an association from this AE title and IP address is this caller's."""
         return ae_title == self.ae_title and IPv4Address(address) in self.network
 
 
 class SchedulerAddress(NamedTuple):
+    """The host and port of a Dask scheduler, which is always reached over TLS."""
+
     host: str
     port: int
 
     @classmethod
     def parse(cls, value: object) -> Self:
+        """Read HOST:PORT or tls://HOST:PORT."""
         match = re.fullmatch(r"(?:tls://)?([\w.-]+)\s*:\s*([0-9]{1,5})/?", str(value).strip(), re.IGNORECASE)
         if not match or not 0 < int(match[2]) < 2**16:
             raise ValueError(f"write it as HOST:PORT or tls://HOST:PORT, not {value!r}")

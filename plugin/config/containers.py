@@ -11,6 +11,7 @@ from plugin.config.order_table import read_order_table
 
 
 def _parse_pattern(typed: object) -> re.Pattern[str]:
+    """Compile the pattern of barcodes, and check that it names only known groups."""
     example = r"'(?P<accession>S\d+-\d+)-(?P<specimen>[A-Z])'"
     try:
         pattern = re.compile(typed if isinstance(typed, re.Pattern) else str(typed).strip())
@@ -22,11 +23,13 @@ def _parse_pattern(typed: object) -> re.Pattern[str]:
 
 
 class Containers(Section):
+    """The `[containers]` section, which tells a slide's case, specimen and stain from its identifier."""
+
     pattern: Annotated[re.Pattern[str], PlainValidator(_parse_pattern)] | None = None
     table: FilePath | None = None
     he_names: Phrases = ()
 
     def labelling(self) -> Labelling:
-        """With the table as it is now."""
+        """Return the rules that label slides, reading the order table as it is now."""
         lines = read_order_table(self.table, self.pattern) if self.table else ()
         return Labelling(self.pattern, self.he_names, lines)

@@ -1,4 +1,4 @@
-"""Reads the LIS's list of slides or of specimens: `[containers] table`, or an order from the API."""
+"""This module reads the LIS's list of slides or specimens: `[containers] table`, or an order from the API."""
 
 import re
 import unicodedata
@@ -33,22 +33,28 @@ _MOST_CORES = 99
 
 
 def read_order_table(path: Path, pattern: re.Pattern[str] | None) -> tuple[OrderLine, ...]:
+    """Read the LIS's table, and fill in what `pattern` reads from each barcode."""
     return _checked(read_table(path, *_LAYOUTS, may_be_empty=True), pattern)
 
 
 def read_order(
     rows: Iterable[Mapping[str, object]], pattern: re.Pattern[str] | None
 ) -> tuple[OrderLine, ...]:
-    """From the API, by the names of OrderLine's fields."""
+    """Read an order from the API, whose rows have the names of OrderLine's fields."""
     texts = ({column: str(value) for column, value in row.items()} for row in rows)
     return _checked((Row(Path("slides"), number, cells) for number, cells in enumerate(texts, 1)), pattern)
 
 
 def _checked(rows: Iterable[Row], pattern: re.Pattern[str] | None) -> tuple[OrderLine, ...]:
+    """Return the rows' distinct order lines.
+
+    A row that is incomplete or contradicts another raises RowError.
+    """
     barcodes, lines = Labelling(pattern), []
     said: dict[tuple[str, ...], tuple[object, int]] = {}
 
     def require_consistency(row: Row, subject: tuple[str, ...], value: object) -> None:
+        """Raise RowError if an earlier row gave this subject another value."""
         earlier, number = said.setdefault(subject, (value, row.number))
         if earlier != value:
             raise row.error(f"it contradicts row {number} on the {subject[0]}")
@@ -67,6 +73,7 @@ def _checked(rows: Iterable[Row], pattern: re.Pattern[str] | None) -> tuple[Orde
 
 
 def _line(row: Row) -> OrderLine:
+    """Read one row as an order line, under whichever usual headings its table has."""
     column_of = {
         field: next((name for name in names if name in row.cells), field) for field, names in _NAMES.items()
     }
@@ -78,12 +85,13 @@ def _line(row: Row) -> OrderLine:
 
 
 def _plain(cell: str) -> str:
-    """Without odd spaces and full-width letters, and with 1 for the 1.0 that a spreadsheet makes of it."""
+    """Return a cell without odd spaces and full-width letters, and with 1 for a spreadsheet's 1.0."""
     text = " ".join(unicodedata.normalize("NFKC", cell).replace("\0", "").split())
     return re.sub(r"^(\d+)\.0$", r"\1", text)
 
 
 def _count(text: str) -> int:
+    """Read a number of cores, such as 2 or "2 cores"."""
     match = re.fullmatch(r"(\d+)([.,]0+)?( ?cores?)?", text, re.IGNORECASE)
     if not match or int(match[1]) > _MOST_CORES:
         raise ValueError(f"must be a whole number up to {_MOST_CORES}")

@@ -1,4 +1,4 @@
-"""Reads the settings. A flag beats the environment, which beats the settings file."""
+"""This module reads the settings. A flag beats the environment, which beats the settings file."""
 
 import difflib
 import ssl
@@ -25,6 +25,10 @@ _PATHS = ("data", "model", "cluster_key", "certificate", "key", "authority", "ta
 
 
 def load_settings(file: Path | None, **flags: Any) -> Settings:
+    """Return the settings from the file, the environment and the flags that were given.
+
+    A SettingsError names every wrong value.
+    """
     values = _merged(_read_file(file) if file else {}, EnvSettingsSource(Settings)())
     try:
         settings = Settings(
@@ -45,6 +49,7 @@ def load_settings(file: Path | None, **flags: Any) -> Settings:
 
 
 def _merged(lower: dict[str, Any], higher: dict[str, Any]) -> dict[str, Any]:
+    """Merge two nested tables of settings, in which `higher` wins."""
     both = (
         name
         for name in lower.keys() & higher
@@ -54,6 +59,7 @@ def _merged(lower: dict[str, Any], higher: dict[str, Any]) -> dict[str, Any]:
 
 
 def _read_file(file: Path) -> dict[str, Any]:
+    """Return the values in a settings file, with their names checked and their paths resolved."""
     try:
         typed = tomllib.loads(file.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
@@ -62,6 +68,10 @@ def _read_file(file: Path) -> dict[str, Any]:
 
 
 def _section(typed: dict[str, Any], model: type[BaseModel], file: Path, prefix: str) -> dict[str, Any]:
+    """Return one section's values under their proper names, and refuse unknown or repeated ones.
+
+    Relative paths start at the settings file's folder.
+    """
     values: dict[str, Any] = {}
     for key, value in typed.items():
         name = key.lower().replace("-", "_")
@@ -87,6 +97,7 @@ def _section(typed: dict[str, Any], model: type[BaseModel], file: Path, prefix: 
 
 
 def _advice(name: str, model: type[BaseModel]) -> str:
+    """Suggest what to do about a setting whose name this section does not have."""
     if name in Settings.model_fields:
         return "move it above the first [section]"
     if near := difflib.get_close_matches(name, model.model_fields, 1):

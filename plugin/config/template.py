@@ -6,6 +6,7 @@ from models.base.errors import GleasonError
 
 
 def write_template(file: Path) -> None:
+    """Write a new settings file that explains every setting, readable only by its owner."""
     try:
         file.touch(mode=0o600, exist_ok=False)  # it may come to hold passwords
     except FileExistsError:

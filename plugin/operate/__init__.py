@@ -1,1 +1,1 @@
-"""Looking after a node: its health, checks, backups, retention and the demo."""
+"""This room looks after a node: its health, checks, backups, retention and the demo."""

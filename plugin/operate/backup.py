@@ -1,4 +1,4 @@
-"""`backup`: a snapshot of the job store, and every file that the snapshot names or should."""
+"""The `backup` command takes a snapshot of the job store, and copies the files that belong with it."""
 
 import os
 import shutil
@@ -14,7 +14,10 @@ from plugin.store.folder.data_folder import DataFolder
 
 
 def back_up(data: Path, out: Path) -> list[str]:
-    """Returns what is amiss in the data folder. Files never change once a row names them."""
+    """Copy the data folder to a new folder, and return lines on any files that are missing or unowned.
+
+    The node may run meanwhile, since files never change once a row names them.
+    """
     folder = DataFolder(data.resolve())
     folder.require_own()
     if (out.exists() and any(out.iterdir())) or out.resolve().is_relative_to(folder.root):

@@ -1,4 +1,4 @@
-"""`demo`: a node, a test PACS and a small case, all on loopback and gone afterwards."""
+"""The `demo` command runs a node, a test PACS and a small case, all on loopback and gone afterwards."""
 
 import secrets
 import signal
@@ -31,6 +31,10 @@ _SPECIMENS = (
 
 
 def run_demo(slide: Path | None, keep_open: bool, say: _Say) -> None:
+    """Send a slide, or else a drawn case, through a temporary node, and `say` what comes back.
+
+    With `keep_open`, the node's pages stay up until the user interrupts it.
+    """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="gleason-demo-") as scratch, Pacs() as pacs:
         settings, data = Path(scratch, "node.toml"), Path(scratch, "data")
@@ -69,6 +73,7 @@ def run_demo(slide: Path | None, keep_open: bool, say: _Say) -> None:
 
 
 def _await_final_summary(pacs: Pacs, node: NodeProcess) -> None:
+    """Wait until the PACS has a complete case summary, or raise if the node stops or time runs out."""
     deadline = time.monotonic() + _RESULT_TIMEOUT_S
     while not any(summary.CompletionFlag == "COMPLETE" for summary in pacs.reports(title=CASE_SUMMARY)):
         if not node.is_running or time.monotonic() > deadline:
@@ -77,12 +82,14 @@ def _await_final_summary(pacs: Pacs, node: NodeProcess) -> None:
 
 
 def _add_user(data: Path) -> str:
+    """Add the demo's admin to a new data folder, and return the password."""
     with claim_data_folder(data) as folder, closing(JobStore(folder.job_store)) as store:
         store.users.put(_USER, Role.ADMIN, password := secrets.token_hex(8))
     return password
 
 
 def _drawn_case(settings: Path, say: _Say) -> list[Path]:
+    """Write the drawn case's slides and settings, and return the slides' files."""
     say("Drawing a case: six cores in four specimens, two sections on each glass, and one immunostain.")
     case = DrawnCase("DEMO-1", _SPECIMENS, settings.with_name("slides"))
     case.write_settings(settings)
@@ -90,6 +97,7 @@ def _drawn_case(settings: Path, say: _Say) -> list[Path]:
 
 
 def _own_slide(slide: Path, folder: Path, say: _Say) -> list[Path]:
+    """Return the DICOM files of the user's one slide, converting a scanner's file into `folder` first."""
     inputs = gather([slide])
     for path, cause in inputs.damaged.items():
         raise GleasonError(f"{path}: {cause}")

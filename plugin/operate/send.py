@@ -1,4 +1,4 @@
-"""`send`: stores the slides among some files and folders on a peer."""
+"""The `send` command stores the slides among some files and folders on a peer."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,12 +10,13 @@ from plugin.peers.peer import Peer, PeerError
 
 
 def send_slides(inputs: Sequence[Path], peer: Peer, name: str, say: Callable[[str], None]) -> bool:
-    """Whether every file was stored."""
+    """Send the DICOM slides among the inputs to a peer, and tell whether every file was stored."""
     with TemporaryDirectory(prefix="gleason-send-") as scratch:  # for what ZIP files hold
         return _send(gather(inputs, scratch=Path(scratch)), inputs, peer, name, say)
 
 
 def _send(found: Inputs, inputs: Sequence[Path], peer: Peer, name: str, say: Callable[[str], None]) -> bool:
+    """Send the slides that were found, `say` what was not stored and why, and tell whether all was."""
     problems = dict.fromkeys(found.scanner_files, "convert it to DICOM first")
     problems |= {path: str(error) for path, error in found.damaged.items()}
     problems |= {path: cause for path, cause in found.refused.items() if path in inputs}

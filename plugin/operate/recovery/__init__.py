@@ -1,1 +1,1 @@
-"""`recover`: rebuilds the job store from the spool and the results."""
+"""The `recover` command rebuilds the job store from the spool and the results."""

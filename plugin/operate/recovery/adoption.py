@@ -1,4 +1,4 @@
-"""Gives rows to the spool's files and the results that have none."""
+"""This module makes job store rows for the spool's files and the results that have none."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -19,6 +19,8 @@ from plugin.store.store import JobStore
 
 @dataclass
 class Adoption:
+    """One run of entering unowned files into a job store, with the counts of what it recovered."""
+
     settings: Settings
     folder: DataFolder
     store: JobStore
@@ -30,6 +32,7 @@ class Adoption:
     corrected_cases: list[int] = field(default_factory=list)  # a summary has corrections that the store lacks
 
     def adopt(self, names: Collection[str]) -> None:
+        """Enter the spool files and result folders with these names into the job store."""
         of_slides: dict[SlideKey, list[StoredResult]] = defaultdict(list)
         of_cases: dict[tuple[str, str | None], list[StoredResult]] = defaultdict(list)
         for result in self._read_results([name for name in names if name.startswith("results/")]):
@@ -51,15 +54,17 @@ class Adoption:
             self._adopt_summaries(self.repairs.case(*study_and_accession), summaries)
 
     def _read_results(self, names: Sequence[str]) -> list[StoredResult]:
-        """The oldest first."""
+        """Return the results that can be read, the oldest first, and note the others as unusable."""
         results = {name: StoredResult.read(self.folder, name) for name in names}
         self.unusable += [name for name, result in results.items() if not result]
         return sorted(filter(None, results.values()), key=lambda result: result.created_at)
 
     def _written_at(self, name: str) -> float:
+        """Return when a file of the data folder was last written."""
         return (self.folder.root / name).stat().st_mtime
 
     def _adopt_file(self, name: str) -> None:
+        """Enter one spool file, unless it is damaged or the store has a newer or better copy."""
         try:
             instance = Instance.read(self.folder.root / name)
         except (DamagedFileError, NotASlideError):
@@ -78,6 +83,10 @@ class Adoption:
         self.files += 1
 
     def _adopt_results(self, key: SlideKey, results: Sequence[StoredResult], replacements: set[str]) -> None:
+        """Enter a slide's results.
+
+        The slide is done if the latest still holds, and else is analysed again.
+        """
         slide = self.repairs.slide(key)
         results = self._later_than(slide.results if slide else None, results)
         if not slide or not results:
@@ -100,6 +109,7 @@ class Adoption:
             self.store.jobs.move(slide, State.RECEIVING)
 
     def _adopt_summaries(self, case: CaseRow | None, summaries: Sequence[StoredResult]) -> None:
+        """Enter a case's summaries, and note if the latest has slides or corrections that are lost."""
         summaries = self._later_than(case.results if case else None, summaries)
         if not case or not summaries:
             return
@@ -132,7 +142,10 @@ class Adoption:
     def _later_than(
         self, rows: Sequence[ResultRow] | None, results: Sequence[StoredResult]
     ) -> list[StoredResult]:
-        """An earlier one than the store knows was never filed, and so never sent."""
+        """Return the results that are later than all the rows, and note the others as unusable.
+
+        An earlier one than the store knows was never filed, and so never sent.
+        """
         later = [
             result
             for result in results
@@ -144,7 +157,10 @@ class Adoption:
     def _row(
         self, result: StoredResult, input_key: str | None, is_delivered: bool, slide: SlideRow | None = None
     ) -> ResultRow:
-        """An outdated result, which has no key, is kept for its successor to name, and is not sent again."""
+        """Make a result's row, with its deliveries.
+
+        An outdated result, which has no key, is kept for its successor to name, and is not sent again.
+        """
         row = filed(result.document, result.name, input_key or "", self.folder, self.settings, slide)
         row.created_at = result.created_at
         if input_key is None:

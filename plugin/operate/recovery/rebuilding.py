@@ -22,7 +22,7 @@ from plugin.store.store import JobStore
 
 @dataclass(frozen=True)
 class _Start:
-    """The store that the new one is made from."""
+    """The store that the new one is made from, and what is lost by starting there, in words."""
 
     title: str
     loss: str
@@ -35,7 +35,10 @@ _BACKUP = _Start("the backup", f"{_LOST}, where they are later than the backup")
 
 
 def recover(settings: Settings, backup: Path | None) -> list[str]:
-    """Returns an account of it, in lines. No file of a slide or result is deleted."""
+    """Rebuild the job store from the data folder's files, and return an account of it in lines.
+
+    A sound store is left alone unless a backup is given. No file of a slide or result is deleted.
+    """
     DataFolder(settings.data.resolve()).require_own()
     os.umask(0o077)
     with claim_data_folder(settings.data) as folder, folder.deletion_lock:
@@ -66,6 +69,10 @@ def recover(settings: Settings, backup: Path | None) -> list[str]:
 
 
 def _begin(draft: Path, folder: DataFolder, backup: Path | None) -> _Start:
+    """Start the draft from the backup, from the old store if that is readable, or else from nothing.
+
+    Files that only the backup still has are copied back.
+    """
     source = DataFolder(backup.resolve()) if backup else folder
     for original, copy in zip(_with_log(source.job_store), _with_log(draft), strict=True):
         if original.exists():
@@ -91,7 +98,10 @@ def _begin(draft: Path, folder: DataFolder, backup: Path | None) -> _Start:
 
 
 def _rebuild(draft: Path, folder: DataFolder, settings: Settings) -> tuple[list[str], list[str]]:
-    """Returns what to say of it, and what to set aside."""
+    """Bring the draft into line with the files.
+
+    Return lines that say what was done, and the files to set aside.
+    """
     root, successors = folder.root, folder.notes.successors()
     with closing(JobStore(draft, settings)) as store, open_repairs(draft) as repairs:
         lacking = repairs.forget_missing(lambda name: (root / name).exists())
@@ -128,7 +138,7 @@ def _rebuild(draft: Path, folder: DataFolder, settings: Settings) -> tuple[list[
 
 
 def _replace_store(folder: DataFolder, draft: Path) -> Path | None:
-    """Returns where the old one is kept."""
+    """Put the draft in the job store's place, and return the folder that keeps the old one, if any."""
     if (log := companions(draft)[0]).exists() and log.stat().st_size:  # SQLite fails at this in silence
         raise GleasonError(
             "the new job store could not be written whole; make room on the disk, and try again"
@@ -147,9 +157,11 @@ def _replace_store(folder: DataFolder, draft: Path) -> Path | None:
 
 
 def _with_log(store: Path) -> tuple[Path, Path]:
+    """Return the paths of a job store and of its write-ahead log."""
     return store, companions(store)[0]
 
 
 def _owned(store: Path) -> set[str]:
+    """Return the names of all files and folders that a job store's rows refer to."""
     with read_only(store) as connection:
         return {name for (name,) in connection.execute(OWNED)}

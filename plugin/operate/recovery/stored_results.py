@@ -1,4 +1,4 @@
-"""A result's folder, read back without its row."""
+"""This module reads a result's folder back without its row in the job store."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,7 +21,7 @@ _IDENTITY = "PatientID", "PatientName", "AccessionNumber"
 
 @dataclass(frozen=True)
 class StoredResult:
-    """A slide's result or a case's summary."""
+    """A slide's result or a case's summary, as its folder holds it."""
 
     folder: DataFolder
     name: str
@@ -33,7 +33,7 @@ class StoredResult:
 
     @classmethod
     def read(cls, folder: DataFolder, name: str) -> Self | None:
-        """None if it has no report, or is damaged."""
+        """Read the result in the folder of this name, or return None if it has no report or is damaged."""
         path = folder.root / name
         document: SlideResult | CaseResult
         try:
@@ -56,12 +56,13 @@ class StoredResult:
 
     @property
     def slide_key(self) -> SlideKey | None:
+        """Return the key of the result's slide, or None for a case's summary."""
         if isinstance(self.document, SlideResult):
             return SlideKey(self.document.study_uid or "", self.document.series_uid or "")
         return None
 
     def sources(self) -> list[Instance]:
-        """Headers that stand for the images that a slide's result was made from."""
+        """Return headers that stand for the images that a slide's result was made from."""
         document = self.document
         assert isinstance(document, SlideResult)
         headers = []
@@ -75,7 +76,7 @@ class StoredResult:
         return [Instance(self.folder.root / self.name, header, False) for header in headers]
 
     def answers(self, slide: SlideRow, inputs: SlideInputs, replacements: set[str]) -> bool:
-        """Whether nothing that could overturn it has arrived since."""
+        """Tell whether this result still holds: nothing that could overturn it has arrived since."""
         document = self.document
         assert isinstance(document, SlideResult)
         if not slide.has_pixels or inputs.lacks_deleted_files:
@@ -95,13 +96,14 @@ class StoredResult:
         return is_warned and graded == self.evidence
 
     def summarises(self, case: CaseRow) -> bool:
-        """Whether it was made from just the results that the case has now."""
+        """Tell whether this summary was made from just the results that the case has now."""
         reports = (self.folder.root / row.folder / Kind.REPORT.file_name for row in case.slide_results)
         uids = {read_file_meta_info(path).MediaStorageSOPInstanceUID for path in reports if path.exists()}
         return not case.is_under_way and uids == self.evidence
 
 
 def _evidence(report: Dataset) -> frozenset[str]:
+    """Return the SOP Instance UIDs that a report lists as its evidence."""
     studies = (
         *report.get("CurrentRequestedProcedureEvidenceSequence", ()),
         *report.get("PertinentOtherEvidenceSequence", ()),

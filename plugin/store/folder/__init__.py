@@ -1,1 +1,1 @@
-"""The files beside the job store, and whether the two agree."""
+"""These modules keep the files beside the job store, and check that the two are consistent."""

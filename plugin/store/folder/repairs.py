@@ -1,4 +1,4 @@
-"""What `recover` asks of a job store, and changes in it, beyond the node's daily work."""
+"""These are the queries and changes of a job store that only `recover` needs."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,13 +18,17 @@ from plugin.store.schema import SETTLED, CaseRow, DeliveryRow, ResultRow, Review
 
 @dataclass(frozen=True)
 class Repairs:
+    """Access to a job store that is being rebuilt."""
+
     _do: Transactions
 
     def slide(self, key: SlideKey) -> SlideRow | None:
+        """Return the slide with this study and series, if the store has it."""
         with self._do.read() as session:
             return session.scalar(select(SlideRow).filter_by(**key._asdict()))
 
     def case(self, study_uid: str, accession: str | None) -> CaseRow | None:
+        """Return a case that has a slide of this study, and this accession if one is given."""
         is_of_study = CaseRow.slides.any(SlideRow.study_uid == study_uid)
         if accession:
             is_of_study &= CaseRow.accession_key == identifier_key(accession)
@@ -32,11 +36,12 @@ class Repairs:
             return session.scalar(select(CaseRow).where(is_of_study).options(*WHOLE_CASE))
 
     def count_grades(self) -> int:
+        """Return the number of reviews that pathologists have entered."""
         with self._do.read() as session:
             return session.scalar(select(func.count()).select_from(ReviewRow)) or 0
 
     def count_as_deleted(self, case: CaseRow, slides: int) -> None:
-        """Their series are not known any more."""
+        """Record that a case had so many more slides, whose series are not known any more."""
         with self._do.write() as session:
             known = len(case.deleted_series)
             unknown = [f"unknown {number}" for number in range(known, known + slides)]
@@ -44,7 +49,10 @@ class Repairs:
             refresh_case(session, case.id)
 
     def forget_missing(self, exists: Callable[[str], bool]) -> list[int]:
-        """Objects that wait and are gone are made again. Returns the slides that now lack files they need."""
+        """Drop the references to files that are gone, and return the slides that lack files they need.
+
+        Results that wait for delivery and are gone will be made again.
+        """
         lacking = set()
         with self._do.write() as session:
             waiting = select(ResultRow).where(ResultRow.deliveries.any(DeliveryRow.delivered_at.is_(None)))
@@ -73,6 +81,7 @@ class Repairs:
 
 @contextmanager
 def open_repairs(path: Path) -> Iterator[Repairs]:
+    """Open the job store at this path for repairs, and close it afterwards."""
     engine = open_database(path)
     begin = sessionmaker(engine, expire_on_commit=False).begin
     try:
