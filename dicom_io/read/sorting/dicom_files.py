@@ -46,20 +46,26 @@ class DicomFiles:
                 self.refused[path] = "not a regular file"
                 continue
             try:
-                instance = Instance.read(path)
-            except DamagedFileError as error:
-                self.damaged[path] = error
-            except NotASlideError as error:
-                if error.sop_class == uid.MediaStorageDirectoryStorage:
-                    self._add_listed(path)
-                elif error.sop_class in _OTHER_MICROSCOPY:
-                    self.damaged[path] = NotAssessableError(ReasonCode.UNSUPPORTED, str(error))
-                elif error.is_dicom:
-                    self.refused[path] = str(error)
-                else:
-                    self.add_other(path)
+                self._add_file(path)
+            except OSError as error:  # the other slides go on, and this one gets the system's own words
+                self._unreadable(path, error.strerror)
+
+    def _add_file(self, path: Path) -> None:
+        try:
+            instance = Instance.read(path)
+        except DamagedFileError as error:
+            self.damaged[path] = error
+        except NotASlideError as error:
+            if error.sop_class == uid.MediaStorageDirectoryStorage:
+                self._add_listed(path)
+            elif error.sop_class in _OTHER_MICROSCOPY:
+                self.damaged[path] = NotAssessableError(ReasonCode.UNSUPPORTED, str(error))
+            elif error.is_dicom:
+                self.refused[path] = str(error)
             else:
-                self.slides[instance.key].append(instance)
+                self.add_other(path)
+        else:
+            self.slides[instance.key].append(instance)
 
     def add_other(self, path: Path) -> None:
         self.refused[path] = "not a DICOM file"
