@@ -92,3 +92,20 @@ def estimate(
     return Estimate.of(
         value, [statistic(*(array.repeat(times) for array in arrays)) for times in resamples(patients)]
     )
+
+
+def estimate_kappa(counts: Sequence[tuple[str, int, int, int]], power: Literal[1, 2]) -> Estimate | None:
+    """Return what `estimate` gives for kappa, from rows of a patient, two grades, and how often they occur.
+
+    The bootstrap adds up each patient's table of grades, so its work does not grow with their slides.
+    """
+    if not counts:
+        return None
+    patients, patient_at = np.unique([row[0] for row in counts], return_inverse=True)
+    cells, cell_at = np.unique([row[1:3] for row in counts], axis=0, return_inverse=True)
+    tables = np.zeros((len(cells), len(patients)))
+    np.add.at(tables, (cell_at, patient_at), [row[3] for row in counts])
+    truth, given = cells.T.astype(float)
+    if math.isnan(value := kappa(truth, given, power, tables.sum(axis=1))):
+        return None
+    return Estimate.of(value, [kappa(truth, given, power, tables @ times) for times in resamples(patients)])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
-from training.data.statistics import auc, estimate, kappa
+from training.data.statistics import auc, estimate, estimate_kappa, kappa
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -26,3 +26,13 @@ def test_more_cores_of_the_same_patients_do_not_narrow_an_interval():
 
 def test_an_auc_without_benign_cases_is_not_reported():
     assert estimate(auc, "abc", [1, 1, 1], [0.2, 0.5, 0.9]) is None
+
+
+@pytest.mark.parametrize("power", [1, 2])
+def test_kappa_from_counts_is_that_of_the_rows(power):
+    rng = np.random.default_rng(0)
+    counts = [(f"p{rng.integers(9)}", *rng.integers(6, size=2), rng.integers(1, 4)) for _ in range(40)]
+    rows = [row[:3] for row in counts for _ in range(row[3])]
+    by_rows = estimate(lambda truth, given: kappa(truth, given, power), *zip(*rows, strict=True))
+    assert estimate_kappa(counts, power).model_dump() == pytest.approx(by_rows.model_dump())
+    assert estimate_kappa([], power) is None
