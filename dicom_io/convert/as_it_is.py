@@ -11,10 +11,10 @@ import highdicom as hd
 import numpy as np
 
 from dicom_io.read.dicom_levels import open_level
+from dicom_io.read.faults import unreadable_on_failure
 from dicom_io.read.instance import Instance
 from dicom_io.read.level_files import LevelFiles
 from dicom_io.read.limits import FINEST_UM, LARGEST_TILE_PX, LONGEST_SIDE_MM, MOST_FRAMES
-from dicom_io.read.pixels.tiled import unreadable_on_failure
 from models.base.arrays import Rgb
 from models.slide.levels import Box, Level, Spacing
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dicom_io.convert.to_dicom import as_instance
+from dicom_io.read.faults import unreadable
 from dicom_io.read.inputs import Inputs, gather
 from dicom_io.read.instance import Instance
 from models.base.errors import GleasonError, NotAssessableError
@@ -32,6 +33,8 @@ def find_slides(paths: Sequence[Path], out: Path, um_per_px: float | None = None
                 instance = _with_header(path, um_per_px)
             except NotAssessableError as error:
                 inputs.damaged[path] = error
+            except OSError as error:  # the other slides go on, and this one gets the system's own words
+                inputs.damaged[path] = unreadable(str(error.strerror))
             else:
                 inputs.slides[instance.key] = [instance]
         yield inputs

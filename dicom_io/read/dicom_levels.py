@@ -10,6 +10,7 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.encaps import generate_fragments
 
+from dicom_io.read.faults import unreadable
 from dicom_io.read.frames import find_frames
 from dicom_io.read.instance import Instance
 from dicom_io.read.level_files import LevelFiles
@@ -19,8 +20,6 @@ from dicom_io.read.pixels.positions import Position
 from dicom_io.read.pixels.tiled import SharedFile, TiledLevel, Tiles, grid_corners, joined
 from dicom_io.read.pyramid import Pyramid
 from models.base.arrays import Ints, Rgb
-from models.base.errors import NotAssessableError
-from models.base.reasons import ReasonCode
 from models.slide.levels import Slide
 
 
@@ -61,7 +60,7 @@ def _tiles(level: LevelFiles, closer: ExitStack) -> Tiles:
     positions = [position for part in frames for position in part.positions]
     if positions and first.text("DimensionOrganizationType") != "TILED_FULL":
         if len(positions) != len(starts):
-            raise NotAssessableError(ReasonCode.UNREADABLE, "the frames do not each have a position")
+            raise unreadable("the frames do not each have a position")
         numbers, corners = _by_position(first, positions, read)
     else:
         numbers, corners = _by_order(first, len(starts))
@@ -84,7 +83,7 @@ def _by_order(first: Instance, count: int) -> tuple[Ints, Ints]:
     for planes in (header.get("TotalPixelMatrixFocalPlanes") or 1, 1):
         if count in (len(corners) * planes * paths, len(corners) * planes):
             return np.arange(len(corners) * planes), np.tile(corners, (planes, 1))
-    raise NotAssessableError(ReasonCode.UNREADABLE, "the frames do not match the size that the header gives")
+    raise unreadable("the frames do not match the size that the header gives")
 
 
 def _by_position(
@@ -100,8 +99,8 @@ def _by_position(
         for number in numbers:
             twin = seen.setdefault(positions[number], number)
             if twin != number and read(twin) != read(number):
-                raise NotAssessableError(ReasonCode.UNREADABLE, "different frames have the same position")
+                raise unreadable("different frames have the same position")
     corners = np.array([positions[number][:2] for number in numbers])
     if (corners >= first.size_px).any() or (corners <= (-header.Columns, -header.Rows)).any():
-        raise NotAssessableError(ReasonCode.UNREADABLE, "frames lie outside the size that the header gives")
+        raise unreadable("frames lie outside the size that the header gives")
     return np.array(numbers), corners

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydicom.misc import is_dicom
 
 from dicom_io.read import scanner_file
+from dicom_io.read.faults import unreadable
 from dicom_io.read.files import ome_tiff, picture, tiff, ventana
 from dicom_io.read.instance import Instance
 from dicom_io.read.pyramid import sort_series
@@ -49,10 +50,7 @@ class OpenedSlide:
 
 
 def format_of(path: Path) -> Format | None:
-    try:
-        return next((known for known in _FORMATS if known.recognises(path)), None)
-    except OSError as error:
-        raise NotAssessableError(ReasonCode.UNREADABLE, str(error.strerror)) from error
+    return next((known for known in _FORMATS if known.recognises(path)), None)
 
 
 def slide_name(path: Path) -> str:
@@ -63,7 +61,7 @@ def slide_name(path: Path) -> str:
 def open_file(path: Path, um_per_px: float | None = None) -> AbstractContextManager[Slide]:
     """`um_per_px` overrules the file's scale."""
     if not (known := format_of(path)):
-        raise NotAssessableError(ReasonCode.UNREADABLE, f"{path.name} is neither a slide nor a picture")
+        raise unreadable(f"{path.name} is neither a slide nor a picture")
     return known.open(path, um_per_px)
 
 

@@ -10,6 +10,7 @@ from pydicom.encaps import parse_basic_offsets, parse_fragments
 from pydicom.filereader import read_dataset
 from pydicom.tag import Tag
 
+from dicom_io.read.faults import raise_machine_fault
 from dicom_io.read.instance import Instance
 from dicom_io.read.pixels.positions import Position, enter_element, read_positions
 from models.base.arrays import Ints
@@ -58,7 +59,8 @@ def is_whole(instance: Instance) -> bool:
         try:
             if file.read() != _END_OF_FRAGMENTS or not instance.syntax.is_encapsulated:
                 find_frames(instance, file)
-        except Exception:  # noqa: BLE001 - pydicom has no one exception for a damaged file
+        except Exception as error:  # noqa: BLE001 - pydicom has no one exception for a damaged file
+            raise_machine_fault(error)
             return False
     return True
 

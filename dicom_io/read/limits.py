@@ -2,6 +2,7 @@
 
 import math
 
+from dicom_io.read.faults import unreadable
 from dicom_io.read.instance import Instance
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
@@ -51,4 +52,4 @@ def check_limits(instance: Instance, spacing: Spacing) -> None:
             ReasonCode.UNSUPPORTED, f"{header.BitsAllocated} bits for each colour, not 8"
         )
     if not instance.is_scanner_file and frames * _LEAST_FRAME_BYTES > instance.path.stat().st_size:
-        raise NotAssessableError(ReasonCode.UNREADABLE, f"the file is too short for its {frames:,} frames")
+        raise unreadable(f"the file is too short for its {frames:,} frames")

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from dicom_io.read.faults import unreadable_on_failure
 from dicom_io.read.frames import have_same_frames
 from dicom_io.read.instance import SIDE_PICTURES, Instance
 from dicom_io.read.level_files import LevelFiles
@@ -50,17 +51,13 @@ def choose_pyramid(instances: Sequence[Instance]) -> Pyramid:
 
 def sort_series(instances: Sequence[Instance], coarsest_um: float = COARSEST_GRADED_UM) -> Series:
     try:
-        return _sort(instances, coarsest_um)
+        # pydicom parses a value when it is first used, and can fail in any way.
+        with unreadable_on_failure("the header is incomplete or damaged"):
+            return _sort(instances, coarsest_um)
     except MissingLevelError as error:
         if any(instance.is_cut_short for instance in instances):
             raise MissingLevelError(ReasonCode.UNREADABLE, "a file ends before its pixel data") from error
         raise
-    except NotAssessableError:
-        raise
-    except Exception as error:  # pydicom parses a value when it is first used, and can fail in any way
-        raise NotAssessableError(
-            ReasonCode.UNREADABLE, f"the header is incomplete or damaged ({error})"
-        ) from error
 
 
 def finer_levels(instances: Sequence[Instance], graded: LevelFiles) -> Iterator[LevelFiles]:

@@ -10,12 +10,11 @@ import openslide
 from PIL import Image
 from tifffile import TiffFile
 
+from dicom_io.read.faults import unreadable, unreadable_on_failure
 from dicom_io.read.files.scale import scale_of
 from dicom_io.read.pixels.colour import to_srgb
-from dicom_io.read.pixels.tiled import grid_corners, unreadable_on_failure, weights_of
+from dicom_io.read.pixels.tiled import grid_corners, weights_of
 from models.base.arrays import Floats, Rgb
-from models.base.errors import NotAssessableError
-from models.base.reasons import ReasonCode
 from models.slide.levels import Box, Slide, Spacing
 
 
@@ -83,4 +82,8 @@ def open_scanner_file(path: Path, um_per_px: float | None = None) -> Iterator[Sl
                 )
             ]
     except openslide.OpenSlideError as error:
-        raise NotAssessableError(ReasonCode.UNREADABLE, f"{path.name}: {error}") from error
+        # OpenSlide's errors have no number, so only reading the file shows whether the machine is at fault.
+        with path.open("rb") as stream:
+            while stream.read(2**20):
+                pass
+        raise unreadable(f"{path.name}: {error}") from error

@@ -7,13 +7,11 @@ from xml.etree import ElementTree
 
 from tifffile import TiffFile
 
+from dicom_io.read.faults import unreadable, unreadable_on_failure
 from dicom_io.read.files.scale import scale_of
 from dicom_io.read.files.tiff import SIDE_PICTURE, first_page, planes_of, stated_spacing
 from dicom_io.read.files.tiff_pages import TiffImage, is_reduced_copy, levels_of
 from dicom_io.read.pixels.mosaic import side_by_side
-from dicom_io.read.pixels.tiled import unreadable_on_failure
-from models.base.errors import NotAssessableError
-from models.base.reasons import ReasonCode
 from models.slide.levels import COARSEST_GRADED_UM, Slide, Spacing
 
 _UM_PER_UNIT = {"µm": 1, "μm": 1, "um": 1, "nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6, "Å": 1e-4}
@@ -47,7 +45,7 @@ def _scenes(file: TiffFile, closer: ExitStack) -> list[tuple[list[TiffImage], Sp
     """The images of tissue, each with its resolutions and its scale."""
     described = _xml(file).findall("{*}Image")
     if len(described) != len(file.series) or file.series[0].kind != "ome":
-        raise NotAssessableError(ReasonCode.UNREADABLE, "the file lacks images that its OME-XML lists")
+        raise unreadable("the file lacks images that its OME-XML lists")
     found = []
     for series, image in zip(file.series, described, strict=True):
         pixels = image.findall("{*}Pixels")[0]

@@ -8,6 +8,7 @@ import imagecodecs
 import numpy as np
 from PIL import Image, ImageOps
 
+from dicom_io.read.faults import raise_machine_fault, unreadable
 from dicom_io.read.files.scale import scale_of
 from dicom_io.read.limits import LARGEST_PICTURE_PX
 from dicom_io.read.pixels.colour import as_rgb, to_srgb, white_of
@@ -27,7 +28,8 @@ def is_picture(path: Path) -> bool:
             return path.suffix.lower() != ".mrxs"
     except Image.DecompressionBombError:
         return True
-    except (OSError, ValueError):
+    except (OSError, ValueError) as error:
+        raise_machine_fault(error)
         return False
 
 
@@ -53,7 +55,8 @@ def open_picture(path: Path, um_per_px: float | None = None) -> Iterator[Slide]:
     except Image.DecompressionBombError as error:
         raise too_large from error
     except (OSError, SyntaxError, ValueError) as error:  # Pillow raises each of them for a damaged file
-        raise NotAssessableError(ReasonCode.UNREADABLE, f"the picture is damaged ({error})") from error
+        raise_machine_fault(error)
+        raise unreadable(f"the picture is damaged ({error})") from error
     yield [ArrayLevel(pixels, spacing)]
 
 

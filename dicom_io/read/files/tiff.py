@@ -10,9 +10,9 @@ import numpy as np
 import openslide
 from tifffile import COMPRESSION, PHOTOMETRIC, RESUNIT, TiffFile, TiffPage, TiffPageSeries
 
+from dicom_io.read.faults import raise_machine_fault, unreadable, unreadable_on_failure
 from dicom_io.read.files.scale import scale_of
 from dicom_io.read.files.tiff_pages import Page, TiffImage, is_reduced_copy, levels_of
-from dicom_io.read.pixels.tiled import unreadable_on_failure
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
 from models.slide.levels import Slide, Spacing
@@ -40,10 +40,11 @@ def first_page(path: Path) -> TiffPage | None:
         with TiffFile(path) as file:
             page = file.pages.first
             is_cut_short = not page.is_ndpi and _is_cut_short(file)
-    except Exception:  # noqa: BLE001 - tifffile has no one exception for a damaged file
+    except Exception as error:  # noqa: BLE001 - tifffile has no one exception for a damaged file
+        raise_machine_fault(error)
         return None
     if is_cut_short:
-        raise NotAssessableError(ReasonCode.UNREADABLE, "the file is cut short")
+        raise unreadable("the file is cut short")
     return page
 
 
@@ -109,7 +110,7 @@ def planes_of(series: TiffPageSeries, channel_order: tuple[int, ...] = (0, 1, 2)
     shape = [series.get_shape(True)[series.get_axes(True).index(axis)] for axis in axes]
     pages = [page for page in series if page is not None]
     if len(pages) != np.prod(shape):
-        raise NotAssessableError(ReasonCode.UNREADABLE, "a focal plane or a colour is missing from the file")
+        raise unreadable("a focal plane or a colour is missing from the file")
     if set(axes) - set("ZC"):
         raise NotAssessableError(ReasonCode.SEVERAL_SCANS, f"the file holds {len(pages)} pictures")
     numbers = np.arange(len(pages)).reshape(shape)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from tifffile import PHOTOMETRIC, TiffFrame, TiffPage
 
+from dicom_io.read.faults import unreadable
 from dicom_io.read.limits import LARGEST_PICTURE_PX
 from dicom_io.read.pixels.colour import as_rgb, from_ycbcr, to_srgb, white_of
 from dicom_io.read.pixels.tiled import SharedFile, TiledLevel, Tiles, grid_corners
@@ -72,9 +73,9 @@ class TiffImage:
             )
         for channel in (channel for plane in self.planes for channel in plane):
             if len(channel.dataoffsets) != len(self.corners_px) * page.shaped[0]:
-                raise NotAssessableError(ReasonCode.UNREADABLE, "the tiles do not match the picture's size")
+                raise unreadable("the tiles do not match the picture's size")
             if np.add(channel.dataoffsets, channel.databytecounts).max() > channel.parent.filehandle.size:
-                raise NotAssessableError(ReasonCode.UNREADABLE, "the file is cut short")
+                raise unreadable("the file is cut short")
 
     def level(self, spacing: Spacing, full: "TiffImage", corners_px: Ints | None = None) -> TiledLevel:
         """The colours are read as those of the `full` resolution are."""
@@ -111,7 +112,7 @@ class TiffImage:
                     assert segment is not None
                     parts.append(segment[0])
         if parts and len(parts) != len(channels) * self.first.shaped[0]:
-            raise NotAssessableError(ReasonCode.UNREADABLE, "a tile lacks one of its colours")
+            raise unreadable("a tile lacks one of its colours")
         return np.concatenate(parts, axis=-1) if parts else None
 
     def _rgb(self, samples: Ints, white: int) -> Rgb:

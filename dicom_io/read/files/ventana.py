@@ -11,9 +11,9 @@ import numpy as np
 import openslide
 from tifffile import TiffFile
 
+from dicom_io.read.faults import unreadable_on_failure
 from dicom_io.read.files.scale import scale_of
 from dicom_io.read.files.tiff_pages import TiffImage
-from dicom_io.read.pixels.tiled import unreadable_on_failure
 from models.base.arrays import Ints
 from models.slide.levels import Slide, Spacing
 

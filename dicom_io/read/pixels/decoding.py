@@ -9,12 +9,11 @@ import numpy as np
 from pydicom import uid
 from pydicom.pixels.utils import expand_ybr422
 
+from dicom_io.read.faults import unreadable
 from dicom_io.read.pixels.colour import from_ycbcr
 from dicom_io.read.pixels.tiled import reduce_tile
 from dicom_io.read.syntaxes import JPEG_XL_SYNTAXES
 from models.base.arrays import Rgb
-from models.base.errors import NotAssessableError
-from models.base.reasons import ReasonCode
 
 _JFIF, _ADOBE, _SCAN = 0xE0, 0xEE, 0xDA
 _FRAME_HEADERS = (0xC0, 0xC1, 0xC2, 0xC3, 0xF7)  # the last is JPEG-LS's
@@ -69,14 +68,12 @@ class FrameDecoder:
         """Of a frame in one of the JPEG formats, which must be whole and of the right size."""
         # The decoders would make up the rest of a frame that is cut short.
         if _END_OF_IMAGE not in frame.rstrip(b"\0")[-256:]:
-            raise NotAssessableError(ReasonCode.UNREADABLE, "a frame is cut short")
+            raise unreadable("a frame is cut short")
         is_j2k = self.syntax in uid.JPEG2000TransferSyntaxes
         stream = _read_j2k_header(frame) if is_j2k else _read_jpeg_header(frame)
         # Before decoding, since a few bytes can claim gigabytes.
         if stream.size_px != self.tile_px:
-            raise NotAssessableError(
-                ReasonCode.UNREADABLE, "the frames do not have the size that the header gives"
-            )
+            raise unreadable("the frames do not have the size that the header gives")
         return self.photometric.startswith("YBR_FULL") if stream.says_ybr is None else stream.says_ybr
 
     def _decode_jpeg_family(self, frame: bytes, is_ybr: bool) -> Rgb:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -11,9 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dicom_io.read.faults import unreadable_on_failure
 from models.base.arrays import Floats, Ints, Rgb
-from models.base.errors import NotAssessableError
-from models.base.reasons import ReasonCode
 from models.slide.levels import GLASS, Box, Spacing
 
 _CACHE_BYTES = 32 * 2**20  # for each level; enough for the tiles that neighbouring boxes share
@@ -192,15 +191,3 @@ def joined(parts: list[Tiles]) -> Tiles:
 
     corners, byte_counts = [part.corners_px for part in parts], [part.byte_counts for part in parts]
     return Tiles(parts[0].size_px, np.concatenate(corners), np.concatenate(byte_counts), decode)
-
-
-@contextmanager
-def unreadable_on_failure() -> Iterator[None]:
-    try:
-        yield
-    except (NotAssessableError, MemoryError):
-        raise
-    except Exception as error:  # the parsers and decoders have no common base exception
-        raise NotAssessableError(
-            ReasonCode.UNREADABLE, f"the pixel data is damaged or in an unsupported form ({error})"
-        ) from error

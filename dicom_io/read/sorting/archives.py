@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from dicom_io.read.faults import raise_machine_fault, unreadable
 from dicom_io.read.sorting.clutter import has_clutters_name
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
@@ -73,7 +74,8 @@ def unpack(archive: Path, folder: Path, allowance: Allowance, depth: int) -> dic
                 if (error := _extract(file, member, target)) and not has_clutters_name(target.name):
                     failed[target] = error
     except _FAULTS as error:
-        raise NotAssessableError(ReasonCode.UNREADABLE, f"the ZIP archive is damaged ({error})") from error
+        raise_machine_fault(error)
+        raise unreadable(f"the ZIP archive is damaged ({error})") from error
     return failed
 
 
@@ -94,7 +96,7 @@ def _extract(file: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> No
     except _FAULTS as error:
         with suppress(OSError):
             target.unlink()
-        return NotAssessableError(ReasonCode.UNREADABLE, f"it cannot be unpacked ({error})")
+        return unreadable(f"it cannot be unpacked ({error})")
     return None
 
 

@@ -11,6 +11,7 @@ from typing import Self
 from pydicom import dcmread, uid
 from pydicom.multival import MultiValue
 
+from dicom_io.read.faults import raise_machine_fault, unreadable
 from dicom_io.read.frames import have_same_frames, is_whole
 from dicom_io.read.instance import SIDE_PICTURES, DamagedFileError, Instance, NotASlideError, SlideKey
 from dicom_io.read.pyramid import name_different_patients
@@ -129,6 +130,7 @@ class DicomFiles:
                 in (None, uid.VLWholeSlideMicroscopyImageStorage)
             ]
         except Exception as error:  # noqa: BLE001 - pydicom has no one exception for a damaged file
+            raise_machine_fault(error)
             self._unreadable(directory, f"the DICOMDIR cannot be read ({error})")
             return
         if not listed:
@@ -143,7 +145,7 @@ class DicomFiles:
                 )
 
     def _unreadable(self, path: Path, cause: object) -> None:
-        self.damaged[path] = NotAssessableError(ReasonCode.UNREADABLE, str(cause))
+        self.damaged[path] = unreadable(str(cause))
 
 
 def _are_same(instance: Instance, other: Instance) -> bool:
