@@ -249,16 +249,19 @@ def calibrate(
     """Fit a model's grades and cancer threshold to a site's cores. Nothing is retrained."""
     from plugin.cli.terminal import console, progress_bars, show_table
     from plugin.pipeline.study.predictions import Study
+    from training.data.seen import Seen, require_patient_key
     from training.evaluate.calibration import wording
     from training.evaluate.calibration.calibrated_bundle import write_calibrated
     from training.evaluate.report.pages import cohort_lines
     from training.fit.destination import check_new_bundle
 
     check_new_bundle(out, name)
+    require_patient_key()
     study = Study(table, results, slides, columns, truth_for, model, config)
     with progress_bars() as progress:
         found = study.to_calibrate(progress)
-    console.print(*cohort_lines(found.predictions, found.joined), sep="\n", soft_wrap=True)
+    cautions = Seen.load(study.bundle().folder).cautions
+    console.print(*cohort_lines(found.predictions, found.joined), *cautions, sep="\n", soft_wrap=True)
     rule, report = write_calibrated(found.predictions, study.bundle(), out, name, sensitivity, threshold)
     show_table(wording.OPERATING_POINT_HEADER, wording.operating_point_rows(report))
     console.print(*wording.setters(report), "", sep="\n", soft_wrap=True)

@@ -20,9 +20,9 @@ from training.adapt.rule import refitted_rule, under_rule
 from training.adapt.wording import adapted_card, conclusions, pattern_cautions
 from training.data.predictions import Declined, Prediction, Predictions, write_predictions
 from training.data.sample import Sample
-from training.data.seen import Seen
+from training.data.seen import Seen, require_patient_key
 from training.data.teachable import possible_labels
-from training.fit.destination import check_new_bundle
+from training.fit.destination import check_new_bundle, shareable
 from training.fit.encoder.cache import Cache
 from training.fit.model_card import MODEL_CARD_FILE, count_samples
 from training.fit.needs import estimate_needs
@@ -54,6 +54,7 @@ def adapt_bundle(
     _check_folders(run.folder, old.folder, out, name)
     plan = Plan.of(run, tests, old)
     require_both_kinds(list(map(possible_labels, run.samples)), run, plan.folds)
+    require_patient_key()
     for caution in plan.cautions:
         warn(caution)
     if run.recipe.pretrained:
@@ -88,7 +89,7 @@ def adapt_bundle(
         with new_folder(out) as draft:
             shutil.copytree(new.folder, draft, dirs_exist_ok=True)
             manifest.save(draft)
-            _seen_by_both(Seen.load(old.folder), Seen.of(run.samples)).save(draft)
+            Seen.load(old.folder).save(draft, run.samples)
             old_card = path.read_text("utf-8") if (path := old.folder / MODEL_CARD_FILE).exists() else ""
             card = adapted_card(manifest, old.manifest, comparison, lines, notes, old_card)
             (draft / MODEL_CARD_FILE).write_text(card, "utf-8")
@@ -134,15 +135,9 @@ def _record(run: Run, old: Bundle, trained: Sequence[str], comparison: Compariso
     """Without the slides' names, since a bundle is passed on."""
     return {
         "seed": run.seed,
-        "data_sha256": run.data_sha256,
         "samples": count_samples(run.samples),
         "untaught_patterns": old.manifest.training.get("untaught_patterns", []),  # the trees never saw them
         "adapted_ensembles": list(trained),
         "comparison": comparison.model_dump(mode="json", exclude={"newly_missed", "newly_found"}),
-        "adapted_from": old.manifest.identity.model_dump() | {"training": old.manifest.training},
+        "adapted_from": old.manifest.identity.model_dump() | {"training": shareable(old.manifest.training)},
     }
-
-
-def _seen_by_both(old: Seen, new: Seen) -> Seen:
-    patients, images = sorted({*old.patients, *new.patients}), sorted({*old.images, *new.images})
-    return old.model_copy(update={"patients": patients, "images": images})

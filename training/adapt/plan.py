@@ -56,7 +56,7 @@ class Plan:
         }
         new_tests = _cores(tests, but=known)
         held_out = new_tests or _cores(run.samples, but=known)
-        cautions = []
+        cautions = seen.cautions
         if not seen.images:
             cautions.append(
                 "The old model has no seen.json. If it learned from any of these patients, the comparison "

@@ -1,6 +1,7 @@
-"""Checks on a new bundle's folder and name, made before any time is spent on it."""
+"""Where a new bundle may go, and what it may take over from an old one."""
 
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -17,3 +18,12 @@ def check_new_bundle(out: Path, name: str) -> None:
         raise DataError(
             f"a name has up to 32 ASCII letters, digits, dots or dashes, unlike {name!r}"
         ) from None
+
+
+def shareable(training: dict[str, Any]) -> dict[str, Any]:
+    """Return a manifest's record of its training without the checksum that covered the patients' names."""
+    return {
+        key: shareable(value) if isinstance(value, dict) else value
+        for key, value in training.items()
+        if key != "data_sha256"
+    }

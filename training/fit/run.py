@@ -143,8 +143,6 @@ class Run:
     def export_graphs(self) -> None:
         folder, trainer = self.ensembles(None), self.trainer
         self.run_stage("Exporting for OpenVINO", trainer.exports(self.recipe, folder))
-        quantising = trainer.quantising(self.patch_sets(None), self.recipe, self.seed, folder)
-        self.run_stage("Quantising for OpenVINO", quantising)
 
     def score_folds(self) -> None:
         tasks = []

@@ -11,7 +11,7 @@ from models.bundle import REFERENCE_FILE, Manifest, checksums
 from models.grading.decision import DecisionRule
 from models.quality.out_of_distribution import Reference
 from training.data.predictions import Predictions, write_predictions
-from training.data.seen import Seen
+from training.data.seen import Seen, require_patient_key
 from training.data.teachable import possible_labels, require_teachable, untaught_patterns
 from training.fit.cross_validation import cross_validate
 from training.fit.destination import check_new_bundle
@@ -32,6 +32,7 @@ def train_bundle(run: Run, out: Path, name: str, notes: str, warn: Callable[[str
     if run.folder.resolve().is_relative_to(out.resolve()):
         raise DataError("the work folder must lie outside the new model's")
     require_teachable(run.samples, list(map(possible_labels, run.samples)), run.folds, run.recipe)
+    require_patient_key()
     run = replace(run, recipe=TRAINERS[run.recipe.encoder_name].prepare(run.recipe))
     recipe, seed = run.recipe, run.seed
     with run.claimed():
@@ -58,7 +59,6 @@ def train_bundle(run: Run, out: Path, name: str, notes: str, warn: Callable[[str
             write_predictions(Predictions(validation.cores), run.folder / _PREDICTIONS_FILE)
         training = {
             "seed": seed,
-            "data_sha256": run.data_sha256,
             "samples": count_samples(run.samples),
             "untaught_patterns": untaught_patterns(run.samples, run.patch_labels, recipe),
             "doubted_samples": len(doubts),
@@ -71,7 +71,7 @@ def train_bundle(run: Run, out: Path, name: str, notes: str, warn: Callable[[str
             fit_trees(examples, seed).save(draft)
             limits = validation.familiarity
             limits.applied_to(Reference.load(draft / REFERENCE_FILE)).save(draft / REFERENCE_FILE)
-            Seen.of(run.samples).save(draft)
+            Seen().save(draft, run.samples)
             manifest = Manifest(
                 name=name,
                 recipe=recipe,

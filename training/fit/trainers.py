@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from models.networks.interface import graph_files, int8_files
+from models.networks.interface import graph_files
 from models.networks.recipe import ENCODER_FILE, ENSEMBLE_CLASSES, FROZEN_ENCODER, Recipe
 from training.data.sample import Sample
 from training.fit import stages
@@ -14,7 +14,6 @@ from training.fit.encoder import stages as on_encoder
 from training.fit.encoder.cache import prepare as prepare_encoder
 from training.fit.encoder.cost import encoder_cost
 from training.fit.networks.backbones import context_px, preset_backbone
-from training.fit.networks.export_int8 import quantise_backbone
 from training.fit.networks.patches import PatchSet
 from training.fit.networks.separate_training import first_weights
 from training.fit.tasks import Task
@@ -42,8 +41,6 @@ class Trainer(NamedTuple):
     encoding: Callable[[Sample, Recipe, Path], list[Task]] = lambda sample, recipe, shard: []
     # The tasks that make the OpenVINO graphs which a folder still lacks.
     exports: Callable[[Recipe, Path], list[Task]] = _export_tasks
-    # As `tasks`, once the graphs are there: those that make quicker graphs of them.
-    quantising: Callable[[Sequence[PatchSet], Recipe, int, Path], list[Task]] = lambda *given: []
     # These take what their namesakes in `stages` take.
     cut: Callable[..., None] = stages.cut
     reference: Callable[..., None] = stages.reference
@@ -56,11 +53,6 @@ def _prepare_backbone(recipe: Recipe) -> Recipe:
 
 def _backbone_tasks(sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: Path) -> list[Task]:
     return [] if folder.exists() else [partial(stages.shared_ensembles, sets, recipe, seed, folder)]
-
-
-def _quantising_tasks(sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: Path) -> list[Task]:
-    is_done = int8_files(folder / "trunk.keras")[0].exists()
-    return [] if is_done else [partial(quantise_backbone, sets, recipe, seed, folder)]
 
 
 def _prepare_members(recipe: Recipe) -> Recipe:
@@ -79,9 +71,7 @@ def _member_tasks(sets: Sequence[PatchSet], recipe: Recipe, seed: int, folder: P
 
 # By `Recipe.encoder_name`.
 TRAINERS = {
-    "shared_backbone": Trainer(
-        _prepare_backbone, _backbone_tasks, backbone_cost, quantising=_quantising_tasks
-    ),
+    "shared_backbone": Trainer(_prepare_backbone, _backbone_tasks, backbone_cost),
     "separate_networks": Trainer(_prepare_members, _member_tasks, members_cost),
     FROZEN_ENCODER: Trainer(
         prepare_encoder,

@@ -73,10 +73,13 @@ class Study:
         if self._holds_predictions():
             return Gathered(read_predictions(self.table, columns))
         bundle = self.bundle()
+        cautions = Seen.load(bundle.folder).cautions
         cores = unseen_cores(self.table, self.slides, columns, bundle, is_test)
         precision = load_settings(self.config).precision
         with using_model(bundle.folder, bundle.manifest.identity.id, precision) as model:
-            return Gathered(judge_cohort(cores, model, partial(progress, "Judging slides")))
+            return Gathered(
+                judge_cohort(cores, model, partial(progress, "Judging slides")), cautions=cautions
+            )
 
     def _from_results(self, results: Path, is_test: bool) -> Gathered:
         asked = Unit(self.truth_for) if self.truth_for else None
@@ -85,7 +88,8 @@ class Study:
         joined = join(rows, unit, candidates, merges_rows=asked in (Unit.SPECIMEN, Unit.CASE))
         bundle, model_id = self.bundle(), model_of(joined)
         if model_id in (None, bundle.manifest.identity.id):
-            return Gathered(joined_predictions(joined, unit, Seen.load(bundle.folder), is_test), joined)
+            seen = Seen.load(bundle.folder)
+            return Gathered(joined_predictions(joined, unit, seen, is_test), joined, seen.cautions)
         if self.model or not is_test:
             raise GleasonError(f"the results are from another model, {model_id}; give that as --model")
         caution = f"Give model {model_id} as --model, to check that it did not learn from these slides."

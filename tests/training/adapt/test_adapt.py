@@ -26,13 +26,14 @@ from models.networks.separate_networks import DEEP_LAYER
 from models.quality.out_of_distribution import Reference
 from plugin.pipeline.study.starting_point import earlier_weights, old_model
 from tests.support import gleason_node, shared
+from tests.training.data.test_seen import plain_hash
 from training.adapt.adapt import adapt_bundle
 from training.adapt.comparison import Verdict
 from training.adapt.frozen_heads import rehearsed_rows
 from training.adapt.plan import Plan, adapting_recipe
 from training.data.cohort import read_cohort
 from training.data.labels import Label
-from training.data.seen import Seen, hashes
+from training.data.seen import Seen
 from training.evaluate.prediction_tables import read_predictions
 from training.fit.networks import heads
 from training.fit.run import Run
@@ -62,9 +63,9 @@ def adapted(cores, tmp_path_factory):
     folder = tmp_path_factory.mktemp("adapted")
     shutil.copytree(shared("released/v1/bundle"), folder / "old", copy_function=shutil.copyfile)
     seen = Seen.load(folder / "old")
-    seen.patients += hashes([cores[0].patient])
-    seen.calibration_patients = hashes([cores[2].patient])
-    seen.save(folder / "old")
+    seen.patients.append(plain_hash(cores[0].patient))
+    seen.calibration_patients = [plain_hash(cores[2].patient)]
+    (folder / "old/seen.json").write_text(seen.model_dump_json(exclude={"format_version", "key_ids"}))
     (folder / "notes.md").write_text("Our own drawings.")
     options = "--from", folder / "old", "--out", folder / "new", "--notes", folder / "notes.md"
     run = gleason_node("train", cores[0].files[0].parent, *options, "--steps", "4", "--batch-size", "8")
@@ -90,9 +91,10 @@ def test_the_new_model_is_better_on_patients_that_the_old_one_never_saw(adapted,
 def test_the_new_bundle_carries_over_what_the_old_one_learned_from(adapted, cores):
     old, new = adapted.old, adapted.new
     before, seen = Seen.load(old.folder), Seen.load(new.folder)
-    assert set(seen.images) == {*before.images, *Seen.of(cores).images}
-    assert set(seen.patients) == {*before.patients, *Seen.of(cores).patients}
-    assert seen.calibration_patients == before.calibration_patients
+    assert set(seen.images) == {*before.images, *(plain_hash(core.fingerprint()) for core in cores)}
+    assert all(seen.holds([core.patient], [], calibration_too=False) for core in cores)
+    assert len(seen.calibration_patients) == 1
+    assert not {*before.patients, *before.calibration_patients} & {*seen.patients, *seen.calibration_patients}
     card = (new.folder / "MODEL_CARD.md").read_text("utf-8")
     for text in ("CC BY-NC-SA 4.0", "Our own drawings.", old.manifest.identity.id, "is better"):
         assert text in card
@@ -120,7 +122,7 @@ def test_the_patterns_that_the_new_slides_lack_are_not_forgotten(adapted):
             assert after > before - 0.1 > 0.4
 
 
-def tiny_paper_bundle(folder, seen):
+def tiny_paper_bundle(folder, trained_on):
     """Its members have Inception's geometry."""
     sizes = {"members": 2, "window_px": 192, "stride_px": 96, "crop_px": 192, "reference_windows": 40}
     recipe, features = PAPER.model_copy(update=sizes), np.random.default_rng(0).uniform(0, 1, (40, 8))
@@ -134,7 +136,7 @@ def tiny_paper_bundle(folder, seen):
             )
             deep = layers.AveragePooling2D(75, 32, name=DEEP_LAYER)(fine)
             keras.Model(pixels, layers.Conv2D(classes, 1)(deep)).save(folder / name)
-    seen.save(folder)
+    Seen().save(folder, trained_on)
     return with_the_starters_trees(folder, recipe, features)
 
 
@@ -196,14 +198,14 @@ def test_heads_on_an_encoder_are_adapted_from_the_bundle_alone(cores, tmp_path, 
 @pytest.mark.long
 def test_members_of_the_paper_recipe_go_on_from_their_own_weights(cores, tmp_path):
     """The old model has seen all but the test rows, so there are no folds, and its rule stays."""
-    old, stages = tiny_paper_bundle(tmp_path / "old", Seen.of(cores[:8])), set()
+    old, stages = tiny_paper_bundle(tmp_path / "old", cores[:8]), set()
     run = run_of(cores[:8], old, tmp_path / "work")
     outcome = adapt_bundle(run, old, cores[8:], tmp_path / "new", "site", "", print)
 
     new = Bundle.open(tmp_path / "new")
     assert (outcome.comparison.patients, new.manifest.rule) == (5, old.manifest.rule)
     assert "the table's test rows" in " ".join(outcome.lines)
-    assert Seen.load(new.folder) == Seen.of(cores[:8])
+    assert Seen.load(new.folder) == Seen.load(old.folder)
     for name in old.manifest.recipe.network_files:
         before, after = (keras.saving.load_model(bundle.folder / name).get_weights() for bundle in (old, new))
         change = max(np.abs(first - second).max() for first, second in zip(before, after, strict=True))
@@ -219,9 +221,7 @@ def test_a_known_image_gives_its_patient_away_and_a_calibration_is_no_test(cores
     old = Bundle(tmp_path, Bundle.open(STARTER_BUNDLE).manifest)
     run = run_of(cores, old, tmp_path)
     assert "no seen.json" in Plan.of(run, [], old).cautions[0]
-    Seen(images=hashes([cores[0].fingerprint()]), calibration_patients=hashes([cores[2].patient])).save(
-        tmp_path
-    )
+    Seen(images=[plain_hash(cores[0].fingerprint())]).save(tmp_path, calibrated_on=[cores[2].patient])
     plan = Plan.of(run, [], old)
     assert plan.held_out == cores[4:]
     assert {core for of_fold in plan.out_of_fold.values() for core in of_fold} == set(cores[2:])

@@ -9,7 +9,6 @@ import pytest
 from keras_hub import models
 
 from models.base.errors import DataError
-from models.networks.graphs.margins import region_side_px
 from models.networks.openvino_runtime import OpenVinoRuntime
 from models.networks.runtime import Precision
 from training.fit.networks.backbones import context_px, preset_backbone
@@ -66,15 +65,6 @@ def test_a_preset_becomes_a_plain_backbone_that_keeps_to_its_context_and_runs_in
     np.testing.assert_allclose(found, expected, atol=1e-3 * np.abs(expected).max())
     assert path.with_suffix(".xml").exists()
     assert "OpenVINO" in runtime.device
-
-    margin = context // 16
-    shape = 1, region_side_px(2 * margin + 2), region_side_px(2 * margin + 3), 3
-    region, inner = np.resize(batch, shape), np.s_[0, margin:-margin, margin:-margin]
-    expected = np.asarray(backbone(region.astype(np.float32)))[inner]
-    for allows_winograd in (False, True):
-        runtime.allows_winograd = allows_winograd
-        (found,) = runtime.load(path, shape, margin=margin)(region)
-        np.testing.assert_allclose(found[inner], expected, atol=1e-3 * np.abs(expected).max())
 
 
 def test_the_copy_computes_what_the_preset_does(tmp_path):

@@ -76,10 +76,6 @@ def test_the_recipe_starts_with_timms_features(member, expected):
     assert_same(member.backbone(PIXELS.astype(np.float32)), expected)
 
 
-def test_a_member_without_a_graph_gives_them_in_openvino(member, saved, expected):
-    assert_runs_in_openvino(saved, member, expected)
-
-
 @pytest.mark.long
 def test_an_exported_member_gives_them_in_openvino(member, saved, expected, tmp_path):
     export_graph(path := shutil.copyfile(saved, tmp_path / saved.name))

@@ -10,11 +10,11 @@ from models.bundle import Bundle, Calibration
 from models.grading.decision import DecisionRule
 from models.quality.drift import median_by_group
 from training.data.predictions import Predictions, Unit
-from training.data.seen import Seen, hashes
+from training.data.seen import Seen
 from training.evaluate.calibration.choice import CalibrationReport, calibrate
 from training.evaluate.calibration.wording import COMPARISON_HEADER, comparison, verdicts
 from training.evaluate.report.answers import no_test_warning
-from training.fit.destination import check_new_bundle
+from training.fit.destination import check_new_bundle, shareable
 from training.fit.model_card import MODEL_CARD_FILE
 
 
@@ -47,8 +47,11 @@ def write_calibrated(
             "so the sensitivity for single cores is lower."
         )
     usual = sorted(median_by_group((core.patient, core.unfamiliarity) for core in cores))
-    calibration = Calibration(name=name, figures=report.model_dump(), unfamiliarity=tuple(usual))
-    new = old.model_copy(update={"rule": rule, "calibration": calibration})
+    figures = report.model_dump(exclude={"trade"})  # its thresholds are single cancers' probabilities
+    calibration = Calibration(name=name, figures=figures, unfamiliarity=tuple(usual))
+    new = old.model_copy(
+        update={"rule": rule, "calibration": calibration, "training": shareable(old.training)}
+    )
     card = (
         f"# Calibration {name} of {old.name}: model {new.identity.id}\n\n"
         f"Fitted to {report.cores} {unit}s. The cancer threshold is {rule.cancer_threshold:g}.\n"
@@ -59,14 +62,15 @@ def write_calibrated(
         + "The card of the model before this calibration follows.\n\n"
     )
     with new_folder(out) as draft:
-        for file in filter(Path.is_file, bundle.folder.iterdir()):
-            shutil.copyfile(file, draft / file.name)
+        # Whatever else lies in the old folder, such as a table of predictions, may name patients.
+        licences = (path.name for path in bundle.folder.glob("LICEN[CS]E*") if path.is_file())
+        for file in (*old.sha256, *licences):
+            shutil.copyfile(bundle.folder / file, draft / file)
         new.save(draft)
-        seen.calibration_patients = sorted(
-            {*seen.calibration_patients, *hashes(core.patient for core in cores)}
+        seen.save(draft, calibrated_on=(core.patient for core in cores))
+        path = bundle.folder / MODEL_CARD_FILE
+        (draft / MODEL_CARD_FILE).write_text(
+            card + (path.read_text("utf-8") if path.exists() else ""), "utf-8"
         )
-        seen.save(draft)
-        path = draft / MODEL_CARD_FILE
-        path.write_text(card + (path.read_text("utf-8") if path.exists() else ""), "utf-8")
         check_new_bundle(out, name)
     return rule, report
