@@ -1,8 +1,14 @@
-"""The method, step by step, on one slide."""
+"""Assesses one slide: the method, step by step, on each of its scans."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Generic, Protocol, TypeVar
 
-from models.grading.findings import Findings, Status, untaught_warnings
+from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
+from models.base.warnings import SlideWarning, WarningCode
+from models.grading.findings import Findings, Status, not_assessed, untaught_warnings
 from models.grading.maps import Maps
 from models.grading.slide_grade import grade_slide
 from models.model import Model
@@ -10,17 +16,99 @@ from models.networks.patches import Progress
 from models.quality.checks import quality_warnings, require_gradable
 from models.quality.coverage import require_no_blank_tiles, require_no_suspicious_fragment
 from models.scoring import name_foreign_foci, score_slide
+from models.slide.comparison import has_tissue_beyond
 from models.slide.levels import Slide, grading_level
 from models.slide.reading import read_overview
 from models.slide.tissue import segment
 
-__all__ = ["Model", "analyse"]
+__all__ = ["AssessedSlide", "Model", "analyse", "assess_slide"]
+
+
+class ScanPixels(Protocol):
+    """The pixels of one scan of a slide."""
+
+    @property
+    def levels(self) -> Slide:
+        """All its resolutions."""
+
+    @property
+    def graded_only(self) -> Slide:
+        """The same picture without the coarse levels, for when those cannot be trusted."""
+
+
+_Scan = TypeVar("_Scan", bound=ScanPixels)
+
+
+@dataclass(frozen=True)
+class AssessedSlide(Generic[_Scan]):
+    """A slide's findings, with the scan that they come from. A declined scan has no maps."""
+
+    scan: _Scan
+    findings: Findings
+    maps: Maps | None = None
+
+
+def assess_slide(
+    scans: Sequence[_Scan],
+    warnings: Sequence[SlideWarning],
+    model: Model,
+    progress: Progress = lambda done: None,
+    serial_sections: bool = False,
+) -> AssessedSlide[_Scan]:
+    """Assess every scan of a slide, and return the worst finding. What cannot be assessed gets a reason.
+
+    `scans` has the latest first. `warnings` are the reader's doubts about the slide's files.
+    """
+
+    def progress_of(number: int, done: float) -> None:
+        progress((number + done) / len(scans))
+
+    assessed = [
+        _assess_or_decline(scan, model, partial(progress_of, number), serial_sections)
+        for number, scan in enumerate(scans)
+    ]
+    worst = max(assessed, key=lambda scan: _severity(scan.findings))
+    if not worst.maps:
+        return worst
+    is_partial = any(warning.code == WarningCode.PARTIAL_LEVEL for warning in warnings)
+    if is_partial and worst.findings.status == Status.BENIGN:
+        reason = ReasonCode.TOO_LITTLE_JUDGED.because("the graded level covers only a part of the slide")
+        return AssessedSlide(worst.scan, not_assessed(reason))
+    if len(scans) > 1:
+        found = ", ".join(scan.findings.status.replace("_", " ") for scan in assessed)
+        text = f"Several scans: the series holds {len(scans)} ({found}, the latest first)."
+        warnings = [*warnings, WarningCode.SEVERAL_SCANS.saying(f"{text} The worst is reported.")]
+    return replace(worst, findings=worst.findings.with_warnings(warnings))
+
+
+def _severity(findings: Findings) -> tuple[float, ...]:
+    """Rank a scan: cancer is above a declined scan, that above a benign one, and an empty one is last."""
+    rank = (Status.BENIGN, Status.NOT_ASSESSED, Status.CANCER).index(findings.status)
+    rank = -1 if findings.reason_code == ReasonCode.NO_TISSUE else rank
+    return rank, findings.isup or 0, findings.cancer_length_mm or 0, findings.tissue_length_mm or 0
+
+
+def _assess_or_decline(
+    scan: _Scan, model: Model, progress: Progress, serial_sections: bool
+) -> AssessedSlide[_Scan]:
+    """Assess one scan, and again without its coarse levels if those lack tissue that the graded one has."""
+    try:
+        findings, maps = analyse(scan.levels, model, progress, serial_sections)
+        if has_tissue_beyond(grading_level(scan.levels), maps.overview, maps.heat_maps.mask_um_per_px):
+            findings, maps = analyse(scan.graded_only, model, progress, serial_sections)
+            if findings.status == Status.BENIGN:
+                raise NotAssessableError(
+                    ReasonCode.CONFLICTING_FILES, "the coarse levels lack tissue that the graded level shows"
+                )
+    except NotAssessableError as error:
+        return AssessedSlide(scan, not_assessed(error.reason))
+    return AssessedSlide(scan, findings, maps)
 
 
 def analyse(
     slide: Slide, model: Model, progress: Progress = lambda done: None, serial_sections: bool = False
 ) -> tuple[Findings, Maps]:
-    """Raises NotAssessableError for a slide that cannot be judged."""
+    """Run the method on one scan. Raises NotAssessableError for one that cannot be assessed."""
     level, manifest = grading_level(slide), model.manifest
 
     # Find the tissue and the pen marks. What is no H&E tissue ends here.

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 
 from models.base.reasons import Reason, ReasonCode
 from models.base.warnings import WarningCode
 from models.case.corrections import Correction, combined, corrected_cores
+from models.case.identity.filing import Filing
 from models.case.identity.identifiers import Patient, identifier_key, is_same_accession, meant
 from models.case.identity.origin import Origin, Scan
 from models.case.identity.stain_names import is_well_known_stain
@@ -41,8 +43,14 @@ class CaseSlide:
     was_named_other_stain: bool = False  # when it was analysed, so that no pixel was read
     number: int | None = None  # in the node
     model: str | None = None  # that judged it
+    study_uid: str = ""
 
     @property
+    def filing(self) -> Filing:
+        """What decides the case that this slide belongs to."""
+        return Filing(self.study_uid, self.header_accession, self.origin.accession, self.patient)
+
+    @cached_property
     def accession(self) -> str | None:
         return meant(self.header_accession) or self.origin.accession
 
@@ -55,20 +63,20 @@ class CaseSlide:
     def reason(self) -> Reason | None:
         return self.findings.reason if self.findings else None
 
-    @property
+    @cached_property
     def is_excluded(self) -> bool:
         return combined(self.corrections).is_excluded
 
-    @property
+    @cached_property
     def is_judged(self) -> bool:
         """By the model, or else by a pathologist."""
         return bool(self.findings and (self.findings.cores or combined(self.corrections).grade))
 
-    @property
+    @cached_property
     def is_regraded(self) -> bool:
         return any(correction.changes_numbers or correction.core for correction in self.corrections)
 
-    @property
+    @cached_property
     def glass(self) -> tuple[str, ...] | None:
         origin = self.origin
         return (
@@ -77,7 +85,7 @@ class CaseSlide:
             else None
         )
 
-    @property
+    @cached_property
     def block(self) -> tuple[str, str] | None:
         """A specimen whose slides are numbered as levels, and name no block, has one block."""
         origin = self.origin

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 from models.base.reasons import Reason, ReasonCode
 from models.case.counting import count_cores, grouped_by_block
 from models.case.findings import CaseFindings, ListedSlide, Summary
+from models.case.identity.filing import group_into_cases
 from models.case.identity.identifiers import are_different_patients, identifier_key, natural_order
 from models.case.identity.labelling import Labelling, OrderLine
 from models.case.orders import cores_submitted, missing_lines, names_its_slides
 from models.case.report import CaseReport
 from models.case.slides import CaseSlide, Role, case_accession, case_patient, placed, role_of
+from models.case.strays import Neighbour, strays_of
 from models.case.tally import Tally, added
 from models.grading.findings import Status, not_assessed
 
@@ -23,8 +25,11 @@ _IN_THE_CASE = Role.COUNTED, Role.NOT_ASSESSED, Role.UNDER_WAY
 
 @dataclass(frozen=True)
 class Case:
+    """All that is known of a case: its slides, and what else may belong to it."""
+
     slides: Sequence[CaseSlide]
     labelling: Labelling = field(default_factory=Labelling)
+    neighbours: Sequence[Neighbour] = ()  # slides of other cases; those that may belong here hold it up
     absent: Sequence[tuple[str, Reason]] = ()  # what may belong to the case but has no result, and why
     is_open: bool = False  # a slide has come lately, so more may
     warnings: Sequence[str] = ()
@@ -45,7 +50,27 @@ class _Group:
         return [slide for slide, part in self.slides if part in parts]
 
 
+def cases_among(
+    slides: Sequence[CaseSlide], labelling: Labelling, absent: Sequence[tuple[str, Reason]]
+) -> Iterator[tuple[list[int], Case]]:
+    """Sort slides into cases, and yield each with the indices of its slides. `absent` holds up them all."""
+    groups = group_into_cases([slide.filing for slide in slides])
+    accessions = [case_accession([slides[index] for index in group]) for group in groups]
+    out_of_place = {
+        index: Neighbour(slides[index], accession)
+        for group, accession in zip(groups, accessions, strict=True)
+        for index in group
+        if not slides[index].accession or slides[index].filing.claimed_key != identifier_key(accession)
+    }
+    for group, accession in zip(groups, accessions, strict=True):
+        neighbours = (
+            [other for index, other in out_of_place.items() if index not in group] if accession else []
+        )
+        yield group, Case([slides[index] for index in group], labelling, neighbours, absent)
+
+
 def case_report(case: Case) -> CaseReport:
+    """Assemble a case from its slides. Every page, export and message shows this answer."""
     return CaseReport(case_findings(case), case_patient(case.slides), ", ".join(_models(case.slides)))
 
 
@@ -69,7 +94,8 @@ def case_findings(case: Case) -> CaseFindings:
     awaited = [*(slide.name for slide in whole.having(Role.UNDER_WAY)), *case.awaited]
     awaited += whole.missing if case.is_open else []  # afterwards they count as not assessed
     is_partial = bool(awaited or missing) or (case.is_open and not names_its_slides(order))
-    summary = _summary(whole, added([count.tally for count in counts]), case.is_open, case.absent, is_partial)
+    absent = [*case.absent, *strays_of(accession, case.slides, case.neighbours)]
+    summary = _summary(whole, added([count.tally for count in counts]), case.is_open, absent, is_partial)
     warnings = [UNKNOWN_GROUPING] if _may_count_twice(groups, loose) else []
     for group, row, count in zip(groups, rows, counts, strict=True):
         warnings += _group_warnings(group, row, count.is_sure)

@@ -16,12 +16,10 @@ from dicom_io.write.pictures.overview import save_overview
 from dicom_io.write.pictures.picture import build_picture
 from dicom_io.write.provenance import Provenance
 from dicom_io.write.slide_report import build_report
-from models.base.errors import NotAssessableError
 from models.base.files import new_folder
-from models.base.reasons import Reason, ReasonCode
+from models.base.reasons import Reason
 from models.base.warnings import WarningCode
 from models.bundle import Bundle
-from models.case.identity.identifiers import is_same_accession, meant
 from models.case.identity.labelling import Labelling
 from models.case.identity.origin import Origin
 from models.grading.findings import Findings, not_assessed
@@ -60,20 +58,6 @@ class Assessment:
     earlier_folders: Sequence[Path] = ()  # of this slide's results, the oldest first
     source_file: str | None = None  # the name that the user knows it by
     extras: Sequence[Callable[[Path, SlideResult, "Maps | None"], None]] = ()  # each adds files to the folder
-
-    def require_assessable(self, source: Instance) -> None:
-        """By what it is said to be, before any pixel is read."""
-        origin, stated = (
-            origin_of(source.header, self.choices.labelling),
-            meant(source.text("AccessionNumber")),
-        )
-        if stated and origin.accession and not is_same_accession(stated, origin.accession):
-            raise NotAssessableError(
-                ReasonCode.CONFLICTING_IDENTITY,
-                f"its barcode belongs to accession {origin.accession}, and its header says {stated}",
-            )
-        if origin.is_other_stain:
-            raise NotAssessableError(ReasonCode.OTHER_STAIN, f"its stain is given as {origin.stain}")
 
     def decline(self, reason: Reason) -> SlideResult:
         findings = not_assessed(reason)

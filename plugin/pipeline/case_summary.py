@@ -77,6 +77,7 @@ def case_slide(slide: StoredSlide, labelling: Labelling) -> CaseSlide:
         barcode,
         was_named_other_stain=result.origin.is_other_stain,
         model=result.model.title,
+        study_uid=result.study_uid or folder.name,
     )
 
 

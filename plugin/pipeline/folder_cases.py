@@ -1,6 +1,5 @@
 """The cases of the slides that `analyze` has put into a folder."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,18 +11,16 @@ from dicom_io.read.instance import Instance
 from dicom_io.write.kinds import Kind
 from models.base.files import safe_name
 from models.base.reasons import Reason, ReasonCode
-from models.case.identity.filing import Filing, choose_case
-from models.case.identity.identifiers import identifier_key, is_same_accession
+from models.case.identity.identifiers import identifier_key
 from models.case.identity.labelling import Labelling
 from models.case.report import CaseReport
-from models.case.slides import NAMELESS, CaseSlide, case_accession
-from models.case.summary import Case, case_report
+from models.case.slides import CaseSlide
+from models.case.summary import case_report, cases_among
 from plugin.config.settings import Settings
 from plugin.pipeline.case_summary import StoredSlide, case_slide, write_case_summary
 from plugin.store.documents import RESULT_FILE, CaseResult, SlideResult
 
 _MAY_BELONG = "a file that may belong here"
-_MISFILED = ReasonCode.CONFLICTING_IDENTITY.because("its header puts it into another case")
 _Member = tuple[StoredSlide, CaseSlide]
 
 
@@ -49,25 +46,12 @@ def folder_cases(out: Path, labelling: Labelling) -> list[FolderCase]:
             members.append((stored, slide))
         elif slide.reason:
             doubts.append((_MAY_BELONG, slide.reason))
-    groups = _grouped(members)
-    strays, nameless = _strays(groups), [member for member in members if member[1].is_nameless]
-    cases = []
-    for group in groups:
-        slides = [slide for _, slide in group]
-        present = {identifier_key(slide.barcode) for slide in slides}
-        misfiled = [
-            (stray.name, _MISFILED)
-            for stray in strays.get(identifier_key(case_accession(slides)), ())
-            if identifier_key(stray.barcode) not in present
-        ]
-        related = [
-            (slide.name, NAMELESS)
-            for (result, _), slide in nameless
-            if not any(slide is member for member in slides) and _may_belong(result, group)
-        ]
-        report = case_report(Case(slides, labelling, [*misfiled, *related, *doubts]))
-        cases.append(FolderCase([stored for stored, _ in group], slides, report))
-    return cases
+    stored_slides = [stored for stored, _ in members]
+    slides = [slide for _, slide in members]
+    return [
+        FolderCase([stored_slides[index] for index in indices], case.slides, case_report(case))
+        for indices, case in cases_among(slides, labelling, doubts)
+    ]
 
 
 def summarise_folder(out: Path, sources: Iterable[Instance], settings: Settings) -> list[FolderCase]:
@@ -112,43 +96,3 @@ def _earlier_summaries(out: Path) -> Iterator[tuple[Path, CaseResult]]:
     for path in sorted(out.glob(f"*.{Kind.CASE_SUMMARY.file_name}")):
         with suppress(ValidationError, OSError):
             yield path, CaseResult.read(path.with_suffix(".json"))
-
-
-def _grouped(members: Sequence[_Member]) -> list[list[_Member]]:
-    groups: list[list[_Member]] = []
-    filings: dict[int, list[Filing]] = defaultdict(list)
-    near: dict[str, set[int]] = defaultdict(set)  # by study, and by accession
-    # Slides that name their patient go first, so that those that do not can find them.
-    for member in sorted(members, key=lambda member: not any(member[1].patient)):
-        (result, folder), slide = member
-        filing = Filing(
-            result.study_uid or folder.name, slide.header_accession, slide.origin.accession, slide.patient
-        )
-        keys = [key for key in (filing.study_uid, filing.accession_key) if key]
-        candidates = sorted({number for key in keys for number in near[key]})
-        if (number := choose_case(filing, {number: filings[number] for number in candidates})) is None:
-            number = len(groups)
-            groups.append([])
-        groups[number].append(member)
-        filings[number].append(filing)
-        for key in keys:
-            near[key].add(number)
-    return groups
-
-
-def _may_belong(nameless: SlideResult, group: Sequence[_Member]) -> bool:
-    """It is of the same rack, or its name holds the accession though it does not fit the pattern."""
-    accession = identifier_key(case_accession([slide for _, slide in group]))
-    is_of_rack = any(result.study_uid == nameless.study_uid for (result, _), _ in group)
-    return bool(accession) and (is_of_rack or f" {accession} " in f" {identifier_key(nameless.barcode)} ")
-
-
-def _strays(groups: Sequence[Sequence[_Member]]) -> dict[str, list[CaseSlide]]:
-    """By the accession that they name, which is not their case's."""
-    strays = defaultdict(list)
-    for group in groups:
-        accession = case_accession([slide for _, slide in group]) or ""
-        for _, slide in group:
-            if (named := slide.origin.accession) and not is_same_accession(named, accession):
-                strays[identifier_key(named)].append(slide)
-    return strays

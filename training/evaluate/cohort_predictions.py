@@ -1,17 +1,26 @@
 """What `evaluate` and `calibrate` work on: a table of predictions, or a cohort for a bundle to judge."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from dicom_io.read.formats import open_any_slide
+from dicom_io.convert.found_slides import find_slides
+from dicom_io.convert.to_dicom import as_instance
+from dicom_io.read.assessable import open_assessable
+from dicom_io.read.formats import format_of
+from dicom_io.read.instance import Instance
 from dicom_io.tables.headings import Chosen
 from dicom_io.tables.rows import read_table
-from models.analysis import Model, analyse
+from models.analysis import Model, assess_slide
 from models.base.errors import DataError, NotAssessableError
+from models.base.reasons import ReasonCode
 from models.bundle import Bundle
-from models.grading.findings import not_assessed
+from models.case.identity.labelling import Labelling
+from models.grading.findings import Findings, not_assessed
+from models.grading.maps import Maps
 from models.networks.patches import Progress
 from training.data.cohort import COHORT_LAYOUTS, read_cohort
 from training.data.predictions import Predictions, ShownSlide, prediction_of
@@ -49,16 +58,46 @@ def unseen_cores(
     return cores
 
 
-def judge_cohort(cores: Sequence[Sample], model: Model, progress: Progress) -> Predictions:
+def assess_sample(
+    core: Sample, model: Model, labelling: Labelling | None = None, serial_sections: bool = False
+) -> tuple[Findings, Maps | None]:
+    """Assess a table's slide as the node would. A slide that is declined has a reason, and no maps."""
+    try:
+        with _instances(core) as instances, open_assessable(instances, labelling or Labelling()) as series:
+            assessed = assess_slide(series.scans, series.warnings, model, serial_sections=serial_sections)
+    except NotAssessableError as error:
+        return not_assessed(error.reason), None
+    return assessed.findings, assessed.maps
+
+
+@contextmanager
+def _instances(core: Sample) -> Iterator[Sequence[Instance]]:
+    """Find the one slide among a row's files, as `analyze` finds them. The table's scale counts first."""
+    if core.um_per_px and core.files[0].is_file() and format_of(core.files[0]):
+        yield [as_instance(core.files[0], core.um_per_px)]
+        return
+    with TemporaryDirectory() as scratch, find_slides(core.files, Path(scratch), core.um_per_px) as found:
+        for path, error in found.damaged.items():
+            raise NotAssessableError(error.code, f"{error.detail} ({found.within_archive(path)})")
+        if len(found.slides) != 1:
+            code = ReasonCode.SEVERAL_SCANS if found.slides else ReasonCode.UNREADABLE
+            raise NotAssessableError(code, f"it holds {len(found.slides)} slides instead of one")
+        yield from found.slides.values()
+
+
+def judge_cohort(
+    cores: Sequence[Sample],
+    model: Model,
+    progress: Progress,
+    labelling: Labelling | None = None,
+    serial_sections: bool = False,
+) -> Predictions:
+    """Assess each core, and keep a picture of those where the model and the table disagree."""
     rows = []
     for core in cores:
-        try:
-            with open_any_slide(core.files, core.um_per_px) as slide:
-                findings, maps = analyse(slide.levels, model)
-        except NotAssessableError as error:
-            findings = not_assessed(error.reason)
+        findings, maps = assess_sample(core, model, labelling, serial_sections)
         assert core.grade
-        jpeg = b"" if findings.isup in (None, core.grade.isup) else from_maps(maps)
+        jpeg = from_maps(maps) if maps and findings.isup not in (None, core.grade.isup) else b""
         row = prediction_of(core.name, core.patient, core.grade.isup, core.cancer_length_mm, findings)
         shown = ShownSlide(core.name, None, partial(bytes, jpeg))
         rows.append(replace(row, is_asap=core.grade.is_asap, source=core.source, shown=(shown,)))

@@ -1,5 +1,6 @@
 """Which case a slide belongs to."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -29,6 +30,29 @@ class Filing(NamedTuple):
         """Whether the barcode leaves the header's accession standing."""
         header, barcode = meant(self.header_accession), self.barcode_accession
         return not (header and barcode) or is_same_accession(header, barcode)
+
+    @property
+    def claimed_key(self) -> str:
+        """The key of the accession that the slide itself claims: its barcode's, if the header disagrees."""
+        return self.accession_key if self.agrees else identifier_key(self.barcode_accession)
+
+
+def group_into_cases(slides: Sequence[Filing]) -> list[list[int]]:
+    """Sort slides into cases as if they came one by one, and return the indices of each case's slides."""
+    cases: list[list[int]] = []
+    near: dict[str, set[int]] = defaultdict(set)  # by study, and by accession
+    # Slides that name their patient go first, so that those that do not can find them.
+    for index, slide in sorted(enumerate(slides), key=lambda pair: not any(pair[1].patient)):
+        keys = [key for key in (slide.study_uid, slide.accession_key) if key]
+        candidates = sorted({number for key in keys for number in near[key]})
+        known = {number: [slides[other] for other in cases[number]] for number in candidates}
+        if (number := choose_case(slide, known)) is None:
+            number = len(cases)
+            cases.append([])
+        cases[number].append(index)
+        for key in keys:
+            near[key].add(number)
+    return cases
 
 
 def choose_case(slide: Filing, cases: Mapping[_Case, Sequence[Filing]]) -> _Case | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 _JUNK = r"\W*|[0\W]*|unkn?own.*|none|n/?a|null|anonym.*|empty|default|(slide|specimen|container)[\W_]*\d*"
@@ -13,6 +14,7 @@ def meant(value: object) -> str | None:
     return None if re.fullmatch(_JUNK, text, re.IGNORECASE) else text
 
 
+@lru_cache(maxsize=4096)
 def identifier_key(text: str | None) -> str:
     """The same for "S26-001" and "s26 1": a spreadsheet drops zeros, and a barcode has other dashes."""
     parts = re.findall(r"\d+|[^\W\d_]+", (text or "").casefold())
@@ -41,3 +43,9 @@ def are_different_patients(patients: Iterable[Patient]) -> bool:
     known = set(patients)
     ids, names = {patient.id for patient in known}, {patient.name for patient in known}
     return len(ids - {""}) > 1 or (not all(map(meant, ids)) and len(names - {""}) > 1)
+
+
+def accession_keys_within(barcode: str | None) -> set[str]:
+    """Return the key of every accession that a barcode could hold: each run of its letters and numbers."""
+    parts = identifier_key(barcode).split()
+    return {" ".join(parts[start:end]) for end in range(len(parts) + 1) for start in range(end)}

@@ -2,6 +2,10 @@
 
 from pydantic import BaseModel, ConfigDict
 
+from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
+from models.case.identity.identifiers import is_same_accession, meant
+
 
 class Origin(BaseModel):
     """None is not known. Slides of one block are levels; slides with one `glass` are rescans."""
@@ -23,6 +27,17 @@ class Origin(BaseModel):
         if self.is_other_stain and not other.is_other_stain:
             known.pop("stain", None)
         return self.model_copy(update=known)
+
+    def require_assessable(self, header_accession: str) -> None:
+        """Decline a slide, before any pixel is read, that names two cases or another stain than H&E."""
+        stated = meant(header_accession)
+        if stated and self.accession and not is_same_accession(stated, self.accession):
+            raise NotAssessableError(
+                ReasonCode.CONFLICTING_IDENTITY,
+                f"its barcode belongs to accession {self.accession}, and its header says {stated}",
+            )
+        if self.is_other_stain:
+            raise NotAssessableError(ReasonCode.OTHER_STAIN, f"its stain is given as {self.stain}")
 
 
 class Scan(BaseModel):

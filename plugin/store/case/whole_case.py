@@ -5,14 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session, lazyload
+from sqlalchemy.orm import Session
 
-from models.base.reasons import Reason, ReasonCode
+from models.base.reasons import ReasonCode
 from models.case.identity.identifiers import Patient, identifier_key
 from models.case.identity.labelling import Labelling
 from models.case.identity.origin import Origin, Scan
 from models.case.report import CaseReport
-from models.case.slides import NAMELESS, CaseSlide, case_accession
+from models.case.slides import CaseSlide, case_accession
+from models.case.strays import Neighbour
 from models.case.summary import Case, case_report
 from plugin.config.containers import Containers
 from plugin.store.schema import CaseRow, OrderLineRow, SlideRow, State
@@ -46,16 +47,15 @@ def read_whole_case(session: Session, row: CaseRow) -> WholeCase:
     labelling = labelling_for(session, [(slide.barcode, slide.accession_number) for slide in rows])
     slides = [case_slide(slide, labelling) for slide in rows]
     accession = case_accession(slides) or row.accession
-    absent = [("a slide", _DELETED)] * len(row.deleted_series) + _strays(session, row, accession, rows)
+    absent = [("a slide", _DELETED)] * len(row.deleted_series)
     outdated = [
         f"{slide.name}: it was analysed again, so this no longer applies: {correction.correction}"
         for slide in rows
         for correction in slide.outdated_corrections
     ]
     awaited = ["a slide that is still to be fetched from the PACS"] * len(row.awaited_series)
-    report = case_report(
-        Case(slides, labelling, absent, row.closes_at is not None, outdated, accession, awaited)
-    )
+    neighbours, is_open = _neighbours(session, row, accession, rows), row.closes_at is not None
+    report = case_report(Case(slides, labelling, neighbours, absent, is_open, outdated, accession, awaited))
     changes = [(change.id, change.withdrawn_at) for slide in rows for change in slide.corrections]
     results = [slide.current.id for slide in rows if slide.current]
     said = report.case.model_dump_json(exclude={"slide_list"})
@@ -79,6 +79,7 @@ def case_slide(row: SlideRow, labelling: Labelling) -> CaseSlide:
         bool(result and result.origin.is_other_stain),
         row.id,
         result.model.title if result else None,
+        row.study_uid,
     )
 
 
@@ -99,24 +100,21 @@ def labelling_for(session: Session, barcodes_and_accessions: Iterable[tuple[str,
     return Labelling(containers.pattern, containers.he_names, lines)
 
 
-def _strays(
+def _neighbours(
     session: Session, case: CaseRow, accession: str, at_home: Sequence[SlideRow]
-) -> list[tuple[str, Reason]]:
-    """Slides that name this case's accession, and lie in a case with another; or name none, in its rack."""
+) -> list[Neighbour]:
+    """Load the slides of other cases that `strays_of` could take for this one's."""
     if not (key := identifier_key(accession)):
         return []
-    query = select(SlideRow).filter_by(accession_key=key, label_of=None).join(CaseRow).options(lazyload("*"))
-    elsewhere = session.scalars(query.where(CaseRow.id != case.id, CaseRow.accession_key != key))
-    present = {slide.barcode_key for slide in at_home} - {""}
-    reason = ReasonCode.CONFLICTING_IDENTITY.because("it was sent as part of another case")
-    strays = [(slide.name, reason) for slide in elsewhere if slide.barcode_key not in present]
-    if not any(slide.accession_number for slide in at_home):
-        studies = {slide.study_uid for slide in at_home}
-        rack = select(SlideRow).where(SlideRow.study_uid.in_(studies), SlideRow.case_id != case.id)
-        nameless = session.scalars(rack.filter_by(accession_key="", label_of=None))
-        slides = (case_slide(slide, Labelling()) for slide in nameless)
-        strays += [(slide.name, NAMELESS) for slide in slides if slide.is_nameless and not slide.is_excluded]
-    return strays
+    is_near = SlideRow.study_uid.in_({slide.study_uid for slide in at_home})
+    is_near |= SlideRow.barcode_key.contains(key, autoescape=True)
+    query = select(SlideRow, CaseRow.accession).join(CaseRow).order_by(SlideRow.id)
+    query = query.where(SlideRow.accession_key.in_([key, ""]), (SlideRow.accession_key == key) | is_near)
+    found = session.execute(query.where(CaseRow.id != case.id, SlideRow.label_of.is_(None))).all()
+    if not found:
+        return []
+    labelling = labelling_for(session, [(slide.barcode, "") for slide, _ in found])
+    return [Neighbour(case_slide(slide, labelling), filed_under) for slide, filed_under in found]
 
 
 def _digest(*values: object) -> str:
