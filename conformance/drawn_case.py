@@ -28,8 +28,8 @@ class DrawnSpecimen:
     name: str
     site: str
     cores: Sequence[Sequence[int]]  # for each, the patterns of its stretches
-    sections: int = 2  # on each glass
-    stains: Sequence[str] = ("HE",)  # one for each glass
+    sections: int = 2  # on each slide
+    stains: Sequence[str] = ("HE",)  # one for each slide
 
 
 class DrawnCase:
@@ -75,8 +75,8 @@ class DrawnCase:
 
 def _immunostained(pixels: Rgb) -> Rgb:
     """Return the picture with its eosin turned into the brown of DAB."""
-    glass = pixels[0, 0] + 1.0
-    amounts = -np.log((pixels + 1.0) / glass) @ np.linalg.pinv([_HAEMATOXYLIN, _EOSIN])
+    background = pixels[0, 0] + 1.0
+    amounts = -np.log((pixels + 1.0) / background) @ np.linalg.pinv([_HAEMATOXYLIN, _EOSIN])
     return np.asarray(
-        np.clip(glass * np.exp(-amounts @ np.array([_HAEMATOXYLIN, _DAB])) - 1, 0, 255), np.uint8
+        np.clip(background * np.exp(-amounts @ np.array([_HAEMATOXYLIN, _DAB])) - 1, 0, 255), np.uint8
     )

@@ -11,7 +11,7 @@ from models.slide.levels import ArrayLevel, Spacing
 UM_PER_PX = 0.9
 BENIGN = 0
 
-_GLASS = (243, 243, 243)
+_BACKGROUND = (243, 243, 243)
 _STROMA = (226, 150, 188)
 _NUCLEUS = (92, 52, 132)
 _CYTOPLASM = (196, 146, 196)
@@ -58,22 +58,22 @@ def lay_sections(cores: Sequence[Rgb], levels: int = 1, seed: int = 0) -> Rgb:
     """Draw a slide with serial sections from left to right. In each, the cores lie one below the other."""
     rng = np.random.default_rng(seed)
     height_px, width_px = np.max([core.shape[:2] for core in cores], axis=0) + 2 * _MARGIN_PX + (100, 300)
-    glass = np.full((len(cores) * height_px, levels * width_px, 3), _GLASS, np.uint8)
+    slide = np.full((len(cores) * height_px, levels * width_px, 3), _BACKGROUND, np.uint8)
     for row, core in enumerate(cores):
         for level in range(levels):
             centre = np.array(core.shape[1::-1]) / 2
             move = cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(-4, 4), 1)
             move[:, 2] += np.array([width_px, height_px]) / 2 - centre + rng.uniform(-40, 40, 2)
             top, left = row * height_px, level * width_px
-            glass[top : top + height_px, left : left + width_px] = cv2.warpAffine(
-                core, move, (width_px, height_px), borderValue=_GLASS
+            slide[top : top + height_px, left : left + width_px] = cv2.warpAffine(
+                core, move, (width_px, height_px), borderValue=_BACKGROUND
             )
-    return glass
+    return slide
 
 
 def on_glass(tissue: Rgb, outline: Mask) -> Rgb:
     """Return the tissue inside the outline, and the background's colour outside it."""
-    return np.where(outline[..., None], tissue, np.array(_GLASS, np.uint8))
+    return np.where(outline[..., None], tissue, np.array(_BACKGROUND, np.uint8))
 
 
 def as_pyramid(
@@ -115,7 +115,7 @@ def _benign_glands(canvas: Rgb, scatter: _Scatter, rng: np.random.Generator) -> 
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
     for centre in scatter(canvas, 400, 0.1, rng):
         radii = rng.uniform(100, 135) * (1 + 0.16 * np.sin(rng.integers(5, 8) * angles + rng.uniform(0, 6)))
-        for inset, colour in ((0, _PALE_CYTOPLASM), (32, _GLASS)):
+        for inset, colour in ((0, _PALE_CYTOPLASM), (32, _BACKGROUND)):
             cv2.fillPoly(canvas, [(centre + directions * (radii - inset)[:, None]).astype(np.int32)], colour)
         for inset in (1, 8):
             _nuclei(canvas, centre + directions * (radii - inset)[:, None], 2.6, rng)
@@ -126,7 +126,7 @@ def _small_glands(canvas: Rgb, scatter: _Scatter, rng: np.random.Generator) -> N
     for centre in scatter(canvas, 72, 0.12, rng):
         radius = rng.uniform(24, 33)
         _ellipse(canvas, centre, (radius, radius), 0, _CYTOPLASM)
-        _ellipse(canvas, centre, (radius * 0.42, radius * 0.3), rng.uniform(0, 180), _GLASS)
+        _ellipse(canvas, centre, (radius * 0.42, radius * 0.3), rng.uniform(0, 180), _BACKGROUND)
         angles = np.linspace(0, 2 * np.pi, int(radius * 0.55), endpoint=False)
         _nuclei(canvas, centre + (radius - 6) * np.column_stack([np.cos(angles), np.sin(angles)]), 3.8, rng)
 
@@ -142,7 +142,7 @@ def _fused_glands(canvas: Rgb, scatter: _Scatter, rng: np.random.Generator) -> N
             inside = centre + grid[np.linalg.norm(grid, axis=1) < radius - step_px / 2]
             if is_lumen:
                 for lumen in inside:
-                    _ellipse(canvas, lumen, rng.uniform(7, 13, 2), rng.uniform(0, 180), _GLASS)
+                    _ellipse(canvas, lumen, rng.uniform(7, 13, 2), rng.uniform(0, 180), _BACKGROUND)
             else:
                 _nuclei(canvas, inside, 3.8, rng)
 

@@ -13,6 +13,8 @@ _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _FORMULA, _NUMBER = r"[-+=@'].*", r"[$€£(]?[\d\s.,:/%)-]+(e[-+]?\d+|[ap]m?)?|true|false"
 _CHANGED = re.compile(rf"{_FORMULA}|{_NUMBER}|[\d\s/-]*{_MONTH}[\d\s/-]*", re.IGNORECASE | re.DOTALL)
 
+_Records = list[list[str]]
+
 
 def as_cell(value: object) -> object:
     """Return a value for a CSV file, with an apostrophe before text that a spreadsheet would change.
@@ -25,9 +27,6 @@ def as_cell(value: object) -> object:
 def from_cell(cell: str) -> str:
     """Return a cell's text without the apostrophe that `as_cell` put before it."""
     return cell[1:] if as_cell(cell[1:]) == cell else cell
-
-
-_Records = list[list[str]]
 
 
 def csv_readings(path: Path) -> Iterator[_Records]:

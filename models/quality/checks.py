@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 from models.base.arrays import Rgb
 from models.base.warnings import SlideWarning
-from models.quality import blur, colour, coverage, out_of_distribution, stain
+from models.quality import blur, coverage, out_of_distribution, stain
 from models.quality.evidence import Evidence
 from models.slide.tissue import Segmentation
 
 # Before the networks run. The first that raises NotAssessableError gives the reason.
 REQUIREMENTS: list[Callable[[Rgb, Segmentation], None]] = [
-    colour.require_colour,
-    colour.require_colour_space,
+    stain.require_colour,
+    stain.require_colour_space,
     stain.require_h_and_e,
     coverage.require_tissue,
 ]

@@ -14,12 +14,12 @@ from models.base.arrays import Floats, Mask, Rgb
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
 from models.base.warnings import SlideWarning, WarningCode
+from models.quality.coverage import LEAST_TISSUE_MM2
 from models.quality.evidence import Evidence
 from models.slide.absorbance import absorbance, total_of
 from models.slide.artefacts.pen import has_structure
 from models.slide.morphology import close, dilate, erode, pieces, share
-from models.slide.scanned_part import ScannedPart
-from models.slide.tissue import Segmentation
+from models.slide.tissue import ScannedPart, Segmentation
 
 _LEAST_DENSITY = 0.15
 _LEAST_STAINED_MM2, _LEAST_SURE_MM2 = 0.015, 0.1
@@ -29,6 +29,9 @@ _BROWN, _BLUE, _DEEP_BLUE = -0.1, 0.165, 0.21
 _MIXTURES_SLOPE = 0.09
 _FADED_DENSITY, _LEAST_OLD_GREEN = 0.7, 0.38
 _SURE_SHARE, _COLLAGEN_SHARE, _DOUBTFUL_SHARE, _DOUBTFUL_BROWN_SHARE = 0.55, 0.3, 0.35, 0.1
+
+_LARGEST_GREY_CHROMA = 4
+_MOST_LUMA_LIKE_SPREAD = 0.4
 
 
 class Stain(StrEnum):
@@ -73,7 +76,7 @@ class _Colours:
 _verdicts: WeakKeyDictionary[Segmentation, tuple[Stain, str]] = WeakKeyDictionary()
 
 
-def judge_stain(overview: Rgb, masks: Segmentation) -> Stain:
+def classify_stain(overview: Rgb, masks: Segmentation) -> Stain:
     """Tell from the colours alone whether the stain is H&E. A slide without tissue passes for H&E."""
     return _verdict(masks)[0]
 
@@ -101,15 +104,15 @@ def _verdict(masks: Segmentation) -> tuple[Stain, str]:
     It is asked for before the networks run, and again after.
     """
     if masks not in _verdicts:
-        _verdicts[masks] = _judged(masks)
+        _verdicts[masks] = _classified(masks)
     return _verdicts[masks]
 
 
-def _judged(masks: Segmentation) -> tuple[Stain, str]:
+def _classified(masks: Segmentation) -> tuple[Stain, str]:
     """Work out the stain and the sign that shows it. Very little tissue is at worst doubtful."""
     if part := ScannedPart.of(masks.picture, masks.um_per_px):
         masks = masks.mapped(part.cut)
-    density = absorbance(masks.picture, masks.glass_colour)
+    density = absorbance(masks.picture, masks.background_colour)
     area = _stained_area(masks, density)
     if masks.area_mm2(area) < _LEAST_STAINED_MM2:
         return Stain.H_AND_E, ""
@@ -162,3 +165,37 @@ def _stained_area(masks: Segmentation, density: Floats) -> Mask:
         is_dyed = share(pen, body) > _COLLAGEN_SHARE and has_structure(density[box.slices], body & pen)
         area[box.slices] |= body if is_dyed else body & ~dilate(pen, 2)
     return area
+
+
+def require_colour(overview: Rgb, masks: Segmentation) -> None:
+    """Raise NotAssessableError if the slide shows something, but only in shades of grey."""
+    if (
+        masks.area_mm2(masks.tissue) < LEAST_TISSUE_MM2 < masks.area_mm2(overview[..., 1] < 200)
+        and np.ptp(overview, axis=-1).max() <= _LARGEST_GREY_CHROMA
+    ):
+        raise NotAssessableError(
+            ReasonCode.GREYSCALE, "the pixels have no colour, and grading needs an H&E colour image"
+        )
+
+
+def require_colour_space(overview: Rgb, masks: Segmentation) -> None:
+    """Raise NotAssessableError if the colours look like YCbCr read as RGB, or the reverse."""
+    # With wrong colours, background may pass for a fill.
+    coloured = [fill.area for fill in masks.fills if np.ptp(fill.colour) > _LARGEST_GREY_CHROMA]
+    area = np.any([masks.tissue, *coloured], axis=0)
+    # The last row and column reach past the slide's edge.
+    tissue = overview[:-1, :-1][area[:-1, :-1]]
+    if masks.area_mm2(area) >= LEAST_TISSUE_MM2 and _has_wrong_colour_space(tissue):
+        raise NotAssessableError(
+            ReasonCode.WRONG_COLOURS, "the image does not look like H&E; its colour space may be mislabelled"
+        )
+
+
+def _has_wrong_colour_space(tissue: Rgb) -> bool:
+    """Tell whether these pixels of tissue were decoded in the wrong colour space."""
+    red, green, blue = tissue.T
+    # YCbCr read as RGB has all its contrast in red. In H&E, green varies most.
+    chroma_as_green = green.std() < _MOST_LUMA_LIKE_SPREAD * red.std()
+    # RGB read as YCbCr overflows in red and blue.
+    overflowed = np.mean((red > 250) & (blue > 250) & (green < 200)) > 0.5
+    return bool(chroma_as_green or overflowed)

@@ -7,7 +7,7 @@ from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
 from models.base.reasons import Reason
 from models.quality.checks import require_gradable
-from models.quality.stain import Stain, judge_stain
+from models.quality.stain import Stain, classify_stain
 from models.slide.cores import CoreLayout, find_cores
 from models.slide.levels import Box, Slide
 from models.slide.reading import read_scaled
@@ -48,4 +48,4 @@ def survey(slide: Slide, serial_sections: bool = False) -> Survey:
     layout = find_cores(masks.tissue, UM_PER_PX, overview) if masks.tissue.any() else None
     if layout and serial_sections:
         layout = layout.as_sections_of_one_core()
-    return Survey(overview, layout, judge_stain(overview, masks), reason)
+    return Survey(overview, layout, classify_stain(overview, masks), reason)

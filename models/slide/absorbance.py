@@ -6,9 +6,9 @@ import numpy as np
 from models.base.arrays import Floats, Rgb
 
 
-def absorbance(pixels: Rgb, glass: Floats) -> Floats:
+def absorbance(pixels: Rgb, background: Floats) -> Floats:
     """Return each pixel's optical density in red, green and blue, against the background's colour."""
-    table = np.log((glass + 1) / np.arange(1, 257)[:, None]).astype(np.float32)
+    table = np.log((background + 1) / np.arange(1, 257)[:, None]).astype(np.float32)
     return np.asarray(cv2.LUT(pixels, table[None]), np.float32)
 
 

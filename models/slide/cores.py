@@ -1,8 +1,9 @@
 """This module tells a slide's cores and their serial sections apart, and measures them.
 
-Gaps between fragments add no length.
+Gaps between fragments add no length. Where the count or the lengths are in doubt, a warning says so.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,21 +13,26 @@ from scipy import spatial
 
 from models.base.arrays import Floats, Ints, Mask, Rgb
 from models.base.warnings import SlideWarning, WarningCode
-from models.slide.sections import doubts
 from models.slide.sections.chains import end_to_end
-from models.slide.sections.fragments import Fragment, Pieces, as_mask, find_pieces
+from models.slide.sections.fragments import WIDEST_CORE_MM, Fragment, Pieces, as_mask, find_pieces
 from models.slide.sections.grouping import Grouping
 from models.slide.sections.reading_order import number_levels, reading_order
 from models.slide.sections.repeats import Repeats, find_repeats
 from models.slide.sections.signature import Signature
-from models.slide.sections.sketch import Sketch, as_places
-from models.slide.sections.texture import draw_sketch, signature_of
+from models.slide.sections.texture import make_texture_map, signature_of
+from models.slide.sections.tracking import TextureMap, as_points
 
 _MOST_FRAGMENTS = 150  # six levels of six cores, each in four pieces
-_MOST_SCRAPS, _LEAST_RUBBLE_MM2 = 40, 1.0
+_MOST_LOOSE_PIECES, _LEAST_LOOSE_MM2 = 40, 1.0
 _MOST_OUTLINES = 50
 
 _Lines = tuple[tuple[tuple[float, float], ...], ...]
+
+_ALIKE_WITHIN = 0.08
+_UNSURE_LEVELS = WarningCode.UNSURE_LEVELS.saying(
+    "Unsure of the levels: the tissue does not show which pieces are of one core. "
+    "The number of cores may be wrong, and the lengths too high."
+)
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,7 @@ class CoreLayout:
 
 
 @dataclass
-class _Sorted:
+class _SortedTissue:
     """A slide's tissue, sorted into needle cores and pieces that cannot be measured."""
 
     cores: list[list[list[Fragment]]]  # by core and section
@@ -97,8 +103,8 @@ def find_cores(tissue: Mask, um_per_px: float, overview: Rgb | None = None) -> C
     There must be some tissue. Without the overview, no section is recognised as another level of a core.
     """
     mm_per_px = um_per_px / 1000
-    sketch = None if overview is None else draw_sketch(overview, tissue, mm_per_px)
-    found = _sort(find_pieces(tissue, mm_per_px), sketch, mm_per_px)
+    texture_map = None if overview is None else make_texture_map(overview, tissue, mm_per_px)
+    found = _sort_tissue(find_pieces(tissue, mm_per_px), texture_map, mm_per_px)
 
     sections: list[SectionLayout] = []
     section_of, position_mm = np.zeros(tissue.shape, np.int32), np.zeros(tissue.shape, np.float32)
@@ -112,7 +118,9 @@ def find_cores(tissue: Mask, um_per_px: float, overview: Rgb | None = None) -> C
                 position_mm[tuple(fragment.pixels.T)] = length_mm + (midline.positions + 0.5) * mm_per_px
                 length_mm += midline.length * mm_per_px
             outline_mm = _outlines([fragment.pixels for fragment in fragments], mm_per_px)
-            signature = signature_of(sketch, _pixels(fragments), lines, mm_per_px) if sketch else None
+            signature = (
+                signature_of(texture_map, _pixels(fragments), lines, mm_per_px) if texture_map else None
+            )
             sections.append(SectionLayout(number, level, length_mm, tuple(lines), outline_mm, signature))
     if found.unmeasured:
         sections.append(
@@ -122,60 +130,62 @@ def find_cores(tissue: Mask, um_per_px: float, overview: Rgb | None = None) -> C
         section_of[tuple(pixels.T)] = len(sections)
         position_mm[tuple(pixels.T)] = pixels[:, np.ptp(pixels, axis=0).argmax()] * mm_per_px
 
-    # Crumbs are judged with the nearest section, and add nothing to its length.
-    if len(crumbs := np.argwhere(tissue & (section_of == 0))):
+    # Specks are assessed with the nearest section, and add nothing to its length.
+    if len(specks := np.argwhere(tissue & (section_of == 0))):
         placed = np.argwhere(section_of)
         placed = placed[:: len(placed) // 50_000 + 1]
-        nearest = tuple(placed[spatial.KDTree(placed).query(crumbs)[1]].T)
-        section_of[tuple(crumbs.T)], position_mm[tuple(crumbs.T)] = section_of[nearest], position_mm[nearest]
-    if cores and (found.is_in_doubt or doubts.may_repeat([list(map(_pixels, core)) for core in found.cores])):
-        found.warnings.append(doubts.UNSURE_LEVELS)
+        nearest = tuple(placed[spatial.KDTree(placed).query(specks)[1]].T)
+        section_of[tuple(specks.T)], position_mm[tuple(specks.T)] = section_of[nearest], position_mm[nearest]
+    if cores and (found.is_in_doubt or _may_repeat([list(map(_pixels, core)) for core in found.cores])):
+        found.warnings.append(_UNSURE_LEVELS)
     section_of *= tissue
     return CoreLayout(sections, section_of, position_mm, found.warnings)
 
 
-def _sort(pieces: Pieces, sketch: Sketch | None, mm_per_px: float) -> _Sorted:
+def _sort_tissue(pieces: Pieces, texture_map: TextureMap | None, mm_per_px: float) -> _SortedTissue:
     """Group the fragments into cores, and set aside tissue that is too wide or too fragmented."""
 
     def area_mm2(parts: Sequence[Ints]) -> float:
         return sum(map(len, parts)) * mm_per_px**2
 
-    fragments, found = pieces.fragments, _Sorted([], list(pieces.slabs))
-    if pieces.slabs:
-        found.warnings.append(doubts.too_wide(area_mm2(pieces.slabs)))
-    if not fragments or area_mm2(pieces.slabs) > area_mm2([_pixels(fragments)]):
-        # What lies around a slab has come off it.
+    fragments, found = pieces.fragments, _SortedTissue([], list(pieces.wide_pieces))
+    if pieces.wide_pieces:
+        found.warnings.append(_too_wide(area_mm2(pieces.wide_pieces)))
+    if not fragments or area_mm2(pieces.wide_pieces) > area_mm2([_pixels(fragments)]):
+        # What lies around a wide piece has come off it.
         found.unmeasured += [fragment.pixels for fragment in fragments]
         return found
 
-    def set_aside(rubble: list[Ints]) -> None:
+    def set_aside(loose: list[Ints]) -> None:
         """Leave these pieces unmeasured, with a warning that they form no core."""
-        found.unmeasured += rubble
-        found.warnings.append(doubts.too_fragmented(area_mm2(rubble), len(rubble)))
+        found.unmeasured += loose
+        found.warnings.append(_too_fragmented(area_mm2(loose), len(loose)))
 
     if len(fragments) > _MOST_FRAGMENTS:
-        set_aside([fragment.pixels for fragment in fragments] + pieces.crumbs)
+        set_aside([fragment.pixels for fragment in fragments] + pieces.specks)
         return found
-    grouping = Grouping(fragments, _repeats(fragments, sketch, mm_per_px), mm_per_px)
-    cores, scraps = grouping.cores()
-    rubble = [fragments[n].pixels for scrap in scraps for n in scrap] + pieces.crumbs
+    grouping = Grouping(fragments, _repeats(fragments, texture_map, mm_per_px), mm_per_px)
+    cores, short_chains = grouping.cores()
+    loose = [fragments[n].pixels for short_chain in short_chains for n in short_chain] + pieces.specks
     solid = [fragments[n].pixels for core in cores for section in core for n in section]
-    grown = grouping.with_scraps(cores, scraps)
-    bits_per_level = len(rubble) / max(map(len, grown))
-    if bits_per_level > _MOST_SCRAPS and area_mm2(rubble) > max(area_mm2(solid), _LEAST_RUBBLE_MM2):
-        set_aside(rubble)
+    grown = grouping.with_short_chains(cores, short_chains)
+    loose_per_level = len(loose) / max(map(len, grown))
+    if loose_per_level > _MOST_LOOSE_PIECES and area_mm2(loose) > max(area_mm2(solid), _LEAST_LOOSE_MM2):
+        set_aside(loose)
     else:
-        found.is_in_doubt, cores = grouping.has_long_scrap(cores, scraps), grown
+        found.is_in_doubt, cores = grouping.may_have_another_core(cores, short_chains), grown
     found.is_in_doubt |= grouping.is_in_doubt(cores)
     found.cores = [[[fragments[n] for n in sorted(section)] for section in core] for core in cores]
     return found
 
 
-def _repeats(fragments: Sequence[Fragment], sketch: Sketch | None, mm_per_px: float) -> Repeats:
+def _repeats(fragments: Sequence[Fragment], texture_map: TextureMap | None, mm_per_px: float) -> Repeats:
     """Return which fragments show the same tissue as others. None do without a texture map."""
-    if sketch is None or len(fragments) < 2:
+    if texture_map is None or len(fragments) < 2:
         return Repeats({}, set())
-    return find_repeats(sketch, [as_places(_in_mm(part.midline.points, mm_per_px)) for part in fragments])
+    return find_repeats(
+        texture_map, [as_points(_in_mm(part.midline.points, mm_per_px)) for part in fragments]
+    )
 
 
 def _numbered(cores: list[list[list[Fragment]]]) -> list[dict[int, list[Fragment]]]:
@@ -205,3 +215,38 @@ def _outlines(pieces: Sequence[Ints], mm_per_px: float) -> _Lines:
         corners = cv2.approxPolyDP(max(contours, key=len), 0.05 / mm_per_px, closed=True)
         outlines.append(_in_mm(corners[:, 0, ::-1] + corner, mm_per_px))
     return tuple(outlines)
+
+
+def _may_repeat(cores: Sequence[Sequence[Ints]]) -> bool:
+    """Tell whether a core lacks a level, or two cores have one size and shape.
+
+    Each core is given as its sections' pixels.
+    """
+    sizes = [np.log([_size(pixels) for pixels in core]).mean(axis=0) for core in cores]
+    return len(set(map(len, cores))) > 1 or any(
+        abs(size - other).max() < _ALIKE_WITHIN for size, other in itertools.combinations(sizes, 2)
+    )
+
+
+def _too_wide(area_mm2: float) -> SlideWarning:
+    """Return the warning for tissue that is too wide or too large for a needle."""
+    return _no_needle_biopsy(
+        f"{area_mm2:.0f} mm² of tissue are wider than {WIDEST_CORE_MM:g} mm, or larger than any core"
+    )
+
+
+def _too_fragmented(area_mm2: float, pieces: int) -> SlideWarning:
+    """Return the warning for tissue in many fragments that form no core."""
+    return _no_needle_biopsy(f"{area_mm2:.1f} mm² of tissue lie in {pieces} fragments that form no core")
+
+
+def _no_needle_biopsy(cause: str) -> SlideWarning:
+    """Return the warning that some tissue is no needle biopsy, for this cause."""
+    return WarningCode.NOT_A_NEEDLE_BIOPSY.saying(
+        f"Not a needle biopsy: {cause}. That tissue is judged as one piece, and no length is measured."
+    )
+
+
+def _size(pixels: Ints) -> tuple[float, ...]:
+    """Return the pixels' area, and their spread along both principal axes."""
+    return len(pixels), *np.sqrt(np.linalg.eigvalsh(np.cov(pixels.T, bias=True)) + 1)

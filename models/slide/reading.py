@@ -35,7 +35,7 @@ def read_scaled(level: Level, box: Box, um_per_px: float, kind: Filter = BICUBIC
             Axis(left - source.left, scale_x, part.width),
             Axis(top - source.top, scale_y, part.height),
         )
-        return resample(_read_with_glass(level, source), across, down, kind)
+        return resample(_read_padded(level, source), across, down, kind)
 
     parts = tiles(box.width, box.height, max(int(_LARGEST_READ_PX / max(scale_x, scale_y)), 1))
     if len(parts) == 1:
@@ -59,7 +59,7 @@ def read_overview(slide: Slide, um_per_px: float, threads: int = 1) -> Rgb:
     return overview
 
 
-def _read_with_glass(level: Level, box: Box) -> Rgb:
+def _read_padded(level: Level, box: Box) -> Rgb:
     """Read a box that may reach past the level's edges, where it is white."""
     inside = box.clipped(level.width_px, level.height_px)
     if inside == box:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from models.base.arrays import Floats, Mask, Rgb
+from models.base.arrays import Floats, Ints, Mask, Rgb
 from models.slide.absorbance import absorbance, tint
 from models.slide.artefacts.debris import find_debris
 from models.slide.artefacts.fill import Fill, blank_tissue, find_fills
-from models.slide.artefacts.glass import balanced, find_glass, find_shading, glass_colour
+from models.slide.artefacts.glass import background_colour, balanced, find_background, find_shading
 from models.slide.artefacts.pen import find_pen, is_one_dye
 from models.slide.levels import GLASS
 from models.slide.morphology import (
@@ -25,11 +25,10 @@ from models.slide.morphology import (
     touching,
     without_specks,
 )
-from models.slide.scanned_part import ScannedPart
 
 # Textures are told at about this scale. A far finer overview is reduced to it.
 _WORKING_UM, _FINEST_UM = 14.4, 10.0
-# Otsu splits any picture in two, be it all glass or all tissue, so its threshold is kept in this range.
+# Otsu splits any picture in two, be it all background or all tissue, so its threshold is kept in this range.
 _LAPLACIAN_RANGE = (3.0, 12.0)
 _FAINT_TINT = 3.0
 _CLEAR_TINT = 14.0
@@ -38,6 +37,9 @@ _LARGEST_LUMEN_MM2 = 0.02
 _LEAST_PALE_MM2, _LEAST_PALE_DENSITY = 0.02, 0.06
 _WIDEST_STROKE_MM = 2.0
 _INKED_TEXTURE = 0.12
+
+_MARGIN_MM = 2.5  # twice this is wider than any gap that the segmentation looks across
+_LARGEST_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +52,10 @@ class Segmentation:
     pen: Mask
     debris: Mask
     um_per_px: float
-    picture: Rgb  # the overview on clear glass, with fills turned white
-    glass_colour: Floats  # in that picture
+    picture: Rgb  # the overview on a clear background, with fills turned white
+    background_colour: Floats  # in that picture
     glass_tint: float
-    shading: Rgb | None  # the glass's colour at each pixel, unless it is clear
+    shading: Rgb | None  # the background's colour at each pixel, unless it is clear
     fills: tuple[Fill, ...]  # but for white
 
     def area_mm2(self, mask: Mask) -> float:
@@ -90,16 +92,16 @@ def segment(overview: Rgb, um_per_px: float) -> Segmentation:
 
 def _segment(overview: Rgb, um_per_px: float) -> Segmentation:
     """Segment an overview at its own resolution."""
-    glass = find_glass(overview, um_per_px)
-    fills = find_fills(overview, glass)
-    shading = find_shading(overview, glass, um_per_px)
+    background = find_background(overview, um_per_px)
+    fills = find_fills(overview, background)
+    shading = find_shading(overview, background, um_per_px)
     picture = overview.copy() if shading is None else balanced(overview, shading)
     coloured_fills = tuple(fill for fill in fills if not fill.is_white)
     for fill in coloured_fills:
         # A pixel on the fill's edge is a mixture, and only one with dye in it says anything.
         picture[fill.area | (dilate(fill.area, 2) & (tint(picture) <= _FAINT_TINT))] = GLASS
 
-    clear = glass_colour(picture, glass)
+    clear = background_colour(picture, background)
     density = absorbance(picture, clear)
     with ThreadPoolExecutor(1) as beside:
         finding_pen = beside.submit(find_pen, picture, density, um_per_px)
@@ -130,8 +132,8 @@ def _stained(picture: Rgb, grey: Rgb, laplacian: Rgb) -> tuple[Mask, float]:
     otsu, _ = cv2.threshold(laplacian, 0, 1, cv2.THRESH_OTSU)
     textured = close(laplacian > np.clip(otsu, *_LAPLACIAN_RANGE), 2)
     stain = tint(picture)
-    glass = ~textured & (grey > 215) & (grey < GLASS)
-    glass_tint = float(np.clip(np.median(stain[glass]), -10, 10)) if glass.any() else 0.0
+    background = ~textured & (grey > 215) & (grey < GLASS)
+    glass_tint = float(np.clip(np.median(stain[background]), -10, 10)) if background.any() else 0.0
     stain -= glass_tint
     # Smooth stroma and blurred tissue give no Laplacian response, so a clear stain counts by itself.
     return (textured & (stain > _FAINT_TINT)) | (stain > _CLEAR_TINT), glass_tint
@@ -170,3 +172,44 @@ def _segment_reduced(overview: Rgb, um_per_px: float) -> Segmentation:
         return np.asarray(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT))
 
     return replace(reduced.mapped(enlarged), um_per_px=um_per_px)
+
+
+@dataclass(frozen=True)
+class ScannedPart:
+    """The rows and columns of an overview that show anything, with a margin.
+
+    What a scanner left out is pure white, and skipping it saves time on a sparse slide.
+    """
+
+    rows: Ints
+    columns: Ints
+    shape: tuple[int, int]  # of the whole
+
+    @classmethod
+    def of(cls, overview: Rgb, um_per_px: float) -> "ScannedPart | None":
+        """Return the scanned part of an overview, or None if that is more than half of it."""
+        height, width = overview.shape[:2]
+        lines, side_px = overview.reshape(height, -1), 2 * round(_MARGIN_MM * 1000 / um_per_px) + 1
+        rows, columns = (
+            _places_near((darkest < GLASS) | (np.arange(len(darkest)) == 0), side_px)
+            for darkest in (lines.min(axis=1), lines.min(axis=0).reshape(width, 3).min(axis=1))
+        )
+        is_smaller = len(rows) * len(columns) <= _LARGEST_SHARE * height * width
+        return cls(rows, columns, (height, width)) if is_smaller else None
+
+    def cut(self, picture: Rgb) -> Rgb:
+        """Return the picture without the rows and columns that show nothing."""
+        return picture.take(self.rows, 0).take(self.columns, 1)
+
+    def spread(self, part: Rgb) -> Rgb:
+        """Restore a cut picture to its whole size. A line that was left out repeats the margin before it."""
+        rows, columns = (
+            np.searchsorted(kept, np.arange(size), "right") - 1
+            for kept, size in zip((self.rows, self.columns), self.shape, strict=True)
+        )
+        return part.take(columns, 1).take(rows, 0)
+
+
+def _places_near(is_shown: Mask, side_px: int) -> Ints:
+    """Return the indices within half of `side_px` of a line that shows something."""
+    return np.flatnonzero(cv2.dilate(is_shown.view(np.uint8)[None], np.ones((1, side_px), np.uint8)))

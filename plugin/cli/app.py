@@ -12,11 +12,9 @@ from typer import Option
 from models.base.errors import GleasonError
 from plugin.cli import (
     analyze_command,
-    cluster_commands,
     exchange_commands,
     inspect_command,
     node_commands,
-    operating_commands,
     study_commands,
     user_commands,
 )
@@ -30,10 +28,8 @@ for _commands in (
     analyze_command,
     inspect_command,
     node_commands,
-    operating_commands,
     exchange_commands,
     study_commands,
-    cluster_commands,
 ):
     app.add_typer(_commands.app)
 app.add_typer(user_commands.app, name="user")

@@ -1,12 +1,12 @@
-"""These commands run a node: serve and demo."""
+"""These commands run a node or a part of its cluster, and look after it."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
-from plugin.cli.options import ConfigOption, ModelOption
+from plugin.cli.options import ConfigOption, DataOption, ModelOption, open_bundle
 from plugin.config.process import keep_values_out_of_logs
 
 app = typer.Typer()
@@ -81,3 +81,91 @@ def demo(
     from plugin.operate.demo import run_demo
 
     run_demo(slide, keep_open=not exit_at_once, say=typer.echo)
+
+
+@app.command()
+def init(file: Annotated[Path, Argument(dir_okay=False)] = Path("gleason-node.toml")) -> None:
+    """Write a settings file that explains every setting."""
+    from plugin.config.settings_file import write_template
+
+    write_template(file)
+    typer.echo(f"Edit {file}, then run: gleason-node doctor --config {file}")
+
+
+@app.command()
+def doctor(config: ConfigOption = None, data: DataOption = None) -> None:
+    """Check the model, device, disk, ports and destinations."""
+    from plugin.config.settings_file import load_settings
+    from plugin.operate.doctor import examine
+
+    is_well = True
+    for subject, is_right, finding in examine(load_settings(config, data=data)):
+        typer.echo(f"{'ok  ' if is_right else 'FAIL'} {subject}: {finding}")
+        is_well &= is_right
+    if not is_well:
+        raise typer.Exit(1)
+
+
+@app.command()
+def backup(
+    out: Annotated[Path, Option(file_okay=False, metavar="DIR", help="A new folder.")],
+    config: ConfigOption = None,
+    data: DataOption = None,
+) -> None:
+    """Copy the data folder, while the node runs or not. To restore, serve the copy as --data."""
+    from plugin.config.settings_file import load_settings
+    from plugin.operate.backup import back_up
+
+    faults = back_up(load_settings(config, data=data).data, out)
+    for fault in faults:
+        typer.echo(fault)
+    typer.echo(f"The backup is in {out}. It holds patient data.")
+    if faults:
+        raise typer.Exit(1)
+
+
+@app.command()
+def recover(
+    config: ConfigOption = None,
+    data: DataOption = None,
+    backup: Annotated[
+        Path | None,
+        Option(
+            exists=True, file_okay=False, metavar="DIR", help="Start from it, to get users and grades back."
+        ),
+    ] = None,
+) -> None:
+    """Rebuild a lost or damaged job store from the data folder's files. It deletes none of them."""
+    from plugin.config.settings_file import load_settings
+    from plugin.operate.recovery import rebuilding
+
+    for line in rebuilding.recover(load_settings(config, data=data), backup):
+        typer.echo(line)
+
+
+@app.command()
+def scheduler(config: ConfigOption = None) -> None:
+    """Run the Dask scheduler that the settings name. The first start makes the cluster's key."""
+    from plugin.cluster.members import run_scheduler
+    from plugin.config.settings_file import load_settings
+
+    run_scheduler(load_settings(config))
+
+
+@app.command()
+def worker(
+    config: ConfigOption = None,
+    model: Annotated[
+        Path | None,
+        Option(
+            metavar="BUNDLE",
+            help="A local copy, and the only model that it serves.",
+            show_default="the node's",
+        ),
+    ] = None,
+) -> None:
+    """Join the scheduler that the settings name. Each GPU gets one worker, or else the processor does."""
+    from plugin.cluster.members import run_workers
+    from plugin.config.settings_file import load_settings
+
+    run_workers(load_settings(config), open_bundle(model).folder if model else None)

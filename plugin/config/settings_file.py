@@ -1,4 +1,4 @@
-"""This module reads the settings. A flag beats the environment, which beats the settings file."""
+"""This module reads and writes the settings file. A flag beats the environment, which beats the file."""
 
 import difflib
 import ssl
@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_settings import EnvSettingsSource
 
+from models.base.errors import GleasonError
 from plugin.config.containers import Containers
 from plugin.config.directory import Ldap
 from plugin.config.settings import PACS, Destination, Rules, Settings, SettingsError, Tls
@@ -103,3 +104,12 @@ def _advice(name: str, model: type[BaseModel]) -> str:
     if near := difflib.get_close_matches(name, model.model_fields, 1):
         return f"did you mean {near[0]}?"
     return f"there are {', '.join(model.model_fields)}"
+
+
+def write_template(file: Path) -> None:
+    """Write a new settings file that explains every setting, readable only by its owner."""
+    try:
+        file.touch(mode=0o600, exist_ok=False)  # it may come to hold passwords
+    except FileExistsError:
+        raise GleasonError(f"{file} exists already, and is not overwritten") from None
+    file.write_bytes(Path(__file__).with_name("settings_template.toml").read_bytes())

@@ -90,7 +90,7 @@ def _add_user(data: Path) -> str:
 
 def _drawn_case(settings: Path, say: _Say) -> list[Path]:
     """Write the drawn case's slides and settings, and return the slides' files."""
-    say("Drawing a case: six cores in four specimens, two sections on each glass, and one immunostain.")
+    say("Drawing a case: six cores in four specimens, two sections on each slide, and one immunostain.")
     case = DrawnCase("DEMO-1", _SPECIMENS, settings.with_name("slides"))
     case.write_settings(settings)
     return [path for barcode in case.glasses for path in case.scan(barcode)]

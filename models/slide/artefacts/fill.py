@@ -21,7 +21,7 @@ from models.slide.morphology import (
 _MOST_COLOURS = 6
 _TOLERANCE = 4
 _MOST_GREY_CHROMA = 3
-_BRIGHTEST_FILL = 215  # but for white; anything between may be glass
+_BRIGHTEST_FILL = 215  # but for white; anything between may be background
 _BACKGROUND_SHARE = 0.2
 _MOST_SLANTED_SHARE = 0.15
 _LEAST_HOLE_MM2 = 0.0125
@@ -44,14 +44,14 @@ class Fill:
         return min(self.colour) == GLASS
 
 
-def find_fills(overview: Rgb, glass: Mask) -> list[Fill]:
+def find_fills(overview: Rgb, background: Mask) -> list[Fill]:
     """Return the areas that are filled with white or with a darker flat colour.
 
     A pen's stroke may be flat too, but it is coloured and has not the shape of tiles.
     """
     white = _whole_squares(has_colour(overview, [GLASS] * 3, 1))
     fills = [Fill((GLASS, GLASS, GLASS), white)] if white.any() else []
-    flat = is_even(overview, 1) & ~glass & ~has_colour(overview, [GLASS] * 3, GLASS - _BRIGHTEST_FILL)
+    flat = is_even(overview, 1) & ~background & ~has_colour(overview, [GLASS] * 3, GLASS - _BRIGHTEST_FILL)
     background_px = _BACKGROUND_SHARE * flat.size
     for _ in range(_MOST_COLOURS):
         if not flat.any():
@@ -59,7 +59,7 @@ def find_fills(overview: Rgb, glass: Mask) -> list[Fill]:
         colours = overview[flat]
         red, green, blue = colour = colours[len(colours) // 2].tolist()
         alike = has_colour(overview, colour, _TOLERANCE)
-        area = _whole_squares(alike) & ~glass
+        area = _whole_squares(alike) & ~background
         if np.count_nonzero(area & flat) < background_px:
             is_grey = max(colour) - min(colour) <= _MOST_GREY_CHROMA
             area = _tiled_pieces(area & is_grey, flat, 0)

@@ -28,7 +28,7 @@ _STRONG_DENSITY = 1.5
 _MOST_GRAIN, _MOST_MOTTLE = 0.025, 0.03
 _LEAST_LIKENESS = 0.997  # the cosine between two pixels' densities
 _LEAST_UNIFORM_SHARE = 0.6
-_LEAST_ON_GLASS = 0.3  # of a stroke's outline. A pool of blood lies in tissue
+_LEAST_ON_BACKGROUND = 0.3  # of a stroke's outline. A pool of blood lies in tissue
 _WIDEST_CORE_MM = 1.5
 
 
@@ -103,13 +103,13 @@ def _stroke_from(seed: Mask, seeds: Mask, density: Floats, piece: Mask, um_per_p
     dye = np.median(density[seed], axis=0)
     likeness = density @ dye / (np.linalg.norm(density, axis=-1) * np.linalg.norm(dye) + 1e-6)
     stroke = touching(opened(piece & (likeness > _LEAST_LIKENESS), 1) | seed, seed)
-    least_on_glass = _LEAST_ON_GLASS
+    least_on_background = _LEAST_ON_BACKGROUND
     if share(dilate(seeds, _SQUARE_PX // 2), stroke) < _LEAST_UNIFORM_SHARE:
         # It may run into tissue of its own colour.
         stroke &= dilate(seed, _SQUARE_PX // 2)
-        least_on_glass = _LEAST_ON_GLASS * 2
-    on_glass = share(~piece, dilate(stroke, 4) & ~dilate(stroke, 3))
-    if on_glass < least_on_glass:
+        least_on_background = _LEAST_ON_BACKGROUND * 2
+    on_background = share(~piece, dilate(stroke, 4) & ~dilate(stroke, 3))
+    if on_background < least_on_background:
         return np.zeros_like(seed)
     is_grey_line = dye[1] < MOST_LINE_GREEN * dye.sum() and np.ptp(dye) < 0.15 * dye.sum()
     if stroke.sum() < _LEAST_STROKE_MM2 * px_per_mm**2 or (is_grey_line and not erode(stroke, 6).any()):

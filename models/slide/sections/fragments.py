@@ -18,8 +18,8 @@ from models.slide.morphology import close, fill_holes
 WIDEST_CORE_MM = 2.5
 _LARGEST_PIECE_MM2 = 80
 _CRACK_MM = 0.03
-_CRUMB_MM2 = (0.04, 0.15)  # always a crumb below the first, never above the second
-_CRUMB_OF_LARGEST = 0.1
+_SPECK_MM2 = (0.04, 0.15)  # always a speck below the first, never above the second
+_SPECK_OF_LARGEST = 0.1
 _LARGEST_HOLE_MM2 = 0.5
 _NECK_OF_WIDTH = 0.45
 _LEAST_BODY_MM2 = 0.6
@@ -61,8 +61,8 @@ class Pieces:
     """A slide's connected pieces of tissue, sorted by what their size and shape allow them to be."""
 
     fragments: list[Fragment]
-    crumbs: list[Ints]
-    slabs: list[Ints]  # too wide or too large for a needle
+    specks: list[Ints]
+    wide_pieces: list[Ints]  # too wide or too large for a needle
 
 
 def find_pieces(tissue: Mask, mm_per_px: float) -> Pieces:
@@ -72,15 +72,15 @@ def find_pieces(tissue: Mask, mm_per_px: float) -> Pieces:
     # In 64 bits, these and their copies would set a large slide's peak of memory.
     connected = [np.stack(indices.pop(label), axis=1, dtype=np.int32) for label in list(indices)]
     largest_px = max(map(len, connected))
-    least_px = np.clip(_CRUMB_OF_LARGEST * largest_px, *np.divide(_CRUMB_MM2, mm_per_px**2))
+    least_px = np.clip(_SPECK_OF_LARGEST * largest_px, *np.divide(_SPECK_MM2, mm_per_px**2))
     pieces = Pieces([], [], [])
     for pixels in connected:
         if len(pixels) < min(least_px, largest_px):
-            pieces.crumbs.append(pixels)
-        elif _is_slab(depth := _depth(pixels, mm_per_px), mm_per_px):
-            pieces.slabs.append(pixels)
+            pieces.specks.append(pixels)
+        elif _is_too_wide(depth := _depth(pixels, mm_per_px), mm_per_px):
+            pieces.wide_pieces.append(pixels)
         else:
-            parts = _parted_at_necks(pixels, depth, mm_per_px)
+            parts = _split_at_necks(pixels, depth, mm_per_px)
             pieces.fragments.extend(Fragment(part, trace_midline(part)) for part in parts)
     return pieces
 
@@ -99,7 +99,7 @@ def _depth(pixels: Ints, mm_per_px: float) -> Floats:
     return np.asarray(cv2.distanceTransform(solid.astype(np.uint8), cv2.DIST_L2, 5), np.float32)
 
 
-def _is_slab(depth: Floats, mm_per_px: float) -> bool:
+def _is_too_wide(depth: Floats, mm_per_px: float) -> bool:
     """Tell whether a piece is too wide or too large to be a needle core.
 
     Across a strip the mean depth is a quarter of the width, and across a disc a sixth.
@@ -109,7 +109,7 @@ def _is_slab(depth: Floats, mm_per_px: float) -> bool:
     return bool(is_wide or len(inside_mm) * mm_per_px**2 > _LARGEST_PIECE_MM2)
 
 
-def _parted_at_necks(pixels: Ints, depth: Floats, mm_per_px: float) -> Iterator[Ints]:
+def _split_at_necks(pixels: Ints, depth: Floats, mm_per_px: float) -> Iterator[Ints]:
     """Split a piece at its narrow necks, so that cores that touch become two.
 
     Parts of one core are joined again later, since they lie end to end.

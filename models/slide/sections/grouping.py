@@ -18,8 +18,8 @@ _SHORTEST_CORE_MM = (2.0, 3.0)  # the second beside long cores
 _OF_LONGEST = (0.2, 0.6)  # a chain under the first share is short, and one over the second is not
 _LEAST_SOLID_MM = 1.2
 _LEAST_TWICE_MM = 1.0
-_MOST_OF_LONGEST, _LONG_SCRAP_SHARE = 1.5, 0.4
-_LEAST_HEAP, _ROWS_APART_MM, _ABREAST_MM = 8, 1.5, 0.75
+_MOST_OF_LONGEST, _ANOTHER_CORE_SHARE = 1.5, 0.4
+_LEAST_IN_ROWS, _ROWS_APART_MM, _ABREAST_MM = 8, 1.5, 0.75
 _LEAST_TWICE_SHARE, _LEAST_BESIDE = 0.3, 0.7
 
 Chain = set[int]
@@ -40,25 +40,28 @@ class Grouping:
         chains = join_in_line(self._fragments, self._repeats_of, self._mm_per_px)
         longest_mm = max(map(self.length_mm, chains))
         least_mm = min(np.clip(_OF_LONGEST[0] * longest_mm, *_SHORTEST_CORE_MM), _OF_LONGEST[1] * longest_mm)
-        cores, scraps = [], []
+        cores, short_chains = [], []
         for members in self._by_core(chains, LEAST_REPEATED_SHARE):
             if any(self.length_mm(chain) >= least_mm and self._is_solid(chain) for chain in members):
                 cores.append(self._sections(members))
             else:
-                scraps += members
-        return cores, scraps
+                short_chains += members
+        return cores, short_chains
 
-    def with_scraps(self, cores: list[list[Chain]], scraps: list[Chain]) -> list[list[Chain]]:
+    def with_short_chains(self, cores: list[list[Chain]], short_chains: list[Chain]) -> list[list[Chain]]:
         """Return the cores with the short chains added to them.
 
         A short chain and its repeats join the core that is nearest to them all, each on another level.
         """
-        if self._is_in_bits(cores, scraps):
-            return self._by_core(self._gathered([*itertools.chain(*cores), *scraps]), _LEAST_TWICE_SHARE)
+        if self._is_fragmented(cores, short_chains):
+            return self._by_core(
+                self._gathered([*itertools.chain(*cores), *short_chains]), _LEAST_TWICE_SHARE
+            )
         grown = [[set(section) for section in core] for core in cores]
-        for group in self._by_core(scraps, LEAST_REPEATED_SHARE):
+        for group in self._by_core(short_chains, LEAST_REPEATED_SHARE):
             gaps_mm = [
-                np.array([[self.gap_mm(scrap, home) for home in core] for scrap in group]) for core in cores
+                np.array([[self.gap_mm(short_chain, home) for home in core] for short_chain in group])
+                for core in cores
             ]
             nearest = int(np.argmin([table.min(axis=1).sum() for table in gaps_mm]))
             for index in gaps_mm[nearest].min(axis=1).argsort():
@@ -66,12 +69,12 @@ class Grouping:
                 grown[nearest][np.lexsort((gaps_mm[nearest][index], is_taken))[0]] |= group[index]
         return grown
 
-    def has_long_scrap(self, cores: list[list[Chain]], scraps: list[Chain]) -> bool:
+    def may_have_another_core(self, cores: list[list[Chain]], short_chains: list[Chain]) -> bool:
         """Tell whether a short chain is so long beside the cores that it may be one more core."""
-        if not scraps or self._is_in_bits(cores, scraps):
+        if not short_chains or self._is_fragmented(cores, short_chains):
             return False
         longest_mm = max(map(self.length_mm, itertools.chain(*cores)))
-        return max(map(self.length_mm, scraps)) > _LONG_SCRAP_SHARE * longest_mm
+        return max(map(self.length_mm, short_chains)) > _ANOTHER_CORE_SHARE * longest_mm
 
     def is_in_doubt(self, cores: list[list[Chain]]) -> bool:
         """Tell whether the grouping may be wrong.
@@ -81,22 +84,22 @@ class Grouping:
         return (
             any(self._look_alike(*pair) for pair in itertools.permutations(cores, 2))
             or any(map(self._has_long_section, cores))
-            or any(self._is_heap(section) for core in cores for section in core)
+            or any(self._lies_in_rows(section) for core in cores for section in core)
         )
 
-    def _is_in_bits(self, cores: list[list[Chain]], scraps: list[Chain]) -> bool:
+    def _is_fragmented(self, cores: list[list[Chain]], short_chains: list[Chain]) -> bool:
         """Tell whether there is at most one core, and most of the length lies in short chains."""
         solid_mm = sum(map(self.length_mm, itertools.chain(*cores)))
-        return len(cores) < 2 and sum(map(self.length_mm, scraps)) > solid_mm
+        return len(cores) < 2 and sum(map(self.length_mm, short_chains)) > solid_mm
 
     def _has_long_section(self, core: list[Chain]) -> bool:
         """Tell whether one section is far longer than the others, and so may really be two."""
         *others_mm, longest_mm = sorted(map(self.length_mm, core))
         return bool(others_mm) and longest_mm > _MOST_OF_LONGEST * others_mm[-1]
 
-    def _is_heap(self, section: Chain) -> bool:
+    def _lies_in_rows(self, section: Chain) -> bool:
         """Tell whether a section's many fragments lie in rows, as those of several sections would."""
-        if len(section) < _LEAST_HEAP:
+        if len(section) < _LEAST_IN_ROWS:
             return False
         centres = np.array([self._fragments[number].pixels.mean(axis=0) for number in section])
         places_mm = centres @ np.linalg.eigh(np.cov(centres.T))[1] * self._mm_per_px
@@ -129,7 +132,7 @@ class Grouping:
                 same_core.merge(index, other_index)
         return [[chains[index] for index in sorted(group)] for group in same_core.subsets()]
 
-    def _gathered(self, scraps: list[Chain]) -> list[Chain]:
+    def _gathered(self, short_chains: list[Chain]) -> list[Chain]:
         """Join the chains of fragmented tissue into sections, unless they repeat or lie side by side."""
 
         def may_join(first: Chain, second: Chain) -> bool:
@@ -137,7 +140,7 @@ class Grouping:
             is_beside = is_long and share_beside(self._fragments, first, second) >= _LEAST_BESIDE
             return not (is_beside or self._shows_twice(first, second))
 
-        return self._joined(scraps, may_join)
+        return self._joined(short_chains, may_join)
 
     def _joined(self, chains: list[Chain], may_join: Callable[[Chain, Chain], bool]) -> list[Chain]:
         """Merge chains wherever `may_join` allows it, the nearest pair first."""

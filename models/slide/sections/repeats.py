@@ -10,8 +10,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.base.arrays import Mask
-from models.slide.sections.sketch import MM_PER_PX, Places, Sketch, mirrored
-from models.slide.sections.tracking import STATION_PX, STEP_PX, STUB_STEPS, Target, Track
+from models.slide.sections.tracking import (
+    MM_PER_PX,
+    STATION_PX,
+    STEP_PX,
+    STUB_STEPS,
+    Points,
+    Target,
+    TextureMap,
+    Track,
+    mirrored,
+)
 
 LEAST_REPEATED_SHARE = 0.5  # of the shorter of two sections, for both to be of one core
 _CHANCE_CORRELATION = 0.3  # what the search finds between unrelated tissue
@@ -66,16 +75,16 @@ class _Stretch:
         )
 
 
-def find_repeats(sketch: Sketch, lines: Sequence[Places], target: Target | None = None) -> Repeats:
+def find_repeats(texture_map: TextureMap, lines: Sequence[Points], target: Target | None = None) -> Repeats:
     """Find where the pieces with these midlines are seen again in the target.
 
     Without a target, the pieces are looked for among each other.
     """
-    is_among_themselves, target = target is None, target or Target(sketch, lines)
+    is_among_themselves, target = target is None, target or Target(texture_map, lines)
     stretches: list[_Stretch] = []
     for piece, line in enumerate(lines):
         among = [other for other in range(len(target.stations)) if other != piece or not is_among_themselves]
-        tracks = target.follow(sketch, line, target.starts(sketch, line, among))
+        tracks = target.follow(texture_map, line, target.starts(texture_map, line, among))
         stretches += filter(None, (_best_stretch(piece, track) for track in tracks))
     repeats = Repeats({}, set())
     stretches.sort(key=lambda stretch: -_evidence([stretch]))

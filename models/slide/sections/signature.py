@@ -11,8 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from models.base.arrays import Ints
 from models.slide.sections.repeats import find_repeats
-from models.slide.sections.sketch import Places, Sketch, spaced
-from models.slide.sections.tracking import STEP_PX, Target
+from models.slide.sections.tracking import STEP_PX, Points, Target, TextureMap, spaced
 
 
 class Signature(BaseModel):
@@ -26,7 +25,7 @@ class Signature(BaseModel):
     midlines_px: tuple[tuple[tuple[int, int], ...], ...]
 
     @classmethod
-    def of(cls, shades: Ints, lines: Sequence[Places]) -> "Signature":
+    def of(cls, shades: Ints, lines: Sequence[Points]) -> "Signature":
         """Pack a section's texture map and its fragments' midlines."""
         return cls(
             width_px=shades.shape[1],
@@ -35,13 +34,13 @@ class Signature(BaseModel):
         )
 
     @property
-    def sketch(self) -> Sketch:
+    def texture_map(self) -> TextureMap:
         """Return the section's texture map, unpacked."""
         shades = np.frombuffer(zlib.decompress(base64.b64decode(self.shades)), np.uint8)
-        return Sketch(shades.reshape(-1, self.width_px))
+        return TextureMap(shades.reshape(-1, self.width_px))
 
     @property
-    def lines(self) -> list[Places]:
+    def lines(self) -> list[Points]:
         """Return the midline of each of the section's fragments."""
         return [np.array([complex(x, y) for x, y in line], np.complex64) for line in self.midlines_px]
 
@@ -55,6 +54,6 @@ class Signature(BaseModel):
 def repeated_share(first: Signature, second: Signature) -> float:
     """Return the fraction of the shorter section that is seen again in the longer one."""
     shorter, longer = sorted((first, second), key=lambda signature: (signature.steps, signature.shades))
-    repeats = find_repeats(shorter.sketch, shorter.lines, Target(longer.sketch, longer.lines))
+    repeats = find_repeats(shorter.texture_map, shorter.lines, Target(longer.texture_map, longer.lines))
     seen = {(piece, step) for (piece, _), steps in repeats.steps.items() for step in np.flatnonzero(steps)}
     return len(seen) / shorter.steps

@@ -8,7 +8,15 @@ import numpy as np
 from models.base.arrays import Floats, Ints, Mask, Rgb
 from models.slide.sections.fragments import as_mask
 from models.slide.sections.signature import Signature
-from models.slide.sections.sketch import GLASS, MM_PER_PX, PLAIN, RIM, SHADES_PER_DEVIATION, Sketch, as_places
+from models.slide.sections.tracking import (
+    BACKGROUND,
+    MM_PER_PX,
+    PLAIN,
+    RIM,
+    SHADES_PER_DEVIATION,
+    TextureMap,
+    as_points,
+)
 
 _FINEST_PX, _COARSEST_PX = 0.6, 3.0
 _RIM_MM = 0.045
@@ -16,7 +24,7 @@ _LEAST_OF_USUAL_STAIN = 0.55
 _LEAST_CONTRAST = 0.01
 
 
-def draw_sketch(overview: Rgb, tissue: Mask, mm_per_px: float) -> Sketch:
+def make_texture_map(overview: Rgb, tissue: Mask, mm_per_px: float) -> TextureMap:
     """Map where the tissue is darker or paler than its surroundings, whatever the stain's depth."""
 
     def shrunk(values: Floats | Ints | Mask) -> Floats:
@@ -29,8 +37,10 @@ def draw_sketch(overview: Rgb, tissue: Mask, mm_per_px: float) -> Sketch:
     inner = cv2.erode(tissue.astype(np.uint8), np.ones((3, 3), np.uint8), iterations=rim_px) > 0
     # Holes are outline as much as texture, and must not outweigh the tissue between them.
     green = overview[..., 1]
-    glass = np.quantile(green[::4, ::4], 0.98)
-    green = np.minimum(green, int(glass - _LEAST_OF_USUAL_STAIN * (glass - np.median(green[tissue]))))
+    background = np.quantile(green[::4, ::4], 0.98)
+    green = np.minimum(
+        green, int(background - _LEAST_OF_USUAL_STAIN * (background - np.median(green[tissue])))
+    )
     weights = shrunk(inner)
 
     def around(values: Floats, reach_px: float) -> Floats:
@@ -42,15 +52,22 @@ def draw_sketch(overview: Rgb, tissue: Mask, mm_per_px: float) -> Sketch:
     texture = around(darkness, _FINEST_PX) - around(darkness, _COARSEST_PX)
     texture /= np.sqrt(around(texture**2, _COARSEST_PX)) + _LEAST_CONTRAST
     shades = (PLAIN + SHADES_PER_DEVIATION * texture).round().clip(RIM + 1, 2 * PLAIN - 1)
-    return Sketch(np.select([weights > 0.5, shrunk(tissue) > 0.5], [shades, RIM], GLASS).astype(np.uint8))
+    return TextureMap(
+        np.select([weights > 0.5, shrunk(tissue) > 0.5], [shades, RIM], BACKGROUND).astype(np.uint8)
+    )
 
 
 def signature_of(
-    sketch: Sketch, pixels: Ints, midlines_mm: Sequence[Sequence[tuple[float, float]]], mm_per_px: float
+    texture_map: TextureMap,
+    pixels: Ints,
+    midlines_mm: Sequence[Sequence[tuple[float, float]]],
+    mm_per_px: float,
 ) -> Signature:
     """Return the signature of the section that has these pixels of the mask."""
-    coarse = ((pixels + 0.5) * mm_per_px / MM_PER_PX).astype(int).clip(0, np.array(sketch.shades.shape) - 1)
+    coarse = (
+        ((pixels + 0.5) * mm_per_px / MM_PER_PX).astype(int).clip(0, np.array(texture_map.shades.shape) - 1)
+    )
     inside, corner = as_mask(coarse)
     shades = np.zeros(inside.shape, np.uint8)
-    shades[tuple((coarse - corner).T)] = sketch.shades[tuple(coarse.T)]
-    return Signature.of(shades, [as_places(line) - complex(*corner[::-1]) for line in midlines_mm])
+    shades[tuple((coarse - corner).T)] = texture_map.shades[tuple(coarse.T)]
+    return Signature.of(shades, [as_points(line) - complex(*corner[::-1]) for line in midlines_mm])

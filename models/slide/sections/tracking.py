@@ -1,17 +1,24 @@
-"""This module follows a piece of tissue over other tissue, where it may lie turned, mirrored or bent.
+"""This module follows a piece of tissue over a texture map, where it may lie turned, mirrored or bent.
 
-A point is a complex number, x + iy in a texture map's pixels. A turn is a complex number of length 1. Only
-NumPy is used.
+A point is a complex number, x + iy in the map's pixels. A turn is a complex number of length 1. Only NumPy is
+used.
 """
 
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from models.base.arrays import Floats, Mask
-from models.slide.sections.sketch import MM_PER_PX, Places, Sketch, mirrored, spaced
+from models.base.arrays import Floats, Ints, Mask
+
+MM_PER_PX = 0.05
+BACKGROUND, RIM, PLAIN = 0, 1, 16  # a texture map's values; texture lies to both sides of the last
+SHADES_PER_DEVIATION = 5
+
+Points = NDArray[np.complex64]  # x + iy
 
 STEP_MM = 0.4
 STEP_PX = STEP_MM / MM_PER_PX
@@ -19,9 +26,67 @@ STATION_PX = 2  # between the places at which a track may start
 STUB_STEPS = 2  # the midline of so short a piece may run in any direction
 _SHAPE_WEIGHT = 1.5
 _STARTS_PER_LINE, _MOST_STARTS = 4, 32
+_TWISTS = np.exp(1j * np.radians([0, -7, 7])).astype(np.complex64)
+_ALL_AROUND = np.exp(1j * np.radians(np.arange(0, 360, 12))).astype(np.complex64)
+_SHEARS = (0, -0.25, 0.25, -0.5, 0.5)
+_SLIPS = np.array([0, -2j, 2j], np.complex64)
 
 
-def _grid(along: Floats, across: Floats) -> Places:
+class TextureMap:
+    """The outline and texture of tissue in coarse pixels, which suffice to recognise it again."""
+
+    def __init__(self, shades: Ints) -> None:
+        self.shades = shades
+
+    @cached_property
+    def _sharp(self) -> Floats:
+        """Return the texture and the tissue mask as two channels, in a frame of background."""
+        shades = np.pad(self.shades, 2).astype(np.float32)
+        texture = (shades > RIM) * (shades - PLAIN + np.float32(0.5)) / SHADES_PER_DEVIATION
+        return np.stack([texture, shades > BACKGROUND], axis=-1, dtype=np.float32)
+
+    @cached_property
+    def _blurred(self) -> Floats:
+        """Return the same two channels, averaged over 3 x 3 pixels."""
+        values = self._sharp
+        for axis in (0, 1):
+            values = (np.roll(values, 1, axis) + values + np.roll(values, -1, axis)) / 3
+        return values
+
+    def sample(self, places: Points, is_blurred: bool = False) -> Floats:
+        """Return the texture and tissue at each point, along a new last axis.
+
+        Beyond the edges lies background.
+        """
+        values = self._blurred if is_blurred else self._sharp
+        height, width = values.shape[:2]
+        rows = (places.imag + 2.5).astype(np.int32).clip(0, height - 1)
+        columns = (places.real + 2.5).astype(np.int32).clip(0, width - 1)
+        return np.asarray(values.reshape(-1, 2).take(rows * width + columns, axis=0))
+
+
+def spaced(line: Points, step_px: float) -> tuple[Points, Points]:
+    """Return evenly spaced points along a line, and the line's direction at each."""
+    passed = np.append(0, abs(np.diff(line)).cumsum())
+    count = max(round(passed[-1] / step_px), 1)
+    along = (np.arange(count) + 0.5) * passed[-1] / count
+    heading = np.interp(along + 16, passed, line) - np.interp(along - 16, passed, line)
+    return np.interp(along, passed, line).astype(np.complex64), np.exp(1j * np.angle(heading)).astype(
+        np.complex64
+    )
+
+
+def mirrored(places: Points, is_mirrored: Mask | bool) -> Points:
+    """Return the points, flipped about the x axis where `is_mirrored` says so."""
+    return np.where(is_mirrored, np.conj(places), places)
+
+
+def as_points(line_mm: Sequence[tuple[float, float]]) -> Points:
+    """Convert x and y in mm to points in a texture map's pixels."""
+    return np.asarray((np.array(line_mm) / MM_PER_PX - 0.5) @ np.array([1, 1j]), np.complex64)
+
+
+def _grid(along: Floats, across: Floats) -> Points:
     """Return every point that has one of these x and one of these y."""
     return np.asarray((along[:, None] + 1j * across).ravel(), np.complex64)
 
@@ -31,19 +96,15 @@ _DISC = _SQUARE[::2][abs(_SQUARE[::2]) <= 11]
 _NEIGHBOURS = np.nonzero(np.triu(abs(_DISC[:, None] - _DISC) == 2))
 _WINDOW = _grid(np.arange(-24.0, 25, 2), np.arange(-12.0, 13, 2))
 _NUDGES = _grid(np.arange(-1.0, 2), np.arange(-1.0, 2))
-_TWISTS = np.exp(1j * np.radians([0, -7, 7])).astype(np.complex64)
-_ALL_AROUND = np.exp(1j * np.radians(np.arange(0, 360, 12))).astype(np.complex64)
-_SHEARS = (0, -0.25, 0.25, -0.5, 0.5)
-_SLIPS = np.array([0, -2j, 2j], np.complex64)
 
 
 @dataclass(frozen=True)
 class Track:
     """Where each step along a piece lands on other tissue, and how well it fits there."""
 
-    steps: Places
-    places: Places
-    turns: Places
+    steps: Points
+    places: Points
+    turns: Points
     is_mirrored: bool
     line: int  # of the target, on which it started
     is_on_line: Mask
@@ -66,17 +127,17 @@ class Start:
 class Target:
     """The tissue along whose midlines pieces are looked for."""
 
-    def __init__(self, sketch: Sketch, lines: Sequence[Places]) -> None:
-        self.sketch = sketch
+    def __init__(self, texture_map: TextureMap, lines: Sequence[Points]) -> None:
+        self.texture_map = texture_map
         self.stations = [spaced(line, STATION_PX) for line in lines]
         self._places = np.concatenate([places for places, _ in self.stations])
         self._line_of = np.repeat(np.arange(len(lines)), [len(places) for places, _ in self.stations])
         self._windows = [
-            _descriptors(sketch, places[:, None] + directions[:, None] * _WINDOW)
+            _descriptors(texture_map, places[:, None] + directions[:, None] * _WINDOW)
             for places, directions in self.stations
         ]
 
-    def starts(self, sketch: Sketch, line: Places, among: Sequence[int]) -> list[Start]:
+    def starts(self, texture_map: TextureMap, line: Points, among: Sequence[int]) -> list[Start]:
         """Return the likeliest ways to lay a piece with this midline on the target's lines `among`."""
         steps, directions = spaced(line, STEP_PX)
         tried = np.arange(len(steps))[len(steps) // 2 % 2 :: 2]
@@ -84,7 +145,7 @@ class Target:
         turns = _ALL_AROUND if is_stub else np.append(_TWISTS, -_TWISTS)
         ways = list(itertools.product((False, True), turns, _SLIPS))
         frames = np.array([turn * (mirrored(_WINDOW, mirror) + slip) for mirror, turn, slip in ways])
-        windows = _descriptors(sketch, steps[tried, None, None] + directions[tried, None, None] * frames)
+        windows = _descriptors(texture_map, steps[tried, None, None] + directions[tried, None, None] * frames)
         found = []
         for other in among:
             fits = (windows.reshape(-1, windows.shape[-1]) @ self._windows[other].T).reshape(len(tried), -1)
@@ -99,13 +160,13 @@ class Target:
                 )
         return [start for _, start in sorted(found, key=lambda pair: -pair[0])[:_MOST_STARTS]]
 
-    def follow(self, sketch: Sketch, line: Places, starts: Sequence[Start]) -> list[Track]:
+    def follow(self, texture_map: TextureMap, line: Points, starts: Sequence[Start]) -> list[Track]:
         """Follow a piece over the target from each start to both of its ends, and return the tracks."""
         if not starts:
             return []
         steps, directions = spaced(line, STEP_PX)
         steps = steps.round()
-        discs = sketch.sample(steps[:, None] + _DISC)
+        discs = texture_map.sample(steps[:, None] + _DISC)
         firsts = np.array([start.step for start in starts])
         mirrors = np.array([start.is_mirrored for start in starts])
         places, turns = np.zeros((2, len(starts), len(steps)), np.complex64)
@@ -140,7 +201,7 @@ class Target:
         ]
 
     def _best_fit(
-        self, discs: Floats, directions: Places, places: Places, turns: Places, mirrors: Mask
+        self, discs: Floats, directions: Points, places: Points, turns: Points, mirrors: Mask
     ) -> Floats:
         """Return each step's overlap, correlation and area compared, under the shear that fits best.
 
@@ -148,17 +209,17 @@ class Target:
         """
         slide = (_DISC / directions[:, None]).imag * directions[:, None]
         sheared = (mirrored(_DISC + shear * slide, mirrors[:, None, None]) for shear in _SHEARS)
-        landed = (self.sketch.sample(places[..., None] + turns[..., None] * disc) for disc in sheared)
+        landed = (self.texture_map.sample(places[..., None] + turns[..., None] * disc) for disc in sheared)
         fits = np.array([_fit(discs, values) for values in landed])
         gains = np.pad(fits[:, 1] * fits[:, 2], ((0, 0), (0, 0), (3, 3)))
         best = np.lib.stride_tricks.sliding_window_view(gains, 7, axis=-1).sum(axis=-1).argmax(axis=0)
         return np.asarray(np.take_along_axis(fits, best[None, None], axis=0)[0])
 
-    def _settle(self, discs: Floats, places: Places, turns: Places, mirrors: Mask) -> tuple[Places, Places]:
+    def _settle(self, discs: Floats, places: Points, turns: Points, mirrors: Mask) -> tuple[Points, Points]:
         """Return the points and turns that fit best, among those next to the expected ones."""
         tried_places, tried_turns = places[:, None] + _NUDGES, turns[:, None] * _TWISTS
         spokes = tried_turns[:, :, None] * mirrored(_DISC, mirrors[:, None, None])
-        landed = self.sketch.sample(tried_places[:, :, None, None] + spokes[:, None])
+        landed = self.texture_map.sample(tried_places[:, :, None, None] + spokes[:, None])
         weights = np.stack([discs[..., 0], _SHAPE_WEIGHT * (2 * discs[..., 1] - 1)], -1).astype(np.float32)
         fits = (landed.reshape(len(places), -1, 2 * len(_DISC)) @ weights.reshape(len(discs), -1, 1))[..., 0]
         fits -= (abs(_NUDGES)[:, None] + abs(np.angle(_TWISTS)) * 8).ravel() * 2
@@ -175,12 +236,12 @@ def _apart(fits: Floats) -> Iterator[int]:
     yield from sorted((int(part[fits[part].argmax()]) for part in parts), key=lambda row: -fits[row])
 
 
-def _descriptors(sketch: Sketch, places: Places) -> Floats:
+def _descriptors(texture_map: TextureMap, places: Points) -> Floats:
     """Return a vector that describes each window of points.
 
     The dot product of two is the correlation of their textures plus that of their outlines.
     """
-    values = np.moveaxis(sketch.sample(places, is_blurred=True), -1, -2).copy()
+    values = np.moveaxis(texture_map.sample(places, is_blurred=True), -1, -2).copy()
     values -= values.mean(axis=-1, keepdims=True)
     values /= np.sqrt(np.square(values).sum(axis=-1, keepdims=True)) + 1
     return values.reshape(*places.shape[:-1], -1)

@@ -11,7 +11,7 @@ from pathlib import Path
 from models.base.errors import GleasonError
 from models.base.files import DRAFT_PREFIX, new_file
 from plugin.config.settings import Settings
-from plugin.operate.recovery.adoption import Adoption
+from plugin.operate.recovery.unowned_files import FileRecovery
 from plugin.store.database import companions, find_fault, read_only
 from plugin.store.folder.consistency import OWNED, disagreement, is_scrap
 from plugin.store.folder.data_folder import DataFolder, claim_data_folder
@@ -106,9 +106,9 @@ def _rebuild(draft: Path, folder: DataFolder, settings: Settings) -> tuple[list[
     with closing(JobStore(draft, settings)) as store, open_repairs(draft) as repairs:
         lacking = repairs.forget_missing(lambda name: (root / name).exists())
         unowned = {name for name in folder.names() - _owned(draft) if not is_scrap(root / name)}
-        adoption = Adoption(settings, folder, store, repairs)
-        adoption.adopt(unowned - successors.keys())
-        widowed = [
+        recovery = FileRecovery(settings, folder, store, repairs)
+        recovery.recover(unowned - successors.keys())
+        without_successor = [
             name
             for name in unowned & successors.keys()
             if not any((root / successor).exists() for successor in successors[name])
@@ -116,7 +116,7 @@ def _rebuild(draft: Path, folder: DataFolder, settings: Settings) -> tuple[list[
         counts, users = store.jobs.counts(), store.users.all()
         waiting = sum(count for state, count in counts.items() if state not in SETTLED)
         account = [
-            f"Files of slides taken back: {adoption.files}. Results and summaries: {adoption.results}.",
+            f"Files of slides taken back: {recovery.files}. Results and summaries: {recovery.results}.",
             f"Slides: {sum(counts.values())}. Still to analyse: {waiting}.",
             *(
                 f"Objects to send to {backlog.destination}, under their own UIDs: {backlog.objects}."
@@ -126,15 +126,15 @@ def _rebuild(draft: Path, folder: DataFolder, settings: Settings) -> tuple[list[
             *(f"Slide {number} has lost files. Send it again." for number in lacking),
             *(
                 f"Case {number} had more slides. They count as not assessed."
-                for number in adoption.short_cases
+                for number in recovery.short_cases
             ),
             *(
                 f"Case {number} has lost a pathologist's corrections. Its last report in results/ lists them."
-                for number in adoption.corrected_cases
+                for number in recovery.corrected_cases
             ),
             *([] if users else ["No one can log in until you run: gleason-node user add NAME --role admin"]),
         ]
-    return account, adoption.unusable + widowed
+    return account, recovery.unusable + without_successor
 
 
 def _replace_store(folder: DataFolder, draft: Path) -> Path | None:

@@ -5,7 +5,7 @@ import pytest
 
 from models.base.errors import NotAssessableError
 from models.quality.checks import require_gradable
-from models.quality.stain import Stain, judge_stain
+from models.quality.stain import Stain, classify_stain
 from models.slide.tissue import segment
 from tests.models.slide.overviews import (
     ANILINE_BLUE,
@@ -26,7 +26,7 @@ from tests.models.slide.overviews import (
 
 
 def stain_of(pixels, um_per_px=UM_PER_PX):
-    return judge_stain(pixels, segment(pixels, um_per_px))
+    return classify_stain(pixels, segment(pixels, um_per_px))
 
 
 def reason_for(pixels):

@@ -17,7 +17,7 @@ from training.evaluate.calibration.operating_points import (
     OperatingPoint,
     finds_cancer_better,
     grades_better,
-    trade,
+    operating_points,
 )
 from training.evaluate.evaluation import grade_kappa, operating_point
 from training.fit.conformal import rank
@@ -94,7 +94,7 @@ def calibrate(
         cancer_patients_needed=needed,
         is_promised=patients >= needed and not is_any_floored and rule.cancer_threshold <= promising,
         cautions=_cautions(cancers, sensitivity, needed),
-        trade=trade(cores, [old.cancer_threshold, fitted_threshold]),
+        trade=operating_points(cores, [old.cancer_threshold, fitted_threshold]),
         old_threshold=old.cancer_threshold,
         fitted_threshold=fitted_threshold,
         is_threshold_better=is_threshold_better,

@@ -27,7 +27,7 @@ class OperatingPoint(BaseModel):
     set_by: list[str] = Field(exclude=True)  # the cancers that lie exactly there
 
 
-def trade(rows: Sequence[Prediction], also: Sequence[float]) -> list[OperatingPoint]:
+def operating_points(rows: Sequence[Prediction], also: Sequence[float]) -> list[OperatingPoint]:
     """Return operating points at the lowest cancers, at some usual sensitivities, and at `also`.
 
     They are measured on these very rows, so they are no test.

@@ -18,7 +18,7 @@ from plugin.store.store import JobStore
 
 
 @dataclass
-class Adoption:
+class FileRecovery:
     """One run of entering unowned files into a job store, with the counts of what it recovered."""
 
     settings: Settings
@@ -31,7 +31,7 @@ class Adoption:
     short_cases: list[int] = field(default_factory=list)  # a summary counts slides that have left no files
     corrected_cases: list[int] = field(default_factory=list)  # a summary has corrections that the store lacks
 
-    def adopt(self, names: Collection[str]) -> None:
+    def recover(self, names: Collection[str]) -> None:
         """Enter the spool files and result folders with these names into the job store."""
         of_slides: dict[SlideKey, list[StoredResult]] = defaultdict(list)
         of_cases: dict[tuple[str, str | None], list[StoredResult]] = defaultdict(list)
@@ -46,12 +46,12 @@ class Adoption:
                 if not ((held := self.store.jobs.held_copy(source)) and held.path):
                     self.store.jobs.add_instance(source, "", held.checksum if held else "", 0)
         for name in sorted((name for name in names if name.startswith("spool/")), key=self._written_at):
-            self._adopt_file(name)
+            self._recover_file(name)
         replacements = {name for successors in self.folder.notes.successors().values() for name in successors}
         for key, results in of_slides.items():
-            self._adopt_results(key, results, replacements)
+            self._recover_results(key, results, replacements)
         for study_and_accession, summaries in of_cases.items():
-            self._adopt_summaries(self.repairs.case(*study_and_accession), summaries)
+            self._recover_summaries(self.repairs.case(*study_and_accession), summaries)
 
     def _read_results(self, names: Sequence[str]) -> list[StoredResult]:
         """Return the results that can be read, the oldest first, and note the others as unusable."""
@@ -63,7 +63,7 @@ class Adoption:
         """Return when a file of the data folder was last written."""
         return (self.folder.root / name).stat().st_mtime
 
-    def _adopt_file(self, name: str) -> None:
+    def _recover_file(self, name: str) -> None:
         """Enter one spool file, unless it is damaged or the store has a newer or better copy."""
         try:
             instance = Instance.read(self.folder.root / name)
@@ -82,7 +82,9 @@ class Adoption:
             )
         self.files += 1
 
-    def _adopt_results(self, key: SlideKey, results: Sequence[StoredResult], replacements: set[str]) -> None:
+    def _recover_results(
+        self, key: SlideKey, results: Sequence[StoredResult], replacements: set[str]
+    ) -> None:
         """Enter a slide's results.
 
         The slide is done if the latest still holds, and else is analysed again.
@@ -108,7 +110,7 @@ class Adoption:
         else:
             self.store.jobs.move(slide, State.RECEIVING)
 
-    def _adopt_summaries(self, case: CaseRow | None, summaries: Sequence[StoredResult]) -> None:
+    def _recover_summaries(self, case: CaseRow | None, summaries: Sequence[StoredResult]) -> None:
         """Enter a case's summaries, and note if the latest has slides or corrections that are lost."""
         summaries = self._later_than(case.results if case else None, summaries)
         if not case or not summaries:
