@@ -22,13 +22,6 @@ def report_groups(report: Dataset) -> dict[str, list[tuple[str, str]]]:
     return groups
 
 
-def report_lines(report: Dataset) -> Iterator[str]:
-    """Yield the report as text: each group's title, and under it its findings."""
-    for title, findings in report_groups(report).items():
-        yield title
-        yield from (f"  {name}: {value}" for name, value in findings)
-
-
 def _items(parent: Dataset) -> Iterator[Dataset]:
     """Yield all content items under this one, at any depth."""
     for item in parent.get("ContentSequence") or ():

@@ -1,4 +1,4 @@
-"""Whether two pictures of one place show the same tissue."""
+"""This module tells whether two pictures of one place on a slide show the same tissue."""
 
 import math
 from typing import Protocol, runtime_checkable
@@ -22,22 +22,28 @@ _SUSPECT_TILES = 32
 
 @runtime_checkable
 class HasTiles(Protocol):
+    """A level that knows how many bytes each of its tiles takes."""
+
     def tile_weights(self) -> Floats:
-        """For each tile its left, top, right and bottom in µm, and its size in bytes."""
+        """Return a row for each tile: its left, top, right and bottom in µm, and its size in bytes."""
 
 
 def lacks_tissue_of(picture: Rgb, other: Rgb, um_per_px: float) -> bool:
+    """Tell whether `other` shows stained tissue where `picture` has none."""
     return _unmatched_mm2(_nearby_stain(picture, um_per_px), other, um_per_px) > _LEAST_MISSED_MM2
 
 
 def are_alike(picture: Rgb, other: Rgb) -> bool:
-    """As the focal planes of one scan are."""
+    """Tell whether two pictures show nearly the same, as the focal planes of one scan do."""
     different = np.abs(picture[..., 1].astype(int) - other[..., 1]) > _MOST_DIFFERENCE
     return _is_negligible(different) and not contradict(picture, other)
 
 
 def contradict(picture: Rgb, other: Rgb) -> bool:
-    """Where both show tissue, its texture is not the same. Its edges would agree for any tissue."""
+    """Tell whether the texture differs where both pictures show tissue.
+
+    The tissue's edges are left out, since they would agree for any tissue.
+    """
     stain = np.minimum(tint(picture), tint(other))
     inside = cv2.erode(stain, np.ones((3, 3), np.uint8)) > _LEAST_STAIN
     if _is_negligible(inside):
@@ -49,13 +55,15 @@ def contradict(picture: Rgb, other: Rgb) -> bool:
 
 
 def _is_negligible(mask: Mask) -> bool:
+    """Tell whether a mask at COMPARED_UM covers too little to matter."""
     return bool(mask.sum() * (COMPARED_UM / 1000) ** 2 <= _LEAST_MISSED_MM2)
 
 
 def has_tissue_beyond(level: Level, overview: Rgb, um_per_px: float) -> bool:
-    """Whether the level has tissue where a coarse level's overview has none.
+    """Tell whether the level has tissue where a coarse level's overview has none.
 
-    Tissue takes more bytes than glass, so it reads the tiles that are heaviest for what the overview shows.
+    Tissue takes more bytes than background, so only the tiles that are largest for what the overview shows
+    are read.
     """
     if not isinstance(level, HasTiles) or not len(weights := level.tile_weights()):
         return False
@@ -86,14 +94,17 @@ def has_tissue_beyond(level: Level, overview: Rgb, um_per_px: float) -> bool:
 
 
 def _unmatched_mm2(nearby_stain: Floats, other: Rgb, um_per_px: float) -> float:
+    """Return the area that is stained in `other`, and far less so in `nearby_stain`."""
     stain = tint(other)
     return float(np.sum((stain > _LEAST_STAIN) & (nearby_stain < 0.4 * stain)) * (um_per_px / 1000) ** 2)
 
 
 def _nearby_stain(picture: Rgb, um_per_px: float) -> Floats:
+    """Return the strongest stain near each pixel, which allows for a slight shift."""
     side_px = 2 * _slack_px(um_per_px) + 1
     return np.asarray(cv2.dilate(tint(picture), np.ones((side_px, side_px), np.uint8)), np.float32)
 
 
 def _slack_px(um_per_px: float) -> int:
+    """Return how far two pictures of one place may be shifted against each other."""
     return math.ceil(COMPARED_UM / um_per_px)

@@ -1,14 +1,17 @@
 """This module finds the files of the slide that a table's row names."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from dicom_io.read.instance import Instance, SlideKey
+from dicom_io.read.instance import Instance
+from dicom_io.read.sorting.dicom_files import DicomFiles
 from dicom_io.tables.rows import Row
-from models.base.errors import GleasonError
 
-_SUFFIXES = ("", ".tiff", ".tif", ".svs", ".ndpi", ".mrxs", ".scn", ".bif", ".dcm", ".png", ".jpg", ".jpeg")
+_SUFFIXES = (".tiff", ".tif", ".svs", ".ndpi", ".mrxs", ".scn", ".bif", ".dcm", ".png", ".jpg", ".jpeg")
+# These count last, since such a file often lies beside the slide that was converted or unpacked from it.
+_LAST_SUFFIXES = (".ome.tiff", ".ome.tif", ".czi", ".zip")
 
 
 class SlideFolder:
@@ -25,45 +28,52 @@ class SlideFolder:
         """
         name = row.required(column)
         path = self.path_of(name)
-        suffixes = {spelling for suffix in _SUFFIXES for spelling in (suffix, suffix.upper())}
-        candidates = (Path(f"{path}{suffix}") for suffix in sorted(suffixes))
-        files = {file.stat().st_ino: file for file in candidates if file.is_file()}
         if path.is_file():
             return (path,)
-        if len(files) > 1:
-            raise row.error(
-                f"{name} may be {' or '.join(file.name for file in files.values())}; give the suffix"
-            )
-        if files:
-            return tuple(files.values())
-        slides = _dicom_slides(path).get("", {}) if path.is_dir() else self._by_identifier.get(name, {})
-        if not slides:
+        found = (
+            self._with_suffix(row, name, _SUFFIXES)
+            or self._dicom_files(row, name)
+            or self._with_suffix(row, name, _LAST_SUFFIXES)
+        )
+        if not found:
             raise row.error(f"there is no file {path}, and no DICOM slide of that name")
-        if len(slides) > 1:
-            raise row.error(f"{name} is {len(slides)} DICOM slides; name one by its Series Instance UID")
-        return tuple(next(iter(slides.values())))
+        return found
 
     def path_of(self, name: str) -> Path:
         """Return the path that a name in a table stands for. Backslashes separate folders too."""
         return self.folder / name.replace("\\", "/")
 
+    def _with_suffix(self, row: Row, name: str, suffixes: Sequence[str]) -> tuple[Path, ...]:
+        """Return the file that has this name and one of the suffixes, if any. Several raise RowError."""
+        spellings = {spelling for suffix in suffixes for spelling in (suffix, suffix.upper())}
+        candidates = (Path(f"{self.path_of(name)}{suffix}") for suffix in sorted(spellings))
+        files = tuple({file.stat().st_ino: file for file in candidates if file.is_file()}.values())
+        if len(files) > 1:
+            raise row.error(f"{name} may be {' or '.join(file.name for file in files)}; give the suffix")
+        return files
+
+    def _dicom_files(self, row: Row, name: str) -> tuple[Path, ...]:
+        """Return the files of the DICOM slide with this folder or identifier, if any. Several raise RowError.
+
+        A folder's damaged files are among them, so that the slide is declined with the cause.
+        """
+        if (path := self.path_of(name)).is_dir():
+            found = DicomFiles.among([path])
+            slides, damaged = list(found.slides.values()), found.damaged
+        else:
+            slides, damaged = self._by_identifier.get(name, []), {}
+        if len(slides) > 1:
+            raise row.error(f"{name} is {len(slides)} DICOM slides; name one by its Series Instance UID")
+        for file, error in damaged.items():
+            if not file.is_file():
+                raise row.error(f"{file} is {error}")
+        return (*sorted(instance.path for slide in slides for instance in slide), *sorted(damaged))
+
     @cached_property
-    def _by_identifier(self) -> dict[str, dict[SlideKey, list[Path]]]:
-        """Return the folder's DICOM slides by their identifiers, reading the headers once."""
-        return _dicom_slides(self.folder)
-
-
-def _dicom_slides(folder: Path) -> dict[str, dict[SlideKey, list[Path]]]:
-    """Index the files of a folder's DICOM slides by container identifier and by series UID.
-
-    The empty name lists them all.
-    """
-    slides: dict[str, dict[SlideKey, list[Path]]] = defaultdict(lambda: defaultdict(list))
-    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
-        try:
-            instance = Instance.read(path)
-        except GleasonError:
-            continue
-        for name in {"", instance.text("ContainerIdentifier"), instance.key.series_uid}:
-            slides[name][instance.key].append(path)
-    return slides
+    def _by_identifier(self) -> dict[str, list[list[Instance]]]:
+        """Return the folder's DICOM slides by container identifier and by series UID."""
+        slides = defaultdict(list)
+        for key, instances in DicomFiles.among([self.folder]).slides.items():
+            for name in {key.series_uid, *(instance.text("ContainerIdentifier") for instance in instances)}:
+                slides[name].append(instances)
+        return slides
