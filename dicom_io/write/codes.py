@@ -1,4 +1,7 @@
-"""Every coded concept that the results use. The conformance statement lists them."""
+"""The coded concepts that the results use, and a site's replacements for them.
+
+The conformance statement lists every code that is declared here.
+"""
 
 import re
 from collections.abc import Mapping
@@ -30,7 +33,7 @@ COUNT = Code("1", "UCUM", "no units")
 INVOLVED = Code("44654-2", "LN", "Percent of the core involved")
 PATTERN_4_AND_5_SHARE = Code("94735-8", "LN", "Percent of Gleason patterns 4 and 5")
 BIOPSY_REPORT = Code("66117-3", "LN", "Prostate Pathology biopsy report")
-NO_MALIGNANCY = Code("110396000", "SCT", "No evidence of malignant neoplasm")
+ALL_CORES = Code("44652-6", "LN", "Total number of cores")  # of the biopsy, whether judged or not
 GLEASON_SCORE = Code("35266-6", "LN", "Gleason score")
 PRIMARY_PATTERN = Code("44641-9", "LN", "Primary Gleason pattern")
 SECONDARY_PATTERN = Code("44642-7", "LN", "Secondary Gleason pattern")
@@ -55,6 +58,8 @@ GRADE_GROUPS = {
 }
 
 # No standard code was found for these.
+# SNOMED's 110396000 would rule out every malignant neoplasm, and the model looks for one.
+NO_ADENOCARCINOMA = NO_MALIGNANCY = Code("NO-ADENOCA", PRIVATE_SCHEME, "No adenocarcinoma found")
 NOT_ASSESSED = Code("NOT-ASSESSED", PRIVATE_SCHEME, "Not assessed")
 REASON = Code("REASON", PRIVATE_SCHEME, "Reason not assessed")
 WARNING = Code("WARNING", PRIVATE_SCHEME, "Warning")
@@ -70,10 +75,8 @@ POSITIVE_CORES = (
     Code("POSITIVE-CORES", PRIVATE_SCHEME, "Cores with carcinoma"),
     Code("44651-8", "LN", "Tissue cores positive for carcinoma"),
 )
-TOTAL_CORES = (
-    Code("TOTAL-CORES", PRIVATE_SCHEME, "Cores judged"),
-    Code("44652-6", "LN", "Total number of cores"),
-)
+CORES_JUDGED = Code("TOTAL-CORES", PRIVATE_SCHEME, "Cores judged")
+TOTAL_CORES = CORES_JUDGED, ALL_CORES
 CORES_SUBMITTED = Code("CORES-SUBMITTED", PRIVATE_SCHEME, "Cores submitted")
 TISSUE_INVOLVED = Code("PCT-INVOLVED", PRIVATE_SCHEME, "Percent of all tissue involved")
 BIOPSY_SITE = Code("SITE", PRIVATE_SCHEME, "Biopsy site")
@@ -86,19 +89,23 @@ SECTIONS = Code("SECTIONS", PRIVATE_SCHEME, "Number of serial sections")
 SLIDES = Code("SLIDES", PRIVATE_SCHEME, "Slides")
 SLIDES_NOT_ASSESSED = Code("SLIDES-DECLINED", PRIVATE_SCHEME, "Slides not assessed")
 
+# A settings file may name a concept by the code that an earlier release gave it.
+_FORMER_CODES = {"SCT:110396000": f"{PRIVATE_SCHEME}:{NO_ADENOCARCINOMA.value}"}
+
 
 def all_codes() -> dict[str, Code]:
-    """By SCHEME:VALUE."""
-    values = (*globals().values(), *PATTERNS.values(), *GRADE_GROUPS.values(), *POSITIVE_CORES, *TOTAL_CORES)
+    """Return every code of this module, keyed by SCHEME:VALUE."""
+    values = (*globals().values(), *PATTERNS.values(), *GRADE_GROUPS.values(), *POSITIVE_CORES)
     return {f"{code.scheme_designator}:{code.value}": code for code in values if isinstance(code, Code)}
 
 
 def parse_site_codes(typed: object) -> SiteCodes:
+    """Read the settings' [codes] section, raising ValueError for a line that is wrong."""
     if not isinstance(typed, dict):
         raise ValueError("write it as a [codes] section")
     site_codes = {}
     for old, new in typed.items():
-        if old not in all_codes():
+        if (key := _FORMER_CODES.get(old, old)) not in all_codes():
             raise ValueError(f"{old} is not in the conformance statement's table of codes")
         if not (
             match := re.fullmatch(
@@ -106,11 +113,13 @@ def parse_site_codes(typed: object) -> SiteCodes:
             )
         ):
             raise ValueError(f"write {old}'s replacement as SCHEME:VALUE:Meaning, in ASCII, not as {new!r}")
-        site_codes[old] = Code(match[2], match[1], match[3].strip())
+        site_codes[key] = Code(match[2], match[1], match[3].strip())
     return site_codes
 
 
 def replace_codes(dataset: Dataset, site_codes: SiteCodes) -> None:
+    """Put the site's own codes in place of the node's, throughout a DICOM object."""
+
     def replace(item: Dataset, element: DataElement) -> None:
         if element.keyword == "CodeValue" and (
             code := site_codes.get(f"{item.CodingSchemeDesignator}:{element.value}")

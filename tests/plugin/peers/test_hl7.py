@@ -85,7 +85,7 @@ def test_a_summary_goes_with_coded_values_by_specimen_and_the_reports_text(lab, 
     assert [found.get(("44652-6", name)) for name in ("", *"ABC")] == ["3", "2", "1", None]
     assert [found["121071", name].split("^")[0] for name in "ABC"] == [
         "1187332001",
-        "110396000",
+        "NO-ADENOCA",
         "NOT-ASSESSED",
     ]
     assert found["94734-1", "A"] == "1279714001^Grade group 2 (Gleason score 3 + 4 = 7)^SCT"
