@@ -55,7 +55,7 @@ def test_fragments_in_line_are_one_core_and_a_piece_beside_them_is_another(turn)
     assert ((layout.core_of > 0) == mask).all()
 
 
-def test_a_crumb_is_judged_and_adds_no_length():
+def test_a_speck_is_assessed_and_adds_no_length():
     mask = mask_of([strip(0, 6), strip(3, 3.1, beside=3, width=0.1)], 0)
     layout = find_cores(mask, UM_PER_PX)
     assert lengths_mm(layout) == [pytest.approx(6, rel=0.03)]
@@ -73,7 +73,7 @@ def test_a_core_that_broke_at_a_bend_is_one(bend_degrees, turn):
 
 @settings(max_examples=10)
 @given(st.floats(0.85, 2), degrees)
-def test_cores_side_by_side_stay_two_though_a_crumb_lies_at_their_ends(beside_mm, turn):
+def test_cores_side_by_side_stay_two_though_a_speck_lies_at_their_ends(beside_mm, turn):
     mask = mask_of([strip(0, 8), strip(0, 6.5, beside_mm), strip(8.8, 9.3, beside_mm / 2, 0.5)], turn)
     assert find_cores(mask, UM_PER_PX).cores == 2
 
@@ -83,9 +83,9 @@ def test_cores_that_touch_at_a_point_are_two():
     assert sorted(lengths_mm(find_cores(mask, UM_PER_PX))) == pytest.approx([6, 8], rel=0.05)
 
 
-def test_crumbs_around_a_core_are_no_cores():
-    crumbs = [strip(x, x + 0.3, beside, 0.3) for x in range(10) for beside in (-2, 2.5)]
-    layout = find_cores(mask_of([strip(0, 10), *crumbs], 0), UM_PER_PX)
+def test_specks_around_a_core_are_no_cores():
+    specks = [strip(x, x + 0.3, beside, 0.3) for x in range(10) for beside in (-2, 2.5)]
+    layout = find_cores(mask_of([strip(0, 10), *specks], 0), UM_PER_PX)
     assert (lengths_mm(layout), layout.warnings) == ([pytest.approx(10, rel=0.03)], [])
 
 
@@ -110,9 +110,9 @@ def test_cores_are_numbered_in_reading_order(turn, strips):
         [strip(x * 0.4, x * 0.4 + 0.14, y * 0.4, 0.14) for x in range(50) for y in range(40)],
         [strip(x * 1.5, x * 1.5 + 0.7, y * 1.5) for x in range(8) for y in range(8)],
     ],
-    ids=["block", "small block", "chips", "2,000 crumbs", "grit"],
+    ids=["block", "small block", "chips", "2,000 specks", "grit"],
 )
-def test_what_is_no_needle_biopsy_is_judged_whole_and_gets_no_length(pieces):
+def test_what_is_no_needle_biopsy_is_assessed_whole_and_gets_no_length(pieces):
     mask = mask_of(pieces, 0)
     layout = find_cores(mask, UM_PER_PX)
     assert lengths_mm(layout) == [None]

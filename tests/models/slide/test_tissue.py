@@ -64,7 +64,7 @@ def test_a_pen_across_the_core_hides_tissue(core, ink):
     "light", [(0.62, 0.62, 0.62), (0.97, 0.85, 0.92), (0.98, 0.93, 0.76), (0.78, 0.85, 0.97)]
 )
 @pytest.mark.parametrize("is_uneven", [False, True])
-def test_dark_or_tinted_glass_is_glass(core, light, is_uneven):
+def test_dark_or_tinted_glass_is_background(core, light, is_uneven):
     pixels, tissue, _ = core
     strength = np.linspace(0, 1, pixels.shape[1])[:, None] ** 2 if is_uneven else 1
     masks = segment(as_pixels(pixels * np.array(light) ** strength), UM_PER_PX)

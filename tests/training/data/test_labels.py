@@ -101,7 +101,7 @@ def test_an_outline_of_unknown_meaning_is_refused(core, tmp_path, name, message)
 @pytest.mark.parametrize(("provider", "benign", "cancer"), [("karolinska", 1, 2), ("radboud", 2, 4)])
 @pytest.mark.parametrize("most_whole_px", [0, 1e9])
 def test_each_panda_centres_masks(core, tmp_path, monkeypatch, provider, benign, cancer, most_whole_px):
-    monkeypatch.setattr("training.data.annotations.mask_files._MOST_WHOLE_PX", most_whole_px)
+    monkeypatch.setattr("training.data.annotations.mask_files.MOST_WHOLE_PX", most_whole_px)
     mask = np.zeros_like(core)
     mask[..., 0], mask[:, 2000:3200, 0] = benign, cancer
     write_tiff(tmp_path / "train_images/x.tiff", core)

@@ -19,7 +19,7 @@ from models.slide.tissue import Segmentation
 from training.data.labels import Label
 
 _READ_PX = 2048
-_MOST_WHOLE_PX = 40e6
+MOST_WHOLE_PX = 40e6  # a larger mask is read in parts
 _UNKNOWN_VALUE = 255
 _EPITHELIUM_VALUE = 2
 _CLOSING_UM = 130
@@ -69,7 +69,7 @@ def _from_tiles(path: Path, slide: OpenedSlide, masks: Segmentation) -> Ints:
     with openslide.OpenSlide(path) as file:
         level = file.get_best_level_for_downsample(file.dimensions[0] / masks.tissue.shape[1])
         # OpenSlide blends values where a corner falls between a level's pixels. At level 0 none does.
-        if math.prod(size := file.level_dimensions[level]) <= _MOST_WHOLE_PX:
+        if math.prod(size := file.level_dimensions[level]) <= MOST_WHOLE_PX:
             red = np.asarray(file.read_region((0, 0), level, size).getchannel(0))
             return np.asarray(red[np.ix_(*_samples(path, size, slide, masks))])
         rows, columns = _samples(path, file.dimensions, slide, masks)

@@ -1,4 +1,4 @@
-"""A scrap of cancer has too little area for the trees, and must not come back as benign."""
+"""A small fragment of cancer has too little area for the trees, and must not come back as benign."""
 
 import csv
 
@@ -17,7 +17,7 @@ from tests.support import shared
     ("side_mm", "cancer_share", "expected"),
     [(0.2, 1, True), (0.6, 0.7, True), (0.6, 0.3, False), (0.8, 1, False)],
 )
-def test_a_scrap_is_suspicious_if_most_of_it_is(side_mm, cancer_share, expected):
+def test_a_small_fragment_is_suspicious_if_most_of_it_is(side_mm, cancer_share, expected):
     side = round(side_mm * 1000 / FAST.mask_um_per_px)
     patches = Patches.on_all(np.ones((side, side), bool), FAST)
     count = len(patches.cells)
