@@ -1,13 +1,9 @@
 """The levels of a series that cannot be graded, for a person to look at."""
 
 import math
-import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from functools import cached_property
 
-import highdicom as hd
 import numpy as np
 
 from dicom_io.read.dicom_levels import open_level
@@ -15,34 +11,9 @@ from dicom_io.read.faults import unreadable_on_failure
 from dicom_io.read.instance import Instance
 from dicom_io.read.level_files import LevelFiles
 from dicom_io.read.limits import FINEST_UM, LARGEST_TILE_PX, LONGEST_SIDE_MM, MOST_FRAMES
-from models.base.arrays import Rgb
-from models.slide.levels import Box, Level, Spacing
+from models.slide.levels import Level, Spacing
 
 _SAME_SHAPE = 0.02
-
-
-@dataclass(frozen=True)
-class _PlainLevel:
-    """In grey, or with more than 8 bits."""
-
-    instance: Instance
-    spacing: Spacing
-    width_px: int
-    height_px: int
-    _lock: threading.Lock = field(default_factory=threading.Lock)
-
-    @cached_property
-    def _image(self) -> hd.Image:
-        return hd.imread(self.instance.path, lazy_frame_retrieval=True)
-
-    def read(self, box: Box) -> Rgb:
-        header, (rows, columns) = self.instance.header, box.slices
-        with unreadable_on_failure(), self._lock:
-            samples = self._image.get_total_pixel_matrix(
-                rows.start, rows.stop, columns.start, columns.stop, as_indices=True, apply_icc_profile=False
-            )
-            pixels = (samples * (255 / (2**header.BitsStored - 1))).clip(0, 255).astype(np.uint8)
-        return pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
 
 
 def levels_as_they_are(instances: Sequence[Instance], closer: ExitStack) -> tuple[list[Level], bool]:
@@ -81,8 +52,6 @@ def _has_plausible_scale(image: Instance) -> bool:
 
 
 def _level(image: Instance, images: Sequence[Instance], spacing: Spacing, closer: ExitStack) -> Level:
-    if (image.header.SamplesPerPixel, image.header.BitsAllocated) != (3, 8):
-        return _PlainLevel(image, spacing, *image.size_px)
     whole = image.text("ConcatenationUID")
     parts = [part for part in images if part.text("ConcatenationUID") == whole] if whole else [image]
     parts.sort(key=lambda part: part.header.get("ConcatenationFrameOffsetNumber") or 0)

@@ -1,20 +1,10 @@
 """The transfer syntaxes in which slides can be read."""
 
 from pydicom import uid
-from pydicom._uid_dict import UID_dictionary
+from wsidicom.uid import JPEGXL, JPEGXLJPEGRecompression, JPEGXLLossless
 
-
-def _made_known(value: str, name: str, keyword: str) -> uid.UID:
-    """pydicom 3.0 lacks JPEG XL, and its register_transfer_syntax takes private UIDs only."""
-    UID_dictionary.setdefault(value, (name, "Transfer Syntax", "", "", keyword))
-    return uid.UID(value)
-
-
-JPEG_XL_SYNTAXES = (
-    _made_known("1.2.840.10008.1.2.4.110", "JPEG XL Lossless", "JPEGXLLossless"),
-    _made_known("1.2.840.10008.1.2.4.111", "JPEG XL JPEG Recompression", "JPEGXLJPEGRecompression"),
-    _made_known("1.2.840.10008.1.2.4.112", "JPEG XL", "JPEGXL"),
-)
+# pydicom 3.0 lacks these. Importing wsidicom enters them in its dictionary.
+JPEG_XL_SYNTAXES = JPEGXLLossless, JPEGXLJPEGRecompression, JPEGXL
 
 READABLE_SYNTAXES = (
     uid.JPEGBaseline8Bit,

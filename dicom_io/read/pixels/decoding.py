@@ -1,4 +1,8 @@
-"""From a DICOM frame's bytes to RGB. On the colour space, the codestream overrules the header."""
+"""A DICOM frame's bytes become RGB here. On the colour space, the codestream overrules the header.
+
+wsidicom decodes the JPEG formats but JPEG XL, for which it would allocate whatever size a frame claims. Its
+decoders of RLE and of uncompressed frames refuse padded and planar samples.
+"""
 
 import struct
 from dataclasses import dataclass
@@ -6,14 +10,16 @@ from dataclasses import dataclass
 import cv2
 import imagecodecs
 import numpy as np
-from pydicom import uid
+from pydicom import Dataset, uid
+from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import expand_ybr422
+from wsidicom.codec.decoder import ImageCodecsDecoder
 
 from dicom_io.read.faults import unreadable
-from dicom_io.read.pixels.colour import from_ycbcr
+from dicom_io.read.pixels.colour import as_rgb, from_ycbcr, white_of
 from dicom_io.read.pixels.tiled import reduce_tile
 from dicom_io.read.syntaxes import JPEG_XL_SYNTAXES
-from models.base.arrays import Rgb
+from models.base.arrays import Ints, Rgb
 
 _JFIF, _ADOBE, _SCAN = 0xE0, 0xEE, 0xDA
 _FRAME_HEADERS = (0xC0, 0xC1, 0xC2, 0xC3, 0xF7)  # the last is JPEG-LS's
@@ -28,34 +34,27 @@ class _Codestream:
     says_ybr: bool | None  # of the samples, as the decoder gives them without a conversion
 
 
-@dataclass(frozen=True)
 class FrameDecoder:
-    syntax: uid.UID
-    photometric: str
-    tile_px: tuple[int, int]
-    is_planar: bool = False  # of uncompressed frames
+    """A decoder for the frames of one level."""
+
+    def __init__(self, syntax: uid.UID, header: Dataset) -> None:
+        self.syntax, self.header, self.tile_px = syntax, header, (header.Columns, header.Rows)
+        self.photometric = str(header.PhotometricInterpretation)
+        self._shape = header.Rows, header.Columns, header.SamplesPerPixel
+        self._dtype = np.dtype(f"<u{header.BitsAllocated // 8}")
 
     def decode(self, frame: bytes) -> Rgb:
-        width, height = self.tile_px
-        is_ybr = self.photometric.startswith("YBR_FULL")
-        if self.syntax in JPEG_XL_SYNTAXES:
-            # The decoder refuses a frame of another size than this array, and always gives RGB.
-            return np.asarray(imagecodecs.jpegxl_decode(frame, out=np.empty((height, width, 3), np.uint8)))
-        if self.syntax == uid.RLELossless:
-            frame = bytes(imagecodecs.dicomrle_decode(frame, np.uint8))
-        elif self.syntax.is_compressed:
-            return self._decode_jpeg_family(frame, self._holds_ybr(frame))
-        elif self.photometric == "YBR_FULL_422":
-            frame = expand_ybr422(frame, 8)
-        samples = np.frombuffer(frame, np.uint8)
-        if self.is_planar or self.syntax == uid.RLELossless:
-            # RLE may pad each colour to an even length.
-            samples = samples.reshape(3, -1)[:, : width * height].T
-        pixels = samples.reshape(height, width, 3)
-        return from_ycbcr(pixels) if is_ybr else pixels
+        """Return a frame's pixels as 8-bit RGB."""
+        samples, is_ybr = self._samples(frame)
+        if samples.shape[-1] != 3 or samples.dtype != np.uint8:
+            samples = self._for_display(samples)
+        return from_ycbcr(samples) if is_ybr else samples
 
     def decode_reduced(self, frame: bytes, factor: int) -> Rgb:
-        """imagecodecs cannot have libjpeg scale. OpenCV can, but takes no word on the colour space."""
+        """Return a frame's pixels at a half, a quarter or an eighth of their size.
+
+        Only OpenCV has libjpeg scale while it decodes, and it cannot be told that a JPEG holds RGB.
+        """
         if self.syntax == uid.JPEGBaseline8Bit and self._holds_ybr(frame):
             pixels = cv2.imdecode(
                 np.frombuffer(frame, np.uint8), _REDUCING[factor] | cv2.IMREAD_IGNORE_ORIENTATION
@@ -76,18 +75,39 @@ class FrameDecoder:
             raise unreadable("the frames do not have the size that the header gives")
         return self.photometric.startswith("YBR_FULL") if stream.says_ybr is None else stream.says_ybr
 
-    def _decode_jpeg_family(self, frame: bytes, is_ybr: bool) -> Rgb:
-        if self.syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit):
-            return imagecodecs.jpeg8_decode(
-                frame, colorspace="YCbCr" if is_ybr else "RGB", outcolorspace="RGB"
-            )
-        if self.syntax in uid.JPEG2000TransferSyntaxes:
-            pixels = imagecodecs.jpeg2k_decode(frame, planar=False)
-        elif self.syntax in uid.JPEGLSTransferSyntaxes:
-            pixels = imagecodecs.jpegls_decode(frame)
-        else:
-            pixels = imagecodecs.jpeg8_decode(frame, colorspace="RGB", outcolorspace="RGB")
-        return from_ycbcr(pixels) if is_ybr else pixels
+    def _samples(self, frame: bytes) -> tuple[Ints, bool]:
+        """Return a frame's samples, with the colours last, and whether they are still YCbCr."""
+        height, width, colours = self._shape
+        if self.syntax in JPEG_XL_SYNTAXES:
+            # The decoder refuses a frame of another size than this array, and always gives RGB.
+            samples = np.empty(self._shape, self._dtype)
+            imagecodecs.jpegxl_decode(frame, out=samples[..., 0] if colours == 1 else samples)
+            return samples, False
+        if self.syntax == uid.RLELossless:
+            frame = bytes(imagecodecs.dicomrle_decode(frame, self._dtype))
+        elif self.syntax.is_compressed:
+            is_ybr = self._holds_ybr(frame) and colours == 3
+            converts = is_ybr and self.syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
+            # Told that the samples are RGB, wsidicom gives them as they are stored.
+            decoder = ImageCodecsDecoder(self.syntax, None if converts or colours == 1 else "RGB")
+            samples = np.atleast_3d(decoder.decode(frame))
+            if samples.shape != self._shape or not np.can_cast(samples.dtype, self._dtype):
+                raise unreadable("the frames do not have the colours or bits that the header gives")
+            return samples, is_ybr and not converts
+        elif self.photometric == "YBR_FULL_422":
+            frame = expand_ybr422(frame, 8 * self._dtype.itemsize)
+        samples = np.frombuffer(frame, self._dtype)
+        if self.header.get("PlanarConfiguration") == 1 or self.syntax == uid.RLELossless:
+            # RLE may pad each colour to an even length.
+            samples = samples.reshape(colours, -1)[:, : width * height].T
+        return samples.reshape(self._shape), self.photometric.startswith("YBR_FULL")
+
+    def _for_display(self, samples: Ints) -> Rgb:
+        """Return grey, indexed or deep samples as 8-bit RGB. Such a level is shown, but never graded."""
+        if self.photometric == "PALETTE COLOR":
+            return as_rgb(colours := apply_color_lut(samples[..., 0], self.header), white_of(colours))
+        pixels = as_rgb((samples * (255 / (2**self.header.BitsStored - 1))).clip(0, 255).astype(np.uint8))
+        return 255 - pixels if self.photometric == "MONOCHROME1" else pixels
 
 
 def _read_jpeg_header(frame: bytes) -> _Codestream:

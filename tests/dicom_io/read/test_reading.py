@@ -5,7 +5,6 @@ import pytest
 from pydicom import uid
 from wsidicom import WsiDicom
 
-from dicom_io.read.dicom_levels import open_pyramid
 from dicom_io.read.formats import open_slide
 from dicom_io.read.instance import Instance
 from dicom_io.read.pixels.colour import to_srgb
@@ -14,7 +13,7 @@ from dicom_io.read.pyramid import MissingLevelError, choose_pyramid, sort_series
 from dicom_io.read.syntaxes import READABLE_SYNTAXES
 from models.base.errors import NotAssessableError
 from models.slide.levels import Box
-from tests.slide_forms import a_level_sent_twice, concatenated, edit, in_syntax, sparse
+from tests.slide_forms import a_level_sent_twice, concatenated, edit, in_syntax, item, sparse
 from tests.support import assess, benign_tissue, identity_with, shared, small_drawing, small_slide
 
 DRAWING = small_drawing()
@@ -25,7 +24,8 @@ def pyramid_of(paths):
 
 
 def graded_pixels(paths):
-    with open_pyramid(pyramid_of(paths)) as (level, *_):
+    with open_slide([Instance.read(path) for path in paths]) as slide:
+        level = slide.levels[0]
         return level.read(Box(0, 0, level.width_px, level.height_px))
 
 
@@ -121,7 +121,10 @@ def test_subsampled_jpeg_2000_is_converted_once():
         "ZAAEAAH/kAAKAAAAAABDAAH/k8fUJBQAXK/0yCN/gAAAAAGEhL//f8HyBhQAXK3RH8PnKBQAXK3WVD0AAAABhIS7r1gAYSEv"
         "/9k="
     )
-    pixels = FrameDecoder(uid.JPEG2000, "YBR_FULL_422", (16, 16)).decode(frame)
+    header = item(
+        Rows=16, Columns=16, SamplesPerPixel=3, BitsAllocated=8, PhotometricInterpretation="YBR_FULL_422"
+    )
+    pixels = FrameDecoder(uid.JPEG2000, header).decode(frame)
     assert pixels[0, 0].tolist() == pytest.approx((199, 139, 190), abs=2)
 
 
