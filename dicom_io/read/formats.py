@@ -42,6 +42,7 @@ _FORMATS = (
 class OpenedSlide:
     levels: Slide
     full_resolution: Spacing  # what annotations count their pixels in; it may not be among the levels
+    earlier_scans: Sequence[Slide] = ()  # `levels` are those of the latest
 
     @property
     def extent_um(self) -> tuple[float, float]:
@@ -90,7 +91,8 @@ def open_slide(
         stated = (
             instance.spacing for instance in instances if instance.flavour == "VOLUME" and instance.spacing
         )
-        yield OpenedSlide(levels, min(levels[0].spacing, *stated, key=lambda spacing: spacing.coarser_um))
+        finest = min(levels[0].spacing, *stated, key=lambda spacing: spacing.coarser_um)
+        yield OpenedSlide(levels, finest, [scan.levels for scan in opened.scans[1:]])
 
 
 @contextmanager

@@ -14,11 +14,11 @@ from pydicom import Dataset
 from dicom_io.read.dicom_levels import open_level
 from dicom_io.read.level_files import LevelFiles
 from dicom_io.read.limits import check_extent
-from dicom_io.read.pixels.comparison import COMPARED_UM, are_alike, contradict, lacks_tissue_of
 from dicom_io.read.pixels.mosaic import Region, mosaic
 from dicom_io.read.pyramid import PARTIAL, Pyramid, Series
 from models.base.arrays import Rgb
 from models.base.warnings import SlideWarning
+from models.slide.comparison import COMPARED_UM, are_alike, contradict, lacks_tissue_of
 from models.slide.levels import Box, Slide
 
 _LEAST_RESCANNED_SHARE = 0.9

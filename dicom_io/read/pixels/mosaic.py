@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dicom_io.read.pixels.comparison import HasTiles
 from models.base.arrays import Floats, Mask, Rgb
+from models.slide.comparison import HasTiles
 from models.slide.levels import COARSEST_GRADED_UM, GLASS, Box, Level, Slide, Spacing, grading_spacing
 from models.slide.reading import read_scaled
 from models.slide.resampling import BICUBIC, BOX
