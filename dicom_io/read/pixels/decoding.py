@@ -106,8 +106,10 @@ class FrameDecoder:
         """Return grey, indexed or deep samples as 8-bit RGB. Such a level is shown, but never graded."""
         if self.photometric == "PALETTE COLOR":
             return as_rgb(colours := apply_color_lut(samples[..., 0], self.header), white_of(colours))
-        pixels = as_rgb((samples * (255 / (2**self.header.BitsStored - 1))).clip(0, 255).astype(np.uint8))
-        return 255 - pixels if self.photometric == "MONOCHROME1" else pixels
+        white = 2**self.header.BitsStored - 1
+        if self.photometric == "MONOCHROME1":
+            samples = white - samples
+        return as_rgb((samples * (255 / white)).clip(0, 255).astype(np.uint8))
 
 
 def _read_jpeg_header(frame: bytes) -> _Codestream:
