@@ -1,1 +1,1 @@
-"""Measures the product and its baselines in one run. docs/performance.md has the figures."""
+"""The benchmark measures the product and its baselines in one run. docs/performance.md has the figures."""

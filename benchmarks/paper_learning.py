@@ -1,4 +1,4 @@
-"""python -m benchmarks.paper_learning DATA: whether a member of each of the paper's ensembles learns.
+"""`python -m benchmarks.paper_learning DATA` shows whether a member of each paper's ensemble learns.
 
 Both start from the recipe's weights, and are trained by the code of `train`, on crops small enough for a
 processor. Half of the patients with cores are held out, and one source of fields.
@@ -18,14 +18,14 @@ from models.base.arrays import Floats
 from models.base.files import new_file
 from models.networks.recipe import ENSEMBLE_CLASSES, PAPER, Recipe
 from models.networks.regions import RegionSize
-from models.networks.runtime import Precision
+from models.networks.runtime import Precision, start_runtime
 from models.networks.scores import PATTERNS
 from models.networks.separate_networks import SeparateNetworks
 from models.slide.levels import grading_level
 from models.slide.reading import read_overview
 from models.slide.tissue import segment
 from plugin.cli.terminal import progress_bars
-from plugin.cluster.device import start_runtime, training_device
+from plugin.cluster.device import training_device
 from plugin.config.process import set_up_process
 from training.data.cohort import read_cohort
 from training.data.folds import assign_folds
@@ -41,6 +41,7 @@ def main(
     crop_px: int = 160,
     work: Annotated[Path, typer.Option(help="A run resumes from it.")] = Path("build/paper_learning"),
 ) -> None:
+    """Train one member of each ensemble, and compare it on held-out tissue before and after."""
     set_up_process()
     say("Training on", training_device())
     sizes = {"window_px": crop_px, "stride_px": crop_px, "crop_px": crop_px}
@@ -67,7 +68,7 @@ def main(
 
 
 def _train(samples: Sequence[Sample], recipe: Recipe, work: Path) -> tuple[Path, Path]:
-    """The folders of the members as they start, and as they end."""
+    """Train the two members, and return the folders that hold them as they start and as they end."""
     from training.fit.networks.optimisation import random_weights
     from training.fit.networks.sampler import Sampler
     from training.fit.networks.separate_training import first_weights, train_member
@@ -93,7 +94,7 @@ def _train(samples: Sequence[Sample], recipe: Recipe, work: Path) -> tuple[Path,
 
 
 def _scores(samples: Sequence[Sample], recipe: Recipe, folder: Path) -> Floats:
-    """For each sample, the mean over its patches of the probability of cancer, and of each pattern's."""
+    """Return, for each sample, the mean over its patches of the probability of cancer and of each pattern."""
     # Each patch alone: in crops this small, every feature has learned to see the edges.
     networks = SeparateNetworks(folder, recipe, start_runtime(Precision.AUTO), RegionSize(recipe.stride_px))
     rows = np.full((len(samples), 1 + len(PATTERNS)), np.nan)
@@ -108,6 +109,7 @@ def _scores(samples: Sequence[Sample], recipe: Recipe, folder: Path) -> Floats:
 
 
 def _report(title: str, samples: Sequence[Sample], before: Floats, after: Floats) -> None:
+    """Print the AUCs and kappa of a group of samples, untrained and trained."""
     labels = np.array([sample.label for sample in samples])
     patients = np.array([sample.patient or sample.name for sample in samples])
     has_pattern, every = np.isin(labels, PATTERNS), np.ones(len(labels), bool)

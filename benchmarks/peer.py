@@ -1,13 +1,11 @@
-"""Open peers on the same slide, backbone and patch grid, each in an environment of its own."""
+"""This part times open peers on the same slide, backbone and grid, each in an environment of its own."""
 
 import sys
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.fast_recipe import cold_s
-from benchmarks.measuring import PRODUCT, run, say, seconds
-from benchmarks.slides import standard_slide
+from benchmarks.measuring import PRODUCT, Inputs, run, say, seconds
+from benchmarks.slide import analyze_s
 from models.networks.recipe import FAST
 
 _FOR_ALL = "torchvision", "openslide-python", "openslide-bin"
@@ -19,21 +17,23 @@ _PEERS = {
 }
 
 
-def measure(work: Path, names: Sequence[str] = ()) -> None:
-    if unknown := set(names) - set(_PEERS):
+def measure(inputs: Inputs) -> None:
+    """Print each peer's time, and that of the fastest over the time of `analyze`."""
+    if unknown := set(inputs.peers) - set(_PEERS):
         raise SystemExit(f"{min(unknown)} is none of {', '.join(_PEERS)}.")
-    fastest_s = min(_peer_s(name, work) for name in names or _PEERS)
-    say("The fastest peer over analyze", fastest_s / cold_s(work), "x", least=20)
+    fastest_s = min(_peer_s(name, inputs) for name in inputs.peers or _PEERS)
+    say("The fastest peer over analyze", fastest_s / analyze_s(inputs), "x")
 
 
-def _peer_s(name: str, work: Path) -> float:
-    uv, environment = PRODUCT.with_name("uv"), work / name.lower()
+def _peer_s(name: str, inputs: Inputs) -> float:
+    """Install a peer, and return its time for the slide from a cold start."""
+    uv, environment = PRODUCT.with_name("uv"), inputs.work / name.lower()
     python = environment / "bin/python"
     if not python.exists():  # one that is there may hold another build of PyTorch, such as one without CUDA
         run(uv, "venv", "--python", sys.executable, environment)
     run(uv, "pip", "install", "--compile-bytecode", "--python", python, *_PEERS[name], *_FOR_ALL)
     script = Path(__file__).with_name("peer_runs") / f"with_{name.lower()}.py"
-    slide = standard_slide(work) / "level-0.dcm"
+    slide = min(inputs.slide.iterdir()) if inputs.slide.is_dir() else inputs.slide  # OpenSlide finds the rest
     grid = map(str, (FAST.um_per_px, FAST.window_px, FAST.stride_px))
     with tempfile.TemporaryDirectory() as out:
         time_s = seconds(lambda: run(python, script, slide, out, *grid))

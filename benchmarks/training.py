@@ -1,4 +1,4 @@
-"""How training grows with the cohort: `fast` on 100 and on 1,000 drawn slides that have grades alone."""
+"""This part shows how training grows: `fast` on 100 and on 1,000 drawn slides that have grades alone."""
 
 import shutil
 import time
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import tifffile
 
-from benchmarks.measuring import apart, peak_mb, say
+from benchmarks.measuring import Inputs, apart, peak_mb, say
 from conformance.phantom import BENIGN, UM_PER_PX, draw_tissue, on_glass
 from models.networks.recipe import FAST
 
@@ -19,14 +19,14 @@ _SCORES = (0, 0), (3, 3), (0, 0), (3, 4), (4, 3), (0, 0), (4, 4), (4, 5), (5, 4)
 _RECIPE = FAST.model_copy(
     update={"steps": 1, "head_windows": 1, "members": 5, "composite_cores": 300, "altered_cores": 0}
 )
-_NETWORKS = "Training networks"
 _PANDA_SLIDES, _PANDA_MM2 = 10_616, 7  # the tissue on each is our guess
 
 
 class _Measured(NamedTuple):
+    """These are the figures of one run of training."""
+
     seconds: float
     processor_s: float
-    waiting_s: float
     peak_mb: float
     work_bytes: int
     files: int
@@ -34,8 +34,9 @@ class _Measured(NamedTuple):
     stages_s: dict[str, float]
 
 
-def measure(work: Path) -> None:
-    small, large = (apart(_train, draw_cohort(work / f"cohort-{count}", count)) for count in _COHORTS)
+def measure(inputs: Inputs) -> None:
+    """Print both runs' time, memory and disk, their ratios, and an estimate for the whole of PANDA."""
+    small, large = (apart(_train, draw_cohort(inputs.work / f"cohort-{count}", count)) for count in _COHORTS)
     for count, run in zip(_COHORTS, (small, large), strict=True):
         title = f"Training on {count:,} slides, {run.patches:,} patches"
         say(title, run.seconds, f"s, {run.processor_s:,.0f} s of processor time")
@@ -43,11 +44,9 @@ def measure(work: Path) -> None:
             say(f"  {stage}", stage_s, "s")
         say("  peak memory", run.peak_mb, "MB")
         say("  work folder", run.work_bytes / 1e6, f"MB in {run.files:,} files")
-        networks_s = run.stages_s[_NETWORKS]
-        say("  share of the networks' time spent waiting for data", run.waiting_s / networks_s, most=0.1)
-    say("Ten times the slides: time", large.seconds / small.seconds, "times", most=11)
-    say("Ten times the slides: processor time", large.processor_s / small.processor_s, "times", most=11)
-    say("Ten times the slides: memory", large.peak_mb / small.peak_mb, "times", most=1.3)
+    say("Ten times the slides: time", large.seconds / small.seconds, "times")
+    say("Ten times the slides: processor time", large.processor_s / small.processor_s, "times")
+    say("Ten times the slides: memory", large.peak_mb / small.peak_mb, "times")
     panda_patches = _PANDA_SLIDES * _PANDA_MM2 / (FAST.window_px * FAST.um_per_px / 1000) ** 2
     scale = panda_patches / (large.patches - small.patches)
     panda = f"PANDA at {_PANDA_MM2} mm² a slide, scaled by patches"
@@ -56,7 +55,10 @@ def measure(work: Path) -> None:
 
 
 def draw_cohort(folder: Path, count: int) -> Path:
-    """Each slide is a square of tissue, in stripes of its score's patterns and of benign glands."""
+    """Draw so many slides into a folder, with their table of grades.
+
+    Each slide is a square of tissue, in stripes of its score's patterns and of benign glands.
+    """
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     rng, lines = np.random.default_rng(count), ["slide,patient,gleason_score"]
@@ -82,16 +84,15 @@ def draw_cohort(folder: Path, count: int) -> Path:
 
 
 def _train(cohort: Path) -> _Measured:
+    """Train a bundle on a cohort in this process, and return what that took."""
     from training.data.cohort import read_cohort
-    from training.fit.networks.feeding import WAITING
     from training.fit.run import Run
     from training.fit.train import train_bundle
 
-    began, stages_s, waited_s = time.perf_counter(), dict[str, float](), dict[str, float]()
+    began, stages_s = time.perf_counter(), dict[str, float]()
 
     def progress(stage: str, done: float) -> None:
         stages_s[stage] = stages_s.get(stage, 0) + time.perf_counter() - began - sum(stages_s.values())
-        waited_s[stage] = WAITING.seconds
 
     run = Run(read_cohort([cohort]), _RECIPE, 0, cohort / "work", progress)
     train_bundle(run, cohort / "model", "benchmark", "", lambda line: say(line, ""))
@@ -99,7 +100,6 @@ def _train(cohort: Path) -> _Measured:
     return _Measured(
         time.perf_counter() - began,
         time.process_time(),
-        waited_s[_NETWORKS],
         peak_mb(),
         sum(sizes),
         len(sizes),

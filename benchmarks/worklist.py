@@ -1,4 +1,4 @@
-"""The worklist's pages, at 1,200 slides and at 100,000."""
+"""This part times the worklist's pages, at 1,200 slides and at 100,000."""
 
 import random
 import tempfile
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy.orm import Session
 
-from benchmarks.measuring import say, seconds
+from benchmarks.measuring import Inputs, say, seconds
 from conformance.node_process import NodeProcess
 from conformance.visitor import Visitor
 from plugin.store.case.status import searchable
@@ -25,14 +25,16 @@ _QUERIES: dict[str, dict[str, str]] = {
 }
 
 
-def measure(work: Path) -> None:
-    few, many = (_pages_s(work, slides) for slides in (1200, 100_000))
+def measure(inputs: Inputs) -> None:
+    """Print each page's time at 100,000 slides, and its ratio to that at 1,200."""
+    few, many = (_pages_s(inputs.work, slides) for slides in (1200, 100_000))
     for name in _QUERIES:
         say(f"Worklist of 100,000 slides, {name}", 1000 * many[name], "ms")
         say("  over that of 1,200", many[name] / few[name], "x")
 
 
 def _pages_s(work: Path, slides: int) -> dict[str, float]:
+    """Return the time of each query on a node that holds so many slides."""
     with tempfile.TemporaryDirectory(dir=work) as scratch:
         with claim_data_folder(data := Path(scratch, "data")) as folder:
             _fill(folder.job_store, -(-slides // _SLIDES_PER_CASE))
@@ -42,10 +44,12 @@ def _pages_s(work: Path, slides: int) -> dict[str, float]:
 
 
 def _load(visitor: Visitor, query: dict[str, str]) -> None:
+    """Fetch the worklist with a query, and check that it lists cases."""
     assert "/cases/" in visitor.get("/", **query).text
 
 
 def _fill(path: Path, cases: int) -> None:
+    """Write so many made-up cases into a job store."""
     rng = random.Random(0)
     with Session(engine := open_database(path)) as session, session.begin():
         for number in range(cases):
@@ -55,7 +59,7 @@ def _fill(path: Path, cases: int) -> None:
 
 
 def _case(slides: list[SlideRow]) -> CaseRow:
-    """Only what the worklist reads."""
+    """Make up a case's row, with only what the worklist reads."""
     first, isup = slides[0], max(slide.isup or 0 for slide in slides)
     names = first.accession_number, first.patient_name, *(slide.container_id for slide in slides)
     return CaseRow(
@@ -67,6 +71,7 @@ def _case(slides: list[SlideRow]) -> CaseRow:
 
 
 def _slide(case: int, number: int, rng: random.Random) -> SlideRow:
+    """Make up an assessed slide's row. One in five has cancer."""
     isup = rng.randint(1, 5) * (rng.random() < 0.2)
     return SlideRow(
         study_uid=f"1.{case}", series_uid=f"1.{case}.{number}", container_id=f"S{case}-{number}",

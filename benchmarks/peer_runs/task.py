@@ -1,4 +1,4 @@
-"""What every peer is given. Each script runs in its peer's environment."""
+"""This is what every peer is given. Each script runs in its peer's environment."""
 
 import os
 import sys
@@ -14,11 +14,15 @@ BATCH = 32
 
 
 def report(patches: int) -> None:
+    """Leave the number of scored patches where the benchmark reads it."""
     (OUT / "patches.txt").write_text(str(patches))
 
 
 def backbone() -> torch.nn.Module:
-    """The starter's, ResNet-18 to its third stage, with random weights and PyTorch's faster memory order."""
+    """Return the starter's architecture, ResNet-18 to its third stage, with random weights.
+
+    It has the memory order in which PyTorch is faster.
+    """
     network = torchvision.models.resnet18()
     network.layer4, network.fc = torch.nn.Identity(), torch.nn.Linear(256, 2)
     return network.eval().to(memory_format=torch.channels_last)

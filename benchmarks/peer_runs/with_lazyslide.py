@@ -1,4 +1,4 @@
-"""LazySlide's tissue search, tiling and feature extraction."""
+"""This script runs LazySlide's tissue search, tiling and feature extraction."""
 
 import lazyslide
 from task import BATCH, OUT, PATCH_PX, SLIDE, STRIDE_PX, UM_PER_PX, WORKERS, backbone, report

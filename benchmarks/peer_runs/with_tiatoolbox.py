@@ -1,4 +1,4 @@
-"""TIAToolbox's patch predictor on a whole slide."""
+"""This script runs TIAToolbox's patch predictor on a whole slide."""
 
 import torch
 import zarr

@@ -1,4 +1,4 @@
-"""The two steps of `wsinfer run`."""
+"""This script runs the two steps of `wsinfer run`."""
 
 import torch
 from task import BATCH, OUT, PATCH_PX, SLIDE, STRIDE_PX, UM_PER_PX, WORKERS, backbone, report
