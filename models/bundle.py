@@ -1,4 +1,4 @@
-"""A model on disk: a folder with a manifest, weights and trees. Reading the manifest loads no network."""
+"""A bundle is a model on disk: a folder with a manifest, weights and trees. Reading it loads no network."""
 
 import hashlib
 import json
@@ -11,18 +11,20 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationErro
 from models.base.errors import BundleError
 from models.base.files import file_sha256
 from models.grading.decision import DecisionRule
-from models.networks.interface import graph_files, int8_files
+from models.networks.interface import graph_files
 from models.networks.recipe import Recipe
 
 STARTER_BUNDLE = Path(__file__).with_name("starter")
 MANIFEST_FILE = "manifest.json"
 BundleName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,31}$")]
 REFERENCE_FILE = "reference.npz"
+# Some released bundles have this 8-bit graph. Nothing reads it, but its checksums are part of their ids.
+_UNREAD_FILES = ("trunk.int8.xml", "trunk.int8.bin")
 _TREE_FILES = ("cancer.ubj", "grade.ubj", "length.ubj")
 
 
 class ModelIdentity(BaseModel):
-    """What a result says of the model that made it."""
+    """This is what a result says of the model that made it."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -34,12 +36,17 @@ class ModelIdentity(BaseModel):
 
     @property
     def title(self) -> str:
-        """A calibrated bundle keeps the name of the one that it was made from."""
+        """Name the model for people, with its id and any calibration.
+
+        A calibrated bundle keeps the name of the one that it was made from.
+        """
         calibration = "" if self.calibration == "none" else f" (calibration {self.calibration})"
         return f"{self.name} {self.id}{calibration}"
 
 
 class Calibration(BaseModel):
+    """A calibration records how a bundle's decision rule was fitted to a site."""
+
     model_config = ConfigDict(frozen=True)
 
     name: BundleName
@@ -48,6 +55,8 @@ class Calibration(BaseModel):
 
 
 class Manifest(BaseModel):
+    """A manifest holds a bundle's recipe, its decision rule and the checksums of its files."""
+
     model_config = ConfigDict(frozen=True)
 
     format_version: Literal[1, 2] = 2  # from 2 on, the networks bring their OpenVINO graphs
@@ -60,7 +69,13 @@ class Manifest(BaseModel):
     training: dict[str, Any]  # data, seed and figures; for people to read
 
     @property
+    def files(self) -> list[str]:
+        """List the files that the bundle must have, each with a checksum in `sha256`."""
+        return [name for name in self.sha256 if name not in _UNREAD_FILES]
+
+    @property
     def identity(self) -> ModelIdentity:
+        """Return the model's identity, whose id is a hash of all that decides its findings."""
         recipe = self.recipe
         geometry = recipe.um_per_px, recipe.window_px, recipe.stride_px, recipe.context_px
         deciding = json.dumps(
@@ -75,22 +90,26 @@ class Manifest(BaseModel):
         )
 
     def save(self, folder: Path) -> None:
+        """Write the manifest into a bundle's folder."""
         (folder / MANIFEST_FILE).write_text(self.model_dump_json(indent=2) + "\n", "utf-8")
 
 
 @dataclass(frozen=True)
 class Bundle:
+    """A bundle is a model's folder together with its manifest."""
+
     folder: Path
     manifest: Manifest
 
     @classmethod
     def open(cls, folder: Path) -> "Bundle":
+        """Read a bundle, and raise BundleError unless its files are all there and match their checksums."""
         manifest = read_manifest(folder)
         try:
             found = checksums(folder, manifest.recipe)
         except OSError as error:
             raise BundleError(f"{folder} is not a whole model bundle: {error}") from error
-        for name in sorted(found.keys() | manifest.sha256.keys()):
+        for name in sorted({*found, *manifest.files}):
             if name not in found:
                 raise BundleError(f"{folder} is not a whole model bundle: {name} is missing")
             if manifest.sha256.get(name) != found[name]:
@@ -101,7 +120,7 @@ class Bundle:
 
 
 def read_manifest(folder: Path) -> Manifest:
-    """`Bundle.open` also checks the files against it."""
+    """Read a bundle's manifest alone. `Bundle.open` also checks the files against it."""
     try:
         return Manifest.model_validate_json((folder / MANIFEST_FILE).read_bytes())
     except OSError as error:
@@ -115,9 +134,11 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def checksums(folder: Path, recipe: Recipe) -> dict[str, str]:
-    """Of every file that decides the findings. A graph counts wherever it lies beside its network."""
+    """Return the SHA-256 of every file that decides the findings, by its name.
+
+    A graph counts wherever it lies beside its network.
+    """
     networks = [folder / name for name in recipe.network_files]
-    beside = (path for network in networks for path in (*graph_files(network), *int8_files(network)))
-    graphs = [path for path in beside if path.exists()]
+    graphs = [path for network in networks for path in graph_files(network) if path.exists()]
     others = [folder / name for name in (*_TREE_FILES, REFERENCE_FILE)]
     return {path.name: file_sha256(path) for path in (*networks, *graphs, *others)}

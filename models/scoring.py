@@ -1,20 +1,15 @@
-"""All that the networks say of a slide: its patches' scores, and how familiar its tissue is."""
+"""This module gets all that the networks say of a slide: its scores, and how familiar its tissue is."""
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
 from models.base.arrays import Ints, Rgb
-from models.base.deferring import catch_up
 from models.base.memory import return_freed_memory
-from models.grading.close_calls import LEAST_PATCHES, find_close_calls
 from models.grading.findings import Findings
 from models.grading.foreign_foci import with_foreign_foci
 from models.grading.maps import Maps
 from models.model import Model
-from models.networks.int8 import BOTH_PRECISIONS, score_again
 from models.networks.patches import Patches, Progress
 from models.networks.scores import Scores
 from models.quality.coverage import require_judged
@@ -28,6 +23,8 @@ from models.slide.tissue import Segmentation
 
 @dataclass(frozen=True)
 class ScoredSlide:
+    """A scored slide has its patches, their scores, its cores and the evidence for the checks of quality."""
+
     patches: Patches
     scores: Scores
     layout: CoreLayout
@@ -38,63 +35,26 @@ class ScoredSlide:
 def score_slide(
     level: Level, overview: Rgb, masks: Segmentation, model: Model, progress: Progress
 ) -> ScoredSlide:
-    """What runs beside the networks is done again if the graded level does not show all the tissue."""
+    """Score a slide's patches, tell its cores apart, and gather what the checks of quality need.
+
+    Raise NotAssessableError if too little of the tissue could be read, or if it is clearly another organ.
+    """
     return_freed_memory()
-    planned = Patches.on_all(masks.tissue, model.manifest.recipe)
-    if len(planned.cells) < LEAST_PATCHES:  # every section would be a close call
-        model = replace(model, int8=None)
-    read_sample = partial(PatchSample.read, level, masks, recipe=model.manifest.recipe)
-    gather, gathering = partial(_gather_evidence, overview, masks, model), None
-    with ThreadPoolExecutor(2) as beside:
-        if model.has_room_for_checks:
-            reading = beside.submit(read_sample, planned)
-            gathering = beside.submit(lambda: gather(planned, reading.result(), Scores.none()))
-        # These get a thread after the reading. Their imports would hold it up while no network has work.
-        finding = beside.submit(find_cores, masks.tissue, masks.um_per_px, overview)
-        finding.add_done_callback(lambda _: return_freed_memory())
-        beside.submit(catch_up)
-        beside.submit(lambda: model.trees.boosters)
-        model.warm_up()
-        patches, scores = model.first_ensembles.score(level, masks, progress)
+    patches, scores = model.ensembles.score(level, masks, progress)
     require_judged(patches, masks)
-    is_all_seen = (patches.judged == masks.tissue).all()
-    layout = finding.result() if is_all_seen else find_cores(patches.judged, masks.um_per_px, overview)
-    evidence = (
-        gathering.result() if gathering and is_all_seen else gather(patches, read_sample(patches), scores)
-    )
-    device = _settle_close_calls(level, masks, patches, scores, layout, model, progress)
-    return ScoredSlide(patches, scores, layout, evidence, device)
-
-
-def _settle_close_calls(
-    level: Level,
-    masks: Segmentation,
-    patches: Patches,
-    scores: Scores,
-    layout: CoreLayout,
-    model: Model,
-    progress: Progress,
-) -> str:
-    """Puts in the scores of float32 wherever int8's might decide the findings. Gives the device."""
-    if not model.int8:
-        return model.device
-    rule, runtime = model.manifest.rule, model.ensembles.runtime
-    doubted = find_close_calls(
-        patches, scores, layout, masks.um_per_px, model.trees, rule, model.int8.logit_error, runtime.threads
-    )
-    if not doubted.any():
-        return model.device
-    return_freed_memory()
-    is_exact = score_again(
-        doubted, patches, scores, level, masks, model.ensembles, model.manifest.recipe, progress
-    )
-    return runtime.device if is_exact.all() else BOTH_PRECISIONS
+    layout = find_cores(patches.judged, masks.um_per_px, overview)
+    sample = PatchSample.read(level, masks, patches, recipe=model.manifest.recipe)
+    evidence = _gather_evidence(overview, masks, model, patches, sample, scores)
+    return ScoredSlide(patches, scores, layout, evidence, model.device)
 
 
 def _gather_evidence(
     overview: Rgb, masks: Segmentation, model: Model, patches: Patches, sample: PatchSample, scores: Scores
 ) -> Evidence:
-    """What is clearly another organ ends here."""
+    """Work out the out-of-distribution score, and return it with all else that the checks of quality need.
+
+    Raise NotAssessableError if the tissue is clearly another organ's.
+    """
     recipe = model.manifest.recipe
     embeddings = sample.embedded(model.ensembles, scores)
     score = model.reference.distance(embeddings) / model.manifest.familiar_distance
@@ -108,10 +68,12 @@ def _gather_evidence(
 def name_foreign_foci(
     findings: Findings, maps: Maps, level: Level, masks: Segmentation, model: Model
 ) -> Findings:
+    """Return the findings with a warning for any of the largest foci that looks like another organ."""
     if not (organ_test := model.organ_test):
         return findings
 
     def unfamiliarity(foci: list[Ints]) -> list[float]:
+        """Return each focus's organ score from its patches, as a share of the limit."""
         recipe = model.manifest.recipe
         sample = PatchSample.of(np.concatenate(foci), level, masks, maps.heat_maps.patches, recipe)
         by_focus = organ_test(sample, recipe).split([len(numbers) for numbers in foci])

@@ -1,8 +1,8 @@
-"""Keeps a long-running process from growing."""
+"""This module keeps a long-running process from growing."""
 
 import ctypes
 
 
 def return_freed_memory() -> None:
-    """glibc would keep it, in the arenas of threads that have ended."""
+    """Hand freed memory back to the system. glibc would keep it, in the arenas of threads that have ended."""
     ctypes.CDLL(None).malloc_trim(0)

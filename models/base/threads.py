@@ -1,4 +1,4 @@
-"""Work on several threads, in bounded memory."""
+"""This module spreads work over several threads, in bounded memory."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +10,10 @@ _Out = TypeVar("_Out")
 
 
 def side_by_side(work: Callable[[_In], _Out], items: Iterable[_In], threads: int) -> Iterator[_Out]:
-    """In order. While one thread decodes, another has the network; only a few results wait in memory."""
+    """Yield `work(item)` for each item in order, working on several at once.
+
+    Only a few results wait in memory. So one thread can decode while another has the network.
+    """
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[_Out]] = deque()
         try:

@@ -1,1 +1,1 @@
-"""The two ensembles: their patches, and the runtimes that they run in."""
+"""This room holds the two ensembles: their patches, and the runtimes that they run in."""

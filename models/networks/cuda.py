@@ -1,9 +1,11 @@
-"""NVIDIA cards: which there are, what their libraries need before they start, and why one is not used."""
+"""This module finds NVIDIA cards, prepares their libraries, and explains why a card is not used."""
 
 import ctypes
 import os
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -23,7 +25,7 @@ _NVIDIA_VENDOR, _DISPLAY_CLASS = "0x10de", "0x03"
 
 
 def visible_cards() -> list[str]:
-    """As CUDA_VISIBLE_DEVICES names them."""
+    """List the cards that this process may use, as CUDA_VISIBLE_DEVICES names them."""
     if (chosen := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         return [card for card in map(str.strip, chosen.split(",")) if card not in ("", "-1")]
     answer = _ask_driver()
@@ -31,11 +33,15 @@ def visible_cards() -> list[str]:
 
 
 def are_cards_hidden() -> bool:
+    """Tell whether CUDA_VISIBLE_DEVICES is set so that no card may be used."""
     return "CUDA_VISIBLE_DEVICES" in os.environ and not visible_cards()
 
 
 def prepare_cuda() -> None:
-    """Must come before the first tensor, when a backend looks for cards once and for all."""
+    """Load CUDA's libraries, and set their switches for memory and precision.
+
+    Call it before the first tensor is made, when a backend looks for cards once and for all.
+    """
     # Otherwise the first process takes nearly all of a card's memory, and a second one fails.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     # Otherwise cuDNN and cuBLAS round float32 to 10 bits, on Ampere cards and later.
@@ -43,8 +49,28 @@ def prepare_cuda() -> None:
     _load_libraries()
 
 
+@contextmanager
+def quiet_tensorflow_start() -> Iterator[None]:
+    """Discard what is written to stderr meanwhile, unless TensorFlow's log was asked for.
+
+    As it loads, TensorFlow ignores its log level and calls a missing GPU an error.
+    """
+    if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "3":
+        yield
+        return
+    with os.fdopen(os.dup(2), "w") as stderr, Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
+
+
 def why_no_card() -> str | None:
-    """For a process that runs on the processor. None where it has no card, or was told to use none."""
+    """Explain why a process that runs on the processor does not use its machine's card.
+
+    Return None where the machine has no card, or the process was told to use none.
+    """
     if visible_cards():
         if not _opens(_DRIVER):
             return f"the driver's {_DRIVER} cannot be loaded; install NVIDIA's driver"
@@ -63,6 +89,7 @@ def why_no_card() -> str | None:
 
 
 def _ask_driver() -> subprocess.CompletedProcess[str] | None:
+    """Ask nvidia-smi for the cards' UUIDs, or return None if it is not installed."""
     if not shutil.which("nvidia-smi"):
         return None
     command = "nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"
@@ -70,7 +97,7 @@ def _ask_driver() -> subprocess.CompletedProcess[str] | None:
 
 
 def _has_card_on_bus() -> bool:
-    """The bus shows a card whose driver is missing or broken."""
+    """Tell whether the PCI bus has an NVIDIA card. It shows even one whose driver is missing or broken."""
     return any(
         (vendor.read_text().strip(), vendor.with_name("class").read_text()[:4])
         == (_NVIDIA_VENDOR, _DISPLAY_CLASS)
@@ -79,7 +106,7 @@ def _has_card_on_bus() -> bool:
 
 
 def _load_libraries() -> list[str]:
-    """From the wheels of the gpu extra, or else the system's. Gives those that neither has.
+    """Load CUDA's libraries from the gpu extra or else the system, and return those that neither has.
 
     TensorFlow 2.21.0 asks for them by name, and its search path lacks cusolver's wheel. A library that is
     loaded already is found by its name.
@@ -94,6 +121,7 @@ def _load_libraries() -> list[str]:
 
 
 def _opens(library: str) -> bool:
+    """Load a shared library, and tell whether that worked."""
     try:
         ctypes.CDLL(library)
     except OSError:

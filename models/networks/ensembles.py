@@ -1,4 +1,4 @@
-"""Step 4: the detection ensemble and the pattern ensemble, whichever recipe made them.
+"""Step 4 is the detection ensemble and the pattern ensemble, whichever recipe made them.
 
 Another encoder is a module with a class that fits `Ensembles`, and a line in `ENCODERS`.
 """
@@ -21,15 +21,17 @@ from models.slide.tissue import Segmentation
 
 
 class Ensembles(Protocol):
+    """A bundle's two ensembles score patches: one for cancer, and one for its Gleason pattern."""
+
     folder: Path
     runtime: Runtime
 
     def score(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Patches, Scores]:
-        """The patches, and what each member says of them."""
+        """Return the patches on a slide's tissue, and what each member says of them."""
 
     @property
     def embedder(self) -> Embedder:
-        """Gives the features from which the out-of-distribution score is worked out."""
+        """Return the network that gives the features for the out-of-distribution score."""
 
 
 # By `Recipe.encoder_name`.
@@ -41,6 +43,7 @@ ENCODERS: dict[str, Callable[[Path, Recipe, Runtime], Ensembles]] = {
 
 
 def load_ensembles(folder: Path, recipe: Recipe, runtime: Runtime) -> Ensembles:
+    """Return the ensembles in a folder, or raise BundleError if the recipe's encoder is unknown."""
     if recipe.encoder_name not in ENCODERS:
         raise BundleError(f"{folder} needs the encoder {recipe.encoder_name!r}, which this release lacks")
     return ENCODERS[recipe.encoder_name](folder, recipe, runtime)

@@ -1,4 +1,4 @@
-"""Runs networks on Keras's backend: on a GPU, in training, and where a network has no OpenVINO graph."""
+"""Networks run on Keras's backend on a GPU, and wherever they have no OpenVINO graph."""
 
 import threading
 from collections.abc import Sequence
@@ -20,16 +20,18 @@ _OUT_OF_MEMORY = "ResourceExhausted", "RESOURCE_EXHAUSTED"  # TensorFlow's class
 
 
 def load_model(path: Path) -> keras.Model:
+    """Read a Keras file, refusing any that holds code."""
     return keras.saving.load_model(path, compile=False, safe_mode=True)
 
 
 def with_outputs(model: keras.Model, layers: Sequence[str]) -> keras.Model:
+    """Return a model with the same input, whose outputs are those of the named layers."""
     outputs = [model.outputs[0] if name == LAST_LAYER else model.get_layer(name).output for name in layers]
     return keras.Model(model.inputs[0], outputs)
 
 
 def gpu_name() -> str | None:
-    """Of the device on which the backend puts a new tensor, if that is a GPU."""
+    """Return the name of the device on which the backend puts a new tensor, if that is a GPU."""
     if visible_cards():
         prepare_cuda()
     device = keras.ops.ones(1).device
@@ -39,6 +41,8 @@ def gpu_name() -> str | None:
 
 @dataclass(frozen=True)
 class KerasRuntime:
+    """This runtime runs Keras files as they are, by default in float32 on the processor."""
+
     name: str = "CPU"
     policy: str = "float32"
     has_fixed_shapes: bool = False  # a GPU compiles anew for each shape
@@ -46,16 +50,17 @@ class KerasRuntime:
 
     @classmethod
     def on_gpu(cls, name: str, precision: Precision) -> "KerasRuntime":
+        """Return the runtime for a GPU, which has fixed shapes and, with `auto`, mixed float16."""
         policy = "mixed_float16" if precision == Precision.AUTO else "float32"
         return cls(name, policy, True, min(max(processor_cores(), 2), _MOST_DECODING_THREADS))
 
     @property
     def device(self) -> str:
+        """Name the device, the precision and the backend for people."""
         return f"{self.name}, {self.policy.replace('_', ' ')}, Keras on {keras.backend.backend()}"
 
-    def load(
-        self, path: Path, largest: tuple[int, ...], layers: Sequence[str] = (LAST_LAYER,), margin: int = 0
-    ) -> "_Network":
+    def load(self, path: Path, largest: tuple[int, ...], layers: Sequence[str] = (LAST_LAYER,)) -> "_Network":
+        """Return a network that gives the outputs of `layers`, for batches up to the shape `largest`."""
         whole = load_model(path)
         model = with_outputs(whole, layers)
         if len(largest) == 4:
@@ -64,17 +69,22 @@ class KerasRuntime:
             # Bytes cross to the card four times as fast as floats.
             pixels = keras.Input((None, None, 3), dtype="uint8")
             model = keras.Model(pixels, model(keras_layers.Lambda(_as_floats)(pixels)))
+        if len(largest) != 4 or self.policy == "float32":
+            model.jit_compile = False  # XLA's own kernels would round float32 to 10 bits on a GPU
         return _Network(whole, model, largest if self.has_fixed_shapes else None)
 
 
 @dataclass(frozen=True)
 class _Network:
+    """This is a loaded Keras model, which runs one batch at a time."""
+
     whole: keras.Model
     model: keras.Model
     fixed_shape: tuple[int, ...] | None
     _turn: threading.Lock = field(default_factory=threading.Lock)
 
     def __call__(self, batch: Rgb | Floats) -> list[Floats]:
+        """Return one array for each output, or raise DeviceMemoryError if the GPU's memory runs out."""
         padded: np.ndarray = batch
         if self.fixed_shape:
             padding = [(0, most - size) for most, size in zip(self.fixed_shape, batch.shape, strict=True)]
@@ -88,13 +98,14 @@ class _Network:
             raise
         return [np.asarray(output[: len(batch)], np.float32) for output in keras.tree.flatten(outputs)]
 
-    def rest(self) -> None:
-        """The backend frees activations by itself."""
+    def free_activations(self) -> None:
+        """Do nothing, since the backend frees activations by itself."""
 
     def release(self) -> None:
-        """The compiled graph stays, for the next weights."""
+        """Do nothing, so that the compiled graph stays for the next weights."""
 
     def with_weights(self, path: Path) -> "_Network":
+        """Load another file's weights into this network, and return it."""
         self.whole.load_weights(path)
         return self
 

@@ -1,7 +1,7 @@
-"""Step 3: overlapping patches on all tissue.
+"""Step 3 lays overlapping patches on all tissue.
 
-The slide is a grid of cells, one stride wide, and each cell with tissue has a patch centred on it.
-A shared backbone sees each pixel once, in large regions; a patch is the mean of its features over tissue.
+The slide is a grid of cells, one stride wide, and each cell with tissue has a patch centred on it. A shared
+backbone sees each pixel once, in large regions; a patch is the mean of its features over tissue.
 """
 
 from collections.abc import Callable, Iterator
@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import DTypeLike
 
 from models.base.arrays import Floats, Ints, Mask, Rgb
 from models.base.threads import side_by_side
@@ -26,7 +25,7 @@ Progress = Callable[[float], None]  # the share of the work that is done
 
 @dataclass(frozen=True)
 class Patches:
-    """Where the patches lie."""
+    """These are the places of a slide's patches, and the tissue that they stand for."""
 
     cells: Ints  # each patch's row and column in the grid
     judged: Mask  # the tissue that the patches stand for, in the segmentation's pixels
@@ -34,9 +33,11 @@ class Patches:
 
     @classmethod
     def on_all(cls, tissue: Mask, recipe: Recipe) -> "Patches":
+        """Return a patch for every cell that has any of this tissue."""
         return cls(np.argwhere(cell_sums(tissue, recipe.cell_side) > 0), tissue, recipe.cell_side)
 
     def only(self, kept: Mask | Ints) -> "Patches":
+        """Return some of the patches, with only the tissue in their central cells."""
         side, (height, width) = self.cell_side, self.judged.shape
         grid = np.zeros((height // side + 1, width // side + 1), bool)
         grid[tuple(self.cells[kept].T)] = True
@@ -45,7 +46,7 @@ class Patches:
         )
 
     def total(self, values: Floats | Mask) -> Floats:
-        """For each patch, the sum of a map over the judged tissue in its central cell."""
+        """Return, for each patch, the sum of a map over the judged tissue in its central cell."""
         offsets = np.arange(self.cell_side)
         rows = (self.cells[:, 0, None] * self.cell_side + offsets)[:, :, None]
         columns = (self.cells[:, 1, None] * self.cell_side + offsets)[:, None, :]
@@ -64,12 +65,12 @@ def cell_sums(values: Floats | Mask, side: int) -> Floats:
 
 
 def read_patches(level: Level, cells: Box, masks: Segmentation, recipe: Recipe) -> Rgb:
-    """The pixels that the patches of these cells cover together."""
+    """Return the pixels that the patches of these cells cover together."""
     return _trimmed(read_region(level, _around_cells(cells, recipe), masks), cells, recipe)
 
 
 def read_seen_patches(level: Level, cells: Box, masks: Segmentation, recipe: Recipe) -> tuple[Rgb, Mask]:
-    """The same, and the tissue that they show within these cells."""
+    """Return the pixels of these cells' patches, and the tissue that they show within the cells."""
     box, margin = _around_cells(cells, recipe), _patch_margin(recipe)
     pixels = read_region(level, box, masks)
     inner = Box(margin, margin, cells.width * recipe.cell_side, cells.height * recipe.cell_side)
@@ -77,44 +78,49 @@ def read_seen_patches(level: Level, cells: Box, masks: Segmentation, recipe: Rec
 
 
 def _around_cells(cells: Box, recipe: Recipe) -> Box:
+    """Return the box of the segmentation that the patches of these cells reach into."""
     return cells.scaled(recipe.cell_side).grown(_patch_margin(recipe))
 
 
 def _trimmed(pixels: Rgb, cells: Box, recipe: Recipe) -> Rgb:
+    """Cut pixels that were read in whole squares of the segmentation down to the patches themselves."""
     overlap_px, inner = recipe.window_px - recipe.stride_px, cells.scaled(recipe.stride_px)
     trim = _patch_margin(recipe) * FEATURE_STRIDE_PX - overlap_px // 2
     return pixels[Box(trim, trim, inner.width + overlap_px, inner.height + overlap_px).slices]
 
 
 def mark_seen(judged: Mask, region: Region, seen: Mask, side: int) -> None:
-    """Enter what was seen in a region's own cells."""
+    """Add to `judged` the tissue that was seen in a region's own cells."""
     box = region.box.scaled(side).clipped(judged.shape[1], judged.shape[0])
     judged[box.slices] |= (seen & region.cells.repeat(side, 0).repeat(side, 1))[: box.height, : box.width]
 
 
 def patch_box(cell: Ints, recipe: Recipe) -> Box:
+    """Return the box of the segmentation that holds a cell's patch."""
     return _around_cells(Box(int(cell[1]), int(cell[0]), 1, 1), recipe)
 
 
 def _patch_margin(recipe: Recipe) -> int:
+    """Return how far a patch reaches beyond its central cell, in the segmentation's pixels, rounded up."""
     return -(-(recipe.window_px - recipe.stride_px) // (2 * FEATURE_STRIDE_PX))
 
 
 @dataclass(frozen=True)
 class PatchFeatures:
-    """Kept for each cell, since a copy for each patch would double what a large slide takes."""
+    """These are a shared backbone's features, from which each patch's mean is worked out on demand.
+
+    They are kept for each cell, since a copy for each patch would double what a large slide takes.
+    """
 
     sums: Floats  # of the features on a cell's tissue
     weights: Floats  # that tissue, in the segmentation's pixels
     neighbours: Ints  # for each place in a patch, and each patch, the row of its cell
 
     def batches(self, most: int) -> Iterator[tuple[slice, Floats]]:
-        """Some of the patches, and a row for each."""
+        """Yield up to `most` patches at a time: which they are, and a row of features for each."""
         for start in range(0, self.neighbours.shape[1], most):
             cells = self.neighbours[:, (rows := slice(start, start + most))]
-            used, places = np.unique(cells, return_inverse=True)  # NumPy is slow to widen float16
-            widened = self.sums[used].astype(np.float32, copy=False)
-            sums = sum(widened[place] for place in places.reshape(cells.shape))
+            sums = sum(self.sums[place] for place in cells)
             yield rows, sums / self.weights[cells].sum(axis=0)[:, None]
 
 
@@ -126,9 +132,8 @@ def extract_patches(
     progress: Progress = lambda done: None,
     region_px: int = REGION_PX,
     threads: int = 1,
-    kept_as: DTypeLike = np.float32,
 ) -> tuple[Patches, PatchFeatures]:
-    """The patches, and the backbone's features of each."""
+    """Run a backbone over the tissue, and return the patches with its features of each."""
     side = recipe.cell_side
     tissue_px = cell_sums(masks.tissue, side)
     index = np.full(tissue_px.shape, -1)
@@ -139,6 +144,7 @@ def extract_patches(
     judged = np.zeros_like(masks.tissue)
 
     def sum_up(region: Region) -> tuple[Region, Mask, Floats]:
+        """Run the backbone on a region, and return it with the tissue seen and each cell's sums."""
         box = region.box.scaled(side)
         own = cut(masks.tissue, box) & region.cells.repeat(side, 0).repeat(side, 1)
         part = Box(*cv2.boundingRect(own.view(np.uint8)))  # the outer cells are partly glass
@@ -152,7 +158,7 @@ def extract_patches(
     regions = plan_regions(tissue_px > 0, region_px // recipe.stride_px, recipe.context_px / recipe.stride_px)
     for region, seen, region_sums in side_by_side(sum_up, regions, threads):
         if not sums.size:
-            sums = np.zeros((len(weights), region_sums.shape[-1]), kept_as)
+            sums = np.zeros((len(weights), region_sums.shape[-1]), np.float32)
         rows = index[region.box.slices][region.cells]
         sums[rows], weights[rows] = region_sums, cell_sums(seen, side)[region.cells]
         mark_seen(judged, region, seen, side)
@@ -167,7 +173,7 @@ def extract_patches(
 def _run_backbone(
     level: Level, box: Box, masks: Segmentation, backbone: Backbone, recipe: Recipe
 ) -> tuple[Floats, Mask]:
-    """For each pixel of a box of the segmentation: its features, and whether tissue was seen there."""
+    """Return, for each pixel of a box of the segmentation, its features and whether tissue was seen there."""
     context = recipe.context_side
     pixels = read_region(level, box.grown(context), masks)
     inner = Box(context, context, box.width, box.height)
@@ -178,7 +184,7 @@ def _run_backbone(
 
 
 def _neighbours(index: Ints, cells: Ints, span: int) -> Ints:
-    """For each place in a patch (first axis) and each patch, the row of the cell that lies there."""
+    """Return, for each place in a patch (first axis) and each patch, the row of the cell that lies there."""
     padded = np.pad(index, span // 2, constant_values=-1)
     return np.stack(
         [padded[cells[:, 0] + down, cells[:, 1] + right] for down, right in np.ndindex(span, span)]

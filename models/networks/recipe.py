@@ -1,4 +1,4 @@
-"""A recipe: the geometry and the training schedule of a model, as data."""
+"""A recipe is the geometry and the training schedule of a model, as data."""
 
 from typing import Self
 
@@ -23,7 +23,7 @@ FROZEN_ENCODER = "frozen_encoder"
 
 
 class Pretrained(BaseModel):
-    """What `train` read from a frozen encoder's own files."""
+    """This is what `train` read from a frozen encoder's own files."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -38,7 +38,10 @@ class Pretrained(BaseModel):
 
 
 class Recipe(BaseModel):
-    """Bundles and checkpoints store these names. In them, a trunk is a backbone and a window a patch."""
+    """A recipe says how a model cuts patches, what its networks are, and how they are trained.
+
+    Bundles and checkpoints store these names. In them, a trunk is a backbone and a window a patch.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -69,29 +72,35 @@ class Recipe(BaseModel):
 
     @property
     def encoder_name(self) -> str:
-        """Its key in `ENCODERS` and `TRAINERS`. The two built-in recipes say it by `shared_trunk`."""
+        """Return the name under which this recipe's kind of ensembles is registered.
+
+        The `fast` and `paper` recipes say it by `shared_trunk`.
+        """
         return self.encoder or ("shared_backbone" if self.shared_trunk else "separate_networks")
 
     @property
     def mask_um_per_px(self) -> float:
+        """Return the size of a pixel of the tissue mask."""
         return self.um_per_px * FEATURE_STRIDE_PX
 
     @property
     def fold_members(self) -> int:
+        """Count the members that each fold of the cross-validation trains for an ensemble."""
         return max(round(self.fold_share * self.members), 1)
 
     @property
     def cell_side(self) -> int:
-        """A stride, in the tissue mask's pixels."""
+        """Return the stride in the tissue mask's pixels."""
         return self.stride_px // FEATURE_STRIDE_PX
 
     @property
     def context_side(self) -> int:
-        """The context, in the tissue mask's pixels, which is in features."""
+        """Return the context in the tissue mask's pixels, each of which has one feature vector."""
         return self.context_px // FEATURE_STRIDE_PX
 
     @property
     def network_files(self) -> list[str]:
+        """List the files of a bundle's networks, without the graphs that were exported from them."""
         if self.encoder == FROZEN_ENCODER:
             return [ENCODER_FILE, *HEAD_FILES]
         if self.shared_trunk:
@@ -99,10 +108,12 @@ class Recipe(BaseModel):
         return [name for ensemble in ENSEMBLE_CLASSES for name in self.member_files(ensemble)]
 
     def member_files(self, ensemble: str) -> list[str]:
+        """List the files of an ensemble whose members are networks of their own."""
         return [f"{ensemble}-{member:02}.keras" for member in range(1, self.members + 1)]
 
     @model_validator(mode="after")
     def _fits_the_feature_grid(self) -> Self:
+        """Refuse a geometry whose patches would not lie on whole features."""
         if self.stride_px % FEATURE_STRIDE_PX or self.context_px % FEATURE_STRIDE_PX:
             raise ValueError(f"stride and context must be multiples of {FEATURE_STRIDE_PX} px")
         if self.encoder == FROZEN_ENCODER:

@@ -1,4 +1,4 @@
-"""The graded level's pixels as the networks get them, and whether they can be trusted."""
+"""This module reads the graded level's pixels as the networks get them, and finds which can be trusted."""
 
 import cv2
 import numpy as np
@@ -16,7 +16,10 @@ _FILL_TOLERANCE = 16  # for the ringing of compression
 
 
 def read_region(level: Level, box: Box, masks: Segmentation) -> Rgb:
-    """The pixels under a box of the segmentation, on clear glass. Pen marks and fills are turned white."""
+    """Return the pixels under a box of the segmentation, with the background's shading evened out.
+
+    Pen marks and fills are turned white.
+    """
     pixels = read_scaled(level, box.scaled(FEATURE_STRIDE_PX), masks.um_per_px / FEATURE_STRIDE_PX)
     covered = [_enlarged(pen)] if (pen := cut(masks.pen, box)).any() else []
     for fill in masks.fills:
@@ -31,7 +34,7 @@ def read_region(level: Level, box: Box, masks: Segmentation) -> Rgb:
 
 
 def seen_tissue(pixels: Rgb, box: Box, masks: Segmentation) -> Mask:
-    """The tissue in a box, less what its pixels lack or show otherwise than the overview."""
+    """Return the tissue in a box, less what its pixels lack or show otherwise than the overview."""
     graded = np.asarray(cv2.resize(pixels, (box.width, box.height), interpolation=cv2.INTER_AREA), np.uint8)
     around = box.grown(LARGEST_OFFSET_PX)
     overview = cut_pixels(masks.picture, around)
@@ -40,4 +43,5 @@ def seen_tissue(pixels: Rgb, box: Box, masks: Segmentation) -> Mask:
 
 
 def _enlarged(mask: Mask) -> Mask:
+    """Scale a mask from the segmentation's pixels to those that the networks get."""
     return mask.repeat(FEATURE_STRIDE_PX, 0).repeat(FEATURE_STRIDE_PX, 1)

@@ -1,4 +1,4 @@
-"""Covers the tissue with boxes for a backbone to run over, with as little glass in them as pays."""
+"""Regions are the boxes that a network runs over. They cover the tissue, and as little else as pays."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -21,12 +21,17 @@ _LEAST_REGION_PX = 384
 
 @dataclass(frozen=True)
 class Region:
+    """A region is a box of the grid of cells, with the cells in it that it answers for."""
+
     box: Box  # in cells
     cells: Mask  # the cells in it that no other region answers for
 
 
 def plan_regions(has_tissue: Mask, side: int, margin: float) -> list[Region]:
-    """Boxes of at most `side` cells. The backbone also runs over a margin around each."""
+    """Cover the cells that have tissue with regions of at most `side` cells, each cell in one region.
+
+    The network also runs over `margin` cells around each region, which makes many small ones costly.
+    """
     regions, pending = [], has_tissue.copy()
     for corner, piece in sorted(pieces(has_tissue), key=lambda pair: -pair[1].size):
         for strip in _strips(piece & pending[corner.slices], side, margin):
@@ -40,7 +45,10 @@ def plan_regions(has_tissue: Mask, side: int, margin: float) -> list[Region]:
 
 
 def _strips(piece: Mask, side: int, margin: float) -> Iterator[Box]:
-    """Cuts across the longer axis, where the boxes' areas add up to the least: a slanted core gets more."""
+    """Cut a piece of tissue across its longer axis, so that the boxes' areas add up to the least.
+
+    A slanted core gets more strips than a straight one.
+    """
     is_tall = piece.shape[0] >= piece.shape[1]
     lines = piece if is_tall else piece.T
     places = np.arange(lines.shape[1])
@@ -60,11 +68,12 @@ def _strips(piece: Mask, side: int, margin: float) -> Iterator[Box]:
 
 @dataclass
 class RegionSize:
-    """A region is the networks' batch. Once the GPU has run out of memory, it stays smaller."""
+    """This is the side of a region, which shrinks for good once a GPU has run out of memory."""
 
     side_px: int = REGION_PX
 
     def fitted(self, work: Callable[[int], _Out]) -> _Out:
+        """Return `work(side_px)`, halving the side and trying again while the GPU runs out of memory."""
         while True:
             try:
                 return work(self.side_px)

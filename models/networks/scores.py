@@ -1,4 +1,4 @@
-"""What the ensembles say of each patch."""
+"""Scores are what the ensembles say of each patch."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -17,6 +17,8 @@ HEAT_MAP_NAMES = ("cancer", *(f"pattern-{pattern}" for pattern in PATTERNS))
 
 @dataclass(frozen=True)
 class Scores:
+    """These are each member's probabilities of cancer, and of each pattern, for each patch."""
+
     cancer: Floats  # patches x members
     patterns: Floats  # patches x members x PATTERNS, given that the patch is cancer
     embeddings: "Embeddings | None" = None  # of each patch, where the encoder gives them anyway
@@ -30,7 +32,9 @@ class Scores:
 
     @classmethod
     def none(cls) -> "Scores":
+        """Return the scores of no patches."""
         return cls(np.zeros((0, 0)), np.zeros((0, 0, len(PATTERNS))))
 
     def __getitem__(self, patches: Ints | Mask) -> "Scores":
+        """Return the scores of some of the patches."""
         return Scores(self.cancer[patches], self.patterns[patches])

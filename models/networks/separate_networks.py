@@ -1,8 +1,8 @@
-"""The ensembles of the `paper` recipe: an Inception V3 for each member.
+"""The ensembles of the `paper` recipe have an Inception V3 for each member.
 
-Regions are read once, in lots, and one member after another runs over a lot. A member's last layer is
-linear, so a patch's logits are the mean of a map of logits, and patches share what they overlap in.
-The glass beside a core is cut off, as training saw no patch that was mostly glass.
+Regions are read once, in lots, and one member after another runs over a lot. A member's last layer is linear,
+so a patch's logits are the mean of a map of logits, and patches share what they overlap in. The background
+beside a core is cut off, as training saw no patch that was mostly background.
 """
 
 from collections.abc import Iterator, Sequence
@@ -34,7 +34,7 @@ _FEATURE_STRIDE_PX, _LEAST_INPUT_PX = 32, 75  # Inception V3's
 
 @dataclass(frozen=True)
 class _Piece:
-    """What a member runs over in one go."""
+    """A piece is a region's pixels with the patches in them, which a member runs over in one go."""
 
     pixels: Rgb
     patches: list[Box]  # in those pixels
@@ -45,6 +45,8 @@ class _Piece:
 
 @dataclass
 class SeparateNetworks:
+    """These ensembles run each member's own network over all the tissue."""
+
     folder: Path
     recipe: Recipe
     runtime: Runtime
@@ -52,17 +54,19 @@ class SeparateNetworks:
     _networks: dict[tuple[str, int], Network] = field(default_factory=dict)
 
     def score(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Patches, Scores]:
+        """Return the patches on a slide's tissue, and what each member says of them."""
         return self.region.fitted(partial(self._score, level, masks, progress))
 
     @cached_property
     def embedder(self) -> Embedder:
-        """The first member that looks for cancer stands for all."""
+        """Return the first detection member, which stands for all in the out-of-distribution score."""
         first = self.folder / self.recipe.member_files("detection")[0]
         return Embedder.load(first, self.recipe, self.runtime, DEEP_LAYER)
 
     def _score(
         self, level: Level, masks: Segmentation, progress: Progress, region_px: int
     ) -> tuple[Patches, Scores]:
+        """Score the slide in regions of at most `region_px` a side."""
         recipe, threads = self.recipe, self.runtime.threads
         every, side = Patches.on_all(masks.tissue, recipe), region_px // recipe.stride_px
         has_tissue = cell_sums(masks.tissue, recipe.cell_side) > 0
@@ -74,6 +78,7 @@ class SeparateNetworks:
         }
 
         def read(region: Region) -> _Piece:
+            """Read a region's pixels, cut down to the tissue of its patches."""
             cells = np.argwhere(region.cells) + np.array([region.box.top, region.box.left])
             boxes = [_tissue_in_patch(cell, masks, recipe) for cell in cells]
             origin = _patch_px(np.array([region.box.top, region.box.left]), recipe)
@@ -100,7 +105,10 @@ class SeparateNetworks:
         return patches, Scores(detection[..., 1], patterns)
 
     def _members(self, ensemble: str, side: int) -> Iterator[Network]:
-        """A few stay loaded from slide to slide. More would fill the memory, so they take turns."""
+        """Yield an ensemble's networks in turn, for regions of `side` cells.
+
+        A few stay loaded from slide to slide. More would fill the memory, so they are loaded one at a time.
+        """
         side_px = self.recipe.window_px + (side - 1) * self.recipe.stride_px
         are_resident = self.recipe.members <= _MOST_RESIDENT
         for name in self.recipe.member_files(ensemble):
@@ -111,18 +119,19 @@ class SeparateNetworks:
                 self._networks[key] = self._networks.pop(key).with_weights(path)
             yield self._networks[key]
             if are_resident:
-                self._networks[key].rest()
+                self._networks[key].free_activations()
             else:
                 self._networks[key].release()
 
 
 def _patch_px(cell: Ints, recipe: Recipe) -> Box:
+    """Return the patch that is centred on a cell, in the slide's pixels."""
     top, left = (cell * recipe.stride_px - (recipe.window_px - recipe.stride_px) // 2).tolist()
     return Box(left, top, recipe.window_px, recipe.window_px)
 
 
 def _tissue_in_patch(cell: Ints, masks: Segmentation, recipe: Recipe) -> Box:
-    """A cell's patch in the slide's pixels, less the rows and columns of glass at its edges."""
+    """Return a cell's patch in the slide's pixels, less the rows and columns of background at its edges."""
     patch, in_mask = _patch_px(cell, recipe), patch_box(cell, recipe)
     left, top, width, height = cv2.boundingRect(cut(masks.tissue, in_mask).astype(np.uint8))
     box = Box(left, top, width, height).moved(in_mask.left, in_mask.top).scaled(FEATURE_STRIDE_PX)
@@ -133,12 +142,14 @@ def _tissue_in_patch(cell: Ints, masks: Segmentation, recipe: Recipe) -> Box:
 
 
 def _around(boxes: Sequence[Box]) -> Box:
+    """Return the smallest box that holds all of these."""
     left, top = min(box.left for box in boxes), min(box.top for box in boxes)
     right, bottom = max(box.left + box.width for box in boxes), max(box.top + box.height for box in boxes)
     return Box(left, top, right - left, bottom - top)
 
 
 def _logits(network: Network, piece: _Piece) -> Floats:
+    """Return a member's logits for each patch of a piece, pooled from one map of the whole piece."""
     (logit_map,) = network(piece.pixels[None])[0]
     height, width = map(_features, piece.pixels.shape[:2])
     return np.array(
@@ -155,17 +166,19 @@ def _logits(network: Network, piece: _Piece) -> Floats:
 
 
 def _pooling(start_px: int, size_px: int, features: int) -> Floats:
-    """A patch's weights along one axis of the map. It may start within a feature."""
+    """Return a patch's weights along one axis of the map. The patch may start within a feature."""
     start, places = start_px / _FEATURE_STRIDE_PX, np.arange(features)
     weights = np.maximum(np.minimum(places + 1, start + _features(size_px)) - np.maximum(places, start), 0)
     return np.asarray(weights / weights.sum())
 
 
 def _features(size_px: int) -> int:
+    """Count the features that Inception V3 gives along a side of so many pixels."""
     return (size_px - _LEAST_INPUT_PX) // _FEATURE_STRIDE_PX + 1
 
 
 def _lots(pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
+    """Gather pieces into lots that fit in memory. A lot is emptied when the next is asked for."""
     lot: list[_Piece] = []
     for piece in pieces:
         lot.append(piece)

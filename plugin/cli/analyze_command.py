@@ -1,16 +1,13 @@
-"""The command that judges slides on disk."""
+"""`analyze` is the command that assesses slides on disk."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from models.base.deferring import hidden
 from models.networks.runtime import Precision
-from plugin.cli.options import ConfigOption, ModelOption
-from plugin.config.process import starting_up
+from plugin.cli.options import ConfigOption, ModelOption, open_bundle
 
 app = typer.Typer()
 
@@ -31,7 +28,7 @@ def analyze(
         bool, Option("--serial-sections", help="The pieces on a slide are sections of one core.")
     ] = False,
     precision: Annotated[
-        Precision | None, Option(help="auto uses int8 or 16 bits where it can.", show_default="auto")
+        Precision | None, Option(help="auto uses 16 bits where the device has them.", show_default="auto")
     ] = None,
     config: ConfigOption = None,
     resume: Annotated[
@@ -44,24 +41,14 @@ def analyze(
     ] = None,
 ) -> None:
     """Analyse slides on disk. The exit status is 0 when every slide was judged."""
-    with starting_up():
-        from models.bundle import STARTER_BUNDLE, Bundle
-        from plugin.cluster.loaded_model import loading_meanwhile
-        from plugin.config.settings_file import load_settings
+    from plugin.cli.terminal import console, progress_bars, show_batch, show_refusal
+    from plugin.config.settings_file import load_settings
+    from plugin.pipeline.batch import analyse_files
 
-        settings = load_settings(
-            config, model=model, serial_sections=serial_sections or None, precision=precision
-        )
-        folder = settings.model or STARTER_BUNDLE
-        with nullcontext() if settings.scheduler else loading_meanwhile(folder, settings.precision):
-            with hidden("requests"):  # pydicom would download its examples with it
-                import pydicom  # noqa: F401
-
-            from plugin.cli.terminal import console, progress_bars, show_batch, show_refusal
-            from plugin.pipeline.batch import analyse_files
-
-            bundle = Bundle.open(folder)
-
+    settings = load_settings(
+        config, model=model, serial_sections=serial_sections or None, precision=precision
+    )
+    bundle = open_bundle(settings.model)
     with progress_bars() as progress:
         batch = analyse_files(inputs, out, bundle, settings, progress, show_refusal, um_per_px, resume)
     show_batch(batch, out)

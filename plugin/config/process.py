@@ -1,26 +1,24 @@
-"""What each of the product's processes sets up before it loads the large libraries."""
+"""Each of the product's processes sets up its libraries' switches and its log here, before all else."""
 
-import atexit
 import errno
-import gc
 import logging
 import os
 import sys
 import traceback
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from models.base.errors import errno_of
+from models.networks.cuda import quiet_tensorflow_start as quiet_tensorflow_start
 
 _LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
 
 
 def set_up_process() -> None:
-    gc.set_threshold(50_000)  # imports make many lasting objects, so collecting often is wasted
-    atexit.register(gc.freeze)  # and so is a last collection
+    """Set the switches that the large libraries read as they load, and start the log.
+
+    Warnings from the libraries that read slides are dropped, since they can quote a patient's name.
+    """
     sys.setswitchinterval(0.0005)  # a thread that is back from a decoder would wait 5 ms for its turn
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # its idle threads would spin beside the networks
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -35,19 +33,8 @@ def set_up_process() -> None:
     logging.getLogger("tensorflow").addFilter(lambda record: record.levelno >= logging.ERROR)
 
 
-@contextmanager
-def starting_up() -> Iterator[None]:
-    """What is imported and loaded here stays, so Python need never search it for garbage."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
 def kind_of(error: BaseException | None) -> str:
-    """What a log may say of an error: its type, and the system's or SQLite's code for it."""
+    """Return what a log may say of an error: its type, and the system's or SQLite's code for it."""
     kind = type(error).__name__
     if number := errno_of(error):
         return f"{kind}, errno {number} ({errno.errorcode.get(number, '?')}): {os.strerror(number)}"
@@ -57,7 +44,7 @@ def kind_of(error: BaseException | None) -> str:
 
 
 def keep_values_out_of_logs() -> None:
-    """An exception's text may quote a patient's name. Its kind and its place are enough to find the fault."""
+    """Log exceptions by their kind and place alone, since their text may quote a patient's name."""
 
     class Formatter(logging.Formatter):
         def formatException(self, ei: Any) -> str:  # noqa: N802
@@ -65,17 +52,3 @@ def keep_values_out_of_logs() -> None:
 
     logging.getLogger().handlers[0].setFormatter(Formatter(_LOG_FORMAT))
     logging.getLogger("pynetdicom").setLevel(logging.CRITICAL)  # it logs exceptions as text
-
-
-@contextmanager
-def quiet_tensorflow_start() -> Iterator[None]:
-    """As it loads, TensorFlow ignores its log level and calls a missing GPU an error."""
-    if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "3":
-        yield
-        return
-    with os.fdopen(os.dup(2), "w") as stderr, Path(os.devnull).open("w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(stderr.fileno(), 2)

@@ -5,6 +5,7 @@ import pytest
 
 from models.base.errors import BundleError
 from models.bundle import STARTER_BUNDLE, Bundle, checksums
+from models.model import Model
 from models.networks.recipe import FAST
 from tests.support import shared
 
@@ -49,6 +50,24 @@ def test_a_manifest_of_the_first_format_is_saved_as_it_was(tmp_path):
     Bundle.open(copy).manifest.save(copy)
     after = json.loads((copy / "manifest.json").read_text())
     assert (after["format_version"], after["recipe"]) == (1, before["recipe"])
+
+
+def test_the_starter_keeps_its_released_id_and_has_only_files_that_are_read():
+    manifest = Bundle.open(STARTER_BUNDLE).manifest
+    assert manifest.identity.id == "ed3d34c8cc40"
+    others = {path.name for path in STARTER_BUNDLE.iterdir()} - set(manifest.files)
+    assert others <= {"manifest.json", "MODEL_CARD.md", "seen.json"}
+
+
+@pytest.mark.parametrize("has_int8", [True, False])
+def test_a_released_calibration_keeps_its_id_with_or_without_its_int8_graph(copy, has_int8):
+    changes = shared("released/v2/bundle-changes")
+    shutil.copytree(changes, copy, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    copy.chmod(0o755)
+    for name in ("trunk.int8.xml", "trunk.int8.bin") if has_int8 else ():
+        (copy / name).write_text("nothing reads this")
+    identity = Model.load(Bundle.open(copy)).manifest.identity
+    assert identity.id in (changes / "MODEL_CARD.md").read_text("utf-8").splitlines()[0]
 
 
 def test_a_later_format_is_refused(copy):

@@ -1,1 +1,1 @@
-"""The `encoder` recipe at work: tiles through a frozen pretrained encoder, and heads on their features."""
+"""The `encoder` recipe sends tiles through a frozen pretrained encoder, and runs heads on their features."""

@@ -1,4 +1,4 @@
-"""A slide as a frozen encoder sees it: in tiles side by side, so that each pixel is encoded once.
+"""A frozen encoder sees a slide in tiles side by side, so that each pixel is encoded once.
 
 A tile is two cells wide. A cell's features are its tile's pooled vector (the class token of a vision
 transformer) and the mean of the tokens over the cell's own tissue. A patch is the mean of the cells under it.
@@ -25,7 +25,7 @@ _UNDER_PATCH = (0.5, 1.0, 0.5)  # of a cell and its neighbours, along one axis
 
 
 class Encoded(NamedTuple):
-    """For each tile. The maps have their channels last."""
+    """These are an encoder's outputs for each of some tiles. The maps have their channels last."""
 
     fine: Floats  # an early layer's map
     tokens: Floats  # the last layer's map
@@ -37,6 +37,8 @@ Encode = Callable[[Rgb], Encoded]
 
 @dataclass(frozen=True)
 class TileFeatures:
+    """These are the features of a slide's tiles, averaged over the tissue of each tile and each cell."""
+
     judged: Mask  # the tissue that the tiles showed
     places: Ints  # each tile's row and column
     pooled: Floats
@@ -45,7 +47,7 @@ class TileFeatures:
     deep: Floats
 
     def of_patches(self, patches: Patches) -> Floats:
-        """A row for each patch."""
+        """Return each patch's features: the mean of the cells under it, weighted by their tissue."""
         tissue_px = np.pad(cell_sums(self.judged, patches.cell_side), 1)
         sums = np.zeros((len(patches.cells), self.pooled.shape[1] + self.cells.shape[-1]), np.float32)
         totals = np.zeros((len(sums), 1), np.float32)
@@ -58,12 +60,15 @@ class TileFeatures:
         return sums / totals
 
     def embeddings(self, patches: Patches) -> Embeddings:
-        """For each patch, those of the tile that its centre lies in."""
+        """Return, for each patch, the embeddings of the tile that its centre lies in."""
         tiles = self._tiles_at(patches.cells)
         return Embeddings(self.fine[tiles].astype(np.float32), self.deep[tiles].astype(np.float32))
 
     def _tiles_at(self, cells: Ints) -> Ints:
-        """A cell outside all tiles gets the first; it has no tissue, and so no weight."""
+        """Return the number of the tile that each cell lies in.
+
+        A cell outside all tiles gets the first; it has no tissue, and so no weight.
+        """
         index = np.zeros(self.places.max(axis=0) + 2, int)  # -1 finds the spare row and column too
         index[tuple(self.places.T)] = np.arange(len(self.places))
         return np.asarray(index[tuple(cells.T // 2)])
@@ -72,11 +77,12 @@ class TileFeatures:
 def encode_tiles(
     level: Level, masks: Segmentation, encode: Encode, recipe: Recipe, progress: Progress, threads: int = 1
 ) -> TileFeatures:
-    """Of a slide with some tissue."""
+    """Encode every tile that has tissue. The slide must have some."""
     side = 2 * recipe.cell_side
     has_tissue = cell_sums(masks.tissue, side) > 0
 
     def work(region: Region) -> tuple[Region, Mask, list[Floats]]:
+        """Read and encode a region, and return it with the tissue seen and its tiles' features."""
         box = region.box.scaled(side)
         pixels = read_region(level, box, masks)
         seen = seen_tissue(pixels, box, masks)
@@ -93,7 +99,10 @@ def encode_tiles(
 
 
 def over_tissue(encoded: Encoded, tissue: Mask | Floats) -> list[Floats]:
-    """Each tile's `pooled`, `cells`, `fine` and `deep`. `tissue` weighs its parts, at any even resolution."""
+    """Return each tile's `pooled`, `cells`, `fine` and `deep` features, averaged over its tissue.
+
+    `tissue` weighs a tile's parts, at any even resolution.
+    """
     halves = np.eye(2).repeat(tissue.shape[1] // 2, axis=1)
     in_cells = np.einsum("tyx,dy,rx->tdryx", tissue, halves, halves)
     return [
@@ -105,7 +114,10 @@ def over_tissue(encoded: Encoded, tissue: Mask | Floats) -> list[Floats]:
 
 
 def _means(maps: Floats, weights: Mask | Floats) -> Floats:
-    """The weights' last two axes span a map. A token counts by the area that it shares with them."""
+    """Return weighted means of each tile's map, where the last two axes of the weights span the map.
+
+    A token counts by the area that it shares with the weights.
+    """
     side, tokens = weights.shape[-1], maps.shape[1]
     overlap = np.eye(side).repeat(tokens, axis=1).reshape(side, tokens, side).sum(axis=2)
     on_tokens = (overlap.T @ (weights + 1e-6) @ overlap).reshape(len(maps), -1, tokens**2)
@@ -114,6 +126,6 @@ def _means(maps: Floats, weights: Mask | Floats) -> Floats:
 
 
 def _split(picture: np.ndarray, side: int) -> np.ndarray:
-    """Into rows and columns of squares."""
+    """Cut a picture into rows and columns of squares."""
     rows, columns = picture.shape[0] // side, picture.shape[1] // side
     return picture.reshape(rows, side, columns, side, *picture.shape[2:]).swapaxes(1, 2)

@@ -11,8 +11,7 @@ from pathlib import Path
 import pytest
 
 from models.networks import cuda
-from models.networks.runtime import Precision
-from plugin.cluster.device import start_runtime
+from models.networks.runtime import Precision, start_runtime
 from plugin.cluster.worker_check import Requirements, examine
 from plugin.config.settings import Settings
 from plugin.operate import doctor
@@ -41,7 +40,8 @@ _START_SCRIPT = """
 import json, os, sys
 from plugin.config.process import set_up_process
 set_up_process()
-from plugin.cluster.device import start_runtime, training_device
+from models.networks.runtime import start_runtime
+from plugin.cluster.device import training_device
 import keras, tensorflow as tf
 from tensorflow.python.eager.context import context
 was_open = context()._physical_devices is None
@@ -84,7 +84,8 @@ def test_with_a_card_memory_grows_tf32_is_off_and_the_log_names_what_is_lacking(
     empty_library(tmp_path / "driver/libcuda.so.1")
     variables = {"CUDA_VISIBLE_DEVICES": "0", "LD_LIBRARY_PATH": str(tmp_path / "driver")}
     run = python(_START_SCRIPT, purpose, site=tmp_path, **variables)
-    assert json.loads(run.stdout) == [True, False, "true", "0"]
+    # To analyse in float32, XLA is left out, so NVIDIA's switch is enough.
+    assert json.loads(run.stdout) == [True, purpose == "serving", "true", "0"]
     assert "the networks run on the processor: libcudnn.so.9 cannot be loaded" in run.stderr
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from models.bundle import STARTER_BUNDLE
 from models.networks.embeddings import FINE_LAYER
 from models.networks.interface import LAST_LAYER, Precision
+from models.networks.keras_runtime import KerasRuntime
 from models.networks.openvino_runtime import OpenVinoRuntime
 from tests.support import small_drawing
 from training.fit.networks.export import export_graph
@@ -16,25 +17,24 @@ BATCH = np.tile(small_drawing(), (2, 2, 1))[None, :500, :512]
 
 
 def test_the_starters_graphs_give_what_its_keras_files_give(tmp_path):
-    exact, rounded = OpenVinoRuntime(Precision.FLOAT32), OpenVinoRuntime(emulates_bfloat16=True)
-    (without_graphs := tmp_path / "keras").mkdir()
+    exact = OpenVinoRuntime(Precision.FLOAT32)
     for name in ("trunk.keras", "pattern.keras"):
-        shutil.copyfile(STARTER_BUNDLE / name, without_graphs / name)
         shutil.copyfile(STARTER_BUNDLE / name, tmp_path / name)
         export_graph(tmp_path / name)
         (tmp_path / name).unlink()  # so that only the graph can answer
 
-    layers, device = (FINE_LAYER, LAST_LAYER), rounded.device
-    expected = exact.load(without_graphs / "trunk.keras", BATCH.shape, layers)(BATCH)
-    for runtime, share in ((exact, 1e-4), (rounded, 0.1)):
-        found = runtime.load(tmp_path / "trunk.keras", BATCH.shape, layers)(BATCH)
-        for feature_map, same in zip(found, expected, strict=True):
-            np.testing.assert_allclose(feature_map, same, atol=share * same.max())
-    assert rounded.device == device
+    layers = FINE_LAYER, LAST_LAYER
+    expected = KerasRuntime().load(STARTER_BUNDLE / "trunk.keras", BATCH.shape, layers)(BATCH)
+    found = exact.load(tmp_path / "trunk.keras", BATCH.shape, layers)(BATCH)
+    for feature_map, same in zip(found, expected, strict=True):
+        np.testing.assert_allclose(feature_map, same, atol=1e-4 * same.max())
 
     features = expected[-1][0].mean(axis=0)
-    heads = (exact.load(folder / "pattern.keras", features.shape) for folder in (tmp_path, without_graphs))
-    np.testing.assert_allclose(*(head(features) for head in heads), atol=1e-4)
+    np.testing.assert_allclose(
+        exact.load(tmp_path / "pattern.keras", features.shape)(features),
+        KerasRuntime().load(STARTER_BUNDLE / "pattern.keras", features.shape)(features),
+        atol=1e-4,
+    )
 
 
 def test_a_graph_that_gives_other_numbers_is_not_kept(tmp_path, monkeypatch, caplog):

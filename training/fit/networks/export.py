@@ -1,4 +1,4 @@
-"""Writes a trained network's OpenVINO graph beside its Keras file, through Keras's exporter."""
+"""This module writes a trained network's OpenVINO graph beside its Keras file, through Keras's exporter."""
 
 import logging
 import tempfile
@@ -21,7 +21,10 @@ _MOST_RELATIVE_ERROR = 0.01  # a GPU rounds Keras's products to 10 bits
 
 
 def export_graph(path: Path) -> None:
-    """A network that OpenVINO cannot run, or runs otherwise than Keras, gets no graph."""
+    """Write the OpenVINO graph of a Keras file beside it.
+
+    A network that OpenVINO cannot run, or runs otherwise than Keras, gets a warning and no graph.
+    """
     whole = load_model(path)
     embedded = [layer.name for layer in whole.layers if layer.name in (FINE_LAYER, DEEP_LAYER)]
     names = [LAST_LAYER, *embedded]
@@ -41,6 +44,7 @@ def export_graph(path: Path) -> None:
 
 
 def _exported(model: keras.Model, path: Path) -> ov.Model:
+    """Convert a model by way of a scratch file. Raise ValueError unless it gives Keras's numbers."""
     shape = [size or _TRIAL_SIDE_PX for size in model.inputs[0].shape[1:]]
     batch = np.random.default_rng(0).uniform(0, 255 if len(shape) == 3 else 1, (2, *shape)).astype(np.float32)
     expected = [keras.ops.convert_to_numpy(output) for output in keras.tree.flatten(model(batch))]
