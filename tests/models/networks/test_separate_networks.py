@@ -8,6 +8,8 @@ import pytest
 from scipy.special import logit
 
 from conformance.phantom import as_pyramid, draw_core
+from models.networks.graphs.library import ops, ov
+from models.networks.interface import LAST_LAYER, graph_files
 from models.networks.openvino_runtime import OpenVinoRuntime
 from models.networks.patches import read_patches
 from models.networks.recipe import ENSEMBLE_CLASSES, PAPER
@@ -18,16 +20,22 @@ from models.slide.levels import Box
 from models.slide.reading import read_overview
 from models.slide.tissue import segment
 from tests.support import small_drawing
+from training.fit.networks.export import export_graph
 from training.fit.networks.inception import Inception
 
 RECIPE = PAPER.model_copy(update={"members": 1})
+RANDOM = np.random.default_rng(0)
 EXACT = OpenVinoRuntime(Precision.FLOAT32)
 
 
 def save_any_network(path, classes):
-    pixels = keras.Input((None, None, 3))
-    logits = keras.layers.Conv2D(classes, 1, 32)(keras.layers.Rescaling(1 / 255)(pixels))
-    keras.Model(pixels, logits).save(path)
+    """Write only its graph, which is far quicker than exporting a Keras file."""
+    pixels = ops.parameter([-1, -1, -1, 3], np.float32)
+    kernel = RANDOM.normal(0, 1 / 255, (3, classes)).astype(np.float32)
+    logits = ops.matmul(ops.slice(pixels, [0, 0], [10_000] * 2, [32, 32], [1, 2]), kernel, False, False)
+    graph = ov.Model([logits], [pixels])
+    graph.output().get_tensor().add_names({LAST_LAYER})
+    ov.save_model(graph, graph_files(path)[0], compress_to_fp16=False)
 
 
 @pytest.mark.long
@@ -62,6 +70,7 @@ def test_patches_stay_in_place_and_leave_out_the_glass(tmp_path, region_px):
     kernel[..., 0, 1] = 0.01 / 75**2
     logits.set_weights([kernel])
     model.save(tmp_path / "detection-01.keras")
+    export_graph(tmp_path / "detection-01.keras")
     shape = (1600, 2400)
     rows, columns = np.indices(shape)
     red, tissue = 20 + rows // 16 + columns // 24, np.zeros(shape, bool)
