@@ -1,101 +1,184 @@
-"""Pathologists' grades beside the model's findings, with each glass slide once."""
+"""Pathologists' grades are kept here beside the model's findings, with each slide once.
+
+The pairs are stored whenever their case changes, so that the Site page counts them without reading a result.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import NamedTuple
 
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session, lazyload
+from sqlalchemy import Index, delete, func, insert, select
+from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from models.base.reasons import ReasonCode
 from models.bundle import ModelIdentity
 from models.case.identity.identifiers import meant
-from models.case.slides import Role, placed, role_of
+from models.case.slides import Role, placed
 from models.grading.findings import Status
-from plugin.store.case.whole_case import case_slide, labelling_for
+from plugin.store.case.whole_case import WholeCase, case_slide, labelling_for
 from plugin.store.database import Transactions
 from plugin.store.documents import SlideResult
-from plugin.store.schema import ResultRow, ReviewRow, SlideRow
+from plugin.store.schema import Base, ResultRow, SlideRow
+from training.data.predictions import Declined, Prediction, prediction_of
 
 _NOT_FOR_THE_MODEL = ReasonCode.OTHER_STAIN, ReasonCode.LABEL_ONLY
+_COMPARED_ROLES = Role.COUNTED, Role.NOT_ASSESSED, Role.REPLACED
 
 
-class Graded(NamedTuple):
-    glass: int  # the number of its first scan
-    slide: str
+class GradePairRow(Base):
+    """A slide's latest blind grade, or its latest other one, stands here beside one model's result."""
+
+    __tablename__ = "grade_pairs"
+    __table_args__ = (
+        Index(None, "blind_reader", "model_id", "is_blind", "patient", "isup", "predicted_isup", "status"),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    case_id: Mapped[int] = mapped_column(index=True)
+    model_id: Mapped[str]
+    blind_reader: Mapped[str]  # who sees this pair while reading blind; empty for those who do not read blind
+    first_scan_id: Mapped[int]
+    result_id: Mapped[int]
+    slide: Mapped[str]
+    patient: Mapped[str]
+    # Of the pathologist's grade.
+    is_blind: Mapped[bool]
+    isup: Mapped[int]
+    cancer_length_mm: Mapped[float | None]
+    # Of the result.
+    status: Mapped[str]
+    predicted_isup: Mapped[int | None]
+
+
+class PairCount(NamedTuple):
+    """This many of a patient's slides have the same grade and the same finding."""
+
+    is_blind: bool
     patient: str
-    review: ReviewRow
-    result: SlideResult
+    isup: int
+    predicted_isup: int | None
+    status: str
+    slides: int
+
+
+class GradedSlide(NamedTuple):
+    """A slide's grade and result, as a row of the table that `evaluate` reads."""
+
+    first_scan_id: int
+    is_blind: bool
+    prediction: Prediction | Declined
 
 
 @dataclass(frozen=True)
 class SiteGrades:
+    """This part of the job store compares grades with results.
+
+    A blind reader gets only the results of scans that they have graded.
+    """
+
     _do: Transactions
 
     def models(self) -> dict[str, ModelIdentity]:
-        """Those that have analysed a slide with a pathologist's grade, by their IDs."""
-        latest = select(func.max(ResultRow.id)).where(ResultRow.slide_id.in_(select(ReviewRow.slide_id)))
-        query = select(ResultRow).where(ResultRow.id.in_(latest.group_by(ResultRow.model_id)))
+        """Return the models that have analysed a slide with a pathologist's grade, by their IDs."""
+        pairs = select(func.max(GradePairRow.id)).filter_by(blind_reader="").group_by(GradePairRow.model_id)
+        results = select(GradePairRow.result_id).where(GradePairRow.id.in_(pairs))
         with self._do.read() as session:
-            return {row.result.model.id: row.result.model for row in session.scalars(query)}
+            rows = session.scalars(select(ResultRow).where(ResultRow.id.in_(results)))
+            return {row.result.model.id: row.result.model for row in rows}
 
-    def beside(self, model_id: str, blind_reader: str | None = None) -> list[Graded]:
-        """For each glass, its latest blind grade and its latest other one, beside that model's result.
-
-        A blind reader gets only the results of scans that they have graded.
-        """
-        graded_cases = select(SlideRow.case_id).join(ReviewRow)
-        query = select(SlideRow).where(SlideRow.case_id.in_(graded_cases)).filter_by(label_of=None)
-        query = query.options(lazyload(SlideRow.instances)).order_by(SlideRow.case_id, SlideRow.id)
+    def counts(self, model_id: str, blind_reader: str = "") -> list[PairCount]:
+        """Count each patient's slides by their grade and by this model's finding."""
+        columns = [getattr(GradePairRow, name) for name in PairCount._fields[:-1]]
+        query = select(*columns, func.count()).filter_by(model_id=model_id, blind_reader=blind_reader)
         with self._do.read() as session:
-            slides = session.scalars(query.execution_options(yield_per=500))
+            return list(map(PairCount._make, session.execute(query.group_by(*columns))))
+
+    def graded_slides(self, model_id: str, blind_reader: str = "") -> list[GradedSlide]:
+        """Return each slide's latest blind grade and its latest other one, beside this model's result."""
+        query = select(GradePairRow).filter_by(model_id=model_id, blind_reader=blind_reader)
+        query = query.join(ResultRow, ResultRow.id == GradePairRow.result_id).add_columns(ResultRow.document)
+        query = query.order_by(GradePairRow.case_id, GradePairRow.id).execution_options(yield_per=500)
+        with self._do.read() as session:
             return [
-                graded
-                for _, of_case in groupby(slides, lambda slide: slide.case_id)
-                for scans in _glasses(session, list(of_case))
-                for graded in _paired(scans, model_id, blind_reader)
+                GradedSlide(
+                    pair.first_scan_id,
+                    pair.is_blind,
+                    prediction_of(
+                        pair.slide,
+                        pair.patient,
+                        pair.isup,
+                        pair.cancer_length_mm,
+                        SlideResult.model_validate_json(document),
+                    ),
+                )
+                for pair, document in session.execute(query)
             ]
 
 
-def _glasses(session: Session, rows: Sequence[SlideRow]) -> list[list[SlideRow]]:
-    """The scans of each, as the case's report groups them, without what is excluded or no H&E."""
-    labelling = labelling_for(session, [(row.barcode, row.accession_number) for row in rows])
-    slides = placed([case_slide(row, labelling) for row in rows])
-    glasses = defaultdict(list)
-    for row, slide in zip(rows, slides, strict=True):
-        part = role_of(slide, slides, labelling.names_one_slide(slide.barcode))
-        if part in (Role.COUNTED, Role.NOT_ASSESSED, Role.REPLACED) and not slide.origin.is_other_stain:
-            glasses[slide.glass or row.id].append(row)
-    return list(glasses.values())
+def store_grade_pairs(session: Session, case_id: int, whole: WholeCase) -> None:
+    """Replace the stored pairs of a case with those that its slides give now."""
+    session.execute(delete(GradePairRow).filter_by(case_id=case_id))
+    if not any(slide.reviews for slide in whole.slides):
+        return
+    pairs = [
+        pair | {"case_id": case_id}
+        for scans in _scans_by_slide(session, whole)
+        for model_id in {row.model_id for scan in scans for row in scan.results}
+        for blind_reader in {"", *(review.user for scan in scans for review in scan.reviews)}
+        for pair in _pairs(scans, model_id or "", blind_reader)
+    ]
+    if pairs:
+        session.execute(insert(GradePairRow).execution_options(render_nulls=True), pairs)
 
 
-def _paired(scans: Sequence[SlideRow], model_id: str, blind_reader: str | None) -> Iterator[Graded]:
-    results = {
-        scan: row.result
+def _scans_by_slide(session: Session, whole: WholeCase) -> list[list[SlideRow]]:
+    """Group the scans as the case's report does, leaving out what is excluded or is no H&E."""
+    labelling = labelling_for(session, [(row.barcode, row.accession_number) for row in whole.slides])
+    slides = placed([case_slide(row, labelling) for row in whole.slides])
+    roles = {slide.number: slide.part for slide in whole.report.case.slide_list}
+    scans = defaultdict(list)
+    for row, slide in zip(whole.slides, slides, strict=True):
+        if roles[row.id] in _COMPARED_ROLES and not slide.origin.is_other_stain:
+            scans[slide.glass or row.id].append(row)
+    return list(scans.values())
+
+
+def _pairs(scans: Sequence[SlideRow], model_id: str, blind_reader: str) -> Iterator[dict[str, object]]:
+    """Yield the columns of one slide's pairs: for its latest blind grade, and for its latest other one."""
+    latest = {
+        scan: row
         for scan in scans
         if not blind_reader or any(review.user == blind_reader for review in scan.reviews)
         for row in scan.results
         if row.model_id == model_id
     }
-    results = {
-        scan: result for scan, result in results.items() if result.reason_code not in _NOT_FOR_THE_MODEL
-    }
+    results = {scan: row for scan, row in latest.items() if row.result.reason_code not in _NOT_FOR_THE_MODEL}
     for is_blind in (True, False):
         reviews = [review for scan in scans for review in scan.reviews if review.is_blind == is_blind]
-        if results and reviews:
-            review = max(reviews, key=lambda review: review.created_at)
-            # A scan that was judged; of those, the one that was graded, or else the latest.
-            scan = max(
-                results,
-                key=lambda scan: (
-                    results[scan].status != Status.NOT_ASSESSED,
-                    scan.id == review.slide_id,
-                    scan.id,
-                ),
-            )
-            name = f"{scan.container_id} (No. {scan.id})".strip()
-            yield Graded(
-                scans[0].id, name, meant(scan.patient_id) or f"case {scan.case_id}", review, results[scan]
-            )
+        if not results or not reviews:
+            continue
+        review = max(reviews, key=lambda review: review.created_at)
+        # A scan that was assessed; of those, the one that was graded, or else the latest.
+        scan = max(
+            results,
+            key=lambda scan: (
+                results[scan].result.status != Status.NOT_ASSESSED,
+                scan.id == review.slide_id,
+                scan.id,
+            ),
+        )
+        prediction = prediction_of("", "", review.isup, None, results[scan].result)
+        yield {
+            "model_id": model_id,
+            "blind_reader": blind_reader,
+            "first_scan_id": scans[0].id,
+            "result_id": results[scan].id,
+            "slide": f"{scan.container_id} (No. {scan.id})".strip(),
+            "patient": meant(scan.patient_id) or f"case {scan.case_id}",
+            "is_blind": is_blind,
+            "isup": review.isup,
+            "cancer_length_mm": review.cancer_length_mm,
+            "status": results[scan].result.status,
+            "predicted_isup": prediction.predicted_isup if isinstance(prediction, Prediction) else None,
+        }

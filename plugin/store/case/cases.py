@@ -1,5 +1,6 @@
 """Cases, and their summaries."""
 
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,25 +8,18 @@ from dataclasses import dataclass
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session, selectinload
 
-from plugin.store.case.filing import note_accession
-from plugin.store.case.status import refresh_case
+from plugin.store.case.status import refresh_case, refresh_case_now
+from plugin.store.case.upgrade import count_cases_to_upgrade, file_first_release_cases, upgrade_next_cases
 from plugin.store.case.whole_case import CaseRules, WholeCase, read_whole_case
 from plugin.store.database import Transactions
 from plugin.store.exchange.rejections import SentObjectRow, outdate
 from plugin.store.schema import SETTLED, CaseRow, DeliveryRow, ResultRow, SlideRow
 
+_logger = logging.getLogger(__name__)
+
 WHOLE_CASE = selectinload(CaseRow.slides), selectinload(CaseRow.results)
 _WAITS = DeliveryRow.delivered_at.is_(None)
 _CASES_AT_ONCE = 200
-_MAIN_FINDINGS = {
-    "status",
-    "has_conflict",
-    "highest_isup",
-    "overall_isup",
-    "positive_cores",
-    "total_cores",
-    "cancer_length_mm",
-}
 
 
 @dataclass(frozen=True)
@@ -33,17 +27,28 @@ class Cases:
     _do: Transactions
 
     def resume(self) -> None:
-        """After a start: senders get time to go on, and the first release's cases get their new columns."""
+        """Prepare the cases after a start: senders get time to go on, and an upgrade is begun or taken up."""
         with self._do.write() as session:
             closes_at = func.max(CaseRow.closes_at, time.time() + CaseRules.of(session).quiet_s)
             session.execute(update(CaseRow).where(CaseRow.closes_at.is_not(None)).values(closes_at=closes_at))
-        query = select(CaseRow).filter_by(summary_key="").options(*WHOLE_CASE).limit(_CASES_AT_ONCE)
         while True:
             with self._do.write() as session:
-                if not (cases := session.scalars(query).all()):
-                    return
-                for case in cases:
-                    _upgrade(session, case)
+                if not file_first_release_cases(session):
+                    break
+        if left := self.left_to_upgrade():
+            _logger.info("Upgrading the job store while the node works: %d cases, the newest first", left)
+        self.upgrade_some()
+
+    def left_to_upgrade(self) -> int:
+        """Count the cases that an earlier release stored, and that this one has still to work out."""
+        with self._do.read() as session:
+            return count_cases_to_upgrade(session)
+
+    def upgrade_some(self) -> None:
+        """Take the next step of an upgrade, if one is under way. A stop between steps loses nothing."""
+        if self.left_to_upgrade():
+            with self._do.write() as session:
+                upgrade_next_cases(session)
 
     def whole(self, number: int) -> WholeCase | None:
         with self._do.read() as session:
@@ -86,7 +91,7 @@ class Cases:
         """
         with self._do.write() as session:
             # The key is computed anew, since a changed setting or release may have changed it.
-            refresh_case(session, case.id)
+            refresh_case_now(session, session.get_one(CaseRow, case.id))
             if summary:
                 summary.case_id = case.id
                 session.add(summary)
@@ -133,16 +138,3 @@ def delete_results(session: Session, **owner: int) -> list[str]:
 def _close(session: Session, case: CaseRow) -> None:
     case.closes_at = None
     refresh_case(session, case.id)
-
-
-def _upgrade(session: Session, case: CaseRow) -> None:
-    """A summary that was up to date stays so, unless the case now has other findings."""
-    last, changes = case.results[-1] if case.results else None, case.changes
-    was_current = last and last.input_key == " ".join(str(row.id) for row in case.slide_results)
-    for slide in list(case.slides):
-        note_accession(session, slide)
-    refresh_case(session, case.id)
-    if last and was_current:
-        findings = read_whole_case(session, case).report.case
-        if last.summary.model_dump(include=_MAIN_FINDINGS) == findings.model_dump(include=_MAIN_FINDINGS):
-            last.input_key, case.changes = case.summary_key, changes

@@ -3,8 +3,9 @@
 import time
 import uuid
 from contextlib import suppress
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Row, func, select
 from sqlalchemy.orm import Session, lazyload
 
 from dicom_io.read.instance import Instance
@@ -47,8 +48,13 @@ def note_accession(session: Session, slide: SlideRow) -> Filing:
     by_barcode = labelling.origin(slide.barcode, Origin()).accession
     filing = _filing(slide)._replace(barcode_accession=by_barcode)
     slide.barcode_key = identifier_key(slide.barcode)
-    slide.accession_key = filing.accession_key if filing.agrees else identifier_key(by_barcode)
+    slide.accession_key = slide_accession_key(filing)
     return filing
+
+
+def slide_accession_key(filing: Filing) -> str:
+    """Return the key of the header's accession, or of the barcode's if that is another or the only one."""
+    return filing.accession_key if filing.agrees else identifier_key(filing.barcode_accession)
 
 
 def find_case(session: Session, slide: SlideRow, filing: Filing) -> CaseRow:
@@ -56,11 +62,14 @@ def find_case(session: Session, slide: SlideRow, filing: Filing) -> CaseRow:
     is_near = SlideRow.study_uid == filing.study_uid
     if filing.accession_key:
         is_near |= SlideRow.accession_key == filing.accession_key
-    query = select(SlideRow).where(SlideRow.case_id.in_(select(SlideRow.case_id).where(is_near)))
+    is_in_near_case = SlideRow.case_id.in_(select(SlideRow.case_id).where(is_near))
+    # Slides that say the same come as one row, so that a large case takes no longer than a small one.
+    said = SlideRow.case_id, SlideRow.study_uid, SlideRow.accession_number, SlideRow.accession_key
+    query = select(*said, SlideRow.patient_id, SlideRow.patient_name)
+    query = query.where(is_in_near_case, SlideRow.id != slide.id).group_by(*query.selected_columns)
     cases: dict[int, list[Filing]] = {}
-    for other in session.scalars(query.order_by(SlideRow.id).options(lazyload("*"))):
-        if other.id != slide.id:
-            cases.setdefault(other.case_id, []).append(_filing(other))
+    for other in session.execute(query.order_by(func.min(SlideRow.id))):
+        cases.setdefault(other.case_id, []).append(_filing(other))
     if number := choose_case(filing, cases):
         return session.get_one(CaseRow, number)
     if slide.id and not session.scalar(select(SlideRow.id).filter_by(case_id=slide.case_id).offset(1)):
@@ -74,21 +83,20 @@ def find_case(session: Session, slide: SlideRow, filing: Filing) -> CaseRow:
 
 def owner_of_label(session: Session, label: SlideRow) -> SlideRow | None:
     """Where identifiers do not tell slides apart, each slide takes one label, so a spare one still shows."""
-    query = select(SlideRow).filter_by(study_uid=label.study_uid).options(lazyload("*"))
-    study = session.scalars(query.order_by(SlideRow.id)).all()
-    taken = {other.label_of for other in study if other.flavour == label.flavour}
+    owners = select(SlideRow.label_of).filter_by(study_uid=label.study_uid, flavour=label.flavour)
+    taken = set(session.scalars(owners))
+    of_study = select(SlideRow).filter_by(study_uid=label.study_uid).options(lazyload("*"))
+    if label.container_id:
+        of_study = of_study.where(SlideRow.container_id.in_([label.container_id, ""]))
     names_its_glass = label.header_origin and Origin.model_validate_json(label.header_origin).glass
-    for slide in study:
-        if (
-            slide.flavour == VOLUME
-            and len({label.container_id, slide.container_id} - {""}) < 2
-            and not are_different_patients(_filing(row).patient for row in (label, slide))
-            and (names_its_glass or slide.id not in taken)
+    for slide in session.scalars(of_study.filter_by(flavour=VOLUME).order_by(SlideRow.id)).all():
+        if not are_different_patients(_filing(row).patient for row in (label, slide)) and (
+            names_its_glass or slide.id not in taken
         ):
             return slide
     return None
 
 
-def _filing(slide: SlideRow) -> Filing:
+def _filing(slide: SlideRow | Row[*tuple[Any, ...]]) -> Filing:
     patient = Patient(slide.patient_id, slide.patient_name)
     return Filing(slide.study_uid, slide.accession_number, slide.accession_key, patient)

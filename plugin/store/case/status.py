@@ -1,21 +1,27 @@
 """Keeps a case's row, and so its place in the worklist, in step with what `case_findings` says."""
 
+import hashlib
+import time
 import unicodedata
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import func, select, update
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from models.case.findings import CaseFindings
 from models.case.identity.identifiers import identifier_key
 from models.case.report import CaseReport
 from models.case.slides import Role
 from models.grading.findings import Status
-from plugin.store.case.feed import note_change
 from plugin.store.case.grades import differing_reviews, latest_reviews, readers_disagree
-from plugin.store.case.whole_case import read_whole_case
-from plugin.store.schema import SETTLED, CaseRow, CaseStatus, SlideRow
+from plugin.store.case.whole_case import WholeCase, read_whole_case
+from plugin.store.database import Transactions
+from plugin.store.schema import SETTLED, Base, CaseRow, CaseStatus, SlideRow
+from plugin.store.site_grades import store_grade_pairs
 
+_BEHIND = "behind"  # as a `summary_key`, so that no summary passes for up to date
 # Cancer adds its grade, and every case its highest probability.
 _SUSPICION = {
     CaseStatus.CANCER: 10,
@@ -31,14 +37,76 @@ _PLAIN = str.maketrans(
 )
 
 
+class CaseChangeRow(Base):
+    """A case's last change. It outlasts its case."""
+
+    __tablename__ = "case_changes"
+
+    case_id: Mapped[int] = mapped_column(primary_key=True)
+    changed_at_us: Mapped[int] = mapped_column(index=True)
+    fingerprint: Mapped[str]
+    accession: Mapped[str]
+    is_deleted: Mapped[bool]
+
+
 def refresh_case(session: Session, number: int, is_changed: bool = False) -> None:
-    """`is_changed` has it looked at for a summary even if it says what it said before."""
-    if case := session.get(CaseRow, number, populate_existing=True):
-        whole = read_whole_case(session, case)
-        case.changes += is_changed or whole.key != case.summary_key
-        case.summary_key = whole.key
-        _derive(case, whole.slides, whole.report)
-        note_change(session, case, whole)
+    """Bring a case's row up to date after a change, or leave that to `catch_up` while its slides come in.
+
+    `is_changed` has the case looked at for a summary even if it says what it said before.
+    """
+    if not (case := session.get(CaseRow, number, populate_existing=True)):
+        return
+    if _may_fall_behind(session, case):
+        case.summary_key, case.changes = _BEHIND, case.changes + 1
+        # A blind reader must not see the result of one of these before the case has caught up.
+        arriving = update(SlideRow).filter_by(case_id=number, is_to_read=False)
+        session.execute(arriving.where(SlideRow.state.not_in(SETTLED)).values(is_to_read=True))
+    else:
+        case.changes += is_changed
+        refresh_case_now(session, case)
+
+
+def refresh_case_now(session: Session, case: CaseRow) -> WholeCase:
+    """Work out a case from all its slides, store what follows from its report, and return it."""
+    whole = read_whole_case(session, case)
+    case.changes += case.summary_key not in (whole.key, _BEHIND)
+    case.summary_key = whole.key
+    _derive(case, whole.slides, whole.report)
+    _note_change(session, case, whole)
+    store_grade_pairs(session, case.id, whole)
+    return whole
+
+
+def catch_up(transactions: Transactions) -> None:
+    """Refresh the cases that `refresh_case` has left behind. Whoever shows cases' rows calls this first."""
+    behind = select(CaseRow).where(CaseRow.changes > 0, CaseRow.summary_key == _BEHIND)
+    with transactions.read() as session:
+        if not session.scalar(behind.limit(1)):
+            return
+    # On a full disk the pages must still open, and they say that the node is not well.
+    with suppress(OperationalError), transactions.write() as session:
+        for case in session.scalars(behind).all():
+            refresh_case_now(session, case)
+
+
+def _may_fall_behind(session: Session, case: CaseRow) -> bool:
+    """Tell whether a case is still coming in, unread, with the accession and patient that its row names.
+
+    Working out such a case at each file that arrives would cost the square of its size.
+    """
+    query = select(
+        SlideRow.accession_key,
+        SlideRow.patient_id,
+        SlideRow.patient_name,
+        func.max(SlideRow.state.not_in(SETTLED)),
+        func.max(SlideRow.reviews.any() | SlideRow.corrections.any()),
+    ).filter_by(case_id=case.id, label_of=None)
+    identities = session.execute(query.group_by(*query.selected_columns[:3])).all()
+    if len(identities) != 1 or not case.summary_key or case.is_begun:
+        return False
+    *identity, is_under_way, is_read = identities[0]
+    is_same = identity == [case.accession_key, case.patient_id, case.patient_name]
+    return is_same and bool(is_under_way or case.closes_at) and not is_read
 
 
 def refresh_cases_of(session: Session, accession_keys: Collection[str], but: int | None = None) -> None:
@@ -111,6 +179,27 @@ def _derive_reading(case: CaseRow, slides: Sequence[SlideRow], parts: dict[int |
     case.readers_isup = max(grades, default=None)
     case.readers_disagree = any(map(readers_disagree, kept))
     case.readers_differ = any(differing_reviews(slide, parts[slide.id]) for slide in kept)
+
+
+def _note_change(session: Session, case: CaseRow, whole: WholeCase) -> None:
+    """Writers take turns, and each time is later than all before it, even if the clock was set back.
+
+    So a reader who goes on from the last time that it saw misses nothing.
+    """
+    slides = [(slide.state, slide.patient_id) for slide in whole.slides]
+    shown = whole.key, whole.report.patient, whole.report.case.slide_list, slides
+    fingerprint = hashlib.sha256(repr(shown).encode()).hexdigest()[:16]
+    last = session.get(CaseChangeRow, case.id)
+    if not last or last.fingerprint != fingerprint:
+        latest_us = session.scalar(select(func.max(CaseChangeRow.changed_at_us))) or 0
+        change = CaseChangeRow(
+            case_id=case.id,
+            changed_at_us=max(time.time_ns() // 1000, latest_us + 1),
+            fingerprint=fingerprint,
+            accession=case.accession,
+            is_deleted=not whole.slides,
+        )
+        session.merge(change)
 
 
 def searchable(text: str) -> str:

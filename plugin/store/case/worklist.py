@@ -10,7 +10,7 @@ from sqlalchemy.orm import InstrumentedAttribute, selectinload
 
 from models.case.identity.identifiers import identifier_key
 from plugin.store.case.cases import WHOLE_CASE
-from plugin.store.case.status import searchable
+from plugin.store.case.status import catch_up, searchable
 from plugin.store.database import Transactions
 from plugin.store.schema import CaseRow, CaseStatus, CorrectionRow, ReviewRow, SlideRow
 
@@ -116,6 +116,7 @@ class Worklist:
 
     def page(self, search: Search, limit: int, offset: int) -> tuple[Sequence[CaseRow], int]:
         """Some cases with their slides and grades but not their results, and the number of all that match."""
+        catch_up(self._do)
         with self._do.read() as session:
             numbers = session.scalars(search.query().limit(limit).offset(offset)).all()
             total = session.scalar(select(func.count()).select_from(search.query().order_by(None).subquery()))
@@ -123,6 +124,7 @@ class Worklist:
             return sorted(cases, key=lambda case: numbers.index(case.id)), total or 0
 
     def every(self, search: Search) -> Iterator[CaseRow]:
+        catch_up(self._do)
         with self._do.read() as session:
             numbers = session.scalars(search.query()).all()
         for start in range(0, len(numbers), _CASES_AT_ONCE):
@@ -134,6 +136,7 @@ class Worklist:
 
     def next_to_read(self, search: Search, after: CaseRow | None) -> int | None:
         """The next in the search's order. After the last comes the first."""
+        catch_up(self._do)
         query = search.query().limit(1)
         if search.reading != Reading.REVIEWED:
             query = query.where(search.is_to_read)
@@ -149,6 +152,7 @@ class Worklist:
             return sorted(session.scalars(union(select(ReviewRow.user).distinct(), select(_CORRECTOR))))
 
     def case(self, number: int) -> CaseRow | None:
+        catch_up(self._do)
         with self._do.read() as session:
             case = session.get(CaseRow, number, options=WHOLE_CASE)
             return case if case and case.slides else None

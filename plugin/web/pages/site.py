@@ -10,15 +10,13 @@ from flask import Blueprint, Response, abort, g, render_template, request, send_
 
 from dicom_io.tables.workbooks import XLSX_MIMETYPE, xlsx_file
 from models.quality.drift import LEAST_CASES
-from plugin.store.site_grades import Graded
+from plugin.store.site_grades import PairCount
 from plugin.web.audit_trail import note
 from plugin.web.parts import node
 from training.data.predictions import (
     Declined,
     Prediction,
     Predictions,
-    column,
-    prediction_of,
     predictions_csv,
     predictions_table,
 )
@@ -44,16 +42,18 @@ class _Agreement(NamedTuple):
 @routes.get("")
 def page() -> str:
     parts, model_id = node(), _model_id()
-    manifest, graded = parts.dispatcher.model.bundle.manifest, _graded(model_id)
+    manifest = parts.dispatcher.model.bundle.manifest
+    counts = parts.store.site_grades.counts(model_id, _blind_reader())
     models = {manifest.identity.id: manifest.identity} | parts.store.site_grades.models()
-    apart = {is_blind: [row for row in graded if row.review.is_blind == is_blind] for is_blind in _SOURCES}
+    apart = {is_blind: [row for row in counts if row.is_blind == is_blind] for is_blind in _SOURCES}
     made_s, delivered_s = map(sorted, parts.store.site.turnarounds_s())
     return render_template(
         "site.html",
         manifest=manifest,
         model_id=model_id,
+        cases_to_upgrade=parts.store.cases.left_to_upgrade(),
         titles={identity.id: identity.title for identity in models.values()},
-        agreements={is_blind: _agreement(rows, model_id) for is_blind, rows in apart.items() if rows},
+        agreements={is_blind: _agreement(rows) for is_blind, rows in apart.items() if rows},
         turnarounds={"To the result": made_s, "To its first delivery": delivered_s},
         drift=parts.health.drift(),
         least_cases=LEAST_CASES,
@@ -77,45 +77,44 @@ def _model_id() -> str:
     return request.args.get("model", node().dispatcher.model.bundle.manifest.identity.id)
 
 
-def _graded(model_id: str) -> list[Graded]:
-    return node().store.site_grades.beside(model_id, g.user.name if g.user.is_blind else None)
+def _blind_reader() -> str:
+    """Return the user's name if they read blind, and otherwise an empty text."""
+    return str(g.user.name) if g.user.is_blind else ""
 
 
 def _exported() -> Predictions:
-    """Each glass once, with its blind grade if it has one."""
+    """Return the rows to export: each slide once, with its blind grade if it has one."""
+    if node().store.cases.left_to_upgrade():
+        abort(503, "Older cases are still being upgraded, so grades would be missing. Try again later.")
     model_id, is_blind_only = _model_id(), request.args.get("grades") == "blind"
-    graded = _graded(model_id)
-    blind = {row.glass for row in graded if row.review.is_blind}
-    graded = [row for row in graded if row.review.is_blind or not (is_blind_only or row.glass in blind)]
-    if not graded:
+    graded = node().store.site_grades.graded_slides(model_id, _blind_reader())
+    blind = {row.first_scan_id for row in graded if row.is_blind}
+    rows = [
+        replace(row.prediction, source=_SOURCES[row.is_blind])
+        for row in graded
+        if row.is_blind or not (is_blind_only or row.first_scan_id in blind)
+    ]
+    if not rows:
         abort(404, "No slide that this model analysed has such a grade. Enter one on a slide's page.")
     note("exported the grades for model", model_id)
-    return _predictions(graded, model_id)
-
-
-def _predictions(graded: Sequence[Graded], model_id: str) -> Predictions:
-    rows = [
-        replace(
-            prediction_of(row.slide, row.patient, row.review.isup, row.review.cancer_length_mm, row.result),
-            source=_SOURCES[row.review.is_blind],
-        )
-        for row in graded
-    ]
     judged = [row for row in rows if isinstance(row, Prediction)]
     return Predictions(judged, [row for row in rows if isinstance(row, Declined)], model_id)
 
 
-def _agreement(graded: Sequence[Graded], model_id: str) -> _Agreement:
+def _agreement(counts: Sequence[PairCount]) -> _Agreement:
+    """Sum the patients' counts into the figures of one table."""
     # Only for a page with grades: SciPy's statistics add 60 MB to the listener.
-    from training.data.statistics import estimate, kappa  # noqa: PLC0415
+    from training.data.statistics import estimate_kappa  # noqa: PLC0415
 
-    predictions = _predictions(graded, model_id)
-    judged = predictions.judged
-    columns = (column(judged, name) for name in ("patient", "isup", "predicted_isup"))
-    return _Agreement(
-        len(judged),
-        len(predictions.declined),
-        Counter((slide.isup, slide.predicted_isup) for slide in judged),
-        Counter((slide.isup > 0, slide.predicted_isup > 0) for slide in judged),
-        estimate(lambda given, found: kappa(given, found, 1), *columns),
-    )
+    graded = [
+        (row.patient, row.isup, row.predicted_isup, row.slides)
+        for row in counts
+        if row.predicted_isup is not None
+    ]
+    pairs: Counter[tuple[int, int]] = Counter()
+    calls: Counter[tuple[bool, bool]] = Counter()
+    for _, given, found, slides in graded:
+        pairs[given, found] += slides
+        calls[given > 0, found > 0] += slides
+    declined = sum(row.slides for row in counts) - pairs.total()
+    return _Agreement(pairs.total(), declined, pairs, calls, estimate_kappa(graded, 1))

@@ -1,5 +1,6 @@
 """Which grades stand beside which results on the Site page."""
 
+from collections import Counter
 from contextlib import closing
 
 import pytest
@@ -26,9 +27,16 @@ def graded(store, row, isup, user="ada", is_blind=False):
     return store.jobs.slide(row.id)
 
 
-def pairs(store, blind_reader=None):
-    rows = store.site_grades.beside("m", blind_reader)
-    return [(row.review.isup, row.result.isup, row.review.is_blind) for row in rows]
+def pairs(store, blind_reader=""):
+    """The export's rows, which the page's counts must agree with."""
+    rows = [
+        (row.prediction.isup, getattr(row.prediction, "predicted_isup", None), row.is_blind)
+        for row in store.site_grades.graded_slides("m", blind_reader)
+    ]
+    counts = store.site_grades.counts("m", blind_reader)
+    counted = [(row.isup, row.predicted_isup, row.is_blind) for row in counts for _ in range(row.slides)]
+    assert Counter(counted) == Counter(rows)
+    return rows
 
 
 def test_a_rescanned_slide_counts_once_with_its_latest_grade(store):
