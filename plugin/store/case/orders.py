@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from models.case.identity.identifiers import identifier_key, meant
 from models.case.identity.labelling import Labelling, OrderLine
 from plugin.store.case.filing import find_case, note_accession
-from plugin.store.case.status import refresh_case, refresh_cases_of
+from plugin.store.case.status import refresh_case, refresh_cases_of, refresh_held_up_cases
 from plugin.store.case.whole_case import labelling_for
 from plugin.store.database import Transactions
 from plugin.store.schema import CaseRow, OrderLineRow, SlideRow
@@ -80,3 +80,5 @@ def _file_again(session: Session, slide: SlideRow) -> None:
         case.closes_at = max(filter(None, (case.closes_at, former.closes_at)), default=None)
     for number in {former.id, slide.case_id}:
         refresh_case(session, number)
+    if not (former_key and slide.accession_key):  # it held other cases up, or does now
+        refresh_held_up_cases(session, slide)

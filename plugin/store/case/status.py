@@ -11,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from models.case.findings import CaseFindings
-from models.case.identity.identifiers import identifier_key
+from models.case.identity.identifiers import accession_keys_within, identifier_key
 from models.case.report import CaseReport
 from models.case.slides import Role
 from models.grading.findings import Status
@@ -116,15 +116,17 @@ def refresh_cases_of(session: Session, accession_keys: Collection[str], but: int
 
 
 def refresh_rack(session: Session, slide: SlideRow) -> None:
-    """A slide without an accession holds up every case of its study."""
+    """Refresh the other cases that a slide holds up, if it has no accession."""
     if not slide.accession_key:
-        others = (
-            select(SlideRow.case_id)
-            .filter_by(study_uid=slide.study_uid)
-            .where(SlideRow.case_id != slide.case_id)
-        )
-        for number in set(session.scalars(others)):
-            refresh_case(session, number)
+        refresh_held_up_cases(session, slide)
+
+
+def refresh_held_up_cases(session: Session, slide: SlideRow) -> None:
+    """Refresh the other cases that a slide could belong to: those of its study, and any in its barcode."""
+    of_study = select(SlideRow.case_id).filter_by(study_uid=slide.study_uid)
+    named = select(CaseRow.id).where(CaseRow.accession_key.in_(accession_keys_within(slide.barcode)))
+    for number in set(session.scalars(of_study.union(named))) - {slide.case_id}:
+        refresh_case(session, number)
 
 
 def worklist_status(findings: CaseFindings) -> CaseStatus:
