@@ -33,9 +33,11 @@ class Transactions(NamedTuple):
 
 
 def open_database(path: Path) -> Engine:
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)), connect_args={"timeout": 60}, hide_parameters=True
-    )
+    if not path.exists():
+        path.touch(mode=0o600)
+    # A later connection must not make an empty file in place of one that has vanished.
+    url = URL.create("sqlite", database=path.absolute().as_uri(), query={"mode": "rw", "uri": "true"})
+    engine = create_engine(url, connect_args={"timeout": 60}, hide_parameters=True)
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
-from sqlalchemy import func, select, update
+from sqlalchemy import exists, func, select, update
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
@@ -56,11 +56,13 @@ def refresh_case(session: Session, number: int, is_changed: bool = False) -> Non
     """
     if not (case := session.get(CaseRow, number, populate_existing=True)):
         return
-    if _may_fall_behind(session, case):
-        case.summary_key, case.changes = _BEHIND, case.changes + 1
+    under_way = SlideRow.case_id == number, SlideRow.label_of.is_(None), SlideRow.state.not_in(SETTLED)
+    is_under_way = bool(session.scalar(select(exists().where(*under_way))))
+    # Working out a case at each file that arrives would cost the square of its size.
+    if (is_under_way or case.closes_at) and _may_fall_behind(session, case):
+        case.summary_key, case.changes, case.is_under_way = _BEHIND, case.changes + 1, is_under_way
         # A blind reader must not see the result of one of these before the case has caught up.
-        arriving = update(SlideRow).filter_by(case_id=number, is_to_read=False)
-        session.execute(arriving.where(SlideRow.state.not_in(SETTLED)).values(is_to_read=True))
+        session.execute(update(SlideRow).where(*under_way, ~SlideRow.is_to_read).values(is_to_read=True))
     else:
         case.changes += is_changed
         refresh_case_now(session, case)
@@ -90,23 +92,13 @@ def catch_up(transactions: Transactions) -> None:
 
 
 def _may_fall_behind(session: Session, case: CaseRow) -> bool:
-    """Tell whether a case is still coming in, unread, with the accession and patient that its row names.
-
-    Working out such a case at each file that arrives would cost the square of its size.
-    """
-    query = select(
-        SlideRow.accession_key,
-        SlideRow.patient_id,
-        SlideRow.patient_name,
-        func.max(SlideRow.state.not_in(SETTLED)),
-        func.max(SlideRow.reviews.any() | SlideRow.corrections.any()),
-    ).filter_by(case_id=case.id, label_of=None)
-    identities = session.execute(query.group_by(*query.selected_columns[:3])).all()
-    if len(identities) != 1 or not case.summary_key or case.is_begun:
+    """Tell whether nobody has read a case yet, and all its slides have its row's accession and patient."""
+    if not case.summary_key or case.is_begun:
         return False
-    *identity, is_under_way, is_read = identities[0]
-    is_same = identity == [case.accession_key, case.patient_id, case.patient_name]
-    return is_same and bool(is_under_way or case.closes_at) and not is_read
+    is_read = SlideRow.reviews.any() | SlideRow.corrections.any()
+    query = select(SlideRow.accession_key, SlideRow.patient_id, SlideRow.patient_name, is_read).distinct()
+    found = session.execute(query.where(SlideRow.case_id == case.id, SlideRow.label_of.is_(None))).all()
+    return list(map(tuple, found)) == [(case.accession_key, case.patient_id, case.patient_name, False)]
 
 
 def refresh_cases_of(session: Session, accession_keys: Collection[str], but: int | None = None) -> None:
