@@ -11,6 +11,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _patient_key(tmp_path_factory):
+    """No test writes a lab's key into the real home folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GLEASON_PATIENT_KEY", str(tmp_path_factory.mktemp("key") / "patient.key"))
+        yield
+
+
 @pytest.fixture(scope="session")
 def drawn_cohort(tmp_path_factory):
     """Six patients, each with a drawn field of benign glands and of every pattern."""

@@ -1,6 +1,6 @@
 """The DICOM objects of a slide that was analysed. Another output is a function, and its line in _OUTPUTS."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from pydicom import Dataset
@@ -27,7 +27,7 @@ class AnalysedSlide:
     maps: Maps
     pyramid: Pyramid
     provenance: Provenance
-    predecessor: Callable[[Kind], Dataset | None]
+    predecessors: Callable[[Kind], Sequence[Dataset]]
     wants_picture: bool
 
     @property
@@ -55,15 +55,15 @@ def _heat_maps(slide: AnalysedSlide) -> _Objects:
 
 
 def _report(slide: AnalysedSlide) -> _Objects:
-    evidence, predecessor = slide.pyramid.graded.parts, slide.predecessor(Kind.REPORT)
-    return {Kind.REPORT.file_name: build_report(slide.findings, slide.provenance, evidence, predecessor)}
+    evidence, predecessors = slide.pyramid.graded.parts, slide.predecessors(Kind.REPORT)
+    return {Kind.REPORT.file_name: build_report(slide.findings, slide.provenance, evidence, predecessors)}
 
 
 def _foci(slide: AnalysedSlide) -> _Objects:
     if not slide.has_maps or not (outlines := slide.maps.outlines):
         return {}
     return {
-        Kind.REGIONS.file_name: build_regions(outlines, slide.provenance, slide.predecessor(Kind.REGIONS)),
+        Kind.REGIONS.file_name: build_regions(outlines, slide.provenance, slide.predecessors(Kind.REGIONS)),
         Kind.OUTLINES.file_name: build_outlines(outlines, slide.pyramid.graded, slide.provenance),
     }
 

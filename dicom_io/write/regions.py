@@ -20,7 +20,7 @@ _MOST_REGIONS = 50  # a report of hundreds makes viewers crawl; the annotations 
 
 
 def build_regions(
-    outlines: Sequence[Outline], provenance: Provenance, predecessor: Dataset | None
+    outlines: Sequence[Outline], provenance: Provenance, predecessors: Sequence[Dataset]
 ) -> Dataset:
     source, groups = provenance.source, []
     for number, outline in enumerate(outlines[:_MOST_REGIONS], 1):
@@ -37,7 +37,7 @@ def build_regions(
         )
     subject, evidence = specimen_subject(source), [bare_reference(source)]
     return document(
-        hd.sr.Comprehensive3DSR, groups, subject, evidence, provenance, _REGIONS_SERIES, predecessor
+        hd.sr.Comprehensive3DSR, groups, subject, evidence, provenance, _REGIONS_SERIES, predecessors
     )
 
 

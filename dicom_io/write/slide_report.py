@@ -26,7 +26,7 @@ def build_report(
     findings: Findings,
     provenance: Provenance,
     evidence: Sequence[Instance],
-    predecessor: Dataset | None = None,
+    predecessors: Sequence[Dataset] = (),
 ) -> Dataset:
     """The first group is the slide's. A group for each core follows."""
     slide = _group("Slide", findings.status, findings, provenance)
@@ -44,7 +44,7 @@ def build_report(
     subject = specimen_subject(provenance.source)
     # Not Comprehensive 3D: slide viewers expect a region in every group of those.
     return document(
-        hd.sr.ComprehensiveSR, [slide, *cores], subject, references, provenance, _SERIES, predecessor
+        hd.sr.ComprehensiveSR, [slide, *cores], subject, references, provenance, _SERIES, predecessors
     )
 
 

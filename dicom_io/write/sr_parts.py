@@ -15,7 +15,7 @@ from dicom_io.write.provenance import PRODUCT, Provenance
 from models.grading.findings import Status
 
 DIAGNOSES = {
-    Status.BENIGN: codes.NO_MALIGNANCY,
+    Status.BENIGN: codes.NO_ADENOCARCINOMA,
     Status.CANCER: codes.ADENOCARCINOMA,
     Status.NOT_ASSESSED: codes.NOT_ASSESSED,
 }
@@ -29,7 +29,7 @@ def document(
     evidence: Sequence[Dataset],
     provenance: Provenance,
     series: tuple[int, str],
-    *predecessors: Dataset | None,
+    predecessors: Sequence[Dataset],
 ) -> Dataset:
     """An unverified TID 1500 report."""
     device_uid = generate_uid(entropy_srcs=[PRODUCT, provenance.model.id])
@@ -47,7 +47,7 @@ def document(
         content=root,
         is_complete=True,
         is_verified=False,
-        previous_versions=[earlier for earlier in predecessors if earlier] or None,
+        previous_versions=list(predecessors) or None,
         coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(codes.PRIVATE_SCHEME, name=PRODUCT)],
         **provenance.new_series(*series),
     )

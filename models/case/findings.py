@@ -53,3 +53,11 @@ class CaseFindings(Summary):
     corrections: list[str] = []
     uncorrected: Summary | None = None  # the model's own, once a pathologist has changed something
     warnings: list[str]
+
+    def all_cores(self, part: Summary) -> int | None:
+        """Return how many cores this case or one of its specimens has, assessed or not, if that is known."""
+        if part.cores_submitted is not None:
+            return part.cores_submitted if part.cores_submitted >= part.total_cores else None
+        within = [part, *self.specimens.values()] if part is self else [part]
+        has_unassessed = any(found.not_assessed or found.status == Status.NOT_ASSESSED for found in within)
+        return None if has_unassessed or self.is_partial else part.total_cores or None

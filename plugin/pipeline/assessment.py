@@ -68,7 +68,7 @@ class Assessment:
             provenance = Provenance(source, self.bundle.manifest.identity).of_slide(findings)
             objects = {
                 Kind.REPORT.file_name: build_report(
-                    findings, provenance, [source], self.predecessor(Kind.REPORT)
+                    findings, provenance, [source], self.predecessors(Kind.REPORT)
                 )
             }
             if self.choices.has_picture:
@@ -81,9 +81,10 @@ class Assessment:
             warning = WarningCode.NO_REPORT.saying(f"No report could be written from this header: {error}")
             return self.write(findings.with_warnings([warning]), source, {})
 
-    def predecessor(self, kind: Kind) -> Dataset | None:
-        paths = (folder / kind.file_name for folder in reversed(self.earlier_folders))
-        return next((dcmread(path) for path in paths if path.exists()), None)
+    def predecessors(self, kind: Kind) -> list[Dataset]:
+        """Read this slide's earlier documents of one kind. Any may be the last that a destination got."""
+        paths = (folder / kind.file_name for folder in self.earlier_folders)
+        return [dcmread(path) for path in paths if path.exists()]
 
     def write(
         self,

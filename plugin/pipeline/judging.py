@@ -38,5 +38,7 @@ def _judge(assessment: Assessment, progress: _Progress) -> SlideResult:
     pyramid, source = assessed.scan.pyramid, assessed.scan.pyramid.graded.first
     findings = assessed.findings.with_warnings([*filter(None, [why_no_heat_maps(source)])])
     provenance = Provenance(source, identity)
-    analysed = AnalysedSlide(findings, maps, pyramid, provenance, assessment.predecessor, choices.has_picture)
+    analysed = AnalysedSlide(
+        findings, maps, pyramid, provenance, assessment.predecessors, choices.has_picture
+    )
     return assessment.write(findings, source, build_objects(analysed), maps, maps.device)

@@ -1,5 +1,6 @@
 """The job store's tables. A change here needs a migration. Times are seconds since 1970."""
 
+import math
 import time
 from enum import StrEnum
 from functools import cached_property
@@ -239,6 +240,11 @@ class DeliveryRow(Base):
     is_sent: Mapped[bool] = mapped_column(default=False)  # and not delivered, while a commitment is awaited
     delivered_at: Mapped[float | None]
     error: Mapped[str] = mapped_column(default="")
+
+    @property
+    def is_parked(self) -> bool:
+        """Whether its content was refused, so that it waits for a resend or a restart."""
+        return self.due_at == math.inf
 
     @hybrid_property
     def is_image(self) -> bool:

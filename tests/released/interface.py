@@ -1,6 +1,6 @@
 """Describes each part of the interface as lines of text, so that a removal or a change is a missing line.
 
-interface.json holds these lines for release 87964da. After a later release, add that one's lines to it.
+interface.json holds these lines for releases 87964da and f9f08d5. Add each later release's lines to it.
 """
 
 import csv
@@ -77,6 +77,12 @@ def columns(node):
         for path, query in tables.items()
         for column in next(csv.reader(node.admin.get(path, **query).content.decode("utf-8-sig").splitlines()))
     }
+
+
+def table_columns(folder):
+    """Of the CSV files that `analyze` wrote."""
+    headers = ((path.name, path.read_text("utf-8-sig").splitlines()[0]) for path in folder.glob("*.csv"))
+    return {f"{name} {column}" for name, header in headers for column in header.split(",")}
 
 
 def keys(paths):

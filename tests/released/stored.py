@@ -1,4 +1,4 @@
-"""What release 87964da stored, and the product run on it from outside."""
+"""What the releases stored, and the product run on it from outside."""
 
 import shutil
 from contextlib import contextmanager
@@ -13,18 +13,22 @@ ADMIN = "admin", "released-fixture"
 _CANCER = "data/spool/ea0797fa475c44848c8004bfe5bd890f.dcm"  # the graded level of S26-1-A1
 
 
-def copy_of_v1(folder):
+def copy_of(release, folder):
     """Writable, unlike the original."""
-    copy = shutil.copytree(shared("released/v1"), folder / "v1", copy_function=shutil.copyfile)
+    copy = shutil.copytree(shared(f"released/{release}"), folder / release, copy_function=shutil.copyfile)
     for path in (copy, *copy.rglob("*/")):
         path.chmod(0o700)
     return copy
 
 
+def copy_of_v1(folder):
+    return copy_of("v1", folder)
+
+
 @contextmanager
-def node_on(v1, pacs):
-    options = "--config", v1 / "node.toml", "--pacs", pacs.address, "--quiet-seconds", "0.1"
-    with NodeProcess(v1 / "data", *options) as node:
+def node_on(stored, pacs):
+    options = "--config", stored / "node.toml", "--pacs", pacs.address, "--quiet-seconds", "0.1"
+    with NodeProcess(stored / "data", *options) as node:
         node.admin = Visitor(node.url)
         node.admin.log_in(*ADMIN).raise_for_status()
         yield node

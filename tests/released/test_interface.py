@@ -1,4 +1,4 @@
-"""What programs and people rely on since release 87964da. It may gain, and never lose."""
+"""What programs and people rely on since releases 87964da and f9f08d5. It may gain, and never lose."""
 
 import json
 from pathlib import Path
@@ -52,6 +52,10 @@ def test_metrics_keep_their_names_and_labels(node):
 
 def test_exports_keep_their_columns(node):
     assert lost("columns", interface.columns(node)) == []
+
+
+def test_the_tables_of_analyze_keep_their_columns(analysed):
+    assert lost("tables", interface.table_columns(analysed)) == []
 
 
 @pytest.mark.parametrize(

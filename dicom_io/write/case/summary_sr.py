@@ -10,7 +10,7 @@ from dicom_io.read.instance import Instance
 from dicom_io.write import codes
 from dicom_io.write.provenance import Provenance, bare_reference
 from dicom_io.write.sr_parts import document, group_basics, measurements, texts
-from models.case.findings import Summary
+from models.case.findings import CaseFindings, Summary
 from models.case.report import CaseReport
 from models.grading.findings import grade_doubt
 from models.grading.gleason import GleasonScore
@@ -23,7 +23,7 @@ def build_case_summary(
 ) -> Dataset:
     """The evidence is the slides' own reports."""
     case = report.case
-    whole = _group("Case", case, provenance)
+    whole = _group("Case", case, case, provenance)
     for name, values in (
         (codes.ACCESSION, [case.accession]),
         (codes.AWAITED, report.awaited),
@@ -33,18 +33,22 @@ def build_case_summary(
         (codes.COMMENT, report.closing),
     ):
         whole[0].ContentSequence.extend(texts(provenance, name, values))
-    specimens = [_group(f"Specimen {name}", found, provenance) for name, found in case.specimens.items()]
+    specimens = [
+        _group(f"Specimen {name}", found, case, provenance) for name, found in case.specimens.items()
+    ]
     references = [bare_reference(instance) for instance in evidence]
     earlier = [instance.header for instance in predecessors]
     summary = document(
-        hd.sr.ComprehensiveSR, [whole, *specimens], None, references, provenance, _SERIES, *earlier
+        hd.sr.ComprehensiveSR, [whole, *specimens], None, references, provenance, _SERIES, earlier
     )
     if case.is_partial:
         summary.CompletionFlag, summary.CompletionFlagDescription = "PARTIAL", "More slides may come"
     return summary
 
 
-def _group(title: str, found: Summary, provenance: Provenance) -> hd.sr.MeasurementsAndQualitativeEvaluations:
+def _group(
+    title: str, found: Summary, case: CaseFindings, provenance: Provenance
+) -> hd.sr.MeasurementsAndQualitativeEvaluations:
     counts = [
         (codes.CORES_SUBMITTED, found.cores_submitted, codes.COUNT),
         (codes.SLIDES, found.slides, codes.COUNT),
@@ -52,7 +56,8 @@ def _group(title: str, found: Summary, provenance: Provenance) -> hd.sr.Measurem
     ]
     judged = [
         *((name, found.positive_cores, codes.COUNT) for name in codes.POSITIVE_CORES),
-        *((name, found.total_cores, codes.COUNT) for name in codes.TOTAL_CORES),
+        (codes.CORES_JUDGED, found.total_cores, codes.COUNT),
+        (codes.ALL_CORES, case.all_cores(found), codes.COUNT),
         (codes.CANCER_LENGTH, found.cancer_length_mm, codes.MILLIMETRE),
         (codes.TISSUE_LENGTH, found.tissue_length_mm, codes.MILLIMETRE),
         (codes.TISSUE_INVOLVED, found.involved_percent, codes.PERCENT),

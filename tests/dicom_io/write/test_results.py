@@ -154,7 +154,7 @@ def test_the_report_says_what_was_found_of_the_slide_and_of_each_core(tmp_path):
         ("Total linear mm of carcinoma", "3.25 mm"),
         ("Length of tissue core", "20.5 mm"),
     }
-    assert groups["Core 1"]["Finding"] == "No evidence of malignant neoplasm"
+    assert groups["Core 1"]["Finding"] == "No adenocarcinoma found"
     assert groups["Core 2"]["Length of tissue core"] == "11 mm"
 
 
