@@ -9,7 +9,6 @@ import typer
 from typer import Argument, Option
 
 from plugin.cli.options import ConfigOption, ModelOption, open_bundle
-from plugin.config.process import quiet_tensorflow_start
 
 if TYPE_CHECKING:
     from training.adapt.adapt import Outcome
@@ -287,9 +286,9 @@ def explain(
     model: ModelOption = None,
 ) -> None:
     """Show what a model responds to. Draws a slide's t-SNE, and a deep Taylor relevance map for a region."""
-    from models.networks.runtime import Precision
+    from models.networks.cuda import quiet_tensorflow_start
+    from models.networks.runtime import Precision, start_runtime
     from plugin.cli.terminal import console, progress_bars
-    from plugin.cluster.device import start_runtime
 
     bundle = open_bundle(model)
     with quiet_tensorflow_start():

@@ -25,7 +25,7 @@ from models.networks.patches import Progress
 from training.data.cohort import COHORT_LAYOUTS, read_cohort
 from training.data.predictions import Predictions, ShownSlide, prediction_of
 from training.data.sample import Sample
-from training.data.seen import Seen, hashes
+from training.data.seen import Seen
 from training.evaluate.heat_map_pictures import from_maps
 from training.evaluate.prediction_tables import PREDICTION_LAYOUTS
 
@@ -45,7 +45,7 @@ def unseen_cores(
     cores = [sample for sample in read_cohort([table], slides, columns, with_asap=True) if sample.is_core]
     seen = Seen.load(bundle.folder)
     training = [sample for sample in cores if not sample.is_test]
-    are_new = not set(seen.patients) & set(hashes(sample.patient for sample in training))
+    are_new = not seen.holds((sample.patient for sample in training), (), calibration_too=False)
     cores = (
         training
         if training and are_new and not is_test

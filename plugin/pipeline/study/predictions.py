@@ -8,7 +8,7 @@ from pathlib import Path
 from dicom_io.tables.headings import chosen_columns
 from models.base.errors import GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle
-from plugin.cluster.loaded_model import using_model
+from models.model import using_model
 from plugin.config.settings_file import load_settings
 from plugin.pipeline.study.stored_candidates import stored_candidates
 from training.data.predictions import Predictions, Unit, write_predictions
@@ -75,11 +75,11 @@ class Study:
         bundle = self.bundle()
         cautions = Seen.load(bundle.folder).cautions
         cores = unseen_cores(self.table, self.slides, columns, bundle, is_test)
-        precision = load_settings(self.config).precision
-        with using_model(bundle.folder, bundle.manifest.identity.id, precision) as model:
-            return Gathered(
-                judge_cohort(cores, model, partial(progress, "Judging slides")), cautions=cautions
-            )
+        settings, shown = load_settings(self.config), partial(progress, "Judging slides")
+        labelling = settings.containers.labelling()
+        with using_model(bundle.folder, bundle.manifest.identity.id, settings.precision) as model:
+            predictions = judge_cohort(cores, model, shown, labelling, settings.serial_sections)
+        return Gathered(predictions, cautions=cautions)
 
     def _from_results(self, results: Path, is_test: bool) -> Gathered:
         asked = Unit(self.truth_for) if self.truth_for else None
