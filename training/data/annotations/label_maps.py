@@ -39,10 +39,14 @@ def label_map(sample: Sample, slide: OpenedSlide, um_per_px: float) -> LabelMap:
 
     The annotation says where the cancer is. The grade overrules a pattern that the annotation names, and the
     whole annotation if they disagree on whether there is cancer.
+    A slide with several scans gets no labels unless it is benign.
     """
     overview = read_overview(slide.levels, um_per_px)
     masks = segment(overview, um_per_px)
     everywhere = np.where(masks.tissue, sample.label, Label.UNKNOWN).astype(np.uint8)
+    if slide.earlier_scans and sample.label != Label.BENIGN:
+        doubt = "it has several scans, and nothing says which shows the cancer; its patches are left out"
+        return LabelMap(overview, masks, np.zeros_like(everywhere), doubt)
     if not masks.tissue.any():
         return LabelMap(overview, masks, everywhere, "no tissue was found, so it is left out")
     if sample.annotation is None or (sample.annotation == PEN and sample.label == Label.BENIGN):
