@@ -9,7 +9,7 @@ from dicom_io.write.segmentation import why_no_heat_maps
 from models.analysis import assess_slide
 from models.base.errors import NotAssessableError
 from models.base.memory import return_freed_memory
-from plugin.cluster.loaded_model import using_model
+from models.model import using_model
 from plugin.pipeline.assessment import Assessment
 from plugin.store.documents import SlideResult
 

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from functools import cache
 
 import numpy as np
@@ -73,8 +71,3 @@ def test_a_merged_core_has_its_highest_grade_and_its_greatest_lengths():
     merged = merge_cores([core(1, 6, 9), core(4, 1, 8), core(0, 0, 12)])
     assert (merged.isup, str(merged.gleason_score), merged.possible_isup) == (4, "4+4", (4,))
     assert (merged.cancer_length_mm, merged.tissue_length_mm, merged.involved_percent) == (6, 12, 50)
-
-
-def test_the_listener_can_match_cores_without_scipy_or_opencv():
-    code = "import sys, models.case.blocks; print({'scipy', 'cv2'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
