@@ -20,7 +20,7 @@ _LIBRARIES = {
     "libcusolver.so.11": "cusolver",
     "libcudnn.so.9": "cudnn",
 }
-_PCI_DEVICES = Path("/sys/bus/pci/devices")
+PCI_DEVICES = Path("/sys/bus/pci/devices")
 _NVIDIA_VENDOR, _DISPLAY_CLASS = "0x10de", "0x03"
 
 
@@ -101,7 +101,7 @@ def _has_card_on_bus() -> bool:
     return any(
         (vendor.read_text().strip(), vendor.with_name("class").read_text()[:4])
         == (_NVIDIA_VENDOR, _DISPLAY_CLASS)
-        for vendor in _PCI_DEVICES.glob("*/vendor")
+        for vendor in PCI_DEVICES.glob("*/vendor")
     )
 
 

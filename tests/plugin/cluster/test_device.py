@@ -89,6 +89,10 @@ def test_with_a_card_memory_grows_tf32_is_off_and_the_log_names_what_is_lacking(
     assert "the networks run on the processor: libcudnn.so.9 cannot be loaded" in run.stderr
 
 
+def doctors_line(folder):
+    return next(line[1:] for line in doctor.examine(Settings(data=folder)) if line[0] == "device")
+
+
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
     def build(vendor, kind, nvidia_smi=None):
@@ -99,7 +103,7 @@ def machine(tmp_path, monkeypatch):
             (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n{nvidia_smi}\n")
             (tmp_path / "nvidia-smi").chmod(0o755)
 
-    monkeypatch.setattr(cuda, "_PCI_DEVICES", tmp_path / "pci")
+    monkeypatch.setattr(cuda, "PCI_DEVICES", tmp_path / "pci")
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     return build
@@ -116,8 +120,9 @@ def test_a_card_without_a_working_driver_is_reported(machine, nvidia_smi, cause,
     machine("0x10de", "0x030200", nvidia_smi)
     start_runtime(Precision.AUTO)
     assert cause in caplog.text
-    with pytest.raises(doctor.GleasonError, match=cause):
-        doctor._device(Settings(data=tmp_path))
+    is_fine, said = doctors_line(tmp_path)
+    assert not is_fine
+    assert cause in said
     assert examine(None, Requirements(tmp_path), None) == (True, "CPU (its GPU is not used)")
 
 
@@ -125,10 +130,10 @@ def test_a_card_without_a_working_driver_is_reported(machine, nvidia_smi, cause,
 def test_other_devices_raise_no_warning(machine, vendor, kind, tmp_path, caplog):
     machine(vendor, kind)
     start_runtime(Precision.AUTO)
-    assert "GPU" not in caplog.text + doctor._device(Settings(data=tmp_path))
+    assert "GPU" not in caplog.text + doctors_line(tmp_path)[1]
 
 
 def test_a_card_that_the_user_hides_is_no_fault(machine, monkeypatch, tmp_path):
     machine("0x10de", "0x030200", "echo GPU-1")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    assert "CUDA_VISIBLE_DEVICES hides any GPU" in doctor._device(Settings(data=tmp_path))
+    assert "CUDA_VISIBLE_DEVICES hides any GPU" in doctors_line(tmp_path)[1]
