@@ -16,13 +16,12 @@ from pynetdicom import AE, _config, dimse_messages, evt
 from pynetdicom.association import Association
 from pynetdicom.dimse_primitives import C_STORE, N_EVENT_REPORT
 from pynetdicom.dsutils import split_dataset
-from pynetdicom.pdu import P_DATA_TF, PDU
+from pynetdicom.pdu import P_DATA_TF
 from pynetdicom.pdu_primitives import P_DATA
 from pynetdicom.transport import ThreadedAssociationServer
 
 from dicom_io.services import LARGEST_PDU_BYTES, STALL_TIMEOUT_S
 
-_DATA_PDU_TYPE, _DATA_PDU_EVENT = 0x04, "Evt10"  # PS3.8 tables 9-22 and 9-10
 _MOST_QUEUED_BYTES = 2**24
 _LOOK_INTERVAL_S = 0.5
 _Server = TypeVar("_Server", bound=ThreadedAssociationServer)
@@ -59,24 +58,18 @@ def start_server(
 
 
 def tune_connection(event: evt.Event) -> None:
-    """For EVT_CONN_OPEN. pynetdicom reads 4 kB at a time, and waits for ever in the middle of a PDU."""
-    association, transport = event.assoc, event.assoc.dul.socket
-    assert transport is not None
-    connection_of(association).settimeout(STALL_TIMEOUT_S)
-    _heard_at[association] = time.monotonic()
+    """Give a new connection timeouts that count silence. It is a handler for EVT_CONN_OPEN.
 
-    def read(count: int) -> bytearray:
-        received = bytearray()
-        while len(received) < count and transport.socket:
-            if not (piece := transport.socket.recv(min(count - len(received), LARGEST_PDU_BYTES))):
-                break
-            received += piece
-            _heard_at[association] = time.monotonic()
-        return received
+    Left to itself, pynetdicom waits for ever in the middle of a PDU.
+    """
+    connection_of(event.assoc).settimeout(STALL_TIMEOUT_S)
+    _note_heard(event)
+    event.assoc.bind(evt.EVT_DATA_RECV, _note_heard)
+    _wait_while_data_arrives(event.assoc)
 
-    transport.recv = read  # type: ignore[method-assign, assignment]
-    _decode_without_copies(association)
-    _wait_while_data_arrives(association)
+
+def _note_heard(event: evt.Event) -> None:
+    _heard_at[event.assoc] = time.monotonic()
 
 
 def silence_s(association: Association) -> float:
@@ -87,20 +80,6 @@ def silence_s(association: Association) -> float:
 def _waited_s(association: Association, started_at: float) -> float:
     """For an answer. Each byte that arrives starts the wait anew."""
     return min(time.monotonic() - started_at, silence_s(association))
-
-
-def _decode_without_copies(association: Association) -> None:
-    """pynetdicom copies each piece of data four times. EVT_DATA_RECV and EVT_PDU_RECV no longer see data."""
-    decode_other = association.dul._decode_pdu
-
-    def decode(received: bytearray) -> tuple[PDU, str]:
-        if received[0] != _DATA_PDU_TYPE:
-            return decode_other(received)
-        pdu = P_DATA_TF()
-        pdu.decode(memoryview(received))  # type: ignore[arg-type]
-        return pdu, _DATA_PDU_EVENT
-
-    association.dul._decode_pdu = decode  # type: ignore[method-assign, assignment]
 
 
 def _wait_while_data_arrives(association: Association) -> None:

@@ -23,7 +23,6 @@ READ = {
     AssociationSocket.recv: "326c8ce7",
     AssociationSocket.send: "b24669ff",
     DULServiceProvider._read_pdu_data: "9695fad2",
-    DULServiceProvider._decode_pdu: "77b6acf4",
     DULServiceProvider.send_pdu: "d66734a3",
     DIMSEServiceProvider.get_msg: "b63e55e5",
     DIMSEServiceProvider.receive_primitive: "126a640b",
