@@ -194,8 +194,11 @@ class InstanceRow(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     slide_id: Mapped[int] = mapped_column(ForeignKey("slides.id"))
-    sop_uid: Mapped[str]
+    sop_uid: Mapped[str] = mapped_column(index=True)
     checksum: Mapped[str]
+    is_uploaded: Mapped[bool] = _flag()  # it came from a browser, so no PACS is known to have it
+    # Of the copy that the node has committed to keep. Empty if there is none, and null if that is not known.
+    committed_checksum: Mapped[str | None] = mapped_column(default="")
     path: Mapped[str | None] = mapped_column(index=True)  # within the data folder, until retention takes it
 
 
@@ -230,7 +233,11 @@ class DeliveryRow(Base):
     __table_args__ = (Index(None, "delivered_at", "destination", "due_at"), _NUMBERS_ARE_NOT_REUSED)
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    result_id: Mapped[int] = mapped_column(ForeignKey("results.id"), index=True)
+    result_id: Mapped[int | None] = mapped_column(ForeignKey("results.id"), index=True)
+    # In place of a result, for an image that is forwarded by itself.
+    instance_id: Mapped[int | None] = mapped_column(
+        ForeignKey("instances.id", ondelete="CASCADE"), index=True
+    )
     destination: Mapped[str]  # its name in the settings, so that a corrected address takes effect
     path: Mapped[str]  # within the data folder
     sop_uid: Mapped[str]

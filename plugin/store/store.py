@@ -14,6 +14,7 @@ from plugin.store.case.whole_case import CaseRules
 from plugin.store.case.worklist import Worklist
 from plugin.store.database import Transactions, open_database
 from plugin.store.exchange.backfill import Backfill
+from plugin.store.exchange.commitments import Commitments
 from plugin.store.exchange.inventory import Inventory
 from plugin.store.exchange.outbox import Outbox
 from plugin.store.exchange.rejections import Rejections
@@ -48,7 +49,7 @@ class JobStore:
         self.orders = Orders(transactions)
         self.inventory, self.watching = Inventory(transactions), Watching(transactions)
         self.feed, self.rejections = CaseFeed(transactions), Rejections(transactions)
-        self.backfill = Backfill(transactions)
+        self.backfill, self.commitments = Backfill(transactions), Commitments(transactions)
         self.site_grades, self.uploaded = SiteGrades(transactions), Uploaded(transactions)
         self.users, self.audit = Users(transactions), Audit(transactions)
 
