@@ -23,7 +23,7 @@ from dicom_io.services import STUDY_ROOT_FIND, STUDY_ROOT_GET, STUDY_ROOT_MOVE, 
 
 _UID_OF_LEVEL = {"STUDY": "StudyInstanceUID", "SERIES": "SeriesInstanceUID", "IMAGE": "SOPInstanceUID"}
 _LEVEL_OF_PATH = {"studies": "STUDY", "series": "SERIES", "instances": "IMAGE"}
-_PENDING, _PROCESSING_FAILURE = 0xFF00, 0xC000
+_PENDING, _OUT_OF_RESOURCES, _PROCESSING_FAILURE = 0xFF00, 0xA700, 0xC000
 
 
 class _Quiet(WSGIRequestHandler):
@@ -32,10 +32,15 @@ class _Quiet(WSGIRequestHandler):
 
 
 class Archive:
-    """`most_matches` cuts each search for studies short without a word, as some archives do."""
+    """An archive whose faults a test can set.
+
+    `most_matches` cuts each search for studies short without a word, as some archives do, and `limits` does
+    that for any level. With `refuses_more`, such a search is refused instead.
+    """
 
     def __init__(self, most_matches: int | None = None) -> None:
-        self.most_matches, self.instances = most_matches, list[Dataset]()
+        self.limits, self.instances = {"STUDY": most_matches}, list[Dataset]()
+        self.refuses_more = False
         self.retrieved: list[str] = []  # SOP Instance UIDs, in order
         self.withholds: Callable[[Dataset], bool] = lambda instance: False
         self.move_ports: dict[str, int] = {}
@@ -74,8 +79,9 @@ class Archive:
 
     def _matching(self, keys: Mapping[str, Any]) -> list[Dataset]:
         def matches(instance: Dataset, keyword: str, wanted: str) -> bool:
-            if keyword == "StudyDate":
-                return bool(wanted[:8] <= instance.get(keyword, "") <= wanted[-8:])
+            if keyword in ("StudyDate", "StudyTime"):
+                first, last, value = wanted.split("-")[0], wanted.split("-")[-1], instance.get(keyword)
+                return bool(value and first <= value <= (last or value))
             return keyword not in instance or fnmatchcase(str(instance[keyword].value), wanted)
 
         return [
@@ -84,7 +90,8 @@ class Archive:
             if all(matches(instance, keyword, str(wanted)) for keyword, wanted in keys.items() if wanted)
         ]
 
-    def _search(self, level: str, keys: Mapping[str, Any]) -> list[Dataset]:
+    def _search(self, level: str, keys: Mapping[str, Any]) -> list[Dataset] | None:
+        """Return the matches at a level, or None if they are too many and the search is refused."""
         answers, counts = {}, Counter(instance.StudyInstanceUID for instance in self.instances)
         for instance in self._matching(keys):
             answers[instance[_UID_OF_LEVEL[level]].value] = answer = Dataset()
@@ -93,10 +100,13 @@ class Archive:
                 answer.add(deepcopy(instance[keyword]))
             if level == "STUDY":
                 answer.NumberOfStudyRelatedInstances = counts[instance.StudyInstanceUID]
-        return list(answers.values())[: self.most_matches if level == "STUDY" else None]
+        listed = list(answers.values())[: self.limits.get(level)]
+        return None if self.refuses_more and len(listed) < len(answers) else listed
 
-    def _find(self, event: evt.Event) -> Iterator[tuple[int, Dataset]]:
-        for answer in self._search(event.identifier.QueryRetrieveLevel, _keys(event)):
+    def _find(self, event: evt.Event) -> Iterator[tuple[int, Dataset | None]]:
+        if (answers := self._search(event.identifier.QueryRetrieveLevel, _keys(event))) is None:
+            yield _OUT_OF_RESOURCES, None
+        for answer in answers or ():
             yield _PENDING, answer
 
     def _get(self, event: evt.Event) -> Iterator[Any]:
@@ -136,6 +146,8 @@ class Archive:
             keys |= {name: value for name, value in request.args.items() if name[0].isupper()}
             keys = dict.fromkeys(request.args.getlist("includefield"), "") | keys
             answers = self._search(_LEVEL_OF_PATH[path[-1]], {"SOPInstanceUID": ""} | keys)
+            if answers is None:
+                return Response(status=413)
             return _json(answers[request.args.get("offset", 0, int) :][:2])  # a short page
         instances = self._matching(keys)
         if path[-1] == "metadata":

@@ -20,8 +20,11 @@ _START_TIMEOUT_S = 60
 
 
 @contextmanager
-def running(folder: Path, served: Mapping[str, Path]) -> Iterator[None]:
-    """`served` maps paths on its web server to folders."""
+def running(folder: Path, served: Mapping[str, Path], **options: Any) -> Iterator[None]:
+    """Run Orthanc with its data in a folder, and with these options added to its configuration.
+
+    `served` maps paths on its web server to folders.
+    """
     if [name for _, name in socket.if_nameindex() if Path("/proc/net/route").read_text().count(f"{name}\t")]:
         raise GleasonError("Orthanc would be open to the network; run this under unshare -n")
     settings = {
@@ -34,7 +37,7 @@ def running(folder: Path, served: Mapping[str, Path]) -> Iterator[None]:
             "Extensions": {"wasm": "application/wasm"},
         },
     }
-    (path := folder / "orthanc.json").write_text(json.dumps(settings))
+    (path := folder / "orthanc.json").write_text(json.dumps(settings | options))
     with (folder / "orthanc.log").open("w") as log, subprocess.Popen([PROGRAM, path], stderr=log) as process:
         try:
             deadline = time.monotonic() + _START_TIMEOUT_S

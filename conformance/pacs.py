@@ -9,10 +9,12 @@ from typing import Self
 
 from pydicom import Dataset
 from pydicom.filereader import read_file_meta_info
+from pydicom.uid import VLWholeSlideMicroscopyImageStorage
 from pynetdicom import AE, AllStoragePresentationContexts, build_context, evt
 from pynetdicom.association import Association
 from pynetdicom.pdu_primitives import P_DATA
 
+from dicom_io.read.syntaxes import READABLE_SYNTAXES
 from dicom_io.services import STORAGE_COMMITMENT, VERIFICATION
 from dicom_io.services.pynetdicom_internals import send_from_disk, send_pdus, store_request_pdus
 from models.base.errors import GleasonError
@@ -37,7 +39,9 @@ class Pacs:
         self._changed = threading.Condition()
         self._entity = AE(AE_TITLE)
         offered = [
-            context
+            build_context(context.abstract_syntax, [*READABLE_SYNTAXES])
+            if context.abstract_syntax == VLWholeSlideMicroscopyImageStorage
+            else context
             for context in AllStoragePresentationContexts
             if context.abstract_syntax not in refused_classes
         ]

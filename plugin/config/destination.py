@@ -36,6 +36,11 @@ class Destination(Section):
     receiving_application: _Hl7Name = ""
     receiving_facility: _Hl7Name = ""
 
+    @property
+    def takes_images(self) -> bool:
+        """Tell whether it is sent the images that no PACS is known to have. Its heat maps refer to them."""
+        return not self.objects.isdisjoint((Kind.IMAGE, Kind.HEAT_MAPS))
+
     @model_validator(mode="before")
     @classmethod
     def _wants_what_it_can_take(cls, values: Any) -> Any:

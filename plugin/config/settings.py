@@ -100,6 +100,7 @@ class Settings(BaseSettings):
     allow: Annotated[
         tuple[Annotated[Caller, PlainValidator(Caller.parse)], ...], NoDecode, BeforeValidator(listed)
     ] = ()
+    answer_storage_commitment: bool = False
     commitment_senders: Annotated[
         tuple[Annotated[DimseAddress, PlainValidator(parse_dimse_address)], ...],
         NoDecode,

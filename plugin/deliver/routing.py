@@ -1,6 +1,8 @@
 """Makes a result's folder durable, and addresses its objects to the destinations that want them."""
 
+import math
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydicom.filereader import read_file_meta_info
@@ -10,8 +12,11 @@ from dicom_io.write.kinds import UPLOAD_MARK, Kind
 from models.grading.findings import Status
 from plugin.config.settings import PACS, Destination, Settings
 from plugin.store.documents import CaseResult, SlideResult
+from plugin.store.exchange.inventory import Inventory
 from plugin.store.folder.data_folder import DataFolder
 from plugin.store.schema import DeliveryRow, ResultRow, SlideRow
+
+_FORWARDING_INTERVAL_S = 1  # each look reads the rows of the whole spool
 
 
 def wanted_kinds(settings: Settings) -> dict[str, frozenset[Kind]]:
@@ -57,15 +62,11 @@ def addressed(
     settings: Settings,
     slide: SlideRow | None = None,
 ) -> list[DeliveryRow]:
-    """Of the objects that retention has left. With the slide, of its uploaded image too."""
-    images = [
-        DeliveryRow(destination=destination_name, path=instance.path, sop_uid=instance.sop_uid)
-        for destination_name, destination in _destinations(settings).items()
-        if slide and Kind.IMAGE in destination.objects
-        for instance in slide.instances
-        if instance.path and _is_converted_upload(folder.root / instance.path)
-    ]
-    return images + [
+    """Return a delivery for each of a result's objects that retention has left and a destination wants.
+
+    If the slide is given and was uploaded, its image goes ahead of them, wherever the heat maps go.
+    """
+    objects = [
         DeliveryRow(
             destination=destination_name,
             path=f"{name}/{file}",
@@ -75,9 +76,37 @@ def addressed(
         for file in document.files
         if _is_wanted(file, document, destination) and (folder.root / name / file).exists()
     ]
+    with_maps = {row.destination for row in objects if Kind.of_file(Path(row.path).name) == Kind.HEAT_MAPS}
+    images = [
+        DeliveryRow(destination=destination_name, path=instance.path, sop_uid=instance.sop_uid)
+        for destination_name, destination in _destinations(settings).items()
+        if slide and (destination_name in with_maps or Kind.IMAGE in destination.objects)
+        for instance in slide.instances
+        if instance.path and (instance.is_uploaded or _is_converted_upload(folder.root / instance.path))
+    ]
+    return images + objects
+
+
+@dataclass
+class ImageForwarder:
+    """Addresses the images that go with no result: committed ones, and late instances of an upload."""
+
+    settings: Settings
+    inventory: Inventory
+    _looked_at: float = -math.inf
+
+    def step(self) -> None:
+        """Queue one more slide's image for each destination that takes images and has none due."""
+        if time.monotonic() - self._looked_at < _FORWARDING_INTERVAL_S:
+            return
+        self._looked_at = time.monotonic()
+        for name, destination in self.settings.destinations.items():
+            if destination.takes_images:
+                self.inventory.forward_next(name)
 
 
 def _is_converted_upload(path: Path) -> bool:
+    """Tell whether the file itself says that it was uploaded, which a rebuilt job store does not know."""
     try:
         return Instance.read(path).text("DerivationDescription") == UPLOAD_MARK
     except (DamagedFileError, NotASlideError, FileNotFoundError):

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import Timeout
@@ -22,6 +22,7 @@ _logger = logging.getLogger(__name__)
 _INTERVAL_S = (1, 600)
 _SWEEP_INTERVAL_S = 6 * 3600
 _GRACE_S = 3600  # a file is in place a moment before its row is
+_CLOCK_JITTER_S = 5
 _NOTE_LIFE_S = 7 * 86400  # a cluster's worker may write a result long after the node has stopped
 # Later reports and summaries refer to these.
 _KEPT_FILES = Kind.REPORT.file_name, Kind.REGIONS.file_name
@@ -35,14 +36,19 @@ class Housekeeper:
     in_use: Callable[[], set[Path]]
     _looked_at: float = -math.inf
     _swept_at: float = -math.inf
+    _clock_lead_s: float = -math.inf  # of the wall clock over the monotonic one
+    _set_back_at: float = field(
+        default_factory=time.monotonic
+    )  # which it may have been just before the start
 
     def step(self) -> None:
         now = time.monotonic()
         self._drop_notes_of_filed()
         if now - self._looked_at >= min(max(self.keep_s / 10, _INTERVAL_S[0]), _INTERVAL_S[1]):
             self._looked_at = now
+            before, after = self._recent_span(now)
             with suppress(Timeout), self.folder.deletion_lock.acquire(blocking=False):
-                while count := self.retention.release(time.time() - self.keep_s, self._delete_pixels):
+                while count := self.retention.release(before, self._delete_pixels, after):
                     _logger.info("Deleted the pixels of %d slides", count)
                 self._delete_replaced_copies()
             if now - self._swept_at >= _SWEEP_INTERVAL_S:
@@ -75,6 +81,18 @@ class Housekeeper:
                     "Stop the node, and run gleason-node recover",
                     len(unowned.strays),
                 )
+
+    def _recent_span(self, now: float) -> tuple[float, float]:
+        """Return the first and the last time that keep a slide's pixels.
+
+        A time in the future was noted before the clock was set back, so it is at least as old as that.
+        """
+        lead_s = time.time() - now
+        if lead_s < self._clock_lead_s - _CLOCK_JITTER_S:
+            self._set_back_at = now
+        self._clock_lead_s = lead_s
+        after = time.time() + _GRACE_S if now - self._set_back_at >= self.keep_s else math.inf
+        return time.time() - self.keep_s, after
 
     def _drop_notes_of_filed(self) -> None:
         """At once, so that a store that loses these rows is found out."""

@@ -20,11 +20,12 @@ from models.base.errors import GleasonError
 from models.base.files import DRAFT_PREFIX
 from plugin.config.settings import Destination, Settings
 from plugin.operate.pull_selection import Selection
-from plugin.peers import search
 from plugin.peers.archive import Archive, InstanceUids
 from plugin.peers.connect import archive_for
 from plugin.peers.dimse.server import dimse_server
+from plugin.peers.listing import finer_than_graded, list_study
 from plugin.peers.peer import PeerError, RefusedError
+from plugin.peers.search import Study, studies_between, studies_with_accession
 from plugin.receive.transfers import IncomingFile, Transfers
 
 
@@ -78,21 +79,25 @@ class _Pull:
     notes: set[str] = field(default_factory=set)
 
     def find(self) -> list[InstanceUids]:
+        """Return the instances that the selection asks for, and note what the PACS will not list."""
         accessions, since, until = self.selection.accessions, self.selection.since, self.selection.until
-        searches: list[tuple[str, list[search.Study]]] = []
+        searches: list[tuple[str, list[Study]]] = []
         for accession in accessions:
             with self._apart(f"{accession}: "):
-                searches.append(
-                    (accession, search.studies_with_accession(self.archive, accession, since, until))
-                )
+                studies, problems = studies_with_accession(self.archive, accession, since, until)
+                self.problems += [f"{accession}: it {problem}" for problem in problems]
+                searches += [(accession, studies)] if studies or not problems else []
         if not accessions:
-            searches = [("", [study]) for study in search.studies_between(self.archive, since, until)]
+            studies, problems = studies_between(self.archive, since, until)
+            self.problems += [f"it {problem}" for problem in problems]
+            searches = [("", [study]) for study in studies if study.day]
         wanted: list[InstanceUids] = []
         for done, (accession, studies) in enumerate(searches):
             self.progress("Searching", done / len(searches))
-            with self._apart(f"{accession or studies[0].uid}: "):
-                found = [uids for study in studies for uids in self._instances(study.uid)]
-                if accession and not found:
+            subject, problems_before = f"{accession or studies[0].uid}: ", len(self.problems)
+            with self._apart(subject):
+                found = [uids for study in studies for uids in self._instances(study.uid, subject)]
+                if accession and not found and len(self.problems) == problems_before:
                     self.problems.append(f"it has no slides with the accession number {accession!r}")
                 wanted += found
         self.progress("Searching", 1)
@@ -110,16 +115,18 @@ class _Pull:
                 raise OSError(errno.ENOSPC, "the folder cannot be written; make room, and run this again")
         self.progress("Fetching", 1)
 
-    def _instances(self, study_uid: str) -> Iterator[InstanceUids]:
-        for series_uid in search.slide_series(self.archive, study_uid):
+    def _instances(self, study_uid: str, subject: str) -> Iterator[InstanceUids]:
+        """Yield the wanted instances of a study, and note it under `subject` if the PACS lists too few."""
+        listing = list_study(self.archive, study_uid)
+        self.problems += [f"{subject}it {problem}" for problem in listing.problems]
+        for series_uid, instances in listing.slides.items():
             finer: set[str] | None = set()
             if self.selection.skips_finer_levels:
-                finer = search.finer_than_graded(self.archive, study_uid, series_uid)
+                finer = finer_than_graded(self.archive, study_uid, series_uid)
             if finer is None:
                 self.notes.add(
                     "Where the PACS did not tell the pixel spacing, every pyramid level was fetched."
                 )
-            instances = search.slide_instances(self.archive, study_uid, series_uid)
             yield from (uids for uids in instances if uids.sop not in (finer or ()))
 
     @contextmanager

@@ -51,13 +51,20 @@ class Receiver:
         proposed: dict[uid.UID, list[str]] = {}
         for context in request.presentation_context_definition_list:
             proposed.setdefault(uid.UID(context.abstract_syntax or ""), []).extend(context.transfer_syntax)
-        commitment = build_context(STORAGE_COMMITMENT)
-        commitment.scu_role = commitment.scp_role = True
-        contexts = [build_context(VERIFICATION), build_context(_SLIDE, [*READABLE_SYNTAXES]), commitment]
+        contexts = [build_context(VERIFICATION), build_context(_SLIDE, [*READABLE_SYNTAXES])]
+        # A PACS that brings a report needs the context too, and not every one negotiates its role.
+        awaits_reports = any(peer.storage_commitment for peer in self.settings.destinations.values())
+        if self.settings.answer_storage_commitment or awaits_reports:
+            contexts.append(commitment := build_context(STORAGE_COMMITMENT))
+            commitment.scu_role = commitment.scp_role = True
+        elif STORAGE_COMMITMENT in proposed:
+            self.committer.note_refusal(request.calling_ae_title)
         if self.settings.other_objects == "discard":
             for sop_class in proposed.keys() - {_SLIDE}:
                 contexts += _storage(sop_class, proposed[sop_class])
-        if not any(context.abstract_syntax in proposed for context in contexts):
+        if proposed.keys().isdisjoint(
+            [STORAGE_COMMITMENT, *(context.abstract_syntax for context in contexts)]
+        ):
             _logger.warning(
                 "Refused what %r offered: no whole-slide image among it", request.calling_ae_title
             )

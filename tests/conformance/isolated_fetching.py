@@ -109,7 +109,7 @@ def test_the_node_finds_a_slide_added_to_an_old_study_and_commits_to_it(with_ort
     old = dcmread(scan(tmp_path / "old", "WATCH", day)[0])
     assert gleason_node("send", tmp_path / "old", "--to", orthanc.DIMSE).returncode == 0
     (tmp_path / "node.toml").write_text(
-        f'quiet_seconds = 600\npacs = "{orthanc.DIMSE}"\n'
+        f'quiet_seconds = 600\nanswer_storage_commitment = true\npacs = "{orthanc.DIMSE}"\n'
         '[watch]\nsource = "pacs"\npoll_seconds = 1\nlook_back_days = 120\nskip_finer_levels = true'
     )
     with NodeProcess(tmp_path / "data", "--config", tmp_path / "node.toml") as node:

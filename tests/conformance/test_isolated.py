@@ -13,7 +13,11 @@ from tests.support import ROOT, require, without_network
 
 
 @pytest.mark.parametrize(
-    "name", ["isolated_orthanc", pytest.param("isolated_fetching", marks=pytest.mark.long)]
+    "name",
+    [
+        "isolated_orthanc",
+        *(pytest.param(f"isolated_{name}", marks=pytest.mark.long) for name in ("fetching", "limits")),
+    ],
 )
 def test_against_real_archives(tmp_path, name):
     require(orthanc.PROGRAM.exists() and shutil.which("ip"), "Orthanc and iproute2")

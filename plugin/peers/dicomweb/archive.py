@@ -12,7 +12,7 @@ from dicomweb_client import DICOMwebClient
 from pydicom import DataElement, Dataset
 
 from plugin.config.settings import Destination, Settings
-from plugin.peers.archive import Inbox, InstanceUids, QueryLevel
+from plugin.peers.archive import MOST_MATCHES, CutShortError, Inbox, InstanceUids, QueryLevel
 from plugin.peers.dicomweb.session import MULTIPART, WebSession, http_problem, worded_faults
 from plugin.peers.multipart import CHUNK_BYTES, MultipartError, split_parts
 from plugin.peers.peer import PeerError, RefusedError
@@ -43,15 +43,21 @@ class WebArchive:
             uids = filters.pop("StudyInstanceUID"), filters.pop("SeriesInstanceUID")
             search = partial(self._client.search_for_instances, *uids)
         matches: list[dict[str, Any]] = []
+        cause = ""
         with _understood():
             # The library's own paging never ends with a server that ignores the offset.
             while page := search(limit=_PAGE, offset=len(matches), fields=fields, search_filters=filters):
                 if page == matches[-len(page) :]:
-                    if len(page) == _PAGE:
-                        raise RefusedError(f"gives only the first {_PAGE} matches of a search")
+                    cause = f"gives only the first {_PAGE} matches of a search" if len(page) == _PAGE else ""
                     break
                 matches += page
-            return [_dataset(match) for match in matches]
+                if len(matches) > MOST_MATCHES:
+                    cause = f"has more than {MOST_MATCHES} matches for one search"
+                    break
+            found = [_dataset(match) for match in matches]
+        if cause:
+            raise CutShortError(cause, found)
+        return found
 
     def headers(self, study_uid: str, series_uid: str) -> list[Dataset]:
         with _understood():
@@ -91,6 +97,9 @@ class WebArchive:
 
 class _StrictSession(WebSession):
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+        # A query may hold these two as they are (RFC 3986, 3.4), and Debian's Orthanc does not decode them.
+        path, mark, query = str(request.url).partition("?")
+        request.url = path + mark + query.replace("%2A", "*").replace("%2F", "/")
         response = super().send(request, **options)
         if (status := response.status_code) < 300:
             return response

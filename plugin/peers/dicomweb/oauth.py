@@ -10,6 +10,7 @@ from authlib.integrations.requests_client import OAuth2Session
 from dicom_io.services import STALL_TIMEOUT_S
 from plugin.config.settings import Destination, Tls
 from plugin.peers.peer import PeerError
+from plugin.peers.tls import tls_problem
 
 # Every server must take the first (RFC 6749, 2.3.1), but some take only the second.
 _WAYS_TO_AUTHENTICATE = "client_secret_basic", "client_secret_post"
@@ -48,8 +49,8 @@ class Tokens:
                     cause = "answered without one; check client_id and client_secret"
                 except OAuthError as error:
                     cause = f"said {str(error.error)[:40]}; check client_id, client_secret and scope"
-                except (requests.ConnectionError, requests.Timeout):
-                    cause = (
+                except (requests.ConnectionError, requests.Timeout) as error:
+                    cause = tls_problem(error) or (
                         "does not answer; check its host and port, the firewall, and authority under [tls]"
                     )
                     break

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
+from itertools import islice
 from typing import Any
 
 from pydicom import Dataset, uid
@@ -13,7 +14,7 @@ from dicom_io.read.syntaxes import READABLE_SYNTAXES
 from dicom_io.services import STUDY_ROOT_FIND, STUDY_ROOT_GET, STUDY_ROOT_MOVE
 from dicom_io.services.pynetdicom_internals import receive_into
 from plugin.config.settings import Destination, Settings
-from plugin.peers.archive import Inbox, InstanceUids, QueryLevel
+from plugin.peers.archive import MOST_MATCHES, CutShortError, Inbox, InstanceUids, QueryLevel
 from plugin.peers.dimse.association import associated
 from plugin.peers.peer import PeerError, RefusedError
 
@@ -35,15 +36,21 @@ class DimseArchive:
     def find(self, level: QueryLevel, keys: Mapping[str, str]) -> list[Dataset]:
         association = self._offering(STUDY_ROOT_FIND, "does not offer C-FIND in the Study Root model")
         association.dimse_timeout = _ANSWER_TIMEOUT_S
-        answers = list(association.send_c_find(_identifier(level, keys), STUDY_ROOT_FIND))
+        responses = association.send_c_find(_identifier(level, keys), STUDY_ROOT_FIND)
+        answers = list(islice(responses, MOST_MATCHES + 1))
+        matches = [match for _, match in answers if match]
+        if len(answers) > MOST_MATCHES:
+            association.abort()
+            raise CutShortError(f"has more than {MOST_MATCHES} matches for one search", matches)
         if status := self._final_status(answers[-1][0]):
-            raise RefusedError(
+            raise CutShortError(
                 f"ended a search with status 0x{status:04X}: it may limit the number of matches, "
-                f"or not let {self._settings.ae_title} search"
+                f"or not let {self._settings.ae_title} search",
+                matches,
             )
         if any(match is None for _, match in answers[:-1]):
-            raise RefusedError("gave a search result that cannot be read")
-        return [match for _, match in answers if match]
+            raise CutShortError("gave a search result that cannot be read", matches)
+        return matches
 
     def headers(self, study_uid: str, series_uid: str) -> list[Dataset]:
         keys = dict.fromkeys(("SOPInstanceUID", "ImageType", "SharedFunctionalGroupsSequence"), "")

@@ -11,8 +11,8 @@ from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
 from dicom_io.services import StoreStatus
 from plugin.config.settings import Rules
 from plugin.config.watch import Watch
-from plugin.peers import search
 from plugin.peers.archive import Archive, Inbox, InstanceUids
+from plugin.peers.listing import finer_than_graded, list_study
 from plugin.peers.peer import PeerError, RefusedError
 from plugin.pipeline.rules import why_skipped
 from plugin.receive.intake import Intake
@@ -95,47 +95,51 @@ class Fetcher:
         return not counts[State.RECEIVING] and not counts[State.QUEUED] and self.transfers.are_idle
 
     def _fetch_study(self, archive: Archive, spool: _Spool, study: WatchedStudyRow) -> bool:
-        """Whether it has gone through all of it. A refusal holds back no other slide."""
-        refusals: list[RefusedError] = []
-        missing: dict[str, list[InstanceUids]] = {}
-        for series_uid in search.slide_series(archive, study.study_uid):
-            try:
-                if series_uid not in study.settled and (lacking := self._missing(archive, study, series_uid)):
-                    missing[series_uid] = lacking
-            except RefusedError as error:
-                missing[series_uid] = []
-                refusals.append(error)
-        skipped: set[str] = set()
+        """Fetch what the node lacks of a study, and tell whether it has gone through all of it.
+
+        What the PACS refuses or leaves unlisted holds back no other slide. It keeps the case partial, and is
+        raised as RefusedError at the end.
+        """
+        listing = list_study(archive, study.study_uid)
+        self.store.watching.note_listing(study, listing.digest)
+        problems = list(listing.problems)
+        missing = {
+            series_uid: lacking
+            for series_uid, instances in listing.slides.items()
+            if series_uid not in study.settled
+            and (lacking := self._missing(archive, study, series_uid, instances))
+        }
+        awaited, lacks_more = set(missing), bool(problems)
         try:
             for done, (series_uid, instances) in enumerate(missing.items(), 1):
+                is_taken = False
                 try:
                     is_taken = self._fetch_slide(archive, spool, study, instances)
+                    awaited.remove(series_uid)
                 except RefusedError as error:
-                    refusals.append(error)
-                    continue
-                skipped |= {series_uid} if spool.skipped_by else set()
-                self.store.watching.expect(study, missing.keys() - skipped)
+                    problems.append(str(error))
+                    lacks_more |= bool(self.store.inventory.ever_received(study.study_uid, series_uid))
+                self.store.watching.expect(study, awaited, lacks_more)
                 yields_turn = is_taken and study.interest == Interest.BACKFILL
                 if done < len(missing) and (yields_turn or not self.is_accepting()):
                     return False
         finally:
-            self.store.watching.expect(study, missing.keys() - skipped)
-        if refusals:
-            raise refusals[0]
+            self.store.watching.expect(study, awaited, lacks_more)
+        if problems:
+            raise RefusedError(problems[0])
         return True
 
-    def _missing(self, archive: Archive, study: WatchedStudyRow, series_uid: str) -> list[InstanceUids]:
+    def _missing(
+        self, archive: Archive, study: WatchedStudyRow, series_uid: str, listed: list[InstanceUids]
+    ) -> list[InstanceUids]:
+        """Return those of a slide's listed instances that the node wants and has never had."""
         received = self.store.inventory.ever_received(study.study_uid, series_uid)
         if not received <= set(study.settled):  # noted apart, so that a slide that is deleted here stays so
             self.store.watching.settle(study, received)
         had = received | set(study.settled)
-        missing = [
-            uids
-            for uids in search.slide_instances(archive, study.study_uid, series_uid)
-            if uids.sop not in had
-        ]
+        missing = [uids for uids in listed if uids.sop not in had]
         if missing and self.watch.skip_finer_levels:
-            finer = search.finer_than_graded(archive, study.study_uid, series_uid) or ()
+            finer = finer_than_graded(archive, study.study_uid, series_uid) or ()
             return [uids for uids in missing if uids.sop not in finer]
         return missing
 

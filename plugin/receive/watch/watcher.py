@@ -12,6 +12,8 @@ from plugin.receive.watch.fetcher import Fetcher
 from plugin.receive.watch.poller import Poller
 from plugin.store.store import JobStore
 
+_MOST_CAUSES = 5
+
 
 class Watcher:
     def __init__(
@@ -34,13 +36,14 @@ class Watcher:
         return {
             "the watch on recent studies": self.poller.poll,
             "the watch on older studies": self.poller.sweep,
+            "the watch on rescans": self.poller.look_for_rescans,
             "the backfill's search": self.poller.list_backfill,
             "fetching": self.fetcher.step,
         }
 
     @property
     def since_last_poll_s(self) -> float:
-        return time.time() - self.poller.polled_at
+        return time.monotonic() - self.poller.polled_at
 
     def waiting(self) -> dict[str, int]:
         """Studies, routine and of the backfill."""
@@ -48,7 +51,8 @@ class Watcher:
 
     def problems(self) -> list[str]:
         source = self._watch.source
-        lines = [f"the watched PACS {source} {cause}" for cause in set(dict(self.poller.problems).values())]
+        causes = {cause for causes in list(self.poller.problems.values()) for cause in causes}
+        lines = [f"the watched PACS {source} {cause}" for cause in sorted(causes)[:_MOST_CAUSES]]
         lines += [
             f"{count} studies wait to be fetched: {source} {cause}"
             for cause, count in self._watching.errors(source).items()

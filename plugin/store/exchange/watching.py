@@ -42,6 +42,7 @@ class WatchedStudyRow(Base):
     study_uid: Mapped[str] = mapped_column(primary_key=True)
     interest: Mapped[str]
     instance_count: Mapped[int | None]
+    listing_digest: Mapped[str | None]  # of the slides' instances, as they were last listed for a fetch
     old_series: Mapped[list[str]] = mapped_column(JSON, default=list)
     settled: Mapped[list[str]] = mapped_column(JSON, default=list)  # instances received, and series skipped
     awaited_series: Mapped[list[str]] = mapped_column(JSON, default=list)
@@ -60,6 +61,9 @@ class Watching:
             if not (row := session.get(WatchRow, source)):
                 row = WatchRow(source=source, started_on=today, polled_on=today, known_since=today)
                 session.add(row)
+        # A clock that ran ahead must not make every new study pass for one that was there before.
+        row.started_on, row.polled_on = min(row.started_on, today), min(row.polled_on, today)
+        row.known_since, row.sweep_at = min(row.known_since, today), row.sweep_at and min(row.sweep_at, today)
         return row
 
     def advance(self, source: str, **values: object) -> None:
@@ -97,6 +101,12 @@ class Watching:
             row = session.get_one(WatchedStudyRow, (study.source, study.study_uid))
             row.settled = sorted({*row.settled, *uids})
 
+    def note_listing(self, study: WatchedStudyRow, digest: str) -> None:
+        """Note what a study was seen to hold, so that a rescan with as many instances can be told."""
+        key = {"source": study.source, "study_uid": study.study_uid}
+        with self._do.write() as session:
+            session.execute(update(WatchedStudyRow).filter_by(**key).values(listing_digest=digest))
+
     def finish(self, study: WatchedStudyRow, error: str = "", longest_wait_s: float = 0) -> None:
         """After an error it is due again, after a wait that grows."""
         with self._do.write() as session:
@@ -119,8 +129,12 @@ class Watching:
         with self._do.read() as session:
             return {row[0]: row[1] for row in session.execute(query.group_by(WatchedStudyRow.error))}
 
-    def expect(self, study: WatchedStudyRow, series_uids: Collection[str]) -> None:
-        """These of the study's slides are still in the PACS, so its case is not whole."""
+    def expect(self, study: WatchedStudyRow, series_uids: Collection[str], lacks_more: bool) -> None:
+        """Keep a study's cases partial while any of these slides has not come.
+
+        `lacks_more` says that the PACS holds back more than those: unlisted slides, or a part of one.
+        """
+        series_uids = [*series_uids, *([f"the rest of {study.study_uid}"] if lacks_more else [])]
         with self._do.write() as session:
             row = session.get_one(WatchedStudyRow, (study.source, study.study_uid))
             slides = select(SlideRow.series_uid, SlideRow.case_id).filter_by(study_uid=study.study_uid)

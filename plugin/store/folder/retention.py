@@ -1,12 +1,14 @@
 """Which files the job store still needs."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Executable, delete, func, select, union
+from sqlalchemy import Executable, delete, exists, select, union
 
 from plugin.store.database import Transactions
+from plugin.store.exchange.commitments import IS_COMMITTED, IS_FORWARDED
 from plugin.store.schema import SETTLED, CommitmentRow, DeliveryRow, InstanceRow, ResultRow, SlideRow, State
 
 _COMMITMENT_LIFE_S = 30 * 86400
@@ -17,17 +19,25 @@ _SLIDES_AT_ONCE = 20  # arrivals wait while their files are deleted
 class Retention:
     _do: Transactions
 
-    def release(self, before: float, delete_files: Callable[[SlideRow], None]) -> int:
-        """Delete and forget the files of some slides skipped or delivered before then. Says of how many.
+    def release(
+        self, before: float, delete_files: Callable[[SlideRow], None], after: float = math.inf
+    ) -> int:
+        """Delete and forget the files of some slides skipped or delivered before then, and return how many.
 
-        The files go first, so that a kill leaves none without an owner, and the next call ends the work.
+        A committed slide stays until a destination holds its image. A time past `after` comes from a clock
+        that was ahead, and counts as old. The files go first, so that a kill leaves none without an owner,
+        and the next call ends the work.
         """
-        is_recent = func.coalesce(DeliveryRow.delivered_at, time.time()) >= before
+        is_needed = DeliveryRow.delivered_at.is_(None) | DeliveryRow.delivered_at.between(before, after)
+        is_on_its_way = exists().where(
+            DeliveryRow.instance_id == InstanceRow.id, DeliveryRow.delivered_at.is_(None)
+        )
         query = select(SlideRow).where(
             SlideRow.id.in_(select(InstanceRow.slide_id).where(InstanceRow.path > "")),
             SlideRow.state.in_(SETTLED),
-            SlideRow.received_at < before,
-            ~SlideRow.results.any(ResultRow.deliveries.any(is_recent | DeliveryRow.delivered_at.is_(None))),
+            ~SlideRow.received_at.between(before, after),
+            ~SlideRow.results.any(ResultRow.deliveries.any(is_needed)),
+            ~SlideRow.instances.any((IS_COMMITTED & ~IS_FORWARDED) | is_on_its_way),
             # With no object at all, the slide itself is all there is to show for it.
             (SlideRow.state == State.SKIPPED) | SlideRow.results.any(ResultRow.deliveries.any()),
         )

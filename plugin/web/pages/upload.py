@@ -56,18 +56,17 @@ def _field(name: str) -> str:
 
 
 def _take_dicom(file: IncomingFile, typed: TypedIdentity) -> Response:
-    key = None
-    with suppress(DamagedFileError, NotASlideError, OSError):  # the intake refuses it, and says why
-        key = (instance := Instance.read(file.path)).key
-        if stated := typed.contradictions(instance):
-            abort(
-                409,
-                f"This DICOM file has {' and '.join(stated)}, unlike what you typed, and the node does not "
-                "change DICOM files. To store it as it is, empty the fields.",
-            )
-    is_new = _store(file)
-    assert key
-    return _answer(_slide(key), is_new)
+    """Store a DICOM file as it is, unless it contradicts what was typed beside it."""
+    instance = _header(file)
+    if instance and (stated := typed.contradictions(instance)):
+        abort(
+            409,
+            f"This DICOM file has {' and '.join(stated)}, unlike what you typed, and the node does not "
+            "change DICOM files. To store it as it is, empty the fields.",
+        )
+    is_new = _store(file, instance)
+    assert instance
+    return _answer(_slide(instance.key), is_new)
 
 
 def _take_scanners_file(path: Path, typed: TypedIdentity) -> Response:
@@ -78,16 +77,16 @@ def _take_scanners_file(path: Path, typed: TypedIdentity) -> Response:
         )
     sha256 = file_sha256(path)
     with _CONVERTING:
-        of_accession = node().store.uploaded.of_accession(typed.accession) if meant(typed.accession) else []
+        of_accession = node().store.inventory.of_accession(typed.accession) if meant(typed.accession) else []
         placement = place(typed, sha256, of_accession)
         key = SlideKey(placement.study_uid, placement.series_uid)
-        if (twin := node().store.uploaded.slide(key)) and twin.has_pixels:
+        if (twin := node().store.inventory.slide(key)) and twin.has_pixels:
             return _answer(twin, False, placement.remarks)
         with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=node().folder.incoming) as scratch:
             _convert(path, placement, Path(scratch, "slide"))
             for level in sorted(Path(scratch, "slide").iterdir()):
                 with level.open("rb") as stream, closing(_received(stream)) as converted:
-                    _store(converted)
+                    _store(converted, _header(converted))
     return _answer(_slide(key), True, placement.remarks)
 
 
@@ -102,16 +101,25 @@ def _received(stream: IO[bytes]) -> IncomingFile:
     return file
 
 
-def _store(file: IncomingFile) -> bool:
-    """Whether it was new."""
+def _header(file: IncomingFile) -> Instance | None:
+    """Return the instance in a received file, or None for a file that the intake will refuse."""
+    with suppress(DamagedFileError, NotASlideError, OSError):
+        return Instance.read(file.path)
+    return None
+
+
+def _store(file: IncomingFile, instance: Instance | None) -> bool:
+    """Take a file into the spool as an upload, and tell whether it was new. A refusal ends the request."""
     outcome = node().intake.take(file)
     if outcome.cause:
         abort(422, sentence(outcome.cause))
+    assert instance
+    node().store.inventory.mark_uploaded(instance.key, instance.sop_uid)
     return outcome.slide is not None
 
 
 def _slide(key: SlideKey) -> SlideRow:
-    return node().store.uploaded.slide(key) or abort(409, "Someone has just deleted this slide.")
+    return node().store.inventory.slide(key) or abort(409, "Someone has just deleted this slide.")
 
 
 def _answer(slide: SlideRow, is_new: bool, remarks: Sequence[str] = ()) -> Response:

@@ -90,6 +90,19 @@ def test_a_refusal_holds_back_no_other_file_and_a_second_run_fetches_only_that(p
     assert (archive.retrieved, len(pulled(tmp_path))) == ([first.SOPInstanceUID], 4)
 
 
+@pytest.mark.parametrize("refuses_more", [False, True])
+def test_a_list_that_ends_early_is_named(pull, archive, tmp_path, refuses_more):
+    archive.limits["IMAGE"], archive.refuses_more = 2, refuses_more
+    study = {
+        keyword: archive.instances[0][keyword].value for keyword in ("StudyInstanceUID", "AccessionNumber")
+    }
+    archive.add(small_slide(tmp_path / "more", identity_with(**study), PIXELS, downsamples=(1, 2, 4)))
+    outcome = pull("A1")
+    assert (outcome.is_whole, "Not fetched: A1: it" in outcome.text) == (False, True)
+    archive.limits = {}
+    assert (pull("A1").is_whole, len(pulled(tmp_path))) == (True, 5)
+
+
 def test_levels_finer_than_the_graded_one_are_not_fetched(pull, archive, tmp_path):
     levels = as_pyramid(PIXELS, Spacing(0.23, 0.23), downsamples=(1, 2, 4, 16))
     archive.add(write_slide(levels, identity_with(AccessionNumber="FINE"), tmp_path / "fine"))

@@ -11,6 +11,7 @@ from pynetdicom import AE, evt
 
 from conformance.node_process import free_ports
 from conformance.pacs import send_files
+from dicom_io.read.instance import Instance
 from dicom_io.services import STORAGE_COMMITMENT, STORAGE_COMMITMENT_INSTANCE
 from plugin.config.settings import Settings
 from plugin.receive.commitment import Committer
@@ -19,7 +20,7 @@ from plugin.receive.listener import Receiver
 from plugin.receive.transfers import Transfers
 from plugin.store.folder.data_folder import claim_data_folder
 from plugin.store.store import JobStore
-from tests.support import small_slide
+from tests.support import small_slide, wait_until
 
 SLIDE = uid.VLWholeSlideMicroscopyImageStorage
 
@@ -44,7 +45,11 @@ def site(tmp_path_factory):
             may_answer.wait(30)
         return 0, None
 
-    settings = Settings(dicom_port=port, commitment_senders=[f"SCANNER@127.0.0.1:{scanner_port}"])
+    settings = Settings(
+        dicom_port=port,
+        answer_storage_commitment=True,
+        commitment_senders=[f"SCANNER@127.0.0.1:{scanner_port}"],
+    )
     scanner, handlers = AE("SCANNER"), [(evt.EVT_N_EVENT_REPORT, note)]
     scanner.add_requested_context(STORAGE_COMMITMENT)
     scanner.add_requested_context(SLIDE, uid.JPEGBaseline8Bit)
@@ -53,17 +58,18 @@ def site(tmp_path_factory):
         folder = stack.enter_context(claim_data_folder(root / "data"))
         store = stack.enter_context(closing(JobStore(folder.job_store)))
         intake, transfers = Intake(settings, folder, store.jobs), Transfers(folder.incoming, 0, lambda: True)
-        committer = Committer(settings, folder, store.inventory)
+        committer = Committer(settings, folder, store.commitments)
         stack.enter_context(Receiver(settings, intake, store.outbox, transfers, committer).listen())
         scanner.start_server(("127.0.0.1", scanner_port), False, evt_handlers=handlers)
         stack.callback(scanner.shutdown)
         files = small_slide(root / "slide")
         send_files(files, port)
         held, gone = (dcmread(path).SOPInstanceUID for path in files)
-        (folder.root / store.inventory.paths([gone])[gone]).unlink()
+        (folder.root / store.jobs.held_copy(Instance.read(files[1])).path).unlink()
         yield SimpleNamespace(
             associate=lambda: scanner.associate("127.0.0.1", port, evt_handlers=handlers),
             reports=reports,
+            committer=committer,
             may_answer=may_answer,
             held_file=files[0],
             held=held,
@@ -91,7 +97,8 @@ def ask(association, instances, action=1, transaction_uid="2.25.7"):
 
 def answered_report(site):
     """pynetdicom answers on a thread of its own, which disturbs a request or a release beside it."""
-    report = site.reports.get(timeout=30)
+    wait_until(lambda: site.committer.step() or not site.reports.empty(), 30)
+    report = site.reports.get()
     report.answering.join()
     return report
 

@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from datetime import date, timedelta
 
 import pytest
+from werkzeug import Response
 
 from conformance.archive import Archive
 from conformance.node_process import NodeProcess
@@ -39,7 +40,7 @@ class Site(ExitStack):
         self.archive.add(small_slide(self.folder / name, identity, PIXELS))
         return identity
 
-    def run(self, rules=None, **watch):
+    def run(self, rules=None, looks_for_rescans=False, **watch):
         """As a node that has just started. Gives the slides of which something was fetched, in order."""
         watch = {
             "source": self.source,
@@ -61,6 +62,8 @@ class Site(ExitStack):
             self.store.watching.place(self.source, self.today).sweep_at and not self.watcher.poller.problems
         ):
             self.watcher.poller.sweep()
+        if looks_for_rescans:
+            self.watcher.poller.look_for_rescans()
         for _ in range(8):
             self.watcher.poller.list_backfill()
             self.watcher.fetcher.step()
@@ -77,7 +80,7 @@ class Site(ExitStack):
 
 @pytest.fixture(params=["dimse", "web"])
 def site(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(poller, "_REST_PER_WORK", 0)
+    monkeypatch.setattr(poller, "REST_PER_WORK", 0)
     with Site(tmp_path, request.param) as site:
         yield site
 
@@ -148,6 +151,90 @@ def test_a_slide_that_is_withheld_is_shown_counts_in_its_case_and_is_tried_again
     monkeypatch.setattr(time, "time", lambda: later)
     assert site.run() == ["stuck"] * 2
     assert (site.watcher.problems(), site.store.worklist.case(1).awaited_series) == ([], [])
+
+
+@pytest.mark.parametrize("refuses_more", [False, True])
+@pytest.mark.parametrize(
+    "times", [("0800", "080000.5", "120000", "235959.9"), ("",) * 4], ids=["timed", "untimed"]
+)
+def test_a_day_over_the_limit_is_split(site, times, refuses_more):
+    site.archive.refuses_more = refuses_more
+    for number, time_of_day in enumerate(times):
+        site.scan(f"s{number}", StudyTime=time_of_day, AccessionNumber=f"S-{number}")
+    assert sorted(site.run(look_back_days=0)) == sorted(["s0", "s1", "s2", "s3"] * 2)
+    assert site.watcher.problems() == []
+
+
+def test_a_day_that_cannot_be_split_is_shown_and_holds_back_no_other(site):
+    site.archive.refuses_more = True
+    for name in "abc":
+        site.scan(name, StudyTime="", AccessionNumber=name)
+    site.scan("tomorrow", -1)
+    assert site.run(look_back_days=0) == ["tomorrow"] * 2
+    assert f"studies of {TODAY}" in site.watcher.problems()[0]
+
+
+def test_an_archive_that_refuses_every_search_is_not_asked_on_and_on(site):
+    asked = []
+    site.source = site.archive.url
+    site.archive.intercept = lambda request: asked.append(request) or Response(status=403)
+    site.run()
+    assert "HTTP 403" in site.watcher.problems()[0]
+    assert len(asked) < 10
+
+
+@pytest.mark.parametrize("level", ["SERIES", "IMAGE"])
+def test_a_list_that_ends_early_keeps_the_case_partial_until_the_rest_has_come(site, monkeypatch, level):
+    first = site.scan("a")
+    site.scan("b", **same_case(first))
+    site.archive.limits[level] = 1
+    assert site.run(look_back_days=0)
+    assert "lists only" in site.watcher.problems()[0]
+    assert site.store.worklist.case(1).awaited_series
+    site.archive.limits, later = {}, time.time() + 60
+    monkeypatch.setattr(time, "time", lambda: later)
+    site.run(look_back_days=0)
+    assert [len(slide.instances) for slide in site.slides().values()] == [2, 2]
+    assert (site.watcher.problems(), site.store.worklist.case(1).awaited_series) == ([], [])
+
+
+def test_results_past_the_limit_do_not_make_a_case_partial(site):
+    first = site.scan("slide")
+    for name in "abc":
+        site.scan(name, **same_case(first))
+    for instance in site.archive.instances[2:]:
+        instance.Modality = "SR"
+    site.archive.limits["SERIES"] = 2
+    assert site.run(look_back_days=0) == ["slide"] * 2
+    assert (site.watcher.problems(), site.store.worklist.case(1).awaited_series) == ([], [])
+
+
+@pytest.mark.parametrize(("days_ago", "keeps_series"), [(0, False), (0, True), (9, False)])
+def test_a_rescan_that_replaces_as_many_instances_is_fetched_once(site, days_ago, keeps_series):
+    first, watch = site.scan("first", days_ago), {"looks_for_rescans": True, "look_back_days": 10}
+    site.run(**watch)
+    site.archive.instances.clear()
+    site.scan("rescan", **same_case(first))
+    for instance in site.archive.instances if keeps_series else ():
+        instance.SeriesInstanceUID = first.SeriesInstanceUID
+    assert site.run(**watch) == ["rescan"] * 2
+    assert site.run(**watch) == []
+
+
+def test_a_study_without_a_date_is_fetched_unless_its_series_shows_it_to_be_old(site):
+    for name, series_date in (("old", "20200101"), ("unknown", "")):
+        site.scan(name, StudyDate="", SeriesDate=series_date, AccessionNumber=f"S-{len(name)}")
+    assert site.run(look_back_days=9) == ["unknown"] * 2
+    site.scan("later", StudyDate="", SeriesDate="20200101", AccessionNumber="S-1")
+    assert site.run(look_back_days=9) == ["later"] * 2
+
+
+def test_a_clock_that_ran_ahead_hides_no_new_study(site):
+    site.today += timedelta(365)
+    site.run(look_back_days=0)
+    site.today = TODAY
+    site.scan("new")
+    assert site.run(look_back_days=0) == ["new"] * 2
 
 
 def test_the_backfill_goes_a_slide_at_a_time_behind_routine_work(site):

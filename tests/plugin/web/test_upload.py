@@ -1,9 +1,9 @@
-"""Uploads: whose slide each is, that it is analysed once, and that its image reaches a PACS that wants it."""
+"""Uploads: whose slide each is, that it is analysed once, and where its image goes."""
 
 from urllib.parse import quote
 
 import pytest
-from pydicom.uid import JPEGBaseline8Bit, VLWholeSlideMicroscopyImageStorage
+from pydicom.uid import VLWholeSlideMicroscopyImageStorage
 
 from conformance.node_process import NodeProcess
 from conformance.pacs import Pacs
@@ -23,16 +23,10 @@ address = "{viewer}"
 """
 
 
-class ImageArchive(Pacs):
-    def _listen(self, port):
-        self._entity.add_supported_context(VLWholeSlideMicroscopyImageStorage, JPEGBaseline8Bit)
-        return super()._listen(port)
-
-
 @pytest.fixture(scope="module")
 def node(tmp_path_factory):
     folder = tmp_path_factory.mktemp("node")
-    with ImageArchive() as archive, Pacs() as viewer:
+    with Pacs() as archive, Pacs() as viewer:
         (folder / "node.toml").write_text(SETTINGS.format(archive=archive.address, viewer=viewer.address))
         with NodeProcess(folder / "data", "--config", folder / "node.toml") as node:
             node.archive, node.viewer, node.admin = archive, viewer, node.visitor()
@@ -93,7 +87,7 @@ def test_another_patient_under_a_known_accession_is_kept_apart_and_pointed_out(n
 
 def test_what_is_typed_beside_a_dicom_file_must_be_what_it_says(node, tmp_path):
     identity = identity_with("TYPED", PatientID="P-3", PatientName="Nowak^Anna", AccessionNumber="S26-300")
-    path, *_ = small_slide(tmp_path, identity)
+    path, late = small_slide(tmp_path, identity)
     for typed, stated in (
         ({"patient_id": "P-4"}, "the patient ID P-3"),
         ({"name": "Nowak, Jan"}, "the name Nowak, Anna"),
@@ -106,7 +100,11 @@ def test_what_is_typed_beside_a_dicom_file_must_be_what_it_says(node, tmp_path):
     assert upload(node, path).text.startswith("The node has it already")
     assert len(audit_lines(node.admin, accession="S26-300", q="uploaded")) == 2
     settled(node, "S26-300", 1)
-    assert not any(map(is_image, objects_of(node.archive, "S26-300")))
+    for pacs in (node.archive, node.viewer):
+        first, *results = objects_of(pacs, "S26-300")
+        assert (is_image(first), any(map(is_image, results))) == (True, False)
+    assert upload(node, late).text.startswith("Stored")
+    wait_until(lambda: sum(map(is_image, objects_of(node.viewer, "S26-300"))) == 2)
 
 
 def test_results_wait_for_the_image_only_where_it_is_wanted(node, tmp_path):
@@ -126,7 +124,7 @@ def test_results_wait_for_the_image_only_where_it_is_wanted(node, tmp_path):
         element.value for element in report.iterall() if element.keyword == "ReferencedSOPInstanceUID"
     }
     assert referred_to & {finest.SOPInstanceUID, coarser.SOPInstanceUID}
-    assert not any(map(is_image, node.viewer.objects()))
+    assert list(map(is_image, objects_of(node.viewer, "S26-500")[:3])) == [True, True, False]
 
     (row,) = settled(node, "S26-500", 1)
     node.admin.post(f"/slides/{row['number']}/analyse").raise_for_status()
