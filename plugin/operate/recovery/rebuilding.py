@@ -108,6 +108,7 @@ def _rebuild(draft: Path, folder: DataFolder, settings: Settings) -> tuple[list[
         unowned = {name for name in folder.names() - _owned(draft) if not is_scrap(root / name)}
         recovery = FileRecovery(settings, folder, store, repairs)
         recovery.recover(unowned - successors.keys())
+        store.commitments.mark_unrecorded()  # the lost store knew what the node had committed to
         without_successor = [
             name
             for name in unowned & successors.keys()

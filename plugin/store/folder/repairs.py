@@ -55,6 +55,11 @@ class Repairs:
         """
         lacking = set()
         with self._do.write() as session:
+            # A committed image is forwarded by a delivery that has no result.
+            forwarded = select(DeliveryRow).filter_by(result_id=None, delivered_at=None)
+            for delivery in session.scalars(forwarded).all():
+                if not exists(delivery.path):
+                    session.delete(delivery)
             waiting = select(ResultRow).where(ResultRow.deliveries.any(DeliveryRow.delivered_at.is_(None)))
             for result in session.scalars(waiting).all():
                 if gone := [
