@@ -59,7 +59,7 @@ GRADE_GROUPS = {
 
 # No standard code was found for these.
 # SNOMED's 110396000 would rule out every malignant neoplasm, and the model looks for one.
-NO_ADENOCARCINOMA = NO_MALIGNANCY = Code("NO-ADENOCA", PRIVATE_SCHEME, "No adenocarcinoma found")
+NO_ADENOCARCINOMA = Code("NO-ADENOCA", PRIVATE_SCHEME, "No adenocarcinoma found")
 NOT_ASSESSED = Code("NOT-ASSESSED", PRIVATE_SCHEME, "Not assessed")
 REASON = Code("REASON", PRIVATE_SCHEME, "Reason not assessed")
 WARNING = Code("WARNING", PRIVATE_SCHEME, "Warning")
@@ -76,7 +76,6 @@ POSITIVE_CORES = (
     Code("44651-8", "LN", "Tissue cores positive for carcinoma"),
 )
 CORES_JUDGED = Code("TOTAL-CORES", PRIVATE_SCHEME, "Cores judged")
-TOTAL_CORES = CORES_JUDGED, ALL_CORES
 CORES_SUBMITTED = Code("CORES-SUBMITTED", PRIVATE_SCHEME, "Cores submitted")
 TISSUE_INVOLVED = Code("PCT-INVOLVED", PRIVATE_SCHEME, "Percent of all tissue involved")
 BIOPSY_SITE = Code("SITE", PRIVATE_SCHEME, "Biopsy site")

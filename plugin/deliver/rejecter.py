@@ -5,7 +5,7 @@ It works in its sender's thread, so that no object can follow its own note.
 
 import logging
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,20 +17,20 @@ from dicom_io.write.codes import replace_codes
 from dicom_io.write.rejection_note import header_for_note, rejection_note
 from plugin.config.settings import Settings
 from plugin.peers.connect import peer_for
-from plugin.peers.peer import PeerError
-from plugin.store.exchange.rejections import Rejections
+from plugin.peers.peer import NothingToReject, Outcomes, PeerError
+from plugin.store.exchange.rejections import Rejections, SentObjectRow
 from plugin.store.folder.data_folder import DataFolder
 from plugin.store.schema import DeliveryRow
 
 _logger = logging.getLogger(__name__)
 
 _OBJECTS_AT_ONCE = 200
-_LONGEST_WAIT_S = 300
-Outcomes = Iterator[tuple[Path, str | None]]
 
 
 @dataclass
 class Rejecter:
+    """Records what one PACS confirms, and sends it a rejection note when that is outdated."""
+
     name: str
     settings: Settings
     folder: DataFolder
@@ -38,12 +38,16 @@ class Rejecter:
     _last_result_id: int | None = None
 
     def withdraw_replaced(self) -> None:
+        """Make notes due for the objects of results that have been replaced since the last call."""
         if self._last_result_id is None:
             self._record_earlier_ones()
         self._last_result_id = self.rejections.withdraw_replaced(self.name, self._last_result_id or 0)
 
     def recording(self, waiting: Mapping[Path, DeliveryRow], outcomes: Outcomes) -> Outcomes:
-        """The headers are read first, since a slide may be deleted while its objects are on their way."""
+        """Pass on the outcomes of sending, and record each object that was stored.
+
+        The headers are read first, since a slide may be deleted while its objects are on their way.
+        """
         headers = self._headers(waiting.values())
         for path, problem in outcomes:
             if not problem and waiting[path] in headers:
@@ -51,8 +55,12 @@ class Rejecter:
             yield path, problem
 
     def send_next_note(self) -> None:
-        if not (objects := self.rejections.next_due(self.name)):
-            return
+        """Send the next rejection note that is due, if there is one."""
+        if objects := self.rejections.next_due(self.name):
+            self._reject(objects)
+
+    def _reject(self, objects: Sequence[SentObjectRow]) -> None:
+        """Send one note for these objects, and record how that ended."""
         outdated_at = datetime.fromtimestamp(objects[0].outdated_at or 0).astimezone()
         note = rejection_note([row.header for row in objects if row.header], outdated_at)
         replace_codes(note, self.settings.codes)
@@ -63,22 +71,25 @@ class Rejecter:
                 [(_, problem)] = peer_for(destination, self.settings).store([Path(file.name)])
             except PeerError as error:
                 problem = str(error)
-        if problem:
-            _logger.warning("Rejection note: %s %s. Will try again", destination.address, problem)
-            self.rejections.put_off(
-                objects, f"{destination.address} {problem} (a rejection note)", _LONGEST_WAIT_S
-            )
-        else:
+        if not problem or (isinstance(problem, NothingToReject) and len(objects) == 1):
             self.rejections.rejected(objects)
+        elif isinstance(problem, NothingToReject):
+            # dcm4chee drops the whole note for one such object, so the others would stay in view.
+            for row in objects:
+                self._reject([row])
+        else:
+            _logger.warning("Rejection note: %s %s. Will try again", destination.address, problem)
+            self.rejections.put_off(objects, f"{destination.address} {problem} (a rejection note)")
 
     def _record_earlier_ones(self) -> None:
+        """Record the objects that the PACS confirmed before it was set to get notes."""
         last_id = 0
         while sent := self.rejections.unrecorded(self.name, last_id, _OBJECTS_AT_ONCE):
             self.rejections.record(list(self._headers(sent).items()))
             last_id = sent[-1].id
 
     def _headers(self, deliveries: Iterable[DeliveryRow]) -> dict[DeliveryRow, bytes]:
-        """Of those whose files are still there. A slide's image is never rejected."""
+        """Return the header of each result whose file is still there. A slide's image is never rejected."""
         headers = {}
         for delivery in deliveries:
             if not delivery.is_image:

@@ -65,7 +65,7 @@ class Lab:
 
     def summarise(self):
         while self.store.cases.next_to_summarise() or self.store.cases.next_spent():
-            Summariser(self.settings, self.folder, self.store.cases).step()
+            Summariser(self.settings, self.folder, self.store.cases, self.store.outbox.case_history).step()
 
     def deliver(self):
         """Without the waits between attempts."""

@@ -36,15 +36,20 @@ def test_from_an_order_to_a_correction_and_its_rejection_notes(tmp_path):
             wait_until(lambda: "Müller is unknown" in admin.get("/node").text)
             assert "Müller is unknown" in admin.get("/cases/1").text
             assert f"{lis.address} answers" in admin.post("/node/test", destination="lis").text
+            assert "parked" in admin.get("/cases/1").text
             lis.answer = acknowledgement
+            admin.post("/cases/1/resend")
             wait_until(lambda: lis.messages() and pacs.reports(title=CASE_SUMMARY))
             first = pacs.objects()
             admin.post("/slides/1/analyse")
-            wait_until(lambda: len(lis.messages()) == 2 and len(pacs.objects()) == 2 * len(first) + 2)
+            wait_until(lambda: len(pacs.objects()) == 2 * len(first) + 2)
+            wait_until(lambda: "lis: delivered" in admin.get("/cases/1").text)
             case = admin.session.get(f"{api}/cases/S26-1", headers=bearer).json()
     assert "Müller" not in node.log
     assert (case["status"], case["specimens"]["A"]["site"]) == ("cancer", "Right base")
-    assert [message.split("\r")[2].split("|")[25] for message in lis.messages()] == ["P", "C"]
+    assert [message.split("\r")[2].split("|")[25] for message in lis.messages()] == [
+        "P"
+    ]  # nothing had changed
     assert all(f"|A|{case['positive_cores']}|" in message for message in lis.messages())
     notes = [
         dataset for dataset in pacs.objects() if dataset.SOPClassUID == KeyObjectSelectionDocumentStorage

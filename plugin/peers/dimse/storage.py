@@ -1,4 +1,4 @@
-"""C-ECHO, C-STORE and Storage Commitment, as their user."""
+"""A PACS as a destination over DIMSE: the node is the user of C-ECHO, C-STORE and Storage Commitment."""
 
 import shutil
 import struct
@@ -20,27 +20,31 @@ from dicom_io.services import STALL_TIMEOUT_S, STORAGE_COMMITMENT, STORAGE_COMMI
 from dicom_io.services.pynetdicom_internals import send_from_disk
 from plugin.config.settings import Destination, Settings
 from plugin.peers.dimse.association import Context, associated
-from plugin.peers.peer import ALREADY_STORED, PeerError, refusal
+from plugin.peers.peer import Outcomes, PeerError, RefusedError, refusal, storage_problem
 
 REQUEST_COMMITMENT = 1  # the action type
 _PLAIN_SYNTAXES = uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian
 _PIXEL_DATA_TAG = struct.pack("<HH", 0x7FE0, 0x0010)
-_REPORT_WAIT_S = 2
+COMMITMENT_REPORT_WAIT_S = 2
 _SLOWEST_BYTES_PER_S = 1e6
 
 
 @dataclass(frozen=True)
 class DimsePeer:
+    """A destination at AET@HOST:PORT."""
+
     destination: Destination
     settings: Settings
 
     def ping(self) -> None:
+        """Send a C-ECHO, and raise PeerError unless it succeeds."""
         contexts = [(VERIFICATION, uid.ImplicitVRLittleEndian)]
         with associated(self.destination, self.settings, contexts) as association:
             if not association.is_established or association.send_c_echo().get("Status") != 0:
-                raise PeerError("is there, but does not answer C-ECHO")
+                raise RefusedError("is there, but does not answer C-ECHO")
 
-    def store(self, paths: Sequence[Path]) -> Iterator[tuple[Path, str | None]]:
+    def store(self, paths: Sequence[Path]) -> Outcomes:
+        """Send each file with C-STORE, and yield it with its problem, if any."""
         waiting: dict[Path, Context] = {}
         for path in paths:
             try:
@@ -62,7 +66,10 @@ class DimsePeer:
     def ask_commitment(
         self, transaction_uid: str, paths: Sequence[Path], on_report: Callable[[Dataset], None]
     ) -> None:
-        """The report may come at once on this association, or at any time to the listener."""
+        """Ask the PACS to commit to storing these files.
+
+        Its report may come at once on this association, to `on_report`, or at any time to the listener.
+        """
         request = Dataset()
         request.TransactionUID, request.ReferencedSOPSequence = transaction_uid, []
         for meta in map(read_file_meta_info, paths):
@@ -86,10 +93,11 @@ class DimsePeer:
                 raise PeerError(
                     refusal("Storage Commitment", status) if status else "broke off without an answer"
                 )
-            time.sleep(_REPORT_WAIT_S)
+            time.sleep(COMMITMENT_REPORT_WAIT_S)
 
 
 def _store(association: Association, path: Path, sop_class: uid.UID, syntax: uid.UID) -> str | None:
+    """Send one file, recoded if the peer wants the other plain syntax, and return its problem, if any."""
     usable = _PLAIN_SYNTAXES if syntax in _PLAIN_SYNTAXES else [syntax]
     accepted = {
         context.transfer_syntax[0]
@@ -112,13 +120,13 @@ def _store(association: Association, path: Path, sop_class: uid.UID, syntax: uid
     if status is None:
         association.abort()
         return "broke off without an answer"
-    is_stored = code_to_category(status) in (STATUS_SUCCESS, STATUS_WARNING) or status in ALREADY_STORED
-    return None if is_stored else refusal(sop_class.name, status)
+    is_stored = code_to_category(status) in (STATUS_SUCCESS, STATUS_WARNING)
+    return None if is_stored else storage_problem(sop_class, status)
 
 
 @contextmanager
 def _recoded(path: Path, syntax: uid.UID) -> Iterator[Path]:
-    """A copy with the other of explicit and implicit VR. Its pixels never come into memory as a whole."""
+    """Yield a temporary copy in the other of explicit and implicit VR, without loading its pixels whole."""
     with path.open("rb") as source, tempfile.NamedTemporaryFile(prefix="gleason-") as copy:
         header = dcmread(source, stop_before_pixels=True)
         header.file_meta.TransferSyntaxUID = syntax

@@ -1,40 +1,85 @@
-"""What is still to be delivered, and to whom."""
+"""The queue of objects that are still to be delivered, for each destination."""
 
+import math
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, Update, func, select, union_all, update
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    Update,
+    case,
+    delete,
+    false,
+    func,
+    or_,
+    select,
+    union_all,
+    update,
+)
 from sqlalchemy.orm import aliased
 
+from dicom_io.write.kinds import RESULT_KINDS, Kind
 from plugin.store.database import Transactions
-from plugin.store.exchange.rejections import SentObjectRow, replaced_results
+from plugin.store.exchange.case_history import CaseHistory
+from plugin.store.exchange.rejections import LONGEST_WAIT_S, SentObjectRow, has_waited, replaced_results
 from plugin.store.schema import CaseRow, CommitmentRow, DeliveryRow, ResultRow, SlideRow
 
+_FIRST_COMMITMENT_WAIT_S, _LONGEST_COMMITMENT_WAIT_S = 5, 3600
 _OPEN = DeliveryRow.delivered_at.is_(None)
-_IS_IMAGE = DeliveryRow.path.startswith("spool/")
+_IS_PARKED = DeliveryRow.due_at == math.inf
 _IS_OUTDATED = (  # a summary whose case has changed since
     select(ResultRow.id)
     .join(CaseRow)
     .where(ResultRow.id == DeliveryRow.result_id, ResultRow.input_key != CaseRow.summary_key)
     .exists()
 )
+_LATER = aliased(ResultRow)
+_IS_REPLACED = (  # by a later result of the same slide or case; nothing replaces a slide's image
+    select(ResultRow.id)
+    .join(_LATER, (_LATER.slide_id == ResultRow.slide_id) | (_LATER.case_id == ResultRow.case_id))
+    .where(ResultRow.id == DeliveryRow.result_id, _LATER.id > ResultRow.id)
+    .exists()
+) & ~DeliveryRow.is_image
 
 
 class Backlog(NamedTuple):
+    """What waits for one destination."""
+
     destination: str
     objects: int
     oldest_at: float
+    error: str  # of an object that will be tried again, if there is one; else of a parked one
+    failing: int  # objects that have an error and will be tried again
+    parked: int  # objects that were refused for their content, and wait for a person
+
+
+class Parked(NamedTuple):
+    """An object that a destination has refused for its content. The error may name a patient."""
+
+    destination: str
+    case_id: int
     error: str
 
 
 @dataclass(frozen=True)
 class Outbox:
+    """The part of the job store that says what to send next, and records how each attempt ended."""
+
     _do: Transactions
 
+    @property
+    def case_history(self) -> CaseHistory:
+        """The record of what destinations have been told of each case."""
+        return CaseHistory(self._do)
+
     def resume(self, destinations: Collection[str]) -> None:
-        """After a start, everything is tried at once."""
+        """Make everything that waits due at once, after a start.
+
+        Parked objects get one more try too, since new settings may have mended their content.
+        """
         orphaned = "no destination named " + DeliveryRow.destination + " is in the settings"
         with self._do.write() as session:
             session.execute(update(DeliveryRow).where(_OPEN).values(due_at=0))
@@ -44,43 +89,65 @@ class Outbox:
                 .values(error=orphaned)
             )
 
-    def due(self, destination: str, limit: int) -> Sequence[DeliveryRow]:
+    def due(self, destination: str, limit: int, wants_images: bool = True) -> Sequence[DeliveryRow]:
+        """Return the deliveries to try now, in the order in which they were made.
+
+        Those with the fewest attempts are picked first, so that refused objects cannot crowd out the others.
+        """
+        longest_wait_s = case((DeliveryRow.is_sent, _LONGEST_COMMITMENT_WAIT_S), else_=LONGEST_WAIT_S)
         query = (
             select(DeliveryRow)
             .filter_by(destination=destination)
-            .where(_OPEN, DeliveryRow.due_at <= time.time(), ~_IS_OUTDATED)
-            .where(_IS_IMAGE | DeliveryRow.result_id.not_in(_results_behind_an_image(destination)))
+            .where(_OPEN, has_waited(DeliveryRow.due_at, longest_wait_s), ~_IS_PARKED)
+            .where(~_IS_OUTDATED, ~_IS_REPLACED)
+            .where(DeliveryRow.is_image | ~_waits_for_an_image(destination, wants_images))
         )
         with self._do.read() as session:
-            return session.scalars(query.order_by(DeliveryRow.due_at, DeliveryRow.id).limit(limit)).all()
+            picked = session.scalars(query.order_by(DeliveryRow.attempts, DeliveryRow.id).limit(limit))
+            return sorted(picked, key=lambda delivery: delivery.id)
 
-    def corrections(self, deliveries: Collection[DeliveryRow]) -> set[int]:
-        """The IDs of those whose destination has had an earlier summary of the same case."""
-        earlier, had = aliased(ResultRow), aliased(DeliveryRow)
-        query = (
-            select(DeliveryRow.id)
-            .join(ResultRow, ResultRow.id == DeliveryRow.result_id)
-            .join(earlier, (earlier.case_id == ResultRow.case_id) & (earlier.id < ResultRow.id))
-            .join(had, (had.result_id == earlier.id) & (had.destination == DeliveryRow.destination))
-            .where(had.is_sent, DeliveryRow.id.in_([delivery.id for delivery in deliveries]))
-        )
+    def drop_replaced(self, destination: str) -> None:
+        """Drop what still waits of results that a later one has replaced, so that it never follows that."""
+        which = DeliveryRow.destination == destination, _OPEN, _IS_REPLACED
         with self._do.read() as session:
-            return set(session.scalars(query))
+            if not session.scalar(select(DeliveryRow.id).where(*which).limit(1)):
+                return
+        with self._do.write() as session:
+            session.execute(delete(DeliveryRow).where(*which))
 
     def backlogs(self) -> list[Backlog]:
-        """An object that is still to be rejected counts too."""
-        notes = select(SentObjectRow.destination, SentObjectRow.outdated_at, SentObjectRow.error)
-        waiting = union_all(
-            select(DeliveryRow.destination, DeliveryRow.created_at, DeliveryRow.error).where(_OPEN),
-            notes.where(SentObjectRow.due_at >= 0),
-        ).subquery()
-        destination, since, error = waiting.c
-        query = select(destination, func.count(), func.min(since), func.max(error)).group_by(destination)
+        """Return the backlog of each destination that has one. Objects still to be rejected count too."""
+        deliveries = select(DeliveryRow.destination, DeliveryRow.created_at, DeliveryRow.error, _IS_PARKED)
+        notes = select(SentObjectRow.destination, SentObjectRow.outdated_at, SentObjectRow.error, false())
+        waiting = union_all(deliveries.where(_OPEN), notes.where(SentObjectRow.due_at >= 0)).subquery()
+        destination, since, error, is_parked = waiting.c
+        is_failing = (error != "") & ~is_parked
+        query = select(
+            destination,
+            func.count(),
+            func.min(since),
+            func.coalesce(func.max(case((is_failing, error))), func.max(error)),
+            func.count(case((is_failing, 1))),
+            func.count(case((is_parked, 1))),
+        )
         with self._do.read() as session:
-            return [Backlog(*row) for row in session.execute(query)]
+            return [Backlog(*row) for row in session.execute(query.group_by(destination))]
+
+    def parked(self, limit: int) -> list[Parked]:
+        """Return the parked objects with their cases, the newest first."""
+        case_id = func.coalesce(ResultRow.case_id, SlideRow.case_id)
+        query = (
+            select(DeliveryRow.destination, case_id, DeliveryRow.error)
+            .join(ResultRow, ResultRow.id == DeliveryRow.result_id)
+            .outerjoin(SlideRow, SlideRow.id == ResultRow.slide_id)
+            .where(_OPEN, _IS_PARKED)
+        )
+        with self._do.read() as session:
+            rows = session.execute(query.order_by(DeliveryRow.id.desc()).limit(limit))
+            return [Parked(*row) for row in rows]
 
     def resend(self, result_id: int, deliveries: Sequence[DeliveryRow]) -> None:
-        """What still waits is tried at once, and the rest is addressed again."""
+        """Send a result again: what waits or is parked is tried at once, and the rest is addressed anew."""
         with self._do.write() as session:
             if session.scalar(replaced_results(result_id).where(ResultRow.id == result_id).limit(1)):
                 return  # since the page was loaded, and it may have been rejected
@@ -92,9 +159,10 @@ class Outbox:
                     session.add(delivery)
 
     def sent(self, delivery: DeliveryRow, is_final: bool) -> None:
+        """Record that the destination took an object. That is not final while a commitment is awaited."""
         with self._do.write() as session:
             is_dropped = not session.get(DeliveryRow, delivery.id)  # as outdated, while it was on its way
-            result = session.get(ResultRow, delivery.result_id) if is_dropped else None
+            result = session.get(ResultRow, delivery.result_id) if is_dropped and delivery.result_id else None
             if result and is_final:
                 session.merge(delivery)
             session.execute(
@@ -103,13 +171,20 @@ class Outbox:
                 )
             )
 
-    def put_off(self, deliveries: Sequence[DeliveryRow], error: str, longest_wait_s: float) -> None:
+    def put_off(self, deliveries: Sequence[DeliveryRow], error: str) -> None:
+        """Record a failed attempt, and set the time of the next."""
         with self._do.write() as session:
-            session.execute(_these(deliveries).values(**_later(1, longest_wait_s), error=error))
+            session.execute(_these(deliveries).values(**_later(), error=error))
 
-    def asked(
-        self, transaction_uid: str, sent: Sequence[DeliveryRow], first_wait_s: float, longest_wait_s: float
-    ) -> None:
+    def park(self, delivery: DeliveryRow, error: str) -> None:
+        """Stop trying an object that was refused for its content, until a resend or the next start."""
+        with self._do.write() as session:
+            attempts = DeliveryRow.attempts + 1
+            session.execute(_these([delivery]).values(attempts=attempts, due_at=math.inf, error=error))
+
+    def asked(self, transaction_uid: str, sent: Sequence[DeliveryRow]) -> None:
+        """Record a request for Storage Commitment, and set the time to ask again."""
+        later = _later(_FIRST_COMMITMENT_WAIT_S, _LONGEST_COMMITMENT_WAIT_S)
         waiting = f"{sent[0].destination} has not yet committed to storing it"
         with self._do.write() as session:
             session.add(
@@ -117,17 +192,16 @@ class Outbox:
                     transaction_uid=transaction_uid, destination=sent[0].destination, asked_at=time.time()
                 )
             )
-            session.execute(_these(sent).values(**_later(first_wait_s, longest_wait_s), error=waiting))
+            session.execute(_these(sent).values(**later, error=waiting))
 
-    def answered(
-        self, transaction_uid: str, kept: Sequence[str], failed: Sequence[str], longest_wait_s: float
-    ) -> None:
+    def answered(self, transaction_uid: str, kept: Sequence[str], failed: Sequence[str]) -> None:
+        """Record a Storage Commitment report: kept objects are delivered, and failed ones are sent again."""
         with self._do.write() as session:
             if asked := session.get(CommitmentRow, transaction_uid):
                 waiting = update(DeliveryRow).filter_by(destination=asked.destination).where(_OPEN)
                 error = f"{asked.destination} would not commit to storing it"
                 again = waiting.where(DeliveryRow.sop_uid.in_(failed))
-                session.execute(again.values(**_later(1, longest_wait_s), is_sent=False, error=error))
+                session.execute(again.values(**_later(), is_sent=False, error=error))
                 session.execute(
                     waiting.where(DeliveryRow.sop_uid.in_(set(kept) - set(failed))).values(
                         delivered_at=time.time(), error=""
@@ -135,12 +209,25 @@ class Outbox:
                 )
 
 
-def _results_behind_an_image(destination: str) -> Select[int]:
-    """Of slides whose uploaded image is still to be sent there, and of their cases."""
+def _waits_for_an_image(destination: str, wants_images: bool) -> ColumnElement[bool]:
+    """Return the condition that a result must let its slide's image go first.
+
+    A destination that did not ask for images may refuse them. There only heat maps wait past the first try.
+    """
+    is_behind = DeliveryRow.result_id.in_(_results_behind_an_image(destination))
+    if wants_images:
+        return is_behind
+    others = (DeliveryRow.path.endswith(f"/{k.file_name}") for k in RESULT_KINDS if k != Kind.HEAT_MAPS)
+    untried = _results_behind_an_image(destination, DeliveryRow.attempts == 0)
+    return (is_behind & ~or_(*others)) | DeliveryRow.result_id.in_(untried)
+
+
+def _results_behind_an_image(destination: str, *which: ColumnElement[bool]) -> Select[int]:
+    """Select the results of slides whose image is still to be sent there, and their cases' summaries."""
     unsent = (
         select(DeliveryRow.result_id)
         .filter_by(destination=destination, is_sent=False)
-        .where(_OPEN, _IS_IMAGE)
+        .where(_OPEN, DeliveryRow.is_image, *which)
     )
     slides = select(ResultRow.slide_id).where(ResultRow.id.in_(unsent.correlate(None))).correlate(None)
     cases = select(SlideRow.case_id).where(SlideRow.id.in_(slides))
@@ -148,11 +235,12 @@ def _results_behind_an_image(destination: str) -> Select[int]:
 
 
 def _these(deliveries: Sequence[DeliveryRow]) -> Update:
+    """Begin an update of those of the deliveries that are still open."""
     return update(DeliveryRow).where(_OPEN, DeliveryRow.id.in_([delivery.id for delivery in deliveries]))
 
 
-def _later(first_wait_s: float, longest_wait_s: float) -> dict[str, ColumnElement[Any]]:
-    """The wait grows with the square of the attempts."""
+def _later(first_wait_s: float = 1, longest_wait_s: float = LONGEST_WAIT_S) -> dict[str, ColumnElement[Any]]:
+    """Return the values that count an attempt and put off the next, by the square of the attempts."""
     attempts = DeliveryRow.attempts + 1
     return {
         "attempts": attempts,

@@ -1,18 +1,34 @@
-"""What the destinations that want rejection notes have had, and which of it is outdated."""
+"""The record of which objects each PACS that wants rejection notes has had, and which are outdated."""
 
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import ColumnElement, Select, Update, delete, exists, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    SQLColumnExpression,
+    Update,
+    delete,
+    exists,
+    func,
+    select,
+    update,
+)
 from sqlalchemy.orm import Mapped, Session, aliased, mapped_column
 
 from plugin.store.database import Transactions
 from plugin.store.schema import Base, DeliveryRow, ResultRow
 
+LONGEST_WAIT_S = 300  # between two attempts at an object or a note
+
 
 class SentObjectRow(Base):
-    """It outlasts its result and its file, so that a deleted slide's objects can still be rejected."""
+    """An object that a destination has confirmed.
+
+    The row outlasts its result and its file, so that a deleted slide's objects can still be rejected.
+    """
 
     __tablename__ = "sent_objects"
 
@@ -28,17 +44,19 @@ class SentObjectRow(Base):
 
 @dataclass(frozen=True)
 class Rejections:
+    """The part of the job store that says which rejection notes are to be sent."""
+
     _do: Transactions
 
     def resume(self, destinations: Collection[str]) -> None:
-        """After a start, notes are tried at once. Destinations that no longer want any are forgotten."""
+        """Make waiting notes due at once after a start, and forget destinations that no longer want any."""
         is_unwanted = SentObjectRow.destination.not_in(destinations), SentObjectRow.header.is_not(None)
         with self._do.write() as session:
             session.execute(delete(SentObjectRow).where(*is_unwanted))
             session.execute(update(SentObjectRow).where(SentObjectRow.due_at > 0).values(due_at=0))
 
     def unrecorded(self, destination: str, after_id: int, limit: int) -> Sequence[DeliveryRow]:
-        """What it was sent before it asked for notes."""
+        """Return the next deliveries that the destination confirmed before it was set to get notes."""
         is_recorded = exists().where(
             SentObjectRow.destination == destination, SentObjectRow.sop_uid == DeliveryRow.sop_uid
         )
@@ -53,6 +71,7 @@ class Rejections:
             ).all()
 
     def record(self, sent: Sequence[tuple[DeliveryRow, bytes]]) -> None:
+        """Remember confirmed objects, each with the header that a note on it would need."""
         with self._do.write() as session:
             for delivery, header in sent:
                 key = {"destination": delivery.destination, "sop_uid": delivery.sop_uid}
@@ -61,47 +80,62 @@ class Rejections:
                     outdate(session, SentObjectRow.result_id == delivery.result_id)  # deleted on its way
 
     def withdraw_replaced(self, destination: str, after_result_id: int) -> int:
-        """Of what the results since that one replace, the sent gets a note and the rest is never sent.
+        """Make a note due for each sent object that a result newer than `after_result_id` replaces.
 
-        Returns the last result that it has looked at.
+        Returns the ID of the newest result, to pass on the next call.
         """
         with self._do.read() as session:
             last_id = session.scalar(select(func.max(ResultRow.id))) or 0
         if last_id > after_result_id:
             replaced = replaced_results(after_result_id)
-            waiting = delete(DeliveryRow).filter_by(destination=destination, delivered_at=None)
             with self._do.write() as session:
-                session.execute(waiting.where(DeliveryRow.result_id.in_(replaced), ~DeliveryRow.is_image))
                 outdate(
                     session, SentObjectRow.destination == destination, SentObjectRow.result_id.in_(replaced)
                 )
         return last_id
 
     def next_due(self, destination: str) -> Sequence[SentObjectRow]:
-        """The objects of one result, for one note."""
-        is_due = SentObjectRow.due_at <= time.time()
+        """Return the objects for the next note. They are all of one result."""
+        is_due = has_waited(SentObjectRow.due_at, LONGEST_WAIT_S)
         with self._do.read() as session:
             # The destination is picked out here, or SQLite would go through all that it has ever had.
-            notes = select(SentObjectRow.destination, SentObjectRow.result_id).where(is_due)
-            due = session.execute(notes.order_by(SentObjectRow.due_at)).all()
-            number = next((number for name, number in due if name == destination), None)
+            notes = select(SentObjectRow.destination, SentObjectRow.attempts, SentObjectRow.result_id)
+            due = [
+                (tried, number)
+                for name, tried, number in session.execute(notes.where(is_due))
+                if name == destination
+            ]
+            _, number = min(due, default=(0, None))
             query = select(SentObjectRow).filter_by(result_id=number).where(is_due)
             objects = session.scalars(query.order_by(SentObjectRow.sop_uid)) if number else ()
             return [row for row in objects if row.destination == destination]
 
     def rejected(self, objects: Sequence[SentObjectRow]) -> None:
+        """Record that these objects are rejected, and forget their patient."""
         with self._do.write() as session:
             session.execute(_these(objects).values(header=None, due_at=None, error=""))
 
-    def put_off(self, objects: Sequence[SentObjectRow], error: str, longest_wait_s: float) -> None:
+    def put_off(self, objects: Sequence[SentObjectRow], error: str) -> None:
+        """Record that a note was not taken, and set the time of the next attempt."""
         attempts = objects[0].attempts + 1
-        due_at = time.time() + min(attempts**2, longest_wait_s)
+        due_at = time.time() + min(attempts**2, LONGEST_WAIT_S)
         with self._do.write() as session:
             session.execute(_these(objects).values(attempts=attempts, due_at=due_at, error=error))
 
 
+def has_waited(
+    due_at: SQLColumnExpression[Any], longest_wait_s: float | ColumnElement[Any]
+) -> ColumnElement[bool]:
+    """Return the condition that a wait is over.
+
+    A date further ahead than the longest wait was set before the clock was set back, and counts as passed.
+    """
+    now = time.time()
+    return (due_at <= now) | (due_at > now + longest_wait_s)
+
+
 def replaced_results(after_result_id: int) -> Select[int]:
-    """Those of which a result since that one is a successor, for the same slide or case."""
+    """Select the results that have a successor, for the same slide or case, newer than `after_result_id`."""
     later = aliased(ResultRow)
     is_sibling = (later.slide_id == ResultRow.slide_id) | (later.case_id == ResultRow.case_id)
     return (
@@ -112,10 +146,12 @@ def replaced_results(after_result_id: int) -> Select[int]:
 
 
 def outdate(session: Session, *which: ColumnElement[bool]) -> None:
+    """Mark the matching sent objects as outdated, which makes their rejection notes due."""
     standing = update(SentObjectRow).where(SentObjectRow.outdated_at.is_(None), *which)
     session.execute(standing.values(outdated_at=time.time(), due_at=0))
 
 
 def _these(objects: Sequence[SentObjectRow]) -> Update:
+    """Begin an update of these objects, which are all of one destination."""
     is_among = SentObjectRow.sop_uid.in_([row.sop_uid for row in objects])
     return update(SentObjectRow).filter_by(destination=objects[0].destination).where(is_among)

@@ -54,7 +54,7 @@ def current(lab, row):
 
 @pytest.mark.parametrize("storage_commitment", [False, True])
 def test_a_new_analysis_leaves_only_what_is_current(start, pacs, monkeypatch, storage_commitment):
-    monkeypatch.setattr("plugin.peers.dimse.storage._REPORT_WAIT_S", 0.4)
+    monkeypatch.setattr("plugin.peers.dimse.storage.COMMITMENT_REPORT_WAIT_S", 0.4)
     pacs.commits = lambda sop_uid: False  # so the outdated ones still wait
     with start(
         objects="heat_maps,report,case_summary,case_report", storage_commitment=storage_commitment

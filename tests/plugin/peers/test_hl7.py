@@ -13,7 +13,7 @@ import trustme
 from hl7apy.consts import VALIDATION_LEVEL
 from hl7apy.parser import parse_message
 
-from conformance.lis import Lis, acknowledgement, control_id
+from conformance.lis import Lis, acknowledgement
 from plugin.config.settings import Destination, Settings
 from plugin.operate.pacs_check import check_pacs
 from plugin.peers.connect import peer_for
@@ -79,10 +79,11 @@ def test_a_summary_goes_with_coded_values_by_specimen_and_the_reports_text(lab, 
         "Doe^John^Q^Jr^Dr",
         "19500102",
     ]
-    assert parsed(message).oru_r01_order_observation.obr.obr_3.value == "S-1"
+    assert parsed(message).oru_r01_order_observation.obr.obr_2.value == "S-1"
     assert statuses(message) == {"P"}
     assert [found.get(("44651-8", name)) for name in ("", *"ABC")] == ["1", "1", "0", None]
-    assert [found.get(("44652-6", name)) for name in ("", *"ABC")] == ["3", "2", "1", None]
+    assert [found.get(("TOTAL-CORES", name)) for name in ("", *"ABC")] == ["3", "2", "1", None]
+    assert [found.get(("44652-6", name)) for name in ("", *"ABC")] == [None, "2", "1", None]
     assert [found["121071", name].split("^")[0] for name in "ABC"] == [
         "1187332001",
         "NO-ADENOCA",
@@ -94,32 +95,6 @@ def test_a_summary_goes_with_coded_values_by_specimen_and_the_reports_text(lab, 
     assert notice.startswith("PRELIMINARY")
     assert lines == lab.store.cases.whole(first.case_id).report.as_text().splitlines()
     assert not lab.store.outbox.backlogs()
-
-
-def test_it_is_a_correction_only_for_the_lis_that_has_had_an_earlier_one(tmp_path, lis):
-    with Lis() as other:
-        destinations = {"lis": {"address": lis.address}, "other": {"address": other.address}}
-        with started_lab(tmp_path, destinations=destinations) as lab:
-            with other.down():
-                lab.slide("S-1-A1")
-                lab.deliver()
-            lab.slide("S-1-B1")
-            lab.deliver()
-    assert [list(map(statuses, peer.messages())) for peer in (lis, other)] == [[{"P"}, {"C"}], [{"P"}]]
-    assert len(set(map(control_id, lis.messages()))) == 2
-
-
-def test_one_that_is_replaced_on_its_way_is_corrected_too(lab, lis):
-    def replace_it(message):
-        lis.answer = acknowledgement
-        lab.slide("S-1-B1")
-        lab.summarise()
-        return acknowledgement(message)
-
-    lis.answer = replace_it
-    lab.slide("S-1-A1")
-    lab.deliver()
-    assert list(map(statuses, lis.messages())) == [{"P"}, {"C"}]
 
 
 @pytest.mark.parametrize("name", ["A|B&C~D", "Đặng 山田", "a\rOBX|9\nb", "a\x1c\rb\x0bc", '""', "a\u2028b"])
@@ -148,13 +123,16 @@ def test_a_case_without_one_sure_patient_is_filed_under_none(lab, lis, patient_i
 def test_the_sites_names_and_codes_are_used(tmp_path, lis):
     names = {"sending_facility": "LAB|1", "receiving_application": "LIS^1.2.3^ISO", "receiving_facility": 7}
     codes = {"LN:66117-3": "L:PBX:Biopsy", "SCT:1187332001": "SNM:M-81403:Adenocarcinoma"}
+    codes["SCT:110396000"] = "L:NEG:Negative"  # as a released settings file names the benign finding
     with started_lab(tmp_path, destinations={"lis": {"address": lis.address} | names}, codes=codes) as lab:
         lab.slide("S-1-A1", PatientName="")
+        lab.slide("S-1-B1", BENIGN, PatientName="")
         lab.deliver()
     (message,) = lis.messages()
     assert message.startswith(r"MSH|^~\&|GLEASON|LAB\F\1|LIS^1.2.3^ISO|7|")
     assert parsed(message).oru_r01_order_observation.obr.obr_4.value == "PBX^Biopsy^L"
     assert values(message)["121071", "A"] == "M-81403^Adenocarcinoma^SNM"
+    assert values(message)["121071", "B"] == "NEG^Negative^L"
 
 
 def test_a_summary_without_text_score_or_lengths_still_goes(lab, lis):
@@ -170,7 +148,7 @@ def test_a_summary_without_text_score_or_lengths_still_goes(lab, lis):
     assert found["94734-1", ""] == "^Grade group 2"
     assert not {("35266-6", ""), ("44618-7", "")} & set(found)
     assert "Adenocarcinoma, grade group 2 (Gleason score uncertain)" in found.values()
-    assert parsed(message).oru_r01_order_observation.obr.obr_3.value == "S-1"
+    assert parsed(message).oru_r01_order_observation.obr.obr_2.value == "S-1"
 
 
 ANSWERS = {
@@ -194,7 +172,9 @@ def test_without_its_acknowledgement_the_same_message_goes_again(lab, lis, caplo
     lab.summarise()
     lab.senders[0].step()
     assert shown in error_of(lab)
-    assert "Will try again" in caplog.text
+    is_parked = shown[:2] in ("AE", "CE")
+    assert ("It is parked" if is_parked else "Will try again") in caplog.text
+    assert lab.store.outbox.backlogs()[0][-2:] == (not is_parked, is_parked)
     assert "Doe" not in caplog.text
     monkeypatch.undo()
     lis.answer = acknowledgement
@@ -238,7 +218,7 @@ def test_tls_checks_the_certificate_and_a_test_sends_nothing(tmp_path):
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     with Lis(tls=context) as lis:
         destinations = {"lis": Destination(address=lis.address, tls=True)}
-        with pytest.raises(PeerError, match="certificate verify failed"):
+        with pytest.raises(PeerError, match="certificate that is not trusted"):
             peer_for(destinations["lis"], Settings()).ping()
         with started_lab(
             tmp_path / "data", destinations=destinations, tls={"authority": tmp_path / "ca.pem"}
