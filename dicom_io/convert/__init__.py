@@ -1,1 +1,1 @@
-"""A slide's pixels in another form: as DICOM, or as tiles for a browser."""
+"""This room gives a slide's pixels in another form: as DICOM, or as tiles for a browser."""

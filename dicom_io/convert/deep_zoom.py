@@ -1,4 +1,7 @@
-"""A slide and its heat maps as pictures for a browser. Both start at the graded level's top left corner."""
+"""A slide and its heat maps become pictures for a browser.
+
+Both start at the graded level's top left corner.
+"""
 
 import io
 import math
@@ -8,12 +11,15 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import highdicom as hd
+import numpy as np
 from PIL import Image
 from pydicom import dcmread
 
-from dicom_io.convert.as_it_is import levels_as_they_are
 from dicom_io.read.dicom_levels import open_level
+from dicom_io.read.faults import unreadable_on_failure
 from dicom_io.read.instance import Instance
+from dicom_io.read.level_files import LevelFiles
+from dicom_io.read.limits import FINEST_UM, LARGEST_TILE_PX, LONGEST_SIDE_MM, MOST_FRAMES
 from dicom_io.read.pyramid import finer_levels, sort_series
 from dicom_io.read.scans import open_series
 from dicom_io.write.kinds import Kind
@@ -21,29 +27,36 @@ from dicom_io.write.pictures.overview import load_overview
 from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
-from models.slide.levels import Box, Level
+from models.slide.levels import Box, Level, Spacing
 from models.slide.reading import read_scaled
 from models.slide.resampling import BOX
 
 TILE_PX = 512
 _MOST_SHRINKING = 16
 _MOST_READ_PX = 2**31  # for one tile
-_THUMBNAIL_PX, _DARKEST_GLASS = 400, 225
+_THUMBNAIL_PX, _DARKEST_BACKGROUND = 400, 225
+_SAME_SHAPE = 0.02  # by how much the two sides of a level may differ in their scale
 
 
 class DeepZoom:
-    """At depth 0 a pixel is `um_per_px` wide, and at each depth twice that of the one before."""
+    """A slide as the viewer's pyramid of JPEG tiles.
+
+    At depth 0 a pixel is `um_per_px` wide, and at each further depth twice as wide as at the one before.
+    """
 
     def __init__(
         self, instances: Sequence[Instance], overview: Path | None, otherwise: Sequence[Instance] = ()
     ) -> None:
-        """`overview` lies in the result's folder. `otherwise` is shown if they form no pyramid."""
+        """Open the scan of `instances` that was reported, or show `otherwise` if that fails.
+
+        `overview` is the picture in the result's folder. It stands in for coarse levels that the slide lacks.
+        """
         closer = ExitStack()
         weakref.finalize(self, closer.close)  # not before the last tile that is under way
         try:
             (levels, extent_um), self.has_scale = _graded_scan(instances, overview, closer), True
         except NotAssessableError:
-            levels, self.has_scale = levels_as_they_are(otherwise, closer)
+            levels, self.has_scale = _ungradable_levels(otherwise, closer)
             if not levels:
                 raise
             largest = levels[0]
@@ -54,6 +67,7 @@ class DeepZoom:
         self.size_px = [max(round(um / self.um_per_px), 1) for um in extent_um]
 
     def tile(self, depth: int, column: int, row: int) -> bytes | None:
+        """Return one tile as a JPEG, or None if it lies outside the pyramid."""
         if depth > max(self.size_px).bit_length():
             return None
         box = Box(column, row, 1, 1).scaled(TILE_PX).clipped(*self._size_at(depth))
@@ -62,14 +76,16 @@ class DeepZoom:
         return _encoded(Image.fromarray(self._read(box, depth)), "JPEG", quality=85)
 
     def whole(self) -> Rgb:
-        """In one to four tiles' worth of pixels."""
+        """Return the whole slide as one picture, at most about two tiles long."""
         depth = max((max(self.size_px) // TILE_PX).bit_length() - 1, 0)
         return self._read(Box(0, 0, *self._size_at(depth)), depth)
 
     def _size_at(self, depth: int) -> list[int]:
+        """Return the slide's width and height in pixels at this depth."""
         return [math.ceil(size / 2**depth) for size in self.size_px]
 
     def _read(self, box: Box, depth: int) -> Rgb:
+        """Return a box of this depth, read from the coarsest level that has the detail."""
         um_per_px = self.um_per_px * 2**depth
         level = [level for level in self._levels if level.spacing.coarser_um <= 1.05 * um_per_px][-1]
         overview = self._overview
@@ -83,7 +99,10 @@ class DeepZoom:
 def _graded_scan(
     instances: Sequence[Instance], overview: Path | None, closer: ExitStack
 ) -> tuple[list[Level], tuple[float, float]]:
-    """Its levels and its extent in µm. A scan that is too coarse to grade is still one to look at."""
+    """Return the levels of the scan that was reported, and its extent in µm.
+
+    A scan that is too coarse to grade is returned too, since a person can still look at it.
+    """
     try:
         series = sort_series(instances)
     except NotAssessableError:
@@ -97,23 +116,23 @@ def _graded_scan(
 
 
 def thumbnail_jpeg(pixels: Rgb) -> bytes:
-    """Without the empty glass around the tissue."""
+    """Return a small JPEG of the tissue, without the background around it."""
     picture = Image.fromarray(pixels)
     picture.thumbnail((4 * _THUMBNAIL_PX, 4 * _THUMBNAIL_PX))
-    tissue = picture.convert("L").point(lambda grey: 255 * (grey < _DARKEST_GLASS)).getbbox()
+    tissue = picture.convert("L").point(lambda grey: 255 * (grey < _DARKEST_BACKGROUND)).getbbox()
     picture = picture.crop(tissue)
     picture.thumbnail((_THUMBNAIL_PX, _THUMBNAIL_PX))
     return _encoded(picture, "JPEG", quality=85)
 
 
 def _reported_uids(report: Path) -> set[str]:
-    """Of several scans, the heat maps are of the one that the report refers to."""
+    """Return the UIDs of the images that a report refers to. They tell which scan the heat maps show."""
     elements = dcmread(report).iterall() if report.exists() else ()
     return {element.value for element in elements if element.keyword == "ReferencedSOPInstanceUID"}
 
 
 def heat_map_png(segmentation: Path) -> bytes:
-    """From the object that the PACS gets. The probability is the opacity."""
+    """Return the SEG that the PACS gets as a PNG, whose opacity is the probability."""
     values = hd.seg.segread(segmentation).get_total_pixel_matrix(rescale_fractional=False)[..., 0]
     picture = Image.new("LA", values.shape[::-1])
     picture.putalpha(Image.fromarray(values))
@@ -121,11 +140,60 @@ def heat_map_png(segmentation: Path) -> bytes:
 
 
 def heat_map_extent_mm(segmentation: Path) -> tuple[float, float]:
+    """Return the width and height that a SEG covers on the slide."""
     heat = Instance(segmentation, dcmread(segmentation, stop_before_pixels=True), False)
     assert heat.spacing
     return heat.size_px[0] * heat.spacing.x_um / 1000, heat.size_px[1] * heat.spacing.y_um / 1000
 
 
 def _encoded(picture: Image.Image, kind: str, **options: int) -> bytes:
+    """Return a picture as the bytes of a file in Pillow's format `kind`."""
     picture.save(buffer := io.BytesIO(), kind, **options)
     return buffer.getvalue()
+
+
+def _ungradable_levels(instances: Sequence[Instance], closer: ExitStack) -> tuple[list[Level], bool]:
+    """Return levels to show of a series that cannot be graded, and whether their scale is known.
+
+    They are the largest image and those of its shape.
+    """
+    with unreadable_on_failure():
+        images = [image for image in instances if not image.is_cut_short and _is_bounded(image)]
+        images = [image for image in images if image.flavour == "VOLUME"] or images
+        if not images:
+            return [], False
+        largest = max(images, key=lambda image: math.prod(image.size_px))
+        stated = largest.spacing if _has_plausible_scale(largest) else None
+        spacing, levels = stated or Spacing(1, 1), {}
+        for image in (largest, *images):
+            across, down = np.divide(largest.size_px, image.size_px).tolist()
+            if math.isclose(across, down, rel_tol=_SAME_SHAPE) and image.size_px not in levels:
+                shrunk = Spacing(spacing.x_um * across, spacing.y_um * down)
+                levels[image.size_px] = _level(image, images, shrunk, closer)
+        return list(levels.values()), bool(stated)
+
+
+def _is_bounded(image: Instance) -> bool:
+    """Tell whether an image's tiles are few and small enough to be read in bounded memory."""
+    tile_px = image.header.Columns, image.header.Rows
+    return bool(
+        min(*tile_px, *image.size_px) > 0
+        and max(tile_px) <= LARGEST_TILE_PX
+        and np.ceil(np.divide(image.size_px, tile_px)).prod() <= MOST_FRAMES
+    )
+
+
+def _has_plausible_scale(image: Instance) -> bool:
+    """Tell whether an image states a pixel spacing that a slide can have."""
+    if not (spacing := image.spacing):
+        return False
+    longest_mm = max(image.size_px) * spacing.coarser_um / 1000
+    return min(spacing.x_um, spacing.y_um) >= FINEST_UM and longest_mm <= LONGEST_SIDE_MM
+
+
+def _level(image: Instance, images: Sequence[Instance], spacing: Spacing, closer: ExitStack) -> Level:
+    """Open an image as a level, with the other parts of its concatenation among `images`."""
+    whole = image.text("ConcatenationUID")
+    parts = [part for part in images if part.text("ConcatenationUID") == whole] if whole else [image]
+    parts.sort(key=lambda part: part.header.get("ConcatenationFrameOffsetNumber") or 0)
+    return open_level([LevelFiles(tuple(parts), spacing)], closer)

@@ -1,4 +1,4 @@
-"""Every slide among some files and folders, each with a DICOM header: its own, or one made up for it."""
+"""Every slide among some files and folders gets a DICOM header here: its own, or one made up for it."""
 
 import logging
 import math
@@ -20,7 +20,11 @@ _logger = logging.getLogger(__name__)
 
 @contextmanager
 def find_slides(paths: Sequence[Path], out: Path, um_per_px: float | None = None) -> Iterator[Inputs]:
-    """`um_per_px` is for files without a scale. Archives are unpacked under `out`, for workers to reach."""
+    """Yield the slides among these files and folders, with the files that are damaged or no slides.
+
+    `um_per_px` is for files without a scale. Archives are unpacked under `out`, where workers reach them, and
+    are removed when the context ends.
+    """
     if um_per_px is not None and not 0 < um_per_px < math.inf:
         raise GleasonError(f"--um-per-px must be a size above zero, unlike {um_per_px}")
     out.mkdir(parents=True, exist_ok=True)
@@ -41,6 +45,7 @@ def find_slides(paths: Sequence[Path], out: Path, um_per_px: float | None = None
 
 
 def _with_header(path: Path, um_per_px: float | None) -> Instance:
+    """Return a scanner's file as an instance. `um_per_px` counts only if the file has no scale."""
     try:
         instance = as_instance(path)
     except NotAssessableError as error:

@@ -1,4 +1,4 @@
-"""Writes pixels as a DICOM whole-slide pyramid."""
+"""Pixels are written here as a DICOM whole-slide pyramid."""
 
 import math
 import tempfile
@@ -45,6 +45,10 @@ _LOSSY_METHODS = {
 def write_slide(
     slide: Slide, identity: Dataset, folder: Path, transfer_syntax: uid.UID = uid.JPEGBaseline8Bit
 ) -> list[Path]:
+    """Write each level as a DICOM file in `folder`, and return the files' paths.
+
+    `identity` holds the attributes of the patient, the study and the series.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"level-{number}.dcm" for number in range(len(slide))]
     headers = [level_header(level, identity, number, transfer_syntax) for number, level in enumerate(slide)]
@@ -57,7 +61,7 @@ def write_slide(
 def level_header(
     level: Level, identity: Dataset, number: int, transfer_syntax: uid.UID = uid.JPEGBaseline8Bit
 ) -> Dataset:
-    """`identity` is applied last, so it can set any attribute."""
+    """Return the header of a pyramid's level `number`. `identity` overrules any other attribute."""
     image = _header(level, "RESAMPLED" if number else "NONE")
     image.SOPInstanceUID = uid.generate_uid(
         entropy_srcs=[identity.SeriesInstanceUID, repr(level.spacing), transfer_syntax]
@@ -73,7 +77,10 @@ def level_header(
 
 
 def _write_level(level: Level, image: Dataset, path: Path) -> None:
-    """The frames wait in a file, not in memory, until their size is known."""
+    """Encode a level's tiles, and save them under the header `image`.
+
+    The frames wait in a file, not in memory, until their size is known.
+    """
     syntax = image.file_meta.TransferSyntaxUID
     encode = _CODECS.get(syntax, _RAW)[1]
     with tempfile.TemporaryFile(dir=path.parent) as frames:
@@ -93,12 +100,14 @@ def _write_level(level: Level, image: Dataset, path: Path) -> None:
 
 
 def _padded(pixels: Rgb) -> Rgb:
+    """Return the pixels as a whole tile, filled up with white at the right and the bottom."""
     tile = np.full((_TILE_PX, _TILE_PX, 3), GLASS, np.uint8)
     tile[: pixels.shape[0], : pixels.shape[1]] = pixels
     return tile
 
 
 def _header(level: Level, derivation: str) -> Dataset:
+    """Return the attributes of a level that depend on neither its identity nor its compression."""
     image_type = ["ORIGINAL" if derivation == "NONE" else "DERIVED", "PRIMARY", "VOLUME", derivation]
     # The standard demands a time of acquisition. That of writing is the only one known.
     date, clock = time.strftime("%Y%m%d %H%M%S").split()
@@ -165,10 +174,12 @@ def _header(level: Level, derivation: str) -> Dataset:
 
 
 def _decimal_strings(values: Sequence[float]) -> list[DSfloat]:
+    """Return numbers as DICOM decimal strings, which hold at most 16 characters."""
     return [DSfloat(value, auto_format=True) for value in values]
 
 
 def _item(**attributes: object) -> Dataset:
+    """Return a data set with these attributes, given by their keywords."""
     item = Dataset()
     for keyword, value in attributes.items():
         setattr(item, keyword, value)

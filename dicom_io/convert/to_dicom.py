@@ -1,4 +1,4 @@
-"""A scanner's file as DICOM. The UIDs follow from file and identity, so a second copy is no new slide."""
+"""A scanner's file becomes DICOM here. Its UIDs follow from file and identity, so a copy is no new slide."""
 
 import json
 import math
@@ -19,7 +19,10 @@ from models.slide.levels import grading_spacing
 
 @dataclass(frozen=True)
 class Identity:
-    """What is not given stays empty. The slide is named after its file."""
+    """The patient, case and scale that a user gives for a file to convert.
+
+    What is not given stays empty, except that the slide is named after its file.
+    """
 
     patient_id: str = ""
     patient_name: str = ""
@@ -40,7 +43,10 @@ class Identity:
 
 
 def convert(path: Path, identity: Identity, folder: Path, **attributes: str) -> None:
-    """`attributes`, by their keywords, are set last."""
+    """Write a scanner's file as a DICOM pyramid into a new folder.
+
+    `attributes` are given by their DICOM keywords, and overrule those made from `identity`.
+    """
     with open_file(path, identity.um_per_px) as slide, new_folder(folder) as draft:
         dataset = _dataset(path, identity)
         for keyword, value in attributes.items():
@@ -49,7 +55,10 @@ def convert(path: Path, identity: Identity, folder: Path, **attributes: str) -> 
 
 
 def as_instance(path: Path, um_per_px: float | None = None) -> Instance:
-    """The header that `convert` would give the level to grade, for results to refer to."""
+    """Return a scanner's file with the header that `convert` would give its graded level.
+
+    Results refer to that header, so they fit the slide if it is converted later.
+    """
     with open_file(path, um_per_px) as slide:
         spacings = [level.spacing for level in slide]
         number = spacings.index(grading_spacing(spacings, math.inf))
@@ -58,6 +67,7 @@ def as_instance(path: Path, um_per_px: float | None = None) -> Instance:
 
 
 def _dataset(path: Path, identity: Identity) -> Dataset:
+    """Return the attributes of patient, study, series and specimen that all levels of a file share."""
     name = "".join(letter for letter in slide_name(path) if letter.isprintable() and letter != "\\")
     container = identity.container or name[:64]
     slide = [fingerprint([path]), container, *vars(identity).values()]

@@ -1,4 +1,4 @@
-"""Converts a scanner's file that someone has uploaded. It runs in a process of its own."""
+"""A scanner's file that someone has uploaded is converted here, in a process of its own."""
 
 from pathlib import Path
 
@@ -18,6 +18,10 @@ def convert_upload(
     accession: str,
     study_uid: str,
 ) -> None:
+    """Convert an uploaded file into a DICOM series that is marked as an upload.
+
+    The slide is named after `file_name`, the name that the file had on the user's computer.
+    """
     name = "".join(
         letter for letter in slide_name(Path(file_name)) if letter.isprintable() and letter != "\\"
     )

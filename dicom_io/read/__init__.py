@@ -1,1 +1,1 @@
-"""Slides in: DICOM and the scanners' own formats."""
+"""This room reads slides: DICOM through wsidicom, and the scanners' own formats."""

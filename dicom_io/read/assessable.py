@@ -1,4 +1,4 @@
-"""Opens a slide for assessment. The node, `analyze`, `evaluate` and training all come through here."""
+"""A slide is opened for assessment here, by the node, `analyze`, `evaluate` and training alike."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager

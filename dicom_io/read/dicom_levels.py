@@ -4,8 +4,8 @@ wsidicom's own pyramids are not used: they drop or refuse levels of another tile
 its index of tiles, which moves a sparse frame onto the grid, and makes a whole plane for each Z offset.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 
 import numpy as np
 from pydicom import Dataset
@@ -18,9 +18,7 @@ from dicom_io.read.level_files import LevelFiles
 from dicom_io.read.pixels.colour import to_srgb
 from dicom_io.read.pixels.decoding import FrameDecoder
 from dicom_io.read.pixels.tiled import TiledLevel, Tiles, grid_corners, joined
-from dicom_io.read.pyramid import Pyramid
 from models.base.arrays import Ints, Rgb
-from models.slide.levels import Slide
 
 
 def open_level(planes: Sequence[LevelFiles], closer: ExitStack) -> TiledLevel:
@@ -91,10 +89,3 @@ class _LevelData(WsiDicomFileImageData):
         if (corners >= self._first.size_px).any() or (corners <= (-header.Columns, -header.Rows)).any():
             raise unreadable("frames lie outside the size that the header gives")
         return np.array(numbers), corners
-
-
-@contextmanager
-def open_pyramid(pyramid: Pyramid) -> Iterator[Slide]:
-    """Open the graded level of a pyramid and its coarser ones."""
-    with ExitStack() as closer:
-        yield [open_level([files], closer) for files in (pyramid.graded, *pyramid.coarser)]

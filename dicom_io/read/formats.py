@@ -1,4 +1,7 @@
-"""Opens one slide, whatever its format. Another format is a module in files/, and its line in _FORMATS."""
+"""A slide is opened here, whatever its format.
+
+Another format is a module in files/ and a line in _FORMATS.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -21,7 +24,10 @@ from models.slide.levels import COARSEST_GRADED_UM, Slide, Spacing
 
 @dataclass(frozen=True)
 class Format:
-    """One in which a slide is a file. `open` takes µm per pixel or None, and gives the finest level first."""
+    """A format in which a slide is one file.
+
+    `open` takes the file and µm per pixel or None, and gives the finest level first.
+    """
 
     recognises: Callable[[Path], bool]
     open: Callable[[Path, float | None], AbstractContextManager[Slide]]
@@ -40,27 +46,31 @@ _FORMATS = (
 
 @dataclass(frozen=True)
 class OpenedSlide:
+    """The levels of a slide's latest scan, ready to be read."""
+
     levels: Slide
     full_resolution: Spacing  # what annotations count their pixels in; it may not be among the levels
     earlier_scans: Sequence[Slide] = ()  # `levels` are those of the latest
 
     @property
     def extent_um(self) -> tuple[float, float]:
+        """Return the slide's width and height."""
         level = self.levels[0]
         return level.width_px * level.spacing.x_um, level.height_px * level.spacing.y_um
 
 
 def format_of(path: Path) -> Format | None:
+    """Return the format that reads this file, or None if none does. DICOM is not among them."""
     return next((known for known in _FORMATS if known.recognises(path)), None)
 
 
 def slide_name(path: Path) -> str:
-    """The file's name without its suffix."""
+    """Return the file's name without its suffix, and without the .ome before that."""
     return path.stem[: -len(".ome")] if path.stem.lower().endswith(".ome") else path.stem
 
 
 def open_file(path: Path, um_per_px: float | None = None) -> AbstractContextManager[Slide]:
-    """`um_per_px` overrules the file's scale."""
+    """Open the levels of a scanner's file or a plain picture. `um_per_px` overrules the file's scale."""
     if not (known := format_of(path)):
         raise unreadable(f"{path.name} is neither a slide nor a picture")
     return known.open(path, um_per_px)
@@ -70,7 +80,7 @@ def open_file(path: Path, um_per_px: float | None = None) -> AbstractContextMana
 def open_scans(
     instances: Sequence[Instance], coarsest_um: float = COARSEST_GRADED_UM
 ) -> Iterator[OpenedSeries]:
-    """Of a DICOM series, or of a file with its made-up header."""
+    """Open all scans of a DICOM series, or of a scanner's file with its made-up header."""
     series, first = sort_series(instances, coarsest_um), instances[0]
     if first.is_scanner_file:
         with open_file(first.path, first.um_per_px) as levels:
@@ -85,7 +95,7 @@ def open_scans(
 def open_slide(
     instances: Sequence[Instance], coarsest_um: float = COARSEST_GRADED_UM
 ) -> Iterator[OpenedSlide]:
-    """Its latest scan."""
+    """Open a series as one slide, whose levels are those of its latest scan."""
     with open_scans(instances, coarsest_um) as opened:
         levels = opened.scans[0].levels
         stated = (
@@ -97,7 +107,10 @@ def open_slide(
 
 @contextmanager
 def open_any_slide(paths: Sequence[Path], um_per_px: float | None = None) -> Iterator[OpenedSlide]:
-    """`um_per_px` overrules the scale of anything but DICOM."""
+    """Open the one slide that these files or folders hold, in any format.
+
+    `um_per_px` overrules the scale of anything but DICOM.
+    """
     if not paths[0].is_dir() and not is_dicom(paths[0]):
         with open_file(paths[0], um_per_px) as levels:
             yield OpenedSlide(levels, levels[0].spacing)

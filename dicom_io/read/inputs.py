@@ -1,4 +1,4 @@
-"""Sorts the files and folders that a user names into slides, what may be slides, and what is none."""
+"""The files and folders that a user names are sorted here into slides, possible slides, and other files."""
 
 import tempfile
 from collections.abc import Sequence
@@ -18,6 +18,8 @@ from models.base.reasons import ReasonCode
 
 @dataclass
 class Inputs(DicomFiles):
+    """The files that a user named, sorted. Beside DICOM, it knows scanners' files and ZIP archives."""
+
     scanner_files: list[Path] = field(default_factory=list)  # and plain pictures
     scratch: Path | None = None  # where archives are unpacked
     _archives: dict[Path, Path] = field(default_factory=dict)  # by the folder that each was unpacked into
@@ -25,7 +27,7 @@ class Inputs(DicomFiles):
     _companions: dict[Path, list[Path]] = field(default_factory=dict)
 
     def by_folder_name(self) -> dict[str, list[Instance]]:
-        """The slides, by names that are readable, safe, and the same in every run."""
+        """Return the slides by folder names that are readable, safe, and the same in every run."""
         named = {}
         for key, instances in self.slides.items():
             containers = (instance.text("ContainerIdentifier") for instance in instances)
@@ -33,14 +35,14 @@ class Inputs(DicomFiles):
         return named
 
     def as_named(self, path: Path) -> Path:
-        """As the user knows it: a file from an archive as slides.zip/file."""
+        """Return a path as the user knows it: a file from an archive as slides.zip/file."""
         for folder, archive in self._archives.items():
             if path.is_relative_to(folder):
                 return self.as_named(archive) / path.relative_to(folder)
         return path
 
     def within_archive(self, path: Path) -> str:
-        """The file's name, after that of its archive if it has one."""
+        """Return a file's name, followed by those of the archives that it was in."""
         archive = next(
             (archive for folder, archive in self._archives.items() if path.is_relative_to(folder)), None
         )
@@ -48,9 +50,11 @@ class Inputs(DicomFiles):
 
     @property
     def archives(self) -> list[Path]:
+        """Return the archives that were opened."""
         return list(self._archives.values())
 
     def add_other(self, path: Path) -> None:
+        """Sort a file that is not DICOM. One that is not known to be clutter may be a slide."""
         try:
             if is_our_result(path):
                 self.refused[path] = "a result, not a slide"
@@ -69,6 +73,7 @@ class Inputs(DicomFiles):
             self.damaged[path] = error
 
     def settle(self) -> None:
+        """Drop copies, labels and the files that belong to a scanner's file, once all are added."""
         super().settle()
         pictures = [path for path in self.scanner_files if is_picture(path)]
         for path, companions in self._companions.items():
@@ -77,6 +82,7 @@ class Inputs(DicomFiles):
                     self._drop(companion, path)
 
     def _drop(self, companion: Path, slide: Path) -> None:
+        """Forget a file, or all files in a folder, that belongs to the scanner's file `slide`."""
         for path in (*self.scanner_files, *self.damaged, *self.refused):
             if path != slide and path.is_relative_to(companion):
                 self.damaged.pop(path, None)
@@ -84,6 +90,7 @@ class Inputs(DicomFiles):
                 self.scanner_files = [other for other in self.scanner_files if other != path]
 
     def _add_archive(self, path: Path) -> None:
+        """Unpack a ZIP archive into the scratch folder, and add its files."""
         if not self.scratch:
             raise NotAssessableError(ReasonCode.UNSUPPORTED, "a ZIP archive; unpack it first")
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
@@ -98,7 +105,10 @@ class Inputs(DicomFiles):
 
 
 def gather(paths: Sequence[Path], leave_out: Path | None = None, scratch: Path | None = None) -> Inputs:
-    """Archives are read only with a `scratch` folder, which must last as long as their slides are used."""
+    """Sort all files under these paths, but for those in the folder `leave_out`.
+
+    Archives are read only with a `scratch` folder, which must last as long as their slides are used.
+    """
     inputs = Inputs(scratch=scratch)
     if leave_out and not any(map(leave_out.samefile, paths)):
         inputs.seen.add(leave_out.resolve())

@@ -1,4 +1,4 @@
-"""One pyramid level as its headers describe it, and where it lies beside another."""
+"""A pyramid level is described here by its headers alone, with where it lies beside another."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from models.slide.levels import Spacing
 
 @dataclass(frozen=True)
 class LevelFiles:
-    """One instance, or the parts of a concatenation."""
+    """The files of one level: one instance, or the parts of a concatenation."""
 
     parts: tuple[Instance, ...]
     spacing: Spacing
@@ -20,10 +20,12 @@ class LevelFiles:
 
     @property
     def first(self) -> Instance:
+        """Return the part whose header stands for the level."""
         return self.parts[0]
 
     @property
     def is_whole(self) -> bool:
+        """Tell whether all parts of the level are known to be here."""
         header = self.first.header
         if "ConcatenationUID" not in header:
             return True
@@ -43,34 +45,40 @@ class LevelFiles:
 
     @property
     def is_original(self) -> bool:
-        """As the scanner took it, and not made from a finer level."""
+        """Tell whether the scanner took this level, rather than made it from a finer one."""
         image_type = self.first.header.ImageType
         return image_type[0] == "ORIGINAL" and "RESAMPLED" not in image_type
 
     @property
     def is_fused(self) -> bool:
-        """Made from the sharp parts of several focal planes."""
+        """Tell whether the level was made from the sharp parts of several focal planes."""
         return self.first.text("ExtendedDepthOfField") == "YES"
 
     @property
     def extent_um(self) -> tuple[float, float]:
+        """Return the level's width and height."""
         width, height = self.first.size_px
         return width * self.spacing.x_um, height * self.spacing.y_um
 
     @property
     def _tile_px(self) -> int:
+        """Return the longer side of a tile."""
         return int(max(self.first.header.Rows, self.first.header.Columns))
 
     def has_spacing_of(self, other: "LevelFiles") -> bool:
+        """Tell whether the two levels have the same resolution, to within 1%."""
         return math.isclose(self.spacing.coarser_um, other.spacing.coarser_um, rel_tol=0.01)
 
     def is_plane_of(self, other: "LevelFiles") -> bool:
-        """Another focal plane of the same scan, by the headers' word."""
+        """Tell whether the headers say that this is another focal plane of the other's scan."""
         is_elsewhere = self.first.z_um != other.first.z_um or self.is_fused != other.is_fused
         return is_elsewhere and self.first.acquisition == other.first.acquisition and self.lies_over(other)
 
     def corner_um(self, other: "LevelFiles") -> tuple[float, float] | None:
-        """Right of and below the other's corner. None unless both are known to be turned alike."""
+        """Return how far right of and below the other's corner this level starts.
+
+        It is None unless both are known to be turned alike.
+        """
         if not self.first.orientation or self.first.orientation != other.first.orientation:
             return None
         across_and_down = np.reshape(self.first.orientation, (2, 3))[:, :2]
@@ -78,7 +86,10 @@ class LevelFiles:
         return float(right), float(down)
 
     def lies_over(self, finer: "LevelFiles") -> bool:
-        """The same origin and orientation, and the same extent but for rounding or padding to whole tiles."""
+        """Tell whether this level has the finer one's origin, orientation and extent.
+
+        The extents may differ by rounding, or by padding to whole tiles.
+        """
         pixel_um, ratio = self.spacing.coarser_um, self.spacing.x_um / finer.spacing.x_um
         slack_px = self._tile_px if abs(ratio - round(ratio)) < 1e-4 * ratio else 2
         excess_px = np.subtract(self.extent_um, finer.extent_um) / pixel_um
@@ -90,7 +101,7 @@ class LevelFiles:
         )
 
     def lies_within(self, other: "LevelFiles") -> bool:
-        """But for a slight shift, or padding to whole tiles."""
+        """Tell whether the other level covers this one, but for a slight shift or padding."""
         corner, limit = np.array(self.corner_um(other) or (0, 0)), np.array(other.extent_um)
         slack_um, padding_um = 0.02 * limit + self.spacing.coarser_um, self.spacing.coarser_um * self._tile_px
         starts_within = (corner >= -slack_um) & (corner < limit - slack_um)

@@ -1,6 +1,7 @@
-"""What no scanner makes, and what would cost unbounded time or memory to find that out from the pixels."""
+"""A slide's scale and size are checked here against what scanners make, before any pixel is read."""
 
 import math
+from pathlib import Path
 
 from dicom_io.read.faults import unreadable
 from dicom_io.read.instance import Instance
@@ -15,9 +16,13 @@ LARGEST_TILE_PX = 8192
 MOST_FRAMES = 5_000_000
 LARGEST_PICTURE_PX = 170_000_000  # of what is decoded at once: a plain picture, or a strip of a TIFF
 _LEAST_FRAME_BYTES = 8
+_COARSEST_UM = 50
+_UM_PER_INCH = 25400
+_PRINTERS_DPI = 600, 720, 1200, 2400
 
 
 def check_extent(size_px: tuple[int, int], spacing: Spacing) -> None:
+    """Raise if a picture of this size and spacing is empty, too fine or too large to be a slide."""
     width_mm, height_mm = size_px[0] * spacing.x_um / 1000, size_px[1] * spacing.y_um / 1000
     extent = f"{width_mm:,.1f} x {height_mm:,.1f} mm at {spacing.x_um:.3g} µm per pixel"
     if min(size_px) <= 0:
@@ -33,6 +38,7 @@ def check_extent(size_px: tuple[int, int], spacing: Spacing) -> None:
 
 
 def check_limits(instance: Instance, spacing: Spacing) -> None:
+    """Raise if an instance's header claims more than a slide can have, or than its file can hold."""
     header, (width_px, height_px) = instance.header, instance.size_px
     check_extent(instance.size_px, spacing)
     if not 0 < min(header.Rows, header.Columns) <= max(header.Rows, header.Columns) <= LARGEST_TILE_PX:
@@ -53,3 +59,22 @@ def check_limits(instance: Instance, spacing: Spacing) -> None:
         )
     if not instance.is_scanner_file and frames * _LEAST_FRAME_BYTES > instance.path.stat().st_size:
         raise unreadable(f"the file is too short for its {frames:,} frames")
+
+
+def scale_of(path: Path, stated: Spacing | None, um_per_px: float | None) -> Spacing:
+    """Return the spacing that the user gave, or else the one that the file states. Raise without either.
+
+    A resolution meant for a screen or a printer is no scale.
+    """
+    if um_per_px:
+        return Spacing(um_per_px, um_per_px)
+    if (
+        stated
+        and all(0 < um <= _COARSEST_UM for um in (stated.x_um, stated.y_um))
+        and not any(math.isclose(_UM_PER_INCH / stated.x_um, dpi, rel_tol=1e-4) for dpi in _PRINTERS_DPI)
+    ):
+        return stated
+    raise NotAssessableError(
+        ReasonCode.UNKNOWN_SCALE,
+        f"{path.name} does not give its pixel size; give it by --um-per-px, or by um_per_px in a table",
+    )

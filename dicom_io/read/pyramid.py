@@ -1,4 +1,4 @@
-"""Sorts a series' instances into pyramids by their headers, or says why the slide cannot be judged."""
+"""A series' instances are sorted into pyramids here by their headers, or refused with the reason."""
 
 import math
 from collections import defaultdict
@@ -31,7 +31,10 @@ class MissingLevelError(NotAssessableError):
 
 @dataclass(frozen=True)
 class Pyramid:
-    """Of one scan of one region, in one focal plane or in all that its instances hold."""
+    """The level to grade and the coarser ones, of one scan of one region.
+
+    Focal planes that are instances of their own make a pyramid each.
+    """
 
     graded: LevelFiles
     coarser: tuple[LevelFiles, ...]  # only those that are known to be of its scan, and to lie exactly over it
@@ -39,17 +42,23 @@ class Pyramid:
 
 @dataclass(frozen=True)
 class Series:
+    """The instances of one slide, sorted into pyramids."""
+
     pyramids: tuple[Pyramid, ...]  # the latest first
     unpaired: tuple[LevelFiles, ...]  # coarse levels that lie over a graded one, but may be of another scan
     warnings: tuple[SlideWarning, ...]
 
 
 def choose_pyramid(instances: Sequence[Instance]) -> Pyramid:
-    """The latest, for a series that is known to hold one region."""
+    """Return the latest pyramid of a series. Other regions and earlier scans are left out."""
     return sort_series(instances).pyramids[0]
 
 
 def sort_series(instances: Sequence[Instance], coarsest_um: float = COARSEST_GRADED_UM) -> Series:
+    """Sort a slide's instances into pyramids, or raise with the reason why it cannot be assessed.
+
+    The error is a MissingLevelError if a later file could put it right.
+    """
     try:
         # pydicom parses a value when it is first used, and can fail in any way.
         with unreadable_on_failure("the header is incomplete or damaged"):
@@ -61,7 +70,10 @@ def sort_series(instances: Sequence[Instance], coarsest_um: float = COARSEST_GRA
 
 
 def finer_levels(instances: Sequence[Instance], graded: LevelFiles) -> Iterator[LevelFiles]:
-    """Those of its scan that can be read and lie exactly under the graded level, for people to look at."""
+    """Yield the finer levels of the graded level's scan, for people to look at.
+
+    Only those are yielded that can be read and cover the same area.
+    """
     for level in _levels(instances):
         is_finer = level.spacing.coarser_um < 0.99 * graded.spacing.coarser_um
         if is_finer and not _is_other_scan(level, graded, _levels(instances)):
@@ -73,12 +85,14 @@ def finer_levels(instances: Sequence[Instance], graded: LevelFiles) -> Iterator[
 
 
 def name_different_patients(instances: Sequence[Instance]) -> bool:
+    """Tell whether the instances' headers name more than one patient."""
     return are_different_patients(
         Patient(image.text("PatientID"), image.text("PatientName")) for image in instances
     )
 
 
 def _sort(instances: Sequence[Instance], coarsest_um: float) -> Series:
+    """Choose the levels to grade, pair them with coarser ones, and warn of what they do not cover."""
     levels = _colour_levels(instances)
     candidates = _levels_to_grade(levels, coarsest_um)
     graded = [level for level in candidates if level.is_whole]
@@ -112,6 +126,7 @@ def _sort(instances: Sequence[Instance], coarsest_um: float) -> Series:
 
 
 def _colour_levels(instances: Sequence[Instance]) -> list[LevelFiles]:
+    """Return the series' colour levels without copies. Raise if it has none, or its files conflict."""
     if name_different_patients(instances):
         raise NotAssessableError(
             ReasonCode.CONFLICTING_IDENTITY, "the slide's images name different patients"
@@ -142,11 +157,12 @@ def _colour_levels(instances: Sequence[Instance]) -> list[LevelFiles]:
 
 
 def _volumes(instances: Sequence[Instance]) -> list[Instance]:
+    """Return the images of tissue whose headers are whole."""
     return [instance for instance in instances if instance.flavour == "VOLUME" and not instance.is_cut_short]
 
 
 def _levels(instances: Sequence[Instance]) -> list[LevelFiles]:
-    """In the order given, which for the node is that of arrival."""
+    """Group the images that state their spacing into levels, in the order given."""
     groups = defaultdict(list)
     for instance in _volumes(instances):
         groups[instance.text("ConcatenationUID") or instance.sop_uid].append(instance)
@@ -156,7 +172,7 @@ def _levels(instances: Sequence[Instance]) -> list[LevelFiles]:
 
 
 def _is_copy(level: LevelFiles, known: LevelFiles) -> bool:
-    """Sent again under new UIDs."""
+    """Tell whether a level is a known one that was sent again under new UIDs."""
     return (
         level.spacing == known.spacing
         and level.first.acquisition == known.first.acquisition
@@ -167,7 +183,7 @@ def _is_copy(level: LevelFiles, known: LevelFiles) -> bool:
 
 
 def _levels_to_grade(levels: Sequence[LevelFiles], coarsest_um: float) -> list[LevelFiles]:
-    """Each stands for the other resolutions of its region and scan."""
+    """Return the level to grade for each region, scan and focal plane among these levels."""
     chosen: list[LevelFiles] = []
     remaining = list(levels)
     while remaining:
@@ -191,7 +207,10 @@ def _levels_to_grade(levels: Sequence[LevelFiles], coarsest_um: float) -> list[L
 
 
 def _is_other_scan(level: LevelFiles, graded: LevelFiles, levels: Sequence[LevelFiles]) -> bool:
-    """Some converters give each level the time of its writing, so only an original level shows a scan."""
+    """Tell whether a level is known to be of another scan than the graded one.
+
+    Some converters give each level the time of its writing, so only an original level shows a scan.
+    """
     originals = {other.first.acquisition for other in levels if other.is_original}
     return len({level.first.acquisition, graded.first.acquisition} & originals) == 2
 
@@ -199,7 +218,10 @@ def _is_other_scan(level: LevelFiles, graded: LevelFiles, levels: Sequence[Level
 def _paired(
     level: LevelFiles, graded: Sequence[LevelFiles], others: Sequence[LevelFiles]
 ) -> tuple[LevelFiles, ...]:
-    """Where the headers do not tell two scans apart, neither gets a coarse level."""
+    """Return the coarser levels that are known to belong to a graded level, the finest first.
+
+    Where the headers do not tell two scans apart, neither gets a coarse level.
+    """
     acquisition = level.first.acquisition
     twins = (twin for twin in graded if twin is not level and twin.first.acquisition == acquisition)
     if any(twin.lies_over(level) and not twin.is_plane_of(level) for twin in twins):
@@ -213,4 +235,5 @@ def _paired(
 
 
 def _is_coarser(level: LevelFiles, graded: LevelFiles) -> bool:
+    """Tell whether a level is whole, coarser than the graded one, and covers the same area."""
     return level.spacing.coarser_um > graded.spacing.coarser_um and level.is_whole and level.lies_over(graded)

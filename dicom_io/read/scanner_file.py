@@ -1,4 +1,4 @@
-"""Slides in a scanner's own format (TIFF, SVS, NDPI and others), through OpenSlide."""
+"""OpenSlide reads slides in the scanners' own formats here: SVS, NDPI, tiled TIFF and others."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from PIL import Image
 from tifffile import TiffFile
 
 from dicom_io.read.faults import unreadable, unreadable_on_failure
-from dicom_io.read.files.scale import scale_of
+from dicom_io.read.limits import scale_of
 from dicom_io.read.pixels.colour import to_srgb
 from dicom_io.read.pixels.tiled import grid_corners, weights_of
 from models.base.arrays import Floats, Rgb
@@ -20,6 +20,8 @@ from models.slide.levels import Box, Slide, Spacing
 
 @dataclass(frozen=True)
 class _ScannerLevel:
+    """One level of a file that OpenSlide has open."""
+
     path: Path
     file: openslide.OpenSlide
     index: int
@@ -29,6 +31,7 @@ class _ScannerLevel:
     to_srgb: Callable[[Rgb], Rgb]
 
     def read(self, box: Box) -> Rgb:
+        """Return the pixels of a box in sRGB. What was not scanned is white."""
         downsample = self.file.level_downsamples[self.index]
         corner = round(box.left * downsample), round(box.top * downsample)
         region = self.file.read_region(corner, self.index, (box.width, box.height))
@@ -37,7 +40,10 @@ class _ScannerLevel:
         return self.to_srgb(np.asarray(glass))
 
     def tile_weights(self) -> Floats:
-        """OpenSlide does not tell them, and tifffile can where a level is one page."""
+        """Return each tile's edges in µm and its size in bytes, for SVS and tiled TIFF.
+
+        OpenSlide does not tell them, so tifffile does. Other formats give no rows.
+        """
         if self.file.properties[openslide.PROPERTY_NAME_VENDOR] in ("aperio", "generic-tiff"):
             with unreadable_on_failure(), TiffFile(self.path) as file:
                 for page in (page.aspage() for page in file.pages):
@@ -52,11 +58,12 @@ class _ScannerLevel:
 
 
 def is_scanner_file(path: Path) -> bool:
+    """Tell whether OpenSlide recognises the file's format."""
     return openslide.OpenSlide.detect_format(path) is not None
 
 
 def companions_of(path: Path) -> list[Path]:
-    """MIRAX keeps its pixels in a folder beside the file. Hamamatsu's VMS and VMU list theirs."""
+    """Return what belongs to a scanner's file: MIRAX's folder, or the files that a VMS or VMU lists."""
     if path.suffix.lower() == ".mrxs":
         return [path.with_suffix("")]
     if path.suffix.lower() in (".vms", ".vmu"):
@@ -67,6 +74,7 @@ def companions_of(path: Path) -> list[Path]:
 
 @contextmanager
 def open_scanner_file(path: Path, um_per_px: float | None = None) -> Iterator[Slide]:
+    """Open a file's levels with OpenSlide, the finest first. `um_per_px` overrules its scale."""
     try:
         with openslide.OpenSlide(path) as file:
             names = openslide.PROPERTY_NAME_MPP_X, openslide.PROPERTY_NAME_MPP_Y

@@ -1,4 +1,4 @@
-"""From a series' pyramids to what is judged: focal planes become one level, and regions one picture."""
+"""A series' pyramids become scans here: focal planes are joined into one level, and regions into one picture."""
 
 import copy
 import math
@@ -26,7 +26,7 @@ _LEAST_RESCANNED_SHARE = 0.9
 
 @dataclass(frozen=True)
 class Scan:
-    """One picture of the glass."""
+    """One picture of the slide, with its regions and focal planes joined."""
 
     pyramid: Pyramid  # what its results refer to
     levels: Slide
@@ -35,22 +35,27 @@ class Scan:
 
 @dataclass(frozen=True)
 class OpenedSeries:
+    """The scans of a slide, ready to be read, with the warnings about its files."""
+
     scans: list[Scan]  # the latest first; there are several only after a rescan
     warnings: tuple[SlideWarning, ...]
 
 
 @contextmanager
 def open_series(series: Series) -> Iterator[OpenedSeries]:
+    """Open a sorted DICOM series as its scans. Their files stay open until the context ends."""
     with ExitStack() as closer:
-        regions = [_focused(planes, closer) for planes in _stacks(series.pyramids, closer)]
+        regions = [_focused(planes, closer) for planes in _focal_stacks(series.pyramids, closer)]
         warnings = series.warnings
-        if PARTIAL not in warnings and any(_shows_more(level, regions, closer) for level in series.unpaired):
+        if PARTIAL not in warnings and any(
+            _shows_ungraded_tissue(level, regions, closer) for level in series.unpaired
+        ):
             warnings += (PARTIAL,)
         yield OpenedSeries([_joined(together) for together in _apart_from_rescans(regions)], warnings)
 
 
-def _stacks(pyramids: Sequence[Pyramid], closer: ExitStack) -> list[list[Pyramid]]:
-    """The pyramids that differ in nothing but their focus."""
+def _focal_stacks(pyramids: Sequence[Pyramid], closer: ExitStack) -> list[list[Pyramid]]:
+    """Group the pyramids that differ in nothing but their focus."""
 
     def are_planes(level: LevelFiles, other: LevelFiles) -> bool:
         if _grid(level) != _grid(other) or not level.lies_over(other):
@@ -69,19 +74,26 @@ def _stacks(pyramids: Sequence[Pyramid], closer: ExitStack) -> list[list[Pyramid
 
 
 def _grid(level: LevelFiles) -> tuple[object, ...]:
+    """Return what the focal planes of one scan share: spacing, size and tile size."""
     return level.spacing, level.first.size_px, level.first.header.Rows, level.first.header.Columns
 
 
 def _focused(planes: list[Pyramid], closer: ExitStack) -> Scan:
-    """The fused image, or else each tile from its sharpest plane. Results refer to the largest files."""
+    """Open a focal stack as one scan: its fused image, or else each tile from its sharpest plane.
+
+    Results refer to the plane with the largest files.
+    """
     planes = [plane for plane in planes if plane.graded.is_fused] or planes
     planes.sort(key=lambda plane: -sum(part.path.stat().st_size for part in plane.graded.parts))
     graded = open_level([plane.graded for plane in planes], closer)
     return Scan(planes[0], [graded, *(open_level([files], closer) for files in planes[0].coarser)], [graded])
 
 
-def _shows_more(unpaired: LevelFiles, regions: Sequence[Scan], closer: ExitStack) -> bool:
-    """Than any graded level under it, as the coarse level of a rescan does whose fine level is missing."""
+def _shows_ungraded_tissue(unpaired: LevelFiles, regions: Sequence[Scan], closer: ExitStack) -> bool:
+    """Tell whether a coarse level shows tissue that no graded level under it has.
+
+    That happens when a rescan's fine level is missing.
+    """
     picture = _thumbnail([open_level([unpaired], closer)], unpaired.extent_um)
     return all(
         lacks_tissue_of(_thumbnail(region.levels, unpaired.extent_um), picture, COMPARED_UM)
@@ -91,10 +103,15 @@ def _shows_more(unpaired: LevelFiles, regions: Sequence[Scan], closer: ExitStack
 
 
 def _apart_from_rescans(regions: Sequence[Scan]) -> list[list[Scan]]:
-    """Sets of regions that fit together. Each region is in one at least, a and no set can take more."""
+    """Group the regions into sets that fit together as one picture.
+
+    Each region is in at least one set, and no set can take another.
+    """
     numbers = range(len(regions))
     clashes = {
-        frozenset(pair) for pair in combinations(numbers, 2) if _clash(regions[pair[0]], regions[pair[1]])
+        frozenset(pair)
+        for pair in combinations(numbers, 2)
+        if _cannot_be_joined(regions[pair[0]], regions[pair[1]])
     }
     sets: list[list[int]] = []
     for first in numbers:
@@ -107,8 +124,8 @@ def _apart_from_rescans(regions: Sequence[Scan]) -> list[list[Scan]]:
     return [[regions[number] for number in members] for members in sets]
 
 
-def _clash(region: Scan, other: Scan) -> bool:
-    """One is a rescan of the other, or their headers do not place them truly."""
+def _cannot_be_joined(region: Scan, other: Scan) -> bool:
+    """Tell whether one region is a rescan of the other, or their headers misplace them."""
     level, other_level = region.pyramid.graded, other.pyramid.graded
     if not (corner := other_level.corner_um(level)):
         return True
@@ -127,6 +144,7 @@ def _clash(region: Scan, other: Scan) -> bool:
 
 
 def _thumbnail(levels: Slide, extent_um: tuple[float, ...], corner_um: tuple[float, ...] = (0, 0)) -> Rgb:
+    """Return an area of the levels at the coarse scale at which pictures are compared."""
     steps = 4  # finer pixels place the corner more exactly
     left, top = (round(um * steps / COMPARED_UM) for um in corner_um)
     width, height = (max(int(um / COMPARED_UM), 1) for um in extent_um)
@@ -135,6 +153,7 @@ def _thumbnail(levels: Slide, extent_um: tuple[float, ...], corner_um: tuple[flo
 
 
 def _joined(regions: Sequence[Scan]) -> Scan:
+    """Return regions as one scan, with a header whose origin and size cover them all."""
     if len(regions) == 1:
         return regions[0]
     graded = [region.pyramid.graded for region in regions]

@@ -1,10 +1,10 @@
-"""What a slide's header says of its tissue: where it was cut from, and how it was stained."""
+"""A slide's header is read here for what it says of the tissue: where it was cut from, and its stain."""
 
 from collections.abc import Iterator
 
 from pydicom import Dataset
 
-from models.case.identity.identifiers import meant as meant
+from models.case.identity.identifiers import meant
 from models.case.identity.labelling import Labelling
 from models.case.identity.origin import Origin, Scan
 from models.case.identity.stain_names import other_stain_in
@@ -14,7 +14,7 @@ _IDENTIFIER, _PARENT, _SUBSTANCE = "121041", "111705", ("424361007", "G-C350")
 
 
 def origin_of(header: Dataset, labelling: Labelling) -> Origin:
-    """All that header, barcode and LIS say."""
+    """Return a slide's case, specimen, block and stain, from its header, its barcode and the LIS."""
     described = (header.get(f"{level}Description") for level in ("Series", "Container"))
     stain = "; ".join(stain_texts(header)) or other_stain_in("; ".join(_present(list(described))))
     stated = {"accession": meant(header.get("AccessionNumber")), "stain": stain}
@@ -22,12 +22,13 @@ def origin_of(header: Dataset, labelling: Labelling) -> Origin:
 
 
 def barcode_of(header: Dataset, labelling: Labelling) -> str | None:
-    """The container identifier, unless the site knows only the barcode beside it."""
+    """Return the container identifier, unless the site knows only the barcode value beside it."""
     texts = _present([header.get("ContainerIdentifier"), header.get("BarcodeValue")])
     return next(filter(labelling.is_known, texts), texts[0] if texts else None)
 
 
 def scan_of(header: Dataset) -> Scan:
+    """Return the UIDs and the time by which a header tells one scan of a slide from another."""
     return Scan(
         specimen_uid=_first(header, "SpecimenDescriptionSequence").get("SpecimenUID") or None,
         frame_of_reference_uid=header.get("FrameOfReferenceUID") or None,
@@ -36,6 +37,7 @@ def scan_of(header: Dataset) -> Scan:
 
 
 def _ancestry(header: Dataset) -> Origin:
+    """Return the specimen, block and slide that the header's preparation steps name."""
     container = meant(header.get("ContainerIdentifier"))
     if container in (meant(header.get(name)) for name in ("AccessionNumber", "StudyID", "PatientID")):
         container = None  # every slide of the case would have it
@@ -63,6 +65,7 @@ def _ancestry(header: Dataset) -> Origin:
 
 
 def specimen_texts(header: Dataset) -> list[str]:
+    """Return the header's texts that say which organ or site the specimen is from."""
     texts = [header.get("BodyPartExamined")]
     for description in header.get("SpecimenDescriptionSequence") or ():
         texts += [description.get(f"Specimen{kind}Description") for kind in ("Short", "Detailed")]
@@ -73,7 +76,7 @@ def specimen_texts(header: Dataset) -> list[str]:
 
 
 def stain_texts(header: Dataset) -> list[str]:
-    """All the stains of a specimen make one text."""
+    """Return one text for each specimen, which lists the substances used in its preparation."""
     texts = []
     for description in header.get("SpecimenDescriptionSequence") or ():
         used = (item for items in _steps(description) for item in items if _code(item) in _SUBSTANCE)
@@ -91,21 +94,26 @@ def stain_texts(header: Dataset) -> list[str]:
 
 
 def description_texts(header: Dataset) -> list[str]:
+    """Return the descriptions of the study, the series and the container that are not empty."""
     return _present([header.get(f"{level}Description") for level in ("Study", "Series", "Container")])
 
 
 def _steps(description: Dataset) -> Iterator[list[Dataset]]:
+    """Yield the content items of each preparation step of a specimen."""
     for step in description.get("SpecimenPreparationSequence") or ():
         yield list(step.get("SpecimenPreparationStepContentItemSequence") or ())
 
 
 def _first(item: Dataset, keyword: str) -> Dataset:
+    """Return the first item of a sequence, or an empty one if there is none."""
     return (item.get(keyword) or [Dataset()])[0]  # type: ignore[no-any-return]
 
 
 def _code(item: Dataset) -> str:
+    """Return the code value of a content item's concept name."""
     return str(_first(item, "ConceptNameCodeSequence").get("CodeValue"))
 
 
 def _present(values: list[object] | list[str]) -> list[str]:
+    """Return the values that are not empty, as stripped texts."""
     return [text for value in values if (text := str(value or "").strip())]

@@ -1,4 +1,4 @@
-"""The transfer syntaxes in which slides can be read."""
+"""These are the transfer syntaxes in which slides can be read."""
 
 from pydicom import uid
 from wsidicom.uid import JPEGXL, JPEGXLJPEGRecompression, JPEGXLLossless

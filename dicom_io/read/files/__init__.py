@@ -1,1 +1,1 @@
-"""The formats that OpenSlide does not read, each a module with a line in formats.py."""
+"""These are the formats that OpenSlide does not read. Each is a module with a line in formats.py."""

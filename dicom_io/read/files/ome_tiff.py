@@ -1,4 +1,4 @@
-"""OME-TIFF, whose XML gives the scale, the channels and the images that the file holds."""
+"""OME-TIFF is read here. Its XML gives the scale, the channels and the images that the file holds."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 from tifffile import TiffFile
 
 from dicom_io.read.faults import unreadable, unreadable_on_failure
-from dicom_io.read.files.scale import scale_of
 from dicom_io.read.files.tiff import SIDE_PICTURE, first_page, planes_of, stated_spacing
 from dicom_io.read.files.tiff_pages import TiffImage, is_reduced_copy, levels_of
+from dicom_io.read.limits import scale_of
 from dicom_io.read.pixels.mosaic import side_by_side
 from models.slide.levels import COARSEST_GRADED_UM, Slide, Spacing
 
@@ -19,11 +19,12 @@ _RGBA = 0xFF0000FF, 0x00FF00FF, 0x0000FFFF
 
 
 def is_ome_tiff(path: Path) -> bool:
+    """Tell whether the file is a TIFF with OME-XML."""
     return bool((page := first_page(path)) and page.is_ome)
 
 
 def other_files(path: Path) -> list[Path]:
-    """A channel or a focal plane may have a file of its own."""
+    """Return the files that the OME-XML names. A channel or a focal plane may have one of its own."""
     with unreadable_on_failure(), TiffFile(path) as file:
         names = (part.get("FileName") for part in _xml(file).iterfind(".//{*}TiffData/{*}UUID"))
         return [path.parent / name for name in names if name]
@@ -31,6 +32,7 @@ def other_files(path: Path) -> list[Path]:
 
 @contextmanager
 def open_ome_tiff(path: Path, um_per_px: float | None = None) -> Iterator[Slide]:
+    """Open an OME-TIFF's levels, with several scenes laid side by side. `um_per_px` overrules its scale."""
     with ExitStack() as closer:
         with unreadable_on_failure():
             file = closer.enter_context(TiffFile(path))
@@ -42,7 +44,7 @@ def open_ome_tiff(path: Path, um_per_px: float | None = None) -> Iterator[Slide]
 
 
 def _scenes(file: TiffFile, closer: ExitStack) -> list[tuple[list[TiffImage], Spacing | None]]:
-    """The images of tissue, each with its resolutions and its scale."""
+    """Return the images of tissue, each with its resolutions and the scale that the file states."""
     described = _xml(file).findall("{*}Image")
     if len(described) != len(file.series) or file.series[0].kind != "ome":
         raise unreadable("the file lacks images that its OME-XML lists")
@@ -69,10 +71,12 @@ def _scenes(file: TiffFile, closer: ExitStack) -> list[tuple[list[TiffImage], Sp
 
 
 def _xml(file: TiffFile) -> ElementTree.Element:
+    """Return the file's OME-XML, parsed."""
     return ElementTree.fromstring(file.ome_metadata or "")
 
 
 def _spacing(pixels: ElementTree.Element) -> Spacing | None:
+    """Return the pixel spacing that a Pixels element states, if it states one in a known unit."""
     x_um, y_um = (
         float(pixels.get(f"PhysicalSize{axis}", 0))
         * _UM_PER_UNIT.get(pixels.get(f"PhysicalSize{axis}Unit", "µm"), 0)
@@ -82,7 +86,7 @@ def _spacing(pixels: ElementTree.Element) -> Spacing | None:
 
 
 def _channel_order(pixels: ElementTree.Element) -> tuple[int, ...]:
-    """Which channels are red, green and blue: by their colours, else their names, else in that order."""
+    """Return which channels are red, green and blue: by their colours, else names, else order."""
     channels = pixels.findall("{*}Channel")
     colours = [int(channel.get("Color", -1)) % 2**32 | 0xFF for channel in channels]
     if sorted(colours) == sorted(_RGBA):

@@ -1,4 +1,4 @@
-"""Plain pictures: PNG, JPEG and the like. They have no scale of their own."""
+"""Plain pictures, such as PNG and JPEG, are read here. They have no scale of their own."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,8 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from dicom_io.read.faults import raise_machine_fault, unreadable
-from dicom_io.read.files.scale import scale_of
-from dicom_io.read.limits import LARGEST_PICTURE_PX
+from dicom_io.read.limits import LARGEST_PICTURE_PX, scale_of
 from dicom_io.read.pixels.colour import as_rgb, to_srgb, white_of
 from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
@@ -22,6 +21,7 @@ _DARKEST_WHITE = 64
 
 
 def is_picture(path: Path) -> bool:
+    """Tell whether the file is a plain picture in a format that is read, however large it is."""
     try:
         # A MIRAX file without its folder is a JPEG of the slide's preview.
         with Image.open(path, formats=_KINDS):
@@ -35,6 +35,7 @@ def is_picture(path: Path) -> bool:
 
 @contextmanager
 def open_picture(path: Path, um_per_px: float | None = None) -> Iterator[Slide]:
+    """Decode a picture whole, and yield it as a slide of one level. It needs `um_per_px`."""
     spacing = scale_of(path, None, um_per_px)
     too_large = NotAssessableError(
         ReasonCode.TOO_LARGE, f"the limit for a plain picture is {LARGEST_PICTURE_PX:,} pixels"
@@ -61,6 +62,7 @@ def open_picture(path: Path, um_per_px: float | None = None) -> Iterator[Slide]:
 
 
 def _pixels(picture: Image.Image) -> Rgb:
+    """Return a picture of any mode as 8-bit RGB. What is transparent becomes white."""
     if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey
         samples = np.asarray(picture)[..., None]
         return as_rgb(samples, white_of(samples))

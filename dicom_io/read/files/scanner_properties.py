@@ -1,4 +1,4 @@
-"""What OpenSlide knows of a scanner's file beside its pixels."""
+"""OpenSlide tells here what it knows of a scanner's file beside its pixels."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,7 +7,10 @@ import openslide
 
 
 def scanned_corner_px(path: Path) -> tuple[int, int]:
-    """Where the scanned area starts, in formats such as MIRAX and SCN. QuPath counts pixels from there."""
+    """Return where the scanned area starts, in formats such as MIRAX and SCN.
+
+    QuPath counts pixels from there.
+    """
     properties = _properties(path)
     names = openslide.PROPERTY_NAME_BOUNDS_X, openslide.PROPERTY_NAME_BOUNDS_Y
     left, top = (int(properties.get(name, 0)) for name in names)
@@ -15,6 +18,7 @@ def scanned_corner_px(path: Path) -> tuple[int, int]:
 
 
 def scanner_name(path: Path) -> str:
+    """Return the scanner's maker and model, as far as the file names them."""
     properties = _properties(path)
     vendor = properties.get(openslide.PROPERTY_NAME_VENDOR, "").replace("generic-tiff", "")
     devices = "aperio.ScanScope ID", "hamamatsu.Product", "leica.device-model", "ventana.ScannerModel"
@@ -22,6 +26,7 @@ def scanner_name(path: Path) -> str:
 
 
 def _properties(path: Path) -> Mapping[str, str]:
+    """Return OpenSlide's properties of a file, or none if OpenSlide does not open it."""
     try:
         with openslide.OpenSlide(path) as file:
             return dict(file.properties)

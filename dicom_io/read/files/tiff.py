@@ -1,4 +1,4 @@
-"""The TIFFs that OpenSlide refuses or reads in part: in strips, of 16 bits, Motic's SVS, ImageJ's stacks."""
+"""tifffile reads the TIFFs that OpenSlide refuses or reads in part: strips, 16 bits, Motic's SVS, ImageJ's."""
 
 import re
 import struct
@@ -11,8 +11,8 @@ import openslide
 from tifffile import COMPRESSION, PHOTOMETRIC, RESUNIT, TiffFile, TiffPage, TiffPageSeries
 
 from dicom_io.read.faults import raise_machine_fault, unreadable, unreadable_on_failure
-from dicom_io.read.files.scale import scale_of
 from dicom_io.read.files.tiff_pages import Page, TiffImage, is_reduced_copy, levels_of
+from dicom_io.read.limits import scale_of
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
 from models.slide.levels import Slide, Spacing
@@ -32,7 +32,7 @@ _OPENSLIDE_DECODES = (
 
 
 def first_page(path: Path) -> TiffPage | None:
-    """Its tags, if the file is a TIFF with a page."""
+    """Return a TIFF's first page for its tags, or None for another file. Raise if it is cut short."""
     with path.open("rb") as stream:
         if not stream.read(4).startswith(_STARTS):
             return None
@@ -49,7 +49,7 @@ def first_page(path: Path) -> TiffPage | None:
 
 
 def _is_cut_short(file: TiffFile) -> bool:
-    """tifffile passes over the pages that lie beyond the end, and over OME-XML that does."""
+    """Tell whether pages or OME-XML lie beyond the file's end. tifffile passes over them in silence."""
     stream, layout, first = file.filehandle, file.tiff, file.pages.first
 
     def number_at(offset: int, form: str) -> int:
@@ -64,6 +64,7 @@ def _is_cut_short(file: TiffFile) -> bool:
 
 
 def is_other_tiff(path: Path) -> bool:
+    """Tell whether the file is a TIFF that OpenSlide would refuse, or read only in part."""
     if not (page := first_page(path)):
         return False
     if (vendor := openslide.OpenSlide.detect_format(path)) != "generic-tiff":
@@ -81,6 +82,7 @@ def is_other_tiff(path: Path) -> bool:
 
 @contextmanager
 def open_tiff(path: Path, um_per_px: float | None = None) -> Iterator[Slide]:
+    """Open a TIFF's levels, and refuse one with several pictures. `um_per_px` overrules its scale."""
     with ExitStack() as closer:
         with unreadable_on_failure():
             file = closer.enter_context(TiffFile(path))
@@ -103,7 +105,7 @@ def open_tiff(path: Path, um_per_px: float | None = None) -> Iterator[Slide]:
 
 
 def planes_of(series: TiffPageSeries, channel_order: tuple[int, ...] = (0, 1, 2)) -> list[list[Page]]:
-    """For each focal plane its page, or its pages of red, green and blue."""
+    """Return for each focal plane of a series its page, or its pages of red, green and blue."""
     assert series.keyframe
     sizes = {axis: size for axis, size in series.sizes.items() if size > 1}
     axes = [axis for axis in series.get_axes(True) if axis not in series.keyframe.axes]
@@ -123,6 +125,7 @@ def planes_of(series: TiffPageSeries, channel_order: tuple[int, ...] = (0, 1, 2)
 
 
 def stated_spacing(page: TiffPage) -> Spacing | None:
+    """Return the pixel spacing that a page's description or resolution tags state, if any."""
     if match := _MOTIC_SCALE.search(page.description):
         um = float(match[1].replace(",", "."))
         return Spacing(um, um)

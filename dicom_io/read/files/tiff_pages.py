@@ -1,4 +1,4 @@
-"""The pages of a TIFF as levels. tifffile parses the file, and decodes each tile or strip."""
+"""The pages of a TIFF become levels here. tifffile parses the file, and decodes each tile or strip."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -27,21 +27,24 @@ _TILES_FOR_WHITE = 32
 
 @dataclass(frozen=True)
 class TiffImage:
-    """One resolution. For each focal plane it has a page, or one page each for red, green and blue."""
+    """One resolution of a TIFF. Each focal plane has a page, or one each for red, green and blue."""
 
     planes: Sequence[Sequence[Page]]
     closer: ExitStack
 
     @property
     def first(self) -> TiffPage:
+        """Return the page whose tags describe all pages of this image."""
         return _tags(self.planes[0][0])
 
     @property
     def size_px(self) -> tuple[int, int]:
+        """Return the image's width and height."""
         return self.first.imagewidth, self.first.imagelength
 
     @property
     def tile_px(self) -> tuple[int, int]:
+        """Return the width and height of a tile, or of a strip."""
         page = self.first
         if page.is_tiled:
             return page.tilewidth, page.tilelength
@@ -49,10 +52,12 @@ class TiffImage:
 
     @cached_property
     def corners_px(self) -> Ints:
+        """Return the left and top of each tile or strip, row by row."""
         return grid_corners(self.size_px, self.tile_px)
 
     @cached_property
     def white(self) -> int:
+        """Return the sample value that stands for white. For 16 bits, some tiles are read to find it."""
         if self.first.dtype == np.uint8:
             return 255
         numbers = np.unique(np.linspace(0, len(self.corners_px) - 1, _TILES_FOR_WHITE).astype(int))
@@ -60,6 +65,7 @@ class TiffImage:
         return max((white_of(tile) for tile in samples if tile is not None), default=2**16 - 1)
 
     def check(self) -> None:
+        """Raise if the image is of an unsupported kind, too large, or not whole in its file."""
         page, (width, height) = self.first, self.tile_px
         if page.dtype not in (np.uint8, np.uint16) or page.photometric not in _COLOURS or page.imagedepth > 1:
             raise NotAssessableError(
@@ -78,7 +84,10 @@ class TiffImage:
                 raise unreadable("the file is cut short")
 
     def level(self, spacing: Spacing, full: "TiffImage", corners_px: Ints | None = None) -> TiledLevel:
-        """The colours are read as those of the `full` resolution are."""
+        """Return this image as a level, whose colours are read as those of the `full` resolution.
+
+        `corners_px` gives the tiles' places if they do not lie on the grid.
+        """
         self.check()
         corners, white = self.corners_px if corners_px is None else corners_px, full.white
 
@@ -97,10 +106,12 @@ class TiffImage:
 
     @cached_property
     def _files(self) -> dict[str, SharedFile]:
+        """Open the files that hold this image's pages, and return them by their paths."""
         paths = {channel.parent.filehandle.path for plane in self.planes for channel in plane}
         return {path: SharedFile(Path(path), self.closer) for path in paths}
 
     def _samples(self, channels: Sequence[Page], place: int) -> Ints | None:
+        """Return the samples of one tile of a focal plane, or None if the tile has no bytes."""
         parts = []
         for page in channels:
             # With its samples in planes, a page has all the red tiles first.
@@ -116,6 +127,7 @@ class TiffImage:
         return np.concatenate(parts, axis=-1) if parts else None
 
     def _rgb(self, samples: Ints, white: int) -> Rgb:
+        """Return a tile's samples as 8-bit RGB."""
         page = self.first
         if page.photometric == PHOTOMETRIC.PALETTE and samples.shape[-1] == 1 and page.colormap is not None:
             return as_rgb(page.colormap.T[samples[..., 0]], white_of(page.colormap.T))
@@ -127,24 +139,26 @@ class TiffImage:
 
 
 def _tags(page: Page) -> TiffPage:
-    """A frame shares those of an earlier page."""
+    """Return the page that holds this one's tags. A tifffile frame shares those of an earlier page."""
     assert page.keyframe
     return page.keyframe
 
 
 def levels_of(images: Sequence[TiffImage], spacing: Spacing) -> list[TiledLevel]:
-    """The first has the full resolution. A TIFF gives the others' only by their sizes."""
+    """Return the images as levels. The first has `spacing`, and the others' follows from their sizes."""
     full = images[0]
     return [image.level(_reduced(spacing, full.size_px, image.size_px), full) for image in images]
 
 
 def is_reduced_copy(image: TiffImage, full: TiffImage) -> bool:
+    """Tell whether an image is smaller than the full one and has its shape."""
     (width, height), (full_width, full_height) = image.size_px, full.size_px
     slack_px = 2 * max(1, full_height / full_width)
     return width < full_width and abs(height - full_height * width / full_width) <= slack_px
 
 
 def _reduced(spacing: Spacing, full_px: tuple[int, int], size_px: tuple[int, int]) -> Spacing:
+    """Return a smaller image's spacing, by a whole factor if the sizes fit one but for rounding."""
     factor = round(max(full_px) / max(size_px))
     if all(abs(full / factor - size) <= 1 for full, size in zip(full_px, size_px, strict=True)):
         return Spacing(spacing.x_um * factor, spacing.y_um * factor)

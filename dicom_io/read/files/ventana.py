@@ -1,4 +1,4 @@
-"""BIF files of the Ventana DP 200, whose joints between tiles OpenSlide refuses."""
+"""BIF files of the Ventana DP 200 are read here, since OpenSlide refuses their joints between tiles."""
 
 import re
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ import openslide
 from tifffile import TiffFile
 
 from dicom_io.read.faults import unreadable_on_failure
-from dicom_io.read.files.scale import scale_of
 from dicom_io.read.files.tiff_pages import TiffImage
+from dicom_io.read.limits import scale_of
 from models.base.arrays import Ints
 from models.slide.levels import Slide, Spacing
 
@@ -22,6 +22,7 @@ _LEVEL = re.compile(r"level=(\d+)")
 
 
 def is_dp_200(path: Path) -> bool:
+    """Tell whether the file is a Ventana BIF with joints in a direction that OpenSlide refuses."""
     if openslide.OpenSlide.detect_format(path) != "ventana":
         return False
     with unreadable_on_failure(), TiffFile(path) as file:
@@ -30,6 +31,7 @@ def is_dp_200(path: Path) -> bool:
 
 @contextmanager
 def open_dp_200(path: Path, um_per_px: float | None = None) -> Iterator[Slide]:
+    """Open a BIF's levels, or only the finest if its tiles overlap. `um_per_px` overrules its scale."""
     with ExitStack() as closer:
         with unreadable_on_failure():
             pages = [page.aspage() for page in closer.enter_context(TiffFile(path)).pages]
@@ -60,7 +62,7 @@ def open_dp_200(path: Path, um_per_px: float | None = None) -> Iterator[Slide]:
 
 
 def _stitched(full: TiffImage, notes: ElementTree.Element) -> Ints:
-    """Each tile moves left and up by the overlaps of the joints before it in its scanned area."""
+    """Return the tiles' corners, each moved left and up by the overlaps before it in its scanned area."""
     corners = full.corners_px.reshape(-1, -(-full.size_px[0] // full.tile_px[0]), 2).copy()
     origins = notes.findall(".//AoiOrigin/*")
     for area, origin in zip(notes.iter("ImageInfo"), origins, strict=True):
@@ -82,6 +84,6 @@ def _stitched(full: TiffImage, notes: ElementTree.Element) -> Ints:
 
 
 def _place(tile: int, rows: int, columns: int) -> tuple[int, int]:
-    """Row and column. The numbers start with 1 at the bottom left, and turn round at each row's end."""
+    """Return a tile's row and column. Tiles count from 1 at the bottom left, and turn at each row's end."""
     up, along = divmod(tile - 1, columns)
     return rows - 1 - up, columns - 1 - along if up % 2 else along

@@ -1,1 +1,1 @@
-"""From tiles and frames to the pixels of a level, and from levels to what is judged as one picture."""
+"""Frames and tiles become the pixels of a level here, and the levels of several regions one picture."""

@@ -1,4 +1,4 @@
-"""From a file's samples to 8-bit sRGB."""
+"""A file's samples become 8-bit sRGB here."""
 
 import io
 from collections.abc import Callable
@@ -11,12 +11,16 @@ from models.slide.levels import GLASS
 
 
 def from_ycbcr(samples: Rgb) -> Rgb:
+    """Convert full-range YCbCr samples to RGB."""
     picture = Image.frombytes("YCbCr", samples.shape[1::-1], samples.tobytes())
     return np.asarray(picture.convert("RGB"))
 
 
 def as_rgb(samples: Ints, white: int = 255) -> Rgb:
-    """Of grey or colour, with or without alpha, along the last axis. What is transparent is glass."""
+    """Return grey or colour samples, with or without alpha, as 8-bit RGB.
+
+    The last axis holds the channels, and `white` is their largest value. What is transparent becomes white.
+    """
     colours = samples[..., :3] if samples.shape[-1] > 2 else samples[..., [0, 0, 0]]
     if white != 255 or colours.dtype != np.uint8:
         colours = np.rint(np.minimum(colours, white) * np.float32(255 / white)).astype(np.uint8)
@@ -27,12 +31,18 @@ def as_rgb(samples: Ints, white: int = 255) -> Rgb:
 
 
 def white_of(samples: Ints) -> int:
-    """Cameras put 10, 12 or 14 bits into 16, and the glass shows how many."""
+    """Return the value that stands for white, going by the bits that the brightest sample uses.
+
+    Cameras put 10, 12 or 14 bits into 16.
+    """
     return int(2 ** max(int(samples[..., :3].max()).bit_length(), 8) - 1)
 
 
 def to_srgb(profile: bytes | None) -> Callable[[Rgb], Rgb]:
-    """Without a usable profile the pixels are taken as sRGB, as viewers take them."""
+    """Return a function that converts pixels from this ICC profile to sRGB.
+
+    Without a usable profile the pixels are taken as sRGB, as viewers take them.
+    """
     try:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile or b""))
         transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), "RGB", "RGB")

@@ -30,6 +30,8 @@ _REDUCING = {2: cv2.IMREAD_REDUCED_COLOR_2, 4: cv2.IMREAD_REDUCED_COLOR_4, 8: cv
 
 @dataclass(frozen=True)
 class _Codestream:
+    """The size and colour space that a compressed frame states in its own header."""
+
     size_px: tuple[int, int]
     says_ybr: bool | None  # of the samples, as the decoder gives them without a conversion
 
@@ -64,7 +66,10 @@ class FrameDecoder:
         return reduce_tile(self.decode(frame), factor)
 
     def _holds_ybr(self, frame: bytes) -> bool:
-        """Of a frame in one of the JPEG formats, which must be whole and of the right size."""
+        """Tell whether a JPEG, JPEG-LS or JPEG 2000 frame holds YCbCr samples.
+
+        It raises if the frame is cut short or has the wrong size.
+        """
         # The decoders would make up the rest of a frame that is cut short.
         if _END_OF_IMAGE not in frame.rstrip(b"\0")[-256:]:
             raise unreadable("a frame is cut short")
@@ -113,6 +118,7 @@ class FrameDecoder:
 
 
 def _read_jpeg_header(frame: bytes) -> _Codestream:
+    """Return the size and colour space that the markers of a JPEG or JPEG-LS frame state."""
     segments, start = {}, 2
     while True:
         while frame[start + 1] == 0xFF:  # fill bytes
@@ -136,6 +142,7 @@ def _read_jpeg_header(frame: bytes) -> _Codestream:
 
 
 def _read_j2k_header(frame: bytes) -> _Codestream:
+    """Return the size that a JPEG 2000 frame states, and whether its decoder gives RGB anyway."""
     start = frame.index(_J2K_START)
     length, right, bottom, left, top = struct.unpack_from(">H2x4I", frame, start + 4)
     is_subsampled = frame[start + 43 : start + 45] != frame[start + 46 : start + 48]

@@ -1,4 +1,4 @@
-"""Several scanned regions as one picture, with glass between them."""
+"""Several scanned regions become one picture here, with white between them."""
 
 import math
 from collections.abc import Sequence
@@ -14,27 +14,30 @@ from models.slide.resampling import BICUBIC, BOX
 
 _DOWNSAMPLES = 1, 4, 8, 32
 _GAP_UM = 2000  # wider than any gap within a core
-_DARKEST_GLASS, _BRIGHTEST_UNSCANNED = 220, 10
+_DARKEST_BACKGROUND, _BRIGHTEST_UNSCANNED = 220, 10
 
 
 @dataclass(frozen=True)
 class Region:
+    """The levels of one scanned region, and its place in the whole picture."""
+
     levels: Slide
     left_um: float
     top_um: float
 
     def box(self, um_per_px: float) -> Box:
+        """Return the box that the region covers in the whole picture at this scale."""
         level = self.levels[0]
         extent_um = level.width_px * level.spacing.x_um, level.height_px * level.spacing.y_um
         return Box(*(round(um / um_per_px) for um in (self.left_um, self.top_um, *extent_um)))
 
     def level_for(self, um_per_px: float) -> Level:
-        """The cheapest that has the detail."""
+        """Return the coarsest level that has the detail for this scale, or else the first."""
         detailed = [level for level in self.levels if level.spacing.coarser_um <= 1.01 * um_per_px]
         return max(detailed, key=lambda level: level.spacing.coarser_um, default=self.levels[0])
 
     def read(self, box: Box, um_per_px: float) -> Rgb:
-        """A box counted from its own corner."""
+        """Return the pixels of a box at this scale. The box is counted from the region's own corner."""
         level = self.level_for(um_per_px)
         if level.spacing == Spacing(um_per_px, um_per_px) and box == box.clipped(
             level.width_px, level.height_px
@@ -45,12 +48,15 @@ class Region:
 
 @dataclass(frozen=True)
 class _MosaicLevel:
+    """One level of a picture that is put together from regions as it is read."""
+
     regions: Sequence[Region]
     spacing: Spacing
     width_px: int
     height_px: int
 
     def read(self, box: Box) -> Rgb:
+        """Return the pixels of a box. Where regions overlap, the first that is not empty shows."""
         pixels = np.full((box.height, box.width, 3), GLASS, np.uint8)
         is_covered = np.zeros(pixels.shape[:2], bool)
         for region in self.regions:
@@ -67,6 +73,7 @@ class _MosaicLevel:
         return pixels
 
     def tile_weights(self) -> Floats:
+        """Return the edges in µm and the size in bytes of every tile of every region."""
         weights: list[Floats] = [np.empty((0, 5))]
         for region in self.regions:
             if isinstance(level := region.level_for(self.spacing.x_um), HasTiles):
@@ -76,11 +83,12 @@ class _MosaicLevel:
 
 
 def _is_empty(pixels: Rgb) -> Mask:
-    return np.asarray((pixels[..., 1] > _DARKEST_GLASS) | (pixels.max(axis=-1) < _BRIGHTEST_UNSCANNED))
+    """Return a mask of the pixels that are background, or the black of an area that was not scanned."""
+    return np.asarray((pixels[..., 1] > _DARKEST_BACKGROUND) | (pixels.max(axis=-1) < _BRIGHTEST_UNSCANNED))
 
 
 def mosaic(regions: Sequence[Region], um_per_px: float) -> Slide:
-    """Where regions overlap, the first shows."""
+    """Return the regions as one pyramid, whose finest level has `um_per_px`."""
     boxes = [region.box(um_per_px) for region in regions]
     width, height = max(box.left + box.width for box in boxes), max(box.top + box.height for box in boxes)
     return [
@@ -92,7 +100,7 @@ def mosaic(regions: Sequence[Region], um_per_px: float) -> Slide:
 
 
 def side_by_side(scenes: Sequence[Slide]) -> Slide:
-    """For regions whose places on the glass are not known."""
+    """Return scenes whose places on the slide are not known as one pyramid, with gaps between them."""
     regions, left_um = [], 0.0
     for levels in scenes:
         regions.append(Region(levels, left_um, 0))

@@ -1,4 +1,4 @@
-"""A level put together from tiles, which may be absent, overlap, or come in several focal planes."""
+"""A level is put together here from tiles, which may be absent, overlap, or come in several focal planes."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -21,7 +21,10 @@ _REDUCTIONS = 8, 4, 2  # those of a JPEG decoder
 
 @dataclass(frozen=True)
 class Tiles:
-    """Those with one corner are the focal planes of that place."""
+    """The tiles of a level: where each lies, and how to decode it.
+
+    Tiles with the same corner are the focal planes of that place.
+    """
 
     size_px: tuple[int, int]
     corners_px: Ints  # left and top
@@ -32,12 +35,13 @@ class Tiles:
 
 
 class SharedFile:
-    """For several threads to read from."""
+    """An open file that several threads can read from."""
 
     def __init__(self, path: Path, closer: ExitStack) -> None:
         self.stream, self._lock = closer.enter_context(path.open("rb")), threading.Lock()
 
     def read(self, start: int, count: int) -> bytes:
+        """Return `count` bytes from the offset `start`."""
         with self._lock:
             self.stream.seek(start)
             return self.stream.read(count)
@@ -45,7 +49,7 @@ class SharedFile:
 
 @dataclass(frozen=True, eq=False)
 class TiledLevel:
-    """Its files are opened when it is first read, and closed with `closer`."""
+    """A level that is read tile by tile. Its files are opened at the first read, and closed by `closer`."""
 
     spacing: Spacing
     width_px: int
@@ -58,10 +62,15 @@ class TiledLevel:
     _reduced: dict[int, "TiledLevel"] = field(default_factory=dict)
 
     def has_tiles_in(self, box: Box) -> bool:
+        """Tell whether any tile touches this box. None is decoded."""
         with unreadable_on_failure(), self._opening:
             return bool(self._index.places_in(box))
 
     def reduced(self, most: float) -> "TiledLevel":
+        """Return this level made smaller by 2, 4 or 8, but by no more than `most`.
+
+        It is the level itself if no such factor fits its tiles.
+        """
         if most < min(_REDUCTIONS):
             return self
         with unreadable_on_failure(), self._opening:
@@ -80,6 +89,7 @@ class TiledLevel:
         return self._reduced.get(factor, self)
 
     def read(self, box: Box) -> Rgb:
+        """Return the pixels of a box in sRGB. Where there is no tile, they are white."""
         pixels = np.full((box.height, box.width, 3), GLASS, np.uint8)
         with unreadable_on_failure():
             with self._opening:
@@ -91,17 +101,20 @@ class TiledLevel:
         return self.to_srgb(pixels)
 
     def forget_tiles(self) -> None:
+        """Free the decoded tiles that this level and its reduced ones keep."""
         for level in (self, *self._reduced.values()):
             if index := vars(level).get("_index"):
                 index.sharpest.cache_clear()
 
     def tile_weights(self) -> Floats:
+        """Return for each tile its left, top, right and bottom in µm, and its size in bytes."""
         with unreadable_on_failure(), self._opening:
             tiles = self._index.tiles
         return weights_of(tiles.corners_px, tiles.size_px, tiles.byte_counts, self.spacing)
 
     @cached_property
     def _index(self) -> "_Index":
+        """Find the level's tiles, and return their index."""
         index = _Index(self.find_tiles(), self.cache_bytes)
         # The index and its cache refer to each other, so the tiles would stay until Python looks for cycles.
         self.closer.callback(index.sharpest.cache_clear)
@@ -109,6 +122,8 @@ class TiledLevel:
 
 
 class _Index:
+    """A level's tiles sorted by their places, with a cache of the decoded ones."""
+
     def __init__(self, tiles: Tiles, cache_bytes: int) -> None:
         self.tiles, self._order = tiles, np.lexsort(tiles.corners_px.T)
         corners = tiles.corners_px[self._order]
@@ -119,11 +134,13 @@ class _Index:
         self.sharpest = lru_cache(max(cache_bytes // (3 * width * height), 1))(self._sharpest)
 
     def within(self, box: Box) -> Iterator[tuple[int, int, Rgb]]:
+        """Yield the left, the top and the pixels of each tile that touches a box."""
         for place in self.places_in(box):
             if (tile := self.sharpest(place)) is not None:
                 yield int(self._lefts[place]), int(self._tops[place]), tile
 
     def places_in(self, box: Box) -> list[int]:
+        """Return the numbers of the places whose tiles touch a box."""
         width, height = self.tiles.size_px
         first, last = np.searchsorted(self._tops, (box.top - height + 1, box.top + box.height))
         lefts = self._lefts[first:last]
@@ -131,11 +148,11 @@ class _Index:
 
     @cached_property
     def grid_px(self) -> int:
-        """Every tile's edges lie at multiples of this."""
+        """Return the largest step at whose multiples all edges of all tiles lie."""
         return int(np.gcd.reduce(np.append(self.tiles.corners_px, self.tiles.size_px)))
 
     def reduced(self, factor: int) -> Tiles:
-        """One for each place. The sharpest of several planes shows only at full size."""
+        """Return one tile for each place, smaller by `factor`. Planes are compared at full size."""
         tiles, firsts = self.tiles, self._order[self._bounds[:-1]]
 
         def decode(place: int) -> Rgb | None:
@@ -147,26 +164,27 @@ class _Index:
         return Tiles(size_px, tiles.corners_px[firsts] // factor, tiles.byte_counts[firsts], decode)
 
     def _sharpest(self, place: int) -> Rgb | None:
+        """Decode the focal planes of a place and return the sharpest, or None if none has bytes."""
         numbers = self._order[self._bounds[place] : self._bounds[place + 1]].tolist()
         planes = [tile for tile in map(self.tiles.decode, numbers) if tile is not None]
         return max(planes, key=_detail) if len(planes) > 1 else next(iter(planes), None)
 
 
 def reduce_tile(tile: Rgb, factor: int) -> Rgb:
-    """A TIFF's last strip may be short."""
+    """Return a tile made smaller by `factor`. Its sides need not be multiples of that."""
     size_px = [max(side // factor, 1) for side in tile.shape[1::-1]]
     whole = np.ascontiguousarray(tile[: size_px[1] * factor, : size_px[0] * factor])
     return np.asarray(cv2.resize(whole, size_px, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def _detail(tile: Rgb) -> float:
-    """Brenner's measure of focus. Its step of two pixels makes it less keen on noise."""
+    """Return Brenner's measure of a tile's focus. Its step of two pixels makes it less keen on noise."""
     green = tile[..., 1].astype(np.float32)
     return float(np.square(green[2:] - green[:-2]).sum() + np.square(green[:, 2:] - green[:, :-2]).sum())
 
 
 def grid_corners(size_px: tuple[int, int], tile_px: tuple[int, int]) -> Ints:
-    """Row by row."""
+    """Return the left and top of each tile that covers a picture, row by row."""
     lefts, tops = np.meshgrid(np.arange(0, size_px[0], tile_px[0]), np.arange(0, size_px[1], tile_px[1]))
     return np.column_stack([lefts.ravel(), tops.ravel()])
 
@@ -174,13 +192,13 @@ def grid_corners(size_px: tuple[int, int], tile_px: tuple[int, int]) -> Ints:
 def weights_of(
     corners_px: Ints, tile_px: tuple[int, int], byte_counts: ArrayLike, spacing: Spacing
 ) -> Floats:
-    """As `HasTiles` gives them."""
+    """Return a row for each tile: its left, top, right and bottom in µm, and its size in bytes."""
     edges_px = np.hstack([corners_px, corners_px + tile_px])
     return np.column_stack([edges_px * ((spacing.x_um, spacing.y_um) * 2), byte_counts])
 
 
 def joined(parts: list[Tiles]) -> Tiles:
-    """Of parts whose tiles have one size."""
+    """Return the tiles of several focal planes as one set. All must have the same size."""
     if len(parts) == 1:
         return parts[0]
     starts = np.cumsum([0, *(len(part.corners_px) for part in parts)])

@@ -1,1 +1,1 @@
-"""What else lies among the files that a user names: archives, media directories, labels and clutter."""
+"""The files that a user names are sorted here: slides, archives, media directories, labels and clutter."""

@@ -1,4 +1,4 @@
-"""The files that are known to be no slides. Whatever else cannot be read may be one."""
+"""Files that are known to be no slides are recognised here. Whatever else cannot be read may be a slide."""
 
 import re
 from collections.abc import Iterable
@@ -21,12 +21,14 @@ _RESULT_FOLDER, _RESULT_FILES = re.compile(r".+-[0-9a-f]{8}"), ("result.json", "
 _PROBE_BYTES = 4096
 
 
-def has_clutters_name(name: str) -> bool:
+def is_clutter_name(name: str) -> bool:
+    """Tell whether a file's name is that of a document, a program or a system file."""
     return bool(_DOCUMENTS_AND_PROGRAMS.search(name))
 
 
 def is_clutter(path: Path) -> bool:
-    if has_clutters_name(path.name):
+    """Tell whether a file is known to be no slide, by its name or because it is text or a PDF."""
+    if is_clutter_name(path.name):
         return True
     if _SLIDES_AND_ARCHIVES.search(path.name):
         return False
@@ -38,6 +40,7 @@ def is_clutter(path: Path) -> bool:
 
 
 def is_our_result(path: Path) -> bool:
+    """Tell whether a file lies in a slide's result folder that `analyze` or `inspect` wrote."""
     folder = path.parent
     return bool(_RESULT_FOLDER.fullmatch(folder.name)) and any(
         (folder / name).exists() for name in _RESULT_FILES
@@ -45,6 +48,6 @@ def is_our_result(path: Path) -> bool:
 
 
 def side_pictures(slide: Path, names: Iterable[str], neighbours: Iterable[Path]) -> list[Path]:
-    """Those that a scanner saves beside its file, and names after it."""
+    """Return the label and overview pictures that lie beside a slide's file and bear one of its names."""
     pattern = re.compile(f"({'|'.join(map(re.escape, names))}){_SIDE_PICTURE}", re.IGNORECASE)
     return [path for path in neighbours if path.parent == slide.parent and pattern.fullmatch(path.name)]

@@ -1,9 +1,9 @@
-"""Sorts DICOM files into slides."""
+"""The files under some paths are sorted here into DICOM slides, damaged files and files of other kinds."""
 
 import filecmp
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -15,18 +15,19 @@ from dicom_io.read.faults import raise_machine_fault, unreadable
 from dicom_io.read.frames import have_same_frames, is_whole
 from dicom_io.read.instance import SIDE_PICTURES, DamagedFileError, Instance, NotASlideError, SlideKey
 from dicom_io.read.pyramid import name_different_patients
-from dicom_io.read.sorting.walking import files_under
 from models.base.errors import NotAssessableError
+from models.base.files import DRAFT_PREFIX
 from models.base.reasons import ReasonCode
 from models.case.identity.identifiers import meant
 
 _OTHER_MICROSCOPY = uid.VLMicroscopicImageStorage, uid.VLSlideCoordinatesMicroscopicImageStorage
-
 _MOST_HEADER_BYTES = 2**26
 
 
 @dataclass
 class DicomFiles:
+    """Files sorted into DICOM slides, damaged files that may be slides, and files that are none."""
+
     slides: dict[SlideKey, list[Instance]] = field(default_factory=lambda: defaultdict(list))
     damaged: dict[Path, NotAssessableError] = field(default_factory=dict)  # may be slides, with the cause
     refused: dict[Path, str] = field(default_factory=dict)  # are no slides, with the cause
@@ -34,13 +35,15 @@ class DicomFiles:
 
     @classmethod
     def among(cls, paths: Sequence[Path]) -> Self:
+        """Sort all files under these paths."""
         found = cls()
         found.add(paths)
         found.settle()
         return found
 
     def add(self, paths: Sequence[Path]) -> None:
-        for path in files_under(
+        """Sort the files under these paths that were not seen before. Call `settle` after the last."""
+        for path in _files_under(
             paths, self.seen, lambda folder, error: self._unreadable(folder, error.strerror)
         ):
             if path.exists() and not path.is_file():
@@ -52,6 +55,7 @@ class DicomFiles:
                 self._unreadable(path, error.strerror)
 
     def _add_file(self, path: Path) -> None:
+        """Sort one file by its DICOM header. A DICOMDIR adds the files that it lists."""
         try:
             instance = Instance.read(path)
         except DamagedFileError as error:
@@ -69,10 +73,11 @@ class DicomFiles:
             self.slides[instance.key].append(instance)
 
     def add_other(self, path: Path) -> None:
+        """Refuse a file that is not DICOM. A subclass may read other formats."""
         self.refused[path] = "not a DICOM file"
 
     def settle(self) -> None:
-        """Once all files are added, drop what only repeats or accompanies another."""
+        """Drop what only repeats or accompanies another file, once all are added."""
         instances = [instance for series in self.slides.values() for instance in series]
         by_uid = defaultdict(list)
         for instance in instances:
@@ -82,12 +87,13 @@ class DicomFiles:
             for instance in self._without_copies(twins):
                 self.slides[instance.key].append(instance)
         for path in list(self.damaged):
-            if original := _started_by(path, instances):
+            if original := _original_of(path, instances):
                 del self.damaged[path]
                 self.refused[path] = f"a truncated copy of {original.path.name}"
         self._drop_labels()
 
     def _without_copies(self, twins: list[Instance]) -> list[Instance]:
+        """Return the files of one SOP Instance UID, less identical and truncated copies."""
         whole = [twin for twin in twins if len(twins) == 1 or is_whole(twin)]
         kept: list[Instance] = []
         for twin in twins:
@@ -102,7 +108,7 @@ class DicomFiles:
         return kept
 
     def _drop_labels(self) -> None:
-        """A slide takes the series that hold only its label, overview or thumbnail."""
+        """Drop each series that holds only the label, overview or thumbnail of a slide here."""
         labels = {
             key: series
             for key, series in self.slides.items()
@@ -112,14 +118,14 @@ class DicomFiles:
         for key, series in labels.items():
             label = series[0]
             for slide_key, (image, *_) in self.slides.items():
-                is_free = _names_its_glass(label) or not taken[slide_key, label.flavour]
+                is_free = _names_its_slide(label) or not taken[slide_key, label.flavour]
                 if slide_key not in labels and is_free and _may_be_of(label, image):
                     taken[slide_key, label.flavour] += 1
                     del self.slides[key]
                     break
 
     def _add_listed(self, directory: Path) -> None:
-        """A medium's DICOMDIR says which slides it should hold."""
+        """Add the slides' files that a DICOMDIR lists, and note those that are missing."""
         try:
             records = dcmread(directory).DirectoryRecordSequence
             listed = [
@@ -145,18 +151,43 @@ class DicomFiles:
                 )
 
     def _unreadable(self, path: Path, cause: object) -> None:
+        """Note a file that may be a slide and could not be read."""
         self.damaged[path] = unreadable(str(cause))
 
 
+def _files_under(
+    paths: Iterable[Path], seen: set[Path], on_closed_folder: Callable[[Path, OSError], None]
+) -> Iterator[Path]:
+    """Yield each file under these paths that is not in `seen`, following links.
+
+    A folder that cannot be listed is passed to `on_closed_folder`.
+    """
+    for path in paths:
+        if (real := Path(os.path.realpath(path))) in seen:
+            continue
+        seen.add(real)
+        if not path.is_dir():
+            yield path
+            continue
+        try:
+            children = sorted(path.iterdir())
+        except OSError as error:
+            on_closed_folder(path, error)
+        else:
+            # macOS leaves a "._" file beside each one that it copies to a foreign disk.
+            wanted = (child for child in children if not child.name.startswith(("._", DRAFT_PREFIX)))
+            yield from _files_under(wanted, seen, on_closed_folder)
+
+
 def _are_same(instance: Instance, other: Instance) -> bool:
-    """Each program that passes a file on writes its own file meta information."""
+    """Tell whether two files hold the same data set. Their file meta information may differ."""
     return filecmp.cmp(instance.path, other.path, shallow=False) or (
         instance.header == other.header and have_same_frames(instance, other)
     )
 
 
-def _started_by(path: Path, instances: Sequence[Instance]) -> Instance | None:
-    """The instance of which the file is the first bytes."""
+def _original_of(path: Path, instances: Sequence[Instance]) -> Instance | None:
+    """Return the instance of which this file is a truncated copy, if there is one."""
     if not os.access(path, os.R_OK) or not path.is_file() or path.stat().st_size > _MOST_HEADER_BYTES:
         return None
     start = path.read_bytes()
@@ -169,18 +200,23 @@ def _started_by(path: Path, instances: Sequence[Instance]) -> Instance | None:
 
 
 def _may_be_of(label: Instance, image: Instance) -> bool:
+    """Tell whether a label is of an image's study, and names no other slide or patient."""
     containers = {label.text("ContainerIdentifier"), image.text("ContainerIdentifier")} - {""}
     is_same_study = label.key.study_uid == image.key.study_uid
     return is_same_study and len(containers) < 2 and not name_different_patients([label, image])
 
 
-def _names_its_glass(label: Instance) -> bool:
+def _names_its_slide(label: Instance) -> bool:
+    """Tell whether a label's container identifier names one slide, rather than a case or patient."""
     container = meant(label.text("ContainerIdentifier")) or ""
     return bool(container) and container not in map(label.text, ("AccessionNumber", "StudyID", "PatientID"))
 
 
 def _on_the_medium(root: Path, names: Sequence[str]) -> Path | None:
-    """A mounted CD may show its names in small letters, or with a version after them."""
+    """Return the file that a DICOMDIR's file ID names, or None if it is missing.
+
+    A mounted CD may show its names in small letters, or with a version after them.
+    """
     path = root
     for name in names:
         children = sorted(path.iterdir()) if path.is_dir() else []

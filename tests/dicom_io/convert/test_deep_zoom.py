@@ -21,6 +21,12 @@ def in_grey(image, bits=8):
     del image.PlanarConfiguration
 
 
+def inverted(image):
+    in_grey(image)
+    image.PixelData = (~np.frombuffer(image.PixelData, np.uint8)).tobytes()
+    image.PhotometricInterpretation = "MONOCHROME1"
+
+
 def without_scale(image):
     del image.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence
     del image.ImagedVolumeWidth, image.ImagedVolumeHeight
@@ -48,6 +54,7 @@ def opened(folder, change, downsample=1):
         pytest.param(lambda image: None, 4, 3.6, id="too coarse"),
         pytest.param(in_grey, 1, 0.9, id="grey"),
         pytest.param(lambda image: in_grey(image, 16), 1, 0.9, id="16 bits"),
+        (inverted, 1, 0.9),
         (without_scale, 1, None),
         (with_absurd_scale, 1, None),
         (as_overview, 1, 0.9),

@@ -2,16 +2,17 @@
 
 import struct
 
+import imagecodecs
 import numpy as np
 import pytest
 from pydicom import dcmread, uid
-from pydicom.encaps import encapsulate, itemize_fragment
+from pydicom.encaps import encapsulate, encapsulate_extended, itemize_fragment
 
 from dicom_io.read.frames import is_whole
 from dicom_io.read.instance import Instance
 from dicom_io.read.syntaxes import JPEG_XL_SYNTAXES
 from models.base.errors import NotAssessableError
-from tests.slide_forms import as_ybr, cut_into, edit, frames_of, in_syntax, item, pixels_of, sparse
+from tests.slide_forms import as_ybr, cut_into, edit, frames_of, in_syntax, item, pixels_of, recoded, sparse
 from tests.support import small_drawing
 
 DRAWING = small_drawing()
@@ -43,6 +44,34 @@ def test_a_wrong_offset_table_is_passed_over(tmp_path):
     data = dcmread(path).PixelData
     edit(path, PixelData=itemize_fragment(struct.pack("<15I", *range(0, 1500, 100))) + data[8:])
     assert_shows_the_drawing([path])
+
+
+@pytest.mark.parametrize("split", [slice(None), slice(-1, None)], ids=["every frame", "the last frame"])
+def test_fragments_with_an_offset_table_which_wsidicom_alone_misreads(tmp_path, split):
+    (path,) = in_syntax(DRAWING[100:356, 150:662], tmp_path, uid.JPEGBaseline8Bit)
+    expected, frames = pixels_of([path]), frames_of(dcmread(path))
+    items = list(map(itemize_fragment, frames))
+    items[split] = [
+        itemize_fragment(frame[:2000]) + itemize_fragment(frame[2000:]) for frame in frames[split]
+    ]
+    edit(path, PixelData=itemize_fragment(struct.pack("<2I", 0, len(items[0]))) + b"".join(items))
+    assert np.array_equal(pixels_of([path]), expected)
+
+
+def test_an_extended_offset_table_that_swaps_two_frames_is_passed_over(tmp_path):
+    (path,) = in_syntax(DRAWING, tmp_path, uid.JPEGBaseline8Bit)
+    expected, (data, *tables) = pixels_of([path]), encapsulate_extended(frames_of(dcmread(path)))
+    offsets, lengths = (table[:8] + table[16:24] + table[8:16] + table[24:] for table in tables)
+    edit(path, PixelData=data, ExtendedOffsetTable=offsets, ExtendedOffsetTableLengths=lengths)
+    assert np.array_equal(pixels_of([path]), expected)
+
+
+def test_frames_with_more_bits_than_the_header_says_are_unreadable(tmp_path):
+    def encode(tile):
+        return imagecodecs.jpeg2k_encode(tile.astype(np.uint16) * 257, codecformat="j2k")
+
+    with pytest.raises(NotAssessableError, match="colours or bits"):
+        pixels_of(recoded(DRAWING, tmp_path, uid.JPEG2000Lossless, encode, "RGB"))
 
 
 @pytest.mark.parametrize("photometric", ["RGB", "YBR_FULL"])
@@ -112,9 +141,3 @@ def test_a_file_is_whole_only_up_to_its_last_pixel(tmp_path, syntax, padding):
     for kept in (header_bytes, header_bytes + 20, len(whole) // 2, len(whole) - 40):
         path.write_bytes(whole[:kept])
         assert not is_whole(Instance.read(path)), kept
-
-
-@pytest.mark.parametrize("value", [str(syntax) for syntax in JPEG_XL_SYNTAXES])
-def test_pydicom_knows_jpeg_xl_from_the_entry_in_its_private_dictionary(value):
-    syntax = uid.UID(value)
-    assert (syntax.name[:7], syntax.is_encapsulated, syntax.is_implicit_VR) == ("JPEG XL", True, False)

@@ -137,7 +137,7 @@ def test_a_damaged_or_encrypted_member_holds_up_only_itself(folder, second):
 
 
 def test_an_archive_past_a_limit_names_it(folder, second, monkeypatch):
-    monkeypatch.setattr(archives, "_BYTES_AT_ANY_GROWTH", 10**6)
+    monkeypatch.setattr(archives, "BYTES_AT_ANY_GROWTH", 10**6)
     (folder / "bomb.zip").write_bytes(zipped({"zeros": bytes(2 * 10**6)}))
     (folder / "many.zip").write_bytes(zipped({f"{n}.zip": zipped({"0.txt": bytes(600_000)}) for n in (1, 2)}))
     nested = second[0]
