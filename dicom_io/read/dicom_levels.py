@@ -37,19 +37,20 @@ class _LevelData(WsiDicomFileImageData):
     """wsidicom's image data of one instance or concatenation, read through checked readers."""
 
     def __init__(self, level: LevelFiles, closer: ExitStack) -> None:
-        self._first, self._count, readers = level.first, 0, []
+        self._first, self._count = level.first, 0
+        self._parts: list[CheckedReader] = []
         for part in level.parts:
-            readers.append(CheckedReader(part, closer.enter_context(part.path.open("rb")), self._count))
-            self._count += len(readers[-1].frame_index)
+            self._parts.append(CheckedReader(part, closer.enter_context(part.path.open("rb")), self._count))
+            self._count += len(self._parts[-1].frame_index)
         # TiledLevel caches tiles, after it has chosen among focal planes.
-        super().__init__(readers, DecodedFrameCache(0), EncodedFrameCache(0))
+        super().__init__(self._parts, DecodedFrameCache(0), EncodedFrameCache(0))
 
     def placed_tiles(self) -> Tiles:
         """Return the first optical path's frames, each with its place in the level."""
         is_sparse = self._first.text("DimensionOrganizationType") != "TILED_FULL"
-        positions = [position for reader in self._readers for position in reader.positions()]
+        positions = [position for reader in self._parts for position in reader.positions()]
         numbers, corners = self._by_position(positions) if is_sparse and positions else self._by_order()
-        byte_counts = np.array([length for reader in self._readers for _, length in reader.frame_index])
+        byte_counts = np.array([length for reader in self._parts for _, length in reader.frame_index])
         decoder = FrameDecoder(self._first.syntax, self._first.header)
 
         def decode(tile: int, factor: int = 1) -> Rgb | None:

@@ -69,7 +69,7 @@ class CheckedReader(WsiDicomReader):
     def frame_index(self) -> FrameIndex:
         """Return where each frame lies in the file, or raise if frames are missing or too many."""
         if (index := self._index_if_right()) is None:
-            edges = self._repaired_edges()
+            edges = self._repaired_edges().astype(np.int64)
             index, self._is_repaired = FrameIndex(edges[:-1], np.diff(edges)), True
         if sum(index[-1]) > self._stream.seek(0, os.SEEK_END):
             raise unreadable("the file is cut short")
@@ -78,10 +78,10 @@ class CheckedReader(WsiDicomReader):
     def positions(self) -> Iterator[Position]:
         """Yield the position of each frame that states one."""
         if found := self._positions:
-            count, heights, paths = len(found.rows), found.z_offsets, found.optical_path_identifiers
-            heights = [0.0] * count if heights is None else heights.tolist()
-            paths = [""] * count if paths is None else map(str.strip, paths.tolist())
-            yield from map(Position, found.columns.tolist(), found.rows.tolist(), heights, paths)
+            columns, rows, names = found.columns.tolist(), found.rows.tolist(), found.optical_path_identifiers
+            heights = [0.0] * len(rows) if found.z_offsets is None else found.z_offsets.tolist()
+            paths = [""] * len(rows) if names is None else [name.strip() for name in names.tolist()]
+            yield from map(Position, columns, rows, heights, paths)
 
     def read_frame(self, frame_index: int) -> bytes:
         """Return a frame's bytes with its fragments joined. A frame may have no bytes."""
@@ -132,7 +132,7 @@ class CheckedReader(WsiDicomReader):
             frame_bytes = self.dataset.tile_size.area * self.dataset.samples_per_pixel
             if length - count * frame_bytes not in (0, 1):
                 raise unreadable(f"the pixel data is not as long as its {count:,} frames")
-            return self._stream.tell() + frame_bytes * np.arange(count + 1)
+            return np.arange(count + 1) * frame_bytes + int(self._stream.tell())
         edges, table = self._fragment_edges()
         table = np.frombuffer(extended_table, "<i8") if extended_table else table
         by_table = np.append(table + edges[0], edges[-1])

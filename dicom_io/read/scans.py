@@ -1,4 +1,4 @@
-"""A series' pyramids become scans here: focal planes are joined into one level, and regions into one picture."""
+"""A series' pyramids become scans here: focal planes are joined into a level, regions into a picture."""
 
 import copy
 import math

@@ -1,4 +1,4 @@
-"""tifffile reads the TIFFs that OpenSlide refuses or reads in part: strips, 16 bits, Motic's SVS, ImageJ's."""
+"""tifffile reads the TIFFs that OpenSlide refuses or reads in part, such as strips and Motic's SVS."""
 
 import re
 import struct

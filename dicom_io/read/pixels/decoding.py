@@ -48,9 +48,9 @@ class FrameDecoder:
     def decode(self, frame: bytes) -> Rgb:
         """Return a frame's pixels as 8-bit RGB."""
         samples, is_ybr = self._samples(frame)
-        if samples.shape[-1] != 3 or samples.dtype != np.uint8:
-            samples = self._for_display(samples)
-        return from_ycbcr(samples) if is_ybr else samples
+        is_plain = samples.shape[-1] == 3 and samples.dtype == np.uint8
+        pixels = np.asarray(samples, np.uint8) if is_plain else self._for_display(samples)
+        return from_ycbcr(pixels) if is_ybr else pixels
 
     def decode_reduced(self, frame: bytes, factor: int) -> Rgb:
         """Return a frame's pixels at a half, a quarter or an eighth of their size.

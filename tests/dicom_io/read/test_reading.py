@@ -1,10 +1,13 @@
 import base64
 
+import imagecodecs
 import numpy as np
 import pytest
 from pydicom import uid
 from wsidicom import WsiDicom
+from wsidicom.codec.decoder import ImageCodecsDecoder
 
+from dicom_io.convert.deep_zoom import DeepZoom
 from dicom_io.read.formats import open_slide
 from dicom_io.read.instance import Instance
 from dicom_io.read.pixels.colour import to_srgb
@@ -89,6 +92,14 @@ def test_a_concatenation_with_a_part_missing_is_not_read(tmp_path):
     for missing in parts:
         with pytest.raises(MissingLevelError, match="incomplete"):
             pyramid_of([part for part in parts if part != missing])
+
+
+def test_analysis_and_the_viewer_show_what_wsidicom_decodes(tmp_path, monkeypatch):
+    (path,) = small_slide(tmp_path, pixels=DRAWING, downsamples=[1])
+    monkeypatch.setattr(ImageCodecsDecoder, "decode", lambda *_: np.full((256, 256, 3), 77, np.uint8))
+    assert (graded_pixels([path]) == 77).all()
+    tile = DeepZoom([Instance.read(path)], None).tile(0, 0, 0)
+    assert (imagecodecs.jpeg8_decode(tile) == 77).all()
 
 
 def test_absent_tiles_of_a_sparse_level_are_glass(tmp_path):
