@@ -27,6 +27,8 @@ _PENDING, _OUT_OF_RESOURCES, _PROCESSING_FAILURE = 0xFF00, 0xA700, 0xC000
 
 
 class _Quiet(WSGIRequestHandler):
+    """A request handler that logs nothing."""
+
     def log(self, *_: Any) -> None:
         pass
 
@@ -51,6 +53,7 @@ class Archive:
         self._open = ExitStack()
 
     def add(self, paths: Sequence[Path]) -> None:
+        """Put these files into the archive."""
         self.instances += list(map(dcmread, paths))
 
     def __enter__(self) -> Self:
@@ -73,11 +76,13 @@ class Archive:
 
     @contextmanager
     def down(self) -> Iterator[None]:
+        """Keep both ports closed for the length of the block."""
         self.__exit__()
         yield
         self.__enter__()
 
     def _matching(self, keys: Mapping[str, Any]) -> list[Dataset]:
+        """Return the instances that match all keys, by range for dates and times and else by wildcard."""
         def matches(instance: Dataset, keyword: str, wanted: str) -> bool:
             if keyword in ("StudyDate", "StudyTime"):
                 first, last, value = wanted.split("-")[0], wanted.split("-")[-1], instance.get(keyword)
@@ -104,18 +109,21 @@ class Archive:
         return None if self.refuses_more and len(listed) < len(answers) else listed
 
     def _find(self, event: evt.Event) -> Iterator[tuple[int, Dataset | None]]:
+        """Answer a C-FIND."""
         if (answers := self._search(event.identifier.QueryRetrieveLevel, _keys(event))) is None:
             yield _OUT_OF_RESOURCES, None
         for answer in answers or ():
             yield _PENDING, answer
 
     def _get(self, event: evt.Event) -> Iterator[Any]:
+        """Answer a C-GET."""
         instances = self._matching(_keys(event))
         yield len(instances)
         for instance in instances:
             yield (_PENDING, instance) if self._gives(instance) else (_PROCESSING_FAILURE, None)
 
     def _move(self, event: evt.Event) -> Iterator[Any]:
+        """Answer a C-MOVE to one of `move_ports`."""
         if not (port := self.move_ports.get(str(event.move_destination))):
             yield None, None
             return
@@ -124,12 +132,14 @@ class Archive:
         yield from self._get(event)
 
     def _gives(self, instance: Dataset) -> bool:
+        """Tell whether an instance may be retrieved, and note it as retrieved if so."""
         if self.withholds(instance):
             return False
         self.retrieved.append(instance.SOPInstanceUID)
         return True
 
     def _answer(self, request: Request) -> Response:
+        """Answer a request of STOW-RS, QIDO-RS or WADO-RS, unless `intercept` does."""
         body = request.get_data()
         if (response := self.intercept(request)) is not None:
             return response
@@ -160,11 +170,12 @@ class Archive:
 
 
 def _keys(event: evt.Event) -> dict[str, Any]:
+    """Return the keys of a query by their keywords."""
     asked = (element for element in event.identifier if element.keyword != "SpecificCharacterSet")
     return {element.keyword: element.value for element in asked}
 
 
 def _json(datasets: Sequence[Dataset]) -> Response:
-    """With no match, an empty 200, as some archives give."""
+    """Return an answer in DICOM JSON. With no match it is an empty 200, as some archives give."""
     body = f"[{','.join(dataset.to_json(2**30) for dataset in datasets)}]" if datasets else ""
     return Response(body, content_type="application/dicom+json")

@@ -1,4 +1,4 @@
-"""Debian's Orthanc as a real PACS. It listens on every address, so start it only in a network namespace."""
+"""Runs Debian's Orthanc as a real PACS. It listens on every address, so it needs a network namespace."""
 
 import json
 import socket
@@ -52,7 +52,7 @@ def running(folder: Path, served: Mapping[str, Path], **options: Any) -> Iterato
 
 
 def call(method: str, path: str, body: Any = None) -> Any:
-    """Its own REST interface."""
+    """Send a request to Orthanc's own REST interface, and return the answer as JSON or as bytes."""
     with requests.Session() as session:
         session.trust_env = False
         response = session.request(method, f"{URL}/{path}", json=body, timeout=120)
@@ -62,4 +62,5 @@ def call(method: str, path: str, body: Any = None) -> Any:
 
 
 def instances(accession: str) -> list[str]:
+    """Return Orthanc's IDs of the instances with this accession number."""
     return list(call("POST", "tools/find", {"Level": "Instance", "Query": {"AccessionNumber": accession}}))

@@ -24,7 +24,11 @@ REPORT, CASE_SUMMARY = "Prostate biopsy findings", "Prostate biopsy case summary
 
 
 class Pacs:
-    """`answer` gives the status for each object; those answered with success or a warning are kept."""
+    """A PACS that stores and commits.
+
+    `answer` gives the status for each object, and those answered with success or a warning are kept.
+    `commits` says which of them it commits to.
+    """
 
     def __init__(
         self,
@@ -55,18 +59,20 @@ class Pacs:
 
     @contextmanager
     def down(self) -> Iterator[None]:
+        """Keep the port closed for the length of the block."""
         self._entity.shutdown()
         yield
         self._listen(self._port)
 
     def _listen(self, port: int) -> int:
+        """Start to listen, and return the port, which the system chooses for 0."""
         handlers = [(evt.EVT_C_STORE, self._store), (evt.EVT_N_ACTION, self._commit)]
         server = self._entity.start_server(("127.0.0.1", port), False, self._tls, handlers)  # type: ignore[arg-type]
         assert server is not None
         return int(server.server_address[1])
 
     def _commit(self, event: evt.Event) -> tuple[int, None]:
-        """It reports on the same association, a moment after its answer."""
+        """Answer a request for Storage Commitment, and report on the same association a moment later."""
         report = event.action_information
         asked = list(report.ReferencedSOPSequence)
         report.ReferencedSOPSequence = [item for item in asked if self.commits(item.ReferencedSOPInstanceUID)]
@@ -82,14 +88,14 @@ class Pacs:
         self._entity.shutdown()
 
     def objects(self, study_uid: str | None = None) -> list[Dataset]:
-        """What has arrived, of one study or of all."""
+        """Return what has arrived, of one study or of all."""
         with self._changed:
             return [dataset for dataset in self._objects if study_uid in (None, dataset.StudyInstanceUID)]
 
     def reports(
         self, study_uid: str | None = None, at_least: int = 0, timeout_s: float = 0, title: str = REPORT
     ) -> list[Dataset]:
-        """The reports among them, after waiting for there to be enough."""
+        """Return the objects whose series has this title, after waiting for there to be enough."""
 
         def arrived() -> list[Dataset]:
             return [
@@ -103,6 +109,7 @@ class Pacs:
             return arrived()
 
     def _store(self, event: evt.Event) -> int:
+        """Answer a C-STORE."""
         dataset = event.dataset
         dataset.file_meta = event.file_meta
         status = self.answer(dataset)

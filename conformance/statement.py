@@ -17,14 +17,15 @@ from models.base.markdown import markdown_table
 
 
 def statement() -> str:
+    """Return the conformance statement in Markdown, with its tables filled in from the code."""
     slide = uid.VLWholeSlideMicroscopyImageStorage
     query_and_retrieve = services.STUDY_ROOT_FIND, services.STUDY_ROOT_MOVE, services.STUDY_ROOT_GET
     overview = [
         (*_named(services.VERIFICATION), "yes", "yes"),
-        (*_named(slide), "`send`", "yes"),
+        (*_named(slide), "`send`; uploaded and committed slides", "yes"),
         *((*_named(sop_class), "yes", "no") for sop_class in dict.fromkeys(SOP_CLASSES.values())),
         (*_named(uid.KeyObjectSelectionDocumentStorage), "rejection notes", "no"),
-        (*_named(services.STORAGE_COMMITMENT), "yes", "yes"),
+        (*_named(services.STORAGE_COMMITMENT), "yes", "if turned on"),
         *((*_named(service), "`pull`, the watch", "no") for service in query_and_retrieve),
     ]
     template = Path(__file__).with_name("statement_template.md").read_text("utf-8")
@@ -46,10 +47,12 @@ def statement() -> str:
 
 
 def _named(identifier: uid.UID) -> tuple[str, str]:
+    """Return a UID's name and its value."""
     return identifier.name, str(identifier)
 
 
 def _code_rows() -> Iterable[Sequence[str]]:
+    """Yield each code that the results use, with its meaning and whether pydicom's dictionary has it."""
     known: set[str] = set()
     for scheme in ("DCM", "SCT", "LN", "UCUM"):
         concepts: Iterable[Code] = Collection(scheme).concepts.values()

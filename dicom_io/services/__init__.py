@@ -1,4 +1,4 @@
-"""The network services: their numbers, which the conformance statement quotes, and their library."""
+"""Holds the numbers of the network services, which the conformance statement quotes, and their library."""
 
 from enum import IntEnum
 from importlib.metadata import version
@@ -20,7 +20,8 @@ EVICTION_SILENCE_S = 10  # after it, an association gives way when all places ar
 
 
 class StoreStatus(IntEnum):
-    """PS3.4 table B.2-1, PS3.7 annex C, and PS3.18 annex I."""
+    """A status that the node gives for an instance, from PS3.4 table B.2-1, PS3.7 annex C and PS3.18 annex I.
+    """
 
     SUCCESS = 0
     SOP_CLASS_NOT_SUPPORTED = 0x0122

@@ -1,4 +1,4 @@
-"""The product as an application entity."""
+"""Sets the product up as a DICOM application entity."""
 
 from pynetdicom import AE
 
@@ -11,6 +11,7 @@ from dicom_io.services import (
 
 
 def application_entity(ae_title: str) -> AE:
+    """Return an application entity with the product's own names, PDU size and timeouts."""
     entity = AE(ae_title)
     entity.implementation_class_uid = IMPLEMENTATION_CLASS_UID
     entity.implementation_version_name = IMPLEMENTATION_VERSION_NAME

@@ -1,4 +1,7 @@
-"""Every use of a private part of pynetdicom. Its test fails when the library changes under one of them."""
+"""Holds every use of a private part of pynetdicom, whose version is therefore pinned.
+
+Each keeps a peer from hanging the node, a slide out of memory, or a message from being lost.
+"""
 
 import math
 import queue
@@ -28,18 +31,22 @@ _Server = TypeVar("_Server", bound=ThreadedAssociationServer)
 
 
 class ReceivedFile(Protocol):
-    """What pynetdicom uses of the temporary file into which it writes an instance."""
+    """The part of a temporary file that pynetdicom uses when it writes an instance into one."""
 
     name: str
 
     @property
-    def file(self) -> "ReceivedFile": ...
+    def file(self) -> "ReceivedFile":
+        """Return the file itself."""
 
-    def write(self, data: bytes, /) -> int: ...
+    def write(self, data: bytes, /) -> int:
+        """Append these bytes, and return their count."""
 
-    def flush(self) -> None: ...
+    def flush(self) -> None:
+        """Write out what is buffered."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """End the use of the file."""
 
 
 _heard_at: WeakKeyDictionary[Association, float] = WeakKeyDictionary()
@@ -50,7 +57,7 @@ _report_turns: WeakKeyDictionary[Association, threading.Lock] = WeakKeyDictionar
 def start_server(
     entity: AE, address: tuple[str, int], handlers: Sequence[Any], kind: Callable[..., _Server]
 ) -> _Server:
-    """AE.start_server takes no class of server."""
+    """Start a server of this class in a thread. AE.start_server does the same, but takes no class."""
     server: _Server = entity.make_server(address, evt_handlers=list(handlers), server_class=kind)  # type: ignore[arg-type, assignment]
     entity._servers.append(server)
     threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -69,23 +76,25 @@ def tune_connection(event: evt.Event) -> None:
 
 
 def _note_heard(event: evt.Event) -> None:
+    """Note that the peer has just been heard."""
     _heard_at[event.assoc] = time.monotonic()
 
 
 def silence_s(association: Association) -> float:
-    """Since the last byte came on a tuned connection."""
+    """Return how long ago the last PDU came on a connection that `tune_connection` has set up."""
     return time.monotonic() - _heard_at.get(association, time.monotonic())
 
 
 def _waited_s(association: Association, started_at: float) -> float:
-    """For an answer. Each byte that arrives starts the wait anew."""
+    """Return how long an answer has been waited for. Each PDU that arrives starts the wait anew."""
     return min(time.monotonic() - started_at, silence_s(association))
 
 
 def _wait_while_data_arrives(association: Association) -> None:
-    """pynetdicom's DIMSE timeout is for a whole message, which a C-GET of a slide may outlast.
+    """Make the DIMSE timeout count silence, and end the wait when the connection does.
 
-    It also sits out that timeout if the association was aborted just before it began to wait.
+    pynetdicom's timeout is for a whole message, which a C-GET of a slide may outlast. It also sits out that
+    timeout if the association was aborted just before it began to wait.
     """
     messages = association.dimse.msg_queue
 
@@ -105,7 +114,7 @@ def _wait_while_data_arrives(association: Association) -> None:
 def report_while_serving(
     association: Association, context_id: int, report: N_EVENT_REPORT, timeout_s: float
 ) -> int | None:
-    """The status with which a server's caller answers, or None if it hangs up or falls silent.
+    """Send a report to a server's caller, and return its status, or None if it hangs up or falls silent.
 
     send_n_event_report takes a request that crosses the report for its answer, and aborts. Here the
     association's own thread sends the report between two requests, and goes on serving.
@@ -138,19 +147,26 @@ def report_while_serving(
 
 
 def receive_into(event: evt.Event, new_file: Callable[[], ReceivedFile]) -> None:
-    """For EVT_CONN_OPEN. pynetdicom has no setting for where it writes, and leaves broken-off files."""
+    """Have a connection write each instance into a file from `new_file`. It is a handler for EVT_CONN_OPEN.
+
+    pynetdicom has no setting for where it writes, and leaves broken-off files.
+    """
     _file_makers[event.assoc.dul] = new_file
     _config.STORE_RECV_CHUNKED_DATASET = True
     dimse_messages.NamedTemporaryFile = _new_file  # type: ignore[attr-defined, assignment]
 
 
 def _new_file(**options: Any) -> Any:
+    """Return the file for this connection's next instance, or a temporary one for others' connections."""
     new_file = _file_makers.get(threading.current_thread())
     return new_file() if new_file else tempfile.NamedTemporaryFile(**options)
 
 
 def send_from_disk(association: Association) -> None:
-    """pynetdicom queues all of a file's PDUs at once, and makes one of it for a peer that sets no limit."""
+    """Make an association send files from disk, with only a little of each in memory at a time.
+
+    pynetdicom queues all of a file's PDUs at once, and makes one of it for a peer that sets no limit.
+    """
     _config.STORE_SEND_CHUNKED_DATASET = True
     answer, provider, send = association.acceptor.primitive, association.dul, association.dul.send_pdu
     assert answer is not None
@@ -170,6 +186,7 @@ def send_from_disk(association: Association) -> None:
 
 
 def connection_of(association: Association) -> socket.socket:
+    """Return an association's socket, or raise ConnectionAbortedError if it is closed."""
     transport = association.dul.socket
     if not transport or not transport.socket:
         raise ConnectionAbortedError("the connection is closed")
@@ -177,7 +194,8 @@ def connection_of(association: Association) -> socket.socket:
 
 
 def store_request_pdus(path: Path, pdu_bytes: int) -> list[P_DATA]:
-    """A file's C-STORE request on the first presentation context, for a sender that is to misbehave."""
+    """Return a file's C-STORE request on the first presentation context, for a sender that is to misbehave.
+    """
     meta, data_set_start = split_dataset(path)
     request, message = C_STORE(), dimse_messages.C_STORE_RQ()
     request.MessageID, request.Priority = 1, 2
@@ -189,13 +207,16 @@ def store_request_pdus(path: Path, pdu_bytes: int) -> list[P_DATA]:
 
 
 def send_pdus(association: Association, pdus: Sequence[P_DATA]) -> None:
-    """They are on the wire when this returns."""
+    """Write PDUs straight to the socket, so that they are on the wire when this returns."""
     for pdu in pdus:
         connection_of(association).sendall(P_DATA_TF(pdu).encode())
 
 
 def stop_waiting_for_request(event: evt.Event) -> None:
-    """For EVT_CONN_CLOSE. A caller that hangs up unasked would keep a thread, and the stop, waiting."""
+    """End the wait for a caller that has hung up without a request. It is a handler for EVT_CONN_CLOSE.
+
+    Such a caller would keep a thread waiting, and with it the node's stop.
+    """
     if event.assoc.requestor.primitive is None:
         to_association: queue.Queue[Any] = event.assoc.dul.to_user_queue
         to_association.put(None)  # as at the end of its ACSE timeout

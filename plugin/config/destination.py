@@ -15,6 +15,8 @@ _Hl7Name = Annotated[str, AfterValidator(str.strip)]
 
 
 class Destination(Section):
+    """A PACS, DICOMweb service or LIS, with what it is sent and how the node logs in there."""
+
     address: TypedAddress
     objects: Annotated[
         frozenset[Annotated[Kind, BeforeValidator(word)]], Field(min_length=1), BeforeValidator(listed)
@@ -44,6 +46,7 @@ class Destination(Section):
     @model_validator(mode="before")
     @classmethod
     def _wants_what_it_can_take(cls, values: Any) -> Any:
+        """Default `objects` to all that the protocol carries, if that is only some kinds."""
         try:
             only = PROTOCOLS[parse_address(values["address"]).scheme].objects
         except (ValueError, KeyError, TypeError):  # the field's own check says what is wrong
@@ -52,6 +55,7 @@ class Destination(Section):
 
     @model_validator(mode="after")
     def _fits_its_protocol(self) -> Self:
+        """Refuse the settings that mean nothing for this kind of address."""
         scheme, only = self.address.scheme, PROTOCOLS[self.address.scheme].objects
         if only and not self.objects <= set(only):
             raise ValueError(f"a destination at {scheme}:// takes no objects but {', '.join(only)}")

@@ -45,12 +45,15 @@ class SettingsError(GleasonError):
 
 
 def _long_enough(token: SecretStr) -> SecretStr:
+    """Return a token, or raise ValueError if it is short enough to guess."""
     if len(token.get_secret_value()) < _LEAST_TOKEN_LENGTH:
         raise ValueError(f"it needs {_LEAST_TOKEN_LENGTH} characters or more; try: openssl rand -hex 16")
     return token
 
 
 class Rules(Section):
+    """The phrases by which a site says which slides are analysed and which are skipped."""
+
     specimen: Phrases = ()
     stain: Phrases = ()
     description: Phrases = ()
@@ -60,12 +63,14 @@ class Rules(Section):
 
 
 class Tls(Section):
+    """The node's certificate with its key, and the authority that vouches for its peers."""
+
     certificate: FilePath | None = None
     key: FilePath | None = None
     authority: FilePath | None = None
 
     def context(self, purpose: ssl.Purpose) -> ssl.SSLContext:
-        """It shows the node's certificate, and checks the other side's."""
+        """Return a TLS context that shows the node's certificate, and checks the other side's."""
         try:
             context = ssl.create_default_context(purpose, cafile=self.authority)
             if self.certificate:
@@ -80,6 +85,7 @@ class Tls(Section):
 
 
 def _site_codes(typed: object) -> Mapping[str, Any]:
+    """Return the codes that a site has put in place of the product's."""
     if typed == {}:
         return {}
     from dicom_io.write.codes import parse_site_codes  # noqa: PLC0415 - the model can load beside pydicom
@@ -88,6 +94,8 @@ def _site_codes(typed: object) -> Mapping[str, Any]:
 
 
 class Settings(BaseSettings):
+    """Every setting of the node. settings_template.toml explains each."""
+
     model_config = SettingsConfigDict(
         env_prefix="GLEASON_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid", frozen=True
     )
@@ -141,14 +149,16 @@ class Settings(BaseSettings):
 
     @property
     def patience_s(self) -> float:
-        """How long a slide without a usable level waits for one."""
+        """Return how long a slide without a usable level waits for one."""
         if self.incomplete_seconds is None:
             return _QUIET_PERIODS_FOR_INCOMPLETE * self.quiet_seconds
         return self.incomplete_seconds
 
     @property
     def case_quiet_s(self) -> float:
-        """How long after its last slide a case is taken for whole, unless the LIS has named its slides."""
+        """Return how long after its last slide a case is taken for whole, unless the LIS has named its
+        slides.
+        """
         if self.case_quiet_seconds is None:
             return _QUIET_PERIODS_FOR_CASE * self.quiet_seconds
         return self.case_quiet_seconds
@@ -156,6 +166,7 @@ class Settings(BaseSettings):
     @model_validator(mode="before")
     @classmethod
     def _pacs_is_a_destination(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Make the setting `pacs` the address of the destination of that name."""
         known = values.get("destinations", {})
         if values.get(PACS) and isinstance(known, dict) and isinstance(known.get(PACS, {}), dict):
             return values | {"destinations": known | {PACS: known.get(PACS, {}) | {"address": values[PACS]}}}
@@ -163,6 +174,7 @@ class Settings(BaseSettings):
 
     @model_validator(mode="after")
     def _watches_a_pacs(self) -> Self:
+        """Refuse a watch whose source cannot be searched in the way that it asks for."""
         if self.watch:
             named = self.destinations.get(self.watch.source.lower())
             try:
@@ -175,6 +187,7 @@ class Settings(BaseSettings):
 
     @model_validator(mode="after")
     def _keeps_strangers_out(self) -> Self:
+        """Refuse settings that would open a port unguarded, or that lack what they depend on."""
         if not self.host.is_loopback and not self.allow:
             raise ValueError(
                 f"to listen on {self.host}, name the callers in allow, such as SCANNER@192.0.2.7"

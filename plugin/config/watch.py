@@ -9,7 +9,7 @@ from plugin.config.fields import Amount, Section
 
 
 def _day(value: object) -> object:
-    """Pydantic would take 20240131 for seconds since 1970."""
+    """Return a date from its ISO form. Pydantic would take 20240131 for seconds since 1970."""
     try:
         return value if isinstance(value, date) else date.fromisoformat(str(value).strip())
     except ValueError:
@@ -21,6 +21,8 @@ _Days = Annotated[Amount, Field(le=36500)]
 
 
 class Watch(Section):
+    """Which PACS is watched, how often and how far back, and which past dates are worked through."""
+
     source: Annotated[str, StringConstraints(strip_whitespace=True)]  # a destination's name, or an address
     move: bool = False
     skip_finer_levels: bool = False
@@ -34,6 +36,7 @@ class Watch(Section):
 
     @model_validator(mode="after")
     def _has_a_span(self) -> Self:
+        """Refuse a backfill that has an end but no start before it."""
         if self.backfill_until and not (self.backfill_since and self.backfill_since <= self.backfill_until):
             raise ValueError("backfill_until needs a backfill_since that is not after it")
         return self

@@ -1,4 +1,4 @@
-"""Makes a result's folder durable, and addresses its objects to the destinations that want them."""
+"""Addresses a result's objects, and the images that no PACS has, to the destinations that want them."""
 
 import math
 import time
@@ -20,12 +20,12 @@ _FORWARDING_INTERVAL_S = 1  # each look reads the rows of the whole spool
 
 
 def wanted_kinds(settings: Settings) -> dict[str, frozenset[Kind]]:
-    """By destination."""
+    """Return the kinds of object that each destination wants, by its name."""
     return {name: destination.objects for name, destination in _destinations(settings).items()}
 
 
 def _destinations(settings: Settings) -> dict[str, Destination]:
-    """Until there is one, results wait for a PACS."""
+    """Return the destinations by name. Until there is one, results wait for one named `pacs`."""
     return settings.destinations or {PACS: Destination.model_construct()}  # type: ignore[call-arg]
 
 
@@ -37,6 +37,7 @@ def filed(
     settings: Settings,
     slide: SlideRow | None = None,
 ) -> ResultRow:
+    """Flush a result's folder to disk, and return its row for the job store, with its deliveries."""
     folder.flush_result(name)
     earlier = {
         (sent.destination, sent.path) for row in (slide.results if slide else ()) for sent in row.deliveries
@@ -114,6 +115,7 @@ def _is_converted_upload(path: Path) -> bool:
 
 
 def _is_wanted(file: str, document: SlideResult | CaseResult, destination: Destination) -> bool:
+    """Tell whether a destination is to get this file of a result."""
     kind = Kind.of_file(file)
     wants_maps = Kind.HEAT_MAPS in destination.objects and (
         document.status == Status.CANCER or not destination.positive_maps_only

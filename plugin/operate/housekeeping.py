@@ -30,6 +30,8 @@ _KEPT_FILES = Kind.REPORT.file_name, Kind.REGIONS.file_name
 
 @dataclass
 class Housekeeper:
+    """Keeps the data folder from growing. It deletes nothing while a backup runs."""
+
     folder: DataFolder
     retention: Retention
     keep_s: float
@@ -42,6 +44,7 @@ class Housekeeper:
     )  # which it may have been just before the start
 
     def step(self) -> None:
+        """Delete the pixels whose time is up, and sweep the folder, whenever each is due."""
         now = time.monotonic()
         self._drop_notes_of_filed()
         if now - self._looked_at >= min(max(self.keep_s / 10, _INTERVAL_S[0]), _INTERVAL_S[1]):
@@ -55,7 +58,10 @@ class Housekeeper:
                 self.sweep(_GRACE_S)
 
     def sweep(self, grace_s: float) -> None:
-        """Of what no job owns, only drafts and empty files are deleted."""
+        """Set aside what broken-off work has left for `grace_s` or longer.
+
+        Only drafts and empty files are deleted.
+        """
         root, notes, in_use = self.folder.root, self.folder.notes, self.in_use()
 
         def is_left(name: str) -> bool:
@@ -95,7 +101,8 @@ class Housekeeper:
         return time.time() - self.keep_s, after
 
     def _drop_notes_of_filed(self) -> None:
-        """At once, so that a store that loses these rows is found out."""
+        """Drop the note of each file that now has its row, so that a store that loses the row is found out.
+        """
         if present := [name for name in self.folder.notes.unfiled() if (self.folder.root / name).exists()]:
             # With the lock, since whoever deletes a slide notes its files while they still have rows.
             with suppress(Timeout), self.folder.deletion_lock.acquire(blocking=False):
@@ -103,6 +110,7 @@ class Housekeeper:
                     self.folder.notes.drop_unfiled(name)
 
     def _delete_pixels(self, slide: SlideRow) -> None:
+        """Delete a slide's instances and its results' objects, except those that later reports refer to."""
         objects = (
             f"{row.folder}/{name}"
             for row in slide.results
@@ -113,7 +121,7 @@ class Housekeeper:
             self.folder.remove(name)
 
     def _delete_replaced_copies(self) -> None:
-        """Those whose successor has gone, by retention or at an administrator's word."""
+        """Delete each replaced copy whose successor has gone, by retention or at an administrator's word."""
         root, notes = self.folder.root, self.folder.notes
         for name, successors in notes.successors().items():
             if any((root / successor).exists() for successor in successors) or root / name in self.in_use():

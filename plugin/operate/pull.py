@@ -30,12 +30,17 @@ from plugin.receive.transfers import IncomingFile, Transfers
 
 
 class Pulled(NamedTuple):
+    """The account of a run of `pull`."""
+
     text: str
     is_whole: bool  # all that was asked for is in the folder
 
 
 class _Folder:
-    """The inbox. A file gets its name only when it is whole and is the instance that was asked for."""
+    """The inbox of `pull`.
+
+    A file gets its name only when it is whole and is the instance that was asked for.
+    """
 
     def __init__(self, out: Path, drafts: Path) -> None:
         self._out, self._transfers = out, Transfers(drafts, 0, lambda: True)
@@ -43,13 +48,16 @@ class _Folder:
         self.is_full = False
 
     def path(self, uids: InstanceUids) -> Path:
+        """Return where an instance belongs."""
         return self._out / uids.series / f"{uids.sop}.dcm"
 
     def new_file(self) -> IncomingFile:
+        """Return a draft to receive an instance into."""
         self._transfers.look()
         return self._transfers.new_file()
 
     def take(self, path: Path) -> int:
+        """Move a received draft to its place if it is the awaited instance, and return a C-STORE status."""
         with closing(self._transfers.at(path)) as file:
             if file.is_dropped:
                 self.is_full = True
@@ -71,6 +79,8 @@ class _Folder:
 
 @dataclass
 class _Pull:
+    """One run of `pull`, with what has gone wrong so far."""
+
     archive: Archive
     folder: _Folder
     selection: Selection
@@ -104,6 +114,7 @@ class _Pull:
         return list(dict.fromkeys(wanted))
 
     def fetch(self, missing: Sequence[InstanceUids]) -> None:
+        """Retrieve these instances into the folder, and note each one that the PACS does not give."""
         for done, uids in enumerate(missing):
             self.progress("Fetching", done / len(missing))
             self.folder.awaited = uids
@@ -131,7 +142,7 @@ class _Pull:
 
     @contextmanager
     def _apart(self, subject: str) -> Iterator[None]:
-        """One refusal holds back nothing else."""
+        """Note a refusal within the block under `subject`, so that it holds back nothing else."""
         try:
             yield
         except RefusedError as error:
@@ -146,6 +157,7 @@ def pull_slides(
     move: bool,
     progress: Callable[[str, float], None],
 ) -> Pulled:
+    """Fetch the selected slides into `out`. Raise GleasonError if none is found or the PACS is lost."""
     with ExitStack() as stack:
         folder = _Folder(out, stack.enter_context(_drafts(out)))
         archive = stack.enter_context(closing(archive_for(source, settings, folder, move)))
@@ -176,7 +188,7 @@ def pull_slides(
 
 @contextmanager
 def _drafts(out: Path) -> Iterator[Path]:
-    """The folder for files on their way. What a killed run has left there goes first."""
+    """Lock and yield the folder for files on their way. What a killed run has left there goes first."""
     drafts = out / f"{DRAFT_PREFIX}pull"
     drafts.mkdir(parents=True, exist_ok=True)
     try:

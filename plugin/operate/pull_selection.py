@@ -1,4 +1,4 @@
-"""Which slides `pull` is to fetch."""
+"""Says which slides `pull` is to fetch, from its options and from a list of accession numbers."""
 
 import re
 from collections.abc import Sequence
@@ -16,6 +16,11 @@ _COLUMNS = "accession", "accession_number", "accessionnumber", "accession_no", "
 
 @dataclass(frozen=True)
 class Selection:
+    """The accession numbers and study dates that `pull` is to fetch.
+
+    Without numbers, the dates alone select.
+    """
+
     accessions: Sequence[str]
     since: date = date.min
     until: date = date.max
@@ -30,6 +35,8 @@ class Selection:
         until: datetime | None,
         skips_finer_levels: bool,
     ) -> Self:
+        """Return the selection that the command's options make, or raise GleasonError if it makes no sense.
+        """
         numbers = [number.strip() for number in (*accessions, *(_read_list(listing) if listing else ()))]
         if not all(numbers):
             raise GleasonError("an accession number is empty")
@@ -42,7 +49,7 @@ class Selection:
 
 
 def _read_list(path: Path) -> list[str]:
-    """One number on each line, or a table with a column of them."""
+    """Return the accession numbers in a file that has one on each line, or a table with a column of them."""
     if path.suffix.lower() not in (".xlsx", ".xlsm"):
         try:
             lines = [line.strip(' \t"\xa0,;') for line in path.read_text("utf-8-sig").splitlines()]
@@ -59,4 +66,5 @@ def _read_list(path: Path) -> list[str]:
 
 
 def _is_header(line: str) -> bool:
+    """Tell whether a line is the heading of a column of accession numbers."""
     return "_".join(re.findall(r"[^\W_]+", line.lower())) in _COLUMNS

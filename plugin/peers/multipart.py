@@ -17,6 +17,8 @@ class MultipartError(GleasonError):
 
 
 class _Writable(Protocol):
+    """A file that a part can be written into."""
+
     def write(self, data: bytes, /) -> int: ...
 
 
@@ -24,14 +26,20 @@ _File = TypeVar("_File", bound=_Writable)
 
 
 def media_type(content_type: str) -> tuple[str, dict[str, str]]:
-    """With its parameters. Werkzeug would cut an unquoted type=application/dicom short at the slash."""
+    """Return a Content-Type's media type and its parameters.
+
+    Werkzeug would cut an unquoted type=application/dicom short at the slash.
+    """
     header = Message()
     header["Content-Type"] = content_type
     return header.get_content_type(), {name: str(value) for name, value in header.get_params([])[1:]}
 
 
 def split_parts(content_type: str, chunks: Iterable[bytes], new_file: Callable[[], _File]) -> Iterator[_File]:
-    """Each file once its part has ended. That of a part that is cut short is never yielded."""
+    """Write each part into a file from `new_file`, and yield that once the part has ended.
+
+    A body that is damaged or cut short raises MultipartError, and its unfinished part is never yielded.
+    """
     kind, options = media_type(content_type)
     if kind != "multipart/related" or not options.get("boundary"):
         raise MultipartError("the body must be multipart/related, with a boundary")

@@ -1,4 +1,4 @@
-"""The connections to a port that have not yet said what they want. They take no place from the others."""
+"""Tracks the connections to a port that have not yet said what they want, so that they crowd out no other."""
 
 import logging
 import math
@@ -15,12 +15,14 @@ Caller = tuple[str, int]
 
 
 class WaitingRoom:
+    """The silent connections of one port, oldest first."""
+
     def __init__(self, port_name: str) -> None:
         self._port_name, self._lock, self._logged_at = port_name, threading.Lock(), -math.inf
         self._waiting: dict[Caller, socket.socket] = {}
 
     def enter(self, caller: Caller, connection: socket.socket) -> None:
-        """When the room is full, the connection that has waited longest is cut off."""
+        """Add a connection. When the room is full, the one that has waited longest is cut off."""
         with self._lock:
             self._waiting[caller] = connection
             if len(self._waiting) > _MOST_WAITING:
@@ -37,5 +39,6 @@ class WaitingRoom:
                 )
 
     def leave(self, caller: Caller) -> None:
+        """Remove a connection that has spoken or closed."""
         with self._lock:
             self._waiting.pop(caller, None)

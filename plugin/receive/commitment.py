@@ -122,6 +122,7 @@ class Committer:
                 self._put_off(reports, str(error))
 
     def _put_off(self, reports: list[CommitmentReportRow], cause: str) -> None:
+        """Leave one sender's reports for later, and log the cause when a report first fails."""
         if not all(owed.attempts for owed in reports):
             _logger.warning("Commitment reports wait: %r %s", reports[0].ae_title, cause)
         self.commitments.put_off(reports, f"{reports[0].ae_title} {cause}")
@@ -186,6 +187,7 @@ class Committer:
 
 
 def _event_type(report: Dataset) -> int:
+    """Return the Event Type ID that says whether a report lists a failure."""
     return _SOME_FAILED if "FailedSOPSequence" in report else _ALL_COMMITTED
 
 

@@ -12,7 +12,10 @@ _META_START_BYTES = 144  # preamble, prefix, and the element with the meta group
 
 
 def data_set_checksum(instance: Instance, file: BinaryIO) -> str:
-    """Without the file's meta group, so that it is the same by any way that it is sent again."""
+    """Return the length and CRC of a file's data set.
+
+    The meta group is left out, so that the checksum is the same by any way that the instance is sent again.
+    """
     start = _META_START_BYTES + instance.header.file_meta.get("FileMetaInformationGroupLength", 0)
     crc = 0
     file.seek(start)
@@ -22,7 +25,10 @@ def data_set_checksum(instance: Instance, file: BinaryIO) -> str:
 
 
 def is_worse_copy(instance: Instance, held: Path | None) -> bool:
-    """Whether it is cut short, and would take the place of more. Retention leaves no `held` file."""
+    """Tell whether an instance is cut short, and would replace a copy that had more.
+
+    `held` is that copy's file, or None if retention has deleted it.
+    """
     if is_whole(instance):
         return False
     if not held or not held.exists():

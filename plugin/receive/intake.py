@@ -24,6 +24,8 @@ _logger = logging.getLogger(__name__)
 
 
 class Outcome(NamedTuple):
+    """What became of a file: its status, the cause of a refusal, and its slide's number if it was news."""
+
     status: int
     cause: str = ""
     slide: int | None = None
@@ -31,13 +33,18 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Intake:
+    """The one way into the spool, for C-STORE, STOW-RS, uploads and the watch."""
+
     settings: Settings
     folder: DataFolder
     jobs: Jobs
     _filing: threading.Lock = field(default_factory=threading.Lock)  # two copies may arrive at once
 
     def take(self, file: IncomingFile, study_uid: str | None = None, is_urgent: bool = False) -> Outcome:
-        """Success means that file and row are flushed to disk, or that the settings discard its kind."""
+        """Store a received file, or refuse it. With `study_uid`, it must belong to that study.
+
+        Success means that file and row are flushed to disk, or that the settings discard its kind.
+        """
         outcome = self._take(file, study_uid, is_urgent)
         if outcome.status:  # its cause may quote the file
             meaning = STATUS_MEANINGS[StoreStatus(outcome.status)]
@@ -45,6 +52,7 @@ class Intake:
         return outcome
 
     def _take(self, file: IncomingFile, study_uid: str | None, is_urgent: bool) -> Outcome:
+        """Check a file, and keep it if it is a slide's instance that the node can read."""
         if file.is_dropped:
             return Outcome(StoreStatus.OUT_OF_RESOURCES, "the node's disk is low, or cannot be written")
         try:
@@ -66,6 +74,7 @@ class Intake:
             return Outcome(StoreStatus.OUT_OF_RESOURCES, "the node cannot write to its data folder")
 
     def _keep(self, instance: Instance, is_urgent: bool) -> Outcome:
+        """Move an instance into the spool and give it a row, unless the very same file is there."""
         stored = self.jobs.stored_path(instance)
         twin = self.folder.root / stored if stored else None
         if twin and twin.exists() and filecmp.cmp(twin, instance.path, shallow=False):
@@ -91,6 +100,7 @@ class Intake:
         return Outcome(StoreStatus.SUCCESS, slide=number)
 
     def _file(self, instance: Instance, name: str, checksum: str, is_urgent: bool) -> int | None:
+        """Add an instance's row and return its slide's number, or None if an earlier copy is better."""
         if held := self.jobs.held_copy(instance):
             if is_worse_copy(instance, self.folder.root / held.path if held.path else None):
                 return None
@@ -100,5 +110,5 @@ class Intake:
 
 
 def _may_end_within_a_uid(instance: Instance) -> bool:
-    """The series' UID is the last of the three. Half of it would make a slide of its own."""
+    """Tell whether a file is cut short at its series' UID, half of which would make a slide of its own."""
     return instance.is_cut_short and max(instance.header.keys()) == Tag("SeriesInstanceUID")

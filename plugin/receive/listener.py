@@ -1,4 +1,4 @@
-"""The DICOM listener: C-ECHO, C-STORE straight to disk, and both sides of Storage Commitment."""
+"""Listens for DICOM: C-ECHO, C-STORE straight to disk, and both sides of Storage Commitment."""
 
 import logging
 from contextlib import AbstractContextManager, suppress
@@ -31,6 +31,8 @@ _HIGH_PRIORITY = 1  # PS3.7 table 9.3-1
 
 @dataclass(frozen=True)
 class Receiver:
+    """The services of the node's DICOM port."""
+
     settings: Settings
     intake: Intake
     outbox: Outbox
@@ -38,6 +40,7 @@ class Receiver:
     committer: Committer
 
     def listen(self) -> AbstractContextManager[ThreadedAssociationServer]:
+        """Return a context in which the port is open."""
         handlers = [
             (evt.EVT_C_STORE, self._answer_store),
             (evt.EVT_N_EVENT_REPORT, self._answer_report),
@@ -46,6 +49,7 @@ class Receiver:
         return dimse_server(self.settings, self._offer, self.transfers.new_file, handlers)
 
     def _offer(self, event: evt.Event) -> list[PresentationContext]:
+        """Return the presentation contexts that the node supports for what a caller proposes."""
         request = event.assoc.requestor.primitive
         assert request is not None
         proposed: dict[uid.UID, list[str]] = {}
@@ -71,6 +75,7 @@ class Receiver:
         return contexts
 
     def _answer_store(self, event: evt.Event) -> Dataset:
+        """Answer a C-STORE whose data set is already on disk."""
         if event.request.AffectedSOPClassUID == _SLIDE:
             is_urgent = cast(C_STORE, event.request).Priority == _HIGH_PRIORITY
             outcome = self.intake.take(self.transfers.at(event.dataset_path), is_urgent=is_urgent)
@@ -85,12 +90,14 @@ class Receiver:
         return response
 
     def _answer_report(self, event: evt.Event) -> tuple[int, None]:
+        """Take a destination's Storage Commitment report."""
         note_commitment(self.outbox, event.event_information)
         return StoreStatus.SUCCESS, None
 
 
 def _storage(sop_class: uid.UID, syntaxes: list[str]) -> list[PresentationContext]:
-    """A vendor's private class is taken for one of storage."""
+    """Return a context for a SOP Class if it is one of storage, as a vendor's private class is taken to be.
+    """
     if sop_class.is_private and uid_to_service_class(sop_class) is ServiceClass:
         with suppress(ValueError):
             register_uid(sop_class, f"Private{sop_class.replace('.', '_')}", StorageServiceClass)

@@ -1,4 +1,4 @@
-"""The instances that are on their way in, so that a slide's quiet period does not run meanwhile."""
+"""Tracks the instances that are on their way in, so that a slide's quiet period does not run meanwhile."""
 
 import errno
 import logging
@@ -22,7 +22,11 @@ _BYTES_BETWEEN_DISK_CHECKS = 2**26
 
 
 class IncomingFile:
-    """Without room it swallows the rest, so that the sender gets an answer and not a broken connection."""
+    """The file into which one instance is received.
+
+    Without room it is dropped and swallows the rest, so that the sender gets an answer and not a broken
+    connection.
+    """
 
     def __init__(self, path: Path, has_room: Callable[[], bool]) -> None:
         self.path, self.name, self._has_room = path, str(path), has_room
@@ -33,6 +37,7 @@ class IncomingFile:
         self._unchecked_bytes = _BYTES_BETWEEN_DISK_CHECKS
 
     def write(self, data: bytes, /) -> int:
+        """Append these bytes, or drop the file if that fails. Either way, return their count."""
         try:
             if not self.is_dropped:
                 self._write(memoryview(data))
@@ -43,6 +48,7 @@ class IncomingFile:
         return len(data)
 
     def _write(self, data: memoryview) -> None:
+        """Append bytes, and look at the free space now and then."""
         if self._unchecked_bytes >= _BYTES_BETWEEN_DISK_CHECKS:
             self._unchecked_bytes = 0
             if not self._has_room():
@@ -55,14 +61,14 @@ class IncomingFile:
 
     @property
     def file(self) -> Self:
-        """With `name` and `flush`, what pynetdicom uses of a temporary file."""
+        """Return the file itself, as pynetdicom expects of a temporary file."""
         return self
 
     def flush(self) -> None:
-        """Nothing is buffered."""
+        """Do nothing, since nothing is buffered."""
 
     def close(self) -> None:
-        """What was not taken into the spool by now is gone."""
+        """Delete the file, unless it has been moved into the spool."""
         self.is_closed = True
         self._remove()
 
@@ -75,6 +81,8 @@ class IncomingFile:
 
 
 class Transfers:
+    """The files that are being received, and the slides that they belong to."""
+
     def __init__(self, folder: Path, quiet_s: float, has_room: Callable[[], bool]) -> None:
         self._folder, self._quiet_s, self._has_room = folder, quiet_s, has_room
         self._lock = threading.Lock()
@@ -83,18 +91,20 @@ class Transfers:
         self._looked_at = -math.inf
 
     def new_file(self) -> IncomingFile:
-        """To be called on the connection's own thread."""
+        """Return a file for a new transfer. It must be called on the connection's own thread."""
         file = IncomingFile(self._folder / f"{uuid.uuid4().hex}.part", self._has_room)
         with self._lock:
             self._open.append(file)
         return file
 
     def at(self, path: Path) -> IncomingFile:
+        """Return the open file at this path."""
         with self._lock:
             return next(file for file in self._open if file.path == path)
 
     @property
     def are_idle(self) -> bool:
+        """Tell whether nothing is being received."""
         with self._lock:
             return all(file.is_closed for file in self._open)
 
@@ -112,7 +122,10 @@ class Transfers:
         self._last_seen = {key: seen for key, seen in self._last_seen.items() if now - seen <= self._quiet_s}
 
     def is_quiet(self, key: SlideKey) -> bool:
-        """As of the last look. A transfer that has only just begun may belong to any slide."""
+        """Tell whether nothing of a slide has been arriving for a quiet period, as of the last look.
+
+        A transfer that has only just begun may belong to any slide.
+        """
         with self._lock:
             young = (file for file in self._open if self._looked_at - file.started_at < _HEADER_WAIT_S)
             return key not in self._last_seen and all(file.key or file.is_dropped for file in young)

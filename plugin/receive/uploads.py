@@ -1,4 +1,4 @@
-"""Whose slide an uploaded file is, and whether the node has it already."""
+"""Decides whose slide an uploaded file is, and whether the node has it already."""
 
 import json
 from collections.abc import Sequence
@@ -14,12 +14,14 @@ from plugin.store.schema import SlideRow
 
 
 class TypedIdentity(NamedTuple):
+    """The patient and accession number that were typed beside an upload."""
+
     patient_id: str
     patient_name: str  # as DICOM writes it
     accession: str
 
     def contradictions(self, instance: Instance) -> list[str]:
-        """What is typed, and is not what the header says."""
+        """Return what a DICOM header says, in words, for each typed field that it contradicts."""
         patient_id, name, accession = map(instance.text, ("PatientID", "PatientName", "AccessionNumber"))
         checks = (
             ("patient ID", self.patient_id, patient_id, self.patient_id.casefold() == patient_id.casefold()),
@@ -39,6 +41,8 @@ class TypedIdentity(NamedTuple):
 
 
 class Placement(NamedTuple):
+    """The identity and UIDs that an uploaded scanner file gets, with remarks for the uploader."""
+
     identity: TypedIdentity  # as its case spells it
     study_uid: str
     series_uid: str  # the same for the same file in the same case, whatever its name
@@ -46,7 +50,10 @@ class Placement(NamedTuple):
 
 
 def place(typed: TypedIdentity, sha256: str, of_accession: Sequence[SlideRow]) -> Placement:
-    """A PACS, too, must see one study, so a later slide takes over the spelling and study of the first."""
+    """Return where a scanner file belongs, given the slides that have its accession number.
+
+    A PACS, too, must see one study, so a later slide takes over the spelling and study of the first.
+    """
     known = [
         slide
         for slide in of_accession
@@ -79,6 +86,7 @@ def place(typed: TypedIdentity, sha256: str, of_accession: Sequence[SlideRow]) -
 def convert_placed(
     path: Path, folder: Path, file_name: str, identity: TypedIdentity, study_uid: str, series_uid: str
 ) -> None:
+    """Convert a scanner file into DICOM files in `folder`, under the identity and UIDs of its placement."""
     from dicom_io.convert.uploads import convert_upload  # noqa: PLC0415 - 8 MB or more, which the listener is spared
 
     convert_upload(
@@ -87,8 +95,10 @@ def convert_placed(
 
 
 def _uid(*parts: object) -> str:
+    """Return a UID that is always the same for the same parts."""
     return str(generate_uid(entropy_srcs=[json.dumps(["upload", *parts])]))
 
 
 def _words(name: str) -> set[str]:
+    """Return the words of a name, without letter case and accents."""
     return set(searchable(name.replace("=", " ")).split())

@@ -1,4 +1,4 @@
-"""STOW-RS: slides by DICOMweb, for senders that know the token."""
+"""Takes slides by STOW-RS, from senders that know the token."""
 
 import hmac
 from contextlib import ExitStack, closing, suppress
@@ -25,6 +25,7 @@ _NATIVE_MODEL = "http://dicom.nema.org/PS3.19/models/NativeDICOM"
 @routes.post("/studies")
 @routes.post("/studies/<study_uid>")
 def store(study_uid: str | None = None) -> Response:
+    """Store each part of the body, and answer with what was stored and what failed, in JSON or XML."""
     _require_token()
     if cause := node().health.why_not_accepting:
         abort(503, cause)
@@ -65,7 +66,10 @@ def store(study_uid: str | None = None) -> Response:
 
 
 def _in_xml(dataset: Dataset, parent: ElementTree.Element) -> ElementTree.Element:
-    """The Native DICOM Model of PS3.19, for single values and sequences."""
+    """Add a data set to an element in the Native DICOM Model of PS3.19, and return that element.
+
+    Only single values and sequences are written.
+    """
     for element in dataset:
         names = {"tag": f"{element.tag:08X}", "vr": str(element.VR), "keyword": element.keyword}
         attribute = ElementTree.SubElement(parent, "DicomAttribute", names)
@@ -78,6 +82,7 @@ def _in_xml(dataset: Dataset, parent: ElementTree.Element) -> ElementTree.Elemen
 
 
 def _require_token() -> None:
+    """End the request unless it has `stow_token`, as a bearer token or as a password."""
     if not (token := node().settings.stow_token):
         abort(404, "STOW-RS is off until stow_token is set.")
     given = request.authorization and (request.authorization.token or request.authorization.get("password"))
@@ -86,6 +91,7 @@ def _require_token() -> None:
 
 
 def _reference(file: IncomingFile) -> Dataset:
+    """Return the item that names a received file in the answer. Its UIDs are empty if it is not DICOM."""
     item = Dataset()
     item.ReferencedSOPClassUID = item.ReferencedSOPInstanceUID = None
     with suppress(Exception):  # a part that is not DICOM can fail in any way, and is refused by the intake

@@ -1,4 +1,4 @@
-"""QIDO-RS and WADO-RS, with dicomweb-client."""
+"""Searches a PACS by QIDO-RS and retrieves from it by WADO-RS, with dicomweb-client."""
 
 import logging
 from collections.abc import Callable, Iterator, Mapping
@@ -23,6 +23,8 @@ _HEADER_TAGS = "00080008", "00080018", "52009229"  # ImageType, SOPInstanceUID a
 
 
 class WebArchive:
+    """An `Archive` at a DICOMweb URL."""
+
     def __init__(self, destination: Destination, settings: Settings, inbox: Inbox | None) -> None:
         logging.getLogger("dicomweb_client").setLevel(logging.ERROR)  # it logs each page's Warning header
         self._url, self._inbox = str(destination.address), inbox
@@ -34,6 +36,7 @@ class WebArchive:
         self._client.set_http_retry_params(retry=False)
 
     def find(self, level: QueryLevel, keys: Mapping[str, str]) -> list[Dataset]:
+        """Return the matches on all pages of a search. Raise CutShortError if there are known to be more."""
         filters = {keyword: value for keyword, value in keys.items() if value}
         fields = [keyword for keyword in keys if keyword not in filters]
         search: Callable[..., list[dict[str, Any]]] = self._client.search_for_studies
@@ -60,6 +63,7 @@ class WebArchive:
         return found
 
     def headers(self, study_uid: str, series_uid: str) -> list[Dataset]:
+        """Return the type and pixel spacing of each instance of a series, from its metadata."""
         with _understood():
             headers = self._client.retrieve_series_metadata(study_uid, series_uid) or []
             return [
@@ -67,7 +71,10 @@ class WebArchive:
             ]
 
     def retrieve(self, uids: InstanceUids) -> None:
-        """Streamed to disk: the library's retrieve_instance took 500 MB of memory for a file of 100."""
+        """Stream an instance into the inbox.
+
+        The library's own method would hold it in memory several times over.
+        """
         inbox = self._inbox
         assert inbox
         url = "{}/studies/{}/series/{}/instances/{}".format(self._url, *uids)
@@ -92,11 +99,18 @@ class WebArchive:
             inbox.take(Path(parts[0].name))
 
     def close(self) -> None:
+        """End the HTTP session."""
         self._session.close()
 
 
 class _StrictSession(WebSession):
+    """A session that raises an error for every answer but a success."""
+
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+        """Send a request.
+
+        Raise PeerError if no other would fare better, and else RefusedError if it fails.
+        """
         # A query may hold these two as they are (RFC 3986, 3.4), and Debian's Orthanc does not decode them.
         path, mark, query = str(request.url).partition("?")
         request.url = path + mark + query.replace("%2A", "*").replace("%2F", "/")
@@ -112,6 +126,7 @@ class _StrictSession(WebSession):
 
 @contextmanager
 def _understood() -> Iterator[None]:
+    """Turn a failed connection, or an answer that is no DICOM JSON, into a PeerError."""
     with worded_faults():
         try:
             yield
@@ -120,7 +135,7 @@ def _understood() -> Iterator[None]:
 
 
 def _dataset(match: dict[str, Any]) -> Dataset:
-    """One malformed attribute must not hide a slide."""
+    """Return a match as a data set. A malformed attribute is left out, since it must not hide a slide."""
     dataset = Dataset()
     for tag, attribute in match.items():
         with suppress(ValueError, TypeError, KeyError):

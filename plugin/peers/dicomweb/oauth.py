@@ -1,4 +1,4 @@
-"""OAuth2 client credentials, with Authlib. A token serves all of a destination's requests until it ends."""
+"""Gets tokens with OAuth2 client credentials. One serves all of a destination's requests until it ends."""
 
 import threading
 from functools import cache
@@ -17,12 +17,14 @@ _WAYS_TO_AUTHENTICATE = "client_secret_basic", "client_secret_post"
 
 
 class Tokens:
+    """The source of one destination's bearer tokens, which threads can share."""
+
     def __init__(self, destination: Destination, tls: Tls) -> None:
         self._destination, self._tls, self._lock = destination, tls, threading.Lock()
         self._session: OAuth2Session | None = None
 
     def current(self, refused: str | None = None) -> str:
-        """A new one shortly before the old one ends, or if the service has refused that."""
+        """Return the token. A new one is fetched shortly before it ends, or if it is the `refused` one."""
         with self._lock:
             token = self._session.token if self._session else None
             if not token or token.is_expired() or token["access_token"] == refused:
@@ -31,6 +33,7 @@ class Tokens:
             return str(token["access_token"])
 
     def _log_in(self) -> OAuth2Session:
+        """Return a session with a new token, or raise PeerError with the cause."""
         destination, cause = self._destination, ""
         assert destination.client_secret
         for way in _WAYS_TO_AUTHENTICATE:
@@ -61,10 +64,12 @@ class Tokens:
 
 @cache
 def tokens_for(destination: Destination, tls: Tls) -> Tokens:
+    """Return the one source of tokens that this process has for a destination."""
     return Tokens(destination, tls)
 
 
 def use_tls(session: requests.Session, tls: Tls) -> None:
+    """Make a session show the node's certificate, trust the site's authority, and use no proxy."""
     session.trust_env = False  # a proxy that is set for downloads must see neither secrets nor patients' data
     session.verify = str(tls.authority) if tls.authority else True
     if tls.certificate:

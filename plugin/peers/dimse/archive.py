@@ -1,4 +1,4 @@
-"""C-FIND with C-GET or C-MOVE, in the Study Root model."""
+"""Searches a PACS by C-FIND and retrieves from it by C-GET or C-MOVE, in the Study Root model."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -25,7 +25,10 @@ _UNKNOWN_MOVE_DESTINATION = 0xA801
 
 
 class DimseArchive:
-    """With `move`, the instances go to this AE title, where someone else must be listening."""
+    """An `Archive` at an AE title.
+
+    With `move`, the instances go to the node's own AE title, where someone else must be listening.
+    """
 
     def __init__(self, destination: Destination, settings: Settings, inbox: Inbox | None, move: bool) -> None:
         self._destination, self._settings, self._inbox = destination, settings, inbox
@@ -34,6 +37,7 @@ class DimseArchive:
         self._association: Association | None = None
 
     def find(self, level: QueryLevel, keys: Mapping[str, str]) -> list[Dataset]:
+        """Return the matches of a C-FIND. Raise CutShortError unless it ends in success."""
         association = self._offering(STUDY_ROOT_FIND, "does not offer C-FIND in the Study Root model")
         association.dimse_timeout = _ANSWER_TIMEOUT_S
         responses = association.send_c_find(_identifier(level, keys), STUDY_ROOT_FIND)
@@ -53,12 +57,14 @@ class DimseArchive:
         return matches
 
     def headers(self, study_uid: str, series_uid: str) -> list[Dataset]:
+        """Return the type of each instance of a series, and its pixel spacing if the PACS tells that."""
         keys = dict.fromkeys(("SOPInstanceUID", "ImageType", "SharedFunctionalGroupsSequence"), "")
         return self.find(
             QueryLevel.IMAGE, keys | {"StudyInstanceUID": study_uid, "SeriesInstanceUID": series_uid}
         )
 
     def retrieve(self, uids: InstanceUids) -> None:
+        """Have the PACS send one instance, or raise RefusedError if it does not."""
         keys = dict(zip(("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"), uids, strict=True))
         identifier, title = _identifier(QueryLevel.IMAGE, keys), self._settings.ae_title
         if self._retrieval == STUDY_ROOT_MOVE:
@@ -78,16 +84,19 @@ class DimseArchive:
             raise RefusedError(f"did not send an instance (status 0x{status:04X}): {advice}")
 
     def close(self) -> None:
+        """Release the association. The next request opens a new one."""
         self._association = None
         self._open.close()
 
     def _final_status(self, answer: Dataset) -> int:
+        """Return the status of a request's last response, or raise PeerError if no final one came."""
         if "Status" not in answer or code_to_category(answer.Status) == STATUS_PENDING:
             self.close()
             raise PeerError(f"broke off, or fell silent; check that it lets {self._settings.ae_title} query")
         return int(answer.Status)
 
     def _offering(self, service: uid.UID, otherwise: str) -> Association:
+        """Return an association that has this service, or raise PeerError with the words of `otherwise`."""
         if not self._association or not self._association.is_established:
             self.close()
             self._association = self._associate()
@@ -96,6 +105,7 @@ class DimseArchive:
         return self._association
 
     def _associate(self) -> Association:
+        """Open an association for searching and retrieving."""
         contexts = [(service, uid.ImplicitVRLittleEndian) for service in (STUDY_ROOT_FIND, self._retrieval)]
         roles, handlers = [], list[Any]()
         if self._retrieval == STUDY_ROOT_GET and (inbox := self._inbox):
@@ -110,6 +120,7 @@ class DimseArchive:
 
 
 def _identifier(level: QueryLevel, keys: Mapping[str, str]) -> Dataset:
+    """Return the data set of a query with these keys."""
     identifier = Dataset()
     if not all(value.isascii() for value in keys.values()):
         identifier.SpecificCharacterSet = "ISO_IR 192"

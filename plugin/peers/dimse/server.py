@@ -1,4 +1,4 @@
-"""A DICOM port on which no silent or stalled caller holds up another."""
+"""Serves a DICOM port on which no silent or stalled caller holds up another."""
 
 import logging
 import socket
@@ -37,7 +37,10 @@ Offer = Callable[[evt.Event], list[PresentationContext]]
 
 
 class _Server(ThreadedAssociationServer):
-    """pynetdicom shakes hands on the thread that accepts, and counts a silent caller as an association."""
+    """A server that hands a caller to pynetdicom only once it has spoken.
+
+    pynetdicom shakes hands on the thread that accepts, and counts a silent caller as an association.
+    """
 
     daemon_threads, request_queue_size = True, 128
 
@@ -46,6 +49,7 @@ class _Server(ThreadedAssociationServer):
         super().__init__(*arguments, **options)
 
     def finish_request(self, request: Any, client_address: Any) -> None:
+        """Shake hands and wait for the first byte on the caller's own thread, and then serve it."""
         try:
             request.settimeout(STALL_TIMEOUT_S)
             request.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
@@ -73,7 +77,11 @@ class _Server(ThreadedAssociationServer):
 def dimse_server(
     settings: Settings, offer: Offer, new_file: Callable[[], internals.ReceivedFile], handlers: Sequence[Any]
 ) -> Iterator[ThreadedAssociationServer]:
-    """`offer` gives the presentation contexts for a caller who is let in."""
+    """Listen for DICOM for the length of the block.
+
+    `offer` gives the presentation contexts for a caller who is let in, and `new_file` the file for each
+    instance.
+    """
     entity, room = application_entity(settings.ae_title), WaitingRoom("DICOM")
     entity.maximum_associations = sys.maxsize  # _has_place counts them
     entity.network_timeout = IDLE_TIMEOUT_S
@@ -108,7 +116,10 @@ def dimse_server(
 
 
 def _negotiate(event: evt.Event, settings: Settings, offer: Offer) -> None:
-    """Services are offered here alone, so that a fault in these checks lets no one store."""
+    """Reject a caller that is not allowed or finds no place, and offer the services to any other.
+
+    They are offered here alone, so that a fault in these checks lets no one store.
+    """
     association, requestor = event.assoc, event.assoc.requestor
     assert requestor.primitive is not None
     title = requestor.primitive.calling_ae_title
@@ -127,7 +138,10 @@ def _negotiate(event: evt.Event, settings: Settings, offer: Offer) -> None:
 
 
 def _keep_first_syntax(context: PresentationContext) -> None:
-    """A sender starts each context with what it has. Another choice could cost a lossy conversion."""
+    """Narrow a slide's presentation context to its first readable transfer syntax.
+
+    A sender starts each context with what it has, so another choice could cost a lossy conversion.
+    """
     syntaxes = context.transfer_syntax
     if context.abstract_syntax == uid.VLWholeSlideMicroscopyImageStorage:
         readable = [syntax for syntax in syntaxes if syntax in READABLE_SYNTAXES]
@@ -135,6 +149,7 @@ def _keep_first_syntax(context: PresentationContext) -> None:
 
 
 def _has_place(entity: AE) -> bool:
+    """Tell whether one more association fits, aborting a long silent one to make room."""
     established = [association for association in entity.active_associations if association.is_established]
     if len(established) < MOST_ASSOCIATIONS:
         return True
@@ -147,5 +162,6 @@ def _has_place(entity: AE) -> bool:
 
 
 def _cut_off(association: Any) -> None:
+    """Shut an association's socket down, beneath TLS if there is any."""
     with suppress(OSError):
         socket.socket.shutdown(internals.connection_of(association), socket.SHUT_RDWR)

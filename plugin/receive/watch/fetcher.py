@@ -28,7 +28,10 @@ _LONGEST_WAIT_S, _LONGEST_WAIT_AFTER_REFUSAL_S = 300, 6 * 3600
 
 @dataclass
 class _Spool:
-    """The inbox. It takes the instance that was asked for, unless that shows its slide to be unwanted."""
+    """The watch's inbox.
+
+    It takes the instance that was asked for, unless that shows its slide to be unwanted.
+    """
 
     intake: Intake
     transfers: Transfers
@@ -37,9 +40,11 @@ class _Spool:
     skipped_by: str | None = None
 
     def new_file(self) -> IncomingFile:
+        """Return a file to receive an instance into."""
         return self.transfers.new_file()
 
     def take(self, path: Path) -> int:
+        """Store the awaited instance, or note the rule that skips it, and return a C-STORE status."""
         with closing(self.transfers.at(path)) as file:
             try:
                 instance = Instance.read(path)
@@ -57,6 +62,8 @@ class _Spool:
 
 @dataclass
 class Fetcher:
+    """Retrieves from the watched PACS, one study at a time."""
+
     watch: Watch
     store: JobStore
     intake: Intake
@@ -65,6 +72,7 @@ class Fetcher:
     is_accepting: Callable[[], bool]
 
     def step(self) -> None:
+        """Fetch the study that has been due longest, a routine one before any of the backfill."""
         watching = self.store.watching
         study = watching.next_due(self.watch.source, Interest.ROUTINE)
         if not study and self.has_room_for_backfill and self._is_idle():
@@ -87,10 +95,14 @@ class Fetcher:
 
     @property
     def has_room_for_backfill(self) -> bool:
+        """Tell whether `backfill_free_gb` is free beyond `min_free_gb`."""
         return self.intake.folder.has_free(self.intake.settings.min_free_gb + self.watch.backfill_free_gb)
 
     def _is_idle(self) -> bool:
-        """So a routine slide waits behind at most the one that is being analysed, and one more."""
+        """Tell whether no slide is arriving or queued.
+
+        A routine slide then waits behind two of the backfill at most.
+        """
         counts = self.store.jobs.counts()
         return not counts[State.RECEIVING] and not counts[State.QUEUED] and self.transfers.are_idle
 
@@ -146,7 +158,10 @@ class Fetcher:
     def _fetch_slide(
         self, archive: Archive, spool: _Spool, study: WatchedStudyRow, instances: list[InstanceUids]
     ) -> bool:
-        """Whether anything went into the spool. The rules are tried on the first and smallest instance."""
+        """Retrieve a slide's instances, and tell whether any went into the spool.
+
+        The rules are tried on the first and smallest instance. A refusal is raised once all have been tried.
+        """
         spool.skipped_by, refusals = None, []
         for uids in instances:
             is_first = not self.store.inventory.ever_received(uids.study, uids.series)

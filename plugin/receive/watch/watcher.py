@@ -16,6 +16,8 @@ _MOST_CAUSES = 5
 
 
 class Watcher:
+    """The watch on a PACS: its poller, its fetcher and its state."""
+
     def __init__(
         self,
         settings: Settings,
@@ -33,6 +35,7 @@ class Watcher:
 
     @property
     def steps(self) -> dict[str, Callable[[], None]]:
+        """Return the steps that the node repeats, each in a thread of its own, by their names."""
         return {
             "the watch on recent studies": self.poller.poll,
             "the watch on older studies": self.poller.sweep,
@@ -43,13 +46,15 @@ class Watcher:
 
     @property
     def since_last_poll_s(self) -> float:
+        """Return how long ago the PACS last answered a poll."""
         return time.monotonic() - self.poller.polled_at
 
     def waiting(self) -> dict[str, int]:
-        """Studies, routine and of the backfill."""
+        """Return how many studies are still to be fetched, routine ones and those of the backfill."""
         return self._watching.waiting(self._watch.source)
 
     def problems(self) -> list[str]:
+        """Return a line for each cause that keeps the watch from finding or fetching slides."""
         source = self._watch.source
         causes = {cause for causes in list(self.poller.problems.values()) for cause in causes}
         lines = [f"the watched PACS {source} {cause}" for cause in sorted(causes)[:_MOST_CAUSES]]

@@ -14,6 +14,8 @@ KEPT_BACK = "backfill, kept from "  # before a delivery's destination
 
 
 class BackfilledSlideRow(Base):
+    """A slide that the backfill has fetched, and whose results are not to be sent."""
+
     __tablename__ = "backfilled_slides"
 
     study_uid: Mapped[str] = mapped_column(primary_key=True)
@@ -22,21 +24,29 @@ class BackfilledSlideRow(Base):
 
 @dataclass(frozen=True)
 class Backfill:
+    """The job store's record of the slides whose results stay on the node."""
+
     _do: Transactions
 
     def add(self, study_uid: str, series_uid: str) -> None:
+        """Note that a slide's results are to stay on the node."""
         with self._do.write() as session:
             session.merge(BackfilledSlideRow(study_uid=study_uid, series_uid=series_uid))
 
     def without_the_kept_back(self, due: Sequence[DeliveryRow]) -> list[DeliveryRow]:
+        """Close those of these deliveries that are to stay on the node, and return the others."""
         kept = self._keep_back(DeliveryRow.id.in_([delivery.id for delivery in due])) if due else set()
         return [delivery for delivery in due if delivery.id not in kept]
 
     def keep_all_back(self) -> None:
+        """Close every open delivery that is to stay on the node."""
         self._keep_back(DeliveryRow.delivered_at.is_(None))
 
     def _keep_back(self, among: ColumnElement[bool]) -> set[int]:
-        """Closes the deliveries of backfilled slides, and of cases of them alone, unless they are resends."""
+        """Close the deliveries of backfilled slides and of cases of them alone, and return their IDs.
+
+        A delivery that someone has asked for again is left open.
+        """
         is_backfilled = exists().where(
             BackfilledSlideRow.study_uid == SlideRow.study_uid,
             BackfilledSlideRow.series_uid == SlideRow.series_uid,

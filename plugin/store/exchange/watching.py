@@ -1,4 +1,4 @@
-"""The watch's place in a PACS, and what it has fetched there."""
+"""Stores the watch's place in a PACS, and what it has fetched there."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -17,12 +17,16 @@ _FIRST_WAIT_S = 2
 
 
 class Interest(StrEnum):
+    """Whether a study is to be fetched, and how soon."""
+
     NONE = "none"  # it was there before the watch began
     BACKFILL = "backfill"
     ROUTINE = "routine"
 
 
 class WatchRow(Base):
+    """How far the watch on one PACS has come."""
+
     __tablename__ = "watches"
 
     source: Mapped[str] = mapped_column(primary_key=True)  # as in the settings
@@ -35,6 +39,8 @@ class WatchRow(Base):
 
 
 class WatchedStudyRow(Base):
+    """A study that the watch has seen, and what is left to fetch of it."""
+
     __tablename__ = "watched_studies"
     __table_args__ = (Index(None, "due_at"),)
 
@@ -54,9 +60,12 @@ class WatchedStudyRow(Base):
 
 @dataclass(frozen=True)
 class Watching:
+    """The job store's part in watching a PACS."""
+
     _do: Transactions
 
     def place(self, source: str, today: date) -> WatchRow:
+        """Return how far the watch on a source has come, starting it today if it is new."""
         with self._do.write() as session:
             if not (row := session.get(WatchRow, source)):
                 row = WatchRow(source=source, started_on=today, polled_on=today, known_since=today)
@@ -67,17 +76,22 @@ class Watching:
         return row
 
     def advance(self, source: str, **values: object) -> None:
+        """Set these columns of a source's place."""
         with self._do.write() as session:
             session.execute(update(WatchRow).filter_by(source=source).values(**values))
 
     def study(self, source: str, study_uid: str) -> WatchedStudyRow | None:
+        """Return what is known of a study, or None if it has not been seen."""
         with self._do.read() as session:
             return session.get(WatchedStudyRow, (source, study_uid))
 
     def note(
         self, source: str, study_uid: str, count: int | None, interest: Interest, old_series: Sequence[str]
     ) -> None:
-        """A study as it has just been seen. Interest in it never falls, and its first old series stand."""
+        """Record a study as it has just been seen, and make it due if it is of interest.
+
+        Interest in it never falls, and the old series that were noted first stand.
+        """
         with self._do.write() as session:
             if not (row := session.get(WatchedStudyRow, (source, study_uid))):
                 row = WatchedStudyRow(
@@ -91,12 +105,14 @@ class Watching:
                 row.due_at = time.time()
 
     def next_due(self, source: str, interest: Interest) -> WatchedStudyRow | None:
+        """Return the study of this interest that has been due longest, if there is one."""
         query = select(WatchedStudyRow).filter_by(source=source, interest=interest)
         query = query.where(WatchedStudyRow.due_at <= time.time()).order_by(WatchedStudyRow.due_at)
         with self._do.read() as session:
             return session.scalar(query.limit(1))
 
     def settle(self, study: WatchedStudyRow, uids: Collection[str]) -> None:
+        """Note that these instances or series are never to be fetched again."""
         with self._do.write() as session:
             row = session.get_one(WatchedStudyRow, (study.source, study.study_uid))
             row.settled = sorted({*row.settled, *uids})
@@ -108,7 +124,10 @@ class Watching:
             session.execute(update(WatchedStudyRow).filter_by(**key).values(listing_digest=digest))
 
     def finish(self, study: WatchedStudyRow, error: str = "", longest_wait_s: float = 0) -> None:
-        """After an error it is due again, after a wait that grows."""
+        """End a fetch.
+
+        The study is due again if it has changed meanwhile, or after a growing wait on an error.
+        """
         with self._do.write() as session:
             row = session.get_one(WatchedStudyRow, (study.source, study.study_uid))
             row.error, row.attempts = error, row.attempts + 1 if error else 0
@@ -118,12 +137,14 @@ class Watching:
                 row.due_at = None if row.revision == study.revision else time.time()
 
     def waiting(self, source: str) -> dict[str, int]:
+        """Return how many studies are still to be fetched, by their interest."""
         query = select(WatchedStudyRow.interest, func.count()).filter_by(source=source)
         query = query.where(WatchedStudyRow.due_at > 0).group_by(WatchedStudyRow.interest)
         with self._do.read() as session:
             return {"routine": 0, "backfill": 0} | {row[0]: row[1] for row in session.execute(query)}
 
     def errors(self, source: str) -> dict[str, int]:
+        """Return how many studies wait after an error, by the error."""
         query = select(WatchedStudyRow.error, func.count()).filter_by(source=source)
         query = query.where(WatchedStudyRow.due_at > 0, WatchedStudyRow.error > "")
         with self._do.read() as session:

@@ -1,4 +1,4 @@
-"""Which files the job store still needs."""
+"""Tells which files the job store still needs."""
 
 import math
 import time
@@ -17,6 +17,8 @@ _SLIDES_AT_ONCE = 20  # arrivals wait while their files are deleted
 
 @dataclass(frozen=True)
 class Retention:
+    """The job store's part in deleting what is no longer needed."""
+
     _do: Transactions
 
     def release(
@@ -53,7 +55,7 @@ class Retention:
         return len(slides)
 
     def unknown(self, paths: Sequence[str]) -> set[str]:
-        """Those of these spool files and result folders that no row names."""
+        """Return those of these spool files and result folders that no row names."""
         known: Executable = union(
             select(InstanceRow.path).where(InstanceRow.path.in_(paths)),
             select(ResultRow.folder).where(ResultRow.folder.in_(paths)),

@@ -1,4 +1,4 @@
-"""Slides from the browser. Each file is a request of its own, streamed to disk."""
+"""Takes slides from the browser. Each file is a request of its own, streamed to disk."""
 
 import multiprocessing
 import tempfile
@@ -34,11 +34,13 @@ _CONVERTING = threading.Lock()  # or two copies of one file would both be new
 
 @routes.get("")
 def page() -> str:
+    """Show the form for uploads."""
     return render_template("upload.html")
 
 
 @routes.post("")
 def take() -> Response:
+    """Store the file in the request's body, and answer with a sentence for the uploader."""
     if cause := node().health.why_not_accepting:
         abort(503, sentence(cause))
     name = "^".join(map(str.strip, _field("Patient-Name").split(",", 1)))
@@ -52,6 +54,7 @@ def take() -> Response:
 
 
 def _field(name: str) -> str:
+    """Return a field of the form, which the page's script sends as a header."""
     return unquote(request.headers.get(f"X-{name}", "")).strip()
 
 
@@ -70,6 +73,7 @@ def _take_dicom(file: IncomingFile, typed: TypedIdentity) -> Response:
 
 
 def _take_scanners_file(path: Path, typed: TypedIdentity) -> Response:
+    """Convert a scanner's file and store it under the typed identity, unless its case has it already."""
     if not typed.patient_id or not typed.accession:
         abort(
             400,
@@ -91,6 +95,7 @@ def _take_scanners_file(path: Path, typed: TypedIdentity) -> Response:
 
 
 def _received(stream: IO[bytes]) -> IncomingFile:
+    """Return a new incoming file that holds all of a stream."""
     file = node().transfers.new_file()
     try:
         while chunk := stream.read(CHUNK_BYTES):
@@ -119,10 +124,12 @@ def _store(file: IncomingFile, instance: Instance | None) -> bool:
 
 
 def _slide(key: SlideKey) -> SlideRow:
+    """Return the slide that was just stored, or end the request if it has been deleted since."""
     return node().store.inventory.slide(key) or abort(409, "Someone has just deleted this slide.")
 
 
 def _answer(slide: SlideRow, is_new: bool, remarks: Sequence[str] = ()) -> Response:
+    """Note an upload in the audit trail, and return the sentence that says what became of it."""
     note("uploaded" if is_new else "uploaded a second copy of", slide)
     outcome = f"{'Stored' if is_new else 'The node has it already,'} as slide No. {slide.id}."
     headers = {"X-Has-Remark": "yes"} if remarks else {}
@@ -130,7 +137,7 @@ def _answer(slide: SlideRow, is_new: bool, remarks: Sequence[str] = ()) -> Respo
 
 
 def _convert(path: Path, placement: Placement, folder: Path) -> None:
-    """In a process of its own, since a damaged file can crash OpenSlide."""
+    """Convert a scanner's file in a process of its own, since a damaged file can crash OpenSlide."""
     file_name = _field("File-Name")
     task = path, folder, file_name, placement.identity, placement.study_uid, placement.series_uid
     try:

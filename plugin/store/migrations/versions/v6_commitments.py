@@ -8,6 +8,7 @@ down_revision = "5"
 
 
 def upgrade() -> None:
+    """Add the columns and the table, and mark as uploaded what the audit trail shows to be so."""
     op.add_column("instances", sa.Column("is_uploaded", sa.Boolean, nullable=False, server_default="0"))
     op.execute(  # the audit trail names a slide as "slide NUMBER (...)"
         "UPDATE instances SET is_uploaded = 1 WHERE path > '' AND slide_id IN ("
