@@ -83,6 +83,7 @@ class Archive:
 
     def _matching(self, keys: Mapping[str, Any]) -> list[Dataset]:
         """Return the instances that match all keys, by range for dates and times and else by wildcard."""
+
         def matches(instance: Dataset, keyword: str, wanted: str) -> bool:
             if keyword in ("StudyDate", "StudyTime"):
                 first, last, value = wanted.split("-")[0], wanted.split("-")[-1], instance.get(keyword)

@@ -20,8 +20,7 @@ EVICTION_SILENCE_S = 10  # after it, an association gives way when all places ar
 
 
 class StoreStatus(IntEnum):
-    """A status that the node gives for an instance, from PS3.4 table B.2-1, PS3.7 annex C and PS3.18 annex I.
-    """
+    """A status for a received instance, from PS3.4 table B.2-1, PS3.7 annex C and PS3.18 annex I."""
 
     SUCCESS = 0
     SOP_CLASS_NOT_SUPPORTED = 0x0122

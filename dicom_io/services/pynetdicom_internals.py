@@ -194,8 +194,7 @@ def connection_of(association: Association) -> socket.socket:
 
 
 def store_request_pdus(path: Path, pdu_bytes: int) -> list[P_DATA]:
-    """Return a file's C-STORE request on the first presentation context, for a sender that is to misbehave.
-    """
+    """Return a file's C-STORE request on the first presentation context, for a misbehaving sender."""
     meta, data_set_start = split_dataset(path)
     request, message = C_STORE(), dimse_messages.C_STORE_RQ()
     request.MessageID, request.Priority = 1, 2

@@ -101,8 +101,7 @@ class Housekeeper:
         return time.time() - self.keep_s, after
 
     def _drop_notes_of_filed(self) -> None:
-        """Drop the note of each file that now has its row, so that a store that loses the row is found out.
-        """
+        """Drop the note of each file that has its row, so that a store that loses the row is found out."""
         if present := [name for name in self.folder.notes.unfiled() if (self.folder.root / name).exists()]:
             # With the lock, since whoever deletes a slide notes its files while they still have rows.
             with suppress(Timeout), self.folder.deletion_lock.acquire(blocking=False):

@@ -35,8 +35,7 @@ class Selection:
         until: datetime | None,
         skips_finer_levels: bool,
     ) -> Self:
-        """Return the selection that the command's options make, or raise GleasonError if it makes no sense.
-        """
+        """Return the selection that the command's options make, or raise GleasonError if it is none."""
         numbers = [number.strip() for number in (*accessions, *(_read_list(listing) if listing else ()))]
         if not all(numbers):
             raise GleasonError("an accession number is empty")

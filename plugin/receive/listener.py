@@ -96,8 +96,7 @@ class Receiver:
 
 
 def _storage(sop_class: uid.UID, syntaxes: list[str]) -> list[PresentationContext]:
-    """Return a context for a SOP Class if it is one of storage, as a vendor's private class is taken to be.
-    """
+    """Return a context for a SOP Class if it is one of storage, as a private class is taken to be."""
     if sop_class.is_private and uid_to_service_class(sop_class) is ServiceClass:
         with suppress(ValueError):
             register_uid(sop_class, f"Private{sop_class.replace('.', '_')}", StorageServiceClass)

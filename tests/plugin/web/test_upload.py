@@ -130,3 +130,15 @@ def test_results_wait_for_the_image_only_where_it_is_wanted(node, tmp_path):
     node.admin.post(f"/slides/{row['number']}/analyse").raise_for_status()
     wait_until(lambda: len(objects_of(node.archive, "S26-500")) > 4)
     assert sum(map(is_image, objects_of(node.archive, "S26-500"))) == 2
+
+
+def test_a_pacs_that_refuses_the_image_gets_the_reports_and_no_heat_maps_yet(node, tmp_path):
+    def modalities():
+        return {dataset.Modality for dataset in objects_of(node.viewer, "S26-600")}
+
+    node.viewer.answer = lambda dataset: 0x0122 if is_image(dataset) else 0
+    upload(node, write_tiff(tmp_path / "D1.tiff", small_drawing()), "P-6", "", "S26-600").raise_for_status()
+    wait_until(lambda: any("summary" in it.SeriesDescription for it in objects_of(node.viewer, "S26-600")))
+    assert modalities().isdisjoint({"SM", "SEG"})
+    node.viewer.answer = lambda dataset: 0
+    wait_until(lambda: modalities() >= {"SM", "SEG"})
