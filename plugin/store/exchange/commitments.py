@@ -8,6 +8,7 @@ from sqlalchemy import JSON, delete, exists, func, select, update
 from sqlalchemy.orm import Mapped, mapped_column
 
 from plugin.store.database import Transactions
+from plugin.store.exchange.rejections import has_waited
 from plugin.store.schema import Base, DeliveryRow, InstanceRow
 
 _UIDS_AT_ONCE = 500
@@ -97,9 +98,7 @@ class Commitments:
 
     def due_reports(self) -> Sequence[CommitmentReportRow]:
         """Return the reports that are to be tried now, the oldest first."""
-        now = time.time()
-        # One that lies further ahead than the longest wait was put off before the clock was set back.
-        is_due = ~CommitmentReportRow.due_at.between(now, now + _LONGEST_WAIT_S)
+        is_due = has_waited(CommitmentReportRow.due_at, _LONGEST_WAIT_S)
         query = select(CommitmentReportRow).where(is_due).order_by(CommitmentReportRow.asked_at)
         with self._do.read() as session:
             return session.scalars(query).all()
