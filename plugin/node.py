@@ -15,6 +15,7 @@ from plugin.cluster.pool import Pool
 from plugin.cluster.worker_check import Requirements
 from plugin.config.settings import Settings
 from plugin.deliver.rejecter import Rejecter
+from plugin.deliver.routing import ImageForwarder
 from plugin.deliver.sender import Sender
 from plugin.operate.health import Health
 from plugin.operate.housekeeping import Housekeeper
@@ -25,11 +26,12 @@ from plugin.pipeline.dispatcher import Dispatcher
 from plugin.pipeline.order_feed import OrderFeed
 from plugin.pipeline.summariser import Summariser
 from plugin.receive.commitment import Committer
+from plugin.receive.copies import data_set_checksum
 from plugin.receive.intake import Intake
 from plugin.receive.listener import Receiver
 from plugin.receive.transfers import Transfers
 from plugin.receive.watch.watcher import Watcher
-from plugin.store.folder.consistency import require_consistency
+from plugin.store.folder.consistency import FolderGuard, require_consistency, require_recent_sqlite
 from plugin.store.folder.data_folder import claim_data_folder
 from plugin.store.store import JobStore
 from plugin.web.app import create_app
@@ -38,7 +40,8 @@ from plugin.web.server import serve_web
 
 _logger = logging.getLogger(__name__)
 
-_STEP_S = 0.2
+_STEP_S, _CLOCK_STEP_S = 0.2, 2
+_DISPATCH = "dispatch"
 _PAUSE_AFTER_FAULT_S = 5
 _LAST_STEP_WAIT_S = 5
 
@@ -53,16 +56,21 @@ def run_node(settings: Settings) -> None:
 
 
 def _run(settings: Settings) -> None:
-    signals: list[int] = []
+    # Until the store is open and resumed there is nothing to finish, and a large one takes a while.
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: signals.append(number))
+        signal.signal(number, lambda *_: sys.exit())
     os.umask(0o077)
+    require_recent_sqlite()
     with ExitStack() as parts:
         folder = parts.enter_context(claim_data_folder(settings.data))
+        _logger.info("Checking the data folder %s", folder.root)
         require_consistency(folder)
         store = parts.enter_context(closing(JobStore(folder.job_store, settings)))
         store.jobs.resume(settings.quiet_seconds)
         store.cases.resume()
+        signals: list[int] = []
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda number, _: signals.append(number))
         order_feed = OrderFeed(settings.containers, store.orders)
         order_feed.step(settled_s=0)
         store.outbox.resume(list(settings.destinations))
@@ -71,18 +79,22 @@ def _run(settings: Settings) -> None:
         model = ActiveModel(settings, folder, store.site)
         requirements = Requirements.for_model(folder.root, model.bundle, settings.precision)
         pool = parts.enter_context(closing(Pool(settings, requirements)))
-        health = Health(settings, folder, store, model, pool, order_feed)
+        guard = FolderGuard(folder)
         transfers = Transfers(
-            folder.incoming, settings.quiet_seconds, partial(folder.has_free, settings.min_free_gb)
+            folder.incoming, settings.quiet_seconds, partial(guard.has_room, settings.min_free_gb)
         )
         intake = Intake(settings, folder, store.jobs)
-        committer = Committer(settings, folder, store.inventory)
+        committer = Committer(settings, folder, store.commitments)
+        committer.resume()
         listener = parts.enter_context(
             Receiver(settings, intake, store.outbox, transfers, committer).listen()
         )
 
         pool.step()
-        dispatcher = Dispatcher(settings, folder, store.jobs, transfers, model, pool, store.orders)
+        dispatcher = Dispatcher(
+            settings, folder, store.jobs, transfers, model, pool, store.orders, data_set_checksum
+        )
+        health = Health(settings, guard, store, dispatcher, order_feed, committer)
         keeper.in_use = dispatcher.files_in_use
         parts.callback(dispatcher.stop)
         rejecters = {
@@ -92,15 +104,20 @@ def _run(settings: Settings) -> None:
         }
         store.rejections.resume(list(rejecters))
         steps = {
-            f"delivery to {name}": Sender(
-                name, settings, folder, store.outbox, store.backfill, rejecters.get(name)
-            ).step
+            f"delivery to {name}": partial(
+                _deliver,
+                Sender(name, settings, folder, store.outbox, store.backfill, rejecters.get(name)),
+                health,
+            )
             for name in settings.destinations
         }
         steps |= {
-            "dispatch": dispatcher.step,
+            _DISPATCH: dispatcher.step,
             "orders": order_feed.step,
-            "summaries": Summariser(settings, folder, store.cases).step,
+            "summaries": Summariser(settings, folder, store.cases, store.outbox.case_history).step,
+            "upgrade": store.cases.upgrade_some,
+            "commitment reports": committer.step,
+            "forwarding images": ImageForwarder(settings, store.inventory).step,
             "retention": keeper.step,
         }
         if settings.watch:
@@ -114,6 +131,8 @@ def _run(settings: Settings) -> None:
         )
         for name, step in steps.items():
             parts.enter_context(_repeating(name, step, health, activity))
+        mend_waits = partial(store.jobs.shorten_waits, settings)
+        parts.enter_context(_repeating("the check of the clock", mend_waits, health, activity, _CLOCK_STEP_S))
         if not settings.destinations:
             _logger.warning("No PACS is set. Results wait in the data folder until one is.")
         if not store.users.all() and not settings.ldap:
@@ -133,7 +152,7 @@ def _run(settings: Settings) -> None:
         health.is_stopping = dispatcher.is_draining = True
         listener.shutdown()
         deadline = time.monotonic() + settings.drain_seconds
-        while signals == [signal.SIGTERM] and time.monotonic() < deadline:
+        while signals == [signal.SIGTERM] and time.monotonic() < deadline and not guard.loss():
             # In the order of the work, so that none slips from one stage to an earlier one's check.
             is_receiving = listener.active_associations or not transfers.are_idle
             is_working = is_receiving or dispatcher.files_in_use() or store.cases.next_to_summarise()
@@ -142,21 +161,30 @@ def _run(settings: Settings) -> None:
             time.sleep(_STEP_S)
 
 
+def _deliver(sender: Sender, health: Health) -> None:
+    """Send what is due, and then try the destination, since an LIS may take one connection at a time."""
+    sender.step()
+    health.ping_if_due(sender.name)
+
+
 @contextmanager
-def _repeating(name: str, step: Callable[[], None], health: Health, activity: Activity) -> Iterator[None]:
+def _repeating(
+    name: str, step: Callable[[], None], health: Health, activity: Activity, interval_s: float = _STEP_S
+) -> Iterator[None]:
+    """Take a step again and again on a thread of its own, but not while the data folder is lost."""
     stop = threading.Event()
 
     def repeat() -> None:
         stepped_at = 0.0
-        while not stop.wait(_STEP_S):
-            if not (health.is_stopping or activity.is_due(stepped_at)):
+        while not stop.wait(interval_s):
+            if not (health.is_stopping or activity.is_due(stepped_at)) or health.guard.loss():
                 continue
             stepped_at = time.monotonic()
             try:
                 step()
                 health.failing_steps.pop(name, None)
             except Exception as error:  # the job store keeps the state, so the step can be taken again
-                health.failing_steps[name] = type(error).__name__
+                health.note_failure(name, error, is_vital=name == _DISPATCH)
                 _logger.exception("A step of %s failed and will be taken again", name)
                 stop.wait(_PAUSE_AFTER_FAULT_S)
 

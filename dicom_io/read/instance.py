@@ -1,8 +1,6 @@
 """One DICOM file of a slide, known by its header. No pixels are read here."""
 
-import errno
 import math
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,13 +12,13 @@ from pydicom.filereader import read_file_meta_info, read_partial
 from pydicom.tag import Tag
 from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, VLWholeSlideMicroscopyImageStorage
 
+from dicom_io.read.faults import raise_machine_fault
 from dicom_io.read.syntaxes import READABLE_SYNTAXES
-from models.base.errors import GleasonError, NotAssessableError, errno_of
+from models.base.errors import GleasonError, NotAssessableError
 from models.base.reasons import ReasonCode
 from models.slide.levels import Spacing
 
 SIDE_PICTURES = "LABEL", "OVERVIEW", "THUMBNAIL", "LOCALIZER"
-_BAD_OFFSET = errno.EINVAL, errno.EOVERFLOW  # a damaged file can make a reader seek anywhere
 
 
 class NotASlideError(GleasonError):
@@ -68,7 +66,8 @@ class Instance:
                 raise DamagedFileError(ReasonCode.UNREADABLE, "the file has no DICOM header") from error
             raise NotASlideError("not a DICOM file") from error
         except Exception as error:  # pydicom has no one exception for a damaged file
-            raise_if_machine_fault(error)
+            if not isinstance(error, MemoryError):  # in a header, that comes from a damaged length
+                raise_machine_fault(error)
             raise DamagedFileError(
                 ReasonCode.UNREADABLE, f"the DICOM header cannot be read ({error})"
             ) from error
@@ -154,12 +153,6 @@ class Instance:
     @property
     def orientation(self) -> tuple[float, ...]:
         return tuple(round(float(cosine), 4) for cosine in self.header.get("ImageOrientationSlide") or ())
-
-
-def raise_if_machine_fault(error: BaseException) -> None:
-    """Raise OSError if the system failed behind this error, which then says nothing about the slide."""
-    if (number := errno_of(error)) and number not in _BAD_OFFSET:
-        raise OSError(number, os.strerror(number)) from error
 
 
 def peek_slide_key(path: Path) -> SlideKey | None:

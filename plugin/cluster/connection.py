@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import dask
-from distributed import Client, LocalCluster, Security, Status, Worker, WorkerPlugin
+from distributed import Client, LocalCluster, Status, Worker, WorkerPlugin
 
 from models.networks.runtime import visible_cards
-from plugin.cluster.key import security_of
+from plugin.cluster.key import security_of, temporary_security
 from plugin.cluster.nanny import WatchfulNanny
 from plugin.cluster.worker_check import software
 from plugin.config.process import keep_values_out_of_logs, set_up_process
@@ -72,7 +72,7 @@ def dask_configured() -> Iterator[None]:
 @contextmanager
 def local_cluster(workers: int | None = None, stall_seconds: float = math.inf) -> Iterator[Connection]:
     """On loopback, with keys made for this run. One worker for each GPU, unless a number is given."""
-    security, cards = Security.temporary(), visible_cards()
+    security, cards = temporary_security(), visible_cards()
     count = workers or len(cards) or 1
     with (
         dask_configured(),

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from models.base.errors import NoWorkersError
-from plugin.cluster.pool import MOST_ATTEMPTS, Pool, SchedulerLostError, WorkerLostError
+from plugin.cluster.pool import MOST_ATTEMPTS, Pool, SchedulerLostError, Worker, WorkerLostError
 
 _STEP_S = 0.01
 _PATIENCE_S = 120
@@ -47,10 +47,10 @@ class PoolExecutor(Executor):
             while not self._stop.wait(_STEP_S):
                 try:
                     pool.step()
-                    for member in pool.idle()[: len(self._waiting)]:
-                        task = pool.submit(member, self._waiting[0].function)
-                        task.outcome.add_done_callback(partial(self._settle, self._waiting.popleft()))
-                    if not self._waiting or any(member.device for member in pool.members.values()):
+                    for worker in pool.idle()[: len(self._waiting)]:
+                        task = pool.submit(worker, self._waiting[0].function)
+                        task.outcome.add_done_callback(partial(self._settle, worker, self._waiting.popleft()))
+                    if not self._waiting or any(worker.device for worker in pool.workers.values()):
                         served_at = time.monotonic()
                     elif time.monotonic() - served_at > _PATIENCE_S:
                         raise NoWorkersError("; ".join(pool.problems()) or "no worker came up")
@@ -58,10 +58,15 @@ class PoolExecutor(Executor):
                     while self._waiting:
                         self._waiting.popleft().outcome.set_exception(error)
 
-    def _settle(self, call: _Call, attempt: Future[Any]) -> None:
+    def _settle(self, worker: Worker, call: _Call, attempt: Future[Any]) -> None:
         error = attempt.exception()
         call.attempts += not isinstance(error, SchedulerLostError)
-        if isinstance(error, WorkerLostError | SchedulerLostError) and call.attempts < MOST_ATTEMPTS:
+        if isinstance(error, OSError):
+            worker.doubt()
+        if (
+            isinstance(error, WorkerLostError | SchedulerLostError | OSError)
+            and call.attempts < MOST_ATTEMPTS
+        ):
             self._waiting.appendleft(call)
         elif error:
             call.outcome.set_exception(error)

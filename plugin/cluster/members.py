@@ -12,10 +12,10 @@ from typing import Any
 from distributed import Scheduler
 
 from models.base.errors import GleasonError
+from models.model import OWN_MODEL_VARIABLE
 from models.networks.runtime import visible_cards
 from plugin.cluster.connection import WorkerSetUp, dask_configured
 from plugin.cluster.key import security_of, write_cluster_key
-from plugin.cluster.loaded_model import OWN_MODEL_VARIABLE
 from plugin.cluster.nanny import WatchfulNanny
 from plugin.config.settings import Settings
 

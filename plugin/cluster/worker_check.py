@@ -58,20 +58,32 @@ def examine(
             if wanted and wanted.get(name) != installed:
                 raise GleasonError(f"it has another version: {name} {installed}, not {wanted.get(name)}")
         device = _load(requirements)
-        if probe:
-            probe.touch()
     except (GleasonError, OSError) as error:
         _logger.error("This worker is refused: %s", error)
         return False, str(error)
-    return True, with_unused_card(device)
+    return take_probe(probe, with_unused_card(device))
+
+
+def take_probe(probe: Path | None, device: str) -> tuple[bool, str]:
+    """Delete a file that the pool has just made, to show that this worker can write to the same folder.
+
+    Return whether it is fit, with its device or the cause.
+    """
+    if probe:
+        try:
+            probe.unlink()
+        except FileNotFoundError:
+            return False, f"its {probe.parent} is not the same folder as here; mount the share"
+        except OSError as error:
+            return False, f"it cannot write to {probe.parent} ({error.strerror})"
+    return True, device
 
 
 def _load(requirements: Requirements) -> str:
     """Imported here, as the listener imports this module too, and has no room for the networks' libraries."""
     if requirements.model:
-        from plugin.cluster.loaded_model import load_model  # noqa: PLC0415
+        from models.model import load_model  # noqa: PLC0415
 
         model = load_model(*requirements.model, requirements.precision)
-        model.warm_up()  # these two now, so that a worker that cannot do them gets no slide
         return model.device
     return training_device()

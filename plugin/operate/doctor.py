@@ -7,29 +7,25 @@ import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import partial
-
-from cryptography import x509
+from pathlib import Path
 
 from conformance.phantom import as_pyramid, draw_core
 from models.analysis import Model, analyse
 from models.base.errors import GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle
+from models.model import load_model
 from models.networks.cuda import are_cards_hidden
-from models.networks.runtime import processor_cores
+from models.networks.runtime import processor_cores, unused_card
 from plugin.cluster.connection import outside_cluster
-from plugin.cluster.device import unused_card
-from plugin.cluster.loaded_model import load_model
 from plugin.config.settings import Destination, Settings
+from plugin.operate.certificates import Validity, certificate_files
 from plugin.peers.connect import archive_for, destination_named, peer_for
 from plugin.peers.peer import PeerError
 from plugin.peers.search import studies_between
-from plugin.store.folder.consistency import disagreement
+from plugin.store.folder.consistency import disagreement, require_recent_sqlite
 from plugin.store.folder.data_folder import DataFolder
-
-_CERTIFICATE_NOTICE = timedelta(days=14)
-_OLDEST_SQLITE = 3, 35  # the first with RETURNING
 
 
 def examine(settings: Settings) -> Iterator[tuple[str, bool, str]]:
@@ -39,7 +35,10 @@ def examine(settings: Settings) -> Iterator[tuple[str, bool, str]]:
         "job store": partial(_job_store, settings),
         "DICOM port": partial(_port, settings, str(settings.host), "dicom_port"),
         "web port": partial(_port, settings, str(settings.web_host), "web_port"),
-        **({"certificate": partial(_certificate, settings)} if settings.tls.certificate else {}),
+        **{
+            setting.removeprefix("tls."): partial(_certificate, setting, path)
+            for setting, path in certificate_files(settings)
+        },
         **{
             f"destination {name}": partial(_destination, destination, settings)
             for name, destination in settings.destinations.items()
@@ -73,11 +72,7 @@ def _disk(settings: Settings) -> str:
 
 
 def _sqlite() -> str:
-    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
-        raise GleasonError(
-            f"this Python has SQLite {sqlite3.sqlite_version}, and the job store needs 3.35 or later; "
-            "use a newer Python or system"
-        )
+    require_recent_sqlite()
     return sqlite3.sqlite_version
 
 
@@ -102,12 +97,11 @@ def _port(settings: Settings, host: str, setting: str) -> str:
     return f"{host}:{port} is free"
 
 
-def _certificate(settings: Settings) -> str:
-    assert settings.tls.certificate
-    ends = x509.load_pem_x509_certificate(settings.tls.certificate.read_bytes()).not_valid_after_utc
-    if ends < datetime.now(UTC) + _CERTIFICATE_NOTICE:
-        raise GleasonError(f"its last day is {ends:%Y-%m-%d}; renew it")
-    return f"valid until {ends:%Y-%m-%d}"
+def _certificate(setting: str, path: Path) -> str:
+    validity = Validity.read(setting, path)
+    if validity.problem:
+        raise GleasonError(validity.problem)
+    return f"valid until {validity.ends:%Y-%m-%d}"
 
 
 def _destination(destination: Destination, settings: Settings) -> str:
@@ -123,10 +117,14 @@ def _watch(settings: Settings) -> str:
     source, today = destination_named(settings.watch.source, settings), datetime.now().astimezone().date()
     try:
         with closing(archive_for(source, settings)) as archive:
-            count = len(list(studies_between(archive, today - timedelta(days=7), today)))
+            studies, problems = studies_between(archive, today - timedelta(days=7), today)
+        if problems:
+            raise PeerError(problems[0])
     except PeerError as error:
         raise GleasonError(f"{source.address} {error}") from error
-    return f"{source.address} lists {count} studies of the last week; pull shows whether it gives slides"
+    return (
+        f"{source.address} lists {len(studies)} studies of the last week; pull shows whether it gives slides"
+    )
 
 
 def _containers(settings: Settings) -> str:

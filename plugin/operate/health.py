@@ -1,126 +1,275 @@
-"""Whether the node is well, for people and for Prometheus. Nothing here names a patient or a slide."""
+"""Tells whether a slide that came now would be stored, analysed and delivered, and if not, why.
 
+/healthz, /metrics and the pages all show the one list of `Health.diagnose`. Only a problem's `detail` may
+name a patient or a slide, and only the pages show that.
+"""
+
+import logging
+import math
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from enum import StrEnum, auto
+from typing import NamedTuple
 
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from sqlalchemy.exc import DatabaseError
 
+from models.base.errors import GleasonError
 from models.quality.drift import Drift
-from plugin.cluster.pool import Pool
+from plugin.config.process import kind_of
 from plugin.config.settings import Settings
-from plugin.pipeline.active_model import ActiveModel
+from plugin.operate.certificates import Validity, certificate_files
+from plugin.peers.connect import peer_for
+from plugin.peers.peer import RefusedError
+from plugin.pipeline.dispatcher import Dispatcher
 from plugin.pipeline.order_feed import OrderFeed
+from plugin.receive.commitment import Committer
 from plugin.receive.watch.watcher import Watcher
-from plugin.store.folder.data_folder import DataFolder
+from plugin.store.folder.consistency import FolderGuard
 from plugin.store.store import JobStore
+
+_logger = logging.getLogger(__name__)
+
+_PING_INTERVAL_S, _PING_INTERVAL_IN_DOUBT_S = 30, 5
+_WORKER_START_S = 120  # on a busy machine
+_COMMITMENT_PATIENCE_S = 300
+
+
+class Verdict(StrEnum):
+    """The status of /healthz, from the best to the worst."""
+
+    OK = auto()
+    DEGRADED = auto()  # slides are stored and analysed, but something waits or soon will
+    UNAVAILABLE = auto()  # a slide would not be stored, or not analysed
+
+
+class Cause(StrEnum):
+    """The kind of a problem, as /metrics labels it."""
+
+    STOPPING = auto()
+    DATA_FOLDER = auto()
+    DISK = auto()
+    JOB_STORE = auto()
+    CERTIFICATE = auto()
+    SCHEDULER = auto()
+    WORKERS = auto()
+    MODEL = auto()
+    SLIDE_FILES = auto()
+    FAILING_STEP = auto()
+    ORDERS = auto()
+    WATCH = auto()
+    DESTINATION = auto()
+    PARKED = auto()
+    NO_DESTINATION = auto()
+    COMMITMENT = auto()
+    UPGRADE = auto()
+    SUMMARY = auto()
+    DRIFT = auto()
+
+
+class Problem(NamedTuple):
+    """Something that is wrong with the node. One whose verdict is OK holds up no new slide."""
+
+    cause: Cause
+    verdict: Verdict
+    text: str
+    detail: str = ""  # for those who are logged in, in place of the text
+
+
+def verdict_of(problems: list[Problem]) -> Verdict:
+    """Return the worst verdict among these problems."""
+    return max((problem.verdict for problem in problems), key=list(Verdict).index, default=Verdict.OK)
 
 
 @dataclass(eq=False)
 class Health:
+    """The state of a running node's parts. Any thread may ask it."""
+
     settings: Settings
-    folder: DataFolder
+    guard: FolderGuard
     store: JobStore
-    model: ActiveModel
-    pool: Pool
+    dispatcher: Dispatcher
     order_feed: OrderFeed
+    committer: Committer
     watcher: Watcher | None = None
     is_stopping: bool = False
-    failing_steps: dict[str, str] = field(default_factory=dict)
+    failing_steps: dict[str, Problem] = field(default_factory=dict)  # by the step's name
+    _started_at: float = field(default_factory=time.monotonic)
+    _unreachable: dict[str, str] = field(default_factory=dict)  # why, by the destination's name
+    _with_backlog: set[str] = field(default_factory=set)  # as of the last diagnosis
+    _pinged_at: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """Note the certificates as the ports load them, since a port keeps its own until the next start."""
+        has_tls_port = self.settings.dicom_tls or self.settings.web_tls
+        self._served = [
+            Validity.read(setting, path)
+            for setting, path in certificate_files(self.settings)
+            if (setting == "tls.certificate" and has_tls_port)
+            or (setting == "tls.authority" and self.settings.dicom_tls)
+        ]
 
     @property
     def why_not_accepting(self) -> str | None:
-        if self.is_stopping:
-            return "the node is stopping"
-        if not self.folder.has_free(self.settings.min_free_gb):
-            return f"under {self.settings.min_free_gb:g} GB of disk is free, so new slides are refused"
-        return None
+        """Say why a slide that came now would be refused, if it would."""
+        return next((problem.text for problem in self._of_storing()), None)
 
-    def verdict(self) -> tuple[str, str | None]:
-        """For /healthz: ok, degraded or unavailable, with the cause."""
-        if cause := self.why_not_accepting:
-            return "unavailable", cause
-        if stalled := self.pool.stalled():
-            cause = f"{len(stalled)} of {len(self.pool.members)} workers have stalled, and will be replaced"
-            return "degraded" if self.pool.working() else "unavailable", cause
-        return "ok", None
+    def diagnose(self) -> list[Problem]:
+        """Return all that is wrong, the worst first."""
+        problems = [*self._of_storing(), *self._of_certificates()]
+        if not self.guard.loss():  # or the other parts stand still, and the store must not be opened again
+            problems += [*self._of_workers(), *self._of_analysing(), *dict(self.failing_steps).values()]
+            try:
+                problems += [*self._of_delivering(), *self._of_the_site()]
+            except DatabaseError as error:
+                text = f"the job store cannot be read ({kind_of(error)}); stop the node, and run doctor"
+                problems.append(Problem(Cause.JOB_STORE, Verdict.UNAVAILABLE, text))
+        return sorted(problems, key=lambda problem: -list(Verdict).index(problem.verdict))
+
+    def problems(self) -> list[str]:
+        """Return all that is wrong, in words for those who are logged in."""
+        return [problem.detail or problem.text for problem in self.diagnose()]
 
     def drift(self) -> Drift:
-        manifest = self.model.bundle.manifest
+        """Compare the recent slides with those that the active model was calibrated on."""
+        manifest = self.dispatcher.model.bundle.manifest
         reference = manifest.calibration.unfamiliarity if manifest.calibration else ()
         return Drift(
             reference, self.store.site.recent_unfamiliarity(manifest.identity.id) if reference else ()
         )
 
-    def problems(self) -> list[str]:
-        steps = [
-            f"{name} keeps failing ({cause}); see the log" for name, cause in dict(self.failing_steps).items()
-        ]
-        stuck = [
-            f"{backlog.objects} objects wait: {backlog.error}"
-            for backlog in self.store.outbox.backlogs()
-            if backlog.error
-        ]
-        others = [
-            self.why_not_accepting,
-            self.model.problem,
-            self.order_feed.problem,
-            None
-            if self.settings.destinations
-            else "no PACS is set, so results wait here; set pacs and restart",
-            "recent slides no longer resemble the calibration set; see the Site page"
-            if self.drift().is_alarm
-            else None,
-        ]
-        watch = self.watcher.problems() if self.watcher else []
-        return [
-            *filter(None, others),
-            *steps,
-            *self.pool.problems(),
-            *watch,
-            *stuck,
-            *self.store.cases.notes(5),
-        ]
+    def certificate_ends(self) -> dict[str, float]:
+        """Return when the certificates of each setting end, in seconds since 1970."""
+        ends = {validity.setting: validity.ends.timestamp() for validity in self._served}
+        for setting, path in certificate_files(self.settings):
+            with suppress(GleasonError):
+                ends[setting] = min(
+                    ends.get(setting, math.inf), Validity.read(setting, path).ends.timestamp()
+                )
+        return ends
 
-    def collect(self) -> Iterator[Metric]:
-        backlogs = {backlog.destination: backlog for backlog in self.store.outbox.backlogs()}
-        none = dict.fromkeys(self.settings.destinations, 0.0)
-        waiting = none | {name: backlog.objects for name, backlog in backlogs.items()}
-        ages_s = none | {name: time.time() - backlog.oldest_at for name, backlog in backlogs.items()}
-        watch: list[tuple[str, str, str | None, Any]] = []
-        if self.watcher:
-            watch = [
-                ("watch_waiting_studies", "Studies still to fetch", "kind", self.watcher.waiting()),
-                (
-                    "watch_last_poll_seconds",
-                    "Since the PACS last answered",
-                    None,
-                    self.watcher.since_last_poll_s,
-                ),
-            ]
-        for name, text, label, values in (
-            *watch,
-            ("slides", "Slides in the job store", "state", self.store.jobs.counts()),
-            (
-                "slides_not_assessed",
-                "Slides whose latest result is not_assessed",
-                None,
-                self.store.jobs.count_not_assessed(),
-            ),
-            ("undelivered_objects", "Objects still to deliver", "destination", waiting),
-            ("oldest_undelivered_seconds", "How long the oldest has waited", "destination", ages_s),
-            ("disk_free_bytes", "On the data folder's disk", None, self.folder.free_bytes),
-            ("accepting", "1 while slides are accepted", None, not self.why_not_accepting),
-            ("workers", "Workers that are fit for slides", None, len(self.pool.working())),
-            ("stalled_workers", "Workers that show no sign of life", None, len(self.pool.stalled())),
-            ("drift", "1 while recent slides are unlike the calibration set", None, self.drift().is_alarm),
-            ("failing_steps", "Parts of the node whose last step failed", None, len(self.failing_steps)),
-        ):
-            gauge = GaugeMetricFamily(f"gleason_{name}", text, labels=[label] if label else [])
-            for key, value in values.items() if isinstance(values, dict) else [("", values)]:
-                gauge.add_metric([key] if label else [], float(value))
-            yield gauge
-        yield CounterMetricFamily(
-            "gleason_worker_stalls", "Stalled workers that were replaced", self.pool.stalls
+    def note_failure(self, step: str, error: Exception, is_vital: bool) -> None:
+        """Note that a step has failed. Without a vital step or the job store, no slide is analysed."""
+        is_the_store = isinstance(error, DatabaseError)
+        self.failing_steps[step] = Problem(
+            Cause.JOB_STORE if is_the_store else Cause.FAILING_STEP,
+            Verdict.UNAVAILABLE if is_vital or is_the_store else Verdict.DEGRADED,
+            f"{step} keeps failing{' at the job store' * is_the_store} ({kind_of(error)}); see the log",
         )
+
+    def ping_if_due(self, name: str) -> None:
+        """Try a destination now and then, so that its failure shows before a result has to wait for it."""
+        since_s = time.monotonic() - self._pinged_at.get(name, -math.inf)
+        is_in_doubt = name in self._unreachable or name in self._with_backlog
+        if self.is_stopping or since_s < (_PING_INTERVAL_IN_DOUBT_S if is_in_doubt else _PING_INTERVAL_S):
+            return
+        destination = self.settings.destinations[name]
+        try:
+            with suppress(RefusedError):  # it is there, and may well store without answering a ping
+                peer_for(destination, self.settings).ping()
+            self._unreachable.pop(name, None)
+        except (GleasonError, OSError) as error:
+            if name not in self._unreachable:
+                _logger.warning("%s %s", destination.address, error)
+            self._unreachable[name] = str(error)
+        self._pinged_at[name] = time.monotonic()
+
+    def _of_storing(self) -> Iterator[Problem]:
+        """Yield what makes the node refuse new slides."""
+        if self.is_stopping:
+            yield Problem(Cause.STOPPING, Verdict.UNAVAILABLE, "the node is stopping")
+        if loss := self.guard.loss():
+            yield Problem(Cause.DATA_FOLDER, Verdict.UNAVAILABLE, loss)
+            return
+        try:
+            if not self.guard.folder.has_free(self.settings.min_free_gb):
+                text = f"under {self.settings.min_free_gb:g} GB of disk is free, so new slides are refused"
+                yield Problem(Cause.DISK, Verdict.UNAVAILABLE, text)
+            else:
+                self.guard.try_writing()
+        except OSError as error:
+            text = f"the data folder cannot be written ({error.strerror}), so new slides are refused"
+            yield Problem(Cause.DATA_FOLDER, Verdict.UNAVAILABLE, text)
+
+    def _of_certificates(self) -> Iterator[Problem]:
+        """Yield one problem for each setting whose certificate has ended, or soon will."""
+        served = {validity.setting: validity for validity in self._served}
+        for setting, path in certificate_files(self.settings):
+            if (validity := served.get(setting)) and (text := validity.problem):
+                yield Problem(
+                    Cause.CERTIFICATE, Verdict.DEGRADED if validity.is_valid else Verdict.UNAVAILABLE, text
+                )
+                continue
+            try:
+                text = Validity.read(setting, path).problem
+            except GleasonError as error:
+                text = str(error)
+            if text:
+                yield Problem(Cause.CERTIFICATE, Verdict.DEGRADED, text)
+
+    def _of_workers(self) -> Iterator[Problem]:
+        """Yield what is wrong with the cluster. A node's first workers get time to start."""
+        pool = self.dispatcher.pool
+        is_staffed = bool(pool.working())
+        if lines := pool.problems():
+            cause = Cause.SCHEDULER if pool.outage and self.settings.scheduler else Cause.WORKERS
+            verdict = Verdict.DEGRADED if is_staffed else Verdict.UNAVAILABLE
+            yield from (Problem(cause, verdict, line) for line in lines)
+        elif not is_staffed:
+            if (without_s := time.monotonic() - (pool.staffed_at or self._started_at)) > _WORKER_START_S:
+                text = f"no worker has been ready for {without_s:.0f} s; see the log"
+                yield Problem(Cause.WORKERS, Verdict.UNAVAILABLE, text)
+            elif pool.staffed_at:
+                yield Problem(Cause.WORKERS, Verdict.DEGRADED, "no worker is ready, and one is starting")
+
+    def _of_analysing(self) -> Iterator[Problem]:
+        """Yield what is wrong with the model, the LIS's table and the slides' files."""
+        if text := self.dispatcher.model.problem:
+            yield Problem(Cause.MODEL, Verdict.DEGRADED, text)
+        if detail := self.order_feed.problem:
+            text = "the LIS's table cannot be read; the Node page says why"
+            yield Problem(Cause.ORDERS, Verdict.DEGRADED, text, detail)
+        for cause, count in self.dispatcher.faults().items():
+            text = f"{'a slide waits' if count == 1 else f'{count} slides wait'}: {cause}"
+            yield Problem(Cause.SLIDE_FILES, Verdict.DEGRADED, text)
+
+    def _of_delivering(self) -> Iterator[Problem]:
+        """Yield what is wrong with the watched archive and the destinations."""
+        for text in self.watcher.problems() if self.watcher else ():
+            yield Problem(Cause.WATCH, Verdict.DEGRADED, text)
+        for name, cause in dict(self._unreachable).items():
+            yield Problem(Cause.DESTINATION, Verdict.DEGRADED, f"the destination {name} {cause}")
+        backlogs = self.store.outbox.backlogs()
+        self._with_backlog = {backlog.destination for backlog in backlogs if backlog.failing}
+        for backlog in backlogs:
+            subject = f"the destination {backlog.destination}"
+            if backlog.failing:
+                destination = self.settings.destinations.get(backlog.destination)
+                is_young = time.time() - backlog.oldest_at < _COMMITMENT_PATIENCE_S
+                may_yet_commit = destination and destination.storage_commitment and is_young
+                yield Problem(
+                    Cause.DESTINATION,
+                    Verdict.OK if may_yet_commit else Verdict.DEGRADED,
+                    f"{subject} has not taken {backlog.failing} objects; the Node page says why",
+                    f"{backlog.objects} objects wait: {backlog.error}",
+                )
+            if backlog.parked:
+                text = f"{subject} has refused {backlog.parked} messages, which are parked; see the Node page"
+                yield Problem(Cause.PARKED, Verdict.DEGRADED, text)
+
+    def _of_the_site(self) -> Iterator[Problem]:
+        """Yield what people should see to, though it holds up no new slide."""
+        if not self.settings.destinations:
+            text = "no PACS is set, so results wait here; set pacs and restart"
+            yield Problem(Cause.NO_DESTINATION, Verdict.OK, text)
+        if self.drift().is_alarm:
+            text = "recent slides no longer resemble the calibration set; see the Site page"
+            yield Problem(Cause.DRIFT, Verdict.OK, text)
+        for detail in self.store.cases.notes(5):
+            yield Problem(Cause.SUMMARY, Verdict.OK, "a case has no summary", detail)
+        for detail in self.committer.problems():
+            yield Problem(Cause.COMMITMENT, Verdict.OK, "Storage Commitment needs attention", detail)
+        if left := self.store.cases.left_to_upgrade():
+            text = f"{left:,} older cases are still being upgraded; the worklist shows them as they were"
+            yield Problem(Cause.UPGRADE, Verdict.OK, text)

@@ -12,7 +12,8 @@ from dicom_io.write.kinds import RESULT_KINDS, Kind
 from dicom_io.write.sop_classes import SOP_CLASSES
 from models.base.errors import GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle
-from plugin.peers.peer import CorrectingPeer, Peer, PeerError
+from plugin.peers.hl7.mllp import MllpPeer
+from plugin.peers.peer import Peer, PeerError
 from plugin.pipeline.assessment import Assessment
 from plugin.pipeline.case_summary import write_case_summary
 from plugin.pipeline.judging import judge
@@ -20,7 +21,7 @@ from plugin.pipeline.judging import judge
 
 def check_pacs(peer: Peer, name: str, say: Callable[[str], None]) -> bool:
     """Whether it accepted every kind that it can be sent."""
-    is_lis = isinstance(peer, CorrectingPeer)
+    is_lis = isinstance(peer, MllpPeer)
     kinds = [Kind.CASE_SUMMARY] if is_lis else list(RESULT_KINDS)
     with tempfile.TemporaryDirectory(prefix="gleason-check-") as scratch:
         folder = Path(scratch, "results")

@@ -1,23 +1,24 @@
 """Sees when a slide is complete, has a worker analyse it, and files the result."""
 
-import errno
 import logging
 import os
 import shutil
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import BinaryIO, NamedTuple, Protocol
 
 from sqlalchemy.exc import OperationalError
 
-from dicom_io.read.instance import SlideKey
+from dicom_io.read.faults import raise_machine_fault
+from dicom_io.read.instance import Instance, SlideKey
 from dicom_io.read.pyramid import MissingLevelError
 from dicom_io.write.kinds import Kind
-from models.base.errors import errno_of
+from models.base.errors import BundleError
 from models.base.reasons import Reason, ReasonCode
 from models.bundle import Bundle
 from models.grading.findings import Status
@@ -36,18 +37,40 @@ from plugin.deliver.routing import filed, wanted_kinds
 from plugin.pipeline.active_model import ActiveModel
 from plugin.pipeline.assessment import Assessment, SiteChoices
 from plugin.pipeline.rules import why_skipped
-from plugin.pipeline.slide_inputs import SlideInputs
+from plugin.pipeline.slide_inputs import ChangedFileError, SlideInputs
 from plugin.store.case.orders import Orders
 from plugin.store.documents import SlideResult
 from plugin.store.folder.data_folder import DataFolder
-from plugin.store.jobs import Jobs
-from plugin.store.schema import SlideRow, State
+from plugin.store.jobs import LONGEST_RETRY_WAIT_S, Jobs
+from plugin.store.schema import SETTLED, SlideRow, State
 
 _logger = logging.getLogger(__name__)
 
-_WAIT_FOR_DISK_S = 10
-_FULL_DISK = errno.ENOSPC, errno.EDQUOT
-_WAIT_AFTER_FAULT_S = 300
+_WAIT_FOR_MACHINE_S = 10
+_OTHER_FOLDER = "the worker's data folder is not the node's; mount the share"
+
+
+class MachineFault(NamedTuple):
+    """A failure of a disk, a share or a model's files. It says nothing about the slide, and names none."""
+
+    cause: str
+
+    @classmethod
+    def behind(cls, error: BaseException) -> "MachineFault | None":
+        """Return the fault of the machine that caused this error, if one did."""
+        if isinstance(error, BundleError):
+            return cls(str(error))
+        if isinstance(error, ChangedFileError):
+            return cls("one of its files has changed on the disk; send the slide again, or delete it")
+        try:
+            raise_machine_fault(error)
+        except FileNotFoundError:
+            return cls("one of its files is missing; restore it, send the slide again, or delete it")
+        except OSError as fault:
+            return cls(f"its files cannot be read or written ({fault.strerror})")
+        except MemoryError:  # the slide's size may be the cause, so it costs a try
+            pass
+        return None
 
 
 class Arrivals(Protocol):
@@ -64,6 +87,7 @@ class _Job:
     key: str
     folder: str
     assessment: Assessment
+    worker: Worker
     started_at: float = field(default_factory=time.monotonic)
 
 
@@ -76,8 +100,10 @@ class Dispatcher:
     model: ActiveModel
     pool: Pool
     orders: Orders
+    checksum_of: Callable[[Instance, BinaryIO], str]  # as the intake takes it
     is_draining: bool = False
     _running: dict[int, tuple[_Job, Task]] = field(default_factory=dict)  # by the slide's number
+    _faults: dict[int, MachineFault] = field(default_factory=dict)  # likewise, until it is settled
 
     def step(self) -> None:
         self.transfers.look()
@@ -86,7 +112,8 @@ class Dispatcher:
         self.pool.step()
         for number, (job, task) in dict(self._running).items():
             if task.outcome.done():
-                self._collect(job, task.outcome)
+                with self._isolated(job.slide):
+                    self._collect(job, task.outcome)
                 del self._running[number]
             elif time.monotonic() - job.started_at > 60 * self.settings.analysis_minutes:
                 self._failed(
@@ -96,14 +123,23 @@ class Dispatcher:
                 self.pool.abort(task)
         for slide in self.jobs.due_slides(State.RECEIVING, State.INCOMPLETE):
             if self.transfers.is_quiet(SlideKey(slide.study_uid, slide.series_uid)):
-                self._apart(self._queue_if_complete, slide)
+                with self._isolated(slide):
+                    self._queue_if_complete(slide)
         if not self.is_draining and (idle := self.pool.idle()):
             # One that has had a late instance may be queued while its outdated analysis still runs.
             due = self.jobs.due_slides(State.QUEUED, limit=len(idle) + len(self._running))
-            for member, slide in zip(
+            for worker, slide in zip(
                 idle, [slide for slide in due if slide.id not in self._running], strict=False
             ):
-                self._apart(partial(self._start, member, bundle), slide)
+                with self._isolated(slide):
+                    self._start(worker, bundle, slide)
+        for number in list(self._faults):
+            if not (now := self.jobs.slide(number)) or now.state in SETTLED:
+                del self._faults[number]
+
+    def faults(self) -> Counter[str]:
+        """Return how many slides each fault of a machine holds up, by its cause."""
+        return Counter(fault.cause for fault in list(self._faults.values()))
 
     def progress(self) -> dict[int, float]:
         return {number: task.progress for number, (_, task) in dict(self._running).items()}
@@ -116,24 +152,33 @@ class Dispatcher:
 
     def stop(self) -> None:
         while self._running:
-            self._put_back(self._running.popitem()[1][0])
+            self._put_back(self._running.popitem()[1][0].slide)
 
-    def _put_back(self, job: _Job, note: str = "", **values: float) -> None:
-        """Without counting the attempt."""
-        self.jobs.move(job.slide, State.QUEUED, note, attempts=job.slide.attempts, **values)
+    def _put_back(self, slide: SlideRow, note: str = "", **values: float) -> None:
+        """Return a slide to the state of this snapshot, without counting the attempt."""
+        self.jobs.move(slide, State(slide.state), note, attempts=slide.attempts, **values)
 
-    def _apart(self, action: Callable[[SlideRow], None], slide: SlideRow) -> None:
-        """A fault with one slide shows on that slide, and holds up no other."""
+    def _hold(self, slide: SlideRow, fault: MachineFault) -> None:
+        """Let a slide wait until the machine is mended, however long that takes."""
+        if self._faults.get(slide.id) != fault:
+            _logger.error("Slide %d waits: %s", slide.id, fault.cause)
+        self._faults[slide.id] = fault
+        self._put_back(slide, fault.cause, due_at=time.time() + _WAIT_FOR_MACHINE_S)
+
+    @contextmanager
+    def _isolated(self, slide: SlideRow) -> Iterator[None]:
+        """Keep a failure with one slide from holding up any other. The slide shows it, and is tried again."""
         try:
-            action(slide)
+            yield
         except OperationalError:
             raise
         except Exception as error:
+            if fault := MachineFault.behind(error):
+                self._hold(slide, fault)
+                return
             _logger.exception("Slide %d: a step failed and will be taken again", slide.id)
-            wait_s = _WAIT_FOR_DISK_S if isinstance(error, OSError) else _WAIT_AFTER_FAULT_S
-            self.jobs.move(
-                slide, State.QUEUED, f"{type(error).__name__}: {error}", due_at=time.time() + wait_s
-            )
+            note, due_at = f"{type(error).__name__}: {error}", time.time() + LONGEST_RETRY_WAIT_S
+            self.jobs.move(slide, State.QUEUED, note, due_at=due_at)
 
     def _queue_if_complete(self, slide: SlideRow) -> None:
         inputs, deadline = SlideInputs.of(slide, self.folder), slide.received_at + self.settings.patience_s
@@ -150,7 +195,7 @@ class Dispatcher:
         else:
             self.jobs.move(slide, State.QUEUED)
 
-    def _start(self, member: Worker, bundle: Bundle, slide: SlideRow) -> None:
+    def _start(self, worker: Worker, bundle: Bundle, slide: SlideRow) -> None:
         inputs, last = SlideInputs.of(slide, self.folder), slide.results[-1] if slide.results else None
         if (
             last
@@ -167,7 +212,7 @@ class Dispatcher:
         has_picture = any(Kind.PICTURE in kinds for kinds in wanted_kinds(self.settings).values())
         choices = SiteChoices.of(self.settings, has_picture, self.orders.labelling(slide))
         assessment = Assessment(inputs.instances, bundle, self.folder.root / folder, choices, earlier)
-        job = _Job(slide, inputs.key, folder, assessment)
+        job = _Job(slide, inputs.key, folder, assessment, worker)
         if inputs.problem:
             self._file(job, assessment.decline(inputs.problem.reason))
         elif slide.attempts >= MOST_ATTEMPTS:
@@ -177,18 +222,22 @@ class Dispatcher:
                 job, assessment.decline(Reason(code, f"{code.heading} {slide.attempts} times: {cause}"))
             )
         else:
-            _logger.info("Slide %d: analysing on %s", slide.id, member.device)
+            _logger.info("Slide %d: analysing on %s", slide.id, worker.device)
             self.jobs.move(slide, State.ANALYSING, attempts=slide.attempts + 1)
-            self._running[slide.id] = job, self.pool.submit(member, _work, assessment)
+            self._running[slide.id] = job, self.pool.submit(worker, _work, assessment)
 
-    def _collect(self, job: _Job, future: Future[SlideResult | Exception]) -> None:
+    def _collect(self, job: _Job, future: Future[SlideResult | MachineFault | Exception]) -> None:
+        """File the result of a task that has ended, or queue its slide again."""
         outcome = future.exception() or future.result()
+        if isinstance(outcome, SlideResult) and not job.assessment.folder.is_dir():
+            outcome = MachineFault(_OTHER_FOLDER)
         if isinstance(outcome, SlideResult):
             self._file(job, outcome)
-        elif isinstance(outcome, OSError) and outcome.errno in _FULL_DISK:
-            self._put_back(job, "the disk is full", due_at=time.time() + _WAIT_FOR_DISK_S)
+        elif isinstance(outcome, MachineFault):
+            job.worker.doubt()
+            self._hold(job.slide, outcome)
         elif isinstance(outcome, SchedulerLostError):
-            self._put_back(job, str(outcome))
+            self._put_back(job.slide, str(outcome))
         elif isinstance(outcome, WorkerLostError):
             self._failed(job, str(outcome))
         else:
@@ -200,6 +249,8 @@ class Dispatcher:
         self.jobs.move(job.slide, State.QUEUED, f"{cause}: {detail}" if detail else cause, due_at=time.time())
 
     def _file(self, job: _Job, result: SlideResult) -> None:
+        if result.reason_code == ReasonCode.UNREADABLE:
+            self._require_unchanged_files(job)
         now = self.jobs.slide(job.slide.id)
         last = now.results[-1] if now and now.results else None
         is_outdated = not now or (
@@ -214,19 +265,29 @@ class Dispatcher:
         code = result.reason_code
         _logger.info("Slide %d: %s", job.slide.id, f"not assessed ({code.heading})" if code else "judged")
 
+    def _require_unchanged_files(self, job: _Job) -> None:
+        """Drop the result and raise ChangedFileError if it was this machine that damaged the slide."""
+        stored = {row.sop_uid: row.checksum for row in job.slide.instances}
+        for instance in job.assessment.instances:
+            with instance.path.open("rb") as file:
+                if self.checksum_of(instance, file) != stored.get(instance.sop_uid):
+                    shutil.rmtree(job.assessment.folder, ignore_errors=True)
+                    raise ChangedFileError
 
-def _work(assessment: Assessment) -> SlideResult | Exception:
-    """A failure is returned, because Dask would log its text, which may quote the slide."""
+
+def _work(assessment: Assessment) -> SlideResult | MachineFault | Exception:
+    """Assess a slide on a worker. A failure is returned, since Dask would log what it quotes."""
     from plugin.pipeline.judging import judge  # noqa: PLC0415 - only in a worker: it would add 90 MB to the listener
 
     try:
-        return judge(assessment, report_progress)
+        outcome: SlideResult | MachineFault | Exception = judge(assessment, report_progress)
     except Exception as error:
         _logger.exception("The analysis failed")
-        if (number := errno_of(error)) in _FULL_DISK:
-            return OSError(number, os.strerror(number))
-        return (
-            error
-            if type(error).__module__ == "builtins"
-            else RuntimeError(f"{type(error).__name__}: {error}")
+        is_plain = type(error).__module__ == "builtins"
+        outcome = MachineFault.behind(error) or (
+            error if is_plain else RuntimeError(f"{type(error).__name__}: {error}")
         )
+    if all(os.access(instance.path, os.F_OK) for instance in assessment.instances):
+        return outcome
+    shutil.rmtree(assessment.folder, ignore_errors=True)  # it would lie on the worker's own disk
+    return MachineFault(_OTHER_FOLDER)

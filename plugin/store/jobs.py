@@ -3,17 +3,23 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import func, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, func, select, true, update
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from dicom_io.read.instance import Instance
 from models.grading.findings import Status
+from plugin.config.settings import Settings
 from plugin.store.case.filing import VOLUME, file_slide, owner_of_label
 from plugin.store.case.status import refresh_case, refresh_cases_of, refresh_rack
 from plugin.store.database import Transactions
 from plugin.store.documents import SlideResult
+from plugin.store.exchange.watching import WatchedStudyRow
 from plugin.store.schema import SETTLED, CaseRow, InstanceRow, ResultRow, SlideRow, State
+
+LONGEST_RETRY_WAIT_S = 60  # of a slide after a failed step
+_LONGEST_FETCH_WAIT_S = 6 * 3600  # of a watched study that the archive refuses
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,30 @@ class Jobs:
             waiting = update(SlideRow).where(SlideRow.state.in_([State.RECEIVING, State.INCOMPLETE]))
             session.execute(waiting.values(due_at=time.time() + quiet_s))
             session.execute(update(SlideRow).filter_by(state=State.ANALYSING).values(state=State.QUEUED))
+
+    def shorten_waits(self, settings: Settings) -> None:
+        """Mend the waits of slides, cases and watched studies after the clock has been set back.
+
+        A wait that is longer than its kind allows begins now. That needs no memory of the clock, so it holds
+        across a restart. The times of finished work stay as they were written.
+        """
+        state, quiet_s = SlideRow.state, settings.quiet_seconds
+        waits: list[tuple[InstrumentedAttribute[Any], ColumnElement[bool], float]] = [
+            (SlideRow.received_at, state.in_(set(State) - set(SETTLED)), 0),  # patience counts from it
+            (SlideRow.due_at, state == State.RECEIVING, quiet_s),
+            (SlideRow.due_at, state == State.INCOMPLETE, max(settings.patience_s, quiet_s)),
+            (SlideRow.due_at, state == State.QUEUED, LONGEST_RETRY_WAIT_S),
+            (SlideRow.due_at, (state == State.QUEUED) & (SlideRow.note == ""), 0),
+            (CaseRow.closes_at, true(), settings.case_quiet_s),
+            (WatchedStudyRow.due_at, true(), _LONGEST_FETCH_WAIT_S),
+            (WatchedStudyRow.due_at, WatchedStudyRow.error == "", 0),
+        ]
+        with self._do.write() as session:
+            for column, is_of_kind, longest_s in waits:
+                latest = time.time() + longest_s
+                session.execute(
+                    update(column.class_).where(is_of_kind, column > latest).values({column: latest})
+                )
 
     def slide(self, number: int) -> SlideRow | None:
         with self._do.read() as session:

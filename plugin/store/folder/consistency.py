@@ -1,7 +1,10 @@
 """Whether the job store and the files beside it agree. Nothing is changed here."""
 
+import errno
+import os
 import shlex
 import sqlite3
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,9 +12,10 @@ from dicom_io.read.frames import is_whole
 from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
 from models.base.errors import GleasonError
 from models.base.files import DRAFT_PREFIX
-from plugin.store.database import StoreFault, find_fault, read_only
-from plugin.store.folder.data_folder import DataFolder
+from plugin.store.database import StoreFault, companions, find_fault, read_only
+from plugin.store.folder.data_folder import WORKING_FOLDERS, DataFolder
 
+_OLDEST_SQLITE = 3, 35  # the first with RETURNING
 OWNED = "SELECT path FROM instances WHERE path > '' UNION SELECT folder FROM results"
 _NEEDED = """
     SELECT path FROM instances JOIN slides ON slides.id = slide_id
@@ -31,6 +35,69 @@ class Unowned:
     strays: list[str] = field(default_factory=list)  # whole and unexplained: the store has lost them
 
 
+class FolderGuard:
+    """Notices when the data folder is taken from under a running node. Make it once the job store is open.
+
+    SQLite would go on writing to a deleted file without a word, and all of that would end with the process.
+    """
+
+    def __init__(self, folder: DataFolder) -> None:
+        self.folder = folder
+        self._opened = {path: path.stat() for path in (folder.job_store, companions(folder.job_store)[0])}
+
+    def loss(self) -> str | None:
+        """Say what is gone of the data folder, if anything is. The node can go on once it is back."""
+        try:
+            if not self.folder.root.is_dir():
+                return "the data folder is gone, so new slides are refused; mount it again, or put it back"
+            if lost := self._lost_store_file():
+                return (
+                    f"the job store's file {lost} was deleted or replaced, so new slides are refused; "
+                    "mount the data folder again, or stop the node and run gleason-node recover"
+                )
+            if lost := next(
+                (name for name in WORKING_FOLDERS if not (self.folder.root / name).is_dir()), None
+            ):
+                return f"{lost}/ is gone from the data folder, so new slides are refused; put it back"
+        except OSError as error:
+            return f"the data folder cannot be read ({error.strerror}), so new slides are refused"
+        return None
+
+    def has_room(self, gigabytes: float) -> bool:
+        """Tell whether so much disk is free. Raise OSError if the job store is lost."""
+        if self._lost_store_file():
+            raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
+        return self.folder.has_free(gigabytes)
+
+    def try_writing(self) -> None:
+        """Raise OSError unless the node can write to each place that a slide passes through."""
+        with tempfile.TemporaryFile(buffering=0, prefix=DRAFT_PREFIX, dir=self.folder.incoming) as probe:
+            probe.write(b"0")
+        for path in (self.folder.root, *self._opened, *(self.folder.root / name for name in WORKING_FOLDERS)):
+            if not os.access(path, os.W_OK):
+                raise PermissionError(errno.EACCES, f"{path.name} is read-only")
+
+    def _lost_store_file(self) -> str | None:
+        """Return the name of a file of the job store that is no longer the one that SQLite has open."""
+        for path, opened in self._opened.items():
+            try:
+                now = path.stat()
+            except (FileNotFoundError, NotADirectoryError):
+                return path.name
+            if not os.path.samestat(now, opened) or (path == self.folder.job_store and not now.st_size):
+                return path.name
+        return None
+
+
+def require_recent_sqlite() -> None:
+    """Raise GleasonError if this Python's SQLite would open the job store, and then fail at some changes."""
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise GleasonError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and the job store needs 3.35 or later; "
+            "use a Python that brings its own, as those of uv and conda-forge do"
+        )
+
+
 def require_consistency(folder: DataFolder) -> None:
     """To be called before the job store is opened, which would make a missing or empty one look sound."""
     if cause := disagreement(folder):
@@ -42,6 +109,7 @@ def require_consistency(folder: DataFolder) -> None:
 
 
 def disagreement(folder: DataFolder) -> str | None:
+    require_recent_sqlite()
     fault = find_fault(folder.job_store)
     if fault in (StoreFault.MISSING, StoreFault.EMPTY):
         is_new = all(is_scrap(folder.root / name) for name in folder.names())

@@ -14,6 +14,7 @@ from models.base.errors import GleasonError
 from models.base.files import DRAFT_PREFIX
 from plugin.store.folder.notes import NOTE_FOLDERS, Notes
 
+WORKING_FOLDERS = "incoming", "spool", "results", *NOTE_FOLDERS
 _CLAIM_WAIT_S = 1  # a command that only asks whether a node runs holds the lock for a moment
 
 
@@ -125,7 +126,7 @@ def claim_data_folder(root: Path) -> Iterator[DataFolder]:
     with lock:
         if folder.job_store.exists() or not set(os.listdir(root)) - {"node.lock"}:  # noqa: PTH208
             root.chmod(0o700)
-        for name in ("incoming", "spool", "results", "bundles", *NOTE_FOLDERS):
+        for name in (*WORKING_FOLDERS, "bundles"):
             (root / name).mkdir(mode=0o700, exist_ok=True)
         _flush(root)
         for never_acknowledged in [

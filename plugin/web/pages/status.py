@@ -6,6 +6,8 @@ from plugin.web.parts import node
 
 routes = Blueprint("status", __name__)
 
+_MOST_PARKED_SHOWN = 20
+
 
 @routes.get("/node")
 def page() -> str:
@@ -14,9 +16,10 @@ def page() -> str:
         "node.html",
         counts=parts.store.jobs.counts(),
         free_gb=parts.folder.free_bytes / 1e9,
-        workers=list(parts.dispatcher.pool.members.values()),
+        workers=list(parts.dispatcher.pool.workers.values()),
         stalled=[worker.address for worker in parts.dispatcher.pool.stalled()],
         backlogs={backlog.destination: backlog for backlog in parts.store.outbox.backlogs()},
+        parked=parts.store.outbox.parked(_MOST_PARKED_SHOWN),
         model=parts.dispatcher.model,
         bundles=parts.folder.bundles,
     )

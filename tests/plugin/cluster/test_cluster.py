@@ -16,7 +16,7 @@ from conformance.pacs import Pacs
 from conformance.report_text import report_groups
 from models.bundle import STARTER_BUNDLE, Bundle
 from plugin.cluster.connection import local_cluster, outside_cluster
-from plugin.cluster.pool import _PROGRESS, report_progress
+from plugin.cluster.pool import PROGRESS_TOPIC, report_progress
 from plugin.config.settings_file import load_settings
 from tests.support import (
     BRIEF,
@@ -119,7 +119,7 @@ def test_workers_get_one_arena_and_not_the_settings_with_which_dask_slows_the_ne
 def test_progress_may_be_one_of_numpys_numbers_as_an_encoders_is():
     with local_cluster(1) as (client, _):
         client.submit(lambda: report_progress(np.int64(1) / 4)).result()
-        ((_, event),) = wait_until(lambda: client.get_events(_PROGRESS))
+        ((_, event),) = wait_until(lambda: client.get_events(PROGRESS_TOPIC))
     assert event["done"] == 0.25
 
 

@@ -11,7 +11,6 @@ from itertools import takewhile
 import pytest
 
 from conformance.node_process import NodeProcess
-from plugin.cluster import admission
 from plugin.cluster.pool import Pool, WorkerLostError
 from plugin.cluster.worker_check import Requirements
 from plugin.config.settings import Settings
@@ -29,14 +28,14 @@ def pool(tmp_path_factory):
             Pool(Settings(stall_seconds=STALL_S), Requirements(tmp_path_factory.mktemp("pool")), 1)
         ) as pool,
     ):
-        patch.setattr(admission, "examine", lambda *_: (True, "CPU"))  # no model is needed here
+        patch.setattr("plugin.cluster.worker.examine", lambda *_: (True, "CPU"))  # no model is needed here
         yield pool
 
 
 def run(pool, function, *arguments):
     """The outcome, and whether the worker was called stalled meanwhile."""
-    (member,) = wait_until(lambda: pool.step() or pool.idle())
-    task, seen = pool.submit(member, function, *arguments), []
+    (worker,) = wait_until(lambda: pool.step() or pool.idle())
+    task, seen = pool.submit(worker, function, *arguments), []
     wait_until(lambda: pool.step() or seen.extend(pool.problems()) or task.outcome.done())
     return task.outcome, any("has done nothing" in problem for problem in seen)
 

@@ -8,12 +8,12 @@ STALL_S = 10
 
 
 def longest_silence_s(last_heartbeat_s, signs_s):
-    member, silences_s = Worker("worker", task=Task(None)), []
+    worker, silences_s = Worker("worker", task=Task(None)), []
     for second in range(1, 21):
-        member.grow_older(1.01, min(second, last_heartbeat_s), STALL_S)
-        silences_s.append(member.silence_s)
+        worker.grow_older(1.01, min(second, last_heartbeat_s), STALL_S)
+        silences_s.append(worker.silence_s)
         if second in signs_s:
-            member.note_life(has_worked=False)
+            worker.note_life(has_worked=False)
     return max(silences_s)
 
 
