@@ -1,15 +1,23 @@
 """What goes wrong in a trial. Another kind is a function, and its name in FAULTS."""
 
+import os
 import random
+import signal
 import socket
+import subprocess
+import sys
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import psutil
 from werkzeug import Request, Response
 
+from conformance import fault_launcher
 from conformance.fault_trial import STALL_S, Trial
 from conformance.lis import acknowledgement
+from conformance.node_process import free_ports
 from conformance.pacs import half_sent
 from dicom_io.services.pynetdicom_internals import connection_of
 
@@ -59,6 +67,7 @@ def fill_disk(trial: Trial) -> None:
         while True:
             file.write(bytes(2**20))
     trial.send(*trial.new_slide())
+    trial.expect_health("disk", "of disk is free")
     trial.pause(3)
     filler.unlink()
 
@@ -124,11 +133,90 @@ def archive_withholds(trial: Trial) -> None:
 
 def lis_fails(trial: Trial) -> None:
     rng = random.Random(trial.rng.random())
-    trial.lis.answer = lambda message: acknowledgement(message, rng.choice(("AE", "AR")), "not now")
+    trial.lis.answer = lambda message: acknowledgement(message, rng.choice(("AR", "CR")), "not now")
     trial.pause(4)
     trial.lis.answer = acknowledgement
     with trial.lis.down():
         trial.pause(1)
+
+
+def store_vanishes(trial: Trial) -> None:
+    """Take the job store from under the node, send a slide, and put the store back."""
+    store = trial.node.data / "jobs.sqlite"
+    away = store.rename(trial.folder / "disk/away.sqlite")
+    trial.expect_health("data_folder", "jobs.sqlite was deleted")
+    trial.send(*trial.new_slide())
+    away.rename(store)
+
+
+def folder_vanishes(trial: Trial) -> None:
+    """Put an empty folder in the data folder's place, as a share that is unmounted leaves one."""
+    trial.pause(2)
+    with _mounted(trial.node.data, "-t", "tmpfs", "tmpfs"):
+        trial.expect_health("data_folder", "mount the data folder again")
+        trial.send(*trial.new_slide())
+
+
+def folder_is_read_only(trial: Trial) -> None:
+    """Make the data folder read-only for a moment, and send a slide."""
+    trial.pause(2)
+    with _mounted(trial.node.data, "--bind", "-o", "ro", str(trial.node.data)):
+        trial.expect_health("data_folder", "cannot be written")
+        trial.send(*trial.new_slide())
+
+
+def certificates_expire(trial: Trial) -> None:
+    """Let the node's certificate near its end and pass it, and then the LIS's."""
+    for days_left, words in ((3, "expires on"), (-1, "expired on")):
+        trial.authority.issue(trial.folder / "node.pem", days_left)
+        trial.expect_health("certificate", words)
+    trial.authority.issue(trial.folder / "node.pem")
+    trial.lis_tls.load_cert_chain(trial.authority.issue(trial.folder / "lis.pem", -1))
+    trial.send(*trial.new_slide())
+    trial.expect_health("destination", "shows a certificate that has expired")
+    trial.lis_tls.load_cert_chain(trial.authority.issue(trial.folder / "lis.pem"))
+
+
+def clock_is_set_back(trial: Trial) -> None:
+    """Let slides come and deliveries fail while the node's clock is a year ahead, and then set it right."""
+    trial.node.process.send_signal(fault_launcher.AHEAD)
+    with trial.pacs.down():
+        trial.archive_a_slide()
+        trial.pause(4)
+        trial.send(*trial.new_slide())
+        trial.node.process.send_signal(fault_launcher.BACK)
+
+
+def sqlite_is_too_old(trial: Trial) -> None:
+    """Start another node on the SQLite of RHEL 9, which it must refuse."""
+    command = [sys.executable, "-m", fault_launcher.__name__, "serve", "--data", str(trial.folder / "old")]
+    environment = os.environ | {fault_launcher.SQLITE_VARIABLE: "3.34.1"}
+    run = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=_NOTICE_WITHIN_S)
+    trial.wrong_health += run.returncode != 2 or "SQLite 3.34.1" not in run.stderr
+
+
+def cluster_fails(trial: Trial) -> None:
+    """Move the node to a cluster that lacks a worker, then the worker's share, and then its scheduler."""
+    settings = trial.folder / "cluster.toml"
+    cluster = f'scheduler = "127.0.0.1:{free_ports(1)[0]}"\ncluster_key = "cluster.pem"'
+    settings.write_text(cluster + (trial.folder / "node.toml").read_text())
+    with _running(trial, settings, "scheduler") as scheduler:
+        trial.node.__exit__()
+        while scheduler.poll() is None and not (trial.folder / "cluster.pem").exists():
+            time.sleep(0.1)
+        trial.start_node(settings.name)
+        trial.expect_health("workers", "no worker has joined")
+        with _running(trial, settings, "worker") as worker:
+            deadline = time.monotonic() + _NOTICE_WITHIN_S
+            while "gleason_workers 1.0" not in trial.node.get("/metrics")[1] and time.monotonic() < deadline:
+                time.sleep(0.2)
+            with _mounted(trial.node.data, "-t", "tmpfs", "tmpfs", pid=worker.pid):
+                trial.send(*trial.new_slide())
+                trial.expect_health("workers", "is not the same folder")
+            scheduler.kill()
+            trial.expect_health("scheduler", "does not answer")
+    trial.node.__exit__()
+    trial.start_node()
 
 
 FAULTS = (
@@ -146,7 +234,40 @@ FAULTS = (
     archive_down,
     archive_withholds,
     lis_fails,
+    store_vanishes,
+    folder_vanishes,
+    folder_is_read_only,
+    certificates_expire,
+    clock_is_set_back,
+    sqlite_is_too_old,
+    cluster_fails,
 )
+
+
+@contextmanager
+def _mounted(folder: Path, *source: str, pid: int | None = None) -> Iterator[None]:
+    """Mount something over a folder for a while, for the trial or for one process with mounts of its own."""
+    enter = ["nsenter", "--mount", f"--target={pid}"] if pid else []
+    subprocess.run([*enter, "mount", *source, folder], check=True)
+    try:
+        yield
+    finally:
+        subprocess.run([*enter, "umount", "--lazy", folder], check=True)
+
+
+@contextmanager
+def _running(trial: Trial, settings: Path, command: str) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a process of a cluster with mounts of its own, as if on another machine, and then kill it."""
+    arguments = ["unshare", "--mount", sys.executable, "-m", "plugin", command, "--config", str(settings)]
+    with (
+        (trial.folder / "cluster.log").open("ab") as log,
+        subprocess.Popen(arguments, stdout=log, stderr=log, start_new_session=True) as process,
+    ):
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 def _workers(trial: Trial) -> list[psutil.Process]:

@@ -1,7 +1,10 @@
 """A node among its peers, with the traffic that it gets and the verdict on what came of it."""
 
+import json
 import random
 import re
+import ssl
+import sys
 import time
 from collections import defaultdict
 from contextlib import ExitStack
@@ -11,7 +14,9 @@ from typing import Self
 import numpy as np
 from pydicom import Dataset
 
+from conformance import fault_launcher
 from conformance.archive import Archive
+from conformance.fault_certificates import Authority
 from conformance.identity import made_up_accession, made_up_identity
 from conformance.lis import Lis, control_id
 from conformance.node_process import NodeProcess, free_ports
@@ -19,9 +24,11 @@ from conformance.pacs import CASE_SUMMARY, REPORT, Pacs, send_files
 from conformance.phantom import as_pyramid, draw_tissue
 from conformance.report_text import report_groups
 from dicom_io.convert.slide_writer import write_slide
+from models.base.reasons import ReasonCode
 
 STALL_S = 10
 _SETTLE_TIMEOUT_S = 900
+_NOTICE_TIMEOUT_S = 120
 _MOST_QUEUED = 2
 _SETTINGS = """
 quiet_seconds = 0.5
@@ -32,7 +39,8 @@ min_free_gb = 0.01
 keep_days = 0.0001
 pacs = "{pacs}"
 destinations.web = {{ address = "{web}", objects = ["report", "case_summary"] }}
-destinations.lis.address = "{lis}"
+destinations.lis = {{ address = "{lis}", tls = true }}
+tls = {{ certificate = "node.pem", authority = "authority.pem" }}
 watch = {{ source = "{watched}", poll_seconds = 2, recent_days = 0, look_back_days = 0 }}
 """
 _BUSY = "gleason_undelivered", "gleason_slides{", "gleason_watch_waiting"
@@ -46,12 +54,17 @@ class Trial(ExitStack):
         self.pixels = draw_tissue(4, 400, 400, np.random.default_rng(seed))
         self.acknowledged: dict[str, list[Path]] = {}  # by the study's UID
         self.archived: set[str] = set()
-        self.refused = self.unnoticed_stops = 0
+        self.refused = self.unnoticed_stops = self.wrong_health = 0
 
     def __enter__(self) -> Self:
         self.pacs = self.enter_context(Pacs(free_ports(1)[0]))
         self.web_pacs, self.watched = self.enter_context(Archive()), self.enter_context(Archive())
-        self.lis = self.enter_context(Lis())
+        self.authority = Authority(self.folder / "authority.pem")
+        self.authority.issue(self.folder / "node.pem")
+        self.lis_tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=self.authority.path)
+        self.lis_tls.verify_mode = ssl.CERT_REQUIRED
+        self.lis_tls.load_cert_chain(self.authority.issue(self.folder / "lis.pem"))
+        self.lis = self.enter_context(Lis(tls=self.lis_tls))
         peers = {"pacs": self.pacs.address, "web": self.web_pacs.url, "watched": self.watched.address}
         (self.folder / "node.toml").write_text(
             _SETTINGS.format(stall_s=STALL_S, lis=self.lis.address, **peers)
@@ -60,9 +73,29 @@ class Trial(ExitStack):
         self.callback(lambda: self.node.__exit__())
         return self
 
-    def start_node(self) -> None:
-        options = "--config", self.folder / "node.toml"
-        self.node = NodeProcess(self.folder / "disk/data", *options, log=self.folder / "node.log").__enter__()
+    def start_node(self, settings: str = "node.toml") -> None:
+        """Start a node on the trial's data folder, and wait until it answers."""
+        options, log = ("--config", self.folder / settings), self.folder / "node.log"
+        self.node = NodeProcess(self.folder / "disk/data", *options, log=log, module=fault_launcher.__name__)
+        self.node.__enter__()
+
+    def expect_health(self, cause: str | None = None, words: str = "") -> None:
+        """Wait until /healthz has these words and /metrics this cause, or else until all is well."""
+
+        def is_shown() -> bool:
+            answer, metrics = json.loads(self.node.get("/healthz")[1]), self.node.get("/metrics")[1]
+            if not cause:
+                return answer["status"] == "ok" and "gleason_healthy 1.0" in metrics
+            is_counted = re.search(f'gleason_problems{{cause="{cause}"}} [1-9]', metrics)
+            return words in answer.get("cause", "") and "gleason_healthy 0.0" in metrics and bool(is_counted)
+
+        deadline = time.monotonic() + _NOTICE_TIMEOUT_S
+        while not is_shown():
+            if time.monotonic() > deadline:
+                sys.stderr.write(f"Expected {cause or 'ok'}, and got {self.node.get('/healthz')}\n")
+                self.wrong_health += 1
+                return
+            time.sleep(0.2)
 
     def pause(self, longest_s: float) -> None:
         time.sleep(self.rng.uniform(0, longest_s))
@@ -109,6 +142,7 @@ class Trial(ExitStack):
             if time.monotonic() > deadline:
                 break
             time.sleep(1)
+        self.expect_health()
         uids = defaultdict(set)
         for dataset in (*self.pacs.objects(), *self.web_pacs.instances):
             if "PredecessorDocumentsSequence" not in dataset:  # a new version is no copy
@@ -122,6 +156,8 @@ class Trial(ExitStack):
             "lost": len(self._lost()),
             "under_a_second_uid": sum(len(copies) > 1 for copies in uids.values()) + self._told_twice(),
             "unnoticed_stops": self.unnoticed_stops,
+            "wrong_health": self.wrong_health,
+            "blamed_on_the_slide": sum(map(_blames_the_slide, self.pacs.reports())),
             "objects": len({dataset.SOPInstanceUID for dataset in self.pacs.objects()}),
         }
 
@@ -156,6 +192,12 @@ class Trial(ExitStack):
         for summary in self.pacs.reports(title=CASE_SUMMARY):
             summaries[summary.StudyInstanceUID].add(summary.SOPInstanceUID)
         return sum(len(self._told(study)) > len(versions) for study, versions in summaries.items())
+
+
+def _blames_the_slide(report: Dataset) -> bool:
+    """Tell whether a report finds fault with a slide. The trial's are sound, so only an analysis may fail."""
+    reason = str(dict(report_groups(report)["Slide"]).get("Reason not assessed"))
+    return _is_declined(report) and not reason.startswith(ReasonCode.ANALYSIS_FAILED.heading)
 
 
 def _is_declined(report: Dataset) -> bool:

@@ -3,7 +3,8 @@
 It mounts a small disk to fill, so run it under `unshare -m` (or `-rm`). Shards share out the faults and run
 side by side, each with a node and a network of its own.
 The promise: every slide that was acknowledged, or put into the watched archive, ends with a report at each
-destination, and no object arrives under a second UID.
+destination, and no object arrives under a second UID. No report blames a slide for a fault of the machine,
+and /healthz and /metrics name each fault that stops the work.
 """
 
 import json
@@ -21,7 +22,7 @@ from conformance.fault_trial import Trial
 from models.base.errors import GleasonError
 
 _DISK = "size=600m"
-_BROKEN_PROMISES = "lost", "under_a_second_uid", "unnoticed_stops"
+_BROKEN_PROMISES = "lost", "under_a_second_uid", "unnoticed_stops", "wrong_health", "blamed_on_the_slide"
 
 
 def run_faults(count: int, seed: int) -> dict[str, int]:

@@ -28,13 +28,18 @@ def free_ports(count: int) -> list[int]:
 
 class NodeProcess:
     def __init__(
-        self, data: Path, *options: str | Path, log: Path | None = None, tls: ssl.SSLContext | None = None
+        self,
+        data: Path,
+        *options: str | Path,
+        log: Path | None = None,
+        tls: ssl.SSLContext | None = None,
+        module: str = "plugin",
     ) -> None:
         self.data, self._tls = data, tls
         self.dicom_port, self.web_port = free_ports(2)
         self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.web_port}/"
         self._log_file = log or data.with_suffix(".log")
-        command = [sys.executable, "-P", "-m", "plugin", "serve", "--data", str(data), *map(str, options)]
+        command = [sys.executable, "-P", "-m", module, "serve", "--data", str(data), *map(str, options)]
         command += ["--dicom-port", str(self.dicom_port), "--web-port", str(self.web_port)]
         # The settings of a real node on this machine must not reach this one.
         environment = {
