@@ -1,28 +1,52 @@
 """Asks the hospital's directory, LDAP or Active Directory, who someone is and what they may do."""
 
 import logging
+import secrets
 import ssl
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 import ldap3
 from ldap3.core import results
 from ldap3.core.exceptions import LDAPException
+from ldap3.protocol.formatters.formatters import format_time
 from ldap3.utils.conv import escape_filter_chars
 
 from plugin.config.directory import Ldap
 from plugin.config.roles import Role
 from plugin.config.settings import Tls
-from plugin.peers.directory import Account, DirectoryError
+from plugin.peers.directory import Account, DirectoryError, UnreliableDirectoryError
 
 _logger = logging.getLogger(__name__)
 
 _CONNECT_TIMEOUT_S, _ANSWER_TIMEOUT_S = 5, 10
-# Active Directory's rule that follows groups within groups. Other servers match nothing with it.
+# Active Directory's rule that follows groups within groups. No other server may get it: 389 Directory
+# Server 3 takes it for always true, and version 2 refuses the whole search.
 _IN_CHAIN = "1.2.840.113556.1.4.1941"
-_ACCOUNT_FLAGS, _IS_DISABLED = "userAccountControl", 2
+_ACTIVE_DIRECTORY_CAPABILITIES = {b"1.2.840.113556.1.4.800", b"1.2.840.113556.1.4.1851"}  # AD DS and AD LDS
+_WINDOWS_EPOCH_S = -11_644_473_600  # 1601
+_FAILED_PASSWORDS, _UNLOCK_TIME = "passwordRetryCount", "accountUnlockTime"
+# For each attribute, whether a value of it bars the account.
+_LOCKS: dict[str, Callable[[bytes], object]] = {
+    # Active Directory
+    "userAccountControl": lambda flags: int(flags) & 0x2,  # disabled
+    "msDS-User-Account-Control-Computed": lambda flags: int(flags) & 0x10,  # locked out
+    "msDS-UserAccountDisabled": lambda value: value.lower() == b"true",
+    "accountExpires": lambda ticks: int(ticks) and _WINDOWS_EPOCH_S + int(ticks) / 1e7 <= time.time(),
+    # 389 Directory Server and FreeIPA
+    "nsAccountLock": lambda value: value.strip().lower() == b"true",
+    _UNLOCK_TIME: lambda until: not 0 < _seconds(until) <= time.time(),  # 1970 stands for never
+    "krbPrincipalExpiration": lambda end: _seconds(end) <= time.time(),
+    # OpenLDAP's password policy, and Unix accounts
+    "pwdAccountLockedTime": lambda _since: True,
+    "pwdStartTime": lambda start: _seconds(start) > time.time(),
+    "pwdEndTime": lambda end: _seconds(end) <= time.time(),
+    "shadowExpire": lambda day: 0 < int(day) <= time.time() / 86400,
+}
 _NOT_NOW = results.RESULT_BUSY, results.RESULT_UNAVAILABLE
 
 
@@ -55,7 +79,10 @@ class LdapDirectory:
             with self._connected(url, account.dn, password) as connection:
                 if not (is_right := connection.bind()) and connection.result["result"] in _NOT_NOW:
                     raise DirectoryError(f"it is {connection.result['description']}")
-            return account if is_right else None
+            if not is_right:
+                return None
+            # A lock for wrong passwords stays in the entry after its time, until the right one clears it.
+            return self._account(url, name) if account.is_locked else account
 
         return self._first_answer(ask)
 
@@ -67,6 +94,8 @@ class LdapDirectory:
         for url in self._settings.address:
             try:
                 return ask(url)
+            except UnreliableDirectoryError as error:
+                raise UnreliableDirectoryError(f"{url}: {error}") from error
             except (LDAPException, OSError, DirectoryError) as error:
                 faults.append(f"{url}: {error}")
         raise DirectoryError("; ".join(faults))
@@ -86,20 +115,23 @@ class LdapDirectory:
             # Grades and the audit trail go by this name, so no one else may have it.
             if not self._entry(connection, name := min(names).decode()):
                 return None
+            rules = ["", f":{_IN_CHAIN}:"] if _is_active_directory(connection) else [""]
             is_admin, is_viewer, is_blind = (
-                _is_member(connection, dn, name, groups)
+                any(_is_member(connection, dn, name, group, rules) for group in groups)
                 for groups in (settings.admin_groups, settings.viewer_groups, settings.blind_groups)
             )
         role = Role.ADMIN if is_admin else Role.VIEWER if is_viewer or is_blind else None
-        is_disabled = any(int(flags) & _IS_DISABLED for flags in values.get(_ACCOUNT_FLAGS) or ())
-        return Account(name, dn, None if is_disabled else role, is_blind if settings.blind_groups else None)
+        is_locked = _is_locked(dn, values)
+        return Account(
+            name, dn, None if is_locked else role, is_blind if settings.blind_groups else None, is_locked
+        )
 
     def _entry(self, connection: ldap3.Connection, name: str) -> dict[str, Any] | None:
         base, attributes = self._settings.user_base, self._settings.name_attributes
-        if not name:
+        if not name or "\0" in name:  # 389 Directory Server would read only what stands before it
             return None
         query = _any_of(dict.fromkeys(attributes, name))
-        found = _search(connection, base, query, [*attributes, _ACCOUNT_FLAGS])
+        found = _search(connection, base, query, ldap3.SUBTREE, [*attributes, *_LOCKS, _FAILED_PASSWORDS])
         if found is None:
             raise DirectoryError("it has no user_base of that name, or bind_dn may not see it")
         if len(found) > 1:
@@ -137,19 +169,64 @@ class LdapDirectory:
                 connection.unbind()
 
 
-def _is_member(connection: ldap3.Connection, dn: str, name: str, groups: Sequence[str]) -> bool:
-    """By the user's entry or by the group's, since directories differ in which they keep and show."""
-    names_the_user = _any_of(
-        {"member": dn, f"member:{_IN_CHAIN}:": dn, "uniqueMember": dn, "memberUid": name}
+def _is_active_directory(connection: ldap3.Connection) -> bool:
+    """Tell whether the server says, in its root entry, that it is Active Directory."""
+    connection.search("", "(objectClass=*)", ldap3.BASE, attributes=["supportedCapabilities"])
+    return any(
+        _ACTIVE_DIRECTORY_CAPABILITIES.intersection(root["raw_attributes"].get("supportedCapabilities") or ())
+        for root in _entries(connection)
     )
-    for group in groups:
-        if _search(connection, dn, _any_of({"memberOf": group, f"memberOf:{_IN_CHAIN}:": group})):
-            return True
-        if found := _search(connection, group, names_the_user):
-            return True
-        if found is None:
+
+
+def _is_member(connection: ldap3.Connection, dn: str, name: str, group: str, rules: Sequence[str]) -> bool:
+    """Tell whether an account is in a group, by its own entry or by the group's, with any of these rules.
+
+    Directories differ in which of the two they keep and show. A yes counts only if the same question gets a
+    no for a group or a member that does not exist; otherwise this raises UnreliableDirectoryError.
+    """
+
+    def is_in(group: str) -> bool:
+        return bool(_search(connection, dn, _any_of({f"memberOf{rule}": group for rule in rules})))
+
+    def has_member(dn: str, name: str) -> bool:
+        values = {f"member{rule}": dn for rule in rules} | {"uniqueMember": dn, "memberUid": name}
+        if (found := _search(connection, group, _any_of(values))) is None:
             _logger.warning("The directory shows no group %s", group)
-    return False
+        return bool(found)
+
+    made_up = secrets.token_hex(12)
+    if is_in(group):
+        is_unreliable = is_in(f"cn={made_up},{group}")
+    elif has_member(dn, name):
+        is_unreliable = has_member(f"cn={made_up},{group}", made_up)
+    else:
+        return False
+    if is_unreliable:
+        raise UnreliableDirectoryError("it confirms a group or a member that does not exist")
+    return True
+
+
+def _is_locked(dn: str, values: Mapping[str, Sequence[bytes] | None]) -> bool:
+    """Tell whether an account is disabled, locked or expired. An unreadable value counts as a lock."""
+    # 389 Directory Server lifts a lock by setting this count to zero, and leaves the lock's time.
+    has_failed = any(count != b"0" for count in values.get(_FAILED_PASSWORDS) or ())
+    try:
+        return any(
+            is_barred(value)
+            for attribute, is_barred in _LOCKS.items()
+            if has_failed or attribute != _UNLOCK_TIME
+            for value in values.get(attribute) or ()
+        )
+    except ValueError as error:
+        _logger.warning("%s counts as locked, since its state cannot be read: %s", dn, error)
+        return True
+
+
+def _seconds(generalized_time: bytes) -> float:
+    """Return an LDAP time as seconds since 1970, or raise ValueError."""
+    if not isinstance(moment := format_time(generalized_time), datetime):
+        raise ValueError(f"{generalized_time!r} is no time")
+    return moment.timestamp()
 
 
 def _any_of(values: dict[str, str]) -> str:
@@ -157,12 +234,21 @@ def _any_of(values: dict[str, str]) -> str:
 
 
 def _search(
-    connection: ldap3.Connection, base: str, query: str, attributes: Sequence[str] = ()
+    connection: ldap3.Connection,
+    base: str,
+    query: str,
+    scope: Literal["BASE", "SUBTREE"] = ldap3.BASE,
+    attributes: Sequence[str] = (),
 ) -> list[dict[str, Any]] | None:
-    """Below `base` for attributes, and otherwise only whether `base` matches. None if it does not exist."""
-    connection.search(base, query, ldap3.SUBTREE if attributes else ldap3.BASE, attributes=attributes)
+    """Return the entries that match, or None if `base` does not exist."""
+    connection.search(base, query, scope, attributes=attributes)
     if connection.result["result"] == results.RESULT_NO_SUCH_OBJECT:
         return None
     if connection.result["result"] != results.RESULT_SUCCESS:
         raise DirectoryError(f"a search in {base} failed: {connection.result['description']}")
+    return _entries(connection)
+
+
+def _entries(connection: ldap3.Connection) -> list[dict[str, Any]]:
+    """Return what the last search found, without its referrals."""
     return [entry for entry in connection.response or () if entry["type"] == "searchResEntry"]

@@ -10,7 +10,7 @@ from flask import Blueprint, abort, current_app, g, redirect, render_template, r
 from flask.typing import ResponseReturnValue
 
 from plugin.config.roles import Role
-from plugin.peers.directory import Account, Directory, DirectoryError
+from plugin.peers.directory import Account, Directory, DirectoryError, UnreliableDirectoryError
 from plugin.store.schema import UserRow
 from plugin.store.users import user_name
 from plugin.web.audit_trail import note
@@ -112,6 +112,9 @@ def _logged_in() -> UserRow | None:
     visit.confirmed_at = time.monotonic()
     try:
         account = directory.look_up(user.name)
+    except UnreliableDirectoryError as error:
+        _logger.error("The directory cannot be relied on: %s", error)
+        account = None
     except DirectoryError as error:  # those who are at work can go on
         _logger.error("The directory cannot be asked: %s", error)
         return user
@@ -128,6 +131,8 @@ def _is_local(name: str) -> bool:
 
 
 def _why_refused(account: Account) -> str | None:
+    if account.is_locked:
+        return "Your hospital account is locked or has expired. Ask the hospital's IT department."
     if not account.role:
         return "Your hospital account is in none of the groups that may use this node. Ask an administrator."
     if _is_local(account.name):
