@@ -32,7 +32,17 @@ class Transactions(NamedTuple):
     write: Callable[[], AbstractContextManager[Session]]
 
 
+def require_recent_sqlite() -> None:
+    """Raise unless Python's SQLite has `RETURNING`, without which orders and deletions would fail."""
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise GleasonError(
+            f"the job store needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. "
+            "Install gleason-node under a Python that brings its own, such as uv's or conda's"
+        )
+
+
 def open_database(path: Path) -> Engine:
+    require_recent_sqlite()
     if not path.exists():
         path.touch(mode=0o600)
     # A later connection must not make an empty file in place of one that has vanished.
@@ -75,6 +85,7 @@ def companions(path: Path) -> tuple[Path, Path]:
 
 def find_fault(path: Path) -> StoreFault | None:
     """Reads every page."""
+    require_recent_sqlite()
     log, index = companions(path)
     if not path.exists():
         return StoreFault.MISSING
