@@ -1,7 +1,6 @@
 """The web application."""
 
 import secrets
-from contextlib import suppress
 
 from flask import Flask, Response, render_template, request
 from flask_wtf import CSRFProtect
@@ -9,9 +8,9 @@ from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException, NotFound, SecurityError
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from plugin.peers.multipart import CHUNK_BYTES
 from plugin.web import monitoring, stow, wording
 from plugin.web.api import endpoints
+from plugin.web.bodies import let_sender_finish, limit_body
 from plugin.web.pages import actions, administration, login, site, slide, status, upload, worklist
 from plugin.web.parts import Parts
 from plugin.web.sessions import SecureWhereItCanBe
@@ -66,7 +65,7 @@ def create_app(parts: Parts) -> Flask:
         if request.routing_exception or is_for_machines():
             return
         if request.endpoint != "upload.take":
-            request.max_content_length = _LARGEST_FORM_BYTES
+            limit_body(_LARGEST_FORM_BYTES)
         login.require_user()
         csrf.protect()
 
@@ -89,12 +88,11 @@ def create_app(parts: Parts) -> Flask:
             "error.html", code=error.code, title=error.name, advice=advice
         ), error.code or 500
 
-    @app.teardown_request
-    def drain(_error: BaseException | None) -> None:
-        """Cheroot would read the body of a refused request into memory all at once."""
-        with suppress(OSError, ValueError):
-            while request.input_stream.read(CHUNK_BYTES):
-                pass
+    @app.after_request
+    def finish_slides(response: Response) -> Response:
+        if request.endpoint in ("upload.take", "stow.store"):
+            let_sender_finish(response)
+        return response
 
     @app.after_request
     def keep_private(response: Response) -> Response:

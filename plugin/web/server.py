@@ -1,5 +1,7 @@
 """Serves the pages and STOW-RS with Cheroot, which streams a request's body and speaks TLS."""
 
+import io
+import math
 import socket
 import ssl
 import threading
@@ -14,9 +16,12 @@ from flask import Flask
 from plugin.config.settings import Settings
 from plugin.peers.peer import PortError
 from plugin.peers.waiting_room import WaitingRoom
+from plugin.web.bodies import DISCARD_WHOLE_BODY, ChunkedBody
 
 _IDLE_TIMEOUT_S = 60
-_LARGEST_HEADER_BYTES = 2**16
+_LARGEST_HEADER_BYTES = _DISCARD_AT_ONCE_BYTES = 2**16
+# Hanging up on what is still on its way would reset the connection, and the caller could lose the answer.
+_MOST_DISCARDED_BYTES = 2**22
 
 
 class _Tls(BuiltinSSLAdapter):
@@ -27,12 +32,35 @@ class _Tls(BuiltinSSLAdapter):
         return wrapped, {"wsgi.url_scheme": "https", "HTTPS": "on"}
 
 
+class _Gateway(wsgi.Gateway_10):
+    """This hangs up after a request whose body was left unread. Cheroot would read all of it first."""
+
+    def get_environ(self) -> dict[str, Any]:
+        """Return the WSGI environment, with a reader of chunked bodies that holds no whole chunk."""
+        environ: dict[str, Any] = super().get_environ()
+        self._chunked = ChunkedBody(self.req.conn.rfile) if self.req.chunked_read else None
+        if self._chunked:
+            environ["wsgi.input"] = io.BufferedReader(self._chunked)
+        return environ
+
+    def start_response(self, status: str, headers: Any, exc_info: Any = None) -> Any:
+        """Begin the answer, and note how much of an unread body is to be thrown away after it."""
+        is_read = self._chunked.is_at_end if self._chunked else not self.req.rfile.remaining
+        if not is_read:
+            self.req.close_connection = True
+            self.req.conn.discard_bytes = (
+                math.inf if DISCARD_WHOLE_BODY in self.env else _MOST_DISCARDED_BYTES
+            )
+        return super().start_response(status, headers, exc_info)
+
+
 class _Server(wsgi.Server):
     """Each request has a thread. In Cheroot's pool, a few dozen silent callers would take them all."""
 
     def __init__(self, address: tuple[str, int], app: Flask) -> None:
         super().__init__(address, self._answer, 1, "gleason-node", request_queue_size=128)
         self._app, self._room = app, WaitingRoom("web")
+        self.gateway = _Gateway
         self.timeout, self.max_request_header_size = _IDLE_TIMEOUT_S, _LARGEST_HEADER_BYTES
 
     def process_conn(self, conn: Any) -> None:
@@ -43,12 +71,21 @@ class _Server(wsgi.Server):
         is_kept_open = False
         with suppress(OSError):
             is_kept_open = connection.communicate()
+            self._discard_unread_body(connection)
         self._room.leave((connection.remote_addr, connection.remote_port))
         with suppress(OSError):
             if is_kept_open:
                 self.put_conn(connection)
             else:
                 connection.close()
+
+    def _discard_unread_body(self, connection: Any) -> None:
+        """Throw away what still comes of a body that was answered unread, beneath TLS and up to a limit."""
+        if left_bytes := getattr(connection, "discard_bytes", 0):
+            self._room.enter((connection.remote_addr, connection.remote_port), connection.socket)
+            socket.socket.shutdown(connection.socket, socket.SHUT_WR)
+            while left_bytes > 0 and (piece := socket.socket.recv(connection.socket, _DISCARD_AT_ONCE_BYTES)):
+                left_bytes -= len(piece)
 
     def _answer(self, environ: dict[str, Any], start_response: Any) -> Any:
         self._room.leave((environ["REMOTE_ADDR"], int(environ["REMOTE_PORT"])))

@@ -30,6 +30,7 @@ _PROBLEMS = {
     "401": "The bearer token is missing or wrong",
     "404": "There is no such case",
     "409": "Several cases have this accession",
+    "413": "The body is larger than 1 MiB, and nothing was changed",
 }
 
 
@@ -41,7 +42,11 @@ def openapi(base_url: str) -> dict[str, Any]:
     changes = _operation("listChanges", "The cases that have changed since a time", Changes, "400")
     case = _operation("readCase", "A case and its slides", CaseAnswer, "400", "404", "409")
     order = _operation(
-        "putOrder", "Tell the node a case's slides, in place of any earlier order", AcceptedOrder, "400"
+        "putOrder",
+        "Tell the node a case's slides, in place of any earlier order",
+        AcceptedOrder,
+        "400",
+        "413",
     )
     return {
         "openapi": "3.1.0",

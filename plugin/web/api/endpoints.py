@@ -17,6 +17,7 @@ from plugin.store.schema import CaseRow, State
 from plugin.web.api import documents
 from plugin.web.api.description import openapi
 from plugin.web.audit_trail import note
+from plugin.web.bodies import limit_body
 from plugin.web.parts import node
 
 routes = Blueprint("api", __name__, url_prefix="/api/v1")
@@ -32,7 +33,6 @@ _METHODS = "GET", "POST", "PUT", "PATCH", "DELETE"
 def require_token() -> None:
     if not (token := node().settings.api_token):
         abort(404, "The API is off until api_token is set.")
-    request.max_content_length = _LARGEST_BODY_BYTES
     given = (
         request.authorization.token
         if request.authorization and request.authorization.type == "bearer"
@@ -41,6 +41,7 @@ def require_token() -> None:
     is_known = hmac.compare_digest((given or "").encode(), token.get_secret_value().encode())
     if not is_known and request.endpoint != "api.description":
         abort(401, "Send the node's api_token, as Authorization: Bearer TOKEN.")
+    limit_body(_LARGEST_BODY_BYTES)
 
 
 @routes.errorhandler(HTTPException)
