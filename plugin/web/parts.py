@@ -44,5 +44,10 @@ def case_or_404(number: int) -> CaseRow:
     return node().store.worklist.case(min(number, _LARGEST_NUMBER)) or abort(404)
 
 
+def emptied_case(number: int) -> CaseRow | None:
+    """Return the case with this number if its slides are deleted and its last summary is held up."""
+    return node().store.worklist.emptied_case(min(number, _LARGEST_NUMBER))
+
+
 def whole_or_404(case: CaseRow) -> WholeCase:
     return node().store.cases.whole(case.id) or abort(404)

@@ -156,3 +156,10 @@ class Worklist:
         with self._do.read() as session:
             case = session.get(CaseRow, number, options=WHOLE_CASE)
             return case if case and case.slides else None
+
+    def emptied_case(self, number: int) -> CaseRow | None:
+        """Return a case that has no slides left, while a destination has refused its last summary."""
+        with self._do.read() as session:
+            case = session.scalar(select(CaseRow).filter_by(id=number, received_at=0).options(*WHOLE_CASE))
+        deliveries = case.current.deliveries if case and case.current else []
+        return case if any(delivery.error and not delivery.delivered_at for delivery in deliveries) else None

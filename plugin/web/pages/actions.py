@@ -11,7 +11,7 @@ from plugin.deliver.routing import addressed
 from plugin.store.documents import CaseResult, SlideResult
 from plugin.store.schema import ResultRow, SlideRow
 from plugin.web.audit_trail import note
-from plugin.web.parts import case_or_404, node, slide_or_404
+from plugin.web.parts import case_or_404, emptied_case, node, slide_or_404
 from plugin.web.reading.pictures import close_slides
 from plugin.web.wording import counted
 
@@ -42,12 +42,12 @@ def resend(number: int) -> ResponseReturnValue:
 
 @routes.post("/cases/<int:number>/resend")
 def resend_summary(number: int) -> ResponseReturnValue:
-    row = (case := case_or_404(number)).current or abort(
+    row = (case := emptied_case(number) or case_or_404(number)).current or abort(
         409, "The case's summary is still to come. Wait for it."
     )
     _resend(row, row.summary)
     note("resent the summary of", case)
-    return redirect(url_for("worklist.case", number=number))
+    return redirect(url_for("worklist.case", number=number) if case.slides else url_for("worklist.cases"))
 
 
 @routes.post("/cases/<int:number>/urgent")

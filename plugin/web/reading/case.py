@@ -10,12 +10,15 @@ from dicom_io.write.case.pdf import case_pdf
 from models.case.report import COLUMNS, CaseReport
 from models.case.sites import sector_of
 from plugin.web.audit_trail import note, note_look
-from plugin.web.parts import case_or_404, whole_or_404
+from plugin.web.parts import case_or_404, emptied_case, whole_or_404
 from plugin.web.reading.blind import hides_case, require_sight
 from plugin.web.reading.layout import by_block, in_reading_order, next_to_grade
 
 
 def page(number: int) -> str:
+    if emptied := emptied_case(number):
+        note_look("saw", emptied)
+        return render_template("emptied_case.html", case=emptied)
     whole = whole_or_404(case := case_or_404(number))
     slides = in_reading_order(whole)
     note_look("saw", case)
