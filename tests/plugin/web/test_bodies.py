@@ -107,6 +107,7 @@ def test_a_sender_of_slides_that_reads_only_after_sending_gets_its_answer(node, 
         assert answer(connection)[0] == status
 
 
+@pytest.mark.parametrize("node", ["http"], indirect=True)  # TLS notices that itself
 def test_a_body_that_breaks_off_is_not_taken_for_a_whole_one(node):
     with begun(node, "PUT /api/v1/orders/S-1", KNOWN | {"Content-Length": "999"}) as connection:
         connection.sendall(ORDER)
