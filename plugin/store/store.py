@@ -18,7 +18,6 @@ from plugin.store.exchange.commitments import Commitments
 from plugin.store.exchange.inventory import Inventory
 from plugin.store.exchange.outbox import Outbox
 from plugin.store.exchange.rejections import Rejections
-from plugin.store.exchange.uploaded import Uploaded
 from plugin.store.exchange.watching import Watching
 from plugin.store.folder.retention import Retention
 from plugin.store.jobs import Jobs
@@ -50,7 +49,7 @@ class JobStore:
         self.inventory, self.watching = Inventory(transactions), Watching(transactions)
         self.feed, self.rejections = CaseFeed(transactions), Rejections(transactions)
         self.backfill, self.commitments = Backfill(transactions), Commitments(transactions)
-        self.site_grades, self.uploaded = SiteGrades(transactions), Uploaded(transactions)
+        self.site_grades = SiteGrades(transactions)
         self.users, self.audit = Users(transactions), Audit(transactions)
 
     def close(self) -> None:
