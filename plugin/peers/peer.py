@@ -5,7 +5,7 @@ A problem is a text that follows the peer's address, such as "does not answer", 
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol
 
 from pydicom.uid import UID, KeyObjectSelectionDocumentStorage
 
@@ -68,13 +68,6 @@ class Peer(Protocol):
 
         Only a problem's first line is logged. Words that may name a patient follow it.
         """
-
-
-@runtime_checkable
-class CorrectingPeer(Protocol):
-    """An LIS."""
-
-    def send(self, message: Any) -> Any: ...
 
 
 def storage_problem(sop_class: UID, status: int) -> str | None:

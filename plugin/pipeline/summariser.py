@@ -40,10 +40,7 @@ class Summariser:
     settings: Settings
     folder: DataFolder
     cases: Cases
-    history: CaseHistory = None  # type: ignore[assignment]
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "history", self.history or CaseHistory(self.cases._do))
+    history: CaseHistory
 
     def step(self) -> None:
         """Close the cases that have gone quiet, summarise one that has changed, and remove one emptied."""
@@ -165,8 +162,9 @@ def _read_header(path: Path) -> Instance | None:
 def _write_reference(uids: dict[str, str], folder: Path) -> Path:
     """Write a file that stands for a deleted summary. Its UIDs are all that a successor needs of it."""
     reference = Dataset()
-    reference.update(uids)
+    for keyword, uid in uids.items():
+        setattr(reference, keyword, uid)
     reference.file_meta = FileMetaDataset()
     reference.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
-    reference.save_as(path := folder / reference.SOPInstanceUID, enforce_file_format=True)
+    reference.save_as(path := folder / uids["SOPInstanceUID"], enforce_file_format=True)
     return path

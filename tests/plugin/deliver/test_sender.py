@@ -124,6 +124,24 @@ def test_another_patients_case_of_that_accession_names_no_predecessor(tmp_path, 
     assert [len(predecessors(summary)) for summary in pacs.reports(title=CASE_SUMMARY)] == [0, 1, 0]
 
 
+@pytest.mark.parametrize(("second", "total"), [(BENIGN, 2), (slide("", "").findings, None)])
+def test_the_summarys_codes_say_no_more_than_is_known(tmp_path, pacs, second, total):
+    with started_lab(tmp_path, pacs=pacs.address) as lab:
+        lab.slide("S-1-A1", BENIGN)
+        lab.slide("S-1-B1", second)
+        lab.deliver()
+    (summary,) = pacs.reports(title=CASE_SUMMARY)
+    case = summary.ContentSequence[-1].ContentSequence[0].ContentSequence
+    numbers = {
+        item.ConceptNameCodeSequence[0].CodeValue: item.MeasuredValueSequence[0].NumericValue
+        for item in case
+        if item.ValueType == "NUM"
+    }
+    assert (numbers.get("44652-6"), numbers["TOTAL-CORES"]) == (total, total or 1)
+    used = {element.value for element in summary.iterall() if element.keyword == "CodeValue"}
+    assert used & {"110396000", "NO-ADENOCA"} == {"NO-ADENOCA"}
+
+
 @contextmanager
 def answering(protocol, status_for, tmp_path):
     """Yield the address of a PACS that gives each object the status that `status_for` returns."""
