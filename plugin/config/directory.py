@@ -1,4 +1,4 @@
-"""The settings for logging in with a hospital account, through LDAP or Active Directory."""
+"""These settings let staff log in with a hospital account, through LDAP or Active Directory."""
 
 from typing import Annotated, Self
 from urllib.parse import urlsplit
@@ -16,6 +16,7 @@ from plugin.config.fields import FilePath, Section, listed
 
 
 def _server_url(typed: str) -> str:
+    """Return a typed server address as scheme://host[:port], or raise ValueError."""
     url = urlsplit(typed.strip())
     is_bare = url.path in ("", "/") and not (url.query or url.username is not None)
     if url.scheme not in ("ldaps", "ldap") or not url.hostname or url.port == 0 or not is_bare:
@@ -24,13 +25,14 @@ def _server_url(typed: str) -> str:
 
 
 def _distinguished_name(typed: str) -> str:
+    """Return a typed distinguished name without outer spaces, or raise ValueError if it is none."""
     if "=" not in typed:
         raise ValueError(f"{typed!r} is no distinguished name, such as OU=Pathology,DC=example,DC=org")
     return typed.strip()
 
 
 def _single_or_list(value: object) -> object:
-    """A distinguished name has commas of its own."""
+    """Make a single text a list of one. It is not split, since a distinguished name has commas."""
     return [value] if isinstance(value, str) else value
 
 
@@ -42,6 +44,10 @@ _Attribute = Annotated[
 
 
 class Ldap(Section):
+    """The `[ldap]` section names the directory's servers, its service account, and the groups that may log
+    in.
+    """
+
     address: Annotated[
         tuple[Annotated[str, AfterValidator(_server_url)], ...], Field(min_length=1), BeforeValidator(listed)
     ]
@@ -60,6 +66,7 @@ class Ldap(Section):
 
     @model_validator(mode="after")
     def _lets_someone_in(self) -> Self:
+        """Refuse a section that names no group."""
         if not (self.admin_groups or self.viewer_groups or self.blind_groups):
             raise ValueError("name who may log in, in admin_groups, viewer_groups or blind_groups")
         return self

@@ -1,4 +1,4 @@
-"""Adds, changes and removes the pages' users from the command line, whether the node runs or not."""
+"""The command line adds, changes and removes the pages' users here, whether the node runs or not."""
 
 import getpass
 import os
@@ -17,12 +17,13 @@ from plugin.store.store import JobStore
 
 @dataclass(frozen=True)
 class Accounts:
-    """Each change goes into the audit trail, and returns a sentence that says what was done."""
+    """These are the commands on users. Each change is audited, and returns a sentence on what was done."""
 
     folder: DataFolder
     store: JobStore
 
     def add(self, name: str, role: Role, ask_password: Callable[[], str], is_blind: bool = False) -> str:
+        """Add a local user. The password is asked for only once the name is known to be free."""
         if user := self.store.users.get(name):
             _require_local(user)
             raise GleasonError(f"{name} exists already; see `gleason-node user password`")
@@ -30,17 +31,20 @@ class Accounts:
         return self._noted(f"added the {'blind ' * is_blind}{role}", name)
 
     def change_password(self, name: str, ask_password: Callable[[], str]) -> str:
+        """Give a local user a new password, which ends their logins."""
         _require_local(user := self._user(name))
         self.store.users.put(name, Role(user.role), ask_password(), user.is_blind)
         return self._noted("changed the password of", name)
 
     def set_blind(self, name: str, is_blind: bool, has_blind_groups: bool) -> str:
+        """Turn blind reading on or off for a user, unless the directory's groups decide it."""
         if self._user(name).directory_dn and has_blind_groups:
             raise GleasonError(f"{name} is a hospital account, so blind_groups under [ldap] decides this")
         self.store.users.set_blind(name, is_blind)
         return self._noted(f"turned blind reading {'on' if is_blind else 'off'} for", name)
 
     def remove(self, name: str) -> str:
+        """Remove a user. Their grades and their lines in the audit trail stay."""
         user = self._user(name)
         self.store.users.remove(name)
         remark = (
@@ -49,29 +53,33 @@ class Accounts:
         return self._noted(f"removed the {user.role}", name) + remark
 
     def lines(self) -> list[str]:
-        """For each user: name, role, and what is special."""
+        """Return a line for each user, with their name, role, blindness and directory entry."""
         return [
             "\t".join(filter(None, (user.name, user.role, "blind" * user.is_blind, user.directory_dn)))
             for user in self.store.users.all()
         ]
 
     def _user(self, name: str) -> UserRow:
+        """Return the user of that name, or raise an error that says there is none."""
         if not (user := self.store.users.get(name)):
             raise GleasonError(f"there is no user {name}; see `gleason-node user list`")
         return user
 
     def _noted(self, action: str, name: str) -> str:
+        """Write an action into the audit trail under the system's user, and return it as a sentence."""
         self.store.audit.add(os.environ.get("SUDO_USER") or getpass.getuser(), "command line", action, name)
         return f"{action.capitalize()} {name}."
 
 
 def _require_local(user: UserRow) -> None:
+    """Raise if the user is a hospital account, whose password the node does not keep."""
     if user.directory_dn:
         raise GleasonError(f"{user.name} is a hospital account, whose password the directory keeps")
 
 
 @contextmanager
 def open_accounts(data: Path, may_create: bool) -> Iterator[Accounts]:
+    """Open the users of a data folder. With `may_create`, an empty folder gets a new job store."""
     os.umask(0o077)
     folder = DataFolder(data.resolve())
     if may_create and not folder.job_store.exists() and not folder.names():

@@ -1,4 +1,4 @@
-"""Asks the hospital's directory, LDAP or Active Directory, who someone is and what they may do."""
+"""The hospital's directory, LDAP or Active Directory, is asked here who someone is and what they may do."""
 
 import logging
 import secrets
@@ -51,25 +51,32 @@ _NOT_NOW = results.RESULT_BUSY, results.RESULT_UNAVAILABLE
 
 
 class _CheckedTls(ldap3.Tls):
-    """OpenSSL checks the server's name. ldap3 would do so itself, with a function that Python has dropped."""
+    """This TLS setting has OpenSSL check the server's name.
+
+    ldap3 would do so itself, with a function that Python has dropped.
+    """
 
     def __init__(self, context: ssl.SSLContext) -> None:
         super().__init__(validate=ssl.CERT_REQUIRED)
         self._context = context
 
     def wrap_socket(self, connection: Any, do_handshake: bool = False) -> None:
+        """Put the connection under TLS, checking the certificate against the server's host name."""
         connection.socket = self._context.wrap_socket(
             connection.socket, server_hostname=connection.server.host
         )
 
 
 class LdapDirectory:
+    """This `Directory` asks the servers of the `[ldap]` settings in turn, always over TLS."""
+
     def __init__(self, settings: Ldap, tls: Tls) -> None:
         self._settings = settings
         trust = Tls(authority=settings.authority or tls.authority)
         self._tls = _CheckedTls(trust.context(ssl.Purpose.SERVER_AUTH))
 
     def log_in(self, name: str, password: str) -> Account | None:
+        """Return the account with this name and password, or None if either is wrong."""
         if not password:  # LDAP would take that for an anonymous login, and say yes
             return None
 
@@ -87,9 +94,11 @@ class LdapDirectory:
         return self._first_answer(ask)
 
     def look_up(self, name: str) -> Account | None:
+        """Return the account with this name as it is now, or None unless there is exactly one."""
         return self._first_answer(lambda url: self._account(url, name))
 
     def _first_answer(self, ask: Callable[[str], Account | None]) -> Account | None:
+        """Put a question to each server until one answers, or raise with every server's fault."""
         faults = []
         for url in self._settings.address:
             try:
@@ -101,6 +110,7 @@ class LdapDirectory:
         raise DirectoryError("; ".join(faults))
 
     def _account(self, url: str, name: str) -> Account | None:
+        """Ask one server, as the service account, for an account and the role that its groups give."""
         settings = self._settings
         with self._connected(url, settings.bind_dn, settings.bind_password.get_secret_value()) as connection:
             if not connection.bind():
@@ -127,6 +137,7 @@ class LdapDirectory:
         )
 
     def _entry(self, connection: ldap3.Connection, name: str) -> dict[str, Any] | None:
+        """Return the one entry under `user_base` that has this name, or None for none or several."""
         base, attributes = self._settings.user_base, self._settings.name_attributes
         if not name or "\0" in name:  # 389 Directory Server would read only what stands before it
             return None
@@ -140,7 +151,7 @@ class LdapDirectory:
 
     @contextmanager
     def _connected(self, url: str, dn: str, password: str) -> Iterator[ldap3.Connection]:
-        """Encrypted, and not yet bound."""
+        """Open an encrypted connection that holds these credentials, and is not yet bound."""
         address = urlsplit(url)
         server = ldap3.Server(
             str(address.hostname),
@@ -230,6 +241,7 @@ def _seconds(generalized_time: bytes) -> float:
 
 
 def _any_of(values: dict[str, str]) -> str:
+    """Return an LDAP filter that matches any of these attributes' values, which it escapes."""
     return "(|" + "".join(f"({name}={escape_filter_chars(value)})" for name, value in values.items()) + ")"
 
 

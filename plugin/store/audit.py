@@ -1,4 +1,4 @@
-"""Who has seen and changed what."""
+"""The audit trail records who has seen and changed what."""
 
 import json
 import re
@@ -22,6 +22,8 @@ _IS_OF_FIRST_RELEASE = (AuditRow.patient == "") & (AuditRow.accession == "")
 
 
 class AuditSearch(NamedTuple):
+    """These are the filters of the Audit page. An empty one lets every line through."""
+
     words: str = ""
     patient: str = ""
     accession: str = ""
@@ -32,7 +34,7 @@ class AuditSearch(NamedTuple):
 
 
 def subject_name(subject: SlideRow | CaseRow | str) -> str:
-    """So that it still means something once the slide is deleted."""
+    """Name a slide or a case in words that still mean something once it is deleted."""
     if isinstance(subject, SlideRow):
         return f"slide {subject.id} ({subject.container_id}, accession {subject.accession_number})"
     if isinstance(subject, CaseRow):
@@ -41,15 +43,18 @@ def subject_name(subject: SlideRow | CaseRow | str) -> str:
 
 
 def is_about_a_case(line: AuditRow) -> bool:
-    """Or about one of its slides."""
+    """Tell whether a line of the audit trail is about a case or one of its slides."""
     return bool(line.patient or line.accession or _SUBJECT.match(line.subject))
 
 
 @dataclass(frozen=True)
 class Audit:
+    """This part of the job store writes and searches the audit trail."""
+
     _do: Transactions
 
     def add(self, user: str, address: str, action: str, subject: SlideRow | CaseRow | str) -> None:
+        """Record an action. The patient and accession of a slide or case are kept for searching."""
         line = AuditRow(user=user, address=address, action=action, subject=subject_name(subject))
         if not isinstance(subject, str):
             line.patient = searchable(f"{subject.patient_id} {subject.patient_name}").strip()
@@ -58,10 +63,12 @@ class Audit:
             session.add(line)
 
     def users(self) -> Sequence[str]:
+        """Return every name that the audit trail has, in alphabetical order."""
         with self._do.read() as session:
             return session.scalars(select(AuditRow.user).distinct().order_by(AuditRow.user)).all()
 
     def newest(self, search: AuditSearch, limit: int, offset: int) -> Sequence[AuditRow]:
+        """Return one page of the lines that match a search, the newest first."""
         text = func.printf(
             "%s %s %s", AuditRow.user, AuditRow.action if search.in_actions else "", AuditRow.subject
         )
@@ -81,7 +88,10 @@ class Audit:
 
 
 def _of_patient(session: Session, words: Sequence[str]) -> ColumnElement[bool]:
-    """Lines of the first release are found through the slides that the node still has."""
+    """Return the condition that a line is about a patient whose ID or name holds all these words.
+
+    Lines of the first release are found through the slides that the node still has.
+    """
     likely = and_(*(CaseRow.search_text.contains(word, autoescape=True) for word in words))
     columns = SlideRow.id, SlideRow.case_id, SlideRow.patient_id, SlideRow.patient_name
     subjects = set()
@@ -94,7 +104,10 @@ def _of_patient(session: Session, words: Sequence[str]) -> ColumnElement[bool]:
 
 
 def _of_accession(session: Session, key: str) -> ColumnElement[bool]:
-    """S26-1 finds s26-001 and not S26-10, and S26 finds both."""
+    """Return the condition that a line is about an accession that holds this key as whole parts.
+
+    S26-1 finds s26-001 and not S26-10, and S26 finds both.
+    """
     subjects = session.scalars(select(AuditRow.subject).distinct().where(_IS_OF_FIRST_RELEASE))
     matching = {
         subject
@@ -108,5 +121,5 @@ def _of_accession(session: Session, key: str) -> ColumnElement[bool]:
 
 
 def _any_number_of(texts: set[str]) -> Select[str]:
-    """SQLite takes only so many parameters."""
+    """Return a query that gives these texts. They go as one parameter, since SQLite takes only so many."""
     return select(func.json_each(json.dumps(sorted(texts))).table_valued("value").c.value)

@@ -1,4 +1,4 @@
-"""Checks the SQLite file, opens it, and brings it to this release's schema."""
+"""The job store's SQLite file is checked, opened, and brought to this release's schema here."""
 
 import sqlite3
 from collections.abc import Callable
@@ -21,6 +21,8 @@ _SIGNS_OF_DAMAGE = sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_
 
 
 class StoreFault(StrEnum):
+    """A fault says why a job store cannot be trusted, in the words that the user gets."""
+
     MISSING = "there is no job store, jobs.sqlite"
     EMPTY = "the job store, jobs.sqlite, is empty"
     DAMAGED = "the job store, jobs.sqlite, is damaged"
@@ -28,21 +30,14 @@ class StoreFault(StrEnum):
 
 
 class Transactions(NamedTuple):
+    """These two open a session that commits at its end: one for reading, and one for writing."""
+
     read: Callable[[], AbstractContextManager[Session]]
     write: Callable[[], AbstractContextManager[Session]]
 
 
-def require_recent_sqlite() -> None:
-    """Raise unless Python's SQLite has `RETURNING`, without which orders and deletions would fail."""
-    if sqlite3.sqlite_version_info < (3, 35):
-        raise GleasonError(
-            f"the job store needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. "
-            "Install gleason-node under a Python that brings its own, such as uv's or conda's"
-        )
-
-
 def open_database(path: Path) -> Engine:
-    require_recent_sqlite()
+    """Open a job store, making it if there is none, and migrate it to this release's schema."""
     if not path.exists():
         path.touch(mode=0o600)
     # A later connection must not make an empty file in place of one that has vanished.
@@ -74,18 +69,23 @@ def open_database(path: Path) -> Engine:
 
 
 def read_only(path: Path) -> AbstractContextManager[sqlite3.Connection]:
-    """For a store that is in doubt: it is neither migrated, nor is its log written into it."""
+    """Open a store that is in doubt. It is neither migrated, nor is its log written into it."""
     return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=60))
 
 
 def companions(path: Path) -> tuple[Path, Path]:
-    """SQLite's write-ahead log and that log's index. They come together, and the index goes first."""
+    """Return the paths of SQLite's write-ahead log and of that log's index.
+
+    SQLite makes them together, and deletes the index first.
+    """
     return Path(f"{path}-wal"), Path(f"{path}-shm")
 
 
 def find_fault(path: Path) -> StoreFault | None:
-    """Reads every page."""
-    require_recent_sqlite()
+    """Read every page of a job store, and return what is wrong with it, or None.
+
+    Raises if a later release wrote it, or if it cannot be opened at all.
+    """
     log, index = companions(path)
     if not path.exists():
         return StoreFault.MISSING
@@ -116,10 +116,12 @@ def find_fault(path: Path) -> StoreFault | None:
 
 
 def _migrations() -> Config:
+    """Return Alembic's configuration, which points at this package's migrations."""
     config = Config()
     config.set_main_option("script_location", "plugin.store:migrations")
     return config
 
 
 def _too_new(path: Path) -> GleasonError:
+    """Return the error for a store whose schema this release does not know."""
     return GleasonError(f"{path} was written by a later release; upgrade gleason-node")

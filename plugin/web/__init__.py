@@ -1,1 +1,1 @@
-"""The pages, STOW-RS and monitoring."""
+"""This room serves the pages, the API, STOW-RS and monitoring."""

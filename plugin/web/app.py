@@ -1,4 +1,4 @@
-"""The web application."""
+"""The web application is put together here, with the guards that hold for every route."""
 
 import secrets
 
@@ -31,6 +31,7 @@ _HEADERS = {
 
 
 def create_app(parts: Parts) -> Flask:
+    """Return the Flask application that serves a running node's pages, API, STOW-RS and monitoring."""
     app, settings = Flask(__name__), parts.settings
     app.extensions["node"] = parts
     if settings.ldap:
@@ -55,13 +56,14 @@ def create_app(parts: Parts) -> Flask:
     csrf = CSRFProtect(app)
 
     def is_for_machines() -> bool:
+        """Tell whether the request is for a route that needs no login."""
         return request.endpoint == "static" or request.blueprint in (
             module.routes.name for module in _FOR_MACHINES
         )
 
     @app.before_request
     def guard() -> None:
-        """A new route is closed unless it says otherwise."""
+        """Require a small body, a login and a CSRF token, so that a new page is closed by default."""
         if request.routing_exception or is_for_machines():
             return
         if request.endpoint != "upload.take":
@@ -71,6 +73,7 @@ def create_app(parts: Parts) -> Flask:
 
     @app.errorhandler(HTTPException)
     def explain(error: HTTPException) -> HTTPException | Response | tuple[str, int]:
+        """Show an error as a page that says what to do. Programs get it as it is."""
         if is_for_machines() or isinstance(error, SecurityError) or request.path.startswith("/dicom-web"):
             return error
         if isinstance(error, CSRFError) and request.endpoint == "login.log_in":
@@ -90,12 +93,14 @@ def create_app(parts: Parts) -> Flask:
 
     @app.after_request
     def finish_slides(response: Response) -> Response:
+        """Let the sender of a refused slide finish sending, so that it reads the answer."""
         if request.endpoint in ("upload.take", "stow.store"):
             let_sender_finish(response)
         return response
 
     @app.after_request
     def keep_private(response: Response) -> Response:
+        """Add the headers that keep pages out of caches and frames, and scripts out of pages."""
         response.headers.update(_HEADERS)
         if request.endpoint == "static":
             response.headers["Cache-Control"] = "no-cache"

@@ -1,4 +1,4 @@
-"""Writes the audit trail."""
+"""The routes write the audit trail through these functions."""
 
 import logging
 import math
@@ -17,6 +17,7 @@ _SAME_LOOK_S = 600
 
 
 def note(action: str, subject: SlideRow | CaseRow | str = "", user: str | None = None) -> None:
+    """Record an action of the logged-in user, or of `user`. If the store cannot be written, it is logged."""
     user = g.user.name if user is None else user
     try:
         node().store.audit.add(user, request.remote_addr or "", action, subject)
@@ -26,7 +27,7 @@ def note(action: str, subject: SlideRow | CaseRow | str = "", user: str | None =
 
 
 def note_look(action: str, subject: SlideRow | CaseRow | str = "") -> None:
-    """Once in a while, since a look takes many requests."""
+    """Record that the user has seen something. A look takes many requests, so it counts once in 10 min."""
     key = action, subject_name(subject)
     if time.monotonic() - g.visit.noted_at.get(key, -math.inf) > _SAME_LOOK_S:
         g.visit.noted_at[key] = time.monotonic()

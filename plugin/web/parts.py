@@ -1,4 +1,4 @@
-"""What the web routes reach of the running node."""
+"""The routes reach the running node, and its slides and cases, through these."""
 
 from dataclasses import dataclass, field
 
@@ -20,6 +20,8 @@ _LARGEST_NUMBER = 2**62  # that SQLite takes
 
 @dataclass(frozen=True)
 class Parts:
+    """These are the parts of the running node that the routes may use."""
+
     settings: Settings
     folder: DataFolder
     store: JobStore
@@ -32,15 +34,18 @@ class Parts:
 
 
 def node() -> Parts:
+    """Return the parts of the node that this application serves."""
     parts: Parts = current_app.extensions["node"]
     return parts
 
 
 def slide_or_404(number: int) -> SlideRow:
+    """Return the slide with this number, or answer 404."""
     return node().store.jobs.slide(min(number, _LARGEST_NUMBER)) or abort(404)
 
 
 def case_or_404(number: int) -> CaseRow:
+    """Return the case with this number, or answer 404 if it has no slides or does not exist."""
     return node().store.worklist.case(min(number, _LARGEST_NUMBER)) or abort(404)
 
 
@@ -50,4 +55,5 @@ def emptied_case(number: int) -> CaseRow | None:
 
 
 def whole_or_404(case: CaseRow) -> WholeCase:
+    """Return a case's slides and report as they stand now, or answer 404 if it has just been purged."""
     return node().store.cases.whole(case.id) or abort(404)

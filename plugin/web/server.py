@@ -1,4 +1,4 @@
-"""Serves the pages and STOW-RS with Cheroot, which streams a request's body and speaks TLS."""
+"""The application is served here with Cheroot, which streams a request's body and speaks TLS."""
 
 import io
 import math
@@ -25,9 +25,13 @@ _MOST_DISCARDED_BYTES = 2**22
 
 
 class _Tls(BuiltinSSLAdapter):
-    """Cheroot shakes hands on the thread that accepts, where one silent caller would block all others."""
+    """This adapter leaves the TLS handshake to the request's own thread.
+
+    Cheroot shakes hands on the thread that accepts, where one silent caller would block all others.
+    """
 
     def wrap(self, sock: socket.socket) -> tuple[ssl.SSLSocket, dict[str, str]]:
+        """Wrap an accepted socket in TLS, without shaking hands yet."""
         wrapped = self.context.wrap_socket(sock, server_side=True, do_handshake_on_connect=False)
         return wrapped, {"wsgi.url_scheme": "https", "HTTPS": "on"}
 
@@ -55,7 +59,10 @@ class _Gateway(wsgi.Gateway_10):
 
 
 class _Server(wsgi.Server):
-    """Each request has a thread. In Cheroot's pool, a few dozen silent callers would take them all."""
+    """This server gives each request a thread.
+
+    In Cheroot's pool, a few silent callers would take them all.
+    """
 
     def __init__(self, address: tuple[str, int], app: Flask) -> None:
         super().__init__(address, self._answer, 1, "gleason-node", request_queue_size=128)
@@ -64,10 +71,12 @@ class _Server(wsgi.Server):
         self.timeout, self.max_request_header_size = _IDLE_TIMEOUT_S, _LARGEST_HEADER_BYTES
 
     def process_conn(self, conn: Any) -> None:
+        """Put a connection in the waiting room, and start a thread for its next request."""
         self._room.enter((conn.remote_addr, conn.remote_port), conn.socket)
         threading.Thread(target=self._communicate, args=[conn], daemon=True).start()
 
     def _communicate(self, connection: Any) -> None:
+        """Answer one request, then keep its connection for the next, or close it."""
         is_kept_open = False
         with suppress(OSError):
             is_kept_open = connection.communicate()
@@ -88,13 +97,14 @@ class _Server(wsgi.Server):
                 left_bytes -= len(piece)
 
     def _answer(self, environ: dict[str, Any], start_response: Any) -> Any:
+        """Take a caller whose headers have come out of the waiting room, and run the application."""
         self._room.leave((environ["REMOTE_ADDR"], int(environ["REMOTE_PORT"])))
         return self._app(environ, start_response)
 
 
 @contextmanager
 def serve_web(app: Flask, settings: Settings) -> Iterator[str]:
-    """Yields the URL."""
+    """Serve the application in the background for the time of the block, and yield its URL."""
     host, port, tls = str(settings.web_host), settings.web_port, settings.tls
     server = _Server((host, port), app)
     if settings.web_tls:

@@ -1,1 +1,1 @@
-"""Cases in the job store: filing slides into them, their status, and what people change."""
+"""This room keeps cases in the job store: it files slides into them, and holds their status and changes."""

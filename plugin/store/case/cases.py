@@ -1,4 +1,4 @@
-"""Cases, and their summaries."""
+"""Cases are closed, summarised and purged here."""
 
 import logging
 import time
@@ -24,6 +24,8 @@ _CASES_AT_ONCE = 200
 
 @dataclass(frozen=True)
 class Cases:
+    """This part of the job store takes a case from its last slide to its summary."""
+
     _do: Transactions
 
     def resume(self) -> None:
@@ -51,11 +53,13 @@ class Cases:
                 upgrade_next_cases(session)
 
     def whole(self, number: int) -> WholeCase | None:
+        """Return a case's slides and its report as it stands now, or None if there is no such case."""
         with self._do.read() as session:
             case = session.get(CaseRow, number)
             return read_whole_case(session, case) if case else None
 
     def close_quiet_ones(self) -> None:
+        """Close the cases that have had no new slide for their quiet period."""
         is_due = select(CaseRow).where(CaseRow.closes_at <= time.time()).limit(1)
         with self._do.read() as session:
             if not session.scalar(is_due):
@@ -65,19 +69,19 @@ class Cases:
                 _close(session, case)
 
     def close(self, number: int) -> None:
-        """No more slides are waited for."""
+        """Stop waiting for more slides of a case."""
         with self._do.write() as session:
             _close(session, session.get_one(CaseRow, number))
 
     def next_to_summarise(self) -> tuple[CaseRow, WholeCase] | None:
-        """One that has changed, and has no slide under way."""
+        """Return a case that has changed and has no slide under way, or None."""
         is_due = CaseRow.changes > 0, ~CaseRow.slides.any(SlideRow.state.not_in(SETTLED))
         with self._do.read() as session:
             case = session.scalar(select(CaseRow).where(*is_due).options(*WHOLE_CASE).limit(1))
             return (case, read_whole_case(session, case)) if case else None
 
     def notes(self, limit: int) -> list[str]:
-        """Why cases have no summary, the newest first."""
+        """Return the reasons why cases have no summary, the newest case first."""
         query = (
             select(CaseRow.id, CaseRow.note).where(CaseRow.note > "").order_by(CaseRow.id.desc()).limit(limit)
         )
@@ -85,9 +89,10 @@ class Cases:
             return [f"Case {number}: {note}" for number, note in session.execute(query)]
 
     def summarised(self, case: CaseRow, summary: ResultRow | None = None, note: str = "") -> None:
-        """What still waits of replaced summaries is dropped. A change since the snapshot stays due.
+        """Store a case's new summary, or the note on why it has none, and mark its changes as seen.
 
-        One that is only outdated is kept, and held back by the outbox: its case may come to say it again.
+        A change since the snapshot `case` stays due. What still waits of replaced summaries is dropped. One
+        that is only outdated is kept, and held back by the outbox, since its case may come to say it again.
         """
         with self._do.write() as session:
             # The key is computed anew, since a changed setting or release may have changed it.
@@ -106,7 +111,7 @@ class Cases:
             session.execute(delete(DeliveryRow).where(_WAITS, DeliveryRow.result_id.in_(outdated)))
 
     def next_spent(self) -> int | None:
-        """A case that has no slides left, and whose last summary is delivered."""
+        """Return the number of a case that has no slides left and whose last summary is delivered."""
         is_spent = (
             CaseRow.received_at == 0,
             CaseRow.changes == 0,
@@ -117,7 +122,7 @@ class Cases:
             return session.scalar(select(CaseRow.id).where(*is_spent).limit(1))
 
     def purge(self, number: int, note_files: Callable[..., None]) -> list[str]:
-        """Returns its folders, which `note_files` gets first."""
+        """Delete an emptied case, and return its summaries' folders, which `note_files` gets first."""
         with self._do.write() as session:
             # The summary that takes the others back is the one thing that stays true, so it gets no note.
             if last := session.get_one(CaseRow, number, options=WHOLE_CASE).current:
@@ -129,6 +134,10 @@ class Cases:
 
 
 def delete_results(session: Session, **owner: int) -> list[str]:
+    """Delete the results of a `slide_id` or `case_id` with their deliveries, and return their folders.
+
+    What destinations have had of them is marked as outdated.
+    """
     results = select(ResultRow.id).filter_by(**owner)
     outdate(session, SentObjectRow.result_id.in_(results))
     session.execute(delete(DeliveryRow).where(DeliveryRow.result_id.in_(results)))
@@ -136,5 +145,6 @@ def delete_results(session: Session, **owner: int) -> list[str]:
 
 
 def _close(session: Session, case: CaseRow) -> None:
+    """Stop waiting for more slides of a case, and refresh its row."""
     case.closes_at = None
     refresh_case(session, case.id)

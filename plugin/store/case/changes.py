@@ -1,4 +1,4 @@
-"""What people change of slides and cases."""
+"""What people change of slides and cases is stored here."""
 
 import time
 from collections.abc import Callable
@@ -27,10 +27,12 @@ from plugin.store.schema import (
 
 @dataclass(frozen=True)
 class Changes:
+    """This part of the job store takes grades, corrections, deletions and requests for a new analysis."""
+
     _do: Transactions
 
     def analyse_again(self, slide: SlideRow) -> bool:
-        """False if it is under way already."""
+        """Queue a slide for a new analysis. Returns False if it is under way already."""
         settled = update(SlideRow).filter_by(id=slide.id).where(SlideRow.state.in_(SETTLED))
         values = {"state": State.QUEUED, "note": "", "attempts": 0, "due_at": time.time(), "is_forced": True}
         with self._do.write() as session:
@@ -41,17 +43,21 @@ class Changes:
             return changed is not None
 
     def mark_urgent(self, case: CaseRow, is_urgent: bool) -> None:
+        """Mark a case as urgent, which has its slides analysed first, or as routine."""
         with self._do.write() as session:
             session.execute(update(CaseRow).filter_by(id=case.id).values(is_urgent=is_urgent))
 
     def review(self, slide: SlideRow, user: str, review: ReviewRow | None) -> None:
-        """None withdraws the user's grade. A blind one stays on record, whatever follows it."""
+        """Store a user's grade of a slide, or withdraw it with None. A blind one always stays on record."""
         with self._do.write() as session:
             _replace_review(session, slide, user, review)
             refresh_case(session, slide.case_id)
 
     def correct(self, slide: SlideRow, correction: Correction) -> None:
-        """Raises CorrectionError for one that cannot be right. It also stands as its maker's grade."""
+        """Store a pathologist's correction of a slide, which may also stand as their grade of it.
+
+        Raises CorrectionError for one that cannot be right.
+        """
         with self._do.write() as session:
             now = session.get_one(SlideRow, slide.id)
             if not now.current or not slide.current or now.current.id != slide.current.id:
@@ -75,7 +81,7 @@ class Changes:
             refresh_rack(session, slide)
 
     def withdraw_correction(self, slide: SlideRow, number: int) -> None:
-        """It stays on record. The grade that came of it goes."""
+        """Withdraw a correction, and the grade that came of it. The correction stays on record."""
         with self._do.write() as session:
             standing = update(CorrectionRow).filter_by(id=number, slide_id=slide.id, withdrawn_at=None)
             made_at = session.scalar(
@@ -86,7 +92,10 @@ class Changes:
             refresh_rack(session, slide)
 
     def delete_slide(self, slide: SlideRow, note_files: Callable[..., None]) -> list[str]:
-        """Returns its files, which `note_files` gets first. `Cases.purge` takes an emptied case."""
+        """Delete a slide and its labels, and return their files, which `note_files` gets first.
+
+        A case that is left empty stays until `Cases.purge` takes it.
+        """
         with self._do.write() as session:
             case = session.get_one(CaseRow, slide.case_id)
             parts = {row.number: row.part for row in read_whole_case(session, case).report.case.slide_list}
@@ -109,6 +118,7 @@ class Changes:
 
 
 def _replace_review(session: Session, slide: SlideRow, user: str, review: ReviewRow | None) -> None:
+    """Put a grade, or none, in place of the user's grade of a slide. Their blind grade stays."""
     session.execute(delete(ReviewRow).filter_by(slide_id=slide.id, user=user, is_blind=False))
     if review:
         review.slide_id, review.user = slide.id, user

@@ -1,4 +1,4 @@
-"""For the API: cases by their accession, and in the order of their last change."""
+"""The API finds cases here: by their accession, and in the order of their last change."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,9 +14,12 @@ from plugin.store.schema import CaseRow
 
 @dataclass(frozen=True)
 class CaseFeed:
+    """This part of the job store answers an LIS's questions about cases."""
+
     _do: Transactions
 
     def with_accession(self, accession: str) -> list[tuple[CaseRow, WholeCase]]:
+        """Return every case that has slides and this accession, however it is spelt, with its report."""
         key = identifier_key(accession)
         query = select(CaseRow).filter_by(accession_key=key).where(CaseRow.slides.any()).order_by(CaseRow.id)
         with self._do.read() as session:
@@ -24,6 +27,7 @@ class CaseFeed:
             return [(case, read_whole_case(session, case)) for case in cases]
 
     def changed_after(self, time_us: int, limit: int) -> Sequence[CaseChangeRow]:
+        """Return the last change of each case that has changed after a time, the earliest first."""
         catch_up(self._do)
         query = select(CaseChangeRow).where(CaseChangeRow.changed_at_us > time_us)
         with self._do.read() as session:

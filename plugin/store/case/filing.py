@@ -1,4 +1,4 @@
-"""Puts a received slide into its case."""
+"""A received slide is put into its case here."""
 
 import time
 import uuid
@@ -21,7 +21,10 @@ VOLUME = "VOLUME"
 
 
 def file_slide(session: Session, slide: SlideRow, instance: Instance) -> CaseRow:
-    """Takes over what a new instance says of its slide. A new slide reopens its case."""
+    """Take over what a new instance says of its slide, and return the slide's case.
+
+    A new slide reopens its case.
+    """
     slide.container_id = instance.text("ContainerIdentifier") or slide.container_id or ""
     slide.accession_number = instance.text("AccessionNumber") or slide.accession_number or ""
     slide.patient_id = instance.text("PatientID") or slide.patient_id or ""
@@ -35,7 +38,7 @@ def file_slide(session: Session, slide: SlideRow, instance: Instance) -> CaseRow
             slide.flavour = instance.flavour
     filing = note_accession(session, slide)
     is_new = slide.id is None
-    case = find_case(session, slide, filing) if is_new else session.get_one(CaseRow, slide.case_id)
+    case = find_or_create_case(session, slide, filing) if is_new else session.get_one(CaseRow, slide.case_id)
     if (quiet_s := CaseRules.of(session).quiet_s) and (is_new or case.closes_at):
         case.closes_at = time.time() + quiet_s
     slide.case_id = case.id
@@ -43,7 +46,10 @@ def file_slide(session: Session, slide: SlideRow, instance: Instance) -> CaseRow
 
 
 def note_accession(session: Session, slide: SlideRow) -> Filing:
-    """By the barcode pattern and the LIS's orders, as they are now."""
+    """Set a slide's barcode and accession keys, and return what decides its case.
+
+    It goes by the barcode pattern and the LIS's orders as they are now.
+    """
     labelling = labelling_for(session, [(slide.barcode, "")])
     by_barcode = labelling.origin(slide.barcode, Origin()).accession
     filing = _filing(slide)._replace(barcode_accession=by_barcode)
@@ -57,8 +63,8 @@ def slide_accession_key(filing: Filing) -> str:
     return filing.accession_key if filing.agrees else identifier_key(filing.barcode_accession)
 
 
-def find_case(session: Session, slide: SlideRow, filing: Filing) -> CaseRow:
-    """Or makes one."""
+def find_or_create_case(session: Session, slide: SlideRow, filing: Filing) -> CaseRow:
+    """Return the case that this slide belongs to, making one if there is none."""
     is_near = SlideRow.study_uid == filing.study_uid
     if filing.accession_key:
         is_near |= SlideRow.accession_key == filing.accession_key
@@ -82,21 +88,25 @@ def find_case(session: Session, slide: SlideRow, filing: Filing) -> CaseRow:
 
 
 def owner_of_label(session: Session, label: SlideRow) -> SlideRow | None:
-    """Where identifiers do not tell slides apart, each slide takes one label, so a spare one still shows."""
+    """Return the slide whose label or overview this series is, or None.
+
+    Where identifiers do not tell slides apart, each slide takes one label, so a spare one still shows.
+    """
     owners = select(SlideRow.label_of).filter_by(study_uid=label.study_uid, flavour=label.flavour)
     taken = set(session.scalars(owners))
     of_study = select(SlideRow).filter_by(study_uid=label.study_uid).options(lazyload("*"))
     if label.container_id:
         of_study = of_study.where(SlideRow.container_id.in_([label.container_id, ""]))
-    names_its_glass = label.header_origin and Origin.model_validate_json(label.header_origin).glass
+    names_its_slide = label.header_origin and Origin.model_validate_json(label.header_origin).glass
     for slide in session.scalars(of_study.filter_by(flavour=VOLUME).order_by(SlideRow.id)).all():
         if not are_different_patients(_filing(row).patient for row in (label, slide)) and (
-            names_its_glass or slide.id not in taken
+            names_its_slide or slide.id not in taken
         ):
             return slide
     return None
 
 
 def _filing(slide: SlideRow | Row[*tuple[Any, ...]]) -> Filing:
+    """Return the study, accession and patient by which a stored slide is filed."""
     patient = Patient(slide.patient_id, slide.patient_name)
     return Filing(slide.study_uid, slide.accession_number, slide.accession_key, patient)

@@ -1,4 +1,4 @@
-"""Pathologists' grades of a slide, and how they stand to each other and to the report."""
+"""Pathologists' grades of a slide are compared here with each other and with the report."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,12 +12,17 @@ from plugin.store.schema import ReviewRow, SlideRow
 
 
 class Grade(NamedTuple):
+    """A grade is a grade group, 0 for benign, with its Gleason score if that is known."""
+
     isup: int
     gleason_score: str | None  # none if benign, or if only the grade group is known
 
 
 def corrected_grade(findings: Findings, corrections: Sequence[Correction]) -> Grade | None:
-    """None if nobody has judged the slide, or none of its cores counts."""
+    """Return a slide's highest grade after its corrections.
+
+    It is None if nobody has assessed the slide, or if none of its cores counts.
+    """
     grade = combined(corrections).grade
     if grade == BENIGN:
         return Grade(0, None)
@@ -30,23 +35,28 @@ def corrected_grade(findings: Findings, corrections: Sequence[Correction]) -> Gr
 
 
 def reported_grade(slide: SlideRow) -> Grade | None:
+    """Return the grade of a slide's current result after its corrections, or None if it has none."""
     corrections = [row.correction for row in slide.standing_corrections]
     return corrected_grade(slide.current.result, corrections) if slide.current else None
 
 
 def latest_reviews(slide: SlideRow) -> dict[str, ReviewRow]:
-    """By reader."""
+    """Return each reader's latest grade of a slide, by the reader's name."""
     return {review.user: review for review in slide.reviews}
 
 
 def readers_disagree(slide: SlideRow) -> bool:
+    """Tell whether readers' latest grades of a slide differ in grade group or Gleason score."""
     reviews = latest_reviews(slide).values()
     scores = {review.gleason_score for review in reviews} - {None}
     return len({review.isup for review in reviews}) > 1 or len(scores) > 1
 
 
 def differing_reviews(slide: SlideRow, part: Role) -> list[ReviewRow]:
-    """Those that the report does not say. Of a slide that does not count, it says no cancer."""
+    """Return the readers' latest grades whose grade group is not the one in the report.
+
+    Of a slide that does not count, the report says no cancer.
+    """
     if not slide.reviews or part in (Role.EXCLUDED, Role.UNDER_WAY):
         return []
     reported = reported_grade(slide) if part in (Role.COUNTED, Role.REPLACED) else None

@@ -1,4 +1,4 @@
-"""What the LIS has said of cases: their slides, sites and cores."""
+"""Orders hold what the LIS has said of cases: their slides, sites and cores."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from models.case.identity.identifiers import identifier_key, meant
 from models.case.identity.labelling import Labelling, OrderLine
-from plugin.store.case.filing import find_case, note_accession
+from plugin.store.case.filing import find_or_create_case, note_accession
 from plugin.store.case.status import refresh_case, refresh_cases_of, refresh_held_up_cases
 from plugin.store.case.whole_case import labelling_for
 from plugin.store.database import Transactions
@@ -20,14 +20,17 @@ _ORDERS_AT_ONCE = 200  # so that a large table does not keep the listener from w
 
 @dataclass(frozen=True)
 class Orders:
+    """This part of the job store keeps the LIS's orders, and refreshes the cases that they bear on."""
+
     _do: Transactions
 
     def labelling(self, slide: SlideRow) -> Labelling:
+        """Return the barcode pattern and the lines of orders that bear on this slide."""
         with self._do.read() as session:
             return labelling_for(session, [(slide.barcode, slide.accession_number)])
 
     def replace(self, lines: Iterable[OrderLine]) -> None:
-        """The lines of each accession among them replace its earlier ones. Other accessions keep theirs."""
+        """Store order lines in place of their accessions' earlier ones. Other accessions keep theirs."""
         orders = defaultdict(list)
         for line in lines:
             accession_key = identifier_key(line.accession)
@@ -39,6 +42,7 @@ class Orders:
                     _replace_order(session, accession_key, barcode_key, order)
 
     def cancel(self, accession: str) -> None:
+        """Drop the order of an accession, if there is one."""
         if accession_key := identifier_key(accession):
             with self._do.write() as session:
                 _replace_order(session, accession_key, "", [])
@@ -47,7 +51,10 @@ class Orders:
 def _replace_order(
     session: Session, accession_key: str, barcode_key: str, order: Sequence[OrderLine]
 ) -> None:
-    """A line without an accession is an order of its own, known by its barcode."""
+    """Store one order unless it is unchanged, and file again the slides that it names or named.
+
+    A line without an accession is an order of its own, known by its barcode.
+    """
     is_same = (
         OrderLineRow.accession_key == accession_key
         if accession_key
@@ -71,11 +78,14 @@ def _replace_order(
 
 
 def _file_again(session: Session, slide: SlideRow) -> None:
-    """An order may come after its slides. Those whose headers name no accession then move to its case."""
+    """Apply a changed order to a slide that came before it, and refresh the cases concerned.
+
+    A slide whose header names no accession moves to the order's case.
+    """
     former_key, former = slide.accession_key, session.get_one(CaseRow, slide.case_id)
     filing = note_accession(session, slide)
     if slide.accession_key != former_key and not meant(slide.accession_number):
-        case = find_case(session, slide, filing)
+        case = find_or_create_case(session, slide, filing)
         slide.case_id, case.is_urgent = case.id, case.is_urgent or former.is_urgent
         case.closes_at = max(filter(None, (case.closes_at, former.closes_at)), default=None)
     for number in {former.id, slide.case_id}:

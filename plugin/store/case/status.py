@@ -1,4 +1,4 @@
-"""Keeps a case's row, and so its place in the worklist, in step with what `case_findings` says."""
+"""A case's row, and so its place in the worklist and the API's changes, is kept in step with its report."""
 
 import hashlib
 import time
@@ -38,7 +38,7 @@ _PLAIN = str.maketrans(
 
 
 class CaseChangeRow(Base):
-    """A case's last change. It outlasts its case."""
+    """This row says when a case last changed, for the API. It outlasts its case."""
 
     __tablename__ = "case_changes"
 
@@ -102,6 +102,7 @@ def _may_fall_behind(session: Session, case: CaseRow) -> bool:
 
 
 def refresh_cases_of(session: Session, accession_keys: Collection[str], but: int | None = None) -> None:
+    """Refresh every case that has one of these accessions, except the one numbered `but`."""
     query = select(CaseRow.id).where(CaseRow.accession_key.in_(set(accession_keys) - {""}), CaseRow.id != but)
     for number in session.scalars(query).all():
         refresh_case(session, number)
@@ -122,6 +123,7 @@ def refresh_held_up_cases(session: Session, slide: SlideRow) -> None:
 
 
 def worklist_status(findings: CaseFindings) -> CaseStatus:
+    """Return a case's status in the worklist, which tells skipped and under way from not assessed."""
     if findings.status != Status.NOT_ASSESSED or findings.not_assessed or findings.has_conflict:
         return CaseStatus(findings.status)
     if all(slide.part == Role.SKIPPED for slide in findings.slide_list):
@@ -130,6 +132,7 @@ def worklist_status(findings: CaseFindings) -> CaseStatus:
 
 
 def _derive(case: CaseRow, slides: Sequence[SlideRow], report: CaseReport) -> None:
+    """Set the columns by which the worklist shows, filters and sorts a case."""
     findings = report.case
     parts = {slide.number: slide.part for slide in findings.slide_list}
     counted = [slide for slide in slides if parts[slide.id] == Role.COUNTED]
@@ -164,6 +167,7 @@ def _derive(case: CaseRow, slides: Sequence[SlideRow], report: CaseReport) -> No
 
 
 def _derive_reading(case: CaseRow, slides: Sequence[SlideRow], parts: dict[int | None, Role]) -> None:
+    """Set the columns that say which slides are to be read, and what pathologists made of them."""
     for slide in slides:
         slide.is_to_read = parts[slide.id] in (Role.COUNTED, Role.NOT_ASSESSED, Role.UNDER_WAY)
     case.is_begun = any(slide.reviews or slide.standing_corrections for slide in slides)
@@ -176,9 +180,10 @@ def _derive_reading(case: CaseRow, slides: Sequence[SlideRow], parts: dict[int |
 
 
 def _note_change(session: Session, case: CaseRow, whole: WholeCase) -> None:
-    """Writers take turns, and each time is later than all before it, even if the clock was set back.
+    """Give a case a new time of change if what the API shows of it has changed.
 
-    So a reader who goes on from the last time that it saw misses nothing.
+    Writers take turns, and each time is later than all before it, even if the clock was set back. So a reader
+    who goes on from the last time that it saw misses nothing.
     """
     slides = [(slide.state, slide.patient_id) for slide in whole.slides]
     shown = whole.key, whole.report.patient, whole.report.case.slide_list, slides
@@ -197,6 +202,6 @@ def _note_change(session: Session, case: CaseRow, whole: WholeCase) -> None:
 
 
 def searchable(text: str) -> str:
-    """Without letter case, accents, strokes, and the marks between the parts of a name."""
+    """Return a text without letter case, accents, strokes, and the marks between the parts of a name."""
     plain = unicodedata.normalize("NFKD", text.casefold()).translate(_PLAIN)
     return "".join(letter for letter in plain if not unicodedata.combining(letter))

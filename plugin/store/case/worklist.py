@@ -1,4 +1,4 @@
-"""Finds cases."""
+"""The worklist finds cases by their words, findings, dates and readers."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -16,12 +16,15 @@ from plugin.store.schema import CaseRow, CaseStatus, CorrectionRow, ReviewRow, S
 
 
 class Reading(StrEnum):
+    """A case's reading says how far pathologists have come with it."""
+
     UNREAD = "unread"
     IN_PROGRESS = "in_progress"
     REVIEWED = "reviewed"
 
     @classmethod
     def of(cls, is_begun: bool, is_finished: bool) -> "Reading":
+        """Return the state of a case's reading from whether it is begun and finished."""
         return cls.UNREAD if not is_begun else cls.REVIEWED if is_finished else cls.IN_PROGRESS
 
 
@@ -48,6 +51,8 @@ _CORRECTOR = func.json_extract(CorrectionRow.document, "$.user")
 
 @dataclass(frozen=True)
 class Search:
+    """A search holds the worklist's filters and order, and turns them into SQL."""
+
     words: str = ""
     show: str = ""  # a key of FILTERS
     benign_under: str | None = None
@@ -62,21 +67,27 @@ class Search:
 
     @property
     def order(self) -> list[InstrumentedAttribute[float] | InstrumentedAttribute[int]]:
-        """Each descending."""
+        """Return the columns to sort by, each descending.
+
+        A blind reader never gets the order of suspicion.
+        """
         by_time = self.newest_first or self.blind_reader
         return [*([] if by_time else [CaseRow.suspicion]), CaseRow.received_at, CaseRow.id]
 
     @property
     def is_to_read(self) -> ColumnElement[bool]:
+        """Return the condition that a case still lacks a grade: anyone's, or the blind reader's own."""
         if not self.blind_reader:
             return FILTERS["ungraded"][1]
         is_graded = SlideRow.reviews.any(ReviewRow.user == self.blind_reader)
         return CaseRow.slides.any(SlideRow.needs_blind_grade & ~is_graded)
 
     def query(self) -> Select[int]:
+        """Return the query for the numbers of the matching cases, in their order."""
         return select(CaseRow.id).where(*self._conditions()).order_by(*(key.desc() for key in self.order))
 
     def _conditions(self) -> Iterator[ColumnElement[bool]]:
+        """Yield a condition for each filter that is set."""
         yield CaseRow.received_at > 0  # or it has no slides left
         for word in searchable(self.words).split()[:_MOST_WORDS]:
             yield CaseRow.search_text.contains(word, autoescape=True)
@@ -99,6 +110,7 @@ class Search:
             yield self._has_reading()
 
     def _has_reading(self) -> ColumnElement[bool]:
+        """Return the condition that a case is as far read as `reading` asks."""
         is_begun = _graded_by(self.blind_reader) if self.blind_reader else CaseRow.is_begun.is_(True)
         is_finished = ~self.is_to_read if self.blind_reader else CaseRow.is_reviewed.is_(True)
         if self.reading == Reading.UNREAD:
@@ -107,15 +119,21 @@ class Search:
 
 
 def _graded_by(reader: str) -> ColumnElement[bool]:
+    """Return the condition that this reader has graded one of a case's slides."""
     return CaseRow.id.in_(select(SlideRow.case_id).join(ReviewRow).filter_by(user=reader))
 
 
 @dataclass(frozen=True)
 class Worklist:
+    """This part of the job store finds cases for the pages."""
+
     _do: Transactions
 
     def page(self, search: Search, limit: int, offset: int) -> tuple[Sequence[CaseRow], int]:
-        """Some cases with their slides and grades but not their results, and the number of all that match."""
+        """Return one page of matching cases, and the number of all that match.
+
+        The cases come with their slides and grades, but without their results.
+        """
         catch_up(self._do)
         with self._do.read() as session:
             numbers = session.scalars(search.query().limit(limit).offset(offset)).all()
@@ -124,6 +142,7 @@ class Worklist:
             return sorted(cases, key=lambda case: numbers.index(case.id)), total or 0
 
     def every(self, search: Search) -> Iterator[CaseRow]:
+        """Yield every matching case with its slides and results, reading a few at a time."""
         catch_up(self._do)
         with self._do.read() as session:
             numbers = session.scalars(search.query()).all()
@@ -135,7 +154,10 @@ class Worklist:
             yield from sorted(cases, key=lambda case: batch.index(case.id))
 
     def next_to_read(self, search: Search, after: CaseRow | None) -> int | None:
-        """The next in the search's order. After the last comes the first."""
+        """Return the number of the next case that is still to read, in the search's order.
+
+        After the last comes the first.
+        """
         catch_up(self._do)
         query = search.query().limit(1)
         if search.reading != Reading.REVIEWED:
@@ -148,10 +170,12 @@ class Worklist:
             return session.scalar(query.where(tuple_(*search.order) < place)) or session.scalar(query)
 
     def readers(self) -> list[str]:
+        """Return the names of all who have graded or corrected a slide, in alphabetical order."""
         with self._do.read() as session:
             return sorted(session.scalars(union(select(ReviewRow.user).distinct(), select(_CORRECTOR))))
 
     def case(self, number: int) -> CaseRow | None:
+        """Return a case with its slides and summaries, or None if it has no slides or does not exist."""
         catch_up(self._do)
         with self._do.read() as session:
             case = session.get(CaseRow, number, options=WHOLE_CASE)

@@ -1,1 +1,1 @@
-"""The JSON API for an LIS, under /api/v1."""
+"""This room serves the JSON API for an LIS, under /api/v1."""

@@ -1,4 +1,4 @@
-"""The API in OpenAPI 3.1."""
+"""The API is described here in OpenAPI 3.1."""
 
 from importlib.metadata import version
 from typing import Any
@@ -35,6 +35,7 @@ _PROBLEMS = {
 
 
 def openapi(base_url: str) -> dict[str, Any]:
+    """Return the API's OpenAPI document, for a server at this URL."""
     answers = CaseAnswer, Changes, AcceptedOrder, Problem
     _, schemas = models_json_schema(
         [(Order, "validation"), *((answer, "serialization") for answer in answers)], ref_template=_SCHEMAS
@@ -77,6 +78,7 @@ def openapi(base_url: str) -> dict[str, Any]:
 
 
 def _operation(name: str, summary: str, answer: type[BaseModel], *statuses: str) -> dict[str, Any]:
+    """Describe one operation, with its answer and the statuses of its possible problems."""
     problems = {
         status: {"description": _PROBLEMS[status], **_content(Problem)} for status in ("401", *statuses)
     }
@@ -85,9 +87,11 @@ def _operation(name: str, summary: str, answer: type[BaseModel], *statuses: str)
 
 
 def _content(document: type[BaseModel]) -> dict[str, Any]:
+    """Describe a JSON body by a reference to this document's schema."""
     return {"content": {"application/json": {"schema": {"$ref": _SCHEMAS.format(model=document.__name__)}}}}
 
 
 def _query(document: type[BaseModel]) -> list[dict[str, Any]]:
+    """Describe each field of a document as a parameter in the query."""
     properties = document.model_json_schema()["properties"]
     return [{"name": name, "in": "query", "schema": schema} for name, schema in properties.items()]

@@ -1,4 +1,4 @@
-"""What the API takes and gives. Its OpenAPI description is made from these."""
+"""These documents are what the API takes and gives. Its OpenAPI description is made from them."""
 
 from datetime import datetime
 from typing import Annotated
@@ -13,6 +13,8 @@ _Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=256)]
 
 
 class SlideAnswer(BaseModel):
+    """This is one slide of a case, with its state in the node and its result."""
+
     number: int = Field(description="As in slide_list, which says whether the slide counts")
     name: str
     patient_id: str
@@ -21,7 +23,7 @@ class SlideAnswer(BaseModel):
 
 
 class CaseAnswer(CaseResult):
-    """The case summary's JSON as it stands now, and the case's slides."""
+    """This is the case summary's JSON as it stands now, with the case's slides."""
 
     id: int
     patient_id: str | None = Field(description="Null if the slides name different patients")
@@ -31,7 +33,7 @@ class CaseAnswer(CaseResult):
 
 
 class CaseChoice(BaseModel):
-    """Needed only where several cases have one accession."""
+    """These fields choose a case. They are needed only where several cases have one accession."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -40,6 +42,8 @@ class CaseChoice(BaseModel):
 
 
 class ChangeQuery(BaseModel):
+    """These fields say which changes to list."""
+
     model_config = ConfigDict(extra="forbid")
 
     since: datetime | None = Field(
@@ -50,6 +54,8 @@ class ChangeQuery(BaseModel):
 
 
 class Change(BaseModel):
+    """This is the last change of one case."""
+
     id: int
     accession: str | None
     changed_at: AwareDatetime
@@ -57,13 +63,15 @@ class Change(BaseModel):
 
 
 class Changes(BaseModel):
+    """This is one page of the cases that have changed."""
+
     cases: list[Change] = Field(description="Each case once, the one that changed last at the end")
     next_since: AwareDatetime = Field(description="The `since` of the next request")
     has_more: bool
 
 
 class OrderedSlide(BaseModel):
-    """A row of the LIS's table: a slide or, without a container, a specimen."""
+    """This is a row of the LIS's table: a slide or, without a container, a specimen."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
@@ -77,15 +85,21 @@ class OrderedSlide(BaseModel):
 
 
 class Order(BaseModel):
+    """An order lists the slides and specimens of one case."""
+
     model_config = ConfigDict(extra="forbid")
 
     slides: list[OrderedSlide] = Field(min_length=1, max_length=1000)
 
 
 class AcceptedOrder(BaseModel):
+    """This is an order as the node has stored it."""
+
     slides: list[OrderLine] = Field(description="With what the barcode pattern adds")
 
 
 class Problem(BaseModel):
+    """A problem says why a request was refused."""
+
     error: str
     cases: list[CaseChoice] | None = Field(None, description="With 409: those to choose from")

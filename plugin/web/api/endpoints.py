@@ -1,4 +1,4 @@
-"""The API's routes, for callers that know `api_token`."""
+"""These are the API's routes, for callers that know `api_token`."""
 
 import hmac
 import re
@@ -31,6 +31,7 @@ _METHODS = "GET", "POST", "PUT", "PATCH", "DELETE"
 
 @routes.before_request
 def require_token() -> None:
+    """Refuse a request without the token, unless it asks for the description, or with too large a body."""
     if not (token := node().settings.api_token):
         abort(404, "The API is off until api_token is set.")
     given = (
@@ -46,6 +47,7 @@ def require_token() -> None:
 
 @routes.errorhandler(HTTPException)
 def explain(error: HTTPException) -> Response:
+    """Answer an error as a JSON problem."""
     response = _json(documents.Problem(error=error.description or error.name), error.code or 500)
     if error.code == 401:
         response.headers["WWW-Authenticate"] = 'Bearer realm="gleason-node"'
@@ -54,11 +56,13 @@ def explain(error: HTTPException) -> Response:
 
 @routes.get("/openapi.json")
 def description() -> dict[str, Any]:
+    """Answer with the API's OpenAPI document."""
     return openapi(f"{request.script_root}{routes.url_prefix}")
 
 
 @routes.get("/cases/<path:accession>", merge_slashes=False)
 def case(accession: str) -> Response:
+    """Answer with the case that has this accession, or with 409 and the choices if several have it."""
     choice = _query(documents.CaseChoice, request.args.to_dict())
     found = [
         (row, whole)
@@ -79,6 +83,7 @@ def case(accession: str) -> Response:
 
 @routes.get("/cases", strict_slashes=False)
 def changes() -> Response:
+    """Answer with the cases that have changed since the time in the query."""
     arguments = request.args.to_dict()
     if "since" in arguments:  # a + that was not escaped arrives as a space
         arguments["since"] = re.sub(r"(:[\d.]+) (\d\d:?\d\d)$", r"\1+\2", arguments["since"])
@@ -105,6 +110,7 @@ def changes() -> Response:
 
 @routes.put("/orders/<path:accession>", merge_slashes=False)
 def order(accession: str) -> Response:
+    """Store the order in the body in place of this accession's earlier one, and answer with its lines."""
     accession = _ordered_accession(accession)
     try:
         slides = documents.Order.model_validate_json(request.get_data().decode("utf-8-sig")).slides
@@ -121,6 +127,7 @@ def order(accession: str) -> Response:
 
 @routes.delete("/orders/<path:accession>", merge_slashes=False)
 def cancel_order(accession: str) -> Response:
+    """Drop this accession's order."""
     node().store.orders.cancel(accession := _ordered_accession(accession))
     note("cancelled", f"the order of accession {accession}", _USER)
     return _json(documents.AcceptedOrder(slides=[]))
@@ -129,11 +136,12 @@ def cancel_order(accession: str) -> Response:
 @routes.route("/", methods=_METHODS, strict_slashes=False)
 @routes.route("/<path:_rest>", methods=_METHODS)
 def unknown(_rest: str = "") -> Response:
-    """Or the pages would answer, in HTML."""
+    """Answer 404 in JSON for every other address, where the pages would answer in HTML."""
     abort(404, f"The API has no {request.method} here. See {routes.url_prefix}/openapi.json.")
 
 
 def _answer(row: CaseRow, whole: WholeCase) -> documents.CaseAnswer:
+    """Return a case as the API gives it. It names no patient if its slides name different ones."""
     report = whole.report
     patient_id, patient_name = (None, None) if report.case.has_conflict else report.patient
     slides = [
@@ -158,17 +166,19 @@ def _answer(row: CaseRow, whole: WholeCase) -> documents.CaseAnswer:
 
 
 def _decoded(accession: str) -> str:
-    """Cheroot leaves an escaped slash as it is."""
+    """Return an accession from the path with its escaped slashes, which Cheroot leaves, decoded."""
     return re.sub("%2F", "/", accession, flags=re.IGNORECASE).strip()
 
 
 def _ordered_accession(typed: str) -> str:
+    """Return the decoded accession of an order, or answer 400 if it is empty or a placeholder."""
     if not identifier_key(meant(accession := _decoded(typed))):
         abort(400, "The address must end in the case's accession.")
     return accession
 
 
 def _query(kind: type[_Query], arguments: dict[str, str]) -> _Query:
+    """Read the query's arguments as this kind of document, or answer 400 with the causes."""
     try:
         return kind.model_validate(arguments)
     except ValidationError as error:
@@ -176,11 +186,13 @@ def _query(kind: type[_Query], arguments: dict[str, str]) -> _Query:
 
 
 def _causes(error: ValidationError) -> str:
+    """Return each field at fault, and why, on one line."""
     return "; ".join(
         f"{'.'.join(map(str, cause['loc'])) or 'body'}: {cause['msg']}" for cause in error.errors()
     )
 
 
 def _json(document: BaseModel, status: int = 200) -> Response:
+    """Return a response that holds a document as JSON."""
     text = document.model_dump_json(exclude_none=isinstance(document, documents.Problem))
     return Response(text + "\n", status, mimetype="application/json")

@@ -1,1 +1,1 @@
-"""The pages that people see, one blueprint each."""
+"""This room holds the pages that people see, one blueprint each."""

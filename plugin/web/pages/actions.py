@@ -1,4 +1,4 @@
-"""What an administrator does to slides and cases."""
+"""These routes are what an administrator does to slides and cases."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +22,7 @@ _LOCK_WAIT_S = 5
 
 @routes.post("/slides/<int:number>/analyse")
 def analyse(number: int) -> ResponseReturnValue:
+    """Queue a slide for a new analysis, if the node still has its pixels."""
     with _files_held():
         if not (slide := slide_or_404(number)).has_pixels:
             abort(409, "Its pixels were deleted after keep_days. Send the slide again, and then ask again.")
@@ -34,6 +35,7 @@ def analyse(number: int) -> ResponseReturnValue:
 
 @routes.post("/slides/<int:number>/resend")
 def resend(number: int) -> ResponseReturnValue:
+    """Send a slide's current results to the destinations again."""
     row = (slide := slide_or_404(number)).current or abort(409, "The slide has no result yet. Wait for it.")
     _resend(row, row.result, slide)
     note("resent the results of", slide)
@@ -42,6 +44,7 @@ def resend(number: int) -> ResponseReturnValue:
 
 @routes.post("/cases/<int:number>/resend")
 def resend_summary(number: int) -> ResponseReturnValue:
+    """Send a case's current summary to the destinations again."""
     row = (case := emptied_case(number) or case_or_404(number)).current or abort(
         409, "The case's summary is still to come. Wait for it."
     )
@@ -52,6 +55,7 @@ def resend_summary(number: int) -> ResponseReturnValue:
 
 @routes.post("/cases/<int:number>/urgent")
 def urgent(number: int) -> ResponseReturnValue:
+    """Mark a case as urgent or as routine."""
     case, is_urgent = case_or_404(number), "is_urgent" in request.form
     node().store.changes.mark_urgent(case, is_urgent)
     note("marked as urgent" if is_urgent else "marked as routine", case)
@@ -60,6 +64,7 @@ def urgent(number: int) -> ResponseReturnValue:
 
 @routes.route("/slides/<int:number>/delete", methods=["GET", "POST"])
 def delete(number: int) -> ResponseReturnValue:
+    """Ask whether to delete a slide and, on POST, delete it with its files."""
     slide = slide_or_404(number)
     if request.method != "POST":
         return render_template("delete.html", slide=slide)
@@ -73,6 +78,7 @@ def delete(number: int) -> ResponseReturnValue:
 
 
 def _resend(row: ResultRow, document: SlideResult | CaseResult, slide: SlideRow | None = None) -> None:
+    """Queue a result's objects again for today's destinations, and tell the user so."""
     with _files_held():
         deliveries = addressed(document, row.folder, node().folder, node().settings, slide)
         node().store.outbox.resend(row.id, deliveries)
@@ -82,7 +88,7 @@ def _resend(row: ResultRow, document: SlideResult | CaseResult, slide: SlideRow 
 
 @contextmanager
 def _files_held() -> Iterator[None]:
-    """Against retention and backups."""
+    """Keep retention and backups away from the files meanwhile, or answer 503 while a backup runs."""
     try:
         with node().folder.deletion_lock.acquire(_LOCK_WAIT_S):
             yield

@@ -1,6 +1,4 @@
-"""What an administrator does to the node, and the audit trail."""
-
-from datetime import date, datetime, time, timedelta
+"""These routes are what an administrator does to the node, and the Audit page."""
 
 from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -11,7 +9,7 @@ from plugin.store.audit import AuditSearch, is_about_a_case
 from plugin.store.schema import AuditRow
 from plugin.web.audit_trail import note, note_look
 from plugin.web.parts import node
-from plugin.web.wording import page_number
+from plugin.web.wording import midnight, page_number
 
 routes = Blueprint("administration", __name__)
 
@@ -20,6 +18,7 @@ _LINES_PER_PAGE = 100
 
 @routes.post("/node/test")
 def test_destination() -> ResponseReturnValue:
+    """Ask the chosen destination whether it answers, and show the outcome."""
     settings, name = node().settings, request.form["destination"]
     destination = settings.destinations.get(name) or abort(404, "The settings have no such destination.")
     try:
@@ -33,6 +32,7 @@ def test_destination() -> ResponseReturnValue:
 
 @routes.post("/node/model")
 def switch_model() -> ResponseReturnValue:
+    """Make the chosen bundle the active model, or show why it cannot be."""
     model = node().dispatcher.model
     try:
         model.switch(request.form["choice"])
@@ -47,6 +47,7 @@ def switch_model() -> ResponseReturnValue:
 
 @routes.get("/audit")
 def audit() -> tuple[str, int]:
+    """Show one page of the audit trail's lines that match the search."""
     note_look("saw the audit trail")
     page, lines, problem = page_number(), [], None
     try:
@@ -66,26 +67,27 @@ def audit() -> tuple[str, int]:
 
 
 def _audit_search() -> AuditSearch:
+    """Return the search that the request asks for, or raise GleasonError if its dates are faulty."""
     words, patient, accession, user = (
         request.args.get(name, "")[:200] for name in ("q", "patient", "accession", "user")
     )
-    since, before = _midnight("since", days_later=0), _midnight("until", days_later=1)
+    since, before = _asked_day("since", days_later=0), _asked_day("until", days_later=1)
     if since is not None and before is not None and since >= before:
         raise GleasonError("The first day is after the last.")
     return AuditSearch(words, patient, accession, user, since, before, in_actions=not g.user.is_blind)
 
 
-def _midnight(argument: str, days_later: int) -> float | None:
-    """By the node's clock, like the times on the page."""
+def _asked_day(argument: str, days_later: int) -> float | None:
+    """Return the midnight so many days after the date in this argument, or None if it is empty."""
     if not (typed := request.args.get(argument, "").strip()):
         return None
     try:
-        return datetime.combine(date.fromisoformat(typed) + timedelta(days_later), time()).timestamp()
+        return midnight(typed, days_later)
     except (ValueError, OverflowError) as error:
         raise GleasonError(f"“{typed[:40]}” is no date. Write it as 2026-03-31.") from error
 
 
 def _action_shown(line: AuditRow) -> str:
-    """Another reader's agreement, correction or download can give the model's finding away."""
+    """Return a line's action, or "worked on" where it could give a finding away to a blind reader."""
     is_hidden = g.user.is_blind and line.user != g.user.name and is_about_a_case(line)
     return "worked on" if is_hidden else line.action

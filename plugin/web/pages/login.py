@@ -1,4 +1,4 @@
-"""Logging in and out, and who may do what."""
+"""Users log in and out here, and each request is checked against their role."""
 
 import logging
 import re
@@ -27,6 +27,7 @@ _GROUPS_LIFE_S = 300
 
 
 def require_user() -> None:
+    """Set `g.user` for the request, or refuse it: to the login if logged out, or with 403 by role."""
     if request.endpoint == "login.log_in":
         return
     if not (user := _logged_in()):
@@ -44,6 +45,7 @@ def require_user() -> None:
 
 
 def form(problem: str | None = None, status: int = 200) -> tuple[str, int]:
+    """Return the login page, with a problem to show if there is one."""
     is_unset = not node().settings.ldap and not node().store.users.all()
     page = render_template("login.html", problem=problem, is_unset=is_unset, has_directory=bool(_directory()))
     return page, status
@@ -51,6 +53,10 @@ def form(problem: str | None = None, status: int = 200) -> tuple[str, int]:
 
 @routes.route("/login", methods=["GET", "POST"])
 def log_in() -> ResponseReturnValue:
+    """Show the login page and, on POST, check the password and begin a login.
+
+    A local user is checked by the node, and every other name by the directory.
+    """
     if request.method != "POST":
         return form()
     parts, address = node(), request.remote_addr or ""
@@ -90,6 +96,7 @@ def log_in() -> ResponseReturnValue:
 
 @routes.post("/logout")
 def log_out() -> ResponseReturnValue:
+    """End this login."""
     note("logged out")
     node().sessions.end(session["token"])
     session.clear()
@@ -97,11 +104,16 @@ def log_out() -> ResponseReturnValue:
 
 
 def _directory() -> Directory | None:
+    """Return the hospital's directory, or None if the settings name none."""
     directory: Directory | None = current_app.extensions.get("directory")
     return directory
 
 
 def _logged_in() -> UserRow | None:
+    """Return the user of this request's login, or None if it has ended.
+
+    Every five minutes the directory is asked whether a hospital account may stay, and in which role.
+    """
     visit = g.visit = node().sessions.find(session.get("token", ""))
     user = node().store.users.get(visit.name) if visit else None
     if not visit or not user or user.password_hash != visit.password_hash:
@@ -126,11 +138,13 @@ def _logged_in() -> UserRow | None:
 
 
 def _is_local(name: str) -> bool:
+    """Tell whether a local user has this name."""
     user = node().store.users.get(name)
     return bool(user and not user.directory_dn)
 
 
 def _why_refused(account: Account) -> str | None:
+    """Return why a hospital account may not use the node, in words for its owner, or None if it may."""
     if account.is_locked:
         return "Your hospital account is locked or has expired. Ask the hospital's IT department."
     if not account.role:
@@ -144,5 +158,6 @@ def _why_refused(account: Account) -> str | None:
 
 
 def _admitted(account: Account) -> UserRow | None:
+    """Store a hospital account as a user with its present role, and return that user."""
     assert account.role
     return node().store.users.put_from_directory(account.name, account.dn, account.role, account.is_blind)

@@ -1,4 +1,4 @@
-"""How the model does at this site: agreement with its pathologists, turnaround and drift."""
+"""The Site page shows how the model does here: agreement with the pathologists, turnaround and drift."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -32,6 +32,8 @@ _SOURCES = {True: "graded blind", False: "graded in sight of the model"}
 
 
 class _Agreement(NamedTuple):
+    """These figures compare one kind of grades, blind or not, with the model's findings."""
+
     judged: int
     declined: int
     pairs: Counter[tuple[int, int]]  # the pathologist's grade group, and the model's
@@ -41,6 +43,7 @@ class _Agreement(NamedTuple):
 
 @routes.get("")
 def page() -> str:
+    """Show the Site page for the chosen model."""
     parts, model_id = node(), _model_id()
     manifest = parts.dispatcher.model.bundle.manifest
     counts = parts.store.site_grades.counts(model_id, _blind_reader())
@@ -63,17 +66,20 @@ def page() -> str:
 
 @routes.get("/grades.csv")
 def export() -> Response:
+    """Answer with the grades and findings as the CSV table that `evaluate` and `calibrate` read."""
     headers = {"Content-Disposition": "attachment; filename=grades.csv"}
     return Response(predictions_csv(_exported()).encode("utf-8-sig"), mimetype="text/csv", headers=headers)
 
 
 @routes.get("/grades.xlsx")
 def export_workbook() -> Response:
+    """Answer with the same table as `export`, as a workbook."""
     file = xlsx_file("Grades", *predictions_table(_exported()))
     return send_file(file, XLSX_MIMETYPE, as_attachment=True, download_name="grades.xlsx")
 
 
 def _model_id() -> str:
+    """Return the ID of the model that the request asks for, by default the active one."""
     return request.args.get("model", node().dispatcher.model.bundle.manifest.identity.id)
 
 

@@ -1,4 +1,4 @@
-"""A slide's page, and what a pathologist says there: agree, grade, correct."""
+"""These routes are a slide's page, and what a pathologist says there: agree, grade, correct."""
 
 from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -26,11 +26,13 @@ _CHANGED = "The slide's findings have changed meanwhile, and nothing was saved. 
 
 @routes.get("")
 def page(number: int) -> str:
+    """Show a slide with its findings and forms."""
     return _page(slide_or_404(number))
 
 
 @routes.post("/agree")
 def agree(number: int) -> ResponseReturnValue:
+    """Store the reported grade as the user's own, unless it has changed since their page was shown."""
     require_sight(slide := slide_or_404(number))
     if not (reported := reported_grade(slide)):
         abort(409, "The slide has no grade to agree with. Give your own.")
@@ -45,6 +47,7 @@ def agree(number: int) -> ResponseReturnValue:
 
 @routes.post("/grade")
 def grade(number: int) -> ResponseReturnValue:
+    """Store or withdraw the user's own grade of a slide. A blind reader's first is marked as blind."""
     slide = slide_or_404(number)
     is_first = g.user.name not in latest_reviews(slide)
     try:
@@ -68,6 +71,7 @@ def grade(number: int) -> ResponseReturnValue:
 
 @routes.post("/corrections")
 def correct(number: int) -> ResponseReturnValue:
+    """Store a correction, exclusion or move of a slide, or show the form again with what is wrong."""
     slide = slide_or_404(number)
     form = "exclude" if "exclude" in request.form else "move" if "specimen" in request.form else "correct"
     try:
@@ -87,6 +91,7 @@ def correct(number: int) -> ResponseReturnValue:
 
 @routes.post("/corrections/<int:correction_id>/withdraw")
 def withdraw(number: int, correction_id: int) -> ResponseReturnValue:
+    """Withdraw a correction. A blind reader must grade the slide before withdrawing someone else's."""
     slide = slide_or_404(number)
     row = next((row for row in slide.corrections if row.id == correction_id), None) or abort(404)
     if row.correction.user != g.user.name:
@@ -98,6 +103,7 @@ def withdraw(number: int, correction_id: int) -> ResponseReturnValue:
 
 
 def _page(slide: SlideRow, refused_form: str | None = None, errors: dict[str, str] | None = None) -> str:
+    """Render a slide's page. `refused_form` names the form to show again, with `errors` by field."""
     slides = _case_slides(slide)
     numbers = [placed.row.id for placed in slides]
     at = numbers.index(slide.id) if slide.id in numbers else abort(404)  # a label has no page
@@ -131,15 +137,20 @@ def _page(slide: SlideRow, refused_form: str | None = None, errors: dict[str, st
 
 
 def _core_titles(findings: Findings) -> list[tuple[str, str]]:
+    """Return each core's number and title, as the choices of a list."""
     return [(str(number), findings.title_of(number)) for number in range(1, len(findings.cores) + 1)]
 
 
 def _case_slides(slide: SlideRow) -> list[PlacedSlide]:
+    """Return all slides of this slide's case, in reading order."""
     return in_reading_order(whole_or_404(case_or_404(slide.case_id)))
 
 
 def _onward(slide: SlideRow, message: str) -> ResponseReturnValue:
-    """After a case's last slide comes its report."""
+    """Show a message, and go back to the slide or, if the form says so, on to the next to grade.
+
+    After a case's last slide comes its report.
+    """
     flash(message)
     if "go_on" not in request.form:
         return redirect(url_for(".page", number=slide.id))

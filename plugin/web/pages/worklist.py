@@ -1,4 +1,4 @@
-"""The worklist, and the ways to a case: by its number, by its accession, or as the next to read."""
+"""These routes are the worklist, and the ways to a case: by number, by accession, or as the next to read."""
 
 from flask import Blueprint, abort, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
@@ -25,6 +25,7 @@ _LONGEST_CONTROL = 100  # they are kept in a cookie
 
 @routes.get("/")
 def cases() -> str:
+    """Show one page of the worklist, and remember its filters for "next case"."""
     store, page, search = node().store, page_number(), search_of(request.args)
     rows, total = store.worklist.page(search, _CASES_PER_PAGE, (page - 1) * _CASES_PER_PAGE)
     counts = store.jobs.counts()
@@ -50,7 +51,7 @@ def cases() -> str:
 
 @routes.get("/cases")
 def by_accession() -> ResponseReturnValue:
-    """For a link from the LIS or the PACS. It never guesses among several cases."""
+    """Open the case with the accession in a link from the LIS or PACS, or list all that have it."""
     if not (accession := request.args.get("accession", "").strip()):
         abort(400, "This link names no accession number. Its form is /cases?accession=S26-1234.")
     search = Search(accession=accession, newest_first=True)
@@ -65,7 +66,7 @@ def by_accession() -> ResponseReturnValue:
 
 @routes.get("/cases/next")
 def next_case() -> ResponseReturnValue:
-    """By the filters and the order that the worklist last had."""
+    """Open the next case that is still to read, by the filters and order that the worklist last had."""
     controls, after = session.get("worklist", {}), request.args.get("after", type=int)
     if controls.get("show", "") not in filters():  # the model or the reader's blindness has changed since
         controls = {}

@@ -1,1 +1,1 @@
-"""What a pathologist's pages are made of: the search, a case, pictures, grades and corrections."""
+"""This room holds what a pathologist's pages are made of: the search, a case, pictures, grades and forms."""

@@ -1,4 +1,4 @@
-"""A case's page, and its report as text, PDF and diagram. All show the case's report, and add nothing."""
+"""These routes are a case's page, and its report as text, PDF and diagram. They add nothing to the report."""
 
 from xml.etree import ElementTree
 
@@ -16,6 +16,7 @@ from plugin.web.reading.layout import by_block, in_reading_order, next_to_grade
 
 
 def page(number: int) -> str:
+    """Show a case's report and slides or, of an emptied case, the summary that is held up."""
     if emptied := emptied_case(number):
         note_look("saw", emptied)
         return render_template("emptied_case.html", case=emptied)
@@ -36,10 +37,12 @@ def page(number: int) -> str:
 
 
 def text(number: int) -> Response:
+    """Answer with a case's report as plain text."""
     return Response(_report(number, "took the report's text of").as_text(), mimetype="text/plain")
 
 
 def pdf(number: int) -> Response:
+    """Answer with a case's report as a PDF."""
     return Response(
         case_pdf(_report(number, "took the PDF of")),
         mimetype="application/pdf",
@@ -48,6 +51,7 @@ def pdf(number: int) -> Response:
 
 
 def diagram(number: int) -> Response:
+    """Answer with the diagram of a case's specimens as SVG, or 404 if no site is known."""
     drawing = prostate_diagram(_report(number).case, "Helvetica") or abort(404, "No site is known.")
     picture = ElementTree.fromstring(renderSVG.drawToString(drawing))
     for element in picture.iter():  # the pages' security policy forbids styles
@@ -58,6 +62,7 @@ def diagram(number: int) -> Response:
 
 
 def _report(number: int, action: str | None = None) -> CaseReport:
+    """Return a case's report if the user may see it, and audit that as `action`, or else as a look."""
     require_sight(case := case_or_404(number))
     if action:
         note(action, case)

@@ -1,4 +1,4 @@
-"""The worklist as a table, with a row for each slide."""
+"""The worklist is exported here as a table, with a row for each slide."""
 
 import csv
 import io
@@ -33,6 +33,7 @@ _COLUMNS = *_IDENTITY, "state", "note", *_FINDINGS, "warnings", "model", *_READI
 
 
 def as_csv() -> Response:
+    """Stream the slides of the cases that match the request's search as CSV."""
     rows = _rows()
 
     def lines() -> Iterator[str]:
@@ -46,15 +47,18 @@ def as_csv() -> Response:
 
 
 def as_workbook() -> Response:
+    """Answer with the slides of the cases that match the request's search as a workbook."""
     workbook = xlsx_file("Worklist", _COLUMNS, _rows())
     return send_file(workbook, XLSX_MIMETYPE, as_attachment=True, download_name="worklist.xlsx")
 
 
 def _csv_cell(value: object) -> object:
+    """Return a value for CSV: a time in ISO 8601, and text so that a spreadsheet leaves it text."""
     return as_cell(f"{value:%Y-%m-%dT%H:%M:%S%z}" if isinstance(value, datetime) else value)
 
 
 def _rows() -> Iterator[list[object]]:
+    """Audit the export, and return its rows, which are read as they are needed."""
     cases = node().store.worklist.every(search_of(request.args))
     note_look("exported the worklist", described())
     slides = (_values(case, slide) for case in cases for slide in case.slides)
@@ -62,6 +66,7 @@ def _rows() -> Iterator[list[object]]:
 
 
 def _values(case: CaseRow, slide: SlideRow) -> dict[str, object]:
+    """Return a slide's cells by their columns, without what is hidden from a blind reader."""
     identity = (
         case.id,
         slide.accession_number or case.accession,

@@ -1,4 +1,7 @@
-"""From what a pathologist typed to a grade or a correction. A CorrectionError names the field at fault."""
+"""What a pathologist typed becomes a grade or a correction here.
+
+A CorrectionError names the field at fault.
+"""
 
 from flask import g, request
 
@@ -12,7 +15,7 @@ LONGEST_TEXTS = {"reason": 300, "specimen": 32}
 
 
 def typed_review(slide: SlideRow) -> ReviewRow | None:
-    """None withdraws the grade."""
+    """Return the grade in the request's form, or None if the form withdraws it."""
     chosen, length_mm = _grade("grade"), _length_mm("length_mm")
     if not chosen:
         if "go_on" in request.form or "grade" not in request.form:
@@ -31,6 +34,7 @@ def typed_review(slide: SlideRow) -> ReviewRow | None:
 
 
 def typed_correction() -> Correction:
+    """Return the correction in the request's form, as made by the logged-in user."""
     values = {
         "user": g.user.name,
         "core": _count("core"),
@@ -51,22 +55,26 @@ def typed_correction() -> Correction:
 
 
 def _typed(field: str) -> str:
+    """Return a field of the form, with each run of white space as one space."""
     return " ".join(request.form.get(field, "").split())
 
 
 def _text(field: str) -> str:
+    """Return a field's printable characters, or raise if it is too long."""
     if len(text := _typed(field)) > LONGEST_TEXTS[field]:
         raise CorrectionError(field, f"Keep it to {LONGEST_TEXTS[field]} characters.")
     return "".join(filter(str.isprintable, text))
 
 
 def _grade(field: str) -> str | None:
+    """Return the grade chosen in a field, or None if it is empty. Raises for one that is not in the list."""
     if (chosen := _typed(field)) and chosen not in GRADES:
         raise CorrectionError(field, "Choose a grade from the list.")
     return chosen or None
 
 
 def _length_mm(field: str) -> float | None:
+    """Return the length typed in a field, or None if it is empty. Raises if it is no length."""
     try:
         return millimetres(typed) if (typed := _typed(field)) else None
     except ValueError:
@@ -74,6 +82,7 @@ def _length_mm(field: str) -> float | None:
 
 
 def _count(field: str) -> int | None:
+    """Return the whole number typed in a field, or None if it is empty. Raises if it is none."""
     if (typed := _typed(field)) and not (typed.isdecimal() and len(typed) < 5):
         raise CorrectionError(field, "Give a whole number.")
     return int(typed) if typed else None

@@ -1,4 +1,4 @@
-"""A case's slides in the order in which they are read: by specimen, block and level."""
+"""A case's slides are put here in the order in which they are read: by specimen, block and level."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,21 +14,24 @@ from plugin.web.reading.blind import awaits_grade
 
 @dataclass(frozen=True)
 class PlacedSlide:
+    """This is a stored slide, with the place and role that the case's report gives it."""
+
     row: SlideRow
     place: ListedSlide
 
     @property
     def reported(self) -> Grade | None:
-        """What the case counts of it."""
+        """Return the grade that the case counts for this slide, or None if the slide does not count."""
         return reported_grade(self.row) if self.place.part == Role.COUNTED else None
 
     @property
     def differing(self) -> list[ReviewRow]:
+        """Return the readers' grades of this slide that differ from the report."""
         return differing_reviews(self.row, self.place.part)
 
     @property
     def block(self) -> tuple[str, ...]:
-        """As `CaseSlide.block` has it. Without one, its glass."""
+        """Return the key of the slide's block, or of its own name if it has no block."""
         place = self.place
         if place.block or (place.specimen and place.level):
             return identifier_key(place.specimen), identifier_key(place.block)
@@ -36,6 +39,7 @@ class PlacedSlide:
 
 
 def in_reading_order(whole: WholeCase) -> list[PlacedSlide]:
+    """Return a case's slides by specimen, block, level and name. Those without a specimen come last."""
     rows = {row.id: row for row in whole.slides}
     slides = [
         PlacedSlide(rows[place.number], place) for place in whole.report.case.slide_list if place.number
@@ -50,6 +54,7 @@ def in_reading_order(whole: WholeCase) -> list[PlacedSlide]:
 
 
 def by_block(slides: Sequence[PlacedSlide]) -> list[list[PlacedSlide]]:
+    """Group slides by their specimen and block, keeping their order."""
     blocks: dict[tuple[str, str], list[PlacedSlide]] = {}
     for slide in slides:
         key = identifier_key(slide.place.specimen), identifier_key(slide.place.block)
@@ -58,13 +63,16 @@ def by_block(slides: Sequence[PlacedSlide]) -> list[list[PlacedSlide]]:
 
 
 def other_levels(slides: Sequence[PlacedSlide], number: int) -> list[PlacedSlide]:
-    """The slides of its block that count, whatever is corrected of this one."""
+    """Return the other slides of this slide's block that count in the report."""
     blocks = [slide.block for slide in slides if slide.row.id == number]
     return [slide for slide in slides if slide.block in blocks and slide.row.id != number and slide.reported]
 
 
 def next_to_grade(slides: Sequence[PlacedSlide], after: int | None = None) -> int | None:
-    """After the last comes the first that was passed over."""
+    """Return the number of the next slide that awaits the user's grade, or None.
+
+    After the last comes the first that was passed over.
+    """
     numbers = [slide.row.id for slide in slides]
     start = numbers.index(after) + 1 if after in numbers else 0
     rows = (slide.row for slide in (*slides[start:], *slides[:start]))

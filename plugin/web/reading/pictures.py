@@ -1,4 +1,4 @@
-"""A slide's pixels, heat maps and files."""
+"""These routes serve a slide's pixels, heat maps and files."""
 
 import threading
 from functools import lru_cache
@@ -33,6 +33,7 @@ UNSHOWABLE = NotAssessableError, NotASlideError, NoPictureError
 
 
 def tile(number: int, revision: int, depth: int, column: int, row: int) -> Response:
+    """Answer with one JPEG tile for the viewer, or 404 if the slide has changed since `revision`."""
     if (slide := slide_or_404(number)).revision != revision:
         abort(404)
     note_look("saw", slide)
@@ -45,6 +46,7 @@ def tile(number: int, revision: int, depth: int, column: int, row: int) -> Respo
 
 
 def thumbnail(number: int) -> Response:
+    """Answer with a small JPEG of the whole slide."""
     note_look("saw", case_or_404((slide := slide_or_404(number)).case_id))
     try:
         with _DRAWING:
@@ -54,6 +56,7 @@ def thumbnail(number: int) -> Response:
 
 
 def heat_map(number: int, result_id: int, name: str) -> Response:
+    """Answer with a heat map of the slide's current result, as a PNG to lay over it."""
     slide = slide_or_404(number)
     path = _file(slide, result_id, f"{name}.dcm") if name in HEAT_MAP_NAMES else abort(404)
     note_look("saw", slide)
@@ -61,18 +64,20 @@ def heat_map(number: int, result_id: int, name: str) -> Response:
 
 
 def download(number: int, result_id: int, name: str) -> Response:
+    """Answer with a file of the slide's current result, as an attachment."""
     path = _file(slide := slide_or_404(number), result_id, name)
     note(f"downloaded {name} of", slide)
     return send_file(path, as_attachment=True, download_name=f"slide-{number}-{name}")
 
 
 def close_slides() -> None:
+    """Forget the opened slides and thumbnails, so that nothing of a deleted slide stays in memory."""
     _open.cache_clear()
     _thumbnail.cache_clear()
 
 
 def view_of(slide: SlideRow) -> dict[str, object]:
-    """What the viewer's script needs."""
+    """Return what the viewer's script needs of a slide: its tiles, scale, heat maps, outlines and foci."""
     zoom, row = _open(*_sources(slide)), None if hides_slide(slide) else slide.current
     files = files_of(row) if row else {}
     first_tile = url_for("slide.tile", number=slide.id, revision=slide.revision, depth=0, column=0, row=0)
@@ -96,11 +101,13 @@ def view_of(slide: SlideRow) -> dict[str, object]:
 
 
 def files_of(row: ResultRow) -> dict[str, Path]:
+    """Return the files of a result that still exist, by their names."""
     paths = (node().folder.root / row.folder / name for name in (RESULT_FILE, *row.result.files))
     return {path.name: path for path in paths if path.exists()}
 
 
 def _sections(slide: SlideRow, row: ResultRow) -> list[dict[str, object]]:
+    """Return the label, outline and midline of each section of a slide's cores, for the viewer."""
     result, corrections = row.result, [change.correction for change in slide.standing_corrections]
     has_levels = (result.levels or 1) > 1 and not result.serial_sections
     sections: list[dict[str, object]] = []
@@ -117,13 +124,20 @@ def _sections(slide: SlideRow, row: ResultRow) -> list[dict[str, object]]:
 
 
 def _viewer() -> ModuleType:
-    """Once a slide is viewed: with OpenCV and the decoders, a node that only listens would pass 200 MB."""
+    """Import and return the module that draws tiles.
+
+    It waits until a slide is viewed, since OpenCV and the decoders would weigh on a node that only listens.
+    """
     from dicom_io.convert import deep_zoom  # noqa: PLC0415
 
     return deep_zoom
 
 
 def _sources(slide: SlideRow) -> tuple[tuple[Path, ...], Path | None, tuple[str, str]]:
+    """Return a slide's files, its stored overview, and its patient ID and container.
+
+    Raises NoPictureError while the slide is under way, or once its pixels are deleted.
+    """
     root, row = node().folder.root, slide.current
     if slide.state not in SETTLED:
         raise NoPictureError("the slide shows here once it is analysed")
@@ -135,7 +149,10 @@ def _sources(slide: SlideRow) -> tuple[tuple[Path, ...], Path | None, tuple[str,
 
 @lru_cache(maxsize=4)
 def _open(paths: tuple[Path, ...], overview: Path | None, identity: tuple[str, str]) -> "DeepZoom":
-    """Of a series that mixes patients or slides, only the images of those whom the page names."""
+    """Open a slide's files for viewing.
+
+    Of a series that mixes patients or slides, it shows only the images of those whom the page names.
+    """
     instances = [Instance.read(path) for path in paths]
     named = [
         image
@@ -148,12 +165,14 @@ def _open(paths: tuple[Path, ...], overview: Path | None, identity: tuple[str, s
 
 @lru_cache(maxsize=256)
 def _thumbnail(paths: tuple[Path, ...], overview: Path | None, identity: tuple[str, str]) -> bytes:
+    """Return a slide's thumbnail as JPEG: from its stored overview if it has one, or else from its pixels."""
     if overview and overview.exists():
         return bytes(_viewer().thumbnail_jpeg(load_overview(overview).pixels))
     return bytes(_viewer().thumbnail_jpeg(_open(paths, overview, identity).whole()))
 
 
 def _file(slide: SlideRow, result_id: int, name: str) -> Path:
+    """Return the path of a file of the slide's current result, or answer 403 or 404."""
     require_sight(slide)
     row = slide.current
     path = files_of(row).get(name) if row and row.id == result_id else None

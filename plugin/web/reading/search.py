@@ -1,12 +1,12 @@
-"""From the worklist's controls to a search."""
+"""The worklist's controls become a search here."""
 
 from collections.abc import Mapping
-from datetime import date, datetime, time, timedelta
 
 from flask import abort, g, request
 
 from plugin.store.case.worklist import BLIND_FILTERS, FILTERS, LIKELY_BENIGN, Reading, Search
 from plugin.web.parts import node
+from plugin.web.wording import midnight
 
 PERIODS = {"": "Any time", "1": "Last 24 hours", "7": "Last 7 days", "30": "Last 30 days"}
 READINGS = {"": "Read or not"} | {
@@ -17,6 +17,7 @@ _LONGEST_TEXT = 200
 
 
 def filters() -> dict[str, str]:
+    """Return the titles of the filters that this user is offered, by their names."""
     titles = {"": "All cases"} | {name: title for name, (title, _) in FILTERS.items()}
     if g.user.is_blind:
         return {name: titles[name] for name in ("", *BLIND_FILTERS)}
@@ -25,6 +26,7 @@ def filters() -> dict[str, str]:
 
 
 def search_of(asked: Mapping[str, str]) -> Search:
+    """Return the search that these controls ask for, or refuse a filter that the user is not offered."""
     show, reading, days = asked.get("show", ""), asked.get("reading", ""), asked.get("days", "").lstrip("0")
     if show not in filters():
         if g.user.is_blind and show in (*FILTERS, LIKELY_BENIGN):
@@ -41,22 +43,23 @@ def search_of(asked: Mapping[str, str]) -> Search:
         newest_first=asked.get("order") == "newest",
         reading=Reading(reading) if reading else None,
         reader=asked.get("reader", ""),
-        received_from=_midnight(asked.get("from"), days_later=0),
-        received_before=_midnight(asked.get("until"), days_later=1),
+        received_from=_asked_day(asked.get("from"), days_later=0),
+        received_before=_asked_day(asked.get("until"), days_later=1),
         blind_reader=g.user.name if g.user.is_blind else None,
     )
 
 
 def described() -> str:
-    """This request's search, for the audit trail."""
+    """Describe this request's search in words, for the audit trail."""
     given = {name: request.args.get(name) for name in ("q", "accession", *CONTROLS, "page")}
     return ", ".join(f"{name}: {value[:_LONGEST_TEXT]}" for name, value in given.items() if value)
 
 
-def _midnight(day: str | None, days_later: int) -> float | None:
+def _asked_day(day: str | None, days_later: int) -> float | None:
+    """Return the midnight so many days after a typed date, or None without one. A faulty one gets 400."""
     if not day:
         return None
     try:
-        return datetime.combine(date.fromisoformat(day) + timedelta(days_later), time()).timestamp()
+        return midnight(day, days_later)
     except (ValueError, OverflowError):
         abort(400, "Give a date as year, month and day, such as 2026-03-31.")

@@ -1,4 +1,4 @@
-"""The first release's tables."""
+"""This migration makes the first release's tables."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,7 @@ down_revision = None
 
 
 def upgrade() -> None:
+    """Create the tables and their indexes."""
     op.create_table(
         "audit",
         sa.Column("id", sa.Integer, nullable=False),

@@ -1,6 +1,6 @@
-"""Orders of the LIS, pathologists' corrections and blind grades, and cases that go by accession.
+"""This migration adds orders, corrections and blind grades, and cases that go by accession.
 
-The new columns of an existing case are filled as the node starts, by `Cases.resume`.
+The new columns of an existing case are filled once the node starts, by `plugin.store.case.upgrade`.
 """
 
 import sqlalchemy as sa
@@ -11,6 +11,7 @@ down_revision = "1"
 
 
 def upgrade() -> None:
+    """Add the columns and tables for accessions, barcodes, orders and corrections."""
     for name in ("accession", "accession_key", "patient_id", "patient_name", "summary_key"):
         op.add_column("cases", sa.Column(name, sa.String, nullable=False, server_default=""))
     op.add_column("cases", sa.Column("awaited_series", sa.JSON, nullable=False, server_default="[]"))
@@ -49,6 +50,7 @@ def upgrade() -> None:
 
 
 def _add_reading() -> None:
+    """Add the columns for reading and for hospital accounts, and let a reader keep a blind grade."""
     flags = {
         "cases": ("is_begun", "readers_disagree", "readers_differ"),
         "slides": ("is_to_read",),

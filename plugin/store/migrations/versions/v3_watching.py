@@ -1,4 +1,4 @@
-"""The tables for watching a PACS."""
+"""This migration adds the tables for watching a PACS."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,7 @@ down_revision = "2"
 
 
 def upgrade() -> None:
+    """Create the tables of watches, watched studies and backfilled slides."""
     op.create_table(
         "watches",
         sa.Column("source", sa.String, primary_key=True),

@@ -1,4 +1,4 @@
-"""The tables for the API's list of changes, and for rejection notes."""
+"""This migration adds the tables for the API's list of changes, and for rejection notes."""
 
 import time
 
@@ -10,6 +10,7 @@ down_revision = "3"
 
 
 def upgrade() -> None:
+    """Create both tables, and count every stored case as changed now."""
     op.create_table(
         "case_changes",
         sa.Column("case_id", sa.Integer, primary_key=True),
