@@ -74,10 +74,15 @@ class Cases:
             _close(session, session.get_one(CaseRow, number))
 
     def next_to_summarise(self) -> tuple[CaseRow, WholeCase] | None:
-        """Return a case that has changed and has no slide under way, or None."""
+        """Return a case that has changed and has no slide under way, or None.
+
+        The latest comes first, so that today's cases do not wait for those that an upgrade has changed.
+        """
         is_due = CaseRow.changes > 0, ~CaseRow.slides.any(SlideRow.state.not_in(SETTLED))
+        # The sum keeps SQLite on the index of changes; it would walk all cases by their time.
+        latest = select(CaseRow).where(*is_due).order_by((CaseRow.received_at + 0).desc())
         with self._do.read() as session:
-            case = session.scalar(select(CaseRow).where(*is_due).options(*WHOLE_CASE).limit(1))
+            case = session.scalar(latest.options(*WHOLE_CASE).limit(1))
             return (case, read_whole_case(session, case)) if case else None
 
     def notes(self, limit: int) -> list[str]:

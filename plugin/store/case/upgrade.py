@@ -1,6 +1,7 @@
 """The cases that an earlier release stored are worked out anew here, a few at a time, while the node runs."""
 
 import logging
+from collections.abc import Sequence
 
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.dialects.sqlite import insert
@@ -12,6 +13,7 @@ from models.case.identity.origin import Origin
 from plugin.store.case.filing import slide_accession_key
 from plugin.store.case.status import refresh_case_now
 from plugin.store.case.whole_case import labelling_for
+from plugin.store.database import Transactions
 from plugin.store.schema import Base, CaseRow, ResultRow, SlideRow, State
 
 _logger = logging.getLogger(__name__)
@@ -43,9 +45,9 @@ def count_cases_to_upgrade(session: Session) -> int:
 
 
 def file_first_release_cases(session: Session) -> bool:
-    """Give some of the first release's cases the keys by which a new slide finds its case.
+    """Give some of the first release's cases what filing and the worklist need, without reading results.
 
-    Returns whether there were any. All must have their keys before the node takes a slide.
+    Returns whether there were any. All must have this before the node takes a slide or shows a page.
     """
     is_unfiled = CaseRow.summary_key == ""
     numbers = session.scalars(select(CaseRow.id).where(is_unfiled).limit(_CASES_TO_FILE_AT_ONCE)).all()
@@ -83,6 +85,12 @@ def file_first_release_cases(session: Session) -> bool:
     ]
     session.execute(update(SlideRow), keys)
     session.execute(update(CaseRow), columns)
+    of_these = update(SlideRow).where(SlideRow.case_id.in_(numbers))
+    session.execute(of_these.values(is_to_read=SlideRow.state != State.SKIPPED))
+    highest_isup = select(func.max(SlideRow.isup)).filter_by(case_id=CaseRow.id).scalar_subquery()
+    is_begun = CaseRow.slides.any(SlideRow.reviews.any())
+    these = update(CaseRow).where(CaseRow.id.in_(numbers))
+    session.execute(these.values(highest_isup=highest_isup, is_begun=is_begun))
     session.execute(insert(CaseToUpgradeRow).on_conflict_do_nothing(), [{"case_id": n} for n in numbers])
     return True
 
@@ -90,21 +98,35 @@ def file_first_release_cases(session: Session) -> bool:
 def upgrade_next_cases(session: Session) -> None:
     """Work out the newest of the waiting cases by this release's rules, and log the progress."""
     newest = select(CaseToUpgradeRow.case_id).order_by(CaseToUpgradeRow.case_id.desc()).limit(_CASES_AT_ONCE)
-    numbers = session.scalars(newest).all()
-    query = select(CaseRow).where(CaseRow.id.in_(numbers)).options(selectinload(CaseRow.results))
-    summaries = [(case, case.current) for case in session.scalars(query)]
-    for case, summary in summaries:
-        _upgrade(session, case, summary)
-    session.execute(delete(CaseToUpgradeRow).where(CaseToUpgradeRow.case_id.in_(numbers)))
+    _upgrade_cases(session, numbers := session.scalars(newest).all())
     if not (left := count_cases_to_upgrade(session)):
         _logger.info("The job store is upgraded")
     elif left % _CASES_BETWEEN_LOG_LINES < len(numbers):
         _logger.info("Upgrading the job store: %d cases are left", left)
 
 
-def _upgrade(session: Session, case: CaseRow, summary: ResultRow | None) -> None:
-    """Refresh a case. Its up-to-date `summary` stays so, unless the case now has other main findings."""
-    changes = case.changes
+def upgrade_out_of_turn(transactions: Transactions, number: int) -> None:
+    """Upgrade this case now if it still waits, so that its page never mixes two releases' answers."""
+    with transactions.read() as session:
+        if not session.get(CaseToUpgradeRow, number):
+            return
+    with transactions.write() as session:
+        _upgrade_cases(session, [number])
+
+
+def _upgrade_cases(session: Session, numbers: Sequence[int]) -> None:
+    """Take these cases out of the queue, and upgrade those that were in it."""
+    taken = delete(CaseToUpgradeRow).where(CaseToUpgradeRow.case_id.in_(numbers))
+    query = select(CaseRow).where(
+        CaseRow.id.in_(session.scalars(taken.returning(CaseToUpgradeRow.case_id)).all())
+    )
+    for case in session.scalars(query.options(selectinload(CaseRow.results))).all():
+        _upgrade(session, case)
+
+
+def _upgrade(session: Session, case: CaseRow) -> None:
+    """Refresh a case. Its up-to-date summary stays so, unless the case now has other main findings."""
+    summary, changes = case.current, case.changes
     findings = refresh_case_now(session, case).report.case.model_dump(include=_MAIN_FINDINGS)
     if summary and summary.summary.model_dump(include=_MAIN_FINDINGS) == findings:
         summary.input_key, case.changes = case.summary_key, changes

@@ -11,6 +11,7 @@ from sqlalchemy.orm import InstrumentedAttribute, selectinload
 from models.case.identity.identifiers import identifier_key
 from plugin.store.case.cases import WHOLE_CASE
 from plugin.store.case.status import catch_up, searchable
+from plugin.store.case.upgrade import upgrade_out_of_turn
 from plugin.store.database import Transactions
 from plugin.store.schema import CaseRow, CaseStatus, CorrectionRow, ReviewRow, SlideRow
 
@@ -176,6 +177,7 @@ class Worklist:
 
     def case(self, number: int) -> CaseRow | None:
         """Return a case with its slides and summaries, or None if it has no slides or does not exist."""
+        upgrade_out_of_turn(self._do, number)
         catch_up(self._do)
         with self._do.read() as session:
             case = session.get(CaseRow, number, options=WHOLE_CASE)

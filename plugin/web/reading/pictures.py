@@ -29,7 +29,7 @@ class NoPictureError(GleasonError):
     """The slide cannot be shown now."""
 
 
-UNSHOWABLE = NotAssessableError, NotASlideError, NoPictureError
+UNSHOWABLE = NotAssessableError, NotASlideError, NoPictureError, OSError
 
 
 def tile(number: int, revision: int, depth: int, column: int, row: int) -> Response:

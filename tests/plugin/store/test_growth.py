@@ -138,15 +138,17 @@ def test_an_upgrade_lets_the_node_work_and_goes_on_after_a_stop(tmp_path, caplog
         assert store.cases.left_to_upgrade() == 83 - 25
         assert "83 cases, the newest first" in caplog.text
         # The oldest case has yet to be upgraded. It is found, and a slide in another study joins it.
-        ((oldest, _),) = store.feed.with_accession("s26 1")
-        assert store.worklist.case(oldest.id).current
+        (oldest,), _ = store.worklist.page(Search(accession="s26 1"), 9, 0)
+        assert (oldest.status, oldest.highest_isup, oldest.is_begun) == (CaseStatus.CANCER, 4, True)
+        assert all(slide.is_to_read for slide in oldest.slides)
         late = arrive(store, "late", None, AccessionNumber="S26-1", PatientID=oldest.patient_id)
         assert (late.case_id, late.state) == (oldest.id, State.RECEIVING)
+        assert store.worklist.case(101).readers_isup == 3  # one that is opened goes first
     with caplog.at_level(logging.INFO, "plugin"), closing(JobStore(path)) as store:
         store.cases.resume()
         with counted_work() as work:
             store.cases.upgrade_some()
-        assert store.cases.left_to_upgrade() == 83 - 75
+        assert store.cases.left_to_upgrade() == 83 - 76
         assert work["statements"] < 25 * 25
         store.cases.upgrade_some()
         assert "The job store is upgraded" in caplog.text
