@@ -41,14 +41,9 @@ class Model:
                 if reference.organ_classifier
                 else OrganTest.borrowed(STARTER_BUNDLE / REFERENCE_FILE, ensembles.runtime)
             )
-        model = cls(manifest, ensembles, Trees.load(folder), reference, organ_test)
-        model.warm_up()
-        return model
-
-    def warm_up(self) -> None:
-        """Load a shared backbone and its heads now, so that a worker that cannot gets no slide."""
-        if isinstance(self.ensembles, SharedBackbone):
-            self.ensembles.warm_up(self.reference.patches.deep.shape[1])
+        if isinstance(ensembles, SharedBackbone):  # now, so that a worker that cannot run it gets no slide
+            ensembles.warm_up(reference.patches.deep.shape[1])
+        return cls(manifest, ensembles, Trees.load(folder), reference, organ_test)
 
     @property
     def device(self) -> str:

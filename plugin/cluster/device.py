@@ -2,9 +2,6 @@
 
 from models.networks.cuda import visible_cards
 from models.networks.runtime import PROCESSOR, unused_card, usable_gpu, warn_of_unused_card
-from models.networks.runtime import start_runtime as start_runtime
-
-__all__ = ["training_device", "unused_card", "with_unused_card"]
 
 
 def training_device() -> str:

@@ -9,7 +9,6 @@ import warnings
 from typing import Any
 
 from models.base.errors import errno_of
-from models.networks.cuda import quiet_tensorflow_start as quiet_tensorflow_start
 
 _LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
 

@@ -1,1 +1,1 @@
-"""The OpenVINO graph of a bundle's network: read from its files, and made safe for bfloat16."""
+"""This package holds the one import of OpenVINO."""
