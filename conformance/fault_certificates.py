@@ -31,6 +31,7 @@ class Authority:
         return path
 
     def _signed(self, subject: x509.Name, days_left: float, extension: x509.ExtensionType) -> bytes:
+        """Return a certificate that the authority has signed, as PEM."""
         ends = datetime.now(UTC) + timedelta(days_left)
         builder = x509.CertificateBuilder(
             _NAME, subject, self._key.public_key(), x509.random_serial_number(), ends - timedelta(2000), ends

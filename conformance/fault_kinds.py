@@ -1,4 +1,4 @@
-"""What goes wrong in a trial. Another kind is a function, and its name in FAULTS."""
+"""The faults of a trial. To add a kind, write a function and name it in FAULTS."""
 
 import os
 import random
@@ -26,6 +26,7 @@ _HALF_A_PDU = b"\x04\0\0\0\x10\0half"
 
 
 def kill_node(trial: Trial) -> None:
+    """Kill the node, and start it again."""
     trial.pause(6)
     trial.node.process.kill()
     trial.node.process.wait()
@@ -33,6 +34,7 @@ def kill_node(trial: Trial) -> None:
 
 
 def kill_worker(trial: Trial) -> None:
+    """Kill the node's workers, whatever they are doing."""
     trial.pause(4)
     for worker in _workers(trial):
         with suppress(psutil.NoSuchProcess):
@@ -40,6 +42,7 @@ def kill_worker(trial: Trial) -> None:
 
 
 def drop_association(trial: Trial) -> None:
+    """Break off a transfer halfway, and then send the slide whole."""
     study, files = trial.new_slide()
     with half_sent(files[0], trial.node.dicom_port) as (association, _):
         trial.pause(0.3)
@@ -48,19 +51,23 @@ def drop_association(trial: Trial) -> None:
 
 
 def pacs_down(trial: Trial) -> None:
+    """Take the PACS down for some seconds."""
     with trial.pacs.down():
         trial.pause(4)
 
 
 def pacs_warns(trial: Trial) -> None:
+    """Let the PACS store with warnings for some seconds."""
     _answer_for_a_while(trial, (0xB000, 0xB007))
 
 
 def pacs_fails(trial: Trial) -> None:
+    """Let the PACS refuse most objects for some seconds."""
     _answer_for_a_while(trial, (0xA700, 0xC000, 0x0110, 0))
 
 
 def fill_disk(trial: Trial) -> None:
+    """Fill the data folder's disk, send a slide, and make room again."""
     trial.pause(1)
     filler = trial.folder / "disk/filler"
     with suppress(OSError), filler.open("wb", buffering=0) as file:
@@ -73,6 +80,7 @@ def fill_disk(trial: Trial) -> None:
 
 
 def stop_worker(trial: Trial) -> None:
+    """Suspend the node's workers, and count those that it fails to replace."""
     trial.pause(4)
     deadline = time.monotonic() + _NOTICE_WITHIN_S
     while not (workers := _workers(trial)) and time.monotonic() < deadline:
@@ -86,7 +94,7 @@ def stop_worker(trial: Trial) -> None:
 
 
 def stall_in_pdu(trial: Trial) -> None:
-    """The same slide comes whole on another association meanwhile."""
+    """Fall silent within a PDU, while the same slide comes whole on another association."""
     study, files = trial.new_slide()
     with half_sent(files[0], trial.node.dicom_port) as (association, _):
         connection_of(association).sendall(_HALF_A_PDU)
@@ -97,6 +105,7 @@ def stall_in_pdu(trial: Trial) -> None:
 
 
 def silent_callers(trial: Trial) -> None:
+    """Hold 50 silent connections to each port, while a slide and a request come."""
     with ExitStack() as callers:
         for port in [trial.node.dicom_port, trial.node.web_port] * 50:
             callers.enter_context(socket.create_connection(("127.0.0.1", port)))
@@ -105,6 +114,7 @@ def silent_callers(trial: Trial) -> None:
 
 
 def web_pacs_fails(trial: Trial) -> None:
+    """Let the DICOMweb destination answer with a login page, and then go down."""
     rng = random.Random(trial.rng.random())
 
     def answer(_: Request) -> Response:
@@ -118,6 +128,7 @@ def web_pacs_fails(trial: Trial) -> None:
 
 
 def archive_down(trial: Trial) -> None:
+    """Put a slide into the watched archive, and take that down for some seconds."""
     trial.archive_a_slide()
     trial.pause(2)
     with trial.watched.down():
@@ -125,6 +136,7 @@ def archive_down(trial: Trial) -> None:
 
 
 def archive_withholds(trial: Trial) -> None:
+    """Let the watched archive list a slide that it does not give for some seconds."""
     trial.watched.withholds = lambda instance: True
     trial.archive_a_slide()
     trial.pause(5)
@@ -132,6 +144,7 @@ def archive_withholds(trial: Trial) -> None:
 
 
 def lis_fails(trial: Trial) -> None:
+    """Let the LIS reject messages for some seconds, and then go down."""
     rng = random.Random(trial.rng.random())
     trial.lis.answer = lambda message: acknowledgement(message, rng.choice(("AR", "CR")), "not now")
     trial.pause(4)
@@ -271,6 +284,7 @@ def _running(trial: Trial, settings: Path, command: str) -> Iterator[subprocess.
 
 
 def _workers(trial: Trial) -> list[psutil.Process]:
+    """Return the processes of the node's own workers."""
     workers = []
     for child in psutil.Process(trial.node.process.pid).children():
         with suppress(psutil.NoSuchProcess):
@@ -280,6 +294,7 @@ def _workers(trial: Trial) -> list[psutil.Process]:
 
 
 def _answer_for_a_while(trial: Trial, statuses: tuple[int, ...]) -> None:
+    """Let the PACS answer each object with one of these statuses for some seconds."""
     rng = random.Random(trial.rng.random())
     trial.pacs.answer = lambda dataset: rng.choice(statuses)
     trial.pause(4)

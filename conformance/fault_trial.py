@@ -1,4 +1,4 @@
-"""A node among its peers, with the traffic that it gets and the verdict on what came of it."""
+"""A trial runs a node among its peers, gives it traffic, and counts what came of that."""
 
 import json
 import random
@@ -47,6 +47,8 @@ _BUSY = "gleason_undelivered", "gleason_slides{", "gleason_watch_waiting"
 
 
 class Trial(ExitStack):
+    """A node with a PACS, a DICOMweb destination, a watched archive and an LIS, all on loopback."""
+
     def __init__(self, folder: Path, seed: int) -> None:
         super().__init__()
         self.folder, self.rng = folder, random.Random(seed)
@@ -98,26 +100,30 @@ class Trial(ExitStack):
             time.sleep(0.2)
 
     def pause(self, longest_s: float) -> None:
+        """Sleep for a random time of at most so many seconds."""
         time.sleep(self.rng.uniform(0, longest_s))
 
     def new_slide(self) -> tuple[str, list[Path]]:
+        """Write a slide of a new study, and return the study's UID with the files."""
         identity = made_up_identity("FAULTS")
         identity.StudyDate, study = time.strftime("%Y%m%d"), str(identity.StudyInstanceUID)
         return study, write_slide(as_pyramid(self.pixels, downsamples=[1]), identity, self.folder / study)
 
     def send(self, study: str, files: list[Path]) -> None:
+        """Send a slide to the node, and note whether it was acknowledged."""
         if all(response.get("Status") == 0 for response in send_files(files, self.node.dicom_port)):
             self.acknowledged[study] = files
         else:
             self.refused += 1
 
     def archive_a_slide(self) -> None:
+        """Put a new slide into the archive that the node watches."""
         study, files = self.new_slide()
         self.watched.add(files)
         self.archived.add(study)
 
     def traffic(self) -> None:
-        """A new slide, or now and then an old one again, or one for the node to find.
+        """Send a new slide or an old one again, or put one into the watched archive.
 
         None is added while the node is behind, or most would be analysed and delivered after the last fault.
         """
@@ -132,7 +138,7 @@ class Trial(ExitStack):
             self.send(*self.new_slide())
 
     def verdict(self) -> dict[str, int]:
-        """It waits for as long as objects keep coming."""
+        """Wait until the node has finished, or no more objects come, and return the trial's counts."""
         deadline, count = 0.0, -1
         while self._lost() or self._is_busy():
             if count < (
@@ -162,16 +168,18 @@ class Trial(ExitStack):
         }
 
     def _queued(self) -> float:
+        """Return how many slides wait for a worker."""
         return sum(
             map(float, re.findall(r'gleason_slides{state="queued"} (\S+)', self.node.get("/metrics")[1]))
         )
 
     def _is_busy(self) -> bool:
+        """Tell whether the node has anything left to fetch, analyse or deliver."""
         lines = (line for line in self.node.get("/metrics")[1].splitlines() if not line.endswith(" 0.0"))
         return any(line.startswith(_BUSY) and "done" not in line for line in lines)
 
     def _lost(self) -> set[str]:
-        """The studies that lack a report or a summary at a destination."""
+        """Return the studies that lack a report or a summary at a destination."""
         promised = self.acknowledged.keys() | self.archived
         reported = [
             {dataset.StudyInstanceUID for dataset in stored if dataset.SeriesDescription.startswith(title)}
@@ -182,12 +190,12 @@ class Trial(ExitStack):
         return promised - set.intersection(*reported)
 
     def _told(self, study: str) -> set[str]:
-        """The control IDs of the LIS's messages on it. A message that is sent again keeps its ID."""
+        """Return the control IDs of the LIS's messages on a study. One that is sent again keeps its ID."""
         accession = made_up_accession(study)
         return {control_id(message) for message in self.lis.messages() if accession in message}
 
     def _told_twice(self) -> int:
-        """Studies with more messages than summaries."""
+        """Count the studies that have more messages at the LIS than summaries at the PACS."""
         summaries = defaultdict(set)
         for summary in self.pacs.reports(title=CASE_SUMMARY):
             summaries[summary.StudyInstanceUID].add(summary.SOPInstanceUID)
@@ -201,4 +209,5 @@ def _blames_the_slide(report: Dataset) -> bool:
 
 
 def _is_declined(report: Dataset) -> bool:
+    """Tell whether a slide's report says that it was not assessed."""
     return dict(report_groups(report)["Slide"])["Finding"] == "Not assessed"

@@ -26,7 +26,10 @@ _BROKEN_PROMISES = "lost", "under_a_second_uid", "unnoticed_stops", "wrong_healt
 
 
 def run_faults(count: int, seed: int) -> dict[str, int]:
-    """Each kind comes as often as the others, in a seeded order."""
+    """Take one node through so many faults, and return the verdict with the count of each kind.
+
+    Each kind comes as often as the others, in a seeded order.
+    """
     with tempfile.TemporaryDirectory(prefix="gleason-faults-") as scratch, ExitStack() as undo:
         (disk := Path(scratch, "disk")).mkdir()
         if Path("/proc/self/ns/mnt").readlink() == _parents_mounts():
@@ -47,7 +50,10 @@ def run_faults(count: int, seed: int) -> dict[str, int]:
 
 
 def run_shards(count: int, seed: int, shards: int) -> dict[str, int]:
-    """The sum of their verdicts. A shard's seed is 1,000 times the given one, plus its number."""
+    """Share the faults among several nodes, and return the sum of their verdicts.
+
+    A shard's seed is 1,000 times the given one, plus its number.
+    """
     script = 'ip link set lo up && exec "$0" -m conformance.faults "$1" "$2"'
     processes = [
         subprocess.Popen(
@@ -75,6 +81,7 @@ def run_shards(count: int, seed: int, shards: int) -> dict[str, int]:
 
 
 def _parents_mounts() -> Path | None:
+    """Return the mount namespace of the parent process, if it may be seen."""
     with suppress(PermissionError):
         return Path(f"/proc/{psutil.Process().ppid()}/ns/mnt").readlink()
     return None

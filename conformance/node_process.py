@@ -1,4 +1,4 @@
-"""A real node in a process of its own, on free loopback ports, seen only from outside."""
+"""Runs a real node in a process of its own, on free loopback ports, and sees it only from outside."""
 
 import http.client
 import os
@@ -21,12 +21,15 @@ _STOP_TIMEOUT_S = 60
 
 
 def free_ports(count: int) -> list[int]:
+    """Return so many different loopback ports that are free at this moment."""
     with ExitStack() as sockets:
         servers = [sockets.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
         return [server.getsockname()[1] for server in servers]
 
 
 class NodeProcess:
+    """A running `gleason-node serve`. Entering it waits until it answers, and leaving it stops it."""
+
     def __init__(
         self,
         data: Path,
@@ -71,15 +74,17 @@ class NodeProcess:
 
     @property
     def log(self) -> str:
+        """Return all that the node has logged so far."""
         return self._log_file.read_text("utf-8", "replace")
 
     def visitor(self, role: str = "admin", authority: Path | None = None) -> Visitor:
-        """A new user, logged in."""
+        """Add a user with this role, and return a visitor who is logged in as that user."""
         visitor, name = Visitor(self.url, authority), f"{role}-{secrets.token_hex(2)}"
         visitor.log_in(name, add_user(self.data, name, role)).raise_for_status()
         return visitor
 
     def get(self, path: str = "/", **headers: str) -> tuple[int, str]:
+        """Request a page without a login, and return its status and text."""
         kind = (
             partial(http.client.HTTPSConnection, context=self._tls)
             if self._tls

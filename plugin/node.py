@@ -1,4 +1,4 @@
-"""`serve`: starts the node's parts, and stops them in the reverse order."""
+"""Runs `serve`: starts the node's parts, and stops them in the reverse order."""
 
 import logging
 import os
@@ -47,7 +47,10 @@ _LAST_STEP_WAIT_S = 5
 
 
 def run_node(settings: Settings) -> None:
-    """SIGTERM lets the work in hand finish. SIGINT, or a second signal, does not wait."""
+    """Run the node until a signal stops it.
+
+    SIGTERM lets the work in hand finish. SIGINT, or a second signal, does not wait.
+    """
     try:
         _run(settings)
     except (PortError, BundleError, OSError) as error:  # such as a share that is not yet mounted
@@ -56,6 +59,7 @@ def run_node(settings: Settings) -> None:
 
 
 def _run(settings: Settings) -> None:
+    """Start each part, wait for a signal, let the work in hand finish, and stop each part."""
     # Until the store is open and resumed there is nothing to finish, and a large one takes a while.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit())
@@ -97,34 +101,7 @@ def _run(settings: Settings) -> None:
         health = Health(settings, guard, store, dispatcher, order_feed, committer)
         keeper.in_use = dispatcher.files_in_use
         parts.callback(dispatcher.stop)
-        rejecters = {
-            name: Rejecter(name, settings, folder, store.rejections)
-            for name, destination in settings.destinations.items()
-            if destination.reject_outdated
-        }
-        store.rejections.resume(list(rejecters))
-        steps = {
-            f"delivery to {name}": partial(
-                _deliver,
-                Sender(name, settings, folder, store.outbox, store.backfill, rejecters.get(name)),
-                health,
-            )
-            for name in settings.destinations
-        }
-        steps |= {
-            _DISPATCH: dispatcher.step,
-            "orders": order_feed.step,
-            "summaries": Summariser(settings, folder, store.cases, store.outbox.case_history).step,
-            "upgrade": store.cases.upgrade_some,
-            "commitment reports": committer.step,
-            "forwarding images": ImageForwarder(settings, store.inventory).step,
-            "retention": keeper.step,
-        }
-        if settings.watch:
-            health.watcher = Watcher(settings, store, intake, transfers, lambda: not health.why_not_accepting)
-            steps |= health.watcher.steps
-        if not settings.destinations:  # or a backfill's results would wait for a PACS, and fill the disk
-            steps["keeping back"] = store.backfill.keep_all_back
+        steps = _steps(health, intake, transfers, keeper)
         activity = Activity(
             folder.job_store,
             lambda: not transfers.are_idle or not pool.is_at_rest,
@@ -153,12 +130,56 @@ def _run(settings: Settings) -> None:
         listener.shutdown()
         deadline = time.monotonic() + settings.drain_seconds
         while signals == [signal.SIGTERM] and time.monotonic() < deadline and not guard.loss():
-            # In the order of the work, so that none slips from one stage to an earlier one's check.
-            is_receiving = listener.active_associations or not transfers.are_idle
-            is_working = is_receiving or dispatcher.files_in_use() or store.cases.next_to_summarise()
-            if not is_working and not any(store.outbox.due(name, 1) for name in settings.destinations):
+            if not listener.active_associations and not _has_work_in_hand(health, transfers):
                 break
             time.sleep(_STEP_S)
+
+
+def _steps(
+    health: Health, intake: Intake, transfers: Transfers, keeper: Housekeeper
+) -> dict[str, Callable[[], None]]:
+    """Return the node's recurring work, each step under the name that the log and /healthz give it."""
+    settings, folder, store = health.settings, health.guard.folder, health.store
+    rejecters = {
+        name: Rejecter(name, settings, folder, store.rejections)
+        for name, destination in settings.destinations.items()
+        if destination.reject_outdated
+    }
+    store.rejections.resume(list(rejecters))
+    steps = {
+        f"delivery to {name}": partial(
+            _deliver,
+            Sender(name, settings, folder, store.outbox, store.backfill, rejecters.get(name)),
+            health,
+        )
+        for name in settings.destinations
+    }
+    steps |= {
+        _DISPATCH: health.dispatcher.step,
+        "orders": health.order_feed.step,
+        "summaries": Summariser(settings, folder, store.cases, store.outbox.case_history).step,
+        "upgrade": store.cases.upgrade_some,
+        "commitment reports": health.committer.step,
+        "forwarding images": ImageForwarder(settings, store.inventory).step,
+        "retention": keeper.step,
+    }
+    if settings.watch:
+        health.watcher = Watcher(settings, store, intake, transfers, lambda: not health.why_not_accepting)
+        steps |= health.watcher.steps
+    if not settings.destinations:  # or a backfill's results would wait for a PACS, and fill the disk
+        steps["keeping back"] = store.backfill.keep_all_back
+    return steps
+
+
+def _has_work_in_hand(health: Health, transfers: Transfers) -> bool:
+    """Tell whether anything is being received or analysed, or is due to be summarised or delivered."""
+    # In the order of the work, so that none slips from one stage to an earlier one's check.
+    return bool(
+        not transfers.are_idle
+        or health.dispatcher.files_in_use()
+        or health.store.cases.next_to_summarise()
+        or any(health.store.outbox.due(name, 1) for name in health.settings.destinations)
+    )
 
 
 def _deliver(sender: Sender, health: Health) -> None:

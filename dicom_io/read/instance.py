@@ -1,4 +1,4 @@
-"""One DICOM file of a slide, known by its header. No pixels are read here."""
+"""Reads the header of one DICOM file of a slide. No pixels are read here."""
 
 import math
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class DamagedFileError(NotAssessableError):
 
 
 class SlideKey(NamedTuple):
-    """Container identifiers are often junk, so a slide is known by its UIDs."""
+    """The UIDs that a slide is known by, since container identifiers are often junk."""
 
     study_uid: str
     series_uid: str
@@ -42,6 +42,8 @@ class SlideKey(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)  # Dask logs reprs, and the header names the patient
 class Instance:
+    """One file of a slide, with its header up to the positions of its frames."""
+
     path: Path
     header: Dataset
     is_cut_short: bool  # the file ends within its header
@@ -51,6 +53,11 @@ class Instance:
 
     @classmethod
     def read(cls, path: Path) -> "Instance":
+        """Read the header of a whole-slide image.
+
+        Raise NotASlideError for another kind of file, DamagedFileError for a header that is damaged, and
+        OSError if the machine cannot read the file.
+        """
         try:
             header, header_bytes = _read_header(path, before="PerFrameFunctionalGroupsSequence")
             sop_class = UID(
@@ -79,11 +86,13 @@ class Instance:
         return cls(path, header, header_bytes >= path.stat().st_size, header_bytes=header_bytes)
 
     def text(self, keyword: str) -> str:
+        """Return an attribute as stripped text, which is empty if the header lacks it."""
         value = self.header.get(keyword)
         return "" if value is None else str(value).strip()
 
     @property
     def key(self) -> SlideKey:
+        """Return the UIDs of the slide that it belongs to."""
         return SlideKey(self.text("StudyInstanceUID"), self.text("SeriesInstanceUID"))
 
     @property
@@ -92,6 +101,7 @@ class Instance:
 
     @property
     def syntax(self) -> UID:
+        """Return its transfer syntax. Raise NotAssessableError for one that cannot be read."""
         syntax = UID(self.header.file_meta.get("TransferSyntaxUID") or "")
         if syntax not in READABLE_SYNTAXES:
             raise NotAssessableError(ReasonCode.UNSUPPORTED, f"the transfer syntax {syntax.name}")
@@ -99,21 +109,24 @@ class Instance:
 
     @property
     def flavour(self) -> str:
-        """VOLUME, LABEL, OVERVIEW or THUMBNAIL."""
+        """Return the third value of its Image Type, such as VOLUME or LABEL, or empty text."""
         image_type = self.header.get("ImageType") or []
         return str(image_type[2]) if len(image_type) > 2 else ""
 
     @property
     def is_urgent(self) -> bool:
+        """Tell whether its Requested Procedure Priority is STAT or HIGH."""
         requests = (self.header, *(self.header.get("RequestAttributesSequence") or ()))
         return any(request.get("RequestedProcedurePriority") in ("STAT", "HIGH") for request in requests)
 
     @property
     def size_px(self) -> tuple[int, int]:
+        """Return the width and height of its total pixel matrix."""
         return int(self.header.TotalPixelMatrixColumns), int(self.header.TotalPixelMatrixRows)
 
     @cached_property
     def spacing(self) -> Spacing | None:
+        """Return the size of its pixels, or None if the header gives no usable one."""
         try:
             measures = self.header.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
             # DICOM gives the distance between rows first.
@@ -124,14 +137,14 @@ class Instance:
 
     @property
     def origin_mm(self) -> tuple[float, float]:
-        """Where the first pixel lies on the glass. Viewers take a missing origin as zero too."""
+        """Return where its first pixel lies on the slide. A missing origin is zero, as in viewers."""
         origin = (self.header.get("TotalPixelMatrixOriginSequence") or [Dataset()])[0]
         x_mm, y_mm = (float(origin.get(f"{axis}OffsetInSlideCoordinateSystem") or 0) for axis in "XY")
         return x_mm, y_mm
 
     @property
     def z_um(self) -> float:
-        """The height of its focal plane, where it gives one for all its frames."""
+        """Return the height of its focal plane, or zero unless it gives one for all its frames."""
         shared = (self.header.get("SharedFunctionalGroupsSequence") or [Dataset()])[0]
         places = (
             *(self.header.get("TotalPixelMatrixOriginSequence") or ()),
@@ -141,22 +154,23 @@ class Instance:
 
     @property
     def acquisition(self) -> tuple[str, ...]:
-        """The same for all levels of one scan. A later scan sorts later."""
+        """Return a key that all levels of one scan share. A later scan sorts later."""
         keywords = "AcquisitionDateTime", "AcquisitionUID", "PyramidUID", "FrameOfReferenceUID"
         return tuple(map(self.text, keywords))
 
     @property
     def icc_profile(self) -> bytes | None:
-        """Of the first optical path, which is the one that is read."""
+        """Return the ICC profile of the first optical path, which is the one that is read."""
         return (self.header.get("OpticalPathSequence") or [Dataset()])[0].get("ICCProfile")  # type: ignore[no-any-return]
 
     @property
     def orientation(self) -> tuple[float, ...]:
+        """Return the rounded direction cosines of its rows and columns on the slide."""
         return tuple(round(float(cosine), 4) for cosine in self.header.get("ImageOrientationSlide") or ())
 
 
 def peek_slide_key(path: Path) -> SlideKey | None:
-    """The slide that a file still being written belongs to, once enough of it has arrived."""
+    """Return the slide that a file still being written belongs to, once enough has arrived."""
     try:
         header, _ = _read_header(path, before="FrameOfReferenceUID")
         return SlideKey(str(header.StudyInstanceUID), str(header.SeriesInstanceUID))
@@ -165,7 +179,7 @@ def peek_slide_key(path: Path) -> SlideKey | None:
 
 
 def _read_header(path: Path, before: str) -> tuple[Dataset, int]:
-    """Also says how far the file was read."""
+    """Return a file's header up to the attribute `before`, and how many bytes that was."""
     stop = Tag(before)
     # pydicom would inflate all of it at once.
     if read_file_meta_info(path).get("TransferSyntaxUID") == DeflatedExplicitVRLittleEndian:

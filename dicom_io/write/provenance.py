@@ -1,4 +1,4 @@
-"""Whose slide a result is about, and what made it."""
+"""Gives each result the identity of its slide, and says which software and model made it."""
 
 import copy
 from dataclasses import dataclass, replace
@@ -39,21 +39,26 @@ _PATIENT_AND_STUDY_TYPE_2 = (
 
 @dataclass(frozen=True)
 class Provenance:
+    """The slide that a result is about, the model that made it, and the caption of its series."""
+
     source: Instance
     model: ModelIdentity
     caption: Caption = Caption("", "")
 
     def of_slide(self, findings: Findings) -> "Provenance":
+        """Return a copy whose caption names the slide and its finding."""
         is_other_stain = findings.reason_code == ReasonCode.OTHER_STAIN
         finding = "not H&E" if is_other_stain else short_finding(findings.status, findings.isup)
         return replace(self, caption=Caption(self.source.text("ContainerIdentifier"), finding))
 
     @property
     def algorithm(self) -> dict[str, str]:
+        """Return the name and version that results give for the model."""
         return {"name": f"{PRODUCT} {self.model.name}", "version": self.model.id}
 
     @property
     def parameters(self) -> dict[str, str]:
+        """Return the model's recipe, calibration and threshold, as results state them."""
         model = self.model
         return {
             "recipe": model.recipe,
@@ -62,6 +67,7 @@ class Provenance:
         }
 
     def algorithm_identification(self) -> hd.AlgorithmIdentificationSequence:
+        """Return the model's description for a segment or an annotation group."""
         return hd.AlgorithmIdentificationSequence(
             name=self.algorithm["name"],
             version=self.algorithm["version"],
@@ -71,18 +77,19 @@ class Provenance:
 
     @cached_property
     def _encodings(self) -> list[str]:
+        """Return Python's names for the slide's character sets."""
         declared = self.source.header.get("SpecificCharacterSet")
         return convert_encodings(declared) if declared else ["ascii"]
 
     def writable(self, text: str) -> str:
-        """With a question mark for each character that the slide's character set lacks."""
+        """Return the text with a question mark for each character that the slide's character set lacks."""
         return "".join(
             letter if any(letter.encode(name, "ignore") for name in self._encodings) else "?"
             for letter in text
         )
 
     def new_series(self, number: int, description: str) -> dict[str, Any]:
-        """The arguments that all of highdicom's constructors share."""
+        """Return the arguments that all of highdicom's constructors share, with new UIDs."""
         return {
             "series_instance_uid": generate_uid(prefix=None),
             "series_number": number,
@@ -97,7 +104,10 @@ class Provenance:
         }
 
     def _described(self, kind: str) -> str:
-        """What does not fit gives way: first the notice, then the start of the name, which slides share."""
+        """Return a Series Description of at most 64 bytes: the kind, the caption and a notice.
+
+        What does not fit gives way: first the notice, then the start of the name, which slides share.
+        """
         name, finding = self.writable(self.caption.subject).replace("\\", "/"), self.caption.finding
         for start in range(len(name) + 1):
             shown = f"...{name[start:]}" if start else name
@@ -119,6 +129,7 @@ class Provenance:
         set_times(result, header)
 
     def add_specimen(self, result: SOPClass) -> None:
+        """Copy the slide's container and specimens, with the empty attributes that DICOM requires."""
         result.copy_specimen_information(self.source.header)
         _stop_sharing(result, self.source.header)
         if "ContainerIdentifier" in result:
@@ -131,18 +142,19 @@ class Provenance:
 
 @cache
 def _release() -> str:
+    """Return the version of gleason-node."""
     return version(PRODUCT)
 
 
 def _stop_sharing(result: Dataset, header: Dataset) -> None:
-    """highdicom takes over the header's own elements, and later steps change some of a result's."""
+    """Copy the elements that highdicom has taken over from the header, since later steps change some."""
     for element in list(result.values()):
         if element is header.get_item(element.tag):
             result[element.tag] = copy.deepcopy(element)
 
 
 def bare_reference(instance: Instance) -> Dataset:
-    """What highdicom needs to refer to an object. It would refuse a missing or odd patient attribute."""
+    """Return only what highdicom needs to refer to an object. It would refuse an odd patient attribute."""
     reference = Dataset()
     for keyword in ("SOPClassUID", "SOPInstanceUID", "StudyInstanceUID", "SeriesInstanceUID"):
         reference.add(instance.header[keyword])

@@ -1,4 +1,4 @@
-"""A rejection note of IHE's Imaging Object Change Management: a Key Object Selection document."""
+"""Writes the Key Object Selection with which IHE's Imaging Object Change Management rejects objects."""
 
 import io
 import uuid
@@ -25,13 +25,16 @@ _KEYWORDS = """
 
 
 def header_for_note(path: Path) -> bytes:
-    """All that a note needs of an object, to keep for when its file is gone."""
+    """Return all that a rejection note needs of an object, to keep for when its file is gone."""
     dcmread(path, stop_before_pixels=True, specific_tags=_KEYWORDS.split()).save_as(kept := io.BytesIO())
     return kept.getvalue()
 
 
 def rejection_note(headers: Sequence[bytes], at: datetime) -> Dataset:
-    """For objects of one study. The same objects give the same UIDs, so a retry makes no second note."""
+    """Build the note that rejects these objects of one study.
+
+    The same objects give the same UIDs, so a retry makes no second note.
+    """
     objects = [dcmread(io.BytesIO(header)) for header in headers]
     references = [bare_reference(Instance(Path(), header, False)) for header in objects]
     for reference, header in zip(references, objects, strict=True):
@@ -59,4 +62,5 @@ def rejection_note(headers: Sequence[bytes], at: datetime) -> Dataset:
 
 
 def _uid(name: str) -> str:
+    """Return a UID that is always the same for this name."""
     return f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, name).int}"

@@ -1,4 +1,4 @@
-"""A heat map as a fractional Segmentation, in the form that slide viewers show."""
+"""Writes a heat map as a fractional Segmentation, in the form that slide viewers show."""
 
 import math
 
@@ -27,6 +27,7 @@ _COLOURS = dict(
 
 
 def why_no_heat_maps(source: Instance) -> SlideWarning | None:
+    """Return a warning if the slide's header lacks what heat maps and outlines are placed by."""
     for keyword in ("FrameOfReferenceUID", "ImageOrientationSlide"):
         if not source.header.get(keyword):
             return WarningCode.NO_HEAT_MAPS.saying(
@@ -36,6 +37,7 @@ def why_no_heat_maps(source: Instance) -> SlideWarning | None:
 
 
 def build_segmentation(name: str, heat_maps: HeatMaps, level: LevelFiles, provenance: Provenance) -> Dataset:
+    """Build the Segmentation of the heat map with this name, to lie over the graded level."""
     # Viewers need a whole multiple of a level's spacing, and the slide's own origin.
     factor = 2 ** math.floor(math.log2(_LARGEST_PIXEL_UM / level.spacing.coarser_um))
     spacing = Spacing(level.spacing.x_um * factor, level.spacing.y_um * factor)
@@ -65,6 +67,7 @@ def build_segmentation(name: str, heat_maps: HeatMaps, level: LevelFiles, proven
 
 
 def _describe(name: str, title: str, provenance: Provenance) -> hd.seg.SegmentDescription:
+    """Return the description of a heat map's one segment."""
     return hd.seg.SegmentDescription(
         segment_number=1,
         segment_label=title,

@@ -1,1 +1,1 @@
-"""The Dask workers that do the work, on this machine or on several."""
+"""These modules run the Dask workers that do the work, on this machine or on several."""

@@ -1,22 +1,27 @@
-"""Dask clusters: one of the node's own, or one on several machines. Every port takes only a key's holder."""
+"""Starts a Dask cluster of this process, or connects to one on several machines. Every port needs a key."""
 
 import logging
 import math
 import os
+import ssl
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import NamedTuple
 
 import dask
-from distributed import Client, LocalCluster, Status, Worker, WorkerPlugin
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from distributed import Client, LocalCluster, Security, Status, Worker, WorkerPlugin
 
 from models.networks.runtime import visible_cards
-from plugin.cluster.key import security_of, temporary_security
 from plugin.cluster.nanny import WatchfulNanny
 from plugin.cluster.worker_check import software
 from plugin.config.process import keep_values_out_of_logs, set_up_process
-from plugin.config.settings import Settings
+from plugin.config.settings import Settings, SettingsError
 
 _CONNECT_TIMEOUT_S = 5
 _CONFIG = {
@@ -42,11 +47,15 @@ _CONFIG = {
 
 
 class Connection(NamedTuple):
+    """A client of a cluster, with a way to ask whether the cluster still replaces its workers."""
+
     client: Client
     is_alive: Callable[[], bool] = lambda: True
 
 
 class WorkerSetUp(WorkerPlugin):
+    """Prepares each worker's process: its logs, its ports and its GPU."""
+
     def __init__(self, cards: Sequence[str] = ()) -> None:
         self._cards = cards
 
@@ -61,6 +70,7 @@ class WorkerSetUp(WorkerPlugin):
 
 @contextmanager
 def dask_configured() -> Iterator[None]:
+    """Apply the node's configuration of Dask, with a scratch folder that is removed afterwards."""
     logging.getLogger("distributed").setLevel(logging.WARNING)
     with (
         tempfile.TemporaryDirectory(prefix="gleason-dask-") as scratch,
@@ -71,7 +81,10 @@ def dask_configured() -> Iterator[None]:
 
 @contextmanager
 def local_cluster(workers: int | None = None, stall_seconds: float = math.inf) -> Iterator[Connection]:
-    """On loopback, with keys made for this run. One worker for each GPU, unless a number is given."""
+    """Run a cluster on loopback, with a key made for this run.
+
+    It has one worker for each GPU, or one for the processor, unless a number is given.
+    """
     security, cards = temporary_security(), visible_cards()
     count = workers or len(cards) or 1
     with (
@@ -102,6 +115,7 @@ def local_cluster(workers: int | None = None, stall_seconds: float = math.inf) -
 
 @contextmanager
 def outside_cluster(settings: Settings) -> Iterator[Connection]:
+    """Connect to the scheduler that the settings name."""
     address, security = str(settings.scheduler), security_of(settings.cluster_key)
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # the pool says what is wrong, and once
     with Client(address, security=security, timeout=_CONNECT_TIMEOUT_S, set_as_default=False) as client:
@@ -109,5 +123,50 @@ def outside_cluster(settings: Settings) -> Iterator[Connection]:
 
 
 async def _stop_http(cluster: LocalCluster) -> None:
+    """Close the HTTP port that Dask's scheduler opens even without a dashboard."""
     assert cluster.scheduler is not None
     cluster.scheduler.http_server.stop()
+
+
+# No date ends a key (RFC 5280, 4.1.2.5), so neither a long run nor a change of the clock locks workers out.
+_VALIDITY = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC)
+
+
+def write_cluster_key(path: Path) -> None:
+    """Write a new key to a new file, which only its owner can read."""
+    path.touch(mode=0o600, exist_ok=False)
+    path.write_text(_new_key())
+
+
+def security_of(key: Path | None) -> Security:
+    """Return Dask's TLS settings for the key in this file. Raise SettingsError if it holds none."""
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(str(key), password="")
+    except OSError as error:
+        raise SettingsError(
+            f"wrong setting: cluster_key: copy the file that `gleason-node scheduler` made to {key} ({error})"
+        ) from error
+    return _security(str(key))
+
+
+def temporary_security() -> Security:
+    """Return Dask's TLS settings for a key of this run alone. Dask's own would end after 365 days."""
+    return _security(_new_key())
+
+
+def _security(file_or_pem: str) -> Security:
+    """Return TLS settings in which one key serves every role, and is its own authority."""
+    certificates = {f"tls_{role}_cert": file_or_pem for role in ("client", "scheduler", "worker")}
+    return Security(require_encryption=True, tls_ca_file=file_or_pem, **certificates)
+
+
+def _new_key() -> str:
+    """Return a private key and its self-signed certificate as PEM."""
+    key, name = (
+        ec.generate_private_key(ec.SECP256R1()),
+        x509.Name.from_rfc4514_string("CN=gleason-node cluster"),
+    )
+    builder = x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), *_VALIDITY)
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return (private + builder.sign(key, hashes.SHA256()).public_bytes(pem)).decode()

@@ -1,4 +1,4 @@
-"""A pool for the commands that run once: `analyze` and `train`."""
+"""Offers a pool of workers as an Executor, for the commands that run once: `analyze` and `train`."""
 
 import threading
 import time
@@ -19,13 +19,18 @@ _PATIENCE_S = 120
 
 @dataclass
 class _Call:
+    """A function that waits for a worker, with the attempts that it has cost."""
+
     function: Callable[[], Any]
     outcome: Future[Any] = field(default_factory=Future)
     attempts: int = 0
 
 
 class PoolExecutor(Executor):
-    """A task whose worker or scheduler went away is given to another. Dask's executor would cancel it."""
+    """An executor that runs a task again if its worker, its machine or the scheduler failed it.
+
+    Dask's own executor would cancel it.
+    """
 
     def __init__(self, pool: Pool) -> None:
         self._pool, self._stop = pool, threading.Event()
@@ -34,14 +39,17 @@ class PoolExecutor(Executor):
         self._thread.start()
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
+        """Queue a call for the next idle worker, and return its future."""
         self._waiting.append(call := _Call(partial(function, *arguments, **options)))
         return call.outcome
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Close the pool at once. Calls that have not ended are not waited for."""
         self._stop.set()
         self._thread.join()
 
     def _drive(self) -> None:
+        """Hand waiting calls to idle workers until the shutdown, and fail them if no worker comes."""
         served_at = time.monotonic()
         with closing(self._pool) as pool:
             while not self._stop.wait(_STEP_S):
@@ -59,6 +67,7 @@ class PoolExecutor(Executor):
                         self._waiting.popleft().outcome.set_exception(error)
 
     def _settle(self, worker: Worker, call: _Call, attempt: Future[Any]) -> None:
+        """Pass an attempt's outcome on to its caller, or queue the call again."""
         error = attempt.exception()
         call.attempts += not isinstance(error, SchedulerLostError)
         if isinstance(error, OSError):

@@ -1,4 +1,4 @@
-"""`scheduler` and `worker`: the processes of a cluster on several machines."""
+"""Runs `scheduler` and `worker`, the processes of a cluster on several machines."""
 
 import asyncio
 import logging
@@ -14,8 +14,7 @@ from distributed import Scheduler
 from models.base.errors import GleasonError
 from models.model import OWN_MODEL_VARIABLE
 from models.networks.runtime import visible_cards
-from plugin.cluster.connection import WorkerSetUp, dask_configured
-from plugin.cluster.key import security_of, write_cluster_key
+from plugin.cluster.connection import WorkerSetUp, dask_configured, security_of, write_cluster_key
 from plugin.cluster.nanny import WatchfulNanny
 from plugin.config.settings import Settings
 
@@ -25,6 +24,7 @@ _REJOIN_WAIT_S = 2
 
 
 def run_scheduler(settings: Settings) -> None:
+    """Run the scheduler until a signal stops it. Its first start makes the cluster's key."""
     _require_scheduler(settings)
     assert settings.cluster_key
     if not settings.cluster_key.exists():
@@ -34,7 +34,10 @@ def run_scheduler(settings: Settings) -> None:
 
 
 def run_workers(settings: Settings, model: Path | None) -> None:
-    """One for each GPU, or one for the processor."""
+    """Run one worker for each GPU, or one for the processor, until a signal stops them.
+
+    `model` is a local copy of the node's bundle.
+    """
     _require_scheduler(settings)
     os.umask(0o077)
     security_of(settings.cluster_key)
@@ -44,11 +47,13 @@ def run_workers(settings: Settings, model: Path | None) -> None:
 
 
 def _require_scheduler(settings: Settings) -> None:
+    """Raise GleasonError unless the settings name a scheduler."""
     if not settings.scheduler:
         raise GleasonError("set scheduler and cluster_key in the settings, and give the file as --config")
 
 
 async def _schedule(settings: Settings) -> None:
+    """Run Dask's scheduler on the address in the settings, with TLS and without HTTP."""
     assert settings.scheduler
     async with Scheduler(
         host=settings.scheduler.host,
@@ -64,7 +69,10 @@ async def _schedule(settings: Settings) -> None:
 
 
 async def _work(settings: Settings, environment: dict[str, str]) -> None:
-    """A Dask worker ends with its scheduler, so a new one joins the next."""
+    """Keep one worker joined to the scheduler.
+
+    A Dask worker ends with its scheduler, so a new one joins the next.
+    """
     while True:
         _logger.info("Looking for the scheduler at %s", settings.scheduler)
         try:
@@ -87,6 +95,8 @@ async def _work(settings: Settings, environment: dict[str, str]) -> None:
 
 
 def _until_stopped(*parts: Coroutine[Any, Any, None]) -> None:
+    """Run these coroutines side by side until SIGINT or SIGTERM."""
+
     async def run() -> None:
         everything = asyncio.gather(*parts)
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -1,4 +1,4 @@
-"""Signs of life, taken from outside a worker's process.
+"""Takes a worker's signs of life from outside its process.
 
 Dask's heartbeats will not do: they go on while a task hangs, and stop while a long step holds the GIL.
 """
@@ -25,17 +25,20 @@ class WatchfulNanny(Nanny):
         self._pid, self._total_s, self._task_s = 0, 0.0, 0.0
 
     async def start_unsafe(self) -> Self:
+        """Begin to watch the worker, and then start it."""
         self.periodic_callbacks[SIGNS_OF_LIFE] = watch = PeriodicCallback(self._look, 1000 * _INTERVAL_S)
         watch.start()  # now, since a worker may stall while it starts
         await super().start_unsafe()  # type: ignore[no-untyped-call]
         return self
 
     def _look(self) -> None:
+        """Look at the worker's process, if there is one."""
         with suppress(psutil.Error):
             if self.pid:
                 self._look_at(psutil.Process(self.pid))
 
     def _look_at(self, process: psutil.Process) -> None:
+        """Report the processor time that the worker has used, or kill one that stalls as it starts."""
         threads = {thread.id: thread.user_time + thread.system_time for thread in process.threads()}
         total_s = sum(process.cpu_times()[:2])
         task_s = total_s - threads.get(process.pid, 0)

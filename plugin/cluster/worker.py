@@ -1,4 +1,4 @@
-"""A worker as the pool knows it: its task, its signs of life, and whether it is fit for work."""
+"""The pool keeps a record of each worker: its task, its signs of life, and whether it is fit for work."""
 
 import logging
 import math
@@ -127,6 +127,7 @@ class Worker:
             _logger.info("Worker %s is ready: %s", self.address, text)
 
     def _refuse(self, cause: str) -> None:
+        """Take the worker out of use. The log gives each cause only once."""
         if cause != self.refusal:
             _logger.error("Worker %s is refused: %s", self.address, cause)
         self.device, self.refusal = None, cause

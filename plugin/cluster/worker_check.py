@@ -1,4 +1,4 @@
-"""What a worker must show before it is given work."""
+"""These checks run on a worker, which must pass them before it is given work."""
 
 import hashlib
 import logging
@@ -31,17 +31,21 @@ _DECIDING = (
 
 @dataclass(frozen=True)
 class Requirements:
+    """What a worker needs for a pool's tasks: the shared folder, and the model in its precision."""
+
     shared: Path  # where the worker writes
     model: tuple[Path, str] | None = None  # a folder and an identifier; none for training
     precision: Precision = Precision.AUTO
 
     @classmethod
     def for_model(cls, shared: Path, bundle: Bundle, precision: Precision) -> "Requirements":
+        """Return the requirements for assessing slides with this bundle."""
         return cls(shared, (bundle.folder, bundle.manifest.identity.id), precision)
 
 
 @cache
 def software() -> dict[str, str]:
+    """Return the versions that decide a result: the libraries', Python's, and a hash of the source."""
     root, digest = Path(__file__).parents[2], hashlib.sha256()
     for path in sorted(path for name in _PACKAGES for path in (root / name).rglob("*.py")):
         digest.update(path.read_bytes())
@@ -52,7 +56,10 @@ def software() -> dict[str, str]:
 def examine(
     wanted: dict[str, str] | None, requirements: Requirements, probe: Path | None
 ) -> tuple[bool, str]:
-    """Runs on the worker, and warms it up. Gives its device, or why it is unfit."""
+    """Check this worker's versions and shared folder, and load its model.
+
+    Return whether it is fit, with its device or the cause.
+    """
     try:
         for name, installed in software().items():
             if wanted and wanted.get(name) != installed:
@@ -80,7 +87,7 @@ def take_probe(probe: Path | None, device: str) -> tuple[bool, str]:
 
 
 def _load(requirements: Requirements) -> str:
-    """Imported here, as the listener imports this module too, and has no room for the networks' libraries."""
+    """Load the required model, and return its device. Without a model, return the device for training."""
     if requirements.model:
         from models.model import load_model  # noqa: PLC0415
 

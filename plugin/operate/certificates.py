@@ -1,4 +1,4 @@
-"""The certificates that the node's settings name, and when each ends."""
+"""Reads when the certificates that the node's settings name begin and end."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -35,6 +35,7 @@ class Validity:
 
     @property
     def is_valid(self) -> bool:
+        """Tell whether it can be used now."""
         return self.begins <= datetime.now(UTC) <= self.ends
 
     @property

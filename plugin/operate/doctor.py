@@ -1,4 +1,7 @@
-"""`doctor`: tries what the node will need, and says what to do where something fails."""
+"""Runs `doctor`, which tries what the node will need and says what to do where something fails.
+
+Each check returns what it found, or raises an error that says what to do.
+"""
 
 import os
 import shutil
@@ -29,6 +32,7 @@ from plugin.store.folder.data_folder import DataFolder
 
 
 def examine(settings: Settings) -> Iterator[tuple[str, bool, str]]:
+    """Run each check, and yield its subject, whether it passed, and what it found."""
     checks: dict[str, Callable[[], str]] = {
         "disk": partial(_disk, settings),
         "SQLite": _sqlite,
@@ -59,6 +63,7 @@ def examine(settings: Settings) -> Iterator[tuple[str, bool, str]]:
 
 
 def _disk(settings: Settings) -> str:
+    """Check that the data folder, or the folder that it will be made in, can be written and has room."""
     folder = next(filter(os.path.exists, (settings.data.absolute(), *settings.data.absolute().parents)))
     try:
         tempfile.TemporaryFile(dir=folder).close()
@@ -72,11 +77,13 @@ def _disk(settings: Settings) -> str:
 
 
 def _sqlite() -> str:
+    """Check that SQLite is recent enough."""
     require_recent_sqlite()
     return sqlite3.sqlite_version
 
 
 def _job_store(settings: Settings) -> str:
+    """Check that the job store is sound, and consistent with its files."""
     if cause := disagreement(folder := DataFolder(settings.data)):
         raise GleasonError(f"{cause}; stop the node, and run gleason-node recover")
     return (
@@ -85,6 +92,7 @@ def _job_store(settings: Settings) -> str:
 
 
 def _port(settings: Settings, host: str, setting: str) -> str:
+    """Check that the port of this setting is free, unless this node is running."""
     port = getattr(settings, setting)
     try:
         socket.create_server((host, port)).close()
@@ -98,6 +106,7 @@ def _port(settings: Settings, host: str, setting: str) -> str:
 
 
 def _certificate(setting: str, path: Path) -> str:
+    """Check that the certificates of a setting are valid, and will be for 14 days."""
     validity = Validity.read(setting, path)
     if validity.problem:
         raise GleasonError(validity.problem)
@@ -105,6 +114,7 @@ def _certificate(setting: str, path: Path) -> str:
 
 
 def _destination(destination: Destination, settings: Settings) -> str:
+    """Check that a destination answers."""
     try:
         peer_for(destination, settings).ping()
     except PeerError as error:
@@ -113,6 +123,7 @@ def _destination(destination: Destination, settings: Settings) -> str:
 
 
 def _watch(settings: Settings) -> str:
+    """Check that the watched archive lists its studies of the last week."""
     assert settings.watch
     source, today = destination_named(settings.watch.source, settings), datetime.now().astimezone().date()
     try:
@@ -128,11 +139,13 @@ def _watch(settings: Settings) -> str:
 
 
 def _containers(settings: Settings) -> str:
+    """Check that the LIS's table can be read."""
     settings.containers.labelling()
     return f"{settings.containers.table} can be read"
 
 
 def _model(settings: Settings) -> str:
+    """Check that the model loads, and assesses a drawn core."""
     model = _loaded(settings)
     analyse(as_pyramid(draw_core([4])), model)
     identity = model.manifest.identity
@@ -140,6 +153,7 @@ def _model(settings: Settings) -> str:
 
 
 def _device(settings: Settings) -> str:
+    """Check that no GPU is left unused, and name the device."""
     device = _loaded(settings).device
     if warning := unused_card(device):
         raise GleasonError(warning)
@@ -148,11 +162,13 @@ def _device(settings: Settings) -> str:
 
 
 def _loaded(settings: Settings) -> Model:
+    """Return the model that the settings name, loaded on its device."""
     bundle = Bundle.open(settings.model or STARTER_BUNDLE)
     return load_model(bundle.folder, bundle.manifest.identity.id, settings.precision)
 
 
 def _scheduler(settings: Settings) -> str:
+    """Check that the scheduler answers, and has workers."""
     with outside_cluster(settings) as (client, _):
         if not (count := len(client.nthreads())):
             raise GleasonError("it answers, but has no workers; start gleason-node worker")

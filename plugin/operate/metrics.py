@@ -1,4 +1,4 @@
-"""The node's figures for Prometheus. None names a patient or a slide."""
+"""Collects the node's figures for Prometheus. None names a patient or a slide."""
 
 import time
 from collections import Counter
@@ -64,6 +64,7 @@ class Metrics:
 
 
 def _gauge(name: str, text: str, value: float) -> Metric:
+    """Return a gauge with one sample."""
     return GaugeMetricFamily(f"gleason_{name}", text, float(value))
 
 

@@ -1,4 +1,4 @@
-"""How often the node's parts look for work: often while things happen, and seldom while nothing does."""
+"""Sets how often the node's parts look for work: often while things happen, and seldom while nothing does."""
 
 import math
 import time
@@ -15,7 +15,7 @@ _RESTING_STEP_S = 2
 
 @dataclass
 class Activity:
-    """All work passes through the job store, so its log tells when something has happened."""
+    """A record of when something last happened. All work passes through the job store, so its log tells."""
 
     job_store: Path
     is_working: Callable[[], bool]  # on what has not reached the store yet
@@ -23,6 +23,7 @@ class Activity:
     _seen_at: float = -math.inf
 
     def look(self) -> None:
+        """Note the time if the job store has been written since the last look, or work is in hand."""
         written_ns = 0
         with suppress(OSError):
             written_ns = companions(self.job_store)[0].stat().st_mtime_ns
@@ -30,6 +31,6 @@ class Activity:
             self._written_ns, self._seen_at = written_ns, time.monotonic()
 
     def is_due(self, stepped_at: float) -> bool:
-        """For a part that last looked for work then. What only the clock brings on may wait a little."""
+        """Tell whether a part that last looked for work at this time should look again."""
         now = time.monotonic()
         return now - self._seen_at < _RESTING_AFTER_S or now - stepped_at >= _RESTING_STEP_S

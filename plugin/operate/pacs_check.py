@@ -1,4 +1,4 @@
-"""`check-pacs`: sends one object of each kind, and says what to do about each refusal."""
+"""Runs `check-pacs`, which sends one object of each kind and says what to do about each refusal."""
 
 import tempfile
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from plugin.pipeline.judging import judge
 
 
 def check_pacs(peer: Peer, name: str, say: Callable[[str], None]) -> bool:
-    """Whether it accepted every kind that it can be sent."""
+    """Send a drawn slide's results to a peer, and tell whether it accepted every kind that it can be sent."""
     is_lis = isinstance(peer, MllpPeer)
     kinds = [Kind.CASE_SUMMARY] if is_lis else list(RESULT_KINDS)
     with tempfile.TemporaryDirectory(prefix="gleason-check-") as scratch:

@@ -1,4 +1,4 @@
-"""The peer for a destination."""
+"""Turns a destination of the settings into the peer or archive that speaks its protocol."""
 
 from pkgutil import resolve_name
 
@@ -14,12 +14,13 @@ from plugin.peers.peer import Peer
 
 
 def peer_for(destination: Destination, settings: Settings) -> Peer:
+    """Return the peer that stores at this destination. Nothing is connected yet."""
     kind: type[Peer] = resolve_name(PROTOCOLS[destination.address.scheme].peer)
     return kind(destination, settings)
 
 
 def destination_named(name: str, settings: Settings, token: str | None = None) -> Destination:
-    """By its name in the settings, or by an address."""
+    """Return the destination with this name in the settings, or else one for this address."""
     if not (destination := settings.destinations.get(name.strip().lower())):
         try:
             destination = Destination.model_construct(address=parse_address(name))
@@ -33,7 +34,7 @@ def destination_named(name: str, settings: Settings, token: str | None = None) -
 def archive_for(
     source: Destination, settings: Settings, inbox: Inbox | None = None, move: bool = False
 ) -> Archive:
-    """Without an inbox, it can only be searched."""
+    """Return the archive at this source. Without an inbox, it can only be searched."""
     if isinstance(source.address, DimseAddress):
         return DimseArchive(source, settings, inbox, move)
     if move or not isinstance(source.address, WebAddress):

@@ -1,4 +1,4 @@
-"""The model that the node uses, and those that it can be switched to."""
+"""Keeps track of the model that the node uses, and of those that it can be switched to."""
 
 import logging
 from pathlib import Path
@@ -13,7 +13,7 @@ _logger = logging.getLogger(__name__)
 
 
 class ActiveModel:
-    """A switch outlasts a restart, unless `model` in the settings has changed since."""
+    """The bundle in use. A switch outlasts a restart, unless `model` in the settings has changed since."""
 
     def __init__(self, settings: Settings, folder: DataFolder, site: Site) -> None:
         self._configured, self._folder, self._site = settings.model, folder, site
@@ -36,7 +36,10 @@ class ActiveModel:
 
     @property
     def problem(self) -> str | None:
-        """Any switch ends it, also one to the model that stands in."""
+        """Say that the bundle's folder is gone, or that it only stands in for the chosen one.
+
+        Any switch ends that, also one to the model that stands in.
+        """
         advice = "An administrator can choose a model on the Node page"
         if not self.bundle.folder.is_dir():
             return f"the active model's folder, {self.bundle.folder}, is gone. {advice}"
@@ -48,7 +51,7 @@ class ActiveModel:
         return None
 
     def titles(self) -> dict[str, str]:
-        """By choice."""
+        """Return the title that the Node page shows for each choice."""
         titles = {}
         for choice, folder in self.choices().items():
             try:
@@ -59,6 +62,7 @@ class ActiveModel:
         return titles
 
     def choices(self) -> dict[str, Path]:
+        """Return the folder of each bundle that can be chosen, by the name of the choice."""
         added = (path.parent for path in sorted(self._folder.bundles.glob(f"[!.]*/{MANIFEST_FILE}")))
         return {
             "starter": STARTER_BUNDLE,
@@ -67,12 +71,14 @@ class ActiveModel:
         }
 
     def switch(self, choice: str) -> None:
+        """Use this choice from now on. Raise BundleError, and change nothing, if it cannot be opened."""
         bundle = self._open(choice)
         self._site.note_switch(choice, self._setting)
         self.bundle, self.previous, self.choice, self._fallback_cause = bundle, self.choice, choice, None
         _logger.info("The model is now %s", bundle.manifest.identity.id)
 
     def _open(self, choice: str) -> Bundle:
+        """Open the bundle of a choice."""
         if not (folder := self.choices().get(choice)):
             raise BundleError(f"{choice} is not in {self._folder.root}")
         return Bundle.open(folder)

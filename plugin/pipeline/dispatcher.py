@@ -76,13 +76,17 @@ class MachineFault(NamedTuple):
 class Arrivals(Protocol):
     """The instances that are still on their way in."""
 
-    def look(self) -> None: ...
+    def look(self) -> None:
+        """Note which slides are arriving now."""
 
-    def is_quiet(self, key: SlideKey) -> bool: ...
+    def is_quiet(self, key: SlideKey) -> bool:
+        """Tell whether nothing more of this slide was arriving at the last look."""
 
 
 @dataclass(frozen=True)
 class _Job:
+    """One attempt at a slide, with the slide's row as it was before and the key of its inputs."""
+
     slide: SlideRow
     key: str
     folder: str
@@ -93,6 +97,8 @@ class _Job:
 
 @dataclass
 class Dispatcher:
+    """Moves slides from receiving to done. One thread drives it with `step`, and any may read it."""
+
     settings: Settings
     folder: DataFolder
     jobs: Jobs
@@ -106,6 +112,9 @@ class Dispatcher:
     _faults: dict[int, MachineFault] = field(default_factory=dict)  # likewise, until it is settled
 
     def step(self) -> None:
+        """File the results that are ready, queue the slides that are complete, and give idle workers one
+        each.
+        """
         self.transfers.look()
         bundle = self.model.bundle
         self.pool.requirements = Requirements.for_model(self.folder.root, bundle, self.settings.precision)
@@ -142,15 +151,18 @@ class Dispatcher:
         return Counter(fault.cause for fault in list(self._faults.values()))
 
     def progress(self) -> dict[int, float]:
+        """Return the share that is done of each running analysis, by the slide's number."""
         return {number: task.progress for number, (_, task) in dict(self._running).items()}
 
     def files_in_use(self) -> set[Path]:
+        """Return the files and result folders of the running analyses, which must not be deleted."""
         running = [job.assessment for job, _ in dict(self._running).values()]
         return {
             path for job in running for path in (job.folder, *(instance.path for instance in job.instances))
         }
 
     def stop(self) -> None:
+        """Queue the running analyses again, without counting their attempts."""
         while self._running:
             self._put_back(self._running.popitem()[1][0].slide)
 
@@ -181,6 +193,7 @@ class Dispatcher:
             self.jobs.move(slide, State.QUEUED, note, due_at=due_at)
 
     def _queue_if_complete(self, slide: SlideRow) -> None:
+        """Queue a slide that has gone quiet, unless it is a label, is skipped, or may yet get a level."""
         inputs, deadline = SlideInputs.of(slide, self.folder), slide.received_at + self.settings.patience_s
         is_label = inputs.problem and inputs.problem.code == ReasonCode.LABEL_ONLY
         if is_label and not slide.results and self.jobs.file_as_label(slide):
@@ -196,6 +209,7 @@ class Dispatcher:
             self.jobs.move(slide, State.QUEUED)
 
     def _start(self, worker: Worker, bundle: Bundle, slide: SlideRow) -> None:
+        """Give a slide to a worker, unless its result still stands or it must be declined at once."""
         inputs, last = SlideInputs.of(slide, self.folder), slide.results[-1] if slide.results else None
         if (
             last
@@ -244,11 +258,12 @@ class Dispatcher:
             self._failed(job, type(outcome).__name__, str(outcome))
 
     def _failed(self, job: _Job, cause: str, detail: str = "") -> None:
-        """The detail may quote the slide, so it is not logged."""
+        """Queue a slide again after an attempt that counts. The detail may quote it, so it is not logged."""
         _logger.error("Slide %d: the analysis failed: %s", job.slide.id, cause)
         self.jobs.move(job.slide, State.QUEUED, f"{cause}: {detail}" if detail else cause, due_at=time.time())
 
     def _file(self, job: _Job, result: SlideResult) -> None:
+        """Store a result and address it to the destinations, unless it is outdated or says nothing new."""
         if result.reason_code == ReasonCode.UNREADABLE:
             self._require_unchanged_files(job)
         now = self.jobs.slide(job.slide.id)

@@ -15,6 +15,8 @@ _SETTLED_S = 1  # a file that is half written would name too few slides
 
 @dataclass
 class OrderFeed:
+    """Reads the LIS's table whenever its file changes."""
+
     containers: Containers
     orders: Orders
     problem: str | None = None  # the orders read before stay in force
@@ -23,6 +25,7 @@ class OrderFeed:
     _is_read: bool = False
 
     def step(self, settled_s: float = _SETTLED_S) -> None:
+        """Read the table if it has changed, and has then stayed the same for `settled_s`."""
         if not (table := self.containers.table):
             return
         try:
@@ -36,6 +39,7 @@ class OrderFeed:
             self._fail(f"{table}: {error.strerror}")
 
     def _read(self) -> None:
+        """Put the table's lines into the job store, or note why they cannot be read."""
         try:
             self.orders.replace(self.containers.labelling().lines)
             self.problem = None
@@ -44,6 +48,7 @@ class OrderFeed:
         self._is_read = True
 
     def _fail(self, cause: str) -> None:
+        """Note the problem for the Node page, and log it once without its cause."""
         if not self.problem:  # the cause may quote a row
             _logger.error("The table under [containers] cannot be read. The Node page says why")
         self.problem = f"the LIS's table cannot be read, so its last good state is used: {cause}"

@@ -1,4 +1,4 @@
-"""What a received slide would be analysed from."""
+"""Reads from the spool what a received slide would be analysed from."""
 
 import hashlib
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ class ChangedFileError(GleasonError):
 
 @dataclass(frozen=True)
 class SlideInputs:
+    """A slide's instances, with the reason why they cannot be assessed if there is one."""
+
     instances: list[Instance]
     key: str  # changes when an arrival could change the result
     problem: NotAssessableError | None
@@ -23,6 +25,10 @@ class SlideInputs:
 
     @classmethod
     def of(cls, slide: SlideRow, folder: DataFolder) -> "SlideInputs":
+        """Read a slide's headers.
+
+        Raise OSError or ChangedFileError if the machine has lost or spoilt a file.
+        """
         try:
             instances = [Instance.read(folder.root / row.path) for row in slide.instances if row.path]
         except (DamagedFileError, NotASlideError) as error:  # the intake has read each of these headers

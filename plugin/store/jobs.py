@@ -1,4 +1,4 @@
-"""Slides, from their first instance to their result."""
+"""Keeps each slide's place in the queue, from its first instance to its result."""
 
 import time
 from collections.abc import Sequence
@@ -24,10 +24,15 @@ _LONGEST_FETCH_WAIT_S = 6 * 3600  # of a watched study that the archive refuses
 
 @dataclass(frozen=True)
 class Jobs:
+    """The job store's part for slides and their instances."""
+
     _do: Transactions
 
     def stored_path(self, instance: Instance) -> str | None:
-        """None for a slide that was skipped or not assessed, so that a resend gives it another try."""
+        """Return the spool's name for a stored copy of this instance, if there is one.
+
+        There is none for a slide that was skipped or not assessed, so that a resend gives it another try.
+        """
         query = select(InstanceRow.path).filter_by(sop_uid=instance.sop_uid).join(SlideRow)
         query = query.where(
             SlideRow.state != State.SKIPPED, SlideRow.status.is_distinct_from(Status.NOT_ASSESSED)
@@ -36,7 +41,7 @@ class Jobs:
             return session.scalar(query.filter_by(**instance.key._asdict()))
 
     def held_copy(self, instance: Instance) -> InstanceRow | None:
-        """The row of an earlier copy of it, whatever became of its slide."""
+        """Return the row of an earlier copy of this instance, whatever became of its slide."""
         query = select(InstanceRow).filter_by(sop_uid=instance.sop_uid).join(SlideRow)
         with self._do.read() as session:
             return session.scalar(query.filter_by(**instance.key._asdict()))
@@ -44,7 +49,7 @@ class Jobs:
     def add_instance(
         self, instance: Instance, path: str, checksum: str, quiet_s: float, is_urgent: bool = False
     ) -> int:
-        """Add or replace it, start its slide's quiet period anew, and return the slide's number."""
+        """Add or replace an instance, start its slide's quiet period anew, and return the slide's number."""
         key = instance.key._asdict()
         with self._do.write() as session:
             slide = session.scalar(select(SlideRow).filter_by(**key)) or SlideRow(**key, revision=0)
@@ -72,7 +77,7 @@ class Jobs:
         return slide.id
 
     def resume(self, quiet_s: float) -> None:
-        """After a start: senders get time to go on, and broken-off work is queued."""
+        """Give senders time to go on after a start, and queue the analyses that were broken off."""
         with self._do.write() as session:
             waiting = update(SlideRow).where(SlideRow.state.in_([State.RECEIVING, State.INCOMPLETE]))
             session.execute(waiting.values(due_at=time.time() + quiet_s))
@@ -103,17 +108,19 @@ class Jobs:
                 )
 
     def slide(self, number: int) -> SlideRow | None:
+        """Return the slide with this number, or None if there is none."""
         with self._do.read() as session:
             return session.get(SlideRow, number)
 
     def due_slides(self, *states: State, limit: int | None = None) -> Sequence[SlideRow]:
-        """Those of urgent cases first."""
+        """Return the slides in these states whose wait is over, those of urgent cases first."""
         query = select(SlideRow).where(SlideRow.state.in_(states), SlideRow.due_at <= time.time())
         query = query.join(CaseRow).order_by(CaseRow.is_urgent.desc(), SlideRow.due_at)
         with self._do.read() as session:
             return session.scalars(query.limit(limit)).all()
 
     def counts(self) -> dict[str, int]:
+        """Return how many slides are in each state. A label in a series of its own is no slide."""
         with self._do.read() as session:
             found = session.execute(
                 select(SlideRow.state, func.count()).filter_by(label_of=None).group_by(SlideRow.state)
@@ -121,16 +128,17 @@ class Jobs:
             return dict.fromkeys(map(str, State), 0) | dict(found.all())
 
     def count_not_assessed(self) -> int:
+        """Count the slides whose latest result is not_assessed."""
         with self._do.read() as session:
             return session.scalar(select(func.count(SlideRow.id)).filter_by(status=Status.NOT_ASSESSED)) or 0
 
     def move(self, slide: SlideRow, state: State, note: str = "", **values: float) -> None:
-        """Nothing changes if an instance has arrived since the snapshot."""
+        """Put a slide into another state, unless an instance has arrived since this snapshot of it."""
         with self._do.write() as session:
             _move(session, slide, state, note, **values)
 
     def file_as_label(self, slide: SlideRow) -> bool:
-        """Whether a series without tissue was found to belong to another, and so is no slide of its own."""
+        """File a series without tissue as another slide's label, and tell whether there was such a slide."""
         with self._do.write() as session:
             if owner := owner_of_label(session, slide):
                 _move(
@@ -143,6 +151,7 @@ class Jobs:
             return owner is not None
 
     def add_result(self, slide: SlideRow, result: ResultRow) -> None:
+        """Store a slide's result. The slide is done, unless an instance has arrived since this snapshot."""
         said = result.result
         result.slide_id, result.model_id = slide.id, said.model.id
         result.received_at = None if slide.is_forced else slide.received_at
@@ -153,6 +162,7 @@ class Jobs:
 
 
 def latest_columns(result: SlideResult) -> dict[str, object]:
+    """Return the columns in which a slide's row repeats its latest result."""
     return {
         **result.model_dump(include={"status", "isup", "cancer_probability", "unfamiliarity"}),
         "has_warning": bool(result.warnings),
@@ -162,6 +172,7 @@ def latest_columns(result: SlideResult) -> dict[str, object]:
 
 
 def _move(session: Session, slide: SlideRow, state: State, note: str, **values: float) -> None:
+    """Change a slide's state if its revision is still the snapshot's, and refresh its case."""
     unchanged = update(SlideRow).filter_by(id=slide.id, revision=slide.revision)
     session.execute(unchanged.values(state=state, note=note, **values))
     if state in SETTLED:

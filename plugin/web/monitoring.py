@@ -54,5 +54,7 @@ def explain_machine_fault(error: Exception) -> ResponseReturnValue:
     """Answer a request that the disk or the job store has failed with the cause."""
     _logger.error("A request failed", exc_info=error)
     g.pop("user", None)  # so that the error's own page asks the store nothing
-    cause = node().health.why_not_accepting or f"the node cannot use its data folder ({kind_of(error)})"
+    cause = (
+        node().health.why_not_accepting or f"the node's machine has failed this request ({kind_of(error)})"
+    )
     return current_app.handle_http_exception(ServiceUnavailable(sentence(cause)))

@@ -1,4 +1,4 @@
-"""HTTP to one DICOMweb service: its credentials, its TLS, and its faults in words."""
+"""Speaks HTTP to one DICOMweb service, with its credentials and TLS, and puts its faults into words."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +23,8 @@ _ADVICE = {
 
 
 class WebSession(requests.Session):
+    """A session with one destination, which carries its password or token."""
+
     def __init__(self, destination: Destination, tls: Tls) -> None:
         super().__init__()
         use_tls(self, tls)
@@ -35,7 +37,10 @@ class WebSession(requests.Session):
             self.auth = destination.username.encode(), password.encode()  # type: ignore[assignment]
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
-        """No redirect is followed: it could lead patients' data to another host."""
+        """Send a request, and once more with a new token if the old one is refused.
+
+        No redirect is followed: it could lead patients' data to another host.
+        """
         request.headers.pop("Host", None)  # dicomweb-client sets it without the port
         options |= {"allow_redirects": False, "timeout": options["timeout"] or STALL_TIMEOUT_S}
         if not self._tokens:
@@ -54,6 +59,7 @@ class WebSession(requests.Session):
 
 @contextmanager
 def worded_faults() -> Iterator[None]:
+    """Turn a failure of HTTP or TLS into a PeerError that says what to check."""
     try:
         yield
     except requests.RequestException as error:
@@ -62,5 +68,6 @@ def worded_faults() -> Iterator[None]:
 
 
 def http_problem(status: int) -> str:
+    """Return what an HTTP status means and what to do, to follow the peer's address."""
     otherwise = "that is no DICOMweb answer; check the URL" if status < 400 else "its log will say why"
     return f"answered HTTP {status}: {_ADVICE.get(status, otherwise)}"

@@ -1,4 +1,4 @@
-"""An association that the node asks for."""
+"""Opens the associations that the node asks for."""
 
 import ssl
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,11 @@ def associated(
     handlers: Sequence[Any] = (),
     roles: Sequence[Any] = (),
 ) -> Iterator[Association]:
-    """It is not established if the peer took none of the contexts."""
+    """Yield an association with a destination, and release it afterwards. Raise PeerError if none comes
+    about.
+
+    If the peer took none of the contexts, it is yielded without being established.
+    """
     assert isinstance(destination.address, DimseAddress)
     title, host, port = destination.address
     entity = application_entity(settings.ae_title)

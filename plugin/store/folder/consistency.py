@@ -1,4 +1,4 @@
-"""Whether the job store and the files beside it agree. Nothing is changed here."""
+"""Checks that the job store and the files beside it are consistent, at the start and while the node runs."""
 
 import errno
 import os
@@ -99,7 +99,10 @@ def require_recent_sqlite() -> None:
 
 
 def require_consistency(folder: DataFolder) -> None:
-    """To be called before the job store is opened, which would make a missing or empty one look sound."""
+    """Raise GleasonError, with the command that recovers, if the job store and its files disagree.
+
+    Call it before the job store is opened, which would make a missing or empty one look sound.
+    """
     if cause := disagreement(folder):
         raise GleasonError(
             f"{folder.root}: {cause}. Nothing was deleted. To rebuild the queue from the files, run:\n"
@@ -109,6 +112,7 @@ def require_consistency(folder: DataFolder) -> None:
 
 
 def disagreement(folder: DataFolder) -> str | None:
+    """Say what is wrong with the job store or how it differs from the files, if it does."""
     require_recent_sqlite()
     fault = find_fault(folder.job_store)
     if fault in (StoreFault.MISSING, StoreFault.EMPTY):
@@ -128,6 +132,7 @@ def disagreement(folder: DataFolder) -> str | None:
 
 
 def find_unowned(folder: DataFolder) -> Unowned:
+    """Return the files and result folders that no row names, sorted by what explains them."""
     # In this order, it is right while the node runs: a note comes before its file, and goes after its row.
     names, unfiled, unowned = folder.names(), folder.notes.unfiled(), Unowned()
     with read_only(folder.job_store) as store:
@@ -146,12 +151,14 @@ def find_unowned(folder: DataFolder) -> Unowned:
 
 
 def is_scrap(path: Path) -> bool:
+    """Tell whether a file or folder is a draft or empty, so that nothing is lost with it."""
     if path.name.startswith(DRAFT_PREFIX):
         return True
     return not (any(path.iterdir()) if path.is_dir() else path.stat().st_size)
 
 
 def _is_lost_work(path: Path, store: sqlite3.Connection) -> bool:
+    """Tell whether an unowned path holds a result, or a whole instance that the store has not seen."""
     if path.is_dir():
         return any(path.glob("*.json")) or any(path.glob("*.dcm"))
     try:

@@ -1,4 +1,4 @@
-"""The node's files. Names are random, so no value from a slide becomes a path."""
+"""Lays out the node's files. Names are random, so no value from a slide becomes a path."""
 
 import os
 import shutil
@@ -20,7 +20,7 @@ _CLAIM_WAIT_S = 1  # a command that only asks whether a node runs holds the lock
 
 @dataclass(frozen=True)
 class DataFolder:
-    """The job store's schema version covers this layout too."""
+    """The folder with all that the node knows. The job store's schema version covers its layout too."""
 
     root: Path
 
@@ -30,27 +30,31 @@ class DataFolder:
 
     @property
     def incoming(self) -> Path:
+        """Return the folder of the transfers that are under way."""
         return self.root / "incoming"
 
     @property
     def bundles(self) -> Path:
+        """Return the folder of the models that the node can be switched to."""
         return self.root / "bundles"
 
     @property
     def set_aside(self) -> Path:
-        """For what no job owns. Only people delete from it."""
+        """Return the folder for what no job owns. Only people delete from it."""
         return self.root / "set-aside"
 
     @property
     def notes(self) -> Notes:
+        """Return the notes that say why a file may lack a row."""
         return Notes(self.root)
 
     def names(self) -> set[str]:
-        """Of the spool's files and the results' folders, as the job store writes them."""
+        """Return the names of the spool's files and the results' folders, as the job store writes them."""
         paths = (path for room in ("spool", "results") for path in self.root.glob(f"{room}/*"))
         return {f"{path.parent.name}/{path.name}" for path in paths if path.name != "lost+found"}
 
     def require_own(self) -> None:
+        """Raise GleasonError unless this is a data folder, and belongs to this process's user."""
         owned = next((path for path in (self.job_store, self.root / "spool") if path.exists()), None)
         if not owned:
             raise GleasonError(f"{self.root} is no data folder: it has no {self.job_store.name}")
@@ -60,10 +64,12 @@ class DataFolder:
             )
 
     def remove(self, name: str) -> None:
+        """Delete a file or folder by its name within the data folder, if it is there."""
         with suppress(FileNotFoundError):
             shutil.rmtree(path) if (path := self.root / name).is_dir() else path.unlink()
 
     def put_aside(self, name: str) -> None:
+        """Move a file or folder into set-aside/, without replacing any that is there."""
         target = self.set_aside / name
         target.parent.mkdir(parents=True, exist_ok=True)
         if target.exists():
@@ -72,15 +78,17 @@ class DataFolder:
 
     @property
     def node_lock(self) -> FileLock:
+        """Return the lock that a running node holds."""
         return FileLock(self.root / "node.lock", mode=0o600)
 
     @property
     def deletion_lock(self) -> FileLock:
-        """A backup holds it, so that retention deletes nothing meanwhile."""
+        """Return the lock that deleting needs. A backup holds it, so that nothing goes meanwhile."""
         return FileLock(self.root / "deletion.lock", mode=0o600)
 
     @property
     def is_claimed(self) -> bool:
+        """Tell whether a node is running on this folder."""
         if not Path(self.node_lock.lock_file).exists():
             return False
         try:
@@ -94,10 +102,11 @@ class DataFolder:
         return shutil.disk_usage(self.root).free
 
     def has_free(self, gigabytes: float) -> bool:
+        """Tell whether more than so much is free on the folder's disk."""
         return self.free_bytes > gigabytes * 1e9
 
     def keep(self, received: Path) -> str:
-        """Move a received file into the spool, noted as unfiled. Returns its path within the data folder."""
+        """Move a received file into the spool, noted as unfiled, and return its name there."""
         path = f"spool/{uuid.uuid4().hex}.dcm"
         self.notes.add_unfiled(path)
         _flush(received)
@@ -106,17 +115,19 @@ class DataFolder:
         return path
 
     def new_result_folder(self) -> str:
-        """Its name, noted as unfiled until housekeeping sees its row."""
+        """Return the name for a new result, noted as unfiled until housekeeping sees its row."""
         self.notes.add_unfiled(name := f"results/{uuid.uuid4().hex}")
         return name
 
     def flush_result(self, folder: str) -> None:
+        """Force a result's files and folder onto the disk."""
         for path in (*(self.root / folder).iterdir(), self.root / folder, self.root / "results"):
             _flush(path)
 
 
 @contextmanager
 def claim_data_folder(root: Path) -> Iterator[DataFolder]:
+    """Hold the data folder for this process alone. Make what it lacks, and drop unfinished transfers."""
     folder = DataFolder(root.resolve())
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
@@ -138,6 +149,7 @@ def claim_data_folder(root: Path) -> Iterator[DataFolder]:
 
 
 def _flush(path: Path) -> None:
+    """Force a file or folder onto the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -1,4 +1,4 @@
-"""The node's own state: its queue, workers, destinations and model."""
+"""The Node page shows the node's own state: its problems, queue, workers, destinations and model."""
 
 from flask import Blueprint, render_template
 
@@ -11,6 +11,7 @@ _MOST_PARKED_SHOWN = 20
 
 @routes.get("/node")
 def page() -> str:
+    """Render the Node page."""
     parts = node()
     return render_template(
         "node.html",

@@ -18,7 +18,7 @@ from conformance.node_process import NodeProcess
 from conformance.pacs import Pacs, send_files
 from conformance.report_text import report_groups
 from dicom_io.read.instance import Instance
-from plugin.cluster.key import temporary_security
+from plugin.cluster.connection import temporary_security
 from plugin.config.settings import Settings
 from plugin.operate.doctor import examine
 from plugin.store.exchange.watching import Interest

@@ -10,6 +10,7 @@ import trustme
 from werkzeug import Response
 from werkzeug.serving import make_server
 
+from conformance.lis import Lis
 from conformance.pacs import Pacs
 from plugin.config.settings import Settings
 from plugin.peers.connect import peer_for
@@ -40,6 +41,12 @@ def dicomweb(context):
         server.shutdown()
 
 
+@contextmanager
+def mllp(context):
+    with Lis(tls=context) as lis:
+        yield {"address": lis.address, "tls": True}
+
+
 def ping(folder, peer, theirs, ours):
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     context.verify_mode = ssl.CERT_REQUIRED
@@ -53,7 +60,7 @@ def ping(folder, peer, theirs, ours):
         peer_for(settings.destinations["peer"], settings).ping()
 
 
-@pytest.mark.parametrize("peer", [dimse, dicomweb])
+@pytest.mark.parametrize("peer", [dimse, dicomweb, mllp])
 def test_a_peer_says_whose_certificate_is_at_fault(tmp_path, peer):
     ping(tmp_path, peer, "good", "good")
     for theirs, ours, cause in (
