@@ -158,7 +158,7 @@ def _steps(
         _DISPATCH: health.dispatcher.step,
         "orders": health.order_feed.step,
         "summaries": Summariser(settings, folder, store.cases, store.outbox.case_history).step,
-        "upgrade": store.cases.upgrade_some,
+        "upgrade": lambda: None if health.is_stopping else store.cases.upgrade_some(),
         "commitment reports": health.committer.step,
         "forwarding images": ImageForwarder(settings, store.inventory).step,
         "retention": keeper.step,

@@ -5,6 +5,7 @@ import math
 import os
 import ssl
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -23,7 +24,10 @@ from plugin.cluster.worker_check import software
 from plugin.config.process import keep_values_out_of_logs, set_up_process
 from plugin.config.settings import Settings, SettingsError
 
+_logger = logging.getLogger(__name__)
+
 _CONNECT_TIMEOUT_S = 5
+_HARMLESS_SETBACK_S = 2
 _CONFIG = {
     "distributed.scheduler.allowed-failures": 0,  # whoever gave the task counts the attempts
     "distributed.deploy.lost-worker-timeout": "10 minutes",  # a busy machine takes over 15 s to start one
@@ -51,6 +55,23 @@ class Connection(NamedTuple):
 
     client: Client
     is_alive: Callable[[], bool] = lambda: True
+
+
+class ClockWatch:
+    """Notices that the clock has been set back, after which Dask must be started anew.
+
+    Its timers go by the time of day, so its heartbeats and messages would pause for as long as the setback.
+    """
+
+    def __init__(self) -> None:
+        self._lead_s = time.time() - time.monotonic()
+
+    def was_set_back(self) -> bool:
+        """Tell whether that has happened since the last call."""
+        before_s, self._lead_s = self._lead_s, time.time() - time.monotonic()
+        if is_set_back := before_s - self._lead_s > _HARMLESS_SETBACK_S:
+            _logger.warning("The clock was set back by %.0f s, so Dask starts anew", before_s - self._lead_s)
+        return is_set_back
 
 
 class WorkerSetUp(WorkerPlugin):

@@ -4,8 +4,9 @@ import asyncio
 import logging
 import os
 import signal
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,13 @@ from distributed import Scheduler
 from models.base.errors import GleasonError
 from models.model import OWN_MODEL_VARIABLE
 from models.networks.runtime import visible_cards
-from plugin.cluster.connection import WorkerSetUp, dask_configured, security_of, write_cluster_key
+from plugin.cluster.connection import ClockWatch, WorkerSetUp, dask_configured, security_of, write_cluster_key
 from plugin.cluster.nanny import WatchfulNanny
 from plugin.config.settings import Settings
 
 _logger = logging.getLogger(__name__)
 
-_REJOIN_WAIT_S = 2
+_REJOIN_WAIT_S, _LOOK_INTERVAL_S = 2, 0.5
 
 
 def run_scheduler(settings: Settings) -> None:
@@ -30,7 +31,7 @@ def run_scheduler(settings: Settings) -> None:
     if not settings.cluster_key.exists():
         write_cluster_key(settings.cluster_key)
         _logger.info("Made %s. Give it to the node and the workers, and to no one else", settings.cluster_key)
-    _until_stopped(_schedule(settings))
+    _until_stopped(partial(_schedule, settings))
 
 
 def run_workers(settings: Settings, model: Path | None) -> None:
@@ -43,7 +44,7 @@ def run_workers(settings: Settings, model: Path | None) -> None:
     security_of(settings.cluster_key)
     own_model = {OWN_MODEL_VARIABLE: str(model)} if model else {}
     cards = [{"CUDA_VISIBLE_DEVICES": card} for card in visible_cards()] or [{}]
-    _until_stopped(*(_work(settings, own_model | card) for card in cards))
+    _until_stopped(*(partial(_work, settings, own_model | card) for card in cards))
 
 
 def _require_scheduler(settings: Settings) -> None:
@@ -94,15 +95,21 @@ async def _work(settings: Settings, environment: dict[str, str]) -> None:
         await asyncio.sleep(_REJOIN_WAIT_S)
 
 
-def _until_stopped(*parts: Coroutine[Any, Any, None]) -> None:
-    """Run these coroutines side by side until SIGINT or SIGTERM."""
+def _until_stopped(*parts: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    """Run these side by side until SIGINT or SIGTERM, and start them anew when the clock is set back."""
 
     async def run() -> None:
-        everything = asyncio.gather(*parts)
+        loop, is_stopped = asyncio.get_running_loop(), asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, everything.cancel)
-        with suppress(asyncio.CancelledError):
-            await everything
+            loop.add_signal_handler(number, is_stopped.set)
+        while not is_stopped.is_set():
+            clock, everything = ClockWatch(), asyncio.gather(*(part() for part in parts))
+            while not is_stopped.is_set() and not clock.was_set_back():
+                if (await asyncio.wait([everything], timeout=_LOOK_INTERVAL_S))[0]:
+                    is_stopped.set()
+            everything.cancel()
+            with suppress(asyncio.CancelledError):
+                await everything
 
     with dask_configured():
         asyncio.run(run())

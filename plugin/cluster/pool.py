@@ -17,7 +17,7 @@ from typing import Any
 
 import distributed
 
-from plugin.cluster.connection import Connection, local_cluster, outside_cluster, security_of
+from plugin.cluster.connection import ClockWatch, Connection, local_cluster, outside_cluster, security_of
 from plugin.cluster.nanny import SIGNS_OF_LIFE
 from plugin.cluster.worker import SchedulerLostError as SchedulerLostError
 from plugin.cluster.worker import Task as Task
@@ -49,6 +49,7 @@ class Pool:
         self.stalls, self._looked_at = 0, time.monotonic()
         self.staffed_at: float | None = None  # when it last had a fit worker
         self._asked_at = math.inf  # while the scheduler owes an answer
+        self._clock = ClockWatch()
         self._dismissed: set[str] = set()
         if settings.scheduler:
             security_of(settings.cluster_key)
@@ -58,6 +59,8 @@ class Pool:
         """Ask the scheduler for its workers if that is due, collect finished tasks, and start the workers'
         checks.
         """
+        if self._clock.was_set_back():
+            self.close()
         if time.monotonic() >= self._next_look_at:
             self._look()
         for worker in list(self.workers.values()):

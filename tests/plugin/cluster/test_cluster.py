@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, contextmanager, suppress
 
 import numpy as np
@@ -11,6 +12,7 @@ import psutil
 import pytest
 from distributed import get_task_stream
 
+from conformance import fault_launcher
 from conformance.node_process import NodeProcess, free_ports
 from conformance.pacs import Pacs
 from conformance.report_text import report_groups
@@ -41,8 +43,8 @@ class Cluster(ExitStack):
         self.config.write_text(f'scheduler = "127.0.0.1:{free_ports(1)[0]}"\ncluster_key = "cluster.pem"\n')
 
     @contextmanager
-    def running(self, *arguments, **options):
-        command = [sys.executable, "-m", "plugin", *arguments, "--config", self.config]
+    def running(self, *arguments, module="plugin", **options):
+        command = [sys.executable, "-m", module, *arguments, "--config", self.config]
         with subprocess.Popen(command, **options) as process:
             try:
                 yield process
@@ -152,6 +154,27 @@ def test_urgent_slides_go_first(without_workers, tmp_path):
     with cluster.running("worker"):
         wait_until(lambda: {row["state"] for row in node.admin.worklist()} == {"delivered"})
     assert node.log.partition(": analysing on")[0].endswith(f"Slide {urgent['number']}")
+
+
+@pytest.mark.long
+def test_a_cluster_starts_anew_when_its_clock_is_set_back(tmp_path):
+    def scheduler_with_a_worker():
+        with suppress(OSError), outside_cluster(load_settings(cluster.config)) as (client, _):
+            found = client.scheduler_info()
+            return found["workers"] and found["id"]
+
+    with Cluster(tmp_path) as cluster:
+        scheduler = cluster.enter_context(cluster.running("scheduler", module=fault_launcher.__name__))
+        wait_until((tmp_path / "cluster.pem").exists)
+        worker = cluster.start("worker")
+        first = wait_until(scheduler_with_a_worker)
+        scheduler.send_signal(fault_launcher.AHEAD)
+        time.sleep(3)  # for its timers to be set by that clock
+        scheduler.send_signal(fault_launcher.BACK)
+        wait_until(lambda: (scheduler_with_a_worker() or first) != first)
+        for process in (worker, scheduler):
+            process.terminate()
+            assert process.wait(120) == 0
 
 
 @pytest.mark.long
