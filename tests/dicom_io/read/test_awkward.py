@@ -23,6 +23,8 @@ SAME_AS = {
     "svs_motic": "plain_tiff",
     "bif_left": "plain_dicom",
     "tiff_strips": "plain_dicom",
+    "ndpi_one_plane": "plain_dicom",
+    "czi_zstd": "plain_dicom",
 }
 STATUSES = {
     "plain_tiff": ["cancer"],
@@ -34,6 +36,20 @@ STATUSES = {
     "label_own_series_unnamed": ["benign"],
     "zip_beside_benign": ["benign", "cancer"],
 }
+# These show cancer, and are refused or read in part. docs/slides.md lists the limits.
+NOT_READ_WHOLE = (
+    "dicom_empty_spacing",
+    "dicom_spacing_million",
+    "j2k_ycc_as_ict",
+    "ndpi_planes",
+    "ome_least_xml",
+    "scn_two_objectives",
+    "scn_versa",
+    "svs_planes",
+    "svs_scale_in_tags",
+    "tiff_padded_levels",
+    "vsi_preview",
+)
 CASES = {"label_own_series_unnamed": "benign", "zip_beside_benign": "cancer", "rescan_in_series": "cancer"}
 TESTED_WITH_THE_TISSUE_MASK = re.compile("black_.*|.*_pen_.*|glass_.*|coverslip_.*|blank_tiles")
 
@@ -52,7 +68,8 @@ def analysed(tmp_path_factory):
 
 def test_no_folder_is_left_out():
     folders = {path.name for path in shared("awkward").iterdir() if path.is_dir()}
-    assert all(map(TESTED_WITH_THE_TISSUE_MASK.fullmatch, folders - SAME_AS.keys() - STATUSES.keys()))
+    untested = folders - {*SAME_AS, *STATUSES, *NOT_READ_WHOLE}
+    assert [name for name in untested if not TESTED_WITH_THE_TISSUE_MASK.fullmatch(name)] == []
 
 
 @pytest.mark.parametrize("name", SAME_AS)
@@ -70,6 +87,12 @@ def test_its_slides_and_its_case_have_the_right_status(analysed, name):
     assert sorted(result.status for result in results) == STATUSES[name]
     if name in CASES:
         assert case_statuses(out) == [CASES[name]]
+
+
+@pytest.mark.parametrize("name", NOT_READ_WHOLE)
+def test_cancer_that_is_not_read_whole_is_never_benign(tmp_path, name):
+    results = analyse_in_process(shared(f"awkward/{name}"), tmp_path).results.values()
+    assert {result.status for result in results} in ({"not_assessed"}, {"cancer"})
 
 
 def test_both_regions_are_measured(analysed):
