@@ -53,6 +53,10 @@ def is_image(dataset):
     return dataset.SOPClassUID == VLWholeSlideMicroscopyImageStorage
 
 
+def is_summary(dataset):
+    return "summary" in dataset.get("SeriesDescription", "")
+
+
 def settled(node, accession, slides):
     def rows():
         found = node.admin.worklist(q=accession)
@@ -110,9 +114,7 @@ def test_what_is_typed_beside_a_dicom_file_must_be_what_it_says(node, tmp_path):
 def test_results_wait_for_the_image_only_where_it_is_wanted(node, tmp_path):
     node.archive.answer = lambda dataset: 0xA700 if is_image(dataset) else 0
     upload(node, write_tiff(tmp_path / "C1.tiff", small_drawing()), "P-5", "", "S26-500").raise_for_status()
-    wait_until(
-        lambda: any("summary" in dataset.SeriesDescription for dataset in objects_of(node.viewer, "S26-500"))
-    )
+    wait_until(lambda: any(map(is_summary, objects_of(node.viewer, "S26-500"))))
     assert objects_of(node.archive, "S26-500") == []
     assert disagreement(DataFolder(node.data)) is None
 
@@ -138,7 +140,7 @@ def test_a_pacs_that_refuses_the_image_gets_the_reports_and_no_heat_maps_yet(nod
 
     node.viewer.answer = lambda dataset: 0x0122 if is_image(dataset) else 0
     upload(node, write_tiff(tmp_path / "D1.tiff", small_drawing()), "P-6", "", "S26-600").raise_for_status()
-    wait_until(lambda: any("summary" in it.SeriesDescription for it in objects_of(node.viewer, "S26-600")))
+    wait_until(lambda: any(map(is_summary, objects_of(node.viewer, "S26-600"))))
     assert modalities().isdisjoint({"SM", "SEG"})
     node.viewer.answer = lambda dataset: 0
     wait_until(lambda: modalities() >= {"SM", "SEG"})
