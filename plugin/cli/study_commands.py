@@ -155,10 +155,8 @@ def train(
     from plugin.cli.terminal import console, progress_bars
     from plugin.cluster.device import training_device
     from plugin.config.settings_file import load_settings
-    from plugin.pipeline.study.starting_point import earlier_weights, old_model
     from plugin.pipeline.study.training_workers import cohort_to_train_on, training_workers
-    from training.fit.chosen_recipe import chosen_recipe
-    from training.fit.destination import check_new_bundle
+    from training.fit.options import check_new_bundle, chosen_recipe, old_model
 
     folder, old = (work or Path(f"{out.resolve()}.work")).absolute(), None
     if start is not None:
@@ -166,7 +164,6 @@ def train(
         shape = {"members": members, "trunk": trunk, "weights": weights, "encoder": encoder}
         old = old_model(start, recipe=None if is_default else recipe, **shape)
     else:
-        weights = weights or (earlier_weights(folder) if recipe == _RecipeName.PAPER else None)
         chosen = chosen_recipe(
             recipe, trunk, weights, encoder, members=members, steps=steps, batch_size=batch_size
         )
@@ -176,6 +173,7 @@ def train(
     training_device()
     from training.adapt.adapt import adapt_bundle
     from training.adapt.plan import adapting_recipe
+    from training.evaluate.cohort_predictions import assess_sample
     from training.fit.model_card import MODEL_CARD_FILE
     from training.fit.run import Run
     from training.fit.train import train_bundle
@@ -186,14 +184,17 @@ def train(
     )
     with training_workers(settings, workers, folder) as executor, progress_bars() as progress:
         if old:
-            run = Run(samples, adapting_recipe(old, steps, batch_size), seed, folder, progress, executor)
-            _show_adaptation(adapt_bundle(run, old, tests, out, name, text, say))
+            run = Run(samples, adapting_recipe(old, steps, batch_size), seed, folder, progress, executor, old)
+            labelling = settings.containers.labelling()
+            assess = partial(assess_sample, labelling=labelling, serial_sections=settings.serial_sections)
+            _show_adaptation(adapt_bundle(run, tests, out, name, text, say, assess))
         else:
             train_bundle(Run(samples, chosen, seed, folder, progress, executor), out, name, text, say)
     say(f"The model is in {out}. Read its figures in {out / MODEL_CARD_FILE}")
 
 
 def _show_adaptation(outcome: "Outcome") -> None:
+    """Print the comparison of the old and the new model, and name the cancers that are newly missed."""
     from plugin.cli.terminal import console, show_table
     from training.adapt.wording import COMPARISON_HEADER, comparison_rows
 
@@ -252,7 +253,7 @@ def calibrate(
     from training.evaluate.calibration import wording
     from training.evaluate.calibration.calibrated_bundle import write_calibrated
     from training.evaluate.report.pages import cohort_lines
-    from training.fit.destination import check_new_bundle
+    from training.fit.options import check_new_bundle
 
     check_new_bundle(out, name)
     require_patient_key()

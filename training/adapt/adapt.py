@@ -1,34 +1,33 @@
-"""`train --from`: from a bundle and a lab's slides to a new bundle, and whether that is better."""
+"""Runs `train --from`: makes a new bundle from an old one and a lab's slides, and tells if it is better."""
 
-import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from models.base.errors import DataError
-from models.base.files import new_folder
 from models.bundle import Bundle, Manifest, checksums
-from models.grading.decision import DecisionRule
+from models.grading.decision import DecisionRule, decide_isup, rescaled
 from models.grading.trees import Trees
 from training.adapt.comparison import Comparison, Pair, compare
-from training.adapt.frozen_heads import frozen_backbone_cost
-from training.adapt.judging import judge
-from training.adapt.networks import Adapting, adapt_networks
+from training.adapt.judging import Assess, Predicted, predict
 from training.adapt.plan import Plan, require_both_kinds
-from training.adapt.rule import refitted_rule, under_rule
 from training.adapt.wording import adapted_card, conclusions, pattern_cautions
 from training.data.predictions import Declined, Prediction, Predictions, write_predictions
 from training.data.sample import Sample
-from training.data.seen import Seen, require_patient_key
+from training.data.seen import shareable
 from training.data.teachable import possible_labels
-from training.fit.destination import check_new_bundle, shareable
-from training.fit.encoder.cache import Cache
+from training.evaluate.calibration.choice import calibrate
+from training.evaluate.cohort_predictions import assess_sample
 from training.fit.model_card import MODEL_CARD_FILE, count_samples
-from training.fit.needs import estimate_needs
-from training.fit.run import Run
+from training.fit.run import Run, Split
+from training.fit.train import new_bundle, started
+from training.fit.trainer import lacking_patterns
+from training.fit.trainers import trainer_for
+from training.fit.trees.boosting import SENSITIVITY
 
-_Said = dict[Sample, Prediction | Declined]
 _RULE_KEPT = (
     "The cancer threshold and the grade scalars are the old model's: too few cores are new to it to fit "
     "them again. They may not suit the new networks: run calibrate on other patients."
@@ -37,94 +36,105 @@ _RULE_KEPT = (
 
 @dataclass(frozen=True)
 class Outcome:
+    """What an adaptation found out about its new model."""
+
     comparison: Comparison
     lines: Sequence[str]  # cautions, then the conclusions
 
 
 def adapt_bundle(
-    run: Run,
-    old: Bundle,
+    planned: Run,
     tests: Sequence[Sample],
     out: Path,
     name: str,
     notes: str,
-    warn: Callable[[str], None],
+    say: Callable[[str], None],
+    assess: Assess = assess_sample,
 ) -> Outcome:
-    """`tests` are the table's test rows. Without any, the models are compared by cross-validation."""
-    _check_folders(run.folder, old.folder, out, name)
-    plan = Plan.of(run, tests, old)
-    require_both_kinds(list(map(possible_labels, run.samples)), run, plan.folds)
-    require_patient_key()
-    for caution in plan.cautions:
-        warn(caution)
-    if run.recipe.pretrained:
-        Cache(run.recipe).adopt(old.folder)
-    with run.claimed():
-        is_on_backbone = run.recipe.encoder_name == "shared_backbone"
-        needs = estimate_needs(run, partial(frozen_backbone_cost, old.folder) if is_on_backbone else None)
-        warn(str(needs))
-        needs.require_disk(run.folder, out)
-        for doubt in run.cut_patches():
-            warn(doubt)
-        require_both_kinds(run.patch_labels, run, plan.folds)
-        trained = adapt_networks(adapting := Adapting(run, old, plan.folds))
-        run.export_graphs()
+    """Train the run's old model further, write the new bundle, and compare the two.
 
-        in_folds = [(_as_bundle(run, old, fold), cores) for fold, cores in plan.out_of_fold.items()]
-        said = judge(run, "Judging out of fold", in_folds)
-        rule = refitted_rule(list(said.values()), old.manifest.rule)
-        new = _as_bundle(run, old, None, name=name, rule=rule or old.manifest.rule)
+    `tests` are the table's test rows. Without any, the models are compared by cross-validation.
+    """
+    old = planned.old
+    assert old
+    if any(folder.resolve().is_relative_to(old.folder) for folder in (planned.folder, out)):
+        raise DataError("the new model and the work folder must lie outside the old model's")
+    plan = Plan.of(planned, tests, old)
+    require_both_kinds(list(map(possible_labels, planned.samples)), planned, plan.folds)
+    for caution in plan.cautions:
+        say(caution)
+    with started(planned, out, name, say) as run:
+        require_both_kinds(run.patch_labels, run, plan.folds)
+        splits = [run.split(fold) for fold in plan.folds]
+        trained = trainer_for(run.recipe).train(run, splits)
+
+        predicted, old_rule = partial(predict, run, assess), old.manifest.rule
+        in_folds = zip(splits[:-1], plan.out_of_fold.values(), strict=True)
+        said = predicted(
+            "Judging out of fold", [(_as_bundle(split, old), cores) for split, cores in in_folds]
+        )
+        rule = _refitted_rule(list(said.values()), old_rule)
+        new = _as_bundle(splits[-1], old, name=name, rule=rule or old_rule)
         if plan.is_test_split:
-            by_new = judge(run, "Judging with the new model", [(new, plan.held_out)])
+            by_new = predicted("Judging with the new model", [(new, plan.held_out)])
         else:
-            by_new = _under_other_folds_rules(said, plan, old.manifest.rule)
-        by_old = judge(run, "Judging with the old model", [(old, plan.held_out)])
+            by_new = _under_other_folds_rules(said, plan, old_rule)
+        by_old = predicted("Judging with the old model", [(old, plan.held_out)])
         pairs = [(by_old[core], by_new[core]) for core in plan.held_out]
         _write_pairs(pairs, run.folder)
 
         comparison = compare(pairs)
-        lines = [*plan.cautions, *pattern_cautions(adapting.lacking_patterns(), trained)]
+        lines = [*plan.cautions, *pattern_cautions(lacking_patterns(old, splits), trained)]
         lines += [*(() if rule else [_RULE_KEPT]), *conclusions(comparison, plan.is_test_split)]
         manifest = new.manifest.model_copy(update={"training": _record(run, old, trained, comparison)})
-        with new_folder(out) as draft:
-            shutil.copytree(new.folder, draft, dirs_exist_ok=True)
+        with new_bundle(run, out, name) as draft:
             manifest.save(draft)
-            Seen.load(old.folder).save(draft, run.samples)
             old_card = path.read_text("utf-8") if (path := old.folder / MODEL_CARD_FILE).exists() else ""
             card = adapted_card(manifest, old.manifest, comparison, lines, notes, old_card)
             (draft / MODEL_CARD_FILE).write_text(card, "utf-8")
-            check_new_bundle(out, name)
     return Outcome(comparison, lines)
 
 
-def _check_folders(work: Path, old: Path, out: Path, name: str) -> None:
-    check_new_bundle(out, name)
-    if work.resolve().is_relative_to(out.resolve()):
-        raise DataError("the work folder must lie outside the new model's")
-    if any(folder.resolve().is_relative_to(old) for folder in (work, out)):
-        raise DataError("the new model and the work folder must lie outside the old model's")
-
-
-def _as_bundle(run: Run, old: Bundle, fold: int | None, **changes: object) -> Bundle:
-    """A fold's networks with the old trees. A calibration was of the old networks, so its name is dropped."""
-    folder, members = run.ensembles(fold), run.fold_recipe(fold).members
-    recipe = old.manifest.recipe.model_copy(update={"members": members})
+def _as_bundle(split: Split, old: Bundle, **changes: object) -> Bundle:
+    """Make a bundle of a split's networks and the old trees. The old calibration is dropped."""
+    folder, recipe = split.folder, old.manifest.recipe.model_copy(update={"members": split.recipe.members})
     Trees.load(old.folder).save(folder)
     changes |= {"recipe": recipe, "sha256": checksums(folder, recipe), "calibration": None}
     kept = {key: value for key, value in old.manifest if key != "format_version"}
     return Bundle(folder, Manifest.model_validate(kept | changes))
 
 
-def _under_other_folds_rules(said: _Said, plan: Plan, old: DecisionRule) -> _Said:
-    """No core's own grade may have a say in the threshold that it is judged by."""
-    decided: _Said = {}
+def _refitted_rule(cores: Sequence[Prediction | Declined], old: DecisionRule) -> DecisionRule | None:
+    """Fit the decision rule as `calibrate` would, or return None if the cores are too few."""
+    try:
+        return calibrate([core for core in cores if isinstance(core, Prediction)], old, SENSITIVITY)[0]
+    except DataError:
+        return None
+
+
+def _under_rule(core: Prediction | Declined, old: DecisionRule, new: DecisionRule) -> Prediction | Declined:
+    """Decide a core anew under the new rule, from what was said of it under the old one."""
+    if isinstance(core, Declined) or new == old:
+        return core
+    grades = rescaled(np.array(core.grade_probabilities), np.divide(new.grade_scalars, old.grade_scalars))
+    isup = decide_isup(core.cancer_probability, grades, new.cancer_threshold)
+    return replace(core, predicted_isup=isup, grade_probabilities=tuple(grades.tolist()))
+
+
+def _under_other_folds_rules(said: Predicted, plan: Plan, old: DecisionRule) -> Predicted:
+    """Decide each fold's cores by a rule that is fitted to the other folds.
+
+    No core's own grade may have a say in the threshold that it is judged by.
+    """
+    decided: Predicted = {}
     for cores in map(set, plan.out_of_fold.values()):
-        rule = refitted_rule([row for core, row in said.items() if core not in cores], old) or old
-        decided |= {core: under_rule(said[core], old, rule) for core in cores}
+        rule = _refitted_rule([row for core, row in said.items() if core not in cores], old) or old
+        decided |= {core: _under_rule(said[core], old, rule) for core in cores}
     return decided
 
 
 def _write_pairs(pairs: Sequence[Pair], folder: Path) -> None:
+    """Write the old and the new model's predictions as two tables for `evaluate`."""
     for name, rows in zip(("old", "new"), zip(*pairs, strict=True), strict=False):
         judged = [row for row in rows if isinstance(row, Prediction)]
         declined = [row for row in rows if isinstance(row, Declined)]
@@ -132,7 +142,10 @@ def _write_pairs(pairs: Sequence[Pair], folder: Path) -> None:
 
 
 def _record(run: Run, old: Bundle, trained: Sequence[str], comparison: Comparison) -> dict[str, object]:
-    """Without the slides' names, since a bundle is passed on."""
+    """Return the manifest's record of the adaptation.
+
+    It has no names of slides, since a bundle is passed on.
+    """
     return {
         "seed": run.seed,
         "samples": count_samples(run.samples),

@@ -1,4 +1,4 @@
-"""The old and the new model on the same held-out slides, with paired intervals and a verdict."""
+"""Compares the old and the new model on the same held-out slides, with paired intervals and a verdict."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -17,6 +17,8 @@ LEAST_PATIENTS = 5  # with cancer, and as many with a benign slide; a bootstrap 
 
 
 class Verdict(StrEnum):
+    """How the new model compares with the old one."""
+
     BETTER = "better"
     WORSE = "worse"
     MIXED = "mixed"
@@ -25,6 +27,8 @@ class Verdict(StrEnum):
 
 
 class Measure(BaseModel):
+    """One figure of both models, with the interval of their difference."""
+
     name: str
     old: float
     new: float
@@ -34,14 +38,18 @@ class Measure(BaseModel):
 
     @property
     def is_better(self) -> bool:
+        """Whether the whole interval shows a gain that counts."""
         return self.shows_gain and self.difference.low > 0
 
     @property
     def is_worse(self) -> bool:
+        """Whether the whole interval shows a loss."""
         return self.difference.high < 0
 
 
 class Comparison(BaseModel):
+    """All that is known of how two models differ on the held-out slides."""
+
     verdict: Verdict
     slides: int
     patients: int
@@ -52,7 +60,10 @@ class Comparison(BaseModel):
 
 
 def compare(pairs: Sequence[Pair]) -> Comparison:
-    """A slide that either model does not assess counts only in the share that is assessed."""
+    """Compare what two models said of the same slides.
+
+    A slide that either model does not assess counts only in the share that is assessed.
+    """
     both = [(old, new) for old, new in pairs if isinstance(old, Prediction) and isinstance(new, Prediction)]
     olds, news = [old for old, _ in both], [new for _, new in both]
 
@@ -91,6 +102,7 @@ def _measure(
     columns: Sequence[Floats],
     shows_gain: bool,
 ) -> Measure | None:
+    """Work out a statistic for both models from the columns truth, old and new, if it is defined."""
     truth, old, new = (np.asarray(values, float) for values in columns)
 
     def gain(truth: Floats, old: Floats, new: Floats) -> float:
@@ -103,15 +115,18 @@ def _measure(
 
 
 def _agreement(truth: Floats, given: Floats, of_cancers: bool) -> float:
+    """Return the sensitivity, or for the benign slides the specificity."""
     calls = given[(truth > 0) == of_cancers] > 0
     return float(np.mean(calls == of_cancers)) if len(calls) else math.nan
 
 
 def _grade(row: Prediction | Declined) -> int | None:
+    """Return the predicted grade group, or None for a slide that was declined."""
     return row.predicted_isup if isinstance(row, Prediction) else None
 
 
 def _verdict(measures: Sequence[Measure]) -> Verdict:
+    """Weigh the measures' intervals against each other."""
     is_better = any(measure.is_better for measure in measures)
     if any(measure.is_worse for measure in measures):
         has_risen = any(measure.difference.low > 0 for measure in measures)

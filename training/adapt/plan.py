@@ -1,4 +1,4 @@
-"""What is settled before an adaptation starts: its schedule, and which cores may serve as a test."""
+"""Settles an adaptation before it starts: its schedule, and which cores may serve as a test."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -17,11 +17,10 @@ _REFERENCE_SHARE = 0.25  # of a first training's patches, where they are added t
 
 
 def adapting_recipe(old: Bundle, steps: int | None, batch_size: int | None) -> Recipe:
-    """Its name ties a work folder to the old model."""
+    """Return the old model's recipe with a shorter and gentler schedule."""
     recipe = old.manifest.recipe
     share = _REFERENCE_SHARE if recipe.shared_trunk else 1
     changes = {
-        "name": f"{recipe.name}, from {old.manifest.identity.id}",
         "steps": steps or min(recipe.steps, _MOST_STEPS),
         "passes": 0 if steps else 1,
         "batch_size": batch_size or recipe.batch_size,
@@ -36,6 +35,8 @@ def adapting_recipe(old: Bundle, steps: int | None, batch_size: int | None) -> R
 
 @dataclass(frozen=True)
 class Plan:
+    """A plan says which cores set the new decision rule, and on which the models are compared."""
+
     out_of_fold: dict[int, list[Sample]]  # cores that the old networks never learned from; they set the rule
     held_out: list[Sample]  # cores that neither model, nor a calibration, has learned from
     is_test_split: bool
@@ -43,10 +44,12 @@ class Plan:
 
     @property
     def folds(self) -> list[int | None]:
+        """The folds to leave out in turn, and last None for the model on all the data."""
         return [*self.out_of_fold, None]
 
     @classmethod
     def of(cls, run: Run, tests: Sequence[Sample], old: Bundle) -> "Plan":
+        """Sort the cores by what the old model has already learned from."""
         seen, everyone = Seen.load(old.folder), [*run.samples, *tests]
         learned, known = (_known_to(seen, everyone, calibration_too) for calibration_too in (False, True))
         out_of_fold = {
@@ -73,7 +76,10 @@ class Plan:
 
 
 def require_both_kinds(labels: Sequence[Collection[Label]], run: Run, folds: Sequence[int | None]) -> None:
-    """`labels` are those of each sample's patches."""
+    """Raise DataError unless benign and cancerous tissue remain without any one fold.
+
+    `labels` are those of each sample's patches.
+    """
     for fold in folds:
         kept = (of_sample for of_sample, its_fold in zip(labels, run.folds, strict=True) if its_fold != fold)
         present = {label for of_sample in kept for label in of_sample}
@@ -83,7 +89,10 @@ def require_both_kinds(labels: Sequence[Collection[Label]], run: Run, folds: Seq
 
 
 def _known_to(seen: Seen, samples: Sequence[Sample], calibration_too: bool) -> set[Sample]:
-    """One known image gives its patient away, whatever he is called now."""
+    """Return the samples whose image or patient the old model learned from.
+
+    One known image gives its patient away, whatever he is called now.
+    """
     known = {
         sample for sample in samples if seen.holds([sample.patient], [sample.fingerprint()], calibration_too)
     }
@@ -92,4 +101,5 @@ def _known_to(seen: Seen, samples: Sequence[Sample], calibration_too: bool) -> s
 
 
 def _cores(samples: Sequence[Sample], but: Collection[Sample]) -> list[Sample]:
+    """Return the graded cores among the samples, less those in `but`."""
     return [sample for sample in samples if sample.is_core and sample not in but]

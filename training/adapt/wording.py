@@ -22,7 +22,10 @@ _VERDICTS = {
 
 
 def comparison_rows(comparison: Comparison) -> list[tuple[str, ...]]:
-    """None from so few patients that the intervals would mislead."""
+    """Return the table of both models' figures.
+
+    It is empty with so few patients that the intervals would mislead.
+    """
     return [
         (measure.name, f"{measure.old:.3f}", f"{measure.new:.3f}", f"{measure.difference:+.3f}")
         for measure in comparison.measures
@@ -31,6 +34,7 @@ def comparison_rows(comparison: Comparison) -> list[tuple[str, ...]]:
 
 
 def pattern_cautions(lacking: Sequence[int], trained: Sequence[str]) -> list[str]:
+    """Say which patterns the new slides lack, and what was done about that."""
     if not lacking:
         return []
     kept = (
@@ -45,6 +49,7 @@ def pattern_cautions(lacking: Sequence[int], trained: Sequence[str]) -> list[str
 
 
 def conclusions(comparison: Comparison, is_test_split: bool) -> list[str]:
+    """Say what was held out, which cancers the models differ on, and the verdict."""
     how = "the table's test rows" if is_test_split else "each judged by a model adapted to the other folds"
     held_out = [
         f"Held out: {comparison.slides} slides of {comparison.patients} patients, "
@@ -58,7 +63,10 @@ def conclusions(comparison: Comparison, is_test_split: bool) -> list[str]:
 def adapted_card(
     new: Manifest, old: Manifest, comparison: Comparison, lines: Sequence[str], notes: str, old_card: str
 ) -> str:
-    """`lines` are the conclusions and the cautions."""
+    """Write the new model's card, which ends with the old one.
+
+    `lines` are the conclusions and the cautions.
+    """
     data = (
         (kind, ", ".join(f"{label}: {count}" for label, count in labels.items()))
         for kind, labels in new.training["samples"].items()

@@ -27,7 +27,11 @@ _IS_TEST = {"train": False, "training": False, "test": True, "validation": True,
 def read_cohort(
     inputs: Sequence[Path], slides: Path | None = None, columns: Chosen | None = None, with_asap: bool = False
 ) -> list[Sample]:
-    """Each input is a table, or a folder with tables in it or one folder down. ASAP teaches nothing."""
+    """Read tables into samples, and refuse an image listed twice or a patient in both splits.
+
+    Each input is a table, or a folder with tables in it or one folder down. Rows graded ASAP teach nothing,
+    and are kept only `with_asap`.
+    """
     folders = cache(SlideFolder)
     row_of_image: dict[str, Row] = {}
 
@@ -57,7 +61,10 @@ def read_cohort(
 
 
 def _reader(row: Row) -> Callable[[Row, SlideFolder], Sample]:
-    """PANDA's `image_id` and a field's `image` would also do as the heading of a lab's slides."""
+    """Choose the function that reads a row, by its table's columns.
+
+    PANDA's `image_id` and a field's `image` would also do as the heading of a lab's slides.
+    """
     if "slide" not in row.cells or "slide" in row.header.renamed:
         if row.cells.keys() >= _PANDA_LAYOUT:
             return _panda_slide
@@ -69,6 +76,7 @@ def _reader(row: Row) -> Callable[[Row, SlideFolder], Sample]:
 
 
 def _refuse_leaks(rows: Sequence[Row], samples: Sequence[Sample]) -> None:
+    """Raise an error that names every row whose patient is in both training and test."""
     patient_of = dict(zip(map(id, rows), patient_groups(samples), strict=True))
     first_of_patient: dict[str, Row] = {}
 
@@ -81,10 +89,12 @@ def _refuse_leaks(rows: Sequence[Row], samples: Sequence[Sample]) -> None:
 
 
 def _place(row: Row, seen_from: Row) -> str:
+    """Name a row for a message about another, with its table if that differs."""
     return f"row {row.number}" + (f" of {row.table}" if row.table != seen_from.table else "")
 
 
 def _tables(path: Path) -> list[Path]:
+    """Return the tables that a path stands for."""
     if not path.is_dir():
         return [path]
     tables = sorted(
@@ -96,6 +106,7 @@ def _tables(path: Path) -> list[Path]:
 
 
 def _slide(row: Row, folder: SlideFolder) -> Sample:
+    """Read a row of a lab's table of slides."""
     grade = row_grade(row)
     length_mm = cancer_length(row, grade)
     return Sample(
@@ -113,7 +124,10 @@ def _slide(row: Row, folder: SlideFolder) -> Sample:
 
 
 def _panda_slide(row: Row, folder: SlideFolder) -> Sample:
-    """PANDA names no patients, and not every slide has a mask. The score overrules `isup_grade`."""
+    """Read a row of PANDA's train.csv, in which the score overrules `isup_grade`.
+
+    PANDA names no patients, and not every slide has a mask.
+    """
     name, grade = row.required("image_id"), row.parsed("gleason_score", parse_score)
     mask = folder.folder.absolute().parent / "train_label_masks" / f"{name}_mask.tiff"
     return Sample(
@@ -129,6 +143,7 @@ def _panda_slide(row: Row, folder: SlideFolder) -> Sample:
 
 
 def _field(row: Row, folder: SlideFolder) -> Sample:
+    """Read a row of a table of labelled fields."""
     mask = _annotation(row, "mask", folder)
     # Beside a mask, a label can only add the cancer's pattern.
     is_pattern = row["label"] in ("3", "4", "5")
@@ -152,6 +167,7 @@ def _field_label(text: str) -> Label:
 
 
 def _annotation(row: Row, column: str, folder: SlideFolder) -> Path | None:
+    """Find the file that a cell names, among the slides or beside the table."""
     if not row.has(column):
         return None
     for place in (folder, SlideFolder(row.table.parent)):
@@ -161,6 +177,7 @@ def _annotation(row: Row, column: str, folder: SlideFolder) -> Path | None:
 
 
 def is_test_row(row: Row) -> bool:
+    """Tell whether a row's `split` keeps it for testing."""
     if "split" in row.cells and row["split"].lower() not in _IS_TEST:
         raise row.error(f"split must be train or test, not {row['split']!r}")
     return _IS_TEST.get(row["split"].lower(), False)

@@ -1,4 +1,4 @@
-"""One labelled core or field."""
+"""A sample is one labelled core or field."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +17,8 @@ PEN: Literal["pen"] = "pen"
 
 @dataclass(frozen=True)
 class Sample:
+    """A row of a table: a slide or picture, its patient, and what is known of its tissue."""
+
     name: str
     files: tuple[Path, ...]
     source: str
@@ -31,15 +33,22 @@ class Sample:
 
     @property
     def is_core(self) -> bool:
+        """Whether it is a graded slide, rather than a field."""
         return self.grade is not None
 
     @contextmanager
     def open(self) -> Iterator[OpenedSlide]:
+        """Open its pixels, or raise DataError with the file's name."""
         try:
             with open_any_slide(self.files, self.um_per_px) as slide:
                 yield slide
         except NotAssessableError as error:
             raise DataError(f"{self.files[0]}: {error}") from error
 
+    def size_bytes(self) -> int:
+        """Return the size of its files together."""
+        return sum(path.stat().st_size for path in self.files)
+
     def fingerprint(self) -> str:
+        """Return a hash of its files' content, which stays when they are renamed."""
         return fingerprint(self.files)

@@ -13,7 +13,7 @@ import secrets
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
@@ -115,6 +115,7 @@ class Seen(BaseModel):
 
     @cached_property
     def _key(self) -> bytes | None:
+        """The lab's key, if this record needs one and the lab has one."""
         return _read_key() if self.key_ids else None
 
     @cached_property
@@ -123,9 +124,19 @@ class Seen(BaseModel):
 
     @cached_property
     def _uses(self) -> dict[str, str]:
+        """What each recorded patient was used for."""
         return dict.fromkeys(self.calibration_patients, "calibrated") | dict.fromkeys(
             self.patients, "trained"
         )
+
+
+def shareable(training: dict[str, Any]) -> dict[str, Any]:
+    """Return an old manifest's record of its training without the checksum that covered patients' names."""
+    return {
+        key: shareable(value) if isinstance(value, dict) else value
+        for key, value in training.items()
+        if key != "data_sha256"
+    }
 
 
 def require_patient_key() -> bytes:
@@ -168,10 +179,12 @@ def _read_key() -> bytes | None:
 
 
 def _key_id(key: bytes) -> str:
+    """Return a name for a key that gives nothing of it away."""
     return _hmac(key, "key ID")
 
 
 def _is_panda_slide(sample: Sample) -> bool:
+    """Tell whether the sample's patient is only the ID of one of PANDA's slides."""
     return sample.source in _PANDA_SOURCES and bool(_PANDA_ID.fullmatch(sample.patient))
 
 
@@ -181,8 +194,3 @@ def _hash(name: str) -> str:
 
 def _hmac(key: bytes, text: str) -> str:
     return hmac.new(key, text.encode(), "sha256").hexdigest()[:16]
-
-
-def hashes(names: Iterable[str]) -> list[str]:
-    """Return the plain hashes of these names."""
-    return sorted(set(map(_hash, names)))

@@ -31,7 +31,10 @@ from training.evaluate.prediction_tables import PREDICTION_LAYOUTS
 
 
 def holds_predictions(table: Path, columns: Chosen) -> bool:
-    """One of their columns is enough, so that a table that lacks another is told so."""
+    """Tell whether a table holds a model's predictions, rather than slides to assess.
+
+    One of their columns is enough, so that a table that lacks another is told so.
+    """
     if table.is_dir():
         return False
     header = read_table(table, *PREDICTION_LAYOUTS, *COHORT_LAYOUTS, columns=columns)[0].cells
@@ -41,7 +44,10 @@ def holds_predictions(table: Path, columns: Chosen) -> bool:
 def unseen_cores(
     table: Path, slides: Path | None, columns: Chosen, bundle: Bundle, is_test: bool
 ) -> list[Sample]:
-    """With a split, its test rows. A calibration spares those, if the others are new to the model."""
+    """Return the cores to test or calibrate a model on, and refuse any that it learned from.
+
+    With a split, these are its test rows. A calibration spares those, if the others are new to the model.
+    """
     cores = [sample for sample in read_cohort([table], slides, columns, with_asap=True) if sample.is_core]
     seen = Seen.load(bundle.folder)
     training = [sample for sample in cores if not sample.is_test]

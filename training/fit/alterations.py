@@ -1,4 +1,4 @@
-"""The same slide as it might have been cut, stained or scanned otherwise. None should change its findings."""
+"""Alters a slide as if it had been cut, stained or scanned otherwise. None should change its findings."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ _BLOCK_PX = 16  # of JPEG
 
 @dataclass(frozen=True)
 class _Altered:
+    """A level whose pixels come from a function."""
+
     spacing: Spacing
     width_px: int
     height_px: int
@@ -31,6 +33,8 @@ class _Altered:
 
 
 def _turned(level: Level, _way: int) -> Level:
+    """Turn a level by a quarter."""
+
     def read(box: Box) -> Rgb:
         return np.rot90(
             level.read(Box(level.width_px - box.top - box.height, box.left, box.height, box.width))
@@ -40,6 +44,8 @@ def _turned(level: Level, _way: int) -> Level:
 
 
 def _mirrored(level: Level, _way: int) -> Level:
+    """Mirror a level from left to right."""
+
     def read(box: Box) -> Rgb:
         return level.read(Box(level.width_px - box.left - box.width, box.top, box.width, box.height))[:, ::-1]
 
@@ -47,12 +53,14 @@ def _mirrored(level: Level, _way: int) -> Level:
 
 
 def _rescaled(level: Level, way: int) -> Level:
+    """Make the tissue seem a tenth smaller or larger."""
     factor = _RESCALING if way else 2 - _RESCALING
     spacing = Spacing(level.spacing.x_um * factor, level.spacing.y_um * factor)
     return _Altered(spacing, level.width_px, level.height_px, level.read)
 
 
 def _restained(level: Level, way: int) -> Level:
+    """Give the tissue more of one dye and less of the other."""
     mixing = (np.eye(3) + np.linalg.pinv(DYES) @ ((_DYE_STRENGTHS[way, :, None] - 1) * DYES)).astype(
         np.float32
     )
@@ -65,7 +73,10 @@ def _restained(level: Level, way: int) -> Level:
 
 
 def _filtered(level: Level, change: Callable[[Rgb], cv2.typing.MatLike]) -> Level:
-    """The change is made on whole JPEG blocks, with a margin, so that a box's edges do not show."""
+    """Apply a filter to whatever is read from a level.
+
+    It works on whole JPEG blocks, with a margin, so that a box's edges do not show.
+    """
 
     def read(box: Box) -> Rgb:
         aligned = Box(
@@ -81,11 +92,13 @@ def _filtered(level: Level, change: Callable[[Rgb], cv2.typing.MatLike]) -> Leve
 
 
 def _blurred(level: Level, way: int) -> Level:
+    """Put a level slightly out of focus."""
     sigma_px = _BLUR_UM[way] / level.spacing.coarser_um
     return _filtered(level, lambda pixels: cv2.GaussianBlur(pixels, (0, 0), sigma_px))
 
 
 def _coarser(level: Level, way: int) -> Level:
+    """Make a level look like a coarser scan that was enlarged."""
     shrink = min(level.spacing.coarser_um / _COARSE_UM_PER_PX[way], 1)
 
     def enlarged(pixels: Rgb) -> cv2.typing.MatLike:
@@ -99,14 +112,20 @@ def _coarser(level: Level, way: int) -> Level:
 
 
 def _compressed(level: Level, way: int) -> Level:
-    """A scanner's coarse levels are not what the networks see, and stay as they are."""
+    """Compress a level as a poor JPEG.
+
+    A scanner's coarse levels are not what the networks see, and stay as they are.
+    """
     if level.spacing.coarser_um > COARSEST_GRADED_UM:
         return level
     return _filtered(level, lambda pixels: as_jpeg(pixels, _JPEG_QUALITY[way]))
 
 
 def _cut_up(level: Level, way: int) -> Level:
-    """Lanes of glass cut the tissue into squares. A model that goes by shape would change its mind."""
+    """Cut the tissue into squares with lanes of background.
+
+    A model that goes by shape would change its mind.
+    """
     lane_um = (60, 90)[way]
 
     def in_lane(start_px: int, count: int, um_per_px: float) -> Mask:
@@ -134,5 +153,8 @@ ALTERATIONS = {
 
 
 def altered(slide: Slide, name: str, way: int) -> Slide:
-    """`way` is 0 or 1: smaller or larger, more haematoxylin or more eosin, milder or stronger."""
+    """Return a slide with the alteration of that name.
+
+    `way` is 0 or 1: smaller or larger, more haematoxylin or more eosin, milder or stronger.
+    """
     return [ALTERATIONS[name](level, way) for level in slide]

@@ -1,4 +1,4 @@
-"""The rows of a model card's table of figures."""
+"""Works out the rows of a model card's table of figures."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -24,6 +24,8 @@ _SENSITIVITY, _LEAST_CANCERS = 0.95, 100
 
 
 class Figure(BaseModel):
+    """One row of that table."""
+
     tissue: str
     measure: str
     count: int
@@ -31,6 +33,8 @@ class Figure(BaseModel):
 
 
 class FieldRow(NamedTuple):
+    """The true label of a field, beside what the ensembles said of it."""
+
     source: str
     fold: int
     patient: str
@@ -40,11 +44,12 @@ class FieldRow(NamedTuple):
 
 
 def title_of(sample: Sample) -> str:
+    """Name the kind and source of a sample's tissue, as the table does."""
     return f"{'Other organ' if sample.organ else 'Cores' if sample.is_core else 'Fields'}, {sample.source}"
 
 
 def field_rows(field: "HeldOut") -> Iterator[FieldRow]:
-    """The ensembles alone: their mean over a field, or over each labelled part of one with a mask."""
+    """Yield the ensembles' mean over a field, or over each labelled part of one with a mask."""
     for label in np.unique(field.labels[field.labels > 0]):
         scores = field.scores[field.labels == label]
         pattern = PATTERNS[(scores.cancer[..., None] * scores.patterns).sum(axis=(0, 1)).argmax()]
@@ -55,6 +60,7 @@ def field_rows(field: "HeldOut") -> Iterator[FieldRow]:
 
 
 def of_fields(rows: Sequence[FieldRow]) -> Iterator[Figure]:
+    """Yield the figures of the fields, source by source."""
     left_out = []
     for source in sorted({row.source for row in rows}):
         of_source = [row for row in rows if row.source == source]
@@ -84,17 +90,19 @@ def of_fields(rows: Sequence[FieldRow]) -> Iterator[Figure]:
 
 
 def _mean_auc(sources: Floats, truth: Floats, scores: Floats) -> float:
+    """Return the mean of the sources' own AUCs."""
     return float(
         np.mean([auc(truth[sources == source], scores[sources == source]) for source in np.unique(sources)])
     )
 
 
 def possible_isup(row: Prediction, rule: DecisionRule) -> tuple[int, ...]:
+    """Return the grade groups that the rule cannot rule out for a core, with 0 for benign."""
     return rule.decide(row.cancer_probability, np.array(row.grade_probabilities))[1]
 
 
 def of_cores(title: str, rows: Sequence[tuple[str, Prediction, DecisionRule]]) -> Iterator[Figure]:
-    """For all together, and for each source."""
+    """Yield the figures of some cores, for all together and for each source."""
     if rows:
         yield from _grading(title, [row for _, row, _ in rows])
         sets = [possible_isup(row, rule) for _, row, rule in rows]
@@ -112,13 +120,17 @@ def of_cores(title: str, rows: Sequence[tuple[str, Prediction, DecisionRule]]) -
 
 
 def of_shares(measure: str, rows: Sequence[tuple[str, str, bool]]) -> Iterator[Figure]:
-    """A row is a title, a patient, and whether it counts."""
+    """Yield for each title the share of its rows that count.
+
+    A row is a title, a patient, and whether it counts.
+    """
     for title in sorted({title for title, *_ in rows}):
         _, patients, counts = zip(*(row for row in rows if row[0] == title), strict=True)
         yield from figure_of(title, measure, np.mean, patients, counts)
 
 
 def _grading(title: str, rows: Sequence[Prediction]) -> Iterator[Figure]:
+    """Yield the figures for detection, grade and length."""
     names = (
         "patient",
         "isup",
@@ -146,6 +158,7 @@ def _grading(title: str, rows: Sequence[Prediction]) -> Iterator[Figure]:
 
 
 def _specificity_at_sensitivity(truth: Floats, scores: Floats) -> float:
+    """Return the specificity at the threshold that finds 95% of the cancers."""
     if truth.all() or not truth.any():
         return math.nan
     threshold = np.quantile(scores[truth > 0], 1 - _SENSITIVITY, method="lower")
@@ -155,5 +168,6 @@ def _specificity_at_sensitivity(truth: Floats, scores: Floats) -> float:
 def figure_of(
     tissue: str, measure: str, statistic: Callable[..., Any], patients: Any, *columns: ArrayLike
 ) -> Iterator[Figure]:
+    """Yield a statistic with its interval over patients, or nothing if it is not defined."""
     if found := estimate(statistic, patients, *columns):
         yield Figure(tissue=tissue, measure=measure, count=len(patients), estimate=found)

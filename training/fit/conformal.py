@@ -1,4 +1,4 @@
-"""Class-conditional conformal limits, from cores that the model did not learn from."""
+"""Fits class-conditional conformal limits to cores that the model did not learn from."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,10 @@ GRADE_CONFIDENCE = 0.8
 
 
 def fit_conformal(rows: Sequence[Prediction], stand_ins: Sequence[Prediction] = ()) -> ConformalLimits:
-    """A class with too few rows takes the stand-ins too. With too few even so, it is never ruled out."""
+    """Fit the limits beyond which benign, cancer and each grade group are ruled out.
+
+    A class with too few rows takes the stand-ins too. With too few even so, it is never ruled out.
+    """
 
     def of(grades: Sequence[int], confidence: float) -> list[Prediction]:
         real = [row for row in rows if row.isup in grades]
@@ -38,9 +41,13 @@ def fit_conformal(rows: Sequence[Prediction], stand_ins: Sequence[Prediction] = 
 
 
 def rank(count: int, confidence: float) -> int:
-    """A new value reaches this lowest of so many with that confidence. 0 if they are too few."""
+    """Return n such that a new value reaches the nth lowest of `count` with that confidence.
+
+    It is 0 if they are too few.
+    """
     return math.floor(round((count + 1) * (1 - confidence), 9))
 
 
 def _lowest(values: Sequence[float], confidence: float, otherwise: float) -> float:
+    """Return the value that a new one reaches with that confidence, or `otherwise` if there are too few."""
     return float(np.sort(values)[place - 1]) if (place := rank(len(values), confidence)) else otherwise

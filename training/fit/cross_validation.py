@@ -15,7 +15,7 @@ from training.data.predictions import Prediction, prediction_of
 from training.fit import card_figures
 from training.fit.card_figures import Figure
 from training.fit.conformal import fit_conformal
-from training.fit.familiarity.limits import Likeness, Limits, familiarity_figures
+from training.fit.familiarity import Likeness, Limits, familiarity_figures
 from training.fit.held_out import HeldOut
 from training.fit.leaks import Shape, leak_figures
 from training.fit.run import Run
@@ -26,6 +26,8 @@ from training.fit.trees.examples import scored_sections
 
 @dataclass(frozen=True)
 class Validation:
+    """What the cross-validation gives: held-out predictions, the limits fitted to them, and figures."""
+
     cores: Sequence[Prediction]
     conformal: ConformalLimits
     familiarity: Limits
@@ -34,6 +36,7 @@ class Validation:
 
 
 def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: float) -> Validation:
+    """Grade each sample with trees fitted to the other folds, and work out the limits and figures."""
     folds = range(run.recipe.folds)
     models = [_fit_without(fold, examples, run.seed) for fold in folds]
 
@@ -127,7 +130,10 @@ def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: flo
 
 
 def _status_figures(truth: str, rows: Sequence[tuple[str, str, Status]], wrong: Status) -> Iterator[Figure]:
-    """A row is a title, a patient, and the status that its tissue got."""
+    """Yield the shares of some tissue that got the wrong status, or were declined.
+
+    A row is a title, a patient, and the status that its tissue got.
+    """
     yield from card_figures.of_shares(
         f"{truth} called {wrong} at the shipped threshold",
         [(title, patient, status == wrong) for title, patient, status in rows],
@@ -138,16 +144,19 @@ def _status_figures(truth: str, rows: Sequence[tuple[str, str, Status]], wrong: 
 
 
 def _agree(original: Findings, altered: Findings) -> bool:
+    """Tell whether two findings have the same status, and are within one grade group."""
     return original.status == altered.status and abs((original.isup or 0) - (altered.isup or 0)) <= 1
 
 
 def _fit_without(fold: int, examples: Sequence[Example], seed: int) -> tuple[Trees, DecisionRule]:
+    """Fit trees and a threshold to the cores of all other folds."""
     others = [example for example in examples if example.fold != fold]
     rule = DecisionRule(cancer_threshold=fit_threshold(others, seed), conformal=fit_conformal([]))
     return fit_trees(others, seed), rule
 
 
 def _judge_composite(name: str, example: Example, trees: Trees, rule: DecisionRule) -> Prediction:
+    """Set what the trees make of a composite core beside its known make-up."""
     found = trees.predict(example.features)
     isup, _ = rule.decide(found.cancer_probability, found.grade_probabilities)
     lengths_mm = (

@@ -1,4 +1,4 @@
-"""Patch scores of a sample from networks that never saw its patient."""
+"""Scores a sample's patches with networks that never saw its patient, and keeps the scores on disk."""
 
 from dataclasses import astuple, dataclass, replace
 from functools import cache
@@ -29,6 +29,8 @@ _LEAST_PURITY = 0.8
 
 @dataclass(frozen=True)
 class HeldOut:
+    """A sample with the scores and the labels of its patches."""
+
     sample: Sample
     fold: int
     patches: Patches
@@ -36,11 +38,12 @@ class HeldOut:
     labels: Ints  # of each patch's central cell
     is_located: bool  # by an annotation
     distance: float  # from the other folds' tissue
-    overview: Rgb | None = None  # it shows which sections are of one core; older checkpoints lack it
+    overview: Rgb  # it shows which sections are of one core
     organ_scores: OrganScores | None = None  # of the sampled patches
 
     @classmethod
     def load(cls, path: Path, sample: Sample, fold: int) -> "HeldOut | None":
+        """Read a sample's checkpoint, or return None if it has no tissue."""
         if not path.stat().st_size:
             return None
         with np.load(path) as saved:
@@ -54,12 +57,12 @@ class HeldOut:
                 saved["labels"],
                 bool(saved["is_located"]),
                 float(saved["distance"]),
-                saved.get("overview"),
+                saved["overview"],
                 OrganScores(*saved["organ_scores"]) if "organ_scores" in saved else None,
             )
 
     def clear_of_cancer(self, recipe: Recipe) -> Mask:
-        """The benign patches that reach no cancer."""
+        """Mark the benign patches that reach no cancer."""
         benign: Mask = self.labels == Label.BENIGN
         if benign.all() or not benign.any() or self.sample.label == Label.BENIGN:
             return benign
@@ -75,16 +78,23 @@ def save_held_out(
     recipe: Recipe,
     path: Path,
 ) -> None:
-    """Score a sample as the node would. One without tissue leaves an empty file."""
-    with sample.open() as original:
-        slide = replace(original, levels=altered(original.levels, *alteration)) if alteration else original
-        sample = replace(sample, annotation=None) if alteration else sample
-        if min(level.spacing.coarser_um for level in slide.levels) > COARSEST_GRADED_UM and alteration:
+    """Score a sample as the node would, and write the checkpoint. One without tissue leaves an empty file.
+
+    Of several scans, the most suspicious stands for the slide, as its grade is that of its worst tissue.
+    """
+    sample, scans = replace(sample, annotation=None) if alteration else sample, []
+    with sample.open() as opened:
+        for levels in (opened.levels, *opened.earlier_scans):
+            slide = replace(opened, levels=altered(levels, *alteration) if alteration else levels)
+            if alteration and min(level.spacing.coarser_um for level in slide.levels) > COARSEST_GRADED_UM:
+                continue
+            level, found = grading_level(slide.levels), label_map(sample, slide, recipe.mask_um_per_px)
+            patches, scores = ensembles.score(level, found.masks, lambda done: None)
+            if len(patches.cells):
+                scans.append((level, found, patches, scores))
+        if not scans:
             return path.touch()
-        level, found = grading_level(slide.levels), label_map(sample, slide, recipe.mask_um_per_px)
-        patches, scores = ensembles.score(level, found.masks, lambda done: None)
-        if not len(patches.cells):
-            return path.touch()
+        level, found, patches, scores = max(scans, key=lambda scan: _suspicion(scan[-1]))
         sampled = PatchSample.read(level, found.masks, patches, recipe)
     embeddings, organ = sampled.embedded(ensembles, scores), {}
     classifier = reference.organ_classifier
@@ -111,6 +121,13 @@ def save_held_out(
     )
 
 
+def _suspicion(scores: Scores) -> tuple[int, float]:
+    """Rank a scan by how many of its patches look like cancer, and then by its most suspicious one."""
+    cancer = scores.cancer.mean(axis=1)
+    return int((cancer > 0.5).sum()), float(cancer.max())
+
+
 @cache
 def _starters_test() -> OrganTest | None:
+    """Load the starter's organ test, for a model that was shown too few organs to have its own."""
     return OrganTest.borrowed(STARTER_BUNDLE / REFERENCE_FILE, choose_runtime(Precision.FLOAT32))

@@ -1,4 +1,4 @@
-"""Whether a core's outline or size gives its label away, and whether the networks go by the outline."""
+"""Tests whether a core's outline or size gives its label away, and whether the networks go by the outline."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -15,6 +15,8 @@ _SOLID_SHARE = 0.9  # of a patch's cell and the eight around it
 
 
 class Shape(NamedTuple):
+    """A core's size and outline, with the scores of its inner and its outer patches."""
+
     patient: str
     has_cancer: bool
     patches: int
@@ -24,6 +26,7 @@ class Shape(NamedTuple):
 
     @classmethod
     def of(cls, core: HeldOut) -> "Shape":
+        """Measure a held-out core."""
         patches, cancer = core.patches, core.scores.cancer.mean(axis=1)
         filled = np.zeros(patches.cells.max(axis=0) + 1)
         filled[tuple(patches.cells.T)] = patches.total(patches.judged) / patches.cell_side**2
@@ -34,7 +37,10 @@ class Shape(NamedTuple):
 
 
 def leak_figures(cores: Sequence[Shape]) -> Iterator[Figure]:
-    """An AUC of 0.5 means that the measure tells nothing of the label, and 0 as much as 1."""
+    """Yield how well size, outline and edges alone tell cancer from benign cores.
+
+    An AUC of 0.5 means that the measure tells nothing of the label, and 0 as much as 1.
+    """
     cores = [core for core in cores if not np.isnan(core.solid_score + core.edge_score)]
     if not cores:
         return

@@ -1,4 +1,4 @@
-"""The page that says what a model learned from and how well it did."""
+"""Writes the model card: the page that says what a model learned from and how well it did."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ MODEL_CARD_FILE = "MODEL_CARD.md"
 
 
 def count_samples(samples: Sequence[Sample]) -> dict[str, dict[str, int]]:
-    """By source and kind, the number with each label."""
+    """Count the samples with each label, by source and kind."""
     counts: dict[str, Counter[str]] = {}
     for sample in samples:
         if sample.grade:
@@ -29,6 +29,7 @@ def count_samples(samples: Sequence[Sample]) -> dict[str, dict[str, int]]:
 
 
 def model_card(manifest: Manifest, figures: Sequence[Figure], notes: str) -> str:
+    """Return the card of a newly trained model, in Markdown."""
     training = manifest.training
     data = (
         (kind, ", ".join(f"{label}: {count}" for label, count in labels.items()))

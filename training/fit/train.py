@@ -1,7 +1,8 @@
-"""`train`: from tables of labelled tissue to a bundle."""
+"""Runs `train`: from samples of labelled tissue to a bundle."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,11 +15,11 @@ from training.data.predictions import Predictions, write_predictions
 from training.data.seen import Seen, require_patient_key
 from training.data.teachable import possible_labels, require_teachable, untaught_patterns
 from training.fit.cross_validation import cross_validate
-from training.fit.destination import check_new_bundle
 from training.fit.model_card import MODEL_CARD_FILE, count_samples, model_card
-from training.fit.needs import estimate_needs
-from training.fit.run import Run
-from training.fit.trainers import TRAINERS
+from training.fit.needs import TimedProgress, estimate_needs
+from training.fit.options import check_new_bundle
+from training.fit.run import ALL_DATA_FOLDER, Run
+from training.fit.trainers import trainer_for
 from training.fit.trees.boosting import fit_threshold, fit_trees
 from training.fit.trees.examples import composite_examples, real_examples
 
@@ -26,25 +27,47 @@ _PREDICTIONS_FILE = "cross_validation.csv"
 _LAST_STAGE = "Trees and figures"
 
 
-def train_bundle(run: Run, out: Path, name: str, notes: str, warn: Callable[[str], None]) -> Path:
-    """Returns the path of the model card."""
+@contextmanager
+def started(run: Run, out: Path, name: str, say: Callable[[str], None]) -> Iterator[Run]:
+    """Claim a run's folder, check the disk and cut the patches. Yield the run with its recipe completed."""
     check_new_bundle(out, name)
     if run.folder.resolve().is_relative_to(out.resolve()):
         raise DataError("the work folder must lie outside the new model's")
-    require_teachable(run.samples, list(map(possible_labels, run.samples)), run.folds, run.recipe)
     require_patient_key()
-    run = replace(run, recipe=TRAINERS[run.recipe.encoder_name].prepare(run.recipe))
-    recipe, seed = run.recipe, run.seed
-    with run.claimed():
-        needs = estimate_needs(run)
-        warn(str(needs))
+    trainer = trainer_for(run.recipe)
+    recipe = run.recipe if run.old else trainer.prepare(run.recipe)
+    with (run := replace(run, recipe=recipe)).claimed():
+        needs = estimate_needs(run, trainer)
+        say(str(needs))
         needs.require_disk(run.folder, out)
-        doubts = run.cut_patches()
-        for doubt in (*doubts, *require_teachable(run.samples, run.patch_labels, run.folds, recipe)):
-            warn(doubt)
-        run.train_networks()
-        run.export_graphs()
-        run.score_folds()
+        run.cut_patches(trainer.cut)
+        run = replace(run, progress=TimedProgress(run.progress, say))
+        for doubt in run.doubts:
+            say(doubt)
+        yield run
+
+
+@contextmanager
+def new_bundle(run: Run, out: Path, name: str) -> Iterator[Path]:
+    """Yield a bundle's draft, with the networks of all the data and the record of what they have seen."""
+    with new_folder(out) as draft:
+        shutil.copytree(run.folder / ALL_DATA_FOLDER, draft, dirs_exist_ok=True)
+        (Seen.load(run.old.folder) if run.old else Seen()).save(draft, run.samples)
+        yield draft
+        check_new_bundle(out, name)
+
+
+def train_bundle(planned: Run, out: Path, name: str, notes: str, say: Callable[[str], None]) -> Path:
+    """Train networks, trees and limits anew, write the bundle, and return the path of its card."""
+    require_teachable(
+        planned.samples, [*map(possible_labels, planned.samples)], planned.folds, planned.recipe
+    )
+    with started(planned, out, name, say) as run:
+        recipe, seed, trainer = run.recipe, run.seed, trainer_for(run.recipe)
+        for warning in require_teachable(run.samples, run.patch_labels, run.folds, recipe):
+            say(warning)
+        trainer.train(run, [run.split(fold) for fold in (*range(recipe.folds), None)])
+        trainer.score_folds(run)
 
         run.progress(_LAST_STAGE, 0)
         composites = [
@@ -61,17 +84,15 @@ def train_bundle(run: Run, out: Path, name: str, notes: str, warn: Callable[[str
             "seed": seed,
             "samples": count_samples(run.samples),
             "untaught_patterns": untaught_patterns(run.samples, run.patch_labels, recipe),
-            "doubted_samples": len(doubts),
+            "doubted_samples": len(run.doubts),
             "composite_cores": len(composites),
             "fold_thresholds": validation.fold_thresholds,
             "figures": [figure.model_dump() for figure in validation.figures],
         }
-        with new_folder(out) as draft:
-            shutil.copytree(run.ensembles(without_fold=None), draft, dirs_exist_ok=True)
+        with new_bundle(run, out, name) as draft:
             fit_trees(examples, seed).save(draft)
             limits = validation.familiarity
             limits.applied_to(Reference.load(draft / REFERENCE_FILE)).save(draft / REFERENCE_FILE)
-            Seen().save(draft, run.samples)
             manifest = Manifest(
                 name=name,
                 recipe=recipe,
@@ -82,6 +103,5 @@ def train_bundle(run: Run, out: Path, name: str, notes: str, warn: Callable[[str
             )
             manifest.save(draft)
             (draft / MODEL_CARD_FILE).write_text(model_card(manifest, validation.figures, notes), "utf-8")
-            check_new_bundle(out, name)
     run.progress(_LAST_STAGE, 1)
     return out / MODEL_CARD_FILE

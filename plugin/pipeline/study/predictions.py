@@ -24,6 +24,8 @@ _Progress = Callable[[str, float], None]
 
 @dataclass(frozen=True)
 class Gathered:
+    """A study's predictions, with how the table was joined to results and what casts doubt on them."""
+
     predictions: Predictions
     joined: Joined | None = None
     cautions: Sequence[str] = ()
@@ -31,7 +33,7 @@ class Gathered:
 
 @dataclass(frozen=True)
 class Study:
-    """The options that both commands share."""
+    """A study holds the options that `evaluate` and `calibrate` share, and gathers their predictions."""
 
     table: Path
     results: Path | None
@@ -48,10 +50,12 @@ class Study:
             raise GleasonError("--truth-for needs --results")
 
     def bundle(self) -> Bundle:
+        """Open the model that the options or the settings name, or else the starter."""
         configured = load_settings(self.config).model if self.config else None
         return Bundle.open(self.model or configured or STARTER_BUNDLE)
 
     def to_evaluate(self, out: Path, progress: _Progress) -> Gathered:
+        """Gather the test rows' predictions, and write them to `out` unless the table held them."""
         if self._holds_predictions() and (self.model or self.slides):
             raise GleasonError(f"{self.table} holds predictions already, so --model and --slides have no use")
         out.mkdir(parents=True, exist_ok=True)
@@ -61,12 +65,14 @@ class Study:
         return gathered
 
     def to_calibrate(self, progress: _Progress) -> Gathered:
+        """Gather the predictions that a calibration may learn from."""
         return self._gather(progress, is_test=False)
 
     def _holds_predictions(self) -> bool:
         return not self.results and holds_predictions(self.table, chosen_columns(self.columns))
 
     def _gather(self, progress: _Progress, is_test: bool) -> Gathered:
+        """Take predictions from stored results, from the table itself, or by assessing its slides."""
         columns = chosen_columns(self.columns)
         if self.results:
             return self._from_results(self.results, is_test)
@@ -82,6 +88,7 @@ class Study:
         return Gathered(predictions, cautions=cautions)
 
     def _from_results(self, results: Path, is_test: bool) -> Gathered:
+        """Join the table's diagnoses to what `analyze` stored."""
         asked = Unit(self.truth_for) if self.truth_for else None
         rows, unit = read_truth_table(self.table, chosen_columns(self.columns), asked)
         candidates = stored_candidates(results, unit, load_settings(self.config).containers.labelling())

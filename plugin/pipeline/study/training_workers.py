@@ -17,7 +17,7 @@ from training.data.sample import Sample
 def cohort_to_train_on(
     data: Sequence[Path], slides: Path | None, columns: Chosen, settings: Settings
 ) -> tuple[list[Sample], list[Sample]]:
-    """The samples to learn from, and the test rows."""
+    """Read the tables, and return the samples to learn from and the test rows."""
     if settings.scheduler:  # its workers have other working folders
         data, slides = [path.absolute() for path in data], slides and slides.absolute()
     samples = read_cohort(data, slides, columns)
@@ -29,7 +29,7 @@ def cohort_to_train_on(
 def training_workers(
     settings: Settings, workers: int | None, work: Path
 ) -> AbstractContextManager[PoolExecutor | None]:
-    """None where this process does it all."""
+    """Start the workers for a run, or give None where this process does it all."""
     if not settings.scheduler and (workers or len(visible_cards())) <= 1:
         return nullcontext()
     work.parent.mkdir(parents=True, exist_ok=True)

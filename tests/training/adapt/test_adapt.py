@@ -1,8 +1,6 @@
 """Models are adapted to a lab whose benign glands are drawn as pattern 3."""
 
-import json
 import shutil
-import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -24,18 +22,18 @@ from models.networks.recipe import ENCODER, ENSEMBLE_CLASSES, PAPER, Pretrained
 from models.networks.runtime import choose_runtime
 from models.networks.separate_networks import DEEP_LAYER
 from models.quality.out_of_distribution import Reference
-from plugin.pipeline.study.starting_point import earlier_weights, old_model
 from tests.support import gleason_node, shared
 from tests.training.data.test_seen import plain_hash
 from training.adapt.adapt import adapt_bundle
 from training.adapt.comparison import Verdict
-from training.adapt.frozen_heads import rehearsed_rows
 from training.adapt.plan import Plan, adapting_recipe
 from training.data.cohort import read_cohort
 from training.data.labels import Label
 from training.data.seen import Seen
 from training.evaluate.prediction_tables import read_predictions
+from training.fit.encoder.fine_tuned import FineTunedBackbone
 from training.fit.networks import heads
+from training.fit.options import old_model
 from training.fit.run import Run
 
 
@@ -54,7 +52,7 @@ def cores(tmp_path_factory):
 
 
 def run_of(samples, old, work):
-    return Run(samples, adapting_recipe(old, 4, 8), 0, work, lambda *_: None)
+    return Run(samples, adapting_recipe(old, 4, 8), 0, work, lambda *_: None, old=old)
 
 
 @pytest.fixture(scope="module")
@@ -162,7 +160,7 @@ def tiny_encoder_bundle(folder):
     folder.mkdir()
     ov.save_model(graph, folder / "encoder.xml", compress_to_fp16=False)
     for ensemble, classes in ENSEMBLE_CLASSES.items():
-        heads._members(rng.uniform(0, 1, (40, 6)), 2, classes, rng).save(folder / f"{ensemble}.keras")
+        heads.new_heads(rng.uniform(0, 1, (40, 6)), 2, classes, rng).save(folder / f"{ensemble}.keras")
     return with_the_starters_trees(folder, recipe, rng.uniform(0, 1, (40, 3)))
 
 
@@ -177,11 +175,8 @@ def with_the_starters_trees(folder, recipe, features):
 @pytest.mark.long
 def test_heads_on_an_encoder_are_adapted_from_the_bundle_alone(cores, tmp_path, monkeypatch):
     monkeypatch.setenv("GLEASON_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setitem(sys.modules, "training.fit.encoder.pytorch", None)
     old = tiny_encoder_bundle(tmp_path / "old")
-    outcome = adapt_bundle(
-        run_of(cores[:6], old, tmp_path / "work"), old, [], tmp_path / "new", "site", "", print
-    )
+    outcome = adapt_bundle(run_of(cores[:6], old, tmp_path / "work"), [], tmp_path / "new", "site", "", print)
 
     before, after = old.manifest.sha256, Bundle.open(tmp_path / "new").manifest.sha256
     kept = [before[name] == after[name] for name in ("encoder.bin", "pattern.keras", "detection.keras")]
@@ -200,7 +195,7 @@ def test_members_of_the_paper_recipe_go_on_from_their_own_weights(cores, tmp_pat
     """The old model has seen all but the test rows, so there are no folds, and its rule stays."""
     old, stages = tiny_paper_bundle(tmp_path / "old", cores[:8]), set()
     run = run_of(cores[:8], old, tmp_path / "work")
-    outcome = adapt_bundle(run, old, cores[8:], tmp_path / "new", "site", "", print)
+    outcome = adapt_bundle(run, cores[8:], tmp_path / "new", "site", "", print)
 
     new = Bundle.open(tmp_path / "new")
     assert (outcome.comparison.patients, new.manifest.rule) == (5, old.manifest.rule)
@@ -212,7 +207,7 @@ def test_members_of_the_paper_recipe_go_on_from_their_own_weights(cores, tmp_pat
         assert 0 < change < 0.001 if name.startswith("detection") else change == 0
 
     again = replace(run, progress=lambda stage, done: stages.add(stage))
-    adapt_bundle(again, old, cores[8:], tmp_path / "again", "site", "", print)
+    adapt_bundle(again, cores[8:], tmp_path / "again", "site", "", print)
     assert stages == {"Estimating"}
     assert Bundle.open(tmp_path / "again").manifest.identity == new.manifest.identity
 
@@ -229,7 +224,7 @@ def test_a_known_image_gives_its_patient_away_and_a_calibration_is_no_test(cores
 
 
 def test_the_starter_rehearses_every_pattern():
-    bags = rehearsed_rows(old_model("starter"))
+    bags = FineTunedBackbone().rehearsed(old_model("starter"))
     for label in (Label.BENIGN, Label.PATTERN_3, Label.PATTERN_4, Label.PATTERN_5):
         assert sum(len(rows) for bag, rows in bags.items() if bag.label == label) > 50
 
@@ -237,7 +232,7 @@ def test_the_starter_rehearses_every_pattern():
 def test_slides_of_one_kind_are_refused_before_any_is_read(cores, tmp_path):
     old = old_model("starter")
     with pytest.raises(DataError, match="needs cancerous tissue"):
-        adapt_bundle(run_of(cores[::2], old, tmp_path / "work"), old, [], tmp_path / "new", "site", "", print)
+        adapt_bundle(run_of(cores[::2], old, tmp_path / "work"), [], tmp_path / "new", "site", "", print)
     assert not list(tmp_path.iterdir())
 
 
@@ -245,9 +240,3 @@ def test_options_may_not_reshape_the_old_model():
     assert old_model("starter", recipe="fast", members=30, trunk=None).folder == STARTER_BUNDLE.resolve()
     with pytest.raises(GleasonError, match="which is fast; leave out --recipe"):
         old_model("starter", recipe="paper")
-
-
-def test_a_run_that_began_with_keras_weights_goes_on_with_them(tmp_path):
-    assert earlier_weights(tmp_path) is None
-    (tmp_path / "run.json").write_text(json.dumps({"recipe": {"first_weights": "imagenet"}}))
-    assert earlier_weights(tmp_path) == "imagenet"

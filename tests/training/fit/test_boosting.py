@@ -5,7 +5,6 @@ from models.grading.decision import decide_isup
 from models.grading.features import ScoredCore, core_features
 from models.networks.scores import Scores
 from training.fit.trees import boosting
-from training.fit.trees.votes import voted_isup
 
 THREE, FOUR, FIVE = (0.9, 0.05, 0.05), (0.05, 0.9, 0.05), (0.05, 0.05, 0.9)
 RATHER_FOUR = (0.3, 0.6, 0.1)
@@ -19,16 +18,9 @@ def features_of(*runs, members=1):
 
 
 @pytest.mark.parametrize(("cancers", "threshold"), [(24, 0.4), (100, 0.07)])
-def test_one_faint_cancer_sets_the_threshold_only_among_many(monkeypatch, cancers, threshold):
-    monkeypatch.setattr(boosting, "_fit_cancer", lambda *_: None)
-    monkeypatch.setattr(boosting, "_mean_prediction", lambda _, core: core.features["probability"])
-    scored = [(False, probability) for probability in np.linspace(0, 0.1, 50)]
-    scored += [(True, 0.0705)] + [(True, 0.4005)] * (cancers - 1)
-    cores = [
-        boosting.Example({"probability": probability}, number % 3, True, has_cancer, None, None, 10)
-        for number, (has_cancer, probability) in enumerate(scored)
-    ]
-    assert boosting.fit_threshold(cores, 0) == pytest.approx(threshold)
+def test_one_faint_cancer_sets_the_threshold_only_among_many(cancers, threshold):
+    probabilities, benign = [0.0705] + [0.4005] * (cancers - 1), np.linspace(0, 0.1, 50).tolist()
+    assert boosting.threshold_for(probabilities, benign) == pytest.approx(threshold)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +35,7 @@ def test_one_faint_cancer_sets_the_threshold_only_among_many(monkeypatch, cancer
     ],
 )
 def test_a_minor_pattern_counts_only_where_a_member_is_sure_of_it(runs, isup):
-    assert voted_isup(features_of(*runs)).tolist() == [isup]
+    assert boosting.voted_isup(features_of(*runs)).tolist() == [isup]
 
 
 @pytest.mark.parametrize(("is_real", "isup"), [(False, 3), (True, 4)])

@@ -18,7 +18,7 @@ def perfectly_scored(label):
     patches = Patches(np.argwhere(np.ones((9, 9))), np.ones((36, 36), bool), 4)
     patterns = np.tile(np.eye(3)[max(label - 3, 0)], (81, 2, 1))
     scores = Scores(np.full((81, 2), float(label != Label.BENIGN)), patterns)
-    return HeldOut(Sample("", (), "lab", "1", label), 0, patches, scores, np.full(81, label), False, 1)
+    return HeldOut(Sample("", (), "lab", "1", label), 0, patches, scores, np.full(81, label), False, 1, None)
 
 
 def test_a_composite_core_holds_what_its_label_says():

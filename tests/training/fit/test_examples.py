@@ -10,18 +10,15 @@ from training.fit.held_out import HeldOut
 from training.fit.trees.examples import real_examples
 
 
-@pytest.mark.parametrize("has_overview", [True, False])
-def test_a_checkpoint_gives_the_share_of_its_core_with_or_without_an_overview(tmp_path, has_overview):
+def test_a_checkpoint_gives_the_share_of_its_core(tmp_path):
     tissue = np.zeros((80, 400), bool)
     tissue[16:64, 24:372] = True  # 5 mm long
     cells, path = Patches.on_all(tissue, FAST).cells, tmp_path / "0.npz"
     scores = {"cancer": np.ones((len(cells), 2)), "patterns": np.tile([1.0, 0, 0], (len(cells), 2, 1))}
     stored = {"labels": np.full(len(cells), 3), "is_located": False, "distance": 1}
-    if has_overview:
-        stored["overview"] = np.uint8([200, 120, 180]) * tissue[..., None]
+    stored["overview"] = np.uint8([200, 120, 180]) * tissue[..., None]
     np.savez(path, cells=cells, judged=tissue, cell_side=FAST.cell_side, **scores, **stored)
     sample = Sample("", (), "lab", "1", Label.PATTERN_3, Grade(1, (3, 3)), cancer_length_mm=2.5)
     held_out = HeldOut.load(path, sample, 0)
-    assert (held_out.overview is not None) == has_overview
     (example,) = real_examples([held_out], FAST)
     assert example.involved_share == pytest.approx(0.5, abs=0.03)

@@ -4,8 +4,7 @@ import pytest
 from models.networks.embeddings import Embeddings
 from models.quality.organ_classifier import OrganScores
 from models.quality.out_of_distribution import Reference
-from training.fit.familiarity.limits import Likeness, Limits, familiarity_figures
-from training.fit.familiarity.reference import fit_organ_classifier
+from training.fit.familiarity import Likeness, Limits, familiarity_figures, fit_organ_classifier
 
 
 def features(count, seed, shifted=slice(0)):

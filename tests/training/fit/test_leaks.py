@@ -20,7 +20,7 @@ def core(number, goes_by_shape):
     cancer = is_solid if goes_by_shape else np.full(len(is_solid), label == Label.CANCER)
     scores = Scores(cancer[:, None] * 1.0, np.ones((len(cancer), 1, 3)))
     sample = Sample("", (), "lab", str(number), label)
-    return Shape.of(HeldOut(sample, 0, patches, scores, np.full(len(cancer), label), False, 1))
+    return Shape.of(HeldOut(sample, 0, patches, scores, np.full(len(cancer), label), False, 1, None))
 
 
 @pytest.mark.parametrize("goes_by_shape", [False, True])

@@ -4,7 +4,7 @@ import pytest
 from conformance.phantom import draw_tissue
 from models.slide.levels import Box
 from models.slide.morphology import cut_pixels
-from training.fit.networks.feeding import fed
+from training.fit.networks.sampler import fed
 from training.fit.networks.shards import read_patch, read_summary, write_shard
 
 
@@ -37,7 +37,7 @@ def test_overlap_is_kept_once(tmp_path):
 
 def test_the_number_of_feeding_threads_changes_no_batch(monkeypatch):
     def batches(cores):
-        monkeypatch.setattr("training.fit.networks.feeding.processor_cores", lambda: cores)
+        monkeypatch.setattr("training.fit.networks.sampler.processor_cores", lambda: cores)
         return list(fed(lambda job, rng: (job, rng.random()), range(50), np.random.default_rng(1)))
 
     assert batches(1) == batches(8)

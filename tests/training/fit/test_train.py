@@ -11,6 +11,7 @@ import pytest
 from conformance.phantom import as_pyramid, draw_core
 from models.analysis import Model, analyse
 from models.bundle import Bundle
+from models.networks.embeddings import FINE_LAYER
 from models.networks.ensembles import load_ensembles
 from models.networks.recipe import FAST
 from models.networks.runtime import Precision, choose_runtime
@@ -27,7 +28,8 @@ from tests.support import (
     without_network,
 )
 from training.data.cohort import read_cohort
-from training.fit import stages
+from training.fit import trainers
+from training.fit.encoder.fine_tuned import FineTunedBackbone
 from training.fit.networks.inception import Inception
 from training.fit.run import Run
 
@@ -41,10 +43,10 @@ def trained(drawn_cohort, tiny_preset, tmp_path_factory):
     command = "train", drawn_cohort, "--out", folder / "m", "--notes", folder / "notes.md", *options
     first = folder / "m.work/ensembles-without-fold-1"
     with subprocess.Popen([*BRIEF, *command, "--workers", "2"], stderr=subprocess.PIPE) as killed:
-        wait_until(lambda: first.exists() or killed.poll() is not None, 400)
+        wait_until(lambda: (first / "trunk.keras").exists() or killed.poll() is not None, 400)
         killed.kill()
         log = killed.stderr.read().decode()
-    assert first.exists(), log
+    assert (first / "trunk.keras").exists(), log
     assert not (folder / "m").exists()
     written = (first / "trunk.keras").stat().st_mtime_ns
     subprocess.run([*BRIEF, *command], check=True)
@@ -80,8 +82,9 @@ def test_a_new_model_tells_new_drawings_apart(drawn_cohort, tiny_preset, tmp_pat
 @pytest.mark.long
 def test_the_seed_alone_decides_the_weights_not_the_worker_or_the_order(trained, drawn_cohort, tmp_path):
     recipe, here = Bundle.open(trained.bundle).manifest.recipe, tmp_path / trained.first.name
-    sets = Run(read_cohort([drawn_cohort]), recipe, 0, trained.first.parent, print).patch_sets(0)
-    stages.shared_ensembles(sets, recipe, 0, here, lambda done: None)
+    run = Run(read_cohort([drawn_cohort]), recipe, 0, tmp_path, lambda *_: None)
+    run.cut_patches()
+    trainers.trainer_for(recipe).train_networks(run, [run.split(0)])
     for name in recipe.network_files:
         both = (keras.saving.load_model(folder / name).get_weights() for folder in (here, trained.first))
         for weights, from_worker in zip(*both, strict=True):
@@ -117,16 +120,31 @@ def test_a_model_is_not_evaluated_on_its_training_data(trained, drawn_cohort, tm
     assert "a leak: the model was trained on the image 0-3.png" in run.stderr
 
 
-def test_trained_networks_score_all_tissue(drawn_cohort, tiny_preset, tmp_path):
+class OwnEncoder(FineTunedBackbone):
+    def accepts(self, recipe):
+        return recipe.first_weights == "our-own"
+
+    def backbone(self, recipe):
+        pixels = keras.Input((None, None, 3))
+        fine = keras.layers.Conv2D(8, 4, 4, "same", name=FINE_LAYER)(
+            keras.layers.Rescaling(1 / 64, -2)(pixels)
+        )
+        return keras.Model(pixels, keras.layers.Conv2D(8, 4, 4, "same", activation="relu")(fine))
+
+
+def test_an_encoder_of_one_class_and_one_line_trains_and_scores_all_tissue(
+    drawn_cohort, tmp_path, monkeypatch
+):
     """The first stages alone. The tests that are marked long take a run to its end."""
-    recipe = FAST.model_copy(update={"first_weights": tiny_preset, "members": 2, "steps": 2, "batch_size": 4})
-    run = Run(read_cohort([drawn_cohort]), recipe, 0, tmp_path / "work", lambda *_: None)
-    with run.claimed():
-        run.cut_patches()
-        stages.shared_ensembles(run.patch_sets(None), recipe, 0, tmp_path / "networks", lambda done: None)
+    monkeypatch.setattr(trainers, "TRAINERS", [OwnEncoder(), *trainers.TRAINERS])
+    asked = FAST.model_copy(update={"first_weights": "our-own", "members": 2, "steps": 2, "batch_size": 4})
+    trainer = trainers.trainer_for(asked)
+    run = Run(read_cohort([drawn_cohort]), recipe := trainer.prepare(asked), 0, tmp_path, lambda *_: None)
+    run.cut_patches(trainer.cut)
+    trainer.train(run, [split := run.split(None)])
     slide = as_pyramid(small_drawing())
     masks = segment(read_overview(slide, recipe.mask_um_per_px), recipe.mask_um_per_px)
-    ensembles = load_ensembles(tmp_path / "networks", recipe, choose_runtime())
+    ensembles = load_ensembles(split.folder, recipe, choose_runtime())
     patches, scores = ensembles.score(slide[0], masks, lambda done: None)
     assert (patches.judged == masks.tissue).all()
     assert scores.patterns.shape == (len(patches.cells), 2, 3)

@@ -1,4 +1,4 @@
-"""From pairs of a diagnosis and a result to the predictions that `evaluate` and `calibrate` work on."""
+"""Turns pairs of a diagnosis and a result into the predictions that `evaluate` and `calibrate` work on."""
 
 from collections import Counter
 from typing import Any
@@ -15,7 +15,10 @@ _LEAST_UNIQUE_LETTERS = 16  # a shorter name of a slide may be some patient's nu
 
 
 def model_of(joined: Joined) -> str | None:
-    """Raises if nothing is joined, or if figures would mix models."""
+    """Return the id of the model behind the results.
+
+    Raises DataError if nothing is joined, or if figures would mix models.
+    """
     if not joined.pairs:
         rows = [f"row {entry.row}, {entry.name}: {entry.why}" for entry in joined.unmatched if entry.row]
         results = [f"result {entry.name}: {entry.why}" for entry in joined.unmatched if not entry.row]
@@ -29,7 +32,10 @@ def model_of(joined: Joined) -> str | None:
 
 
 def joined_predictions(joined: Joined, unit: Unit, seen: Seen, is_test: bool) -> Predictions:
-    """With a split, a test takes the test rows, and a calibration the others if they are new to the model."""
+    """Return the predictions of the joined rows, each marked if the model learned from it.
+
+    With a split, a test takes the test rows, and a calibration the others if they are new to the model.
+    """
     rows = [(truth, _prediction(truth, found, seen, is_test)) for truth, found in joined.pairs]
     test = [row for truth, row in rows if truth.is_test]
     training = [row for truth, row in rows if not truth.is_test]
@@ -40,6 +46,7 @@ def joined_predictions(joined: Joined, unit: Unit, seen: Seen, is_test: bool) ->
 
 
 def _prediction(truth: Truth, found: Candidate, seen: Seen, is_test: bool) -> Prediction | Declined:
+    """Set a result beside its diagnosis. Of several slides, the worst gives the probabilities."""
     patient = truth.patient or patient_key(found.patient_id or found.accession or truth.name)
     slides = sorted(
         found.slides,

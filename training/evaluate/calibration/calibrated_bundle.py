@@ -1,4 +1,4 @@
-"""`calibrate`: a copy of a bundle with a site's decision rule. The networks and trees stay as they are."""
+"""Runs `calibrate`: copies a bundle with a site's decision rule. The networks and trees stay as they are."""
 
 import shutil
 from pathlib import Path
@@ -10,12 +10,12 @@ from models.bundle import Bundle, Calibration
 from models.grading.decision import DecisionRule
 from models.quality.drift import median_by_group
 from training.data.predictions import Predictions, Unit
-from training.data.seen import Seen
+from training.data.seen import Seen, shareable
 from training.evaluate.calibration.choice import CalibrationReport, calibrate
 from training.evaluate.calibration.wording import COMPARISON_HEADER, comparison, verdicts
 from training.evaluate.report.answers import no_test_warning
-from training.fit.destination import check_new_bundle, shareable
 from training.fit.model_card import MODEL_CARD_FILE
+from training.fit.options import check_new_bundle
 
 
 def write_calibrated(
@@ -26,6 +26,7 @@ def write_calibrated(
     sensitivity: float,
     threshold: float | None = None,
 ) -> tuple[DecisionRule, CalibrationReport]:
+    """Fit a rule to the predictions, write the bundle with it, and return the rule and its report."""
     old, cores = bundle.manifest, predictions.judged
     if predictions.model_id not in (None, old.identity.id):
         raise DataError(
@@ -64,7 +65,7 @@ def write_calibrated(
     with new_folder(out) as draft:
         # Whatever else lies in the old folder, such as a table of predictions, may name patients.
         licences = (path.name for path in bundle.folder.glob("LICEN[CS]E*") if path.is_file())
-        for file in (*old.sha256, *licences):
+        for file in (*old.files, *licences):
             shutil.copyfile(bundle.folder / file, draft / file)
         new.save(draft)
         seen.save(draft, calibrated_on=(core.patient for core in cores))

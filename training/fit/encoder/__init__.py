@@ -1,1 +1,1 @@
-"""Training on a frozen pretrained encoder. Only this room uses PyTorch, which is an optional extra."""
+"""Training on one encoder under all members: the shared path, and each kind of encoder."""

@@ -1,4 +1,4 @@
-"""A timm or transformers model as one PyTorch module, from a tile's pixels to the fields of `Encoded`."""
+"""Loads a timm or transformers model as one PyTorch module, and exports it for OpenVINO."""
 
 import hashlib
 import json
@@ -15,13 +15,15 @@ from models.base.errors import DataError
 from models.networks.encoder.frozen_encoder import ENCODER_OUTPUTS
 from models.networks.encoder.tiles import Encoded
 from models.networks.graphs.library import ov
-from models.networks.recipe import FEATURE_STRIDE_PX, Pretrained
+from models.networks.recipe import FEATURE_STRIDE_PX, Pretrained, Recipe
 from training.fit.encoder.source import Source
 
 _MOST_RELATIVE_ERROR = 0.001
 
 
-class Encoder(torch.nn.Module):  # type: ignore[misc]
+class TorchEncoder(torch.nn.Module):  # type: ignore[misc]
+    """A pretrained model that takes tiles of RGB values from 0 to 255."""
+
     def __init__(self, source: Source) -> None:
         super().__init__()
         self.source = source
@@ -41,10 +43,17 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
 
     @property
     def tile_px(self) -> int:
-        """The nearest size to the model's own that is a whole number of the tissue mask's pixels a cell."""
+        """The size nearest to the model's own whose half is whole pixels of the tissue mask."""
         return int(max(round(self.input_px / (2 * FEATURE_STRIDE_PX)), 1) * 2 * FEATURE_STRIDE_PX)
 
+    def completed(self, recipe: Recipe) -> Recipe:
+        """Return the recipe with this encoder's full name and description, and with patches of its size."""
+        sizes = {"window_px": self.tile_px, "stride_px": self.tile_px // 2, "crop_px": self.tile_px}
+        names = {"first_weights": self.source.name, "pretrained": self.description()}
+        return recipe.model_copy(update=names | sizes)
+
     def description(self) -> Pretrained:
+        """Return what a bundle records of this encoder, with a checksum of its weights."""
         settings = self.source.config, repr(self.source.published), self.input_px, self.mean, self.std
         digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
         weights = {name: value for name, value in self.model.state_dict().items() if name not in self.absent}
@@ -62,6 +71,7 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
         )
 
     def forward(self, tiles: Any) -> tuple[Any, Any, Any]:
+        """Return an early layer's map, the last layer's map and the pooled vector of each tile."""
         pictures = ((tiles - self.offset) / self.scale).permute(0, 3, 1, 2)
         if self.tile_px != self.input_px:
             pictures = torch.nn.functional.interpolate(pictures, self.input_px, mode="bilinear")
@@ -81,20 +91,22 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
         pooled = last[:, 0] if has_class_token else _as_map(last).mean((1, 2))
         return _as_map(maps[len(maps) // 4]), _as_map(last), pooled
 
-    def on_gpu(self) -> "Encoder":
+    def move_to_gpu(self, expected: Pretrained) -> None:
+        """Move to the GPU. Raises DataError if there is none, or if the weights are not the expected ones."""
+        if self.description().sha256 != expected.sha256:
+            raise DataError(f"{self.source.name} is no longer the encoder that this run began with")
         if not torch.cuda.is_available():
             raise DataError(f"PyTorch {torch.__version__} cannot use it")
         self.cuda()
-        return self
 
     def encode(self, tiles: Rgb) -> Encoded:
-        """On the device that it has been moved to."""
+        """Encode some tiles, on the device that the model is on."""
         with torch.no_grad():
             outputs = self(torch.tensor(np.ascontiguousarray(tiles), device=self.offset.device).float())
         return Encoded(*(output.cpu().numpy() for output in outputs))
 
     def export(self, path: Path) -> None:
-        """As an OpenVINO graph for one tile. It is refused unless it gives what PyTorch gives."""
+        """Write an OpenVINO graph for one tile, and refuse one that differs from PyTorch."""
         tile = self._trial_tile().astype(np.float32)
         try:
             with warnings.catch_warnings(action="ignore"):  # that the trace holds for this shape alone
@@ -111,9 +123,11 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
         ov.save_model(graph, path, compress_to_fp16=False)
 
     def _trial_tile(self) -> Rgb:
+        """Return a tile of noise, the same each time."""
         return np.random.default_rng(0).integers(0, 256, (1, self.tile_px, self.tile_px, 3), np.uint8)
 
     def _from_timm(self) -> tuple[Any, int, Any, Any]:
+        """Load a timm model, and return it with its input size, means and deviations."""
         import timm  # noqa: PLC0415 - either library takes seconds, and one is needed
 
         source, published = self.source, self.source.published
@@ -130,6 +144,7 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
         return model, published.input_px or width, tuple(mean), tuple(std)
 
     def _from_transformers(self) -> tuple[Any, int, Any, Any]:
+        """Load a transformers model, and return it with its input size, means and deviations."""
         import transformers  # noqa: PLC0415
 
         preprocessing = self.source.preprocessing()
@@ -145,7 +160,10 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
 
 
 def _as_map(features: Any) -> Any:
-    """With the channels last. In a row of tokens, class and register tokens come first. They are dropped."""
+    """Return a layer's output as a map with its channels last.
+
+    In a row of tokens, class and register tokens come first. They are dropped.
+    """
     if features.ndim == 4:
         return features.permute(0, 2, 3, 1)
     side = math.isqrt(int(features.shape[1]))

@@ -20,11 +20,12 @@ _MOST_VIEWS, _TILES_IN_ALL_VIEWS = 4, 8  # a small field is seen several times
 
 
 def view_count(tiles: int) -> int:
+    """Return how many views to make of a slide with so many tiles."""
     return max(min(_TILES_IN_ALL_VIEWS // tiles, _MOST_VIEWS), 1)
 
 
 def in_view(masks: Segmentation, places: Ints, recipe: Recipe) -> Segmentation:
-    """With only the tissue of a stretch of neighbouring tiles."""
+    """Return the segmentation with only the tissue of a stretch of neighbouring tiles."""
     count = min(max(_LEAST_TILES, round(_SHARE_OF_TILES * len(places))), len(places))
     start, side = (len(places) - count) // 2, 2 * recipe.cell_side
     kept = np.zeros_like(masks.tissue)
@@ -34,7 +35,10 @@ def in_view(masks: Segmentation, places: Ints, recipe: Recipe) -> Segmentation:
 
 
 def viewing(encode: Encode, view: int) -> Encode:
-    """A batch is restained, turned and mirrored as one. Its maps are turned back, to lie on the tissue."""
+    """Wrap an encoder so that it sees each batch restained, turned and mirrored as one.
+
+    Its maps are turned back, to lie on the tissue.
+    """
 
     def encode_view(tiles: Rgb) -> Encoded:
         rng = np.random.default_rng([view, zlib.crc32(tiles.tobytes())])

@@ -1,4 +1,4 @@
-"""Crops as another lab and another scanner might have made them."""
+"""Makes training crops look as if another lab and another scanner had made them."""
 
 import cv2
 import numpy as np
@@ -16,7 +16,7 @@ _GREY = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601
 
 
 def random_crop(pixels: Rgb, mask: Mask, side_px: int, rng: np.random.Generator) -> tuple[Rgb, Floats]:
-    """A crop, and for each of the backbone's features of it the share that is labelled tissue."""
+    """Return an augmented crop, and its share of labelled tissue under each of a backbone's features."""
     crop, tissue = _place(pixels, mask, side_px, rng)
     if rng.random() < 0.06:
         crop = _folded(crop, rng)
@@ -24,10 +24,12 @@ def random_crop(pixels: Rgb, mask: Mask, side_px: int, rng: np.random.Generator)
 
 
 def from_another_lab(pixels: Rgb, rng: np.random.Generator) -> Rgb:
+    """Restain and rescan a picture at random."""
     return _rescan(_restain(pixels, rng), rng)
 
 
 def _place(pixels: Rgb, mask: Mask, side_px: int, rng: np.random.Generator) -> tuple[Rgb, Floats]:
+    """Cut a crop that is turned, mirrored, scaled and moved at random, with its labelled tissue."""
     angle = rng.uniform(0, 2 * np.pi)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     linear = turn * [rng.choice([-1, 1]), 1] * np.exp(rng.uniform(-0.2, 0.2))
@@ -50,13 +52,16 @@ def _place(pixels: Rgb, mask: Mask, side_px: int, rng: np.random.Generator) -> t
 
 
 def _across(side_px: int, angle: float) -> Floats:
-    """How far each pixel lies from the crop's centre in one direction, as a share of the side."""
+    """Return how far each pixel lies from the crop's centre in one direction, as a share of the side."""
     steps = np.linspace(-0.5, 0.5, side_px, dtype=np.float32)
     return np.asarray(steps * np.float32(np.cos(angle)) + steps[:, None] * np.float32(np.sin(angle)))
 
 
 def _glass(side_px: int, rng: np.random.Generator) -> Mask:
-    """An edge or a corner. Tissue of every label gets them, so that its outline tells nothing."""
+    """Draw an edge or a corner of background.
+
+    Tissue of every label gets them, so that its outline tells nothing.
+    """
     angle = rng.uniform(0, 2 * np.pi) if rng.random() < 0.5 else rng.integers(4) * np.pi / 2
     beyond = _across(side_px, angle) > rng.uniform(0.05, 0.4)
     beside = _across(side_px, angle + np.pi / 2) > rng.uniform(0.05, 0.4)
@@ -64,7 +69,7 @@ def _glass(side_px: int, rng: np.random.Generator) -> Mask:
 
 
 def _folded(pixels: Rgb, rng: np.random.Generator) -> Rgb:
-    """In a fold, the light passes through more layers of the section."""
+    """Add a fold, in which the light passes through more layers of the section."""
     distances = np.abs(_across(len(pixels), rng.uniform(0, np.pi)) - rng.uniform(-0.3, 0.3))
     layers = np.clip((rng.uniform(0.06, 0.25) - distances) * 30, 0, 1) * rng.uniform(0.8, 1.8)
     above = cv2.GaussianBlur(np.roll(pixels, rng.integers(10, 50, 2), (0, 1)), (0, 0), 1)
@@ -72,6 +77,7 @@ def _folded(pixels: Rgb, rng: np.random.Generator) -> Rgb:
 
 
 def _restain(pixels: Rgb, rng: np.random.Generator) -> Rgb:
+    """Change the dyes' colours and strengths, the contrast and the lamp."""
     strengths = np.exp(rng.normal(0, [0.25, 0.35, 0.4]) + rng.normal(0, 0.27))
     stains = _STAINS + rng.normal(0, 0.08, (3, 3))
     mixing = np.linalg.inv(_STAINS) @ (strengths[:, None] * stains)
@@ -84,6 +90,7 @@ def _restain(pixels: Rgb, rng: np.random.Generator) -> Rgb:
 
 
 def _rescan(pixels: Rgb, rng: np.random.Generator) -> Rgb:
+    """Blur, coarsen or sharpen a picture, and perhaps compress it."""
     picture: cv2.typing.MatLike = pixels
     focus = rng.random()
     if focus < 0.28:
@@ -100,6 +107,7 @@ def _rescan(pixels: Rgb, rng: np.random.Generator) -> Rgb:
 
 
 def as_jpeg(pixels: Rgb, quality: int) -> Rgb:
+    """Return a picture as it looks after JPEG compression of that quality."""
     _, encoded = cv2.imencode(
         ".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality]
     )

@@ -19,7 +19,7 @@ _NOTICEABLE_CHANGE = 1e-4
 
 
 def preset_backbone(preset: str) -> keras.Model:
-    """The preset up to its last layer with a stride of 16 px. It takes RGB values from 0 to 255."""
+    """Return a preset up to its last layer with a stride of 16 px. It takes RGB values from 0 to 255."""
     import keras_hub  # noqa: PLC0415 - of the train extra
 
     try:
@@ -49,7 +49,7 @@ def preset_backbone(preset: str) -> keras.Model:
 
 
 def context_px(backbone: keras.Model) -> int:
-    """How far a change in the picture is felt, rounded up to whole features."""
+    """Measure how far a change in the picture is felt, rounded up to whole features."""
     half = _CONTEXT_PROBE_PX // 2
     strips = np.random.default_rng(0).uniform(0, 255, (3, 96, _CONTEXT_PROBE_PX, 3)).astype(np.float32)
     strips[1, :, :half], strips[2, :, half:] = strips[0, :, :half], strips[0, :, half:]
@@ -72,6 +72,7 @@ class _Copier:
         self.steps: list[tuple[Any, Any]] = []
 
     def visit(self, layer: Any, *arguments: Any, **options: Any) -> Any:
+        """Copy one layer, and return the copy's output."""
         if type(layer).__module__.startswith("keras_hub"):
             inputs = keras.Input(arguments[0].shape[1:])
             return walk(keras.Model(inputs, layer.call(inputs)), arguments[0], self.visit)

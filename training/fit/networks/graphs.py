@@ -21,5 +21,8 @@ def walk(model: keras.Model, inputs: Any, visit: Visit) -> Any:
 
 
 def is_mean(step: Any) -> bool:
-    """The class of the operation that keras.ops.mean() adds to a network has no public name."""
+    """Tell whether a step of a network averages over the whole picture.
+
+    The class of the operation that keras.ops.mean() adds to a network has no public name.
+    """
     return isinstance(step, keras.layers.GlobalAveragePooling2D) or type(step).__name__ == "Mean"

@@ -15,10 +15,9 @@ from keras import layers, ops
 from models.base.arrays import Floats, Ints
 from models.networks.patches import Progress
 from models.networks.recipe import ENSEMBLE_CLASSES, Recipe
-from training.fit.networks.feeding import fed
 from training.fit.networks.optimisation import cancer_given_label, dropout, partial_label_loss, random_weights
 from training.fit.networks.patches import PatchSet
-from training.fit.networks.sampler import Sampler
+from training.fit.networks.sampler import Sampler, fed
 
 _UNITS = 24
 _BAGS, _BAG_PATCHES = 24, 24  # in one step
@@ -32,11 +31,14 @@ _MISSED_FOCUS = 0.1  # how likely a bag from a cancer is to hold none of it
 
 @dataclass(frozen=True)
 class _Bags:
+    """The bags of one step, with the number of the patch set that each is from."""
+
     features: Floats  # bags x patches x features
     origins: Ints
 
 
-def head_steps(patches: int) -> int:
+def _steps(patches: int) -> int:
+    """Return how many steps the heads get for so many patches."""
     least = min(_LEAST_STEPS, round(_FEWEST_STEPS_PER_PATCH * patches) + 100)
     return max(least, _PASSES * patches // (_BAGS * _BAG_PATCHES))
 
@@ -49,9 +51,10 @@ def fit_heads(
     progress: Progress,
     start: Sequence[keras.Model] = (),
 ) -> list[keras.Model]:
-    """The detection heads and the pattern heads. `features` gives a set's rows, and is called on threads.
+    """Train the detection heads and the pattern heads, and return one network for each ensemble.
 
-    Members differ in their first weights and in a bootstrap of the samples. Heads in `start` are trained on.
+    `features` gives a set's rows, and is called on threads. Members differ in their first weights and in a
+    bootstrap of the samples. Heads in `start` are trained further.
     """
     sampler = Sampler(sets)
 
@@ -66,8 +69,8 @@ def fit_heads(
 
     if not (heads := list(start)):
         typical = np.vstack([np.vstack(list(bags.features)) for bags in drawn(_SCALING_STEPS)])
-        heads = [_members(typical, recipe.members, classes, rng) for classes in ENSEMBLE_CLASSES.values()]
-    steps = head_steps(sum(patch_set.count for patch_set in sets))
+        heads = [new_heads(typical, recipe.members, classes, rng) for classes in ENSEMBLE_CLASSES.values()]
+    steps = _steps(sum(patch_set.count for patch_set in sets))
     model = _on_bags(heads, steps, _ADAPTING_RATE if start else _LEARNING_RATE)
     bootstrap = rng.exponential(size=(len(sets), recipe.members, 1)).astype(np.float32)
     of_sets = np.hstack([*sampler.targets.values(), sampler.pattern_shares], dtype=np.float32)
@@ -78,8 +81,8 @@ def fit_heads(
     return heads
 
 
-def _members(typical: Floats, members: int, classes: int, rng: np.random.Generator) -> keras.Model:
-    """It gives patches x members x classes."""
+def new_heads(typical: Floats, members: int, classes: int, rng: np.random.Generator) -> keras.Model:
+    """Build an untrained ensemble, scaled to the typical features, that gives patches x members x classes."""
     width = typical.shape[1]
     scale = 1 / (typical.std(axis=0) + 0.1 * typical.std() + 1e-9)
     inputs = keras.Input((width,))
@@ -92,6 +95,7 @@ def _members(typical: Floats, members: int, classes: int, rng: np.random.Generat
 
 
 def _on_bags(heads: Sequence[keras.Model], steps: int, learning_rate: float) -> keras.Model:
+    """Join both ensembles into one compiled model that takes a step's bags."""
     bags = keras.Input((_BAG_PATCHES, heads[0].inputs[0].shape[1]), _BAGS)
     patches = ops.reshape(bags, (_BAGS * _BAG_PATCHES, -1))
     both = ops.concatenate([head(patches) for head in heads], axis=-1)
@@ -102,7 +106,10 @@ def _on_bags(heads: Sequence[keras.Model], steps: int, learning_rate: float) -> 
 
 
 def _bag_loss(targets: Any, probabilities: Any) -> Any:
-    """Targets are bags x members x columns, and probabilities bags x patches x members x classes."""
+    """Add each bag's losses for its patches, its most suspicious patch and its make-up of patterns.
+
+    Targets are bags x members x columns, and probabilities bags x patches x members x classes.
+    """
     of_detection, of_pattern, shares, bootstrap = ops.split(targets[:, None], [3, 7, 10], axis=-1)
     detection, patterns = ops.split(probabilities, [2], axis=-1)
     cancer = cancer_given_label(of_detection, detection)

@@ -1,15 +1,17 @@
 """Draws training crops so that no class, source or large slide outweighs the rest."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from models.base.arrays import Floats, Ints, Mask, Rgb
+from models.base.threads import side_by_side
+from models.networks.interface import processor_cores
 from training.data.labels import CANCER_LABELS
 from training.fit.networks.augment import random_crop
-from training.fit.networks.feeding import fed
 from training.fit.networks.patches import PatchSet
 
 # A core's grade says that it contains cancer, not that each patch does. A benign-looking patch
@@ -18,28 +20,47 @@ _BENIGN_IN_CANCER_CORE = 0.5
 _LEAST_TISSUE = 0.1
 _MOST_FOREIGN_SHARE = 0.28  # of the crops
 _SHARE_OF_AN_ORGAN = 0.06
+_MOST_THREADS = 16
+_Job = TypeVar("_Job")
+_Made = TypeVar("_Made")
+
+
+def fed(
+    make: Callable[[_Job, np.random.Generator], _Made], jobs: Iterable[_Job], rng: np.random.Generator
+) -> Iterator[_Made]:
+    """Yield a batch for each job, in order, made on several threads ahead of the network that waits for it.
+
+    Each job has a generator of its own, so the number of threads changes no batch.
+    """
+    seed = int(rng.integers(2**63))
+
+    def seeded(numbered: tuple[int, _Job]) -> _Made:
+        return make(numbered[1], np.random.default_rng([seed, numbered[0]]))
+
+    return side_by_side(seeded, enumerate(jobs), min(processor_cores(), _MOST_THREADS))
 
 
 @dataclass(frozen=True)
 class Batch:
+    """The crops of one training step, with their labelled tissue and their targets."""
+
     pixels: Rgb
     tissue: Floats
     targets: dict[str, Floats]  # by ensemble: how well each class would fit the label, then a weight
-    labels: Ints
     origins: Ints  # each crop's place in `Sampler.sets`
 
 
 class Sampler:
-    """Half the crops are benign. With `patterns_only`, each pattern has an equal share of them.
+    """Draws half the crops from benign tissue, or with `patterns_only` an equal share from each pattern.
 
     Other organs get a share of their own. Their carcinoma is cancer of no pattern, and never benign.
     """
 
     def __init__(self, sets: Sequence[PatchSet], patterns_only: bool = False) -> None:
         self.sets = sets
-        self._labels = np.array([patch_set.label for patch_set in sets])
+        labels = np.array([patch_set.label for patch_set in sets])
         self.pattern_shares: Floats = np.array([patch_set.pattern_shares for patch_set in sets])
-        is_cancer = np.isin(self._labels, CANCER_LABELS)
+        is_cancer = np.isin(labels, CANCER_LABELS)
         self.is_foreign: Mask = np.array([bool(patch_set.sample.organ) for patch_set in sets])
         classes = self.pattern_shares.T if patterns_only else np.array([~is_cancer, is_cancer])
         self.chances: Floats = self._balanced(classes * ~self.is_foreign)
@@ -59,12 +80,18 @@ class Sampler:
         }
 
     def _balanced(self, classes: Floats | Mask) -> Floats:
-        """`classes` has a row for each class, with each set's share in it."""
+        """Return chances for the sets under which every class is drawn equally often.
+
+        `classes` has a row for each class, with each set's share in it.
+        """
         weighed = [self._chances() * kept for kept in classes if kept.any()]
         return np.asarray(np.mean([chances / chances.sum() for chances in weighed], axis=0))
 
     def _chances(self) -> Floats:
-        """A sample counts as the square root of its size; a source's label as the cube root of its own."""
+        """Weigh the sets before the classes are balanced.
+
+        A sample counts as the square root of its size, and a source's label as the cube root of its own.
+        """
         counts = np.array([patch_set.count for patch_set in self.sets])
         chances = np.sqrt(counts)
         strata = defaultdict(list)
@@ -75,6 +102,8 @@ class Sampler:
         return np.asarray(chances)
 
     def batches(self, count: int, size: int, side_px: int, rng: np.random.Generator) -> Iterator[Batch]:
+        """Yield `count` batches of `size` random crops."""
+
         def draw(_: int, rng: np.random.Generator) -> Batch:
             origins = rng.choice(len(self.sets), size, p=self.chances)
             numbers = [rng.integers(self.sets[origin].count) for origin in origins]
@@ -82,20 +111,8 @@ class Sampler:
 
         return fed(draw, range(count), rng)
 
-    def sweep(self, crops: Ints, size: int, side_px: int, rng: np.random.Generator) -> Iterator[Batch]:
-        """So many crops of each set, set by set. They begin with the patches that cover its tissue."""
-        ends = np.cumsum(crops)
-
-        def take(start: int, rng: np.random.Generator) -> Batch:
-            places = np.arange(start, min(start + size, ends[-1]))
-            origins = np.searchsorted(ends, places, "right")
-            numbers = (places - (ends - crops)[origins]) % [self.sets[origin].count for origin in origins]
-            return self._batch(np.column_stack([origins, numbers]), side_px, rng)
-
-        return fed(take, range(0, ends[-1], size), rng)
-
     def _batch(self, patches: Ints, side_px: int, rng: np.random.Generator) -> Batch:
-        """Each row of `patches` has a set's place and a patch's number."""
+        """Crop some patches, each given as its set's place and its own number."""
         wholes = (self.sets[origin].read(number) for origin, number in patches.tolist())
         crops = (random_crop(whole, mask, side_px, rng) for whole, mask in wholes)
         pixels, tissue = map(np.stack, zip(*crops, strict=True))
@@ -103,15 +120,15 @@ class Sampler:
         targets = {name: of_sets[origins] for name, of_sets in self.targets.items()}
         for target in targets.values():
             target[:, -1] *= tissue.mean(axis=(1, 2)) > _LEAST_TISSUE
-        return Batch(pixels, tissue, targets, self._labels[origins], origins)
+        return Batch(pixels, tissue, targets, origins)
 
 
 def _pattern_targets(shares: Floats, chances: Floats) -> Floats:
-    """For each set, how likely a patch of each pattern is to come from it; then a weight.
+    """Return for each set how likely a patch of each pattern is to come from it, then a weight.
 
-    A patch of 4+5 fits pattern 5 best, since most of pattern 4 lies in other cores. So a network can tell
-    the patterns apart without one pure core (Zhang, Wang and Scott 2022, learning from label proportions).
-    The weights give a rare pattern as much say as a common one.
+    A patch of 4+5 fits pattern 5 best, since most of pattern 4 lies in other cores. So a network can tell the
+    patterns apart without one pure core (Zhang, Wang and Scott 2022, learning from label proportions). The
+    weights give a rare pattern as much say as a common one.
     """
     drawn = chances @ shares
     is_present = drawn > 0

@@ -20,6 +20,7 @@ _RANDOM = "random"
 
 
 def first_weights(recipe: Recipe, classes: int = 2) -> Inception:
+    """Build a member with the recipe's first weights, or raise DataError with where to get them."""
     weights = None if recipe.first_weights == _RANDOM else recipe.first_weights
     try:
         return Inception.build(classes, weights)
@@ -39,7 +40,10 @@ def train_member(
     progress: Progress,
     start: Path | None = None,
 ) -> None:
-    """From the recipe's first weights, or from the member of a bundle that `start` names."""
+    """Train one member and write it to `path`.
+
+    It begins with the recipe's first weights, or with the member of a bundle that `start` names.
+    """
     alike = recipe.model_copy(update={"members": 1})
     trainer = _trainer(alike, start and start.with_name(alike.network_files[0]))
     backbone, head = trainer.backbone, trainer.heads[ensemble]
@@ -62,7 +66,7 @@ def train_member(
 
 
 def _redrawn(weights: Floats, rng: np.random.Generator) -> Floats:
-    """A kernel anew, with Glorot's spread. A normalisation stays as it is."""
+    """Draw a kernel anew, with Glorot's spread. A normalisation stays as it is."""
     if weights.ndim != 4:
         return weights
     height, width, inputs, outputs = weights.shape
@@ -70,6 +74,8 @@ def _redrawn(weights: Floats, rng: np.random.Generator) -> Floats:
 
 
 class _Trainer(NamedTuple):
+    """The compiled model that trains every member, with the state to reset it to."""
+
     model: keras.Model
     backbone: keras.Model
     heads: dict[str, layers.Dense]
@@ -77,13 +83,17 @@ class _Trainer(NamedTuple):
     first_state: list[Floats]  # of the optimiser
 
     def member(self, ensemble: str) -> Inception:
+        """Return the backbone as it is now, with one ensemble's head."""
         pooled = keras.Input(self.backbone.output.shape[-1:])
         return Inception(self.backbone, keras.Model(pooled, self.heads[ensemble](pooled)))
 
 
 @cache
 def _trainer(recipe: Recipe, like: Path | None) -> _Trainer:
-    """One for all members, since TensorFlow never frees a graph. The other ensemble's head gets no weight."""
+    """Build one compiled model for all members, since TensorFlow never frees a graph.
+
+    It has the heads of both ensembles. The one that is not being trained gets no weight in the loss.
+    """
     backbone = (Inception.load(like) if like else first_weights(recipe)).backbone
     heads = {
         name: layers.Dense(classes, "softmax", kernel_initializer="zeros")

@@ -36,7 +36,10 @@ CREATE TABLE tiles (y INT, x INT, labels BLOB, jpeg BLOB, PRIMARY KEY (y, x));
 def write_shard(
     path: Path, summary: str, patches: Mapping[int, Sequence[Box]], labels: Ints, read: Callable[[Box], Rgb]
 ) -> None:
-    """`patches` are by label. `read` gives the pixels under a box."""
+    """Write the tiles under a sample's patches, which are given by label.
+
+    `read` gives the pixels under a box.
+    """
     padded = np.pad(labels.astype(np.uint8), (0, _TILE_SIDE))
     with closing(sqlite3.connect(path)) as shard, shard:
         shard.executescript(_SCHEMA)
@@ -55,12 +58,13 @@ def write_shard(
 
 
 def read_summary(path: Path) -> str:
+    """Return the text that was stored with a shard."""
     with _opened(path) as shard:
         return str(shard.execute("SELECT json FROM summary").fetchone()[0])
 
 
 def read_patch(path: Path, label: int, number: int) -> tuple[Rgb, Ints]:
-    """Its pixels, and a label for each square of FEATURE_STRIDE_PX."""
+    """Return a patch's pixels, and a label for each square of FEATURE_STRIDE_PX."""
     with _opened(path) as shard:
         place = "SELECT x, y, width, height FROM patches WHERE label = ? AND number = ?"
         box = Box(*shard.execute(place, (int(label), number)).fetchone())
@@ -78,17 +82,18 @@ def read_patch(path: Path, label: int, number: int) -> tuple[Rgb, Ints]:
 
 
 def _opened(path: Path) -> closing[sqlite3.Connection]:
-    """As immutable, so that it needs no locks, which a cluster's shared folder may lack."""
+    """Open a shard as immutable, so that it needs no locks, which a cluster's shared folder may lack."""
     return closing(sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True))
 
 
 def _tiles_under(box: Box) -> tuple[range, range]:
+    """Return the rows and the columns of the tiles that a box touches."""
     rows, columns = (range(span.start // _TILE_SIDE, -(-span.stop // _TILE_SIDE)) for span in box.slices)
     return rows, columns
 
 
 def _blocks(boxes: Iterable[Box]) -> list[list[tuple[int, int]]]:
-    """The rows and columns of the tiles under these boxes, with neighbours together."""
+    """Return the rows and columns of the tiles under these boxes, with neighbours together."""
     blocks = defaultdict(set)
     for rows, columns in map(_tiles_under, boxes):
         for y in rows:

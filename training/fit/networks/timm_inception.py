@@ -25,13 +25,15 @@ _ROW, _COLUMN = (1, 7), (7, 1)
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A file of timm's weights for Inception V3, with the normalisation that they expect."""
+
     weights_file: Path
     mean: Sequence[float] = (0.5, 0.5, 0.5)
     std: Sequence[float] = (0.5, 0.5, 0.5)
 
     @classmethod
     def find(cls, name: str) -> "Checkpoint":
-        """A model on Hugging Face, a copy of its folder, or its safetensors file."""
+        """Find a model on Hugging Face, a copy of its folder, or its safetensors file."""
         path = Path(name)
         if path.is_file():
             weights, config = path, path.with_name(_CONFIG_FILE)
@@ -52,6 +54,7 @@ class Checkpoint:
         return cls(weights, settings["pretrained_cfg"]["mean"], settings["pretrained_cfg"]["std"])
 
     def backbone(self) -> keras.Model:
+        """Build the network in Keras with these weights."""
         from safetensors.numpy import load_file  # noqa: PLC0415 - of the train extra
 
         backbone, tensors = timm_backbone(self.mean, self.std), load_file(self.weights_file)
@@ -64,7 +67,10 @@ class Checkpoint:
 
 
 def timm_backbone(mean: Sequence[float], std: Sequence[float]) -> keras.Model:
-    """It takes RGB values from 0 to 255. Its kernels are zero: drawing them would take seconds."""
+    """Build timm's Inception V3, which here takes RGB values from 0 to 255.
+
+    Its kernels are zero, since drawing them would take seconds.
+    """
     pixels = keras.Input((None, None, 3))
     x = layers.Rescaling((1 / 255 / np.array(std)).tolist(), (-np.array(mean) / std).tolist())(pixels)
     x = _unit(x, "Conv2d_1a_3x3", 32, 3, stride=2)
@@ -113,6 +119,7 @@ def timm_backbone(mean: Sequence[float], std: Sequence[float]) -> keras.Model:
 def _unit(
     x: Any, name: str, filters: int, kernel: int | tuple[int, int], stride: int = 1, padding: str = "same"
 ) -> Any:
+    """Add a convolution, a batch normalisation and a ReLU."""
     padding = padding if stride == 1 else "valid"
     x = layers.Conv2D(
         filters, kernel, stride, padding, use_bias=False, kernel_initializer="zeros", name=f"{name}.conv"
@@ -122,21 +129,24 @@ def _unit(
 
 
 def _chain(x: Any, branch: str, *units: tuple[Any, ...]) -> Any:
-    """Each unit is its filters, its kernel and perhaps its stride."""
+    """Add units one after another, each given as its filters, its kernel and perhaps its stride."""
     for number, unit in enumerate(units, 1):
         x = _unit(x, f"{branch}_{number}", *unit)
     return x
 
 
 def _forked(x: Any, name: str) -> tuple[Any, Any]:
+    """Add a 1 x 3 and a 3 x 1 unit side by side."""
     return _unit(x, f"{name}a", 384, (1, 3)), _unit(x, f"{name}b", 384, (3, 1))
 
 
 def _pooled(x: Any, block: str, filters: int) -> Any:
+    """Add a block's pooling branch, whose mean counts the padding."""
     return _unit(
         layers.AveragePooling2D(3, 1)(layers.ZeroPadding2D(1)(x)), f"{block}.branch_pool", filters, 1
     )
 
 
 def _joined(*branches: Any, name: str | None = None) -> Any:
+    """Concatenate a block's branches."""
     return layers.Concatenate(name=name)(list(branches))

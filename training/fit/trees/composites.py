@@ -42,6 +42,8 @@ _SCORE_CHANCES = {
 
 @dataclass(frozen=True)
 class Composite:
+    """A composite core, with the truth about it."""
+
     core: ScoredCore
     has_cancer: bool
     isup: int | None  # None for cancer whose pattern is not known
@@ -50,6 +52,8 @@ class Composite:
 
 @dataclass(frozen=True)
 class _Donor:
+    """Scored patches of one label from one real sample."""
+
     cells: Ints
     scores: Scores
 
@@ -60,7 +64,7 @@ _Donors = dict[Label, dict[str, list[_Donor]]]  # by label and source
 def composite_cores(
     tissue: Iterable[HeldOut], count: int, recipe: Recipe, rng: np.random.Generator
 ) -> Iterator[Composite]:
-    """There are none unless the tissue has both benign and malignant patches."""
+    """Yield `count` composite cores, or none unless the tissue has benign and malignant patches."""
     cell_mm = recipe.stride_px * recipe.um_per_px / 1000
     donors = _choose_donors(tissue, recipe, cell_mm, rng)
     if Label.BENIGN not in donors or len(donors) < 2:
@@ -77,6 +81,7 @@ def composite_cores(
 def _choose_donors(
     tissue: Iterable[HeldOut], recipe: Recipe, cell_mm: float, rng: np.random.Generator
 ) -> _Donors:
+    """Collect a bounded random sample of the tissue's patches, by label and source."""
     donors: _Donors = defaultdict(lambda: defaultdict(list))
     offered: Counter[tuple[Label, str]] = Counter()
     for held_out in tissue:
@@ -98,18 +103,22 @@ def _choose_donors(
 
 
 def _near_suspicion(held_out: HeldOut, patches: Ints, margin_cells: float) -> Ints:
-    """A grade alone does not say where the cancer is. Taking the whole core would inflate all lengths."""
+    """Keep those of a core's patches that lie near a suspicious one.
+
+    A grade alone does not say where the cancer is. Taking the whole core would inflate all lengths.
+    """
     cells, cancer = held_out.patches.cells[patches], held_out.scores.cancer[patches].mean(axis=1)
     distances, _ = KDTree(cells[cancer >= min(0.5, cancer.max())]).query(cells)
     return np.asarray(patches[distances <= margin_cells])
 
 
 def _around_any(cells: Ints, rng: np.random.Generator) -> Ints:
+    """Order the cells by their distance from one that is chosen at random."""
     return np.argsort(np.linalg.norm(cells - rng.choice(cells), axis=1), kind="stable")
 
 
 def _make_up(available: set[Label], rng: np.random.Generator) -> list[tuple[Label, float]]:
-    """The kinds of cancer in a core, with their shares."""
+    """Draw the kinds of cancer for a core, with their shares."""
     scores = [score for score in _SCORE_CHANCES if set(score) <= available]
     if not scores or (Label.CANCER in available and rng.random() < 0.2):
         return [(Label.CANCER, 1.0)]
@@ -122,7 +131,10 @@ def _make_up(available: set[Label], rng: np.random.Generator) -> list[tuple[Labe
 def _draw_cancer(
     labels: Ints, make_up: Sequence[tuple[Label, float]], least_slices: float, rng: np.random.Generator
 ) -> None:
-    """The features ignore the order of a core's slices, so one focus at its start stands for any."""
+    """Mark one focus of cancer at the start of a strip of labels.
+
+    The features ignore the order of a core's slices, so that focus stands for any.
+    """
     length, width = labels.shape
     slices = int(np.ceil(np.clip(rng.beta(0.8, 1.1) * 1.1 * length, least_slices, length)))
     across = width if rng.random() < 0.65 else int(np.ceil(rng.uniform(0.4, 1) * width))
@@ -133,6 +145,7 @@ def _draw_cancer(
 
 
 def _fill(labels: Ints, donors: _Donors, cell_mm: float, rng: np.random.Generator) -> Composite:
+    """Make a core by filling a strip of labels with donors' scores, mostly from one source."""
     cells, parts = [], []
     source = None
     for label in map(Label, np.unique(labels)[::-1]):
@@ -151,7 +164,11 @@ def _fill(labels: Ints, donors: _Donors, cell_mm: float, rng: np.random.Generato
 
 
 def _in_turn(donors: _Donors, label: Label, source: str, rng: np.random.Generator) -> list[_Donor]:
-    """A cancer is much alike throughout. Benign tissue is not, and each new piece is a chance to err."""
+    """Return the donors of a label in the order in which a core uses them.
+
+    A cancer is much alike throughout, so it gets few. Benign tissue is not, and each new piece is a chance to
+    err.
+    """
     others = [name for name in donors[label] if name != source and label == Label.BENIGN]
     by_source = (donors[label][name] for name in (source, *rng.permutation(others)))
     shuffled = [of_source[number] for of_source in by_source for number in rng.permutation(len(of_source))]
@@ -159,7 +176,7 @@ def _in_turn(donors: _Donors, label: Label, source: str, rng: np.random.Generato
 
 
 def _patches(donors: Sequence[_Donor], count: int, rng: np.random.Generator) -> list[Scores]:
-    """Neighbouring patches of one donor after another. They are used again if they do not suffice."""
+    """Take `count` neighbouring patches from one donor after another, using them again if need be."""
     parts: list[Scores] = []
     while count:
         donor = donors[len(parts) % len(donors)]

@@ -13,12 +13,16 @@ from training.fit.trees.composites import composite_cores
 
 
 def scored_sections(held_out: HeldOut, recipe: Recipe) -> tuple[list[ScoredCore], CoreLayout]:
+    """Split a held-out slide's scores into its sections, and say which of those are one core."""
     layout = find_cores(held_out.patches.judged, recipe.mask_um_per_px, held_out.overview)
     return list(split_into_cores(held_out.patches, held_out.scores, layout, recipe.mask_um_per_px)), layout
 
 
 def real_examples(tissue: Iterable[HeldOut], recipe: Recipe) -> list[Example]:
-    """A slide's grade goes to its most suspicious section. Its length counts only if there is one core."""
+    """Make an example of each graded slide, from its most suspicious section.
+
+    Its length of cancer counts only if the slide has one core.
+    """
     examples = []
     for held_out in tissue:
         if grade := held_out.sample.grade:
@@ -36,7 +40,7 @@ def real_examples(tissue: Iterable[HeldOut], recipe: Recipe) -> list[Example]:
 
 
 def composite_examples(tissue: Iterable[HeldOut], fold: int, recipe: Recipe, seed: int) -> list[Example]:
-    """A composite core takes all its patches from one fold."""
+    """Make a fold's share of the composite cores, from that fold's patches alone."""
     rng = np.random.default_rng([seed, fold])
     return [
         Example(

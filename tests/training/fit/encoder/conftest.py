@@ -1,19 +1,21 @@
 import json
+import sys
 from importlib.util import find_spec
 
 import pytest
 
 from tests.support import require
-from training.fit.encoder.cache import keep_triton_out
 
 
 @pytest.fixture(scope="session", autouse=True)
 def torch():
     require(all(map(find_spec, ("torch", "timm", "transformers"))), "the encoder extra")
-    keep_triton_out()
-    import torch
+    # These tests compare with PyTorch in a process that has loaded TensorFlow, which Triton would crash.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "triton", None)
+        import torch
 
-    return torch
+        yield torch
 
 
 @pytest.fixture(scope="session")

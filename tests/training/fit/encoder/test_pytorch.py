@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -10,8 +11,9 @@ from models.networks.encoder.frozen_encoder import FrozenEncoder
 from models.networks.recipe import ENCODER
 from models.networks.runtime import choose_runtime
 from tests.support import require
-from training.fit.encoder.cache import Cache, load_pytorch_encoder, prepare
-from training.fit.encoder.source import Source
+from training.fit.encoder.cache import Cache
+from training.fit.encoder.pytorch_process import PytorchProcess
+from training.fit.encoder.source import Source, published
 
 SMALL_VIT = {"depth": 2, "embed_dim": 24, "num_heads": 2}
 SMALL_LAYERS = {"hidden_size": 24, "num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 64}
@@ -26,10 +28,17 @@ def tile(side_px):
     return draw_tissue(3, side_px, side_px, np.random.default_rng(0))
 
 
+def load_pytorch_encoder(name):
+    from training.fit.encoder.pytorch import TorchEncoder
+
+    return TorchEncoder(Source.named(name))
+
+
 def as_served(name):
     """The recipe, and what a bundle's runtime makes of a tile."""
-    recipe = prepare(ENCODER.model_copy(update={"first_weights": str(name)}))
-    served = FrozenEncoder.on_processor(Cache(recipe).graph().parent, recipe, choose_runtime())
+    encoder = load_pytorch_encoder(str(name))
+    Cache(recipe := encoder.completed(ENCODER)).add_graph(encoder.export)
+    served = FrozenEncoder.on_processor(Cache(recipe).graph.parent, recipe, choose_runtime())
     return recipe, served.encode(tile(recipe.window_px)[None])
 
 
@@ -132,8 +141,6 @@ def test_virchows_layers_and_register_tokens_are_known_by_its_name(torch, save_t
 def test_uni2_gets_the_layers_of_its_model_card(torch):
     import timm
 
-    from training.fit.encoder.published import published
-
     arguments = published("MahmoodLab/UNI2-h", is_folder=False).arguments
     layers = {"mlp_layer": timm.layers.SwiGLUPacked, "act_layer": torch.nn.SiLU}
     with torch.device("meta"):
@@ -221,3 +228,12 @@ def test_a_name_that_is_neither_a_folder_nor_to_be_had_is_refused(tmp_path, monk
         load_pytorch_encoder(str(tmp_path / "missing"))
     with pytest.raises(DataError, match="for a gated model, accept its terms"):
         load_pytorch_encoder("nobody/nothing")
+
+
+def test_the_encoders_own_process_gives_its_features_and_its_errors(torch, save_timm, tmp_path):
+    model = save_timm(tmp_path / "m", "test_resnet", 64)
+    with closing(PytorchProcess(str(tmp_path / "m"))) as process:
+        assert_same(process.call("encode", tile(64)[None]).pooled, model(normalised(torch, 64)))
+        other = process.call("description").model_copy(update={"sha256": "0"})
+        with pytest.raises(DataError, match="no longer the encoder that this run began with"):
+            process.call("move_to_gpu", other)

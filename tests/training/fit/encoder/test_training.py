@@ -16,10 +16,11 @@ from models.slide.tissue import segment
 from tests.support import results_in, small_drawing, small_slide, without_network
 from training.data.cohort import read_cohort
 from training.explain.explanation import write_explanation
-from training.fit.chosen_recipe import chosen_recipe
-from training.fit.encoder import cache, stages
+from training.fit.alterations import altered
 from training.fit.encoder.cache import Cache
+from training.fit.encoder.pretrained import PretrainedEncoder
 from training.fit.needs import estimate_needs
+from training.fit.options import chosen_recipe
 from training.fit.run import Run
 from training.fit.train import train_bundle
 
@@ -53,9 +54,17 @@ def trained(drawn_cohort, save_timm, tmp_path_factory):
         )
 
 
-@pytest.fixture
-def no_encoding(monkeypatch):
-    monkeypatch.setattr(cache, "_encoder", lambda *_: pytest.fail("the encoder was run"))
+def cached_files(trained):
+    return {path: path.stat().st_mtime_ns for path in Cache(trained.recipe).folder.rglob("*.npz")}
+
+
+def patterns_of(trained, sample, is_from_cache, alteration=None):
+    ensembles = Model.load(trained.bundle).ensembles
+    ensembles = PretrainedEncoder().for_sample(ensembles, sample) if is_from_cache else ensembles
+    with sample.open() as slide:
+        levels = altered(slide.levels, alteration, 0) if alteration else slide.levels
+        masks = segment(read_overview(levels, 14.4), 14.4)
+        return ensembles.score(grading_level(levels), masks, quiet)[1].patterns
 
 
 def test_the_model_finds_cancer_where_it_is_drawn(trained):
@@ -87,59 +96,45 @@ def test_the_bundle_serves_without_pytorch_a_network_or_the_cache(trained, tmp_p
     assert not (tmp_path / "none").exists()
 
 
-def test_a_run_with_another_seed_table_and_folder_runs_no_encoder(trained, no_encoding, tmp_path):
-    run = Run(trained.samples[:3:-1], trained.recipe, 1, tmp_path / "work", quiet)
-    with run.claimed():
-        needs = estimate_needs(run)
-        run.cut_patches()
-        run.encode()
+def test_a_run_with_another_seed_table_and_folder_runs_no_encoder(trained, tmp_path):
+    run, trainer = Run(trained.samples[:3:-1], trained.recipe, 1, tmp_path, quiet), PretrainedEncoder()
+    before, needs = cached_files(trained), estimate_needs(run, trainer)
     assert "has the features of 20 of the samples" in str(needs)
     assert needs.cache_bytes == 0
-    first, again = (
-        stages.rows.read_rows(sets[0])
-        for sets in (
-            Run(trained.samples, trained.recipe, 0, trained.folder / "work", quiet).sets[-1],
-            run.sets[0],
-        )
+    run.cut_patches(trainer.cut)
+    trainer.train_networks(run, [again := run.split(None)])
+    assert cached_files(trained) == before
+    first = Run(trained.samples, trained.recipe, 0, trained.folder / "work", quiet).split(None)
+    np.testing.assert_array_equal(
+        trainer.features(first, first.sets[-1]), trainer.features(again, again.sets[0])
     )
-    np.testing.assert_array_equal(first, again)
 
 
-def test_a_fold_is_scored_from_the_cache_as_the_bundle_scores(trained, no_encoding, tmp_path):
-    sample = trained.samples[2]
-    stages.score([(sample, None, tmp_path / "scores.npz")], trained.recipe, trained.bundle.folder, quiet)
-    with sample.open() as slide:
-        masks = segment(read_overview(slide.levels, 14.4), 14.4)
-        _, served = Model.load(trained.bundle).ensembles.score(grading_level(slide.levels), masks, quiet)
-    np.testing.assert_allclose(np.load(tmp_path / "scores.npz")["patterns"], served.patterns, atol=0.01)
+def test_a_fold_is_scored_from_the_cache_as_the_bundle_scores(trained):
+    before = cached_files(trained)
+    cached, served = (
+        patterns_of(trained, trained.samples[2], is_from_cache) for is_from_cache in (True, False)
+    )
+    np.testing.assert_allclose(cached, served, atol=0.01)
+    assert cached_files(trained) == before
 
 
 @pytest.mark.parametrize("change", ["turned", "rescaled", "restained"])
-def test_an_altered_slide_is_not_taken_from_the_cache(trained, no_encoding, change, tmp_path):
-    with pytest.raises(pytest.fail.Exception, match="the encoder was run"):
-        stages.score(
-            [(trained.samples[0], (change, 0), tmp_path / "s.npz")],
-            trained.recipe,
-            trained.bundle.folder,
-            quiet,
-        )
+def test_an_altered_slide_is_not_taken_from_the_cache(trained, change):
+    before = cached_files(trained)
+    patterns_of(trained, trained.samples[0], True, change)
+    assert len(cached_files(trained)) == len(before) + 1
 
 
-def test_a_cut_off_file_in_the_cache_is_made_again(trained, tmp_path):
+def test_a_cut_off_file_in_the_cache_is_made_again(trained):
     sample = trained.samples[1]
     path = min(
         Cache(trained.recipe).folder.glob(f"{sample.fingerprint()[:24]}/*"), key=lambda file: len(file.name)
     )
     whole = np.load(path)["cells"]
     path.write_bytes(path.read_bytes()[:500])
-    stages.score([(sample, None, tmp_path / "scores.npz")], trained.recipe, trained.bundle.folder, quiet)
+    patterns_of(trained, sample, True)
     np.testing.assert_array_equal(np.load(path)["cells"], whole)
-
-
-def test_a_bundle_lends_its_graph_to_an_empty_cache(trained, tmp_path, monkeypatch):
-    monkeypatch.setenv("GLEASON_CACHE", str(tmp_path))
-    Cache(trained.recipe).adopt(trained.bundle.folder)
-    assert cache.prepare(trained.recipe) == trained.recipe  # the encoder's own folder is gone
 
 
 def test_with_a_gpu_the_model_says_that_it_runs_on_the_processor(trained, caplog):

@@ -1,9 +1,12 @@
-"""A recipe with the changes that `train` was asked for, checked before any time is spent on it."""
+"""Checks what `train` and `calibrate` were asked for, before any time is spent on it."""
 
 from importlib.util import find_spec
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from models.base.errors import DataError
+from models.bundle import STARTER_BUNDLE, Bundle, BundleName
 from models.networks.recipe import RECIPES, Recipe
 
 # By recipe: the optional extra that it needs, and the modules that tell whether that is installed.
@@ -13,7 +16,10 @@ _EXTRAS = {"fast": ("train", ["keras_hub"]), "encoder": ("encoder", ["torch", "h
 def chosen_recipe(
     name: str, backbone: str | None, weights: str | None, encoder: str | None = None, **sizes: int | None
 ) -> Recipe:
-    """What is None stays the recipe's."""
+    """Return a recipe with the changes that the options ask for. What is None stays the recipe's.
+
+    Raises DataError for options that do not go together, or if the recipe's extra is not installed.
+    """
     if (weights and name != "paper") or (backbone and name == "paper"):
         raise DataError("--trunk belongs to the fast recipe, and --weights to the paper's")
     if encoder and name != "encoder":
@@ -33,3 +39,26 @@ def chosen_recipe(
     if "steps" in changes:
         changes["passes"] = 0
     return RECIPES[name].model_copy(update=changes)
+
+
+def old_model(name: str, **asked: object) -> Bundle:
+    """Open the bundle that `--from` names. `asked` are options that may only repeat its own shape."""
+    bundle = Bundle.open(STARTER_BUNDLE if name == "starter" else Path(name))
+    recipe = bundle.manifest.recipe
+    has = {"recipe": recipe.name, "members": recipe.members}
+    for option, value in asked.items():
+        if value is not None and value != (fixed := has.get(option, recipe.first_weights)):
+            raise DataError(f"--from keeps the old model's {option}, which is {fixed}; leave out --{option}")
+    return bundle
+
+
+def check_new_bundle(out: Path, name: str) -> None:
+    """Raise DataError unless the folder is free for a new bundle, and the name is one that it may have."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise DataError(f"{out} exists already, and a model is never overwritten; name another folder")
+    try:
+        TypeAdapter(BundleName).validate_python(name)
+    except ValidationError:
+        raise DataError(
+            f"a name has up to 32 ASCII letters, digits, dots or dashes, unlike {name!r}"
+        ) from None

@@ -1,1 +1,0 @@
-"""Fitting the warning of unfamiliar tissue: what prostate looks like, and how far it may stray."""
