@@ -67,9 +67,9 @@ class PretrainedEncoder(Encoder):
     def prepare(self, recipe: Recipe) -> Recipe:
         """Read the encoder, size the patches to it, and export its graph into the cache."""
         with closing(PytorchProcess(recipe.first_weights)) as encoder:
-            recipe = encoder.call("completed", recipe)
-            Cache(recipe).add_graph(partial(encoder.call, "export"))
-        return recipe
+            completed: Recipe = encoder.call("completed", recipe)
+            Cache(completed).add_graph(partial(encoder.call, "export"))
+        return completed
 
     def disk(self, run: Run, patches: float) -> Disk:
         """Count the features that the cache lacks, and tell the user the encoder's licence."""
@@ -99,7 +99,7 @@ class PretrainedEncoder(Encoder):
             read = partial(read_region, level, masks=found.masks)
             write_shard(shard, summary.model_dump_json(), {}, found.labels, read)
 
-    def save_encoder(self, split: Split, path: Path, *_: object) -> None:  # type: ignore[override]
+    def save_encoder(self, split: Split, path: Path, *_: object) -> None:
         """Copy the graph that `prepare` put into the cache."""
         copy_network(Cache(split.recipe).graph, path)
 
