@@ -62,7 +62,7 @@ def _run(settings: Settings) -> None:
     """Start each part, wait for a signal, let the work in hand finish, and stop each part."""
     # Until the store is open and resumed there is nothing to finish, and a large one takes a while.
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: sys.exit())
+        signal.signal(number, lambda *_: os._exit(0))
     os.umask(0o077)
     require_recent_sqlite()
     with ExitStack() as parts:

@@ -145,6 +145,19 @@ def test_a_worker_with_another_bundle_or_version_is_refused(without_workers, tmp
 
 
 @pytest.mark.long
+def test_health_says_that_there_is_no_worker_and_that_the_scheduler_has_stopped(without_workers):
+    def is_unavailable(cause):
+        code, answer = without_workers.node.get("/healthz")
+        return code == 503 and cause in answer
+
+    wait_until(lambda: is_unavailable("no worker has joined"))
+    psutil.Process(without_workers.scheduler.pid).suspend()
+    wait_until(lambda: is_unavailable("slow to answer, or has stopped"))
+    without_workers.scheduler.kill()
+    wait_until(lambda: is_unavailable("does not answer"))
+
+
+@pytest.mark.long
 def test_urgent_slides_go_first(without_workers, tmp_path):
     cluster, node = without_workers, without_workers.node
     for name, attributes in {"routine": {}, "urgent": {"RequestedProcedurePriority": "STAT"}}.items():

@@ -71,6 +71,14 @@ def test_a_loss_shows_everywhere_and_no_slide_is_acknowledged_until_it_ends(site
 
 
 @pytest.mark.long
+def test_a_pacs_that_is_down_shows_before_any_result_waits_for_it(site):
+    with site.pacs.down():
+        wait_until(lambda: health_of(site.node)[:2] == (200, "degraded"))
+        assert "the destination pacs does not answer" in health_of(site.node)[2]
+    wait_until(lambda: health_of(site.node) == (200, "ok"))
+
+
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("kept_bytes", "cause"), [(None, "is missing"), (0, "has changed"), (9000, "has changed")]
 )
@@ -88,14 +96,6 @@ def test_a_slide_whose_file_the_disk_spoils_waits_and_holds_up_no_other(site, tm
     (report,) = site.pacs.reports(spoilt.StudyInstanceUID, 1, 200)
     assert dict(report_groups(report)["Slide"])["Finding"] == "Adenocarcinoma"
     wait_until(lambda: health_of(node) == (200, "ok"))
-
-
-@pytest.mark.long
-def test_a_pacs_that_is_down_shows_before_any_result_waits_for_it(site):
-    with site.pacs.down():
-        wait_until(lambda: health_of(site.node)[:2] == (200, "degraded"))
-        assert "the destination pacs does not answer" in health_of(site.node)[2]
-    wait_until(lambda: health_of(site.node) == (200, "ok"))
 
 
 @pytest.mark.long
