@@ -235,7 +235,8 @@ def _is_locked(dn: str, values: Mapping[str, Sequence[bytes] | None]) -> bool:
 
 def _seconds(generalized_time: bytes) -> float:
     """Return an LDAP time as seconds since 1970, or raise ValueError."""
-    if not isinstance(moment := format_time(generalized_time), datetime):
+    moment = format_time(generalized_time)  # type: ignore[no-untyped-call]
+    if not isinstance(moment, datetime):
         raise ValueError(f"{generalized_time!r} is no time")
     return moment.timestamp()
 

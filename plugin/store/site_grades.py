@@ -96,8 +96,10 @@ class SiteGrades:
 
     def graded_slides(self, model_id: str, blind_reader: str = "") -> list[GradedSlide]:
         """Return each slide's latest blind grade and its latest other one, beside this model's result."""
-        query = select(GradePairRow).filter_by(model_id=model_id, blind_reader=blind_reader)
-        query = query.join(ResultRow, ResultRow.id == GradePairRow.result_id).add_columns(ResultRow.document)
+        query = select(GradePairRow, ResultRow.document).join(
+            ResultRow, ResultRow.id == GradePairRow.result_id
+        )
+        query = query.where(GradePairRow.model_id == model_id, GradePairRow.blind_reader == blind_reader)
         query = query.order_by(GradePairRow.case_id, GradePairRow.id).execution_options(yield_per=500)
         with self._do.read() as session:
             return [

@@ -39,9 +39,9 @@ class _Tls(BuiltinSSLAdapter):
 class _Gateway(wsgi.Gateway_10):
     """This hangs up after a request whose body was left unread. Cheroot would read all of it first."""
 
-    def get_environ(self) -> dict[str, Any]:
+    def get_environ(self) -> dict[str, Any]:  # type: ignore[override]
         """Return the WSGI environment, with a reader of chunked bodies that holds no whole chunk."""
-        environ: dict[str, Any] = super().get_environ()
+        environ: dict[str, Any] = super().get_environ()  # type: ignore[no-untyped-call]
         self._chunked = ChunkedBody(self.req.conn.rfile) if self.req.chunked_read else None
         if self._chunked:
             environ["wsgi.input"] = io.BufferedReader(self._chunked)
