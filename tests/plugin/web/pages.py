@@ -1,7 +1,17 @@
-"""Reads the pages as text."""
+"""Runs the pages without a node, and reads them as text."""
 
 import html
 import re
+from types import SimpleNamespace
+
+from plugin.web.parts import Parts
+
+
+def parts_without_workers(settings, folder, store, why_not_accepting=None):
+    """For pages that run in the test's process, on a real job store."""
+    guard = SimpleNamespace(loss=lambda: None)
+    idle = SimpleNamespace(problems=list, progress=dict, guard=guard, why_not_accepting=why_not_accepting)
+    return Parts(settings, folder, store, idle, None, None, idle)
 
 
 def csrf_token(visitor):

@@ -14,9 +14,9 @@ import trustme
 from conformance.node_process import free_ports
 from plugin.web.app import create_app
 from plugin.web.bodies import ChunkedBody
-from plugin.web.parts import Parts
 from plugin.web.server import serve_web
 from tests.plugin.lab import TOKEN, started_lab
+from tests.plugin.web.pages import parts_without_workers
 
 MIB = 2**20
 ORDER = b'{"slides": [{"container": "S-1-A1"}]}'
@@ -30,9 +30,9 @@ def node(request, tmp_path_factory):
     issuer.cert_pem.write_to_path(authority := folder / "authority.pem")
     tls = {"web_tls": True, "tls": {"certificate": folder / "node.pem"}} if request.param == "https" else {}
     with started_lab(folder / "data", api_token=TOKEN, stow_token=TOKEN, web_port=port, **tls) as lab:
-        full = SimpleNamespace(problems=list, progress=dict, why_not_accepting="the disk is full")
         with serve_web(
-            create_app(Parts(lab.settings, lab.folder, lab.store, full, None, None, full)), lab.settings
+            create_app(parts_without_workers(lab.settings, lab.folder, lab.store, "the disk is full")),
+            lab.settings,
         ) as url:
 
             def connect():

@@ -17,7 +17,7 @@ from plugin.peers.ldap import LdapDirectory
 from plugin.store.folder.data_folder import DataFolder
 from plugin.store.store import JobStore
 from plugin.web.app import create_app
-from plugin.web.parts import Parts
+from tests.plugin.web.pages import parts_without_workers
 from tests.plugin.web.slapd import PASSWORD, SERVICE, STAFF, AlwaysInChain, DirectoryServer389, Slapd, group
 
 LOCAL_PASSWORD = "a local password"
@@ -70,8 +70,7 @@ def pages_for(server, data):
     folder, settings = DataFolder(data), Settings(ldap=section(server))
     with closing(JobStore(folder.job_store)) as store:
         store.users.put("ada", Role.ADMIN, LOCAL_PASSWORD)
-        idle = SimpleNamespace(problems=list, progress=dict)
-        app = create_app(parts := Parts(settings, folder, store, idle, None, None, idle))
+        app = create_app(parts := parts_without_workers(settings, folder, store))
 
         def log_in(name, password=PASSWORD):
             client = app.test_client()

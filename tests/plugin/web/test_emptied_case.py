@@ -1,20 +1,18 @@
 """A case whose slides are all deleted has a page for as long as its retraction is held up."""
 
 import re
-from types import SimpleNamespace
 
 from conformance.pacs import Pacs
 from plugin.config.roles import Role
 from plugin.web.app import create_app
-from plugin.web.parts import Parts
 from tests.plugin.lab import TOKEN, started_lab
+from tests.plugin.web.pages import parts_without_workers
 
 
 def test_a_refused_retraction_can_be_seen_and_sent_again(tmp_path):
     with Pacs() as pacs, started_lab(tmp_path, pacs=pacs.address) as lab:
         lab.store.users.put("ada", Role.ADMIN, TOKEN)
-        idle = SimpleNamespace(problems=list, progress=dict)
-        client = create_app(Parts(lab.settings, lab.folder, lab.store, idle, None, None, idle)).test_client()
+        client = create_app(parts_without_workers(lab.settings, lab.folder, lab.store)).test_client()
 
         def post(path, page, **fields):
             token = re.search('name="csrf_token" value="(.+?)"', client.get(page).text)[1]
