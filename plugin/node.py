@@ -146,7 +146,7 @@ def _steps(
         if destination.reject_outdated
     }
     store.rejections.resume(list(rejecters))
-    steps = {
+    steps: dict[str, Callable[[], None]] = {
         f"delivery to {name}": partial(
             _deliver,
             Sender(name, settings, folder, store.outbox, store.backfill, rejecters.get(name)),
