@@ -8,15 +8,16 @@ from typing import Generic, Protocol, TypeVar
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
 from models.base.warnings import SlideWarning, WarningCode
+from models.grading.features import CONFIDENT
 from models.grading.findings import Findings, Status, not_assessed, untaught_warnings
-from models.grading.maps import Maps
+from models.grading.maps import Maps, read_close_ups
 from models.grading.slide_grade import grade_slide
 from models.model import Model
 from models.networks.patches import Progress
 from models.quality.checks import quality_warnings, require_gradable
-from models.quality.coverage import require_no_blank_tiles, require_no_suspicious_fragment
+from models.quality.coverage import require_enough_tissue, require_no_blank_tiles
 from models.scoring import name_foreign_foci, score_slide
-from models.slide.comparison import has_tissue_beyond
+from models.slide.comparison import COMPARED_UM, has_tissue_beyond, shows_all_tissue_of
 from models.slide.levels import Slide, grading_level
 from models.slide.reading import read_overview
 from models.slide.tissue import segment
@@ -55,9 +56,10 @@ def assess_slide(
     progress: Progress = lambda done: None,
     serial_sections: bool = False,
 ) -> AssessedSlide[_Scan]:
-    """Assess every scan of a slide, and return the worst finding. What cannot be assessed gets a reason.
+    """Assess every scan of a slide, and return the worst finding of an adequate one.
 
-    `scans` has the latest first. `warnings` are the reader's doubts about the slide's files.
+    What cannot be assessed gets a reason. `scans` has the latest first, and `warnings` are the reader's
+    doubts about the slide's files.
     """
 
     def progress_of(number: int, done: float) -> None:
@@ -67,7 +69,8 @@ def assess_slide(
         _assess_or_decline(scan, model, partial(progress_of, number), serial_sections)
         for number, scan in enumerate(scans)
     ]
-    worst = max(assessed, key=lambda scan: _severity(scan.findings))
+    adequate = [scan for scan in assessed if not any(_replaces(other, scan) for other in assessed)]
+    worst = max(adequate, key=lambda scan: _severity(scan.findings))
     if not worst.maps:
         return worst
     is_partial = any(warning.code == WarningCode.PARTIAL_LEVEL for warning in warnings)
@@ -75,17 +78,34 @@ def assess_slide(
         reason = ReasonCode.TOO_LITTLE_JUDGED.because("the graded level covers only a part of the slide")
         return AssessedSlide(worst.scan, not_assessed(reason))
     if len(scans) > 1:
-        found = ", ".join(scan.findings.status.replace("_", " ") for scan in assessed)
+        found = ", ".join(
+            "blurred" if scan.findings.is_blurred else scan.findings.status.replace("_", " ")
+            for scan in assessed
+        )
         text = f"Several scans: the series holds {len(scans)} ({found}, the latest first)."
-        warnings = [*warnings, WarningCode.SEVERAL_SCANS.saying(f"{text} The worst is reported.")]
+        which = "worst" if len(adequate) == len(scans) else "worst that is sharp"
+        warnings = [*warnings, WarningCode.SEVERAL_SCANS.saying(f"{text} The {which} is reported.")]
     return replace(worst, findings=worst.findings.with_warnings(warnings))
 
 
+def _replaces(sharp: AssessedSlide[_Scan], blurred: AssessedSlide[_Scan]) -> bool:
+    """Tell whether the first scan is a sharp one of all the tissue that the second has out of focus."""
+    if not blurred.findings.is_blurred or sharp.findings.is_blurred or not sharp.findings.cores:
+        return False
+    picture, other = (read_overview(scan.scan.levels, COMPARED_UM) for scan in (sharp, blurred))
+    return shows_all_tissue_of(picture, other, COMPARED_UM)
+
+
 def _severity(findings: Findings) -> tuple[float, ...]:
-    """Rank a scan: cancer is above a declined scan, that above a benign one, and an empty one is last."""
-    rank = (Status.BENIGN, Status.NOT_ASSESSED, Status.CANCER).index(findings.status)
-    rank = -1 if findings.reason_code == ReasonCode.NO_TISSUE else rank
-    return rank, findings.isup or 0, findings.cancer_length_mm or 0, findings.tissue_length_mm or 0
+    """Return what orders scans by their findings. One without tissue ranks even below a benign one."""
+    has_tissue = findings.reason_code != ReasonCode.NO_TISSUE
+    return (
+        has_tissue,
+        findings.status.severity,
+        findings.isup or 0,
+        findings.cancer_length_mm or 0,
+        findings.tissue_length_mm or 0,
+    )
 
 
 def _assess_or_decline(
@@ -96,7 +116,7 @@ def _assess_or_decline(
         findings, maps = analyse(scan.levels, model, progress, serial_sections)
         if has_tissue_beyond(grading_level(scan.levels), maps.overview, maps.heat_maps.mask_um_per_px):
             findings, maps = analyse(scan.graded_only, model, progress, serial_sections)
-            if findings.status == Status.BENIGN:
+            if findings.status in (Status.BENIGN, Status.SUSPICIOUS):
                 raise NotAssessableError(
                     ReasonCode.CONFLICTING_FILES, "the coarse levels lack tissue that the graded level shows"
                 )
@@ -116,7 +136,7 @@ def analyse(
     masks = segment(overview, manifest.recipe.mask_um_per_px)
     require_gradable(overview, masks)
 
-    # Both ensembles score overlapping patches, and the cores are told apart. Another organ ends here.
+    # Both ensembles score overlapping patches, and the cores are told apart. Blur and other organs end here.
     scored = score_slide(level, overview, masks, model, progress)
 
     # Trees turn each core's scores into cancer, grade and length.
@@ -130,9 +150,10 @@ def analyse(
         manifest.rule,
         serial_sections,
     )
-    if findings.status == Status.BENIGN:
+    if findings.status in (Status.BENIGN, Status.SUSPICIOUS):
         require_no_blank_tiles(scored.patches, masks)
-        require_no_suspicious_fragment(scored.patches, scored.scores, masks.um_per_px)
+        if not any(focus.probability > CONFIDENT for focus in findings.foci):
+            require_enough_tissue(sum(core.tissue_area_mm2 or 0 for core in findings.distinct_cores))
 
     # What casts doubt on the findings becomes a warning.
     findings = name_foreign_foci(findings, maps, level, masks, model)
@@ -142,4 +163,5 @@ def analyse(
         )
     untaught = untaught_warnings(findings, manifest.training.get("untaught_patterns", ()))
     warnings = [*quality_warnings(scored.evidence), *untaught]
-    return findings.with_warnings(warnings), replace(maps, device=scored.device)
+    close_ups = read_close_ups(level, maps.outlines)
+    return findings.with_warnings(warnings), replace(maps, device=scored.device, close_ups=close_ups)

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationErro
 from models.base.errors import BundleError
 from models.base.files import file_sha256
 from models.grading.decision import DecisionRule
+from models.grading.decision import ModelIdentity as ModelIdentity
 from models.networks.interface import graph_files
 from models.networks.recipe import Recipe
 
@@ -21,27 +22,6 @@ REFERENCE_FILE = "reference.npz"
 # Some released bundles have this 8-bit graph. Nothing reads it, but its checksums are part of their ids.
 _UNREAD_FILES = ("trunk.int8.xml", "trunk.int8.bin")
 _TREE_FILES = ("cancer.ubj", "grade.ubj", "length.ubj")
-
-
-class ModelIdentity(BaseModel):
-    """This is what a result says of the model that made it."""
-
-    model_config = ConfigDict(frozen=True)
-
-    name: str
-    id: str
-    recipe: str
-    calibration: str
-    cancer_threshold: float
-
-    @property
-    def title(self) -> str:
-        """Name the model for people, with its id and any calibration.
-
-        A calibrated bundle keeps the name of the one that it was made from.
-        """
-        calibration = "" if self.calibration == "none" else f" (calibration {self.calibration})"
-        return f"{self.name} {self.id}{calibration}"
 
 
 class Calibration(BaseModel):
@@ -59,7 +39,7 @@ class Manifest(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    format_version: Literal[1, 2] = 2  # from 2 on, the networks bring their OpenVINO graphs
+    format_version: Literal[1, 2, 3] = 3  # 2 brought the OpenVINO graphs, and 3 the fitted limits
     name: BundleName
     recipe: Recipe
     rule: DecisionRule
@@ -87,6 +67,7 @@ class Manifest(BaseModel):
             recipe=self.recipe.name,
             calibration=self.calibration.name if self.calibration else "none",
             cancer_threshold=self.rule.cancer_threshold,
+            limits=self.rule.limits,
         )
 
     def save(self, folder: Path) -> None:

@@ -12,6 +12,7 @@ from models.grading.maps import Maps
 from models.model import Model
 from models.networks.patches import Patches, Progress
 from models.networks.scores import Scores
+from models.quality.blur import require_focus
 from models.quality.coverage import require_judged
 from models.quality.evidence import Evidence
 from models.quality.organ import allowance, require_prostate
@@ -37,13 +38,15 @@ def score_slide(
 ) -> ScoredSlide:
     """Score a slide's patches, tell its cores apart, and gather what the checks of quality need.
 
-    Raise NotAssessableError if too little of the tissue could be read, or if it is clearly another organ.
+    Raise NotAssessableError if too little of the tissue could be read, if most is out of focus, or if it is
+    clearly another organ.
     """
     return_freed_memory()
     patches, scores = model.ensembles.score(level, masks, progress)
     require_judged(patches, masks)
     layout = find_cores(patches.judged, masks.um_per_px, overview)
     sample = PatchSample.read(level, masks, patches, recipe=model.manifest.recipe)
+    require_focus(sample)  # before the organ test, to which blurred prostate is another organ
     evidence = _gather_evidence(overview, masks, model, patches, sample, scores)
     return ScoredSlide(patches, scores, layout, evidence, model.device)
 

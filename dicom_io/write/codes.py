@@ -61,6 +61,13 @@ GRADE_GROUPS = {
 # SNOMED's 110396000 would rule out every malignant neoplasm, and the model looks for one.
 NO_ADENOCARCINOMA = Code("NO-ADENOCA", PRIVATE_SCHEME, "No adenocarcinoma found")
 NOT_ASSESSED = Code("NOT-ASSESSED", PRIVATE_SCHEME, "Not assessed")
+SUSPICIOUS = Code("SUSPICIOUS", PRIVATE_SCHEME, "Suspicious, not diagnostic of cancer")
+SUSPICIOUS_CORES = Code("SUSPECT-CORES", PRIVATE_SCHEME, "Suspicious cores")
+FLAGGED_CORE = Code("CORE", PRIVATE_SCHEME, "Positive or suspicious core")
+FOCUS = Code("FOCUS", PRIVATE_SCHEME, "Focus")
+DISTRIBUTION = Code("DISTRIBUTION", PRIVATE_SCHEME, "Distribution of the carcinoma")
+TISSUE_INVOLVED_WITH_GAPS = Code("PCT-ALL-GAPS", PRIVATE_SCHEME, "Percent of all tissue involved, with gaps")
+GREATEST_WITH_GAPS = Code("MOST-WITH-GAPS", PRIVATE_SCHEME, "Greatest percent of a core involved, with gaps")
 REASON = Code("REASON", PRIVATE_SCHEME, "Reason not assessed")
 WARNING = Code("WARNING", PRIVATE_SCHEME, "Warning")
 UNCERTAINTY = Code("UNCERTAINTY", PRIVATE_SCHEME, "Uncertainty of the grade")
@@ -68,6 +75,7 @@ TISSUE_JUDGED = Code("JUDGED", PRIVATE_SCHEME, "Share of the tissue that was jud
 CANCER_LENGTH_WITH_GAPS = Code("MM-WITH-GAPS", PRIVATE_SCHEME, "Linear mm of carcinoma, with gaps")
 INVOLVED_WITH_GAPS = Code("PCT-WITH-GAPS", PRIVATE_SCHEME, "Percent of the core involved, with gaps")
 PATTERN_4_SHARE = Code("PCT-PATTERN-4", PRIVATE_SCHEME, "Percent of Gleason pattern 4")
+OVERALL_PATTERN_4_SHARE = Code("PCT-4-OVERALL", PRIVATE_SCHEME, "Percent of pattern 4 in the overall grade")
 HIGHEST_GRADE = Code("HIGHEST-GRADE", PRIVATE_SCHEME, "Highest grade")
 OVERALL_GRADE = Code("OVERALL-GRADE", PRIVATE_SCHEME, "Overall grade")
 # LOINC's stand beside the first release's.

@@ -1,6 +1,7 @@
 """Gives each result the identity of its slide, and says which software and model made it."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -18,8 +19,9 @@ from dicom_io.write import codes
 from dicom_io.write.time_zone import set_times
 from models.base.reasons import ReasonCode
 from models.bundle import ModelIdentity
-from models.case.report import Caption, short_finding
+from models.case.report import Caption
 from models.grading.findings import Findings
+from models.grading.wording import short_finding
 
 PRODUCT = "gleason-node"
 _LONGEST_DESCRIPTION_BYTES = 64
@@ -37,6 +39,21 @@ _PATIENT_AND_STUDY_TYPE_2 = (
 )
 
 
+def credited(models: Sequence[ModelIdentity]) -> ModelIdentity:
+    """Return the model that a document's header names: the only one, or a stand-in for none or several."""
+    if len(models) == 1:
+        return models[0]
+    word = "several" if models else "none"
+    return ModelIdentity(name=word, id=word, recipe=word, calibration=word, cancer_threshold=0)
+
+
+def parameters_of(model: ModelIdentity) -> dict[str, str]:
+    """Return the settings of a model that decide its findings."""
+    limits = {f"{name}_limit": f"{value:g}" for name, value in model.limits or ()}
+    threshold = f"{model.cancer_threshold:g}"
+    return {"recipe": model.recipe, "calibration": model.calibration, "cancer_threshold": threshold} | limits
+
+
 @dataclass(frozen=True)
 class Provenance:
     """The slide that a result is about, the model that made it, and the caption of its series."""
@@ -51,28 +68,13 @@ class Provenance:
         finding = "not H&E" if is_other_stain else short_finding(findings.status, findings.isup)
         return replace(self, caption=Caption(self.source.text("ContainerIdentifier"), finding))
 
-    @property
-    def algorithm(self) -> dict[str, str]:
-        """Return the name and version that results give for the model."""
-        return {"name": f"{PRODUCT} {self.model.name}", "version": self.model.id}
-
-    @property
-    def parameters(self) -> dict[str, str]:
-        """Return the model's recipe, calibration and threshold, as results state them."""
-        model = self.model
-        return {
-            "recipe": model.recipe,
-            "calibration": model.calibration,
-            "cancer_threshold": f"{model.cancer_threshold:g}",
-        }
-
     def algorithm_identification(self) -> hd.AlgorithmIdentificationSequence:
         """Return the model's description for a segment or an annotation group."""
         return hd.AlgorithmIdentificationSequence(
-            name=self.algorithm["name"],
-            version=self.algorithm["version"],
+            name=f"{PRODUCT} {self.model.name}",
+            version=self.model.id,
             family=codes.ARTIFICIAL_INTELLIGENCE,
-            parameters=self.parameters,
+            parameters=parameters_of(self.model),
         )
 
     @cached_property

@@ -20,6 +20,7 @@ from models.grading.maps import Maps
 
 OUTLINES_FILE = "outlines.geojson"
 _CORE, _TUMOUR = {"name": "Core", "color": [0, 140, 120]}, {"name": "Tumor", "color": [200, 0, 0]}
+_SUSPICIOUS = {"name": "Suspicious", "color": [224, 138, 0]}
 _ToPixels = Callable[[Floats], Floats]
 
 
@@ -53,18 +54,23 @@ def _features(findings: Findings, maps: Maps, to_pixels: _ToPixels) -> Iterator[
             "Area mm^2": focus.area_mm2,
         }
         if len(outline.corners_mm) >= 3:
-            yield _feature(f"Focus {number}", _TUMOUR, [to_pixels(outline.corners_mm)], measured)
+            kind = _TUMOUR if focus.status == Status.CANCER else _SUSPICIOUS
+            yield _feature(f"Focus {number}", kind, [to_pixels(outline.corners_mm)], measured)
 
 
 def _grade(section: SectionFindings) -> str:
-    return f"ISUP {section.isup}" if section.isup else "benign"
+    return f"ISUP {section.isup}" if section.isup else section.status
 
 
 def _measurements(section: SectionFindings) -> dict[str, float]:
-    lengths = {"Cancer mm": section.cancer_length_mm, "Tissue mm": section.tissue_length_mm}
-    return {"Probability of cancer": section.cancer_probability, "ISUP": section.isup} | (
-        lengths if section.has_length else {}
-    )
+    values = {
+        "Probability of cancer": section.cancer_probability,
+        "ISUP": section.isup,
+        "Cancer mm": section.cancer_length_mm if section.is_measured else None,
+        "Cancer mm with gaps": section.extent_mm if section.is_measured else None,
+        "Tissue mm": section.tissue_length_mm if section.has_length else None,
+    }
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _feature(

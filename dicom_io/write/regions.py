@@ -11,11 +11,10 @@ from dicom_io.read.level_files import LevelFiles
 from dicom_io.write import codes
 from dicom_io.write.geometry import geometry_of, on_the_glass_mm
 from dicom_io.write.provenance import Provenance, bare_reference
-from dicom_io.write.sr_parts import document, group_basics, measurements, specimen_subject
-from models.grading.findings import Status
+from dicom_io.write.sr_parts import DIAGNOSES, document, group_basics, measurements, specimen_subject
 from models.grading.foci import Outline
 
-_REGIONS_SERIES, _OUTLINES_SERIES = (9005, "Cancer foci"), (9006, "Cancer outlines")
+_REGIONS_SERIES, _OUTLINES_SERIES = (9005, "foci"), (9006, "outlines")
 _MOST_REGIONS = 50  # a report of hundreds makes viewers crawl; the annotations hold them all
 
 
@@ -27,7 +26,7 @@ def build_regions(
         closed = on_the_glass_mm(np.vstack([outline.corners_mm, outline.corners_mm[:1]]), source)
         groups.append(
             hd.sr.PlanarROIMeasurementsAndQualitativeEvaluations(
-                **group_basics(f"Focus {number}", Status.CANCER, provenance),
+                **group_basics(f"Focus {number}", outline.focus.status, provenance),
                 referenced_region=hd.sr.ImageRegion3D("POLYGON", closed, source.header.FrameOfReferenceUID),
                 # No area: Slim hides a region that has one.
                 measurements=measurements(
@@ -37,23 +36,51 @@ def build_regions(
         )
     subject, evidence = specimen_subject(source), [bare_reference(source)]
     return document(
-        hd.sr.Comprehensive3DSR, groups, subject, evidence, provenance, _REGIONS_SERIES, predecessors
+        hd.sr.Comprehensive3DSR,
+        groups,
+        subject,
+        evidence,
+        provenance,
+        _series(_REGIONS_SERIES, outlines),
+        predecessors,
     )
 
 
 def build_outlines(outlines: Sequence[Outline], level: LevelFiles, provenance: Provenance) -> Dataset:
     """In the graded level's pixels, or in mm on the glass where they span several regions."""
-    px_per_mm = 1000 / np.array([level.spacing.x_um, level.spacing.y_um])
+    statuses = list(dict.fromkeys(outline.focus.status for outline in outlines))
+    groups = [
+        _annotations(number, [one for one in outlines if one.focus.status == status], level, provenance)
+        for number, status in enumerate(statuses, 1)
+    ]
+    annotations = hd.ann.MicroscopyBulkSimpleAnnotations(
+        source_images=[geometry_of(level.first, level.spacing)],
+        annotation_coordinate_type="3D" if level.is_mosaic else "2D",
+        annotation_groups=groups,
+        content_label=statuses[0].name,
+        content_description="Outlines of foci. Unverified, research use only.",
+        **provenance.new_series(*_series(_OUTLINES_SERIES, outlines)),
+    )
+    provenance.add_identity(annotations)
+    provenance.add_specimen(annotations)
+    return annotations
+
+
+def _annotations(
+    number: int, outlines: Sequence[Outline], level: LevelFiles, provenance: Provenance
+) -> hd.ann.AnnotationGroup:
+    """Make one group of polygons from foci that have the same status."""
+    status, px_per_mm = outlines[0].focus.status, 1000 / np.array([level.spacing.x_um, level.spacing.y_um])
     polygons = [np.minimum(outline.corners_mm * px_per_mm, level.first.size_px) for outline in outlines]
     if level.is_mosaic:
         polygons = [on_the_glass_mm(polygon / px_per_mm, level.first) for polygon in polygons]
     probabilities = np.array([100 * outline.focus.probability for outline in outlines])
-    group = hd.ann.AnnotationGroup(
-        number=1,
+    return hd.ann.AnnotationGroup(
+        number=number,
         uid=generate_uid(prefix=None),
-        label="Cancer",
+        label=status.capitalize(),
         annotated_property_category=codes.ABNORMAL_STRUCTURE,
-        annotated_property_type=codes.ADENOCARCINOMA,
+        annotated_property_type=DIAGNOSES[status],
         graphic_type=hd.ann.GraphicTypeValues.POLYGON,
         graphic_data=[polygon.astype(np.float32) for polygon in polygons],
         algorithm_type=hd.ann.AnnotationGroupGenerationTypeValues.AUTOMATIC,
@@ -61,14 +88,8 @@ def build_outlines(outlines: Sequence[Outline], level: LevelFiles, provenance: P
         measurements=[hd.ann.Measurements(codes.PROBABILITY_OF_CANCER, probabilities, codes.PERCENT)],
         anatomic_regions=[codes.PROSTATE],
     )
-    annotations = hd.ann.MicroscopyBulkSimpleAnnotations(
-        source_images=[geometry_of(level.first, level.spacing)],
-        annotation_coordinate_type="3D" if level.is_mosaic else "2D",
-        annotation_groups=[group],
-        content_label="CANCER",
-        content_description="Outlines of cancer. Unverified, research use only.",
-        **provenance.new_series(*_OUTLINES_SERIES),
-    )
-    provenance.add_identity(annotations)
-    provenance.add_specimen(annotations)
-    return annotations
+
+
+def _series(series: tuple[int, str], outlines: Sequence[Outline]) -> tuple[int, str]:
+    """Name a series after its worst focus, as in "Cancer foci" or "Suspicious foci"."""
+    return series[0], f"{outlines[0].focus.status.capitalize()} {series[1]}"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import highdicom as hd
 from pydicom import Dataset
+from pydicom.sr.coding import Code
 
 from dicom_io.read.instance import Instance
 from dicom_io.write import codes
@@ -14,12 +15,12 @@ from models.grading.findings import (
     RESEARCH_USE_ONLY,
     CoreFindings,
     Findings,
-    Status,
-    doubts,
 )
 from models.grading.gleason import GleasonScore
+from models.grading.wording import doubts, focus_words
 
 _SERIES = 9000, "Prostate biopsy findings"
+_MOST_FOCI = 12  # the report of regions has the others
 
 
 def build_report(
@@ -29,7 +30,7 @@ def build_report(
     predecessors: Sequence[Dataset] = (),
 ) -> Dataset:
     """The first group is the slide's. A group for each core follows."""
-    slide = _group("Slide", findings.status, findings, provenance)
+    slide = _group("Slide", findings, provenance)
     items = slide[0].ContentSequence
     items.extend(texts(provenance, codes.REASON, [findings.reason]))
     items.extend(texts(provenance, codes.WARNING, findings.warnings))
@@ -37,9 +38,11 @@ def build_report(
         texts(provenance, codes.COMMENT, [NOT_LOOKED_FOR if findings.cores else None, RESEARCH_USE_ONLY])
     )
     cores = [
-        _group(findings.title_of(number), Status.CANCER if core.isup else Status.BENIGN, core, provenance)
-        for number, core in enumerate(findings.cores, 1)
+        _group(findings.title_of(number), core, provenance) for number, core in enumerate(findings.cores, 1)
     ]
+    for focus in findings.foci[:_MOST_FOCI]:
+        text = f"{focus.rank}: {focus.status}, core {focus.core}, at {focus_words(focus)}"
+        items.extend(texts(provenance, codes.FOCUS, [text]))
     references = [bare_reference(instance) for instance in evidence]
     subject = specimen_subject(provenance.source)
     # Not Comprehensive 3D: slide viewers expect a region in every group of those.
@@ -49,36 +52,26 @@ def build_report(
 
 
 def _group(
-    title: str, status: Status, found: Findings | CoreFindings, provenance: Provenance
+    title: str, found: Findings | CoreFindings, provenance: Provenance
 ) -> hd.sr.MeasurementsAndQualitativeEvaluations:
     source = provenance.source.header
     values = [
         (codes.PROBABILITY_OF_CANCER, _percent(found.cancer_probability), codes.PERCENT),
     ]
-    has_length = isinstance(found, Findings) or found.has_length
-    if has_length:
+    if isinstance(found, Findings):
         values += [
             (codes.CANCER_LENGTH, found.cancer_length_mm, codes.MILLIMETRE),
             (codes.TISSUE_LENGTH, found.tissue_length_mm, codes.MILLIMETRE),
+            (codes.CANCER_LENGTH_WITH_GAPS, found.cancer_length_with_gaps_mm or None, codes.MILLIMETRE),
+            (codes.TISSUE_JUDGED, _percent(found.judged_share), codes.PERCENT),
         ]
-    if isinstance(found, Findings):
-        values.append((codes.TISSUE_JUDGED, _percent(found.judged_share), codes.PERCENT))
+    else:
+        values += _of_core(found)
     sections = found.levels if isinstance(found, Findings) else len(found.sections)
     if sections and sections > 1:
         values.append((codes.SECTIONS, sections, codes.COUNT))
-    if isinstance(found, CoreFindings) and (shares := found.pattern_percentages):
-        if has_length:
-            values += [
-                (codes.INVOLVED, found.involved_percent, codes.PERCENT),
-                (codes.CANCER_LENGTH_WITH_GAPS, found.cancer_length_with_gaps_mm, codes.MILLIMETRE),
-                (codes.INVOLVED_WITH_GAPS, found.involved_with_gaps_percent, codes.PERCENT),
-            ]
-        values += [
-            (codes.PATTERN_4_SHARE, shares[4], codes.PERCENT),
-            (codes.PATTERN_4_AND_5_SHARE, shares[4] + shares[5], codes.PERCENT),
-        ]
     group = hd.sr.MeasurementsAndQualitativeEvaluations(
-        **group_basics(title, status, provenance),
+        **group_basics(title, found.status, provenance),
         measurements=measurements(*values),
         qualitative_evaluations=_grade(found.gleason_score) if found.gleason_score else None,
         source_images=[hd.sr.SourceImageForMeasurementGroup(source.SOPClassUID, source.SOPInstanceUID)],
@@ -88,7 +81,29 @@ def _group(
     elif found.isup:  # each of SNOMED's codes for a grade group names a score
         group[0].ContentSequence.extend(texts(provenance, codes.GRADE_GROUP, [f"Grade group {found.isup}"]))
     group[0].ContentSequence.extend(texts(provenance, codes.UNCERTAINTY, [doubts(found)]))
+    if any(core.is_discontinuous for core in (found.cores if isinstance(found, Findings) else [found])):
+        group[0].ContentSequence.extend(texts(provenance, codes.DISTRIBUTION, ["Discontinuous"]))
     return group
+
+
+def _of_core(core: CoreFindings) -> list[tuple[Code, float | None, Code]]:
+    """Return a core's lengths, and the shares of its patterns if they give its score."""
+    values: list[tuple[Code, float | None, Code]] = [
+        (codes.CANCER_LENGTH, core.cancer_length_mm if core.is_measured else None, codes.MILLIMETRE),
+        (codes.TISSUE_LENGTH, core.tissue_length_mm if core.has_length else None, codes.MILLIMETRE),
+    ]
+    if core.isup and core.is_measured:
+        values += [
+            (codes.INVOLVED, core.involved_percent, codes.PERCENT),
+            (codes.CANCER_LENGTH_WITH_GAPS, core.extent_mm, codes.MILLIMETRE),
+            (codes.INVOLVED_WITH_GAPS, core.involved_with_gaps_percent, codes.PERCENT),
+        ]
+    if (shares := core.shares) and core.isup != 1:
+        values += [
+            (codes.PATTERN_4_SHARE, core.pattern_4_percent, codes.PERCENT),
+            (codes.PATTERN_4_AND_5_SHARE, shares[4] + shares[5], codes.PERCENT),
+        ]
+    return values
 
 
 def _percent(share: float | None) -> float | None:

@@ -11,11 +11,13 @@ from pydicom.uid import generate_uid
 
 from dicom_io.read.instance import Instance
 from dicom_io.write import codes
-from dicom_io.write.provenance import PRODUCT, Provenance
+from dicom_io.write.provenance import PRODUCT, Provenance, parameters_of
+from models.grading.decision import ModelIdentity
 from models.grading.findings import Status
 
 DIAGNOSES = {
     Status.BENIGN: codes.NO_ADENOCARCINOMA,
+    Status.SUSPICIOUS: codes.SUSPICIOUS,
     Status.CANCER: codes.ADENOCARCINOMA,
     Status.NOT_ASSESSED: codes.NOT_ASSESSED,
 }
@@ -40,8 +42,6 @@ def document(
         observer_device_context=hd.sr.ObserverContext(standard.DCM.Device, device), subject_context=subject
     )
     (root,) = hd.sr.MeasurementReport(context, codes.IMAGING_PROCEDURE, groups)
-    # highdicom would copy and search the items, for twice the time that they took. None refers to an image.
-    items, root.ContentSequence = root.ContentSequence, root.ContentSequence[:1]
     report = kind(
         evidence=evidence,
         content=root,
@@ -51,24 +51,28 @@ def document(
         coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(codes.PRIVATE_SCHEME, name=PRODUCT)],
         **provenance.new_series(*series),
     )
-    report.ContentSequence = items
     provenance.add_identity(report)
     return report
 
 
-def group_basics(title: str, status: Status, provenance: Provenance) -> dict[str, Any]:
-    """The arguments that all measurement groups share."""
+def group_basics(
+    title: str, status: Status, provenance: Provenance, models: Sequence[ModelIdentity] | None = None
+) -> dict[str, Any]:
+    """Return the arguments that all measurement groups share. A case's groups each name their own models."""
+    models = [provenance.model] if models is None else models
+    parameters = [
+        f"{model.id} " * (len(models) > 1) + f"{name}={value}"
+        for model in models
+        for name, value in parameters_of(model).items()
+    ]
+    names, ids = (", ".join(getattr(model, key) for model in models) or "none" for key in ("name", "id"))
     return {
         "tracking_identifier": hd.sr.TrackingIdentifier(
             generate_uid(prefix=None), provenance.writable(title)
         ),
         "finding_type": DIAGNOSES[status],
         "finding_sites": [hd.sr.FindingSite(codes.PROSTATE)],
-        "algorithm_id": hd.sr.AlgorithmIdentification(
-            provenance.algorithm["name"],
-            provenance.algorithm["version"],
-            [f"{name}={value}" for name, value in provenance.parameters.items()],
-        ),
+        "algorithm_id": hd.sr.AlgorithmIdentification(f"{PRODUCT} {names}", ids, parameters or None),
     }
 
 

@@ -24,6 +24,8 @@ class ReasonCode(StrEnum):
     CONFLICTING_FILES = "conflicting_files"
     SEVERAL_SCANS = "several_scans"
     TOO_LITTLE_JUDGED = "too_little_judged"
+    TOO_LITTLE_TISSUE = "too_little_tissue"
+    OUT_OF_FOCUS = "out_of_focus"
     ANALYSIS_FAILED = "analysis_failed"
 
     @property

@@ -6,8 +6,9 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from models.base.errors import GleasonError
-from models.grading.core_findings import CoreFindings
-from models.grading.findings import Findings
+from models.case.cores import CaseCore, case_cores
+from models.grading.core_findings import merge_cores
+from models.grading.findings import Findings, Status
 from models.grading.gleason import GleasonScore
 
 BENIGN: Literal["benign"] = "benign"
@@ -65,17 +66,20 @@ def combined(corrections: Sequence[Correction], core: int | None = None) -> Corr
     return standing
 
 
-def corrected_cores(findings: Findings, corrections: Sequence[Correction]) -> tuple[CoreFindings, ...]:
-    """The cores that count, after the corrections of single cores."""
-    cores = tuple(
+def corrected_cores(
+    findings: Findings, corrections: Sequence[Correction], cores: Sequence[CaseCore] | None = None
+) -> Sequence[CaseCore]:
+    """Return the cores that count on a slide, after the corrections of single cores."""
+    kept = [
         _corrected(core, correction)
-        for number, core in enumerate(findings.cores, 1)
-        if not (correction := combined(corrections, number)).is_excluded
-    )
-    return findings.model_copy(update={"cores": cores}).distinct_cores
+        for core in cores or case_cores(findings, "", None, None)
+        if not (correction := combined(corrections, core.core)).is_excluded
+    ]
+    return [merge_cores(kept)] if findings.serial_sections and kept else kept
 
 
-def _corrected(core: CoreFindings, correction: Correction) -> CoreFindings:
+def _corrected(core: CaseCore, correction: Correction) -> CaseCore:
+    """Return the core with a pathologist's grade and length in place of the model's."""
     changes: dict[str, object] = {}
     length_mm = correction.cancer_length_mm
     if correction.grade == BENIGN:
@@ -88,7 +92,7 @@ def _corrected(core: CoreFindings, correction: Correction) -> CoreFindings:
             changes["pattern_percentages"] = None
     if length_mm is not None:
         changes |= {"cancer_length_mm": length_mm, "cancer_length_with_gaps_mm": length_mm}
-    return core.model_copy(update=changes)
+    return core.model_copy(update=changes | {"is_corrected": True}) if changes else core
 
 
 def check_correction(correction: Correction, findings: Findings, earlier: Sequence[Correction]) -> None:
@@ -111,6 +115,11 @@ def _check_numbers(standing: Correction, findings: Findings, earlier: Sequence[C
     if not findings.cores and not (standing.grade and standing.total_cores):
         field = "total_cores" if standing.grade else "grade"
         raise CorrectionError(field, "The model did not judge this slide, so give its grade and its cores.")
+    is_suspicious = not standing.grade and {core.status for core in cores} - {Status.BENIGN} == {
+        Status.SUSPICIOUS
+    }
+    if is_suspicious and (standing.cancer_length_mm, standing.positive_cores) != (None, None):
+        raise CorrectionError("grade", "It is only suspicious so far. Give a grade too.")
     is_cancer = standing.grade != BENIGN if standing.grade else any(core.isup for core in cores)
     for field, noun in (("cancer_length_mm", "length of cancer"), ("positive_cores", "positive cores")):
         if (value := getattr(standing, field)) is not None and bool(value) != is_cancer:

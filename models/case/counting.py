@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from models.case.blocks import match_cores
-from models.case.corrections import combined, corrected_cores
+from models.case.cores import CaseCore
+from models.case.corrections import combined
 from models.case.slides import CaseSlide
 from models.case.tally import Tally, added, greatest
-from models.grading.core_findings import CoreFindings, merge_cores
+from models.grading.core_findings import merge_cores, severity
 
-_Cores = Sequence[CoreFindings]
+_Cores = Sequence[CaseCore]
 
 
 class Count(NamedTuple):
@@ -30,7 +31,7 @@ def count_cores(slides: Sequence[CaseSlide]) -> Count:
     apart: list[_Cores] = []
     loose: list[_Cores] = []
     for block in (block for block in blocks if not any(block is other for other in by_hand)):
-        cores, is_block_sure = _distinct([_cores_of(slide) for slide in block], are_levels=True)
+        cores, is_block_sure = _distinct([slide.cores for slide in block], are_levels=True)
         (apart if block[0].block else loose).append(cores)
         is_sure &= is_block_sure
     if loose:  # they may be levels of each other, or of a named block
@@ -55,19 +56,35 @@ def _as_corrected(block: Sequence[CaseSlide]) -> Tally:
     levels, uncorrected = [], []
     for slide, correction in zip(block, corrections, strict=True):
         if correction.changes_numbers:
-            levels.append(Tally.as_corrected(_cores_of(slide), correction))
+            levels.append(Tally.as_corrected(slide.cores, correction, _as_a_whole(slide)))
         else:
-            uncorrected.append(_cores_of(slide))
+            uncorrected.append(slide.cores)
     if uncorrected:
         levels.append(Tally.of(_distinct(uncorrected, are_levels=True)[0]))
     tally = greatest(levels)
     total = max(correction.total_cores or 0 for correction in corrections) or tally.total_cores
-    return replace(tally, total_cores=total, positive_cores=min(tally.positive_cores, total))
+    positive = min(tally.positive_cores, total)
+    # A core that is cancer on one level is not counted again for being suspicious on another.
+    suspicious = sorted(tally.suspicious, key=severity, reverse=True)[
+        : total - positive if positive else None
+    ]
+    return replace(tally, total_cores=total, positive_cores=positive, suspicious=tuple(suspicious))
 
 
-def _cores_of(slide: CaseSlide) -> _Cores:
-    assert slide.findings
-    return corrected_cores(slide.findings, slide.corrections)
+def _as_a_whole(slide: CaseSlide) -> CaseCore:
+    """Return an entry that stands for a whole slide, for a pathologist's grade that names no core."""
+    return CaseCore(
+        slide=slide.name,
+        slide_number=slide.number,
+        isup=0,
+        possible_isup=(0,),
+        gleason_score=None,
+        pattern_percentages=None,
+        has_length=False,
+        cancer_length_mm=0,
+        tissue_length_mm=0,
+        is_corrected=True,
+    )
 
 
 def _distinct(slides: Sequence[_Cores], are_levels: bool) -> tuple[_Cores, bool]:

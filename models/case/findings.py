@@ -2,13 +2,19 @@
 
 from pydantic import BaseModel
 
+from models.case.cores import CaseCore
 from models.case.slides import Role
+from models.grading.core_findings import GROUPS_WITH_PATTERN_4_SHARE
+from models.grading.decision import ModelIdentity
 from models.grading.findings import Status
 from models.grading.gleason import GleasonScore
 
 
 class Summary(BaseModel):
-    """Of a case or a specimen. The numbers are of the slides that count, and None if not all was measured."""
+    """What is reported of a case or a specimen.
+
+    The numbers are of the slides that count, and None if not all was measured.
+    """
 
     status: Status
     highest_isup: int | None
@@ -16,19 +22,31 @@ class Summary(BaseModel):
     overall_isup: int | None
     overall_gleason_score: GleasonScore | None
     possible_isup: tuple[int, ...] | None = None  # of the highest cancer
-    pattern_4_percent: int | None = None
+    pattern_4_percent: int | None = None  # these two go with the overall score, and only if they give it
     pattern_5_percent: int | None = None
     positive_cores: int
+    suspicious_cores: int = 0
     total_cores: int
     cores_submitted: int | None = None
     cancer_length_mm: float | None
+    cancer_length_with_gaps_mm: float | None = None
     tissue_length_mm: float | None
     involved_percent: int | None = None
+    involved_with_gaps_percent: int | None = None
     greatest_involvement_percent: int | None
+    greatest_involvement_with_gaps_percent: int | None = None
+    is_discontinuous: bool = False  # in one of its cores
     slides: int
     not_assessed: list[str]
     site: str | None = None
     is_corrected: bool = False  # by a pathologist; else the numbers are the model's
+    models: list[ModelIdentity] = []  # that assessed its slides
+    flagged_cores: list[CaseCore] = []  # those with cancer, the worst first, and then the suspicious by rank
+
+    @property
+    def reported_pattern_4_percent(self) -> int | None:
+        """The per cent of pattern 4 where a report gives it: with an overall grade group of 2 or 3."""
+        return self.pattern_4_percent if self.overall_isup in GROUPS_WITH_PATTERN_4_SHARE else None
 
 
 class ListedSlide(BaseModel):
@@ -39,6 +57,7 @@ class ListedSlide(BaseModel):
     block: str | None
     level: str | None
     stain: str | None
+    model: str | None = None  # that assessed it
 
 
 class CaseFindings(Summary):

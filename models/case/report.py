@@ -1,16 +1,30 @@
 """The words of a case's report. The text, the PDF and the page all show these."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from models.case.cores import CaseCore
 from models.case.findings import CaseFindings, Summary
 from models.case.identity.identifiers import Patient
-from models.grading.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, Status, grade_doubt
-from models.grading.gleason import GleasonScore
+from models.case.slides import Role
+from models.grading.core_findings import severity
+from models.grading.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, Status
+from models.grading.wording import (
+    diagnosis_words,
+    extent_words,
+    focus_words,
+    gap_words,
+    grade_doubt,
+    group_words,
+    length_words,
+    score_words,
+    share_words,
+    short_finding,
+)
 
-COLUMNS = "Specimen", "Site", "Positive cores", "Gleason", "Grade group", "Pattern 4", "Cancer mm", "Involved"
-_NOT_MEASURED = "not measured"
+COLUMNS = "Specimen", "Site", "Finding", "Overall grade", "Pattern 4", "Positive cores", "Cancer"
 
 
 class Caption(NamedTuple):
@@ -21,36 +35,40 @@ class Caption(NamedTuple):
 
 
 class Row(NamedTuple):
-    """The cells of COLUMNS."""
+    """A specimen's cells under COLUMNS. A cell is empty where there is nothing to say."""
 
     specimen: str
     site: str
-    cores: str
-    score: str
-    grade_group: str
+    finding: str
+    grade: str
     pattern_4: str
+    cores: str
     length: str
-    involved: str
 
 
 @dataclass(frozen=True)
 class CaseReport:
+    """A case's findings with its patient, and the parts of its report in words."""
+
     case: CaseFindings
     patient: Patient
-    models: str  # that judged its slides
+    models: str  # that assessed its slides
 
     @property
     def title(self) -> str:
+        """The report's heading, with the accession."""
         accession = f" {self.case.accession}" if self.case.accession else ""
         return f"Prostate needle biopsies{accession}{' (partial)' if self.case.is_partial else ''}"
 
     @property
     def caption(self) -> Caption:
+        """The accession and the finding, in short."""
         finding = short_finding(self.case.status, self.case.highest_isup)
         return Caption(self.case.accession or "", f"{finding}, partial" if self.case.is_partial else finding)
 
     @property
     def patient_line(self) -> str:
+        """The patient's name and ID, unless the slides disagree on them."""
         if self.case.has_conflict:
             return "The slides name different patients."
         known = ", ".join(
@@ -60,74 +78,131 @@ class CaseReport:
 
     @property
     def diagnosis(self) -> str:
+        """The case's finding in one line. A cancer has the grade of its highest core."""
         case = self.case
-        if case.status == Status.BENIGN:
-            return "No adenocarcinoma found"
-        if case.status == Status.CANCER:
-            return f"Adenocarcinoma, {_grade(case.highest_isup, case.highest_gleason_score)}"
-        return "No conclusion yet: more slides may come" if case.is_partial else "Not assessed"
-
-    @property
-    def rows(self) -> list[Row]:
-        return [_row(name, summary) for name, summary in self.summaries]
+        if case.status == Status.NOT_ASSESSED and case.is_partial:
+            return "No conclusion yet: more slides may come"
+        if case.status == Status.NOT_ASSESSED and case.total_cores:
+            return "Not assessed in full"
+        return diagnosis_words(case.status, case.highest_isup, case.highest_gleason_score)
 
     @property
     def summaries(self) -> list[tuple[str, Summary]]:
+        """Each specimen's name and findings, and then those of the slides whose specimen is not known."""
         return [*self.case.specimens.items(), *self.case.without_specimen.items()]
 
     @property
+    def rows(self) -> list[Row]:
+        """The table's row for each of `summaries`."""
+        return [_row(name, summary) for name, summary in self.summaries]
+
+    @property
     def overall(self) -> list[tuple[str, str]]:
-        case = self.case
-        lines = (
-            [("Positive cores", f"{case.positive_cores} of {case.total_cores}")] if case.total_cores else []
+        """The figures of the whole case, each with its name. What one specimen's row says is not repeated."""
+        case, cancers = self.case, [core for core in self.case.flagged_cores if core.isup]
+        lines = {
+            "Positive cores": case.total_cores and f"{case.positive_cores} of {case.total_cores}",
+            "Suspicious cores": case.suspicious_cores,
+            "Cores submitted": case.cores_submitted != case.total_cores and case.cores_submitted,
+        }
+        if sum(summary.status == Status.CANCER for _, summary in self.summaries) > 1:
+            share = case.reported_pattern_4_percent
+            lines["Overall grade of all cores"] = group_words(
+                case.overall_isup, case.overall_gleason_score
+            ) + ("" if share is None else f", pattern 4: {share}%")
+        if case.status == Status.CANCER and len(self.summaries) > 1:
+            lines["Cancer in all cores"] = _length(case)
+        if len(cancers) > 1 and (greatest := case.greatest_involvement_percent):
+            with_gaps = case.greatest_involvement_with_gaps_percent
+            has_gaps = case.is_discontinuous and with_gaps != greatest
+            lines["Greatest involvement of a core"] = (
+                f"{greatest}%" + f"; {with_gaps}% with benign gaps" * has_gaps
+            )
+        return [(name, str(value)) for name, value in lines.items() if value]
+
+    def core_lines(self, specimen: Summary) -> list[str]:
+        """Return a line for each positive or suspicious core of a specimen."""
+        return [f"{core.title}: {self.core_finding(core, specimen)}" for core in specimen.flagged_cores]
+
+    def core_finding(self, core: CaseCore, specimen: Summary | None = None) -> str:
+        """Say what was found in a core, without the figures that its specimen's row has already."""
+        if core.status == Status.SUSPICIOUS:
+            peers = sum(other.status == Status.SUSPICIOUS for other in self.case.flagged_cores)
+            spots = "; ".join(map(focus_words, core.foci))
+            return (
+                "suspicious"
+                + f", rank {core.rank} of {peers}" * (peers > 1)
+                + f". Look at {spots}." * bool(spots)
+            )
+        is_only_cancer = specimen and sum(bool(other.isup) for other in specimen.flagged_cores) == 1
+        is_share_said = is_only_cancer and specimen and specimen.reported_pattern_4_percent is not None
+        parts = (
+            group_words(core.isup, core.gleason_score),
+            None if is_share_said else share_words(core),
+            None if not core.core or (specimen and specimen.total_cores == 1) else extent_words(core),
+            "as corrected" if core.is_corrected else None,
         )
-        if case.cores_submitted is not None:
-            lines.append(("Cores submitted", str(case.cores_submitted)))
-        if case.status == Status.CANCER:
-            lines += [
-                ("Highest grade", _grade(case.highest_isup, case.highest_gleason_score)),
-                ("Overall grade", _grade(case.overall_isup, case.overall_gleason_score)),
-                ("Pattern 4", _percent(case.pattern_4_percent)),
-                ("Pattern 5", _percent(case.pattern_5_percent)),
-                ("Cancer mm", _length(case)),
-                ("Greatest involvement of a core", _percent(case.greatest_involvement_percent)),
-            ]
-        return lines
+        return " ".join(
+            filter(None, ("; ".join(filter(None, parts)) + ".", grade_doubt(core.isup, core.possible_isup)))
+        )
+
+    @property
+    def cores_to_show(self) -> list[tuple[str, CaseCore]]:
+        """Each flagged core with its specimen's name: the worst, then the suspicious, then the others."""
+        cores = [(name, core) for name, summary in self.summaries for core in summary.flagged_cores]
+        cores.sort(key=lambda pair: severity(pair[1]), reverse=True)
+        return cores[:1] + sorted(cores[1:], key=lambda pair: pair[1].status == Status.CANCER)
 
     @property
     def awaited(self) -> list[str]:
+        """The slides that are still to come."""
         return self.case.awaited or ["More slides may come."] * self.case.is_partial
 
     @property
     def corrections(self) -> list[str]:
+        """Each correction by a pathologist, and what the model alone had found."""
         return [*self.case.corrections, *self._uncorrected()]
 
     @property
     def notes(self) -> dict[str, list[str]]:
-        """By heading."""
+        """The lines under the table, by their headings."""
         case = self.case
-        doubts = ((name, grade_doubt(summary.possible_isup)) for name, summary in self.summaries)
         notes = {
             "Still to come": self.awaited,
             "Slides not assessed": case.not_assessed,
             "Other stains, not graded": case.other_stains,
             "Corrected by a pathologist (rows marked *)": self.corrections,
-            "Warnings": [*(f"{name}: {doubt}" for name, doubt in doubts if doubt), *case.warnings],
+            "Warnings": case.warnings,
         }
         return {heading: lines for heading, lines in notes.items() if lines}
 
     @property
     def closing(self) -> list[str]:
+        """The last lines: what was not looked for, which model found what, and that nothing is signed."""
+        slides_by_model = defaultdict(list)
+        for slide in self.case.slide_list:
+            if slide.model and slide.part == Role.COUNTED:
+                slides_by_model[slide.model].append(slide.name)
         whose = "What no pathologist has corrected is" if self.case.corrections else "All findings are"
-        source = f"{whose} the model's ({self.models})." if self.models else "No slide was judged."
+        if len(slides_by_model) > 1:
+            each = "; ".join(f"{model} for {', '.join(names)}" for model, names in slides_by_model.items())
+            source = f"{whose} a model's: {each}."
+        elif models := next(iter(slides_by_model), self.models):
+            source = f"{whose} the model's ({models})."
+        else:
+            source = "No slide was assessed."
         return [NOT_LOOKED_FOR, source, RESEARCH_USE_ONLY]
 
     def as_text(self) -> str:
-        """A line for each specimen, not a table: an LIS's field seldom has a fixed-width font."""
+        """Write the report in lines, not as a table: an LIS's field seldom has a fixed-width font."""
+        specimens = (
+            (_sentence(name, summary), *(f"- {line}" for line in self.core_lines(summary)))
+            for name, summary in self.summaries
+        )
         blocks = [
             [self.title, self.patient_line],
             [self.diagnosis, *(f"{name}: {value}" for name, value in self.overall)],
-            [_sentence(name, summary) for name, summary in self.summaries],
+            [line for lines in specimens for line in lines],
             *([f"{heading}:", *(f"- {line}" for line in lines)] for heading, lines in self.notes.items()),
             self.closing,
         ]
@@ -137,68 +212,59 @@ class CaseReport:
         )
 
     def _uncorrected(self) -> Iterator[str]:
+        """Say what the model found, if a pathologist has changed something."""
         if found := self.case.uncorrected:
-            grade = (
-                f", {_grade(found.highest_isup, found.highest_gleason_score)}" if found.highest_isup else ""
+            grade = f", {group_words(found.highest_isup, found.highest_gleason_score)}" * bool(
+                found.highest_isup
             )
+            suspicious = f", and {found.suspicious_cores} suspicious" * bool(found.suspicious_cores)
             cores = f"{found.positive_cores} of {found.total_cores} cores"
-            yield f"The model alone found {cores} positive{grade}."
-
-
-def short_finding(status: Status, isup: int | None) -> str:
-    return f"cancer GG{isup}" if status == Status.CANCER else status.replace("_", " ")
+            yield f"The model alone found {cores} positive{grade}{suspicious}."
 
 
 def person_name(dicom_name: str) -> str:
+    """Write a DICOM person's name as "Family, Given"."""
     family, _, rest = next(filter(None, dicom_name.split("=")), "").partition("^")
     return ", ".join(filter(None, (family, " ".join(rest.replace("^", " ").split()))))
 
 
 def _row(name: str, found: Summary) -> Row:
-    start = f"{name}{' *' if found.is_corrected else ''}", found.site or ""
-    cores = f"{found.positive_cores} of {found.total_cores}" if found.total_cores else ""
-    if found.status != Status.CANCER:
-        return Row(
-            *start, cores, "benign" if found.status == Status.BENIGN else "not assessed", "", "", "", ""
-        )
+    """Fill a specimen's row. Its grade is the overall one, which is what its share of pattern 4 goes with."""
+    is_cancer, share = found.status == Status.CANCER, found.reported_pattern_4_percent
+    score = score_words(found.overall_gleason_score)
+    suspicious = f", {found.suspicious_cores} suspicious" * bool(found.suspicious_cores)
     return Row(
-        *start,
-        cores,
-        _score(found.highest_gleason_score) or "uncertain",
-        str(found.highest_isup),
-        _percent(found.pattern_4_percent),
-        _length(found),
-        _percent(found.involved_percent),
+        f"{name}{' *' if found.is_corrected else ''}",
+        found.site or "",
+        "adenocarcinoma" if is_cancer else found.status.replace("_", " "),
+        f"group {found.overall_isup}{score and f' ({score})'}" if is_cancer else "",
+        "" if share is None else f"{share}%",
+        f"{found.positive_cores} of {found.total_cores}{suspicious}" if found.total_cores else "",
+        _length(found) if is_cancer else "",
     )
 
 
 def _sentence(name: str, found: Summary) -> str:
+    """Write a specimen's row as one line of text."""
     row = _row(name, found)
-    subject = ", ".join(filter(None, (row.specimen, row.site)))
-    cores = row.cores and f"{row.cores} cores positive"
-    if found.status != Status.CANCER:
-        return f"{subject}: {'; '.join(filter(None, (row.score, cores)))}"
-    grade = _grade(found.highest_isup, found.highest_gleason_score)
-    return (
-        f"{subject}: adenocarcinoma, {grade}; {cores or 'no needle cores'}; pattern 4: {row.pattern_4}; "
-        f"mm of cancer: {row.length}; involved: {row.involved}"
-    )
-
-
-def _grade(isup: int | None, score: GleasonScore | None) -> str:
-    return f"grade group {isup} (Gleason {_score(score) or 'score uncertain'})"
-
-
-def _score(score: GleasonScore | None) -> str:
-    return f"{score}={score.total}" if score else ""
-
-
-def _percent(percent: int | None) -> str:
-    return _NOT_MEASURED if percent is None else f"{percent}%"
+    subject, finding = ", ".join(filter(None, (row.specimen, row.site))), row.finding
+    cores = f"{found.total_cores} core{'s' * (found.total_cores > 1)}" if found.total_cores else ""
+    if found.status == Status.CANCER:
+        overall = "overall " * (sum(bool(core.isup) for core in found.flagged_cores) > 1)
+        finding += f", {overall}{group_words(found.overall_isup, found.overall_gleason_score)}"
+        cores = f"{found.positive_cores} of {cores} positive" if cores else "no needle cores"
+        cores += f", {found.suspicious_cores} suspicious" * bool(found.suspicious_cores)
+    elif found.suspicious_cores:
+        cores = f"{found.suspicious_cores} of {cores}"
+    parts = finding, row.pattern_4 and f"pattern 4: {row.pattern_4}", cores, row.length
+    return f"{subject}: {'; '.join(filter(None, parts))}"
 
 
 def _length(found: Summary) -> str:
+    """Say how much of a specimen or case is cancer, with both lengths if it is discontinuous."""
     if found.cancer_length_mm is None:
-        return _NOT_MEASURED
-    tissue = f" of {found.tissue_length_mm:.1f}" if found.tissue_length_mm else ""
-    return f"{found.cancer_length_mm:.1f}{tissue}"
+        return "length not measured"
+    length = length_words(found.cancer_length_mm, found.tissue_length_mm)
+    if found.is_discontinuous and found.cancer_length_with_gaps_mm:
+        return f"{length}, {gap_words(found.cancer_length_with_gaps_mm, found.tissue_length_mm)}"
+    return length

@@ -8,14 +8,17 @@ from functools import cached_property
 
 from models.base.reasons import Reason, ReasonCode
 from models.base.warnings import WarningCode
+from models.case.cores import CaseCore, case_cores
 from models.case.corrections import Correction, combined, corrected_cores
 from models.case.identity.filing import Filing
 from models.case.identity.identifiers import Patient, identifier_key, is_same_accession, meant
 from models.case.identity.origin import Origin, Scan
 from models.case.identity.stain_names import is_well_known_stain
+from models.grading.decision import ModelIdentity
 from models.grading.findings import Findings, not_assessed
 
 NAMELESS = ReasonCode.CONFLICTING_IDENTITY.because("its barcode names no accession, so its case is not known")
+_LEAST_RESCANNED_SHARE = 0.85
 
 
 class Role(StrEnum):
@@ -24,7 +27,7 @@ class Role(StrEnum):
     UNDER_WAY = "under_way"
     OTHER_STAIN = "other_stain"
     EXCLUDED = "excluded"  # by a pathologist
-    REPLACED = "replaced"  # by another scan of its glass
+    REPLACED = "replaced"  # by another scan of the same slide
     LABEL = "label"  # of another slide
     SKIPPED = "skipped"  # by a site's rule
 
@@ -42,7 +45,7 @@ class CaseSlide:
     is_skipped: bool = False
     was_named_other_stain: bool = False  # when it was analysed, so that no pixel was read
     number: int | None = None  # in the node
-    model: str | None = None  # that judged it
+    model: ModelIdentity | None = None  # that assessed it
     study_uid: str = ""
 
     @property
@@ -62,6 +65,14 @@ class CaseSlide:
     @property
     def reason(self) -> Reason | None:
         return self.findings.reason if self.findings else None
+
+    @cached_property
+    def cores(self) -> Sequence[CaseCore]:
+        """The cores that count on it, after a pathologist's corrections of single ones."""
+        if not self.findings:
+            return []
+        named = case_cores(self.findings, self.name, self.number, self.model.title if self.model else None)
+        return corrected_cores(self.findings, self.corrections, named)
 
     @cached_property
     def is_excluded(self) -> bool:
@@ -148,8 +159,8 @@ def _unless_half_judged(slide: CaseSlide) -> CaseSlide:
     if not findings or not slide.corrections or combined(slide.corrections).grade:
         return slide
     is_partly_judged = {WarningCode.PARTLY_JUDGED, WarningCode.PARTIAL_LEVEL} & set(findings.warning_codes)
-    if is_partly_judged and not any(core.isup for core in corrected_cores(findings, slide.corrections)):
-        reason = ReasonCode.TOO_LITTLE_JUDGED.because("no cancer is left, and some tissue was never judged")
+    if is_partly_judged and not any(core.status.is_flagged for core in slide.cores):
+        reason = ReasonCode.TOO_LITTLE_JUDGED.because("no cancer is left, and some tissue was never assessed")
         return replace(slide, findings=not_assessed(reason))
     return slide
 
@@ -172,10 +183,10 @@ def role_of(slide: CaseSlide, slides: Sequence[CaseSlide], names_one_slide: bool
         return Role.UNDER_WAY
     scans = [other for other in judged if slide.glass and other.glass == slide.glass]
     if slide.is_judged:
-        same_glass = (
-            other for other in scans if names_one_slide or _is_same_specimen(other.scan, slide.scan)
+        rescans = (other for other in scans if names_one_slide or _is_same_specimen(other.scan, slide.scan))
+        is_overruled = not slide.is_regraded and any(
+            other.is_regraded or _is_sharp_rescan(other, slide) for other in rescans
         )
-        is_overruled = not slide.is_regraded and any(other.is_regraded for other in same_glass)
         return Role.REPLACED if is_overruled else Role.COUNTED
     code = slide.findings.reason_code
     if code == ReasonCode.OTHER_STAIN and has_judged_level and not slide.was_named_other_stain:
@@ -195,6 +206,17 @@ def is_label_of(label: CaseSlide, slide: CaseSlide) -> bool:
     return bool(
         (frame and frame == slide.scan.frame_of_reference_uid) or (label.glass and label.glass == slide.glass)
     )
+
+
+def _is_sharp_rescan(sharp: CaseSlide, blurred: CaseSlide) -> bool:
+    """Tell whether the second scan is blurred, and the first is not and shows about as much tissue."""
+    if not (sharp.findings and blurred.findings and blurred.findings.is_blurred) or sharp.findings.is_blurred:
+        return False
+    sharp_mm2, blurred_mm2 = (
+        sum(core.tissue_area_mm2 or 0 for core in findings.cores)
+        for findings in (sharp.findings, blurred.findings)
+    )
+    return sharp_mm2 >= _LEAST_RESCANNED_SHARE * blurred_mm2
 
 
 def _is_same_specimen(scan: Scan, other: Scan) -> bool:

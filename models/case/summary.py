@@ -14,7 +14,9 @@ from models.case.orders import cores_submitted, missing_lines, names_its_slides
 from models.case.report import CaseReport
 from models.case.slides import CaseSlide, Role, case_accession, case_patient, placed, role_of
 from models.case.strays import Neighbour, strays_of
-from models.case.tally import Tally, added
+from models.case.tally import Overall, Tally, added
+from models.grading.core_findings import percent_involved, severity
+from models.grading.decision import ModelIdentity
 from models.grading.findings import Status, not_assessed
 
 UNKNOWN_GROUPING = "Not every slide names its block. Those are counted one by one, so levels may count twice."
@@ -71,7 +73,11 @@ def cases_among(
 
 def case_report(case: Case) -> CaseReport:
     """Assemble a case from its slides. Every page, export and message shows this answer."""
-    return CaseReport(case_findings(case), case_patient(case.slides), ", ".join(_models(case.slides)))
+    return CaseReport(
+        case_findings(case),
+        case_patient(case.slides),
+        ", ".join(model.title for model in _models(case.slides)),
+    )
 
 
 def case_findings(case: Case) -> CaseFindings:
@@ -89,18 +95,20 @@ def case_findings(case: Case) -> CaseFindings:
     specimens, loose = _groups(parts, order, missing)
     groups = [*specimens, *loose]
     counts = [count_cores(group.having(Role.COUNTED)) for group in groups]
-    rows = [_summary(group, count.tally, case.is_open) for group, count in zip(groups, counts, strict=True)]
+    tallies = _with_ranks([count.tally for count in counts])
+    rows = [_summary(group, tally, case.is_open) for group, tally in zip(groups, tallies, strict=True)]
 
     awaited = [*(slide.name for slide in whole.having(Role.UNDER_WAY)), *case.awaited]
     awaited += whole.missing if case.is_open else []  # afterwards they count as not assessed
     is_partial = bool(awaited or missing) or (case.is_open and not names_its_slides(order))
     absent = [*case.absent, *strays_of(accession, case.slides, case.neighbours)]
-    summary = _summary(whole, added([count.tally for count in counts]), case.is_open, absent, is_partial)
+    has_gap = is_partial or any(row.status == Status.NOT_ASSESSED for row in rows)
+    summary = _summary(whole, added(tallies), case.is_open, absent, has_gap)
     warnings = [UNKNOWN_GROUPING] if _may_count_twice(groups, loose) else []
     for group, row, count in zip(groups, rows, counts, strict=True):
         warnings += _group_warnings(group, row, count.is_sure)
-    if len(models := _models(whole.having(Role.COUNTED))) > 1:
-        warnings.append(f"The slides were judged by different models: {', '.join(models)}.")
+    if len(summary.models) > 1:
+        warnings.append("The slides were assessed by different models.")
     corrections = [f"{slide.name}: {change}" for slide in case.slides for change in slide.corrections]
     return CaseFindings(
         **dict(summary) | {"site": None},
@@ -121,8 +129,19 @@ def case_findings(case: Case) -> CaseFindings:
     )
 
 
-def _models(slides: Sequence[CaseSlide]) -> list[str]:
-    return sorted({slide.model for slide in slides if slide.model})
+def _models(slides: Sequence[CaseSlide]) -> list[ModelIdentity]:
+    """List each model that assessed one of the slides, once."""
+    by_title = {slide.model.title: slide.model for slide in slides if slide.model}
+    return [by_title[title] for title in sorted(by_title)]
+
+
+def _with_ranks(tallies: Sequence[Tally]) -> list[Tally]:
+    """Number the suspicious cores of all the tallies, from 1 for the most probable cancer."""
+    cores = sorted((core for tally in tallies for core in tally.suspicious), key=severity, reverse=True)
+    ranked = {id(core): core.model_copy(update={"rank": rank}) for rank, core in enumerate(cores, 1)}
+    return [
+        replace(tally, suspicious=tuple(ranked[id(core)] for core in tally.suspicious)) for tally in tallies
+    ]
 
 
 def _declined(slide: CaseSlide) -> CaseSlide:
@@ -133,7 +152,7 @@ def _declined(slide: CaseSlide) -> CaseSlide:
 
 def _uncorrected(case: Case) -> Summary:
     found = case_findings(replace(case, slides=[replace(slide, corrections=()) for slide in case.slides]))
-    return Summary(**{name: getattr(found, name) for name in Summary.model_fields})
+    return Summary(**{name: getattr(found, name) for name in Summary.model_fields} | {"flagged_cores": []})
 
 
 def _groups(
@@ -148,7 +167,7 @@ def _groups(
         specimen(line.specimen or "").order.append(line)
         specimen(line.specimen or "").missing += [missing[line]] if line in missing else []
     for slide, part in parts:
-        if slide.origin.specimen and part not in (Role.LABEL, Role.SKIPPED):
+        if slide.origin.specimen and part != Role.LABEL:
             specimen(slide.origin.specimen).slides.append((slide, part))
     part_by_slide = {id(slide): part for slide, part in parts}
     unplaced = [slide for slide, part in parts if part in _IN_THE_CASE and not slide.origin.specimen]
@@ -166,49 +185,60 @@ def _summary(
     tally: Tally,
     is_open: bool,
     absent: Sequence[tuple[str, Reason]] = (),
-    is_partial: bool = False,
+    has_gap: bool = False,
 ) -> Summary:
-    unjudged = [(slide.name, slide.reason) for slide in group.having(Role.NOT_ASSESSED)]
-    unjudged += [*absent, *((name, _NOT_RECEIVED) for name in group.missing if not is_open)]
-    is_whole = not (unjudged or is_partial or group.missing or group.having(Role.UNDER_WAY))
-    highest, (overall_isup, overall_score) = tally.highest, tally.overall or (None, None)
-    status = Status.BENIGN if is_whole and tally.is_judged else Status.NOT_ASSESSED
+    """Sum up a specimen or a case. It is benign only if all of it is there and was assessed."""
+    declined = [(slide.name, slide.reason) for slide in group.having(Role.NOT_ASSESSED)]
+    declined += [*absent, *((name, _NOT_RECEIVED) for name in group.missing if not is_open)]
+    is_whole = tally.is_assessed and not (
+        declined or has_gap or group.missing or group.having(Role.UNDER_WAY)
+    )
+    flagged = sorted((*tally.cancers, *tally.suspicious), key=severity, reverse=True)
+    status = flagged[0].status if flagged else Status.BENIGN if is_whole else Status.NOT_ASSESSED
+    highest, overall = tally.highest, tally.overall or Overall(0, None)
     unless_cancer = 0 if status == Status.BENIGN else None
-    cancer_mm, tissue_mm = tally.cancer_length_mm, tally.tissue_length_mm
-    involved = None if cancer_mm is None or not tissue_mm else min(100 * cancer_mm / tissue_mm, 100)
+    shares = (overall.isup > 1 and overall.shares) or {}
+    cancer_mm, with_gaps_mm, greatest, greatest_with_gaps = (
+        (None,) * 4 if status == Status.SUSPICIOUS else tally.extent
+    )
+    tissue_mm, counted = tally.tissue_length_mm, group.having(Role.COUNTED)
     sites = (*(line.site for line in group.order), *(slide.origin.site for slide, _ in group.slides))
-    glasses = {slide.glass or id(slide) for slide in group.having(Role.COUNTED)}
     return Summary(
-        status=Status.CANCER if highest else status,
+        status=status,
         highest_isup=highest.isup if highest else unless_cancer,
-        highest_gleason_score=highest.score if highest else None,
-        overall_isup=overall_isup or unless_cancer,
-        overall_gleason_score=overall_score,
-        possible_isup=highest.possible_isup if highest else None,
-        pattern_4_percent=tally.percent_of(4),
-        pattern_5_percent=tally.percent_of(5),
+        highest_gleason_score=highest.gleason_score if highest else None,
+        overall_isup=overall.isup or unless_cancer,
+        overall_gleason_score=overall.score,
+        possible_isup=flagged[0].possible_isup if flagged else None,
+        pattern_4_percent=shares.get(4),
+        pattern_5_percent=shares.get(5),
         positive_cores=tally.positive_cores,
+        suspicious_cores=sum(core.has_length for core in tally.suspicious),
         total_cores=tally.total_cores,
         cores_submitted=cores_submitted(group.order),
         cancer_length_mm=cancer_mm and round(cancer_mm, 2),
+        cancer_length_with_gaps_mm=with_gaps_mm and round(with_gaps_mm, 2),
         tissue_length_mm=tissue_mm and round(tissue_mm, 2),
-        involved_percent=_whole_percent(involved),
-        greatest_involvement_percent=_whole_percent(tally.greatest_involvement_percent),
-        slides=len(glasses) + len(group.having(Role.NOT_ASSESSED)) + len(absent),
-        not_assessed=[f"{name}: {reason}" for name, reason in unjudged],
+        involved_percent=percent_involved(cancer_mm, tissue_mm),
+        involved_with_gaps_percent=percent_involved(with_gaps_mm, tissue_mm),
+        greatest_involvement_percent=greatest,
+        greatest_involvement_with_gaps_percent=greatest_with_gaps,
+        is_discontinuous=with_gaps_mm is not None and any(core.is_discontinuous for core in tally.cancers),
+        slides=len({slide.glass or id(slide) for slide in counted})
+        + len(group.having(Role.NOT_ASSESSED))
+        + len(absent),
+        not_assessed=[f"{name}: {reason}" for name, reason in declined],
         site=next(filter(None, sites), None),
         is_corrected=any(slide.corrections for slide, _ in group.slides),
+        models=_models(counted),
+        flagged_cores=flagged,
     )
-
-
-def _whole_percent(percent: float | None) -> int | None:
-    """Any cancer is at least 1%."""
-    return None if percent is None else max(round(percent), 1) if percent else 0
 
 
 def _listed(slide: CaseSlide, part: Role) -> ListedSlide:
     where = slide.origin.model_dump(include={"specimen", "block", "level", "stain"})
-    return ListedSlide(name=slide.name, number=slide.number, part=part, **where)
+    model = slide.model.title if slide.model else None
+    return ListedSlide(name=slide.name, number=slide.number, part=part, model=model, **where)
 
 
 def _may_count_twice(groups: Sequence[_Group], loose: Sequence[_Group]) -> bool:
@@ -222,25 +252,37 @@ def _group_warnings(group: _Group, row: Summary, is_sure: bool) -> Iterator[str]
     is_whole = row.total_cores and not (row.not_assessed or group.missing or group.having(Role.UNDER_WAY))
     if is_whole and row.cores_submitted not in (None, row.total_cores):
         yield f"{group.name}: cores found: {row.total_cores}; submitted: {row.cores_submitted}."
-    if not group.having(*_IN_THE_CASE) and not group.missing:
-        yield f"{group.name}: no H&E slide of it counts, so nothing is said of it."
+    is_explained = row.not_assessed or group.missing or group.having(Role.UNDER_WAY)
+    if row.status == Status.NOT_ASSESSED and not is_explained:
+        yield f"{group.name}: no H&E tissue of it counts, so it is not assessed."
 
 
 def _slide_warnings(whole: _Group, labelling: Labelling) -> Iterator[str]:
-    scans = defaultdict(list)
+    scans, replaced = defaultdict(list), set(map(id, whole.having(Role.REPLACED)))
     for slide in whole.having(Role.COUNTED, Role.REPLACED):
         scans[slide.glass or id(slide)].append(slide)
     names_by_warning: dict[str, dict[str, None]] = defaultdict(dict)
     for slide in whole.having(Role.COUNTED):
         assert slide.findings
         texts = list(map(str, slide.findings.warnings))
+        if not slide.is_regraded and any(
+            core.isup == 0 and len(core.possible_isup) > 1 for core in slide.cores
+        ):
+            texts.append("An earlier release was uncertain whether this is cancer. Analyse it again.")
         if (labelling.pattern or labelling.lines) and not labelling.is_known(slide.barcode):
             texts.append("Its identifier fits neither the barcode pattern nor the LIS's table.")
         for text in texts:
             names_by_warning[text][slide.name] = None
     yield from (f"{', '.join(names)}: {text}" for text, names in names_by_warning.items())
     for first, *others in (same for same in scans.values() if len(same) > 1):
-        reasons = "".join(
-            f" One was not assessed ({scan.reason})." for scan in (first, *others) if scan.reason
+        remarks = "".join(_why_left_out(scan) for scan in (first, *others) if id(scan) in replaced)
+        yield f"{first.name}: {1 + len(others)} scans have this identifier, and count as one slide.{remarks}"
+
+
+def _why_left_out(scan: CaseSlide) -> str:
+    """Say why another scan stands for this one. A blurred scan's grade is not repeated, but its alarm is."""
+    if scan.findings and scan.findings.is_blurred:
+        return " One is blurred, and left out" + (
+            ", though it raised an alarm." if scan.findings.foci else "."
         )
-        yield f"{first.name}: {1 + len(others)} scans have this identifier, and count as one glass.{reasons}"
+    return f" One was not assessed ({scan.reason})." if scan.reason else ""

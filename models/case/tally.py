@@ -1,156 +1,211 @@
-"""The numbers of some cores: a slide's, a block's, a specimen's or a whole case's."""
+"""Adds up the numbers of some cores: a slide's, a block's, a specimen's or a whole case's."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
+from models.base.arrays import Floats
+from models.case.cores import CaseCore
 from models.case.corrections import BENIGN, Correction
-from models.grading.core_findings import CoreFindings
-from models.grading.gleason import ALL_SCORES, GleasonScore, score_of
+from models.grading.core_findings import grade_rank, percent_involved, severity
+from models.grading.findings import Status
+from models.grading.gleason import ALL_SCORES, GleasonScore, measured_percentages, score_of
 from models.networks.scores import PATTERNS
 
+_Number = TypeVar("_Number", int, float)
 _TYPICAL_WIDTH_MM = 0.7
-_TRACE_PERCENT = 5
-_ASSUMED_PRIMARY_PERCENT = 70  # where no shares were measured; it only weighs the overall grade
+_ASSUMED_PRIMARY_SHARE = 0.7  # where no shares were measured; it only weighs the overall grade
+_USUAL_SCORES = dict(enumerate(map(GleasonScore.parse, ("3+3", "3+4", "4+3", "4+4", "4+5")), 1))
 
 
-class Cancer(NamedTuple):
-    """Of one positive core, or of a slide as a pathologist has graded it."""
+class Overall(NamedTuple):
+    """The grade of all cancer taken together, with the patterns' shares if they give that score."""
 
     isup: int
     score: GleasonScore | None
-    percentages: dict[int, int] | None  # as measured
-    weight: float
-    possible_isup: tuple[int, ...]
+    shares: dict[int, int] | None = None
 
-    @property
-    def rank(self) -> tuple[int, int]:
-        return self.isup, ALL_SCORES.index(self.score) if self.score else -1
 
-    def area_of(self, pattern: int) -> float:
-        """A trace that the score leaves out stays out."""
-        score = self.score
-        if self.percentages:
-            percent = self.percentages[pattern]
-            is_named = score and pattern in (score.primary, score.secondary)
-            return self.weight * percent if is_named or percent >= _TRACE_PERCENT else 0
-        assert score
-        primary = _ASSUMED_PRIMARY_PERCENT
-        return self.weight * (
-            primary * (pattern == score.primary) + (100 - primary) * (pattern == score.secondary)
-        )
+class Extent(NamedTuple):
+    """How much cancer some cores hold, without and with the benign gaps within each core."""
+
+    mm: float | None = 0
+    with_gaps_mm: float | None = 0
+    greatest_percent: int | None = 0  # of one core
+    greatest_with_gaps_percent: int | None = 0
+
+
+_NOT_MEASURED = Extent(None, None, None, None)
 
 
 @dataclass(frozen=True)
 class Tally:
-    """A number is None if a part of it was not measured."""
+    """The counts, lengths and flagged cores of some tissue. A number is None unless all was measured."""
 
     total_cores: int = 0
     positive_cores: int = 0
-    cancers: tuple[Cancer, ...] = ()
-    cancer_length_mm: float | None = 0
+    cancers: tuple[CaseCore, ...] = ()
+    suspicious: tuple[CaseCore, ...] = ()
+    extent: Extent = Extent()  # noqa: RUF009 - a tuple
     tissue_length_mm: float | None = 0
-    greatest_involvement_percent: float | None = 0
-    is_judged: bool = False  # also without cores, if the tissue is no needle biopsy
+    is_assessed: bool = False  # also without cores, if the tissue is no needle biopsy
 
     @classmethod
-    def of(cls, cores: Sequence[CoreFindings]) -> "Tally":
+    def of(cls, cores: Sequence[CaseCore]) -> "Tally":
+        """Add up cores that are all different ones."""
         positive = [core for core in cores if core.isup]
-        is_measured = all(core.has_length and core.cancer_length_mm for core in positive)
-        involvement = min(max((core.involved_percent for core in positive), default=0), 100)
+        extent = Extent(
+            sum(core.cancer_length_mm for core in positive),
+            sum(core.extent_mm for core in positive),
+            max((core.involved_percent for core in positive), default=0),
+            max((core.involved_with_gaps_percent for core in positive), default=0),
+        )
         return cls(
             sum(core.has_length for core in cores),
             sum(core.has_length for core in positive),
-            tuple(map(_cancer_of, positive)),
-            sum(core.cancer_length_mm for core in positive) if is_measured else None,
+            tuple(positive),
+            tuple(core for core in cores if core.status == Status.SUSPICIOUS),
+            extent if all(core.is_measured for core in positive) else _NOT_MEASURED,
             sum(core.tissue_length_mm for core in cores) if all(core.has_length for core in cores) else None,
-            involvement if is_measured else None,
             bool(cores),
         )
 
     @classmethod
-    def as_corrected(cls, cores: Sequence[CoreFindings], correction: Correction) -> "Tally":
-        """Of one slide, with a pathologist's numbers for the whole of it."""
+    def as_corrected(cls, cores: Sequence[CaseCore], correction: Correction, whole: CaseCore) -> "Tally":
+        """Add up one slide, with a pathologist's numbers for the whole of it. `whole` names the slide."""
         tally = cls.of(cores) if cores else cls(tissue_length_mm=None)
         if correction.grade == BENIGN:
             tally = cls(tally.total_cores, tissue_length_mm=tally.tissue_length_mm)
         elif isinstance(correction.grade, GleasonScore):
-            tally = tally._graded(correction.grade)
+            tally = tally._graded(correction.grade, whole)
         total = correction.total_cores or max(tally.total_cores, tally.positive_cores)
         positive = min(correction.positive_cores or tally.positive_cores, total) if tally.cancers else 0
-        if positive != tally.positive_cores:  # the model's length is of other cores
-            tally = replace(tally, cancer_length_mm=None, greatest_involvement_percent=None)
+        extent = tally.extent if positive == tally.positive_cores else _NOT_MEASURED  # of other cores
         if tally.cancers and (length_mm := correction.cancer_length_mm):
             holding = [core for core in cores if core.isup] or cores
             is_clear = positive == len(holding) == 1 and length_mm <= round(holding[0].tissue_length_mm, 1)
-            percent = min(max(100 * length_mm / holding[0].tissue_length_mm, 1), 100) if is_clear else None
-            tally = replace(tally, cancer_length_mm=length_mm, greatest_involvement_percent=percent)
-        return replace(tally, total_cores=total, positive_cores=positive, is_judged=True)
+            percent = percent_involved(length_mm, holding[0].tissue_length_mm) if is_clear else None
+            extent = Extent(length_mm, length_mm, percent, percent)
+        if tally.cancers and (extent != tally.extent or positive != tally.positive_cores):
+            tally = replace(tally, cancers=(tally._as_one(whole),))  # the cores' own lengths no longer hold
+        return replace(tally, total_cores=total, positive_cores=positive, extent=extent, is_assessed=True)
 
-    def _graded(self, score: GleasonScore) -> "Tally":
-        if (highest := self.highest) and highest.score == score:
-            sure = (cancer._replace(possible_isup=(cancer.isup,)) for cancer in self.cancers)
-            return replace(self, cancers=tuple(sure))
-        weight = sum(cancer.weight for cancer in self.cancers) or 1
-        graded = replace(self, cancers=(Cancer(score.isup, score, None, weight, (score.isup,)),))
-        if self.cancers:
-            return graded
-        return replace(graded, positive_cores=1, cancer_length_mm=None, greatest_involvement_percent=None)
+    def _graded(self, score: GleasonScore, whole: CaseCore) -> "Tally":
+        """Return the tally under a pathologist's score for the slide, which settles its suspicious cores."""
+        sure = {"score_by_area": None, "is_corrected": True}
+        if (highest := self.highest) and highest.gleason_score == score:
+            cancers = (
+                core.model_copy(update=sure | {"possible_isup": (core.isup,)}) for core in self.cancers
+            )
+            return replace(self, cancers=tuple(cancers), suspicious=())
+        grade = {"isup": score.isup, "possible_isup": (score.isup,), "gleason_score": score}
+        cancer = self._as_one(whole).model_copy(update=sure | grade | {"pattern_percentages": None})
+        graded = replace(self, cancers=(cancer,), suspicious=())
+        return graded if self.cancers else replace(graded, positive_cores=1, extent=_NOT_MEASURED)
+
+    def _as_one(self, whole: CaseCore) -> CaseCore:
+        """Return one entry for all flagged cores of a slide: the worst, with their weight and no length."""
+        worst = max((*self.cancers, *self.suspicious), key=severity, default=whole)
+        kept = "isup", "possible_isup", "gleason_score", "score_by_area", "foci", "model"
+        shares = {"pattern_percentages": worst.pattern_percentages if len(self.cancers) == 1 else None}
+        weight = {"cancer_length_mm": sum(map(_weight, self.cancers))}
+        return whole.model_copy(update={name: getattr(worst, name) for name in kept} | shares | weight)
 
     @property
-    def highest(self) -> Cancer | None:
-        return max(self.cancers, key=lambda cancer: cancer.rank, default=None)
+    def highest(self) -> CaseCore | None:
+        """The cancer of the highest grade."""
+        return max(self.cancers, key=grade_rank, default=None)
 
     @property
-    def overall(self) -> tuple[int, GleasonScore | None] | None:
-        """The grade group and score of all cancer taken together. It lies within the cores' own grades."""
+    def overall(self) -> Overall | None:
+        """The grade of all cancer taken together.
+
+        It lies within the cores' own grades, and names only patterns that their scores name.
+        """
         if not (highest := self.highest):
             return None
-        lowest = min(self.cancers, key=lambda cancer: cancer.rank)
-        score = score_of([sum(cancer.area_of(pattern) for cancer in self.cancers) for pattern in PATTERNS])
+        lowest = min(self.cancers, key=grade_rank)
+        areas = np.sum([_weight(core) * _pattern_shares(core) for core in self.cancers], axis=0)
+        percentages = measured_percentages(np.where(areas > 0, np.maximum(areas, areas.sum() / 99), 0))
+        named = [any(_names(_score(core), pattern) for core in self.cancers) for pattern in PATTERNS]
+        score = score_of(np.multiply(percentages, named).tolist())
         rank = score.isup, ALL_SCORES.index(score)
-        bound = highest if rank >= highest.rank else lowest if rank < lowest.rank else None
-        return (bound.isup, bound.score) if bound else (score.isup, score)
-
-    def percent_of(self, pattern: int) -> int | None:
-        if not self.cancers or not all(cancer.percentages for cancer in self.cancers):
-            return None
-        weighted = sum(cancer.weight * (cancer.percentages or {})[pattern] for cancer in self.cancers)
-        return round(weighted / sum(cancer.weight for cancer in self.cancers))
+        bound = highest if rank > grade_rank(highest) else lowest if rank < grade_rank(lowest) else None
+        if bound:
+            return Overall(bound.isup or 0, bound.gleason_score)
+        patterns = score.primary, score.secondary
+        if not all(any(_names(core.gleason_score, one) for core in self.cancers) for one in patterns):
+            return Overall(score.isup, None)
+        is_borne_out = all(core.shares for core in self.cancers) and score_of(percentages) == score
+        return Overall(
+            score.isup, score, dict(zip(PATTERNS, percentages, strict=True)) if is_borne_out else None
+        )
 
 
 def added(tallies: Sequence[Tally]) -> Tally:
-    """Of different cores."""
+    """Add up the tallies of different cores."""
+    extents = [tally.extent for tally in tallies]
     return Tally(
         sum(tally.total_cores for tally in tallies),
         sum(tally.positive_cores for tally in tallies),
-        tuple(cancer for tally in tallies for cancer in tally.cancers),
-        _of_measured(sum, (tally.cancer_length_mm for tally in tallies)),
+        tuple(core for tally in tallies for core in tally.cancers),
+        tuple(core for tally in tallies for core in tally.suspicious),
+        _combined(extents, sum),
         _of_measured(sum, (tally.tissue_length_mm for tally in tallies)),
-        _of_measured(max, (tally.greatest_involvement_percent for tally in tallies)),
-        any(tally.is_judged for tally in tallies),
+        any(tally.is_assessed for tally in tallies),
     )
 
 
 def greatest(levels: Sequence[Tally]) -> Tally:
-    """Of the same cores, where they cannot be matched one by one."""
+    """Take the greatest of each number among tallies of the same cores that cannot be matched."""
     tissue_mm = [tally.tissue_length_mm for tally in levels if tally.tissue_length_mm is not None]
     return Tally(
         max(tally.total_cores for tally in levels),
         max(tally.positive_cores for tally in levels),
-        max(levels, key=lambda tally: tally.highest.rank if tally.highest else (0, 0)).cancers,
-        _of_measured(max, (tally.cancer_length_mm for tally in levels)),
+        max(levels, key=lambda tally: grade_rank(tally.highest) if tally.highest else (0, 0)).cancers,
+        max((tally.suspicious for tally in levels), key=len),
+        _combined([tally.extent for tally in levels], max),
         max(tissue_mm, default=None),
-        _of_measured(max, (tally.greatest_involvement_percent for tally in levels)),
-        is_judged=True,
+        is_assessed=True,
     )
 
 
-def _of_measured(combine: Callable[[list[float]], float], values: Iterable[float | None]) -> float | None:
+def _combined(extents: Sequence[Extent], combine_lengths: Callable[[list[float]], float]) -> Extent:
+    """Combine the lengths as asked, and take the greatest of the percentages."""
+    return Extent(
+        _of_measured(combine_lengths, (extent.mm for extent in extents)),
+        _of_measured(combine_lengths, (extent.with_gaps_mm for extent in extents)),
+        _of_measured(max, (extent.greatest_percent for extent in extents)),
+        _of_measured(max, (extent.greatest_with_gaps_percent for extent in extents)),
+    )
+
+
+def _of_measured(combine: Callable[[list[Any]], _Number], values: Iterable[_Number | None]) -> _Number | None:
+    """Combine some numbers, or return None if one of them was not measured."""
     given = list(values)
     return None if None in given else combine([0, *filter(None, given)])
 
 
-def _cancer_of(core: CoreFindings) -> Cancer:
-    weight = core.cancer_length_mm or (core.cancer_area_mm2 or 0) / _TYPICAL_WIDTH_MM or 1
-    return Cancer(core.isup, core.gleason_score, core.pattern_percentages, weight, core.possible_isup)
+def _weight(core: CaseCore) -> float:
+    """Return how much a cancer counts in an overall grade: its length, or what its area suggests."""
+    return core.cancer_length_mm or (core.cancer_area_mm2 or 0) / _TYPICAL_WIDTH_MM or 1
+
+
+def _score(core: CaseCore) -> GleasonScore:
+    """Return a cancer's score, or the usual one of its grade group if it has none."""
+    return core.gleason_score or _USUAL_SCORES[core.isup or 0]
+
+
+def _names(score: GleasonScore | None, pattern: int) -> bool:
+    return score is not None and pattern in (score.primary, score.secondary)
+
+
+def _pattern_shares(core: CaseCore) -> Floats:
+    """Return each pattern's share of a cancer: as measured, or else as its score suggests."""
+    if shares := core.shares:
+        return np.array([shares[pattern] / 100 for pattern in PATTERNS])
+    score, patterns = _score(core), np.array(PATTERNS)
+    primary, secondary = patterns == score.primary, patterns == score.secondary
+    return np.asarray(_ASSUMED_PRIMARY_SHARE * primary + (1 - _ASSUMED_PRIMARY_SHARE) * secondary)

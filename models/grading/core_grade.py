@@ -1,9 +1,9 @@
 """From a core's patch scores to its findings: features, trees, decision rule, Gleason score."""
 
 from models.grading.decision import DecisionRule, rescaled, without_gaps
-from models.grading.features import ScoredCore, core_features, pattern_areas_mm2
+from models.grading.features import ScoredCore, core_features, has_confident_area, pattern_areas_mm2
 from models.grading.findings import CoreFindings
-from models.grading.gleason import measured_percentages, score_of, score_within, seen_percentages
+from models.grading.gleason import score_of, score_within, seen_percentages
 from models.grading.trees import Trees
 from models.networks.scores import PATTERNS
 
@@ -11,18 +11,18 @@ _LEAST_CANCER_MM = 0.1
 
 
 def grade_core(core: ScoredCore, trees: Trees, rule: DecisionRule) -> CoreFindings:
+    """Decide a section's status from its patches' scores and, for cancer, its grade, shares and length."""
     features = core_features(core)
     prediction = trees.predict(features)
     # Rounded first, so that the reported probabilities give the reported grade when a site calibrates.
     cancer_probability = round(prediction.cancer_probability, 4)
     grade_probabilities = rescaled(prediction.grade_probabilities, rule.grade_scalars).round(6)
-    isup, possible_isup = rule.decide(cancer_probability, grade_probabilities)
+    isup, possible_isup = rule.decide(cancer_probability, grade_probabilities, has_confident_area(core))
     score, score_by_area, percentages, cancer_length_mm, cancer_area_mm2 = None, None, None, 0.0, 0.0
     if isup:
-        areas_mm2 = pattern_areas_mm2(features)
-        percentages = dict(zip(PATTERNS, measured_percentages(areas_mm2), strict=True))
-        seen = seen_percentages(areas_mm2)
+        seen = seen_percentages(pattern_areas_mm2(core))
         score, score_by_area = score_within(isup, seen), score_of(seen)
+        percentages = dict(zip(PATTERNS, seen, strict=True)) if score == score_by_area else None
         possible_isup = without_gaps({*possible_isup, score_by_area.isup})
         cancer_area_mm2 = float(features["evidence_mm2_above_0.5"].mean())
         cancer_length_mm = min(
@@ -36,7 +36,7 @@ def grade_core(core: ScoredCore, trees: Trees, rule: DecisionRule) -> CoreFindin
         gleason_score=score,
         score_by_area=score_by_area,
         pattern_percentages=percentages,
-        cancer_area_mm2=round(cancer_area_mm2, 3),
+        cancer_area_mm2=None if isup is None else round(cancer_area_mm2, 3),
         tissue_area_mm2=round(float(core.area_mm2.sum()), 3),
         has_length=core.length_mm > 0,
         cancer_length_mm=round(cancer_length_mm, 2),

@@ -1,4 +1,4 @@
-"""Step 5a: each member's patch probabilities, summed up for a core."""
+"""Step 5a of the method sums up each member's patch probabilities for a core."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,12 +14,16 @@ from models.slide.cores import CoreLayout
 _SLICE_MM = 0.1
 _THRESHOLDS = (0.5, 0.9, 0.99, 0.999)
 _PERCENTILES = (50, 75, 90, 99)
+_SIZEABLE_MM2, _STRETCH_MM = 0.1, 2
+CONFIDENT = 0.7  # a probability of cancer on the heat map
 
 Features = dict[str, Floats]  # by name, one value for each member
 
 
 @dataclass(frozen=True)
 class ScoredCore:
+    """The patches of one section of a core, with their scores and their places along it."""
+
     scores: Scores
     area_mm2: Floats  # of the tissue that each patch stands for
     position_mm: Floats  # of each patch along the midline
@@ -29,7 +33,7 @@ class ScoredCore:
 def split_into_cores(
     patches: Patches, scores: Scores, layout: CoreLayout, um_per_px: float
 ) -> Iterator[ScoredCore]:
-    """One for each section, in turn, since each has a copy of its scores."""
+    """Yield the scored patches of each section. They come one by one, since each copies its scores."""
     boxes, side = ndimage.find_objects(layout.section_of), patches.cell_side
     for number, (section, (rows, columns)) in enumerate(zip(layout.sections, boxes, strict=True), 1):
         first, last = np.array([(rows.start, columns.start), (rows.stop, columns.stop)]) // side
@@ -44,7 +48,10 @@ def split_into_cores(
 
 
 def core_features(core: ScoredCore) -> Features:
-    """A name that starts with `evidence` marks a value that more tissue can only raise."""
+    """Compute what the trees get to see of a core, for each member.
+
+    A name that starts with `evidence` marks a value that more tissue can only raise.
+    """
     cancer, area = core.scores.cancer, core.area_mm2
     by_member = np.sort(np.ascontiguousarray(cancer.T))
     ranked = by_member.T[::-1]
@@ -74,12 +81,30 @@ def core_features(core: ScoredCore) -> Features:
     return features
 
 
-def pattern_areas_mm2(features: Features) -> Floats:
-    return np.array([features[f"pattern_{pattern}_mm2"].mean() for pattern in PATTERNS])
+def pattern_areas_mm2(core: ScoredCore) -> Floats:
+    """Return the area of each pattern in a core's cancer.
+
+    A patch counts wholly for its likeliest pattern. Adding up probabilities would give every core a few per
+    cent of each.
+    """
+    weights = core.area_mm2 * core.scores.cancer.mean(axis=1) ** 4 + 1e-12
+    return np.bincount(core.scores.patterns.mean(axis=1).argmax(axis=1), weights, len(PATTERNS))
+
+
+def has_confident_area(core: ScoredCore) -> bool:
+    """Tell whether the heat map is confident of cancer in 0.1 mm² within 2 mm, or leans to it overall.
+
+    The stretch keeps scattered specks from adding up along a long core. The mean is for a small fragment,
+    which has little cancer even if it is all cancer.
+    """
+    heat = core.scores.cancer.mean(axis=1)
+    slices_mm2 = np.bincount((core.position_mm // _SLICE_MM).astype(int), core.area_mm2 * (heat > CONFIDENT))
+    stretches_mm2 = np.convolve(slices_mm2, np.ones(round(_STRETCH_MM / _SLICE_MM)))
+    return bool(stretches_mm2.max() >= _SIZEABLE_MM2 or np.average(heat, weights=core.area_mm2) > 0.5)
 
 
 def _extents(core: ScoredCore) -> Features:
-    """The share of the midline beside which a good part of the core's width is called cancer."""
+    """Return the share of the midline beside which a good part of the core's width is called cancer."""
     _, slice_of = np.unique(core.position_mm // _SLICE_MM, return_inverse=True)
     slice_area = np.bincount(slice_of, core.area_mm2)[:, None]
     areas = sparse.csr_array((core.area_mm2, (slice_of, np.arange(len(slice_of)))))

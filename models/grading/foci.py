@@ -1,13 +1,13 @@
-"""Separate spots of cancer, with their outlines, the most suspicious first."""
+"""Finds the separate spots of cancer and the suspicious ones, outlines them, and ranks them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from scipy import ndimage
 
 from models.base.arrays import Floats, Ints, Mask
-from models.grading.findings import CoreFindings, Focus
+from models.grading.findings import CoreFindings, Focus, Status
 from models.grading.heat_maps import CERTAIN, HeatMaps
 from models.slide.cores import CoreLayout, SectionLayout
 from models.slide.levels import Spacing
@@ -16,10 +16,13 @@ _THRESHOLD = 0.5
 _OF_THE_PEAK = 0.8  # for a cancer in which no spot reaches that threshold
 _LEAST_AREA_MM2 = 0.01
 _FINER = 3
+_MOST_SUSPICIOUS_SPOTS = 3  # of one section
 
 
 @dataclass(frozen=True)
 class Outline:
+    """A focus with its border."""
+
     focus: Focus
     corners_mm: Floats  # x and y from the image's top left, clockwise
     section: int  # its number in the layout
@@ -27,36 +30,50 @@ class Outline:
 
 
 def find_foci(heat_maps: HeatMaps, layout: CoreLayout, sections: list[CoreFindings]) -> list[Outline]:
-    """Only in sections that are called cancer, and at least one in each of those."""
+    """Return the foci of each section that is cancer or suspicious, and at least one of each such section.
+
+    Cancer comes first, and within each status the most probable.
+    """
     um_per_px, (height, width) = heat_maps.mask_um_per_px, layout.section_of.shape
     heat = heat_maps.render("cancer", Spacing(um_per_px, um_per_px), width, height)
     outlines = []
     boxes = ndimage.find_objects(layout.section_of)
     for number, (found, section, box) in enumerate(zip(sections, layout.sections, boxes, strict=True), 1):
-        if not found.isup:
+        if not found.status.is_flagged:
             continue
         part_heat = heat[box] * (layout.section_of[box] == number)
         spots, _ = ndimage.label(
             part_heat >= min(_THRESHOLD * CERTAIN, _OF_THE_PEAK * part_heat.max()), np.ones((3, 3))
         )
         areas_mm2 = np.bincount(spots.ravel())[1:] * (um_per_px / 1000) ** 2
+        of_section = []
         for spot, part in enumerate(ndimage.find_objects(spots), 1):
             if areas_mm2[spot - 1] >= min(_LEAST_AREA_MM2, areas_mm2.max()):
                 inside = spots[part] == spot
                 corner = np.array([box[1].start + part[1].start, box[0].start + part[0].start])
                 along_mm = layout.position_mm[box][part][inside]
-                focus = _focus(part_heat[part] * inside, corner, um_per_px / 1000, section)
+                focus = _focus(part_heat[part] * inside, corner, um_per_px / 1000, section, found.status)
                 span_mm = float(along_mm.min()), float(along_mm.max())
-                outlines.append(
+                of_section.append(
                     Outline(focus, (_corners(inside) + corner) * um_per_px / 1000, number, span_mm)
                 )
-    return sorted(
-        outlines, key=lambda outline: (-round(outline.focus.probability, 2), -outline.focus.area_mm2)
-    )
+        outlines += sorted(of_section, key=_order)[: None if found.isup else _MOST_SUSPICIOUS_SPOTS]
+    return [
+        replace(outline, focus=outline.focus.model_copy(update={"rank": rank}))
+        for rank, outline in enumerate(sorted(outlines, key=_order), 1)
+    ]
+
+
+def _order(outline: Outline) -> tuple[float, ...]:
+    """Return what sorts foci: the worst status, the highest probability and the largest area come first."""
+    focus = outline.focus
+    return -focus.status.severity, -round(focus.probability, 2), -focus.area_mm2
 
 
 def with_gaps(core: CoreFindings, number: int, outlines: list[Outline]) -> CoreFindings:
-    """Adds the benign stretches between a section's first and last focus."""
+    """Give a section with cancer its length including the benign stretches between its foci."""
+    if not core.isup:
+        return core
     spans_mm = sorted(outline.span_mm for outline in outlines if outline.section == number)
     reached_mm = np.maximum.accumulate([end for _, end in spans_mm])
     gaps_mm = sum(
@@ -66,12 +83,14 @@ def with_gaps(core: CoreFindings, number: int, outlines: list[Outline]) -> CoreF
     return core.model_copy(update={"cancer_length_with_gaps_mm": extent_mm})
 
 
-def _focus(heat: Ints, corner: Ints, mm_per_px: float, section: SectionLayout) -> Focus:
+def _focus(heat: Ints, corner: Ints, mm_per_px: float, section: SectionLayout, status: Status) -> Focus:
+    """Describe one spot, by the point that lies deepest within its hottest pixels."""
     hottest = np.pad(heat >= heat.max() - 2, 1)
     deepest = np.unravel_index(ndimage.distance_transform_edt(hottest)[1:-1, 1:-1].argmax(), heat.shape)
     x_mm, y_mm = ((corner + deepest[::-1] + 0.5) * mm_per_px).round(3).tolist()
     area_mm2 = round(int(np.count_nonzero(heat)) * mm_per_px**2, 4)
     return Focus(
+        status=status,
         core=section.core,
         level=section.level,
         x_mm=x_mm,
@@ -82,7 +101,7 @@ def _focus(heat: Ints, corner: Ints, mm_per_px: float, section: SectionLayout) -
 
 
 def _corners(inside: Mask) -> Floats:
-    """Traced on finer pixels, so that even a single one has an area."""
+    """Trace a spot's border, clockwise. It uses finer pixels, so that even a single one has an area."""
     finer = inside.repeat(_FINER, 0).repeat(_FINER, 1).astype(np.uint8)
     contour = max(cv2.findContours(finer, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
     simpler = cv2.approxPolyDP(contour, _FINER / 2, closed=True)

@@ -7,10 +7,11 @@ import numpy as np
 
 from models.base.arrays import Ints
 from models.base.warnings import WarningCode
-from models.grading.findings import Findings, Focus
+from models.grading.findings import Findings, Focus, Status
 from models.grading.foci import Outline
 from models.grading.heat_maps import HeatMaps
 from models.grading.maps import Maps
+from models.grading.wording import focus_words
 from models.quality.organ import allowance
 
 _MOST_FOCI, _FOCUS_PATCHES = 4, 4
@@ -20,10 +21,13 @@ _SEEN_MM2 = 0.1  # at most, by so many patches
 def with_foreign_foci(
     findings: Findings, maps: Maps, unfamiliarity: Callable[[list[Ints]], list[float]]
 ) -> Findings:
-    """The largest foci are looked at. `unfamiliarity` takes each one's patches, and its limit is 1."""
-    if not maps.outlines:
+    """Mark, and warn of, those of the largest foci of cancer that do not look like prostate.
+
+    `unfamiliarity` takes each one's patches, and its limit is 1.
+    """
+    if not (cancers := [outline for outline in maps.outlines if outline.focus.status == Status.CANCER]):
         return findings
-    largest = sorted(maps.outlines, key=lambda outline: -outline.focus.area_mm2)[:_MOST_FOCI]
+    largest = sorted(cancers, key=lambda outline: -outline.focus.area_mm2)[:_MOST_FOCI]
     scores = unfamiliarity([_patches_of(outline, maps.heat_maps) for outline in largest])
     foreign = [
         outline.focus
@@ -42,11 +46,11 @@ def with_foreign_foci(
 
 
 def _name(number: int, focus: Focus) -> str:
-    return f"focus {number} (core {focus.core}, at x {focus.x_mm:.1f} mm, y {focus.y_mm:.1f} mm)"
+    return f"focus {number} (core {focus.core}, at {focus_words(focus)})"
 
 
 def _patches_of(outline: Outline, heat_maps: HeatMaps) -> Ints:
-    """A few, spread over the focus and away from its rim. A tiny focus has the nearest."""
+    """Choose a few patches spread over a focus, away from its rim. A tiny focus has the nearest."""
     patches = heat_maps.patches
     centres_mm = (patches.cells[:, ::-1] + 0.5) * patches.cell_side * heat_maps.mask_um_per_px / 1000
     corners_mm = outline.corners_mm.astype(np.float32)

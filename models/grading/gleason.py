@@ -13,19 +13,20 @@ from models.networks.scores import PATTERNS
 
 Percentages = tuple[int, int, int]  # of patterns 3, 4 and 5
 
-_TRACE_PERCENT, _TRACE_MM2 = 5, 0.03  # a pattern under both was not seen
+_TRACE_PERCENT = 5  # so much of a pattern also appears on cores that have none
 
 
 @total_ordering
 @dataclass(frozen=True)
 class GleasonScore:
-    """The worse score is the greater. JSON holds it as "3+4"."""
+    """A primary and a secondary pattern. The worse score is the greater, and JSON holds it as "3+4"."""
 
     primary: int
     secondary: int
 
     @classmethod
     def parse(cls, text: object) -> "GleasonScore":
+        """Read a score such as "3+4". Raises ValueError for anything else."""
         for score in ALL_SCORES:
             if str(score) == str(text):
                 return score
@@ -33,6 +34,7 @@ class GleasonScore:
 
     @property
     def total(self) -> int:
+        """The sum of both patterns."""
         return self.primary + self.secondary
 
     @property
@@ -56,7 +58,10 @@ ALL_SCORES = tuple(sorted(GleasonScore(*patterns) for patterns in product(PATTER
 
 
 def score_of(shares: Sequence[float]) -> GleasonScore:
-    """A biopsy's score: the most common pattern plus the highest other. A lower one under 5% is ignored."""
+    """Return a biopsy's score: the most common pattern plus the highest other.
+
+    A lower pattern under 5% is ignored.
+    """
     primary = max(PATTERNS, key=lambda pattern: (shares[pattern - 3], pattern))
     others = [
         pattern
@@ -67,7 +72,7 @@ def score_of(shares: Sequence[float]) -> GleasonScore:
 
 
 def measured_percentages(areas_mm2: Floats) -> Percentages:
-    """Whole per cent that add up to 100: what rounding down leaves goes to the largest remainders."""
+    """Turn the patterns' areas into whole per cent that add up to 100, by the largest remainders."""
     exact = 100 * (areas_mm2 + 1e-15) / (areas_mm2 + 1e-15).sum()
     whole = np.floor(exact).astype(int)
     whole[np.argsort(whole - exact, kind="stable")[: 100 - whole.sum()]] += 1
@@ -75,16 +80,16 @@ def measured_percentages(areas_mm2: Floats) -> Percentages:
     return three, four, five
 
 
-def seen_percentages(areas_mm2: Floats) -> list[int]:
-    """The measured shares, with 0 for a trace: one noisy patch must not turn 3+3 into 3+5."""
-    return [
-        percent if percent >= _TRACE_PERCENT or area_mm2 >= _TRACE_MM2 else 0
-        for percent, area_mm2 in zip(measured_percentages(areas_mm2), areas_mm2, strict=True)
-    ]
+def seen_percentages(areas_mm2: Floats) -> Percentages:
+    """Return the patterns' shares without any under 5%, so that noise does not turn 3+3 into 3+5."""
+    return measured_percentages(areas_mm2 * (100 * areas_mm2 >= _TRACE_PERCENT * areas_mm2.sum()))
 
 
 def score_within(isup: int, shares: Sequence[float]) -> GleasonScore | None:
-    """The score of this grade group that the shares bear out best. None if each names an unseen pattern."""
+    """Return the score of this grade group that the shares bear out best.
+
+    There is none if each of the group's scores names a pattern that was not seen.
+    """
     if (by_area := score_of(shares)).isup == isup:
         return by_area
     share_of = dict(zip(PATTERNS, shares, strict=True))

@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 256  # a pixel on tissue takes 70 bytes meanwhile
 
 @dataclass(frozen=True)
 class HeatMaps:
-    """A pattern's map is the probability of cancer of that pattern, so the three add up to the cancer map."""
+    """Each patch's probability of cancer, and of cancer of each pattern. The three add up to the first."""
 
     patches: Patches
     probabilities: Floats  # patches x HEAT_MAP_NAMES
@@ -24,11 +24,12 @@ class HeatMaps:
 
     @classmethod
     def of(cls, patches: Patches, scores: Scores, mask_um_per_px: float) -> "HeatMaps":
+        """Average the members' scores."""
         cancer = scores.cancer.mean(axis=1, keepdims=True)
         return cls(patches, np.hstack([cancer, cancer * scores.patterns.mean(axis=1)]), mask_um_per_px)
 
     def render(self, name: str, spacing: Spacing, width_px: int, height_px: int) -> Ints:
-        """0 where nothing was judged; on judged tissue from 1 to CERTAIN."""
+        """Draw one map at this spacing. It is 0 where nothing was assessed, and else from 1 to CERTAIN."""
         judged, side = self.patches.judged, self.patches.cell_side
         rows = (np.arange(height_px) + 0.5) * spacing.y_um / self.mask_um_per_px
         columns = (np.arange(width_px) + 0.5) * spacing.x_um / self.mask_um_per_px

@@ -1,15 +1,54 @@
-"""What the analysis of a slide has to show beside its findings."""
+"""What the assessment of a slide has to show beside its findings: heat maps, outlines and close-ups."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from models.base.arrays import Rgb
+from models.base.arrays import Floats, Rgb
 from models.grading.foci import Outline
 from models.grading.heat_maps import HeatMaps
+from models.slide.levels import Box, Level
+from models.slide.reading import read_scaled
+
+CLOSE_UP_UM_PER_PX = 1.0  # as through a 10x objective
+_CLOSE_UP_WIDTH_PX, _CLOSE_UP_HEIGHT_PX = 900, 600
+_TOP_FOCI, _MOST_CLOSE_UPS = 3, 12
+
+
+@dataclass(frozen=True)
+class CloseUp:
+    """The tissue around a focus, in enough detail to see its glands."""
+
+    outline: Outline
+    pixels: Rgb
+    box: Box  # where it lies on the slide, in its own pixels
+
+    @property
+    def corners_px(self) -> Floats:
+        """The focus's border, in the close-up's pixels."""
+        return self.outline.corners_mm * 1000 / CLOSE_UP_UM_PER_PX - (self.box.left, self.box.top)
 
 
 @dataclass(frozen=True)
 class Maps:
+    """The pictures that go with a slide's findings."""
+
     overview: Rgb  # in the heat maps' mask pixels
     heat_maps: HeatMaps
     outlines: list[Outline]
     device: str | None = None  # that scored the patches, and in which precision
+    close_ups: Sequence[CloseUp] = ()
+
+
+def read_close_ups(level: Level, outlines: Sequence[Outline]) -> list[CloseUp]:
+    """Read the tissue around the top focus of each core, and around the slide's top three."""
+    first_of_core = {outline.focus.core: outline for outline in reversed(outlines)}
+    chosen = {outline.focus.rank: outline for outline in (*first_of_core.values(), *outlines[:_TOP_FOCI])}
+    close_ups = []
+    for outline in [outline for outline in outlines if outline.focus.rank in chosen][:_MOST_CLOSE_UPS]:
+        x_px, y_px = (
+            round(1000 * mm / CLOSE_UP_UM_PER_PX) for mm in (outline.focus.x_mm, outline.focus.y_mm)
+        )
+        width, height = _CLOSE_UP_WIDTH_PX, _CLOSE_UP_HEIGHT_PX
+        box = Box(x_px - width // 2, y_px - height // 2, width, height)
+        close_ups.append(CloseUp(outline, read_scaled(level, box, CLOSE_UP_UM_PER_PX), box))
+    return close_ups

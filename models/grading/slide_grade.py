@@ -29,6 +29,7 @@ def grade_slide(
     rule: DecisionRule,
     serial_sections: bool,
 ) -> tuple[Findings, Maps]:
+    """Grade every section, find the foci, and sum up the slide with each core counted once."""
     um_per_px = masks.um_per_px
     heat_maps = HeatMaps.of(patches, scores, um_per_px)
     if serial_sections:
@@ -47,7 +48,7 @@ def grade_slide(
 
 
 def each_core_once(sections: Sequence[CoreFindings], layout: CoreLayout) -> list[CoreFindings]:
-    """From the findings of each of the layout's sections."""
+    """Merge the findings of the layout's sections into one for each core."""
     by_core = defaultdict(list)
     for found, place in zip(sections, layout.sections, strict=True):
         values = dict(found) | {"midline_mm": place.midline_mm}

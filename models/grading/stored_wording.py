@@ -1,4 +1,4 @@
-"""Reasons and warnings as JSON holds them: sentences, with their codes under keys of their own."""
+"""Reads reasons and warnings back from JSON, which keeps their sentences apart from their codes."""
 
 from typing import Any
 
@@ -21,6 +21,7 @@ _FIRST_WARNINGS = {
 
 
 def with_types(stored: dict[str, Any]) -> dict[str, Any]:
+    """Join a stored result's reason and warnings to their codes."""
     typed = dict(stored)
     if isinstance(text := stored.get("reason"), str):
         typed["reason"] = Reason(ReasonCode(stored.get("reason_code") or _first_reason_code(text)), text)
@@ -34,10 +35,12 @@ def with_types(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _first_reason_code(text: str) -> ReasonCode:
+    """Find the code of a reason that the first release stored."""
     return next((code for code in ReasonCode if text.startswith(code.heading)), ReasonCode.UNREADABLE)
 
 
 def _first_warning_code(text: str) -> WarningCode:
+    """Find the code of a warning that the first release stored."""
     for start, code in _FIRST_WARNINGS.items():
         if text.startswith(start):
             return code

@@ -6,12 +6,25 @@ import cv2
 import numpy as np
 
 from models.base.arrays import Rgb
+from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
 from models.base.warnings import SlideWarning, WarningCode
 from models.quality.evidence import Evidence
+from models.quality.patch_sample import PatchSample
 
 _SQUARE_PX = 128
 _LEAST_SHARPNESS = 0.6
 _MOST_BLURRED = 0.15
+_MOST_BLURRED_TO_GRADE = 0.5
+
+
+def require_focus(sample: PatchSample) -> None:
+    """Raise NotAssessableError if most of the sampled patches are out of focus."""
+    if (share := blurred_share(sample.pixels)) > _MOST_BLURRED_TO_GRADE:
+        raise NotAssessableError(
+            ReasonCode.OUT_OF_FOCUS,
+            f"about {round(share, 1):.0%} of the tissue is blurred; scan the slide again",
+        )
 
 
 def warn_of_blur(evidence: Evidence) -> SlideWarning | None:

@@ -108,3 +108,15 @@ def _nearby_stain(picture: Rgb, um_per_px: float) -> Floats:
 def _slack_px(um_per_px: float) -> int:
     """Return how far two pictures of one place may be shifted against each other."""
     return math.ceil(COMPARED_UM / um_per_px)
+
+
+def shows_all_tissue_of(picture: Rgb, other: Rgb, um_per_px: float) -> bool:
+    """Tell whether one scan's overview has all the tissue of another's, wherever each scan began."""
+    height, width = np.add(picture.shape[:2], other.shape[:2])
+    picture, other = (
+        np.pad(pixels, ((0, height - len(pixels)), (0, width - pixels.shape[1]), (0, 0)), constant_values=255)
+        for pixels in (picture, other)
+    )
+    shift, _ = cv2.phaseCorrelate(*(tint(pixels).astype(np.float32) for pixels in (picture, other)))
+    other = np.roll(other, [-round(px) for px in shift], axis=(1, 0))
+    return not lacks_tissue_of(picture, other, um_per_px)

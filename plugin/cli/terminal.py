@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
-from models.grading.findings import RESEARCH_USE_ONLY, Findings, doubts
+from models.grading.findings import RESEARCH_USE_ONLY, Findings, Status
+from models.grading.wording import doubts, focus_words, gap_words
 
 if TYPE_CHECKING:
     from plugin.pipeline.batch import Batch
@@ -65,6 +66,7 @@ def show_batch(batch: "Batch", out: Path) -> None:
     for report in batch.cases:
         case = report.case
         cores = f"; {case.positive_cores} of {case.total_cores} cores positive" if case.total_cores else ""
+        cores += f", {case.suspicious_cores} suspicious" * bool(case.suspicious_cores)
         console.print(
             f"Case {case.accession or 'without accession'}: {report.diagnosis}{cores}", soft_wrap=True
         )
@@ -101,6 +103,16 @@ def _length(length_mm: float | None) -> str:
     return "-" if length_mm is None else f"{length_mm:.1f}"
 
 
+def _core_notes(findings: Findings) -> Iterator[str]:
+    """Say where to look in each suspicious core, and which cancers are discontinuous."""
+    for number, core in enumerate(findings.cores, 1):
+        if core.status == Status.SUSPICIOUS:
+            spots = "; ".join(focus_words(focus) for focus in findings.foci if focus.core == number)
+            yield f"{findings.title_of(number)} is suspicious. Look at {spots}."
+        elif core.is_discontinuous:
+            yield f"{findings.title_of(number)} is {gap_words(core.extent_mm, core.tissue_length_mm)}."
+
+
 def _show_findings(slides: Mapping[str, Findings]) -> None:
     """Print a table of the slides' findings, and under it their reasons and warnings."""
     numbers = (Column(name, justify="right") for name in ("P(cancer)", "ISUP", "Cancer mm", "Tissue mm"))
@@ -119,9 +131,12 @@ def _show_findings(slides: Mapping[str, Findings]) -> None:
                 _length(findings.cancer_length_mm),
                 _length(findings.tissue_length_mm),
             ]
-        table.add_row(name, findings.status.replace("_", " "), *cells)
+        style = "dark_orange" if findings.status == Status.SUSPICIOUS else None
+        table.add_row(name, findings.status.replace("_", " "), *cells, style=style)
     console.print(table)
     for name, findings in slides.items():
-        for note in filter(None, (findings.reason, doubts(findings), *findings.warnings)):
+        for note in filter(
+            None, (findings.reason, doubts(findings), *_core_notes(findings), *findings.warnings)
+        ):
             console.print(f"{name}: {note}", soft_wrap=True)
     console.print(RESEARCH_USE_ONLY)

@@ -118,7 +118,7 @@ def _is_wanted(file: str, document: SlideResult | CaseResult, destination: Desti
     """Tell whether a destination is to get this file of a result."""
     kind = Kind.of_file(file)
     wants_maps = Kind.HEAT_MAPS in destination.objects and (
-        document.status == Status.CANCER or not destination.positive_maps_only
+        document.status.is_flagged or not destination.positive_maps_only
     )
     if kind == Kind.HEAT_MAPS:
         return wants_maps and (file == kind.file_name or not destination.cancer_map_only)

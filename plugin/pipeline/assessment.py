@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydicom import Dataset, dcmread
 
@@ -12,6 +12,7 @@ from dicom_io.read.instance import Instance
 from dicom_io.read.specimen import barcode_of, origin_of, scan_of
 from dicom_io.write.codes import SiteCodes, replace_codes
 from dicom_io.write.kinds import Kind
+from dicom_io.write.pictures.close_ups import save_close_up
 from dicom_io.write.pictures.overview import save_overview
 from dicom_io.write.pictures.picture import build_picture
 from dicom_io.write.provenance import Provenance
@@ -23,12 +24,10 @@ from models.bundle import Bundle
 from models.case.identity.labelling import Labelling
 from models.case.identity.origin import Origin
 from models.grading.findings import Findings, not_assessed
+from models.grading.maps import Maps
 from models.networks.runtime import Precision
 from plugin.config.settings import Settings
 from plugin.store.documents import OVERVIEW_FILE, RESULT_FILE, SlideResult
-
-if TYPE_CHECKING:
-    from models.grading.maps import Maps
 
 _logger = logging.getLogger(__name__)
 
@@ -57,7 +56,7 @@ class Assessment:
     choices: SiteChoices = field(default_factory=SiteChoices)
     earlier_folders: Sequence[Path] = ()  # of this slide's results, the oldest first
     source_file: str | None = None  # the name that the user knows it by
-    extras: Sequence[Callable[[Path, SlideResult, "Maps | None"], None]] = ()  # each adds files to the folder
+    extras: Sequence[Callable[[Path, SlideResult, Maps | None], None]] = ()  # each adds files to the folder
 
     def decline(self, reason: Reason) -> SlideResult:
         findings = not_assessed(reason)
@@ -91,7 +90,7 @@ class Assessment:
         findings: Findings,
         source: Instance | None,
         objects: dict[str, Dataset],
-        maps: "Maps | None" = None,
+        maps: Maps | None = None,
         device: str | None = None,
     ) -> SlideResult:
         result = SlideResult(
@@ -110,6 +109,8 @@ class Assessment:
                 dataset.save_as(draft / name, enforce_file_format=True)
             if maps:
                 save_overview(maps.overview, maps.heat_maps.mask_um_per_px, draft / OVERVIEW_FILE)
+                for close_up in maps.close_ups if findings.foci else ():
+                    save_close_up(close_up, draft)
             (draft / RESULT_FILE).write_text(result.model_dump_json(indent=2) + "\n", "utf-8")
             for extra in self.extras:
                 extra(draft, result, maps)

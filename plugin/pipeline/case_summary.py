@@ -1,6 +1,7 @@
 """Writes a case's summary and its report. `analyze` and the node both come here."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from pydicom import dcmread
@@ -10,17 +11,17 @@ from dicom_io.write.case import pdf
 from dicom_io.write.case.summary_sr import build_case_summary
 from dicom_io.write.codes import SiteCodes, replace_codes
 from dicom_io.write.kinds import Kind
-from dicom_io.write.provenance import Provenance
-from models.bundle import ModelIdentity
+from dicom_io.write.pictures.close_ups import close_up_name
+from dicom_io.write.provenance import Provenance, credited
 from models.case.identity.identifiers import Patient, identifier_key
 from models.case.identity.labelling import Labelling
 from models.case.report import CaseReport
 from models.case.slides import CaseSlide
 from models.case.summary import Case, case_report
+from models.grading.findings import Focus
 from plugin.store.documents import CaseResult, SlideResult
 
 StoredSlide = tuple[SlideResult, Path]  # with its folder
-_NO_MODEL = ModelIdentity(name="none", id="none", recipe="none", calibration="none", cancer_threshold=0)
 
 
 def write_case_summary(
@@ -36,9 +37,11 @@ def write_case_summary(
     reports = [_read(folder / Kind.REPORT.file_name) for result, folder in slides if result.files]
     predecessors = [_read(summary) for summary in earlier]
     source = max(reports or predecessors, key=lambda instance: _likeness(instance, report))
-    provenance = Provenance(source, slides[-1][0].model if slides else _NO_MODEL, report.caption)
+    provenance = Provenance(
+        source, credited(report.case.models or [result.model for result, _ in slides[-1:]]), report.caption
+    )
     summary = build_case_summary(report, provenance, reports or predecessors, predecessors)
-    document = pdf.case_pdf(report)
+    document = pdf.case_pdf(report, partial(find_close_up, slides))
     report_path = path.with_name(
         path.name.removesuffix(Kind.CASE_SUMMARY.file_name) + Kind.CASE_REPORT.file_name
     )
@@ -54,6 +57,15 @@ def write_case_summary(
     result = CaseResult(**dict(report.case), study_uid=source.key.study_uid, files=files)
     path.with_suffix(".json").write_text(result.model_dump_json(indent=2) + "\n", "utf-8")
     return result
+
+
+def find_close_up(slides: Sequence[StoredSlide], focus: Focus) -> Path | None:
+    """Find the stored picture of a case's focus. Results of earlier releases have none."""
+    for result, folder in slides:
+        is_its_focus = focus in result.foci  # names alone do not tell a slide's scans apart
+        if is_its_focus and (path := folder / close_up_name(focus)).exists():
+            return path
+    return None
 
 
 def case_slide(slide: StoredSlide, labelling: Labelling) -> CaseSlide:
@@ -76,7 +88,7 @@ def case_slide(slide: StoredSlide, labelling: Labelling) -> CaseSlide:
         accession,
         barcode,
         was_named_other_stain=result.origin.is_other_stain,
-        model=result.model.title,
+        model=result.model,
         study_uid=result.study_uid or folder.name,
     )
 

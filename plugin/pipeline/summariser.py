@@ -17,7 +17,6 @@ from sqlalchemy.exc import OperationalError
 from dicom_io.read.instance import Instance
 from dicom_io.write.kinds import Kind
 from models.base.files import new_folder
-from models.grading.findings import Status
 from plugin.config.settings import Settings
 from plugin.deliver.routing import filed
 from plugin.pipeline.case_summary import write_case_summary
@@ -108,7 +107,7 @@ class Summariser:
             )
         if is_benign_so_far:  # it waits, unless the last summary would mislead meanwhile
             is_changed_by_hand = last.input_key.partition(":")[0] != whole.key.partition(":")[0]
-            return is_changed_by_hand or last.summary.status == Status.CANCER
+            return is_changed_by_hand or last.summary.status.is_flagged
         return last.input_key != whole.key
 
     def _emptied_forerunner(self, case: CaseRow, whole: WholeCase) -> CaseRow | None:

@@ -1,37 +1,53 @@
-"""A case's report as a PDF of one page, which runs on only if its notes need more."""
+"""Writes a case's report as a PDF: a page to sign out from, and then pictures of the top foci."""
 
 import io
 import threading
 import time
+from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
 
 from highdicom.base import SOPClass
 from pydicom import Dataset
 from pydicom.uid import EncapsulatedPDFStorage
-from reportlab.lib.colors import HexColor
+from reportlab.lib.colors import HexColor, Whiter
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.pdfbase.ttfonts import TTFont
-from reportlab.platypus import Flowable, Paragraph, SimpleDocTemplate, Spacer, Table
+from reportlab.platypus import (
+    Flowable,
+    Image,
+    KeepTogether,
+    PageBreak,
+    Paragraph,
+    SimpleDocTemplate,
+    Spacer,
+    Table,
+)
 
-from dicom_io.write.case.diagram import prostate_diagram
+from dicom_io.write.case.diagram import FILLS, prostate_diagram
 from dicom_io.write.pictures.fonts import font_file
 from dicom_io.write.provenance import PRODUCT, Provenance
 from models.case.report import COLUMNS, CaseReport
-from models.grading.findings import Status
+from models.grading.findings import Focus, Status
+from models.grading.wording import focus_words, group_words
 
 _SERIES = 9011, "Prostate biopsy case report"
 _FONT, _BOLD = "DejaVuSans", "DejaVuSans-Bold"
 _MARGIN = 36  # in points, as all sizes here
-_COLUMN_WIDTHS = 92, 100, 50, 66, 40, 54, 66, 54
-_RULE, _POSITIVE = HexColor("#cbd2d9"), HexColor("#fdecea")
+_COLUMN_WIDTHS = 52, 92, 76, 80, 44, 62, 105
+_WIDTH = sum(_COLUMN_WIDTHS)
+_PICTURES_PER_PAGE, _MOST_PICTURES = 4, 12
+_RULE = HexColor("#cbd2d9")
+CloseUps = Callable[[Focus], Path | None]  # finds a focus's stored picture
 _BUILDING = threading.Lock()  # ReportLab keeps its fonts' state for the whole process
 
 
-def case_pdf(report: CaseReport) -> bytes:
+def case_pdf(report: CaseReport, close_ups: CloseUps) -> bytes:
+    """Return the PDF of a case."""
     written_at = time.strftime("%Y-%m-%d %H:%M")
 
     def footer(canvas: Any, document: SimpleDocTemplate) -> None:
@@ -48,7 +64,7 @@ def case_pdf(report: CaseReport) -> bytes:
         page = SimpleDocTemplate(
             file := io.BytesIO(), pagesize=A4, title=report.title, author=PRODUCT, **margins
         )
-        page.build(_story(report), onFirstPage=footer, onLaterPages=footer)
+        page.build(_story(report, close_ups), onFirstPage=footer, onLaterPages=footer)
     return file.getvalue()
 
 
@@ -75,30 +91,62 @@ def encapsulated(pdf: bytes, report: CaseReport, provenance: Provenance, summary
     return document
 
 
-def _story(report: CaseReport) -> list[Flowable]:
-    findings: list[Flowable] = [_text(f"{name}: {value}", 9) for name, value in report.overall]
-    if diagram := prostate_diagram(report.case, _FONT):
-        style = [("VALIGN", (0, 0), (-1, -1), "TOP"), ("LEFTPADDING", (0, 0), (-1, -1), 0)]
-        findings = [Table([[findings, diagram]], [None, diagram.width + 6], style=style)]
+def _story(report: CaseReport, close_ups: CloseUps) -> list[Flowable]:
+    """Lay out the report: findings, diagram, table and notes, and the pictures from a new page."""
     story = [_text(report.title, 15, _BOLD), _text(report.patient_line, 9.5), Spacer(0, 10)]
-    story += [_text(report.diagnosis, 12, _BOLD), Spacer(0, 4), *findings]
+    story += [_text(report.diagnosis, 12, _BOLD), Spacer(0, 4)]
+    story += [_text(f"{name}: {value}", 9) for name, value in report.overall]
+    if diagram := prostate_diagram(report.case, _FONT):
+        diagram.renderScale = min(_WIDTH / diagram.width, 1)
+        story += [Spacer(0, 6), diagram]
     story += [Spacer(0, 6), _table(report)] if report.rows else []
     for heading, lines in report.notes.items():
         story += [Spacer(0, 5), _text(heading, 8, _BOLD), *(_text(line, 7) for line in lines)]
-    return [*story, Spacer(0, 8), *(_text(line, 7) for line in report.closing)]
+    story += [Spacer(0, 8), *(_text(line, 7) for line in report.closing)]
+    return story + _pictures(report, close_ups)
 
 
 def _table(report: CaseReport) -> Table:
-    cells = [
-        [_text(cell, 7.5, _BOLD) for cell in COLUMNS],
-        *([_text(cell, 7.5) for cell in row] for row in report.rows),
-    ]
-    style: list[Any] = [("LINEBELOW", (0, 0), (-1, -1), 0.4, _RULE), ("VALIGN", (0, 0), (-1, -1), "TOP")]
+    """Make a row for each specimen, and under it a line for each of its positive or suspicious cores."""
+    cells: list[list[Any]] = [[_text(cell, 7.5, _BOLD) for cell in COLUMNS]]
+    style: list[Any] = [("VALIGN", (0, 0), (-1, -1), "TOP")]
     style += [(f"{side}PADDING", (0, 0), (-1, -1), 2) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
-    for row, (_, summary) in enumerate(report.summaries, 1):
-        if summary.status == Status.CANCER:
-            style.append(("BACKGROUND", (0, row), (-1, row), _POSITIVE))
+    for row, (_, summary) in zip(report.rows, report.summaries, strict=True):
+        first = len(cells)
+        cells.append([_text(cell, 7.5, _BOLD if summary.status.is_flagged else _FONT) for cell in row])
+        for line in report.core_lines(summary):
+            style.append(("SPAN", (1, len(cells)), (-1, len(cells))))
+            cells.append(["", _text(line, 7)])
+        style.append(("LINEABOVE", (0, first), (-1, first), 0.4, _RULE))
+        if summary.status != Status.BENIGN:
+            tint = Whiter(FILLS[summary.status], 0.45)
+            style.append(("BACKGROUND", (0, first), (-1, len(cells) - 1), tint))
     return Table(cells, _COLUMN_WIDTHS, repeatRows=1, style=style)
+
+
+def _pictures(report: CaseReport, close_ups: CloseUps) -> list[Flowable]:
+    """Show the top focus of each flagged core, and more foci while the first page of pictures has room."""
+    cores = report.cores_to_show
+    found = [
+        [(name, core, focus, path) for focus in core.foci if (path := close_ups(focus))]
+        for name, core in cores
+    ]
+    shown = [foci[0] for foci in found if foci][:_MOST_PICTURES]
+    pictured = len(shown)
+    shown += [focus for foci in found for focus in foci[1:]][: max(_PICTURES_PER_PAGE - pictured, 0)]
+    if not shown:
+        return []
+    story = [PageBreak(), _text("The top foci at 10x, plain and outlined", 10, _BOLD)]
+    for name, core, focus, path in shown:
+        finding = group_words(core.isup, core.gleason_score) if core.isup else core.status
+        caption = (
+            f"{name}: {finding}{', as corrected' * core.is_corrected}. {core.title}, at {focus_words(focus)}"
+        )
+        picture = Image(io.BytesIO(path.read_bytes()), _WIDTH, _WIDTH, kind="bound", hAlign="LEFT")
+        story.append(KeepTogether([Spacer(0, 5), _text(caption, 7.5), picture]))
+    if more := len(cores) - pictured:
+        story += [Spacer(0, 5), _text(f"Flagged cores that have no picture here: {more}.", 7.5)]
+    return story
 
 
 def _text(text: str, size: float, font: str = _FONT) -> Paragraph:

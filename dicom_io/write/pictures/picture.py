@@ -1,9 +1,8 @@
 """One page with tissue, heat map and findings, for viewers that show neither SEG nor SR."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
 
 import highdicom as hd
 import numpy as np
@@ -12,29 +11,29 @@ from pydicom import Dataset
 
 from dicom_io.write.pictures.fonts import font_file
 from dicom_io.write.provenance import Provenance
+from models.grading.core_findings import severity
 from models.grading.findings import (
     NOT_LOOKED_FOR,
     RESEARCH_USE_ONLY,
     CoreFindings,
     Findings,
+    Focus,
     Status,
-    area_doubt,
-    doubts,
 )
+from models.grading.maps import Maps
+from models.grading.wording import core_words, diagnosis_words, focus_words, grade_doubt, length_words
 from models.slide.levels import Spacing
-
-if TYPE_CHECKING:  # the listener declines slides, and needs no maps for that
-    from models.grading.maps import Maps
 
 _SERIES = 9007, "Prostate picture report"
 _WIDTH_PX, _HEIGHT_PX, _MARGIN_PX = 1100, 1500, 50
 _INK, _GREY, _WARNING, _HEAT = (31, 41, 51), (97, 110, 124), (170, 60, 10), (0, 70, 230)
+_AMBER = 176, 104, 0
 _HEAT_OPACITY = 0.75
 _MOST_CORE_LINES = 12
 _Colour = tuple[int, int, int]
 
 
-def build_picture(findings: Findings, maps: "Maps | None", provenance: Provenance) -> Dataset:
+def build_picture(findings: Findings, maps: Maps | None, provenance: Provenance) -> Dataset:
     page = Image.new("RGB", (_WIDTH_PX, _HEIGHT_PX), "white")
     draw, top = ImageDraw.Draw(page), _MARGIN_PX
     for text, size_px, colour in _lines(findings, provenance):
@@ -74,20 +73,24 @@ def _lines(findings: Findings, provenance: Provenance) -> Iterator[tuple[str, in
         yield "Not assessed", 28, _WARNING
         yield str(findings.reason), 19, _INK
     else:
-        yield f"Adenocarcinoma, {_grade(findings)}" if findings.isup else "No adenocarcinoma found", 28, _INK
-        lengths = "No length was measured"
-        if findings.tissue_length_mm is not None:
-            cancer_mm, tissue_mm = findings.cancer_length_mm, findings.tissue_length_mm
-            lengths = f"{cancer_mm:.1f} mm of cancer in {tissue_mm:.1f} mm of tissue"
-        yield f"{lengths}. Probability of cancer {findings.cancer_probability:.0%}.", 19, _INK
+        colour = _AMBER if findings.status == Status.SUSPICIOUS else _INK
+        yield diagnosis_words(findings.status, findings.isup, findings.gleason_score), 28, colour
+        if len(findings.cores) > 1 and findings.cancer_length_mm:
+            yield (
+                f"Cancer in all cores: {length_words(findings.cancer_length_mm, findings.tissue_length_mm)}",
+                19,
+                _INK,
+            )
         if (findings.levels or 1) > 1:
             counted = "Each core counts once, with its highest grade and greatest lengths."
             yield f"{findings.levels} serial sections. {counted}", 19, _INK
-    yield from ((str(doubt), 19, _WARNING) for doubt in (doubts(findings), *findings.warnings) if doubt)
+    doubts = grade_doubt(findings.isup, findings.possible_isup), *findings.warnings
+    yield from ((str(doubt), 19, _WARNING) for doubt in doubts if doubt)
     yield "", 14, _INK
-    ranked = sorted(enumerate(findings.cores, 1), key=lambda pair: -pair[1].isup)
+    ranked = sorted(enumerate(findings.cores, 1), key=lambda pair: severity(pair[1]), reverse=True)
     for number, core in sorted(ranked[:_MOST_CORE_LINES], key=lambda pair: pair[0]):
-        yield f"{findings.title_of(number)}: {_core_line(core)}", 18, _INK
+        foci = [focus for focus in findings.foci if focus.core == number]
+        yield f"{findings.title_of(number)}: {_core_line(core, foci)}", 18, _INK
     if len(ranked) > _MOST_CORE_LINES:
         yield (
             f"The Structured Report has {len(ranked) - _MOST_CORE_LINES} more, of no higher grade.",
@@ -98,25 +101,17 @@ def _lines(findings: Findings, provenance: Provenance) -> Iterator[tuple[str, in
         yield NOT_LOOKED_FOR, 15, _GREY
 
 
-def _grade(found: Findings | CoreFindings) -> str:
-    return f"grade group {found.isup}" + (f" (Gleason {found.gleason_score})" if found.gleason_score else "")
-
-
-def _core_line(core: CoreFindings) -> str:
+def _core_line(core: CoreFindings, foci: Sequence[Focus]) -> str:
+    """Say what was found in a core: its cancer, where to look if it is suspicious, or how long it is."""
+    if core.isup:
+        return core_words(core)
+    if foci:
+        return f"suspicious. Look at {'; '.join(map(focus_words, foci[:3]))}"
     tissue = f"{core.tissue_length_mm:.1f} mm" if core.has_length else f"{core.tissue_area_mm2:.1f} mm²"
-    if not core.pattern_percentages:
-        return f"no cancer in {tissue}"
-    extent = f"{core.cancer_area_mm2 or 0:.1f} of {tissue}"
-    if core.has_length:
-        extent = (
-            f"{core.cancer_length_mm:.1f} of {tissue} ({core.involved_percent}%), "
-            f"with gaps {core.cancer_length_with_gaps_mm:.1f} mm ({core.involved_with_gaps_percent}%)"
-        )
-    grade = core.gleason_score or _grade(core)
-    return f"{grade}, {core.pattern_percentages[4]}% pattern 4; {extent}. {area_doubt(core) or ''}"
+    return f"no cancer in {tissue}"
 
 
-def _draw_tissue(page: Image.Image, top: int, findings: Findings, maps: "Maps") -> None:
+def _draw_tissue(page: Image.Image, top: int, findings: Findings, maps: Maps) -> None:
     """The tissue as it is and under its heat map, side by side or one above the other."""
     um_per_px, judged = maps.heat_maps.mask_um_per_px, maps.heat_maps.patches.judged
     heat = maps.heat_maps.render("cancer", Spacing(um_per_px, um_per_px), *judged.shape[::-1])

@@ -14,13 +14,13 @@ from pydicom.valuerep import DA, TM
 
 from dicom_io.read.instance import Instance
 from dicom_io.write import codes
+from dicom_io.write.case.summary_sr import summary_numbers, summary_remarks
 from dicom_io.write.kinds import Kind
 from dicom_io.write.sr_parts import DIAGNOSES
 from dicom_io.write.time_zone import stated_zone
 from models.case.findings import CaseFindings, Summary
 from models.case.identity.identifiers import Patient, meant
 from models.case.report import CaseReport
-from models.grading.findings import grade_doubt
 from models.grading.gleason import GleasonScore
 from plugin.config.settings import Destination, Settings
 from plugin.peers.hl7.encoding import Value, encode
@@ -31,6 +31,7 @@ _LONGEST_CONTROL_ID = 20
 _FILLER_PREFIX, _FILLER_DIGITS, _FILLER_NAMESPACE = "GN", 12, "GLEASON"  # together, OBR-3's 22 characters
 _PRELIMINARY, _DELETED = "P", "D"  # never C, which in HL7 replaces a final result
 _NOTICE = "PRELIMINARY: not signed out by a pathologist. It replaces the node's earlier reports on this case."
+_ONLY_IN_THE_SR = codes.SLIDES, codes.POSITIVE_CORES[0]
 
 
 class Oru(NamedTuple):
@@ -226,7 +227,7 @@ class _Finding(NamedTuple):
 def _findings(found: Summary, case: CaseFindings) -> Iterator[_Finding]:
     """Yield the coded findings of a case, or of one of its specimens. What was not measured is left out.
 
-    A new observation needs only a line here: its deletion, once it no longer holds, follows by itself.
+    An observation that no longer holds is deleted by the next message, without a line here.
     """
     yield _Finding("CWE", codes.FINDING, DIAGNOSES[found.status])
     score = found.highest_gleason_score
@@ -238,31 +239,10 @@ def _findings(found: Summary, case: CaseFindings) -> Iterator[_Finding]:
         yield _Finding("CWE", codes.SECONDARY_PATTERN, codes.PATTERNS[score.secondary])
     if found.overall_isup:
         yield _grade(codes.OVERALL_GRADE, found.overall_isup, found.overall_gleason_score)
-    judged = (
-        (codes.POSITIVE_CORES[-1], found.positive_cores, None),
-        (codes.CORES_JUDGED, found.total_cores, None),
-        (codes.ALL_CORES, case.all_cores(found), None),
-        (codes.CANCER_LENGTH, found.cancer_length_mm, codes.MILLIMETRE),
-        (codes.TISSUE_LENGTH, found.tissue_length_mm, codes.MILLIMETRE),
-        (codes.TISSUE_INVOLVED, found.involved_percent, codes.PERCENT),
-        (codes.GREATEST_INVOLVEMENT, found.greatest_involvement_percent, codes.PERCENT),
-        (codes.PATTERN_4_SHARE, found.pattern_4_percent, codes.PERCENT),
-    )
-    for name, number, unit in (
-        *(judged if found.total_cores or found.highest_isup else ()),
-        (codes.CORES_SUBMITTED, found.cores_submitted, None),
-        (codes.SLIDES_NOT_ASSESSED, len(found.not_assessed), None),
-    ):
-        if number is not None:
-            yield _Finding("NM", name, f"{number:g}", unit)
-    for name, text in (
-        (codes.BIOPSY_SITE, found.site),
-        (codes.UNCERTAINTY, grade_doubt(found.possible_isup)),
-        (
-            codes.FINDINGS_OF,
-            "The model, as corrected by a pathologist" if found.is_corrected else "The model",
-        ),
-    ):
+    for name, number, unit in summary_numbers(found, case):
+        if number is not None and name not in _ONLY_IN_THE_SR:
+            yield _Finding("NM", name, f"{number:g}", None if unit == codes.COUNT else unit)
+    for name, text in summary_remarks(found):
         if text:
             yield _Finding("ST", name, text)
 

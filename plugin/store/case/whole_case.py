@@ -78,7 +78,7 @@ def case_slide(row: SlideRow, labelling: Labelling) -> CaseSlide:
         row.state == State.SKIPPED,
         bool(result and result.origin.is_other_stain),
         row.id,
-        result.model.title if result else None,
+        result.model if result else None,
         row.study_uid,
     )
 
