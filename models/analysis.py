@@ -63,6 +63,7 @@ def assess_slide(
     """
 
     def progress_of(number: int, done: float) -> None:
+        """Report one scan's progress as a share of the whole slide's."""
         progress((number + done) / len(scans))
 
     assessed = [

@@ -1,4 +1,4 @@
-"""Where a slide's pixels lie on the glass."""
+"""Places a slide's pixels in its frame of reference."""
 
 import highdicom as hd
 import numpy as np
@@ -12,13 +12,13 @@ from models.slide.levels import Spacing
 
 
 def on_the_glass_mm(points_mm: Floats, source: Instance) -> Floats:
-    """From x and y in the image, counted from its top left, to the slide's frame of reference."""
+    """Convert x and y in the image, counted from its top left, to the slide's frame of reference."""
     across_and_down = np.reshape(source.header.ImageOrientationSlide, (2, 3)).astype(float)
     return np.asarray((*source.origin_mm, 0) + points_mm @ across_and_down)
 
 
 def geometry_of(source: Instance, spacing: Spacing) -> Dataset:
-    """The source as highdicom needs it, with what real headers lack filled in."""
+    """Return the source image as highdicom needs it, with what real headers lack filled in."""
     image = bare_reference(source)
     for keyword in (
         "FrameOfReferenceUID",
@@ -46,5 +46,6 @@ def geometry_of(source: Instance, spacing: Spacing) -> Dataset:
 
 
 def pixel_measures(spacing: Spacing) -> hd.PixelMeasuresSequence:
+    """Return a pixel spacing as DICOM states it."""
     # The standard demands a thickness, which a heat map does not have.
     return hd.PixelMeasuresSequence((spacing.y_um / 1000, spacing.x_um / 1000), slice_thickness=0.001)

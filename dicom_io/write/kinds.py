@@ -1,9 +1,11 @@
-"""The kinds of object that the product writes."""
+"""Names the kinds of object that the product writes."""
 
 from enum import StrEnum
 
 
 class Kind(StrEnum):
+    """A kind of DICOM object, as a destination's `objects` setting names it."""
+
     HEAT_MAPS = "heat_maps"
     REPORT = "report"
     REGIONS = "regions"
@@ -15,12 +17,13 @@ class Kind(StrEnum):
 
     @classmethod
     def of_file(cls, name: str) -> "Kind":
+        """Return the kind of a file in a folder of results."""
         stem = name.removesuffix(".dcm").replace("-", "_")
         return cls(stem) if stem in tuple(cls) else cls.HEAT_MAPS
 
     @property
     def file_name(self) -> str:
-        """Of the heat maps, the first."""
+        """The name of its file in a folder of results. Of the heat maps, it is the first one's."""
         return "cancer.dcm" if self == Kind.HEAT_MAPS else f"{self.replace('_', '-')}.dcm"
 
 

@@ -1,4 +1,4 @@
-"""The DICOM objects of a slide that was analysed. Another output is a function, and its line in _OUTPUTS."""
+"""Builds the DICOM objects of an assessed slide. Another output is a function, and its line in _OUTPUTS."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +23,8 @@ _Objects = dict[str, Dataset]  # by their files' names
 
 @dataclass(frozen=True)
 class AnalysedSlide:
+    """All that the writers need to know of a slide: its findings, its maps and its files."""
+
     findings: Findings
     maps: Maps
     pyramid: Pyramid
@@ -32,15 +34,17 @@ class AnalysedSlide:
 
     @property
     def is_placed(self) -> bool:
+        """Whether its header says where its pixels lie, which heat maps and outlines need."""
         return WarningCode.NO_HEAT_MAPS not in self.findings.warning_codes
 
     @property
     def has_maps(self) -> bool:
+        """Whether it gets heat maps and outlines."""
         return self.is_placed and self.findings.status != Status.NOT_ASSESSED
 
 
 def build_objects(slide: AnalysedSlide) -> _Objects:
-    """In the order of delivery."""
+    """Build all of a slide's objects, by their files' names and in the order of delivery."""
     slide = replace(slide, provenance=slide.provenance.of_slide(slide.findings))
     # Pictures are drawn outside Python's lock, while the reports are put together within it.
     built = side_by_side(lambda output: output(slide), _OUTPUTS, 2)
@@ -48,6 +52,7 @@ def build_objects(slide: AnalysedSlide) -> _Objects:
 
 
 def _heat_maps(slide: AnalysedSlide) -> _Objects:
+    """Build a segmentation for cancer and one for each pattern."""
     return {
         f"{name}.dcm": build_segmentation(name, slide.maps.heat_maps, slide.pyramid.graded, slide.provenance)
         for name in (HEAT_MAP_NAMES if slide.has_maps else ())
@@ -55,11 +60,13 @@ def _heat_maps(slide: AnalysedSlide) -> _Objects:
 
 
 def _report(slide: AnalysedSlide) -> _Objects:
+    """Build the slide's Structured Report."""
     evidence, predecessors = slide.pyramid.graded.parts, slide.predecessors(Kind.REPORT)
     return {Kind.REPORT.file_name: build_report(slide.findings, slide.provenance, evidence, predecessors)}
 
 
 def _foci(slide: AnalysedSlide) -> _Objects:
+    """Build the foci as a report of regions and as bulk annotations."""
     if not slide.has_maps or not (outlines := slide.maps.outlines):
         return {}
     return {
@@ -69,7 +76,7 @@ def _foci(slide: AnalysedSlide) -> _Objects:
 
 
 def _picture(slide: AnalysedSlide) -> _Objects:
-    """It stands in for heat maps that cannot be placed."""
+    """Build the picture report, if it is wanted or must stand in for heat maps that cannot be placed."""
     if slide.is_placed and not slide.wants_picture:
         return {}
     return {Kind.PICTURE.file_name: build_picture(slide.findings, slide.maps, slide.provenance)}

@@ -1,4 +1,4 @@
-"""A slide's cores and foci as GeoJSON, in the pixels that QuPath counts: those of the full resolution."""
+"""Writes a slide's cores and foci as GeoJSON, in the full-resolution pixels that QuPath counts."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -27,7 +27,10 @@ _ToPixels = Callable[[Floats], Floats]
 def write_outlines(
     instances: Sequence[Instance], folder: Path, findings: Findings, maps: Maps | None
 ) -> None:
-    """Into the slide's folder of results, after its heat maps. A slide that was not assessed has none."""
+    """Write the outlines into a slide's folder of results, which must have its heat maps already.
+
+    A slide that was not assessed gets an empty collection.
+    """
     features = []
     if maps and findings.status != Status.NOT_ASSESSED:
         first, heat_map = instances[0], folder / Kind.HEAT_MAPS.file_name
@@ -39,6 +42,7 @@ def write_outlines(
 
 
 def _features(findings: Findings, maps: Maps, to_pixels: _ToPixels) -> Iterator[dict[str, Any]]:
+    """Yield an annotation for each section of each core, and for each focus."""
     for number, core in enumerate(findings.cores, 1):
         for section in core.sections:
             level = f", level {section.level}" if len(core.sections) > 1 else ""
@@ -59,10 +63,12 @@ def _features(findings: Findings, maps: Maps, to_pixels: _ToPixels) -> Iterator[
 
 
 def _grade(section: SectionFindings) -> str:
+    """Name a section's finding for its annotation."""
     return f"ISUP {section.isup}" if section.isup else section.status
 
 
 def _measurements(section: SectionFindings) -> dict[str, float]:
+    """Return the numbers that QuPath shows for a section."""
     values = {
         "Probability of cancer": section.cancer_probability,
         "ISUP": section.isup,
@@ -76,6 +82,7 @@ def _measurements(section: SectionFindings) -> dict[str, float]:
 def _feature(
     name: str, classification: dict[str, Any], polygons: Sequence[Floats], measurements: dict[str, float]
 ) -> dict[str, Any]:
+    """Make one QuPath annotation of some polygons."""
     closed = [[np.vstack([corners, corners[:1]]).round(1).tolist()] for corners in polygons]
     is_whole = len(closed) == 1
     return {
@@ -94,6 +101,7 @@ def _feature(
 
 
 def _in_file(instance: Instance) -> _ToPixels:
+    """Return the conversion from mm to the pixels of a scanner's file."""
     with open_file(instance.path, instance.um_per_px) as levels:
         spacing = levels[0].spacing
     corner_px = scanned_corner_px(instance.path)
@@ -101,7 +109,10 @@ def _in_file(instance: Instance) -> _ToPixels:
 
 
 def _in_finest_level(instances: Sequence[Instance], heat_map: Path) -> _ToPixels:
-    """The heat map says where the judged picture starts. In a series of regions, each starts elsewhere."""
+    """Return the conversion from mm to the pixels of a DICOM series' finest level.
+
+    The heat map says where the assessed picture starts. In a series of regions, each starts elsewhere.
+    """
     judged = (
         Instance(heat_map, dcmread(heat_map, stop_before_pixels=True), False) if heat_map.exists() else None
     )

@@ -1,4 +1,4 @@
-"""The foci's outlines, as bulk annotations and as a report of regions. The most suspicious is first."""
+"""Writes the foci's outlines as bulk annotations and as a report of regions, in the order of their ranks."""
 
 from collections.abc import Sequence
 
@@ -21,6 +21,7 @@ _MOST_REGIONS = 50  # a report of hundreds makes viewers crawl; the annotations 
 def build_regions(
     outlines: Sequence[Outline], provenance: Provenance, predecessors: Sequence[Dataset]
 ) -> Dataset:
+    """Build a Structured Report with one outlined region for each of the top foci."""
     source, groups = provenance.source, []
     for number, outline in enumerate(outlines[:_MOST_REGIONS], 1):
         closed = on_the_glass_mm(np.vstack([outline.corners_mm, outline.corners_mm[:1]]), source)
@@ -47,7 +48,10 @@ def build_regions(
 
 
 def build_outlines(outlines: Sequence[Outline], level: LevelFiles, provenance: Provenance) -> Dataset:
-    """In the graded level's pixels, or in mm on the glass where they span several regions."""
+    """Build the foci as bulk annotations, with one group for each status.
+
+    They are in the graded level's pixels, or in mm on the slide where they span several regions.
+    """
     statuses = list(dict.fromkeys(outline.focus.status for outline in outlines))
     groups = [
         _annotations(number, [one for one in outlines if one.focus.status == status], level, provenance)

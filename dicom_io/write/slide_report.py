@@ -1,4 +1,4 @@
-"""A slide's findings as a TID 1500 Structured Report."""
+"""Writes a slide's findings as a TID 1500 Structured Report."""
 
 from collections.abc import Sequence
 
@@ -29,7 +29,7 @@ def build_report(
     evidence: Sequence[Instance],
     predecessors: Sequence[Dataset] = (),
 ) -> Dataset:
-    """The first group is the slide's. A group for each core follows."""
+    """Build a slide's report. The first group is the slide's, and a group for each core follows."""
     slide = _group("Slide", findings, provenance)
     items = slide[0].ContentSequence
     items.extend(texts(provenance, codes.REASON, [findings.reason]))
@@ -54,6 +54,7 @@ def build_report(
 def _group(
     title: str, found: Findings | CoreFindings, provenance: Provenance
 ) -> hd.sr.MeasurementsAndQualitativeEvaluations:
+    """Make the measurement group of the slide or of one core."""
     source = provenance.source.header
     values = [
         (codes.PROBABILITY_OF_CANCER, _percent(found.cancer_probability), codes.PERCENT),
@@ -107,10 +108,12 @@ def _of_core(core: CoreFindings) -> list[tuple[Code, float | None, Code]]:
 
 
 def _percent(share: float | None) -> float | None:
+    """Turn a fraction into per cent."""
     return share and round(100 * share, 2)
 
 
 def _grade(score: GleasonScore) -> list[hd.sr.QualitativeEvaluation]:
+    """Return a score as coded grade group, primary pattern and secondary pattern."""
     primary, secondary = codes.PATTERNS[score.primary], codes.PATTERNS[score.secondary]
     return [
         hd.sr.QualitativeEvaluation(codes.GRADE_GROUP, codes.GRADE_GROUPS[score]),

@@ -1,4 +1,4 @@
-"""The SOP Class of each kind of object. The settings name kinds, and are read before pydicom is loaded."""
+"""Gives the SOP Class of each kind of object. It stands apart so that reading settings needs no pydicom."""
 
 from pydicom import uid
 

@@ -1,4 +1,4 @@
-"""What the slide's report, the region report and the case summary have in common."""
+"""Builds the parts that the slide's report, the report of regions and the case summary have in common."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -33,7 +33,7 @@ def document(
     series: tuple[int, str],
     predecessors: Sequence[Dataset],
 ) -> Dataset:
-    """An unverified TID 1500 report."""
+    """Put measurement groups together as an unverified TID 1500 report that names its predecessors."""
     device_uid = generate_uid(entropy_srcs=[PRODUCT, provenance.model.id])
     device = hd.sr.DeviceObserverIdentifyingAttributes(
         device_uid, name=PRODUCT, model_name=provenance.model.name
@@ -77,10 +77,12 @@ def group_basics(
 
 
 def measurements(*values: tuple[Code, float | None, Code]) -> list[hd.sr.Measurement] | None:
+    """Make numeric items of the values that are known. Each comes with its name and its unit."""
     return [hd.sr.Measurement(name, value, unit) for name, value, unit in values if value is not None] or None
 
 
 def texts(provenance: Provenance, name: Code, values: Iterable[object]) -> list[hd.sr.TextContentItem]:
+    """Make a text item of each value that is not empty, in the slide's character set."""
     contains = hd.sr.RelationshipTypeValues.CONTAINS
     return [
         hd.sr.TextContentItem(name, provenance.writable(str(text).translate(_ASCII)), contains)
@@ -90,6 +92,7 @@ def texts(provenance: Provenance, name: Code, values: Iterable[object]) -> list[
 
 
 def specimen_subject(source: Instance) -> hd.sr.SubjectContext | None:
+    """Return the specimen that a report is about, or only its slide if that holds several."""
     specimens = source.header.get("SpecimenDescriptionSequence") or []
     container = source.text("ContainerIdentifier") or None
     if len(specimens) == 1 and specimens[0].get("SpecimenUID"):

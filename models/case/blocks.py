@@ -1,4 +1,4 @@
-"""Which cores on the slides of one block are the same core. It works from stored results alone."""
+"""Tells which cores on the slides of one block are the same core. It works from stored results alone."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,12 +14,17 @@ _Known = Sequence[Sequence[CoreFindings]]  # each core so far, as the slides sho
 
 @dataclass(frozen=True)
 class Matching:
+    """The cores of several slides, grouped by which are the same, and whether that grouping is sure."""
+
     groups: list[list[_Place]]  # one for each core, and at most one place on each slide
     is_sure: bool
 
 
 def match_cores(slides: Sequence[Sequence[CoreFindings]], are_levels: bool) -> Matching:
-    """`are_levels`: the slides are known to be of one block. If not, only the tissue can show it."""
+    """Group the cores that several slides show, so that each counts once.
+
+    With `are_levels` the slides are known to be of one block. If not, only the tissue can show it.
+    """
     groups: list[list[_Place]] = []
     is_sure = True
     for slide in sorted(range(len(slides)), key=lambda slide: -len(slides[slide])):
@@ -39,6 +44,7 @@ def match_cores(slides: Sequence[Sequence[CoreFindings]], are_levels: bool) -> M
 
 
 def _pair_by_tissue(cores: Sequence[CoreFindings], known: _Known) -> dict[int, int]:
+    """Pair a slide's cores with the known ones whose texture they repeat."""
     shares = (
         (_repeated_share(core, seen), index, partner)
         for index, core in enumerate(cores)
@@ -50,6 +56,7 @@ def _pair_by_tissue(cores: Sequence[CoreFindings], known: _Known) -> dict[int, i
 
 
 def _pair_by_length(cores: Sequence[CoreFindings], known: _Known) -> dict[int, int]:
+    """Pair a slide's cores with the known ones that are most alike in length and order."""
     return _pairs(
         (_difference(core, merge_cores(seen)) + 0.01 * abs(index - partner), index, partner)
         for index, core in enumerate(cores)
@@ -58,7 +65,7 @@ def _pair_by_length(cores: Sequence[CoreFindings], known: _Known) -> dict[int, i
 
 
 def _pairs(costs: Iterable[tuple[float, int, int]]) -> dict[int, int]:
-    """For each core, its partner among the known ones. The most alike are paired first."""
+    """Return each core's partner among the known ones. The most alike are paired first."""
     partner_of: dict[int, int] = {}
     for _, index, partner in sorted(costs):
         if index not in partner_of and partner not in partner_of.values():
@@ -67,6 +74,7 @@ def _pairs(costs: Iterable[tuple[float, int, int]]) -> dict[int, int]:
 
 
 def _repeated_share(core: CoreFindings, seen: Sequence[CoreFindings]) -> float:
+    """Return how much of a core's texture is also in the best-matching sighting of another."""
     if not core.signature:
         return 0
     return max(
@@ -75,5 +83,6 @@ def _repeated_share(core: CoreFindings, seen: Sequence[CoreFindings]) -> float:
 
 
 def _difference(core: CoreFindings, other: CoreFindings) -> float:
+    """Return how unlike two cores are, by their lengths and by whether they hold cancer."""
     shorter, longer = sorted((core.tissue_length_mm, other.tissue_length_mm))
     return (1 - shorter / longer if longer else 0) + 0.15 * (bool(core.isup) != bool(other.isup))

@@ -1,4 +1,4 @@
-"""What a pathologist changes of a slide. The model's own findings stay as they are."""
+"""Applies what a pathologist changes of a slide. The model's own findings stay as they are."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -16,13 +16,15 @@ _MOST_CORES = 99
 
 
 class CorrectionError(GleasonError):
+    """A correction cannot be accepted. `field` names the part of it that is at fault."""
+
     def __init__(self, field: str, message: str) -> None:
         super().__init__(message)
         self.field = field
 
 
 class Correction(BaseModel):
-    """Of one core, or else of the whole slide. What is None stays as it was."""
+    """A pathologist's change to one core, or else to the whole slide. What is None stays as it was."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -38,6 +40,7 @@ class Correction(BaseModel):
 
     @property
     def changes_numbers(self) -> bool:
+        """Whether it gives a grade, a length or a count."""
         values = self.grade, self.cancer_length_mm, self.positive_cores, self.total_cores
         return any(value is not None for value in values)
 
@@ -55,7 +58,7 @@ class Correction(BaseModel):
 
 
 def combined(corrections: Sequence[Correction], core: int | None = None) -> Correction:
-    """All that stands for one core, or for the slide. A later value replaces an earlier one."""
+    """Merge the corrections of one core, or of the slide, into one. A later value replaces an earlier one."""
     standing = Correction(user="", reason="", core=core)
     for correction in corrections:
         if correction.core == core:
@@ -96,7 +99,7 @@ def _corrected(core: CaseCore, correction: Correction) -> CaseCore:
 
 
 def check_correction(correction: Correction, findings: Findings, earlier: Sequence[Correction]) -> None:
-    """Raises CorrectionError for one that is empty, or that contradicts itself or the slide."""
+    """Raise CorrectionError for a correction that is empty, or that contradicts itself or the slide."""
     if not correction.reason.strip():
         raise CorrectionError("reason", "Give a reason. It goes into the report.")
     if not (correction.is_excluded or correction.specimen or correction.changes_numbers):
@@ -111,6 +114,7 @@ def check_correction(correction: Correction, findings: Findings, earlier: Sequen
 
 
 def _check_numbers(standing: Correction, findings: Findings, earlier: Sequence[Correction]) -> None:
+    """Raise CorrectionError unless the grade, length and counts that would stand can all be true."""
     cores = (findings.cores[standing.core - 1],) if standing.core else corrected_cores(findings, earlier)
     if not findings.cores and not (standing.grade and standing.total_cores):
         field = "total_cores" if standing.grade else "grade"

@@ -16,12 +16,14 @@ _Cores = Sequence[CaseCore]
 
 
 class Count(NamedTuple):
+    """The tally of a specimen's cores, and whether it is sure that none counts twice."""
+
     tally: Tally
     is_sure: bool  # that no core counts twice
 
 
 def count_cores(slides: Sequence[CaseSlide]) -> Count:
-    """Of the judged slides of one specimen, or of one block or glass that has no known specimen."""
+    """Count the cores on the assessed slides of one specimen, or of one block that has no known specimen."""
     blocks = grouped_by_block(slides)
     by_hand = [
         block for block in blocks if any(combined(slide.corrections).changes_numbers for slide in block)
@@ -43,7 +45,7 @@ def count_cores(slides: Sequence[CaseSlide]) -> Count:
 
 
 def grouped_by_block(slides: Sequence[CaseSlide]) -> list[list[CaseSlide]]:
-    """Without a known block, the scans of one glass."""
+    """Group slides by their block. Without a known block, the scans of one slide go together."""
     groups = defaultdict(list)
     for place, slide in enumerate(slides):
         groups[slide.block or slide.glass or place].append(slide)
@@ -51,7 +53,7 @@ def grouped_by_block(slides: Sequence[CaseSlide]) -> list[list[CaseSlide]]:
 
 
 def _as_corrected(block: Sequence[CaseSlide]) -> Tally:
-    """A pathologist's numbers are a whole slide's, so the block's other levels can only add to them."""
+    """Tally a block in which a pathologist gave numbers for a whole slide. Its other levels can only add."""
     corrections = [combined(slide.corrections) for slide in block]
     levels, uncorrected = [], []
     for slide, correction in zip(block, corrections, strict=True):
@@ -88,6 +90,7 @@ def _as_a_whole(slide: CaseSlide) -> CaseCore:
 
 
 def _distinct(slides: Sequence[_Cores], are_levels: bool) -> tuple[_Cores, bool]:
+    """Merge the cores that several slides share, and tell whether the matching is sure."""
     if len(slides := [cores for cores in slides if cores]) < 2:
         return [core for cores in slides for core in cores], True
     matching = match_cores(slides, are_levels)

@@ -1,4 +1,4 @@
-"""What is reported of a case. The defaults are for summaries that the first release stored."""
+"""Defines what is reported of a case. The defaults are for summaries that earlier releases stored."""
 
 from pydantic import BaseModel
 
@@ -50,6 +50,8 @@ class Summary(BaseModel):
 
 
 class ListedSlide(BaseModel):
+    """One line in a case's list of slides: where the slide comes from, and whether it counts."""
+
     name: str
     number: int | None
     part: Role
@@ -61,6 +63,8 @@ class ListedSlide(BaseModel):
 
 
 class CaseFindings(Summary):
+    """What is reported of a whole case, with its specimens, its slides and its warnings."""
+
     accession: str | None = None
     is_partial: bool = False  # more slides may come
     has_conflict: bool = False  # its slides name different patients

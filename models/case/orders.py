@@ -1,4 +1,4 @@
-"""What the LIS's order lets a case expect."""
+"""Works out what the LIS's order lets a case expect."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +10,10 @@ from models.case.slides import CaseSlide
 
 
 def names_its_slides(order: Sequence[OrderLine]) -> bool:
-    """Then the case is whole once they are there. A list of specimens leaves their levels open."""
+    """Tell whether an order lists every slide, so that the case is whole once they are there.
+
+    A list of specimens leaves their levels open.
+    """
     with_slides = {identifier_key(line.specimen) for line in order if line.container}
     return bool(with_slides) and all(identifier_key(line.specimen) in with_slides for line in order)
 
@@ -18,7 +21,7 @@ def names_its_slides(order: Sequence[OrderLine]) -> bool:
 def missing_lines(
     order: Sequence[OrderLine], slides: Sequence[CaseSlide], labelling: Labelling
 ) -> dict[OrderLine, str]:
-    """The H&E slides, or whole specimens, that have not come, each with its name."""
+    """Return the ordered H&E slides, or whole specimens, that have not come, each with its name."""
     barcodes = {identifier_key(slide.barcode) for slide in slides}
     specimens = {identifier_key(slide.origin.specimen) for slide in slides if not slide.origin.is_other_stain}
     wanted = [line for line in order if not is_other_stain(line.stain, labelling.he_names)]
@@ -35,7 +38,7 @@ def missing_lines(
 
 
 def cores_submitted(order: Sequence[OrderLine]) -> int | None:
-    """A number that stands on every slide's row is the specimen's. Numbers that differ by block add up."""
+    """Return how many cores were submitted, if the order says so for every specimen."""
     by_specimen: dict[str, dict[str, int]] = defaultdict(dict)
     for line in order:
         blocks = by_specimen[identifier_key(line.specimen)]
@@ -47,5 +50,9 @@ def cores_submitted(order: Sequence[OrderLine]) -> int | None:
 
 
 def _of_specimen(by_block: dict[str, int]) -> int:
+    """Return a specimen's cores.
+
+    A number on every slide's row is the specimen's, and others add up by block.
+    """
     numbers = list(by_block.values())
     return by_block.get("") or (numbers[0] if len(set(numbers)) == 1 else sum(numbers))

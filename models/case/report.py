@@ -1,4 +1,4 @@
-"""The words of a case's report. The text, the PDF and the page all show these."""
+"""Puts a case's findings into words. The text, the PDF and the page all show these."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ COLUMNS = "Specimen", "Site", "Finding", "Overall grade", "Pattern 4", "Positive
 
 
 class Caption(NamedTuple):
-    """For a list of series."""
+    """The subject and the finding that a result has in a PACS's list of series."""
 
     subject: str
     finding: str

@@ -1,4 +1,4 @@
-"""The part that each slide has in its case."""
+"""Decides the role of each slide in its case: whether it counts and, if not, why."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,6 +22,8 @@ _LEAST_RESCANNED_SHARE = 0.85
 
 
 class Role(StrEnum):
+    """What a slide is to its case. JSON holds it under the key `part`."""
+
     COUNTED = "counted"
     NOT_ASSESSED = "not_assessed"
     UNDER_WAY = "under_way"
@@ -34,6 +36,8 @@ class Role(StrEnum):
 
 @dataclass(frozen=True)
 class CaseSlide:
+    """One scan as its case sees it: its findings, its identity and a pathologist's corrections."""
+
     name: str
     findings: Findings | None  # none while it is under way, or skipped
     origin: Origin = Origin()
@@ -55,15 +59,17 @@ class CaseSlide:
 
     @cached_property
     def accession(self) -> str | None:
+        """The accession in its header, or else in its barcode."""
         return meant(self.header_accession) or self.origin.accession
 
     @property
     def is_nameless(self) -> bool:
-        """Nothing says whose it is, and no pathologist has given it a specimen."""
+        """Whether nothing says whose it is, and no pathologist has given it a specimen."""
         return not (self.accession or any(self.patient) or combined(self.corrections).specimen)
 
     @property
     def reason(self) -> Reason | None:
+        """Why the model declined it."""
         return self.findings.reason if self.findings else None
 
     @cached_property
@@ -76,19 +82,22 @@ class CaseSlide:
 
     @cached_property
     def is_excluded(self) -> bool:
+        """Whether a pathologist has taken the whole slide out of the case."""
         return combined(self.corrections).is_excluded
 
     @cached_property
     def is_judged(self) -> bool:
-        """By the model, or else by a pathologist."""
+        """Whether the model, or else a pathologist, has assessed it."""
         return bool(self.findings and (self.findings.cores or combined(self.corrections).grade))
 
     @cached_property
     def is_regraded(self) -> bool:
+        """Whether a pathologist has changed its numbers or one of its cores."""
         return any(correction.changes_numbers or correction.core for correction in self.corrections)
 
     @cached_property
     def glass(self) -> tuple[str, ...] | None:
+        """A key that all scans of one physical slide share, if its identifier names one."""
         origin = self.origin
         return (
             tuple(map(identifier_key, (origin.specimen, origin.block, origin.glass)))
@@ -98,7 +107,10 @@ class CaseSlide:
 
     @cached_property
     def block(self) -> tuple[str, str] | None:
-        """A specimen whose slides are numbered as levels, and name no block, has one block."""
+        """A key that all levels of one block share.
+
+        A specimen whose slides are numbered as levels, and name no block, has one block.
+        """
         origin = self.origin
         if origin.block or (origin.specimen and origin.level):
             specimen = identifier_key(origin.specimen)
@@ -107,20 +119,21 @@ class CaseSlide:
 
 
 def case_accession(slides: Sequence[CaseSlide]) -> str | None:
-    """That of most slides, and of the first in a tie, so that a stray slide does not relabel a case."""
+    """Return the accession that most slides name, so that a stray slide does not relabel a case."""
     named = [slide.accession for slide in slides if slide.accession and not slide.is_excluded]
     counts = Counter(map(identifier_key, named))
     return max(named, key=lambda accession: counts[identifier_key(accession)], default=None)
 
 
 def case_patient(slides: Sequence[CaseSlide]) -> Patient:
+    """Return the patient that most slides name."""
     patients = [slide.patient for slide in slides if not slide.is_excluded] or [Patient()]
     counts = Counter(patient.id or patient.name for patient in patients if any(patient))
     return max(patients, key=lambda patient: (counts[patient.id or patient.name], all(patient)))
 
 
 def placed(slides: Sequence[CaseSlide]) -> list[CaseSlide]:
-    """With strays declined, and with the slides that a pathologist has moved in their new specimens."""
+    """Return the slides with strays declined, and with moved ones in their new specimens."""
     accession = case_accession(slides)
     moves = {
         slide.glass or id(slide): specimen
@@ -133,6 +146,7 @@ def placed(slides: Sequence[CaseSlide]) -> list[CaseSlide]:
 
 
 def _moved(slide: CaseSlide, specimen: str | None) -> CaseSlide:
+    """Return the slide in the specimen that a pathologist has moved it to."""
     if not specimen or identifier_key(specimen) == identifier_key(slide.origin.specimen):
         return slide
     changes = {"specimen": specimen, "block": None, "level": None, "site": None}
@@ -140,6 +154,7 @@ def _moved(slide: CaseSlide, specimen: str | None) -> CaseSlide:
 
 
 def _unless_stray(slide: CaseSlide, accession: str | None, is_named_by_header: bool) -> CaseSlide:
+    """Decline a slide that belongs to another accession, or that could belong to any in its rack."""
     if not slide.findings or not accession:
         return slide
     names = filter(None, (slide.origin.accession, slide.accession))
@@ -154,7 +169,10 @@ def _unless_stray(slide: CaseSlide, accession: str | None, is_named_by_header: b
 
 
 def _unless_half_judged(slide: CaseSlide) -> CaseSlide:
-    """Only its cancer let it stand, and a pathologist's word on single cores says nothing of the rest."""
+    """Decline a partly assessed slide whose flagged cores a pathologist has all cleared.
+
+    A word on single cores says nothing of the tissue that nobody saw.
+    """
     findings = slide.findings
     if not findings or not slide.corrections or combined(slide.corrections).grade:
         return slide
@@ -166,7 +184,10 @@ def _unless_half_judged(slide: CaseSlide) -> CaseSlide:
 
 
 def role_of(slide: CaseSlide, slides: Sequence[CaseSlide], names_one_slide: bool) -> Role:
-    """`names_one_slide`: the site's barcodes or its LIS vouch that no other glass has this identifier."""
+    """Decide whether a slide counts in its case and, if not, what else it is.
+
+    With `names_one_slide`, the site's barcodes or its LIS vouch that no other slide has this identifier.
+    """
     if slide.is_excluded:
         return Role.EXCLUDED
     if slide.is_skipped:
@@ -200,6 +221,7 @@ def role_of(slide: CaseSlide, slides: Sequence[CaseSlide], names_one_slide: bool
 
 
 def is_label_of(label: CaseSlide, slide: CaseSlide) -> bool:
+    """Tell whether a series that holds only a label belongs to this slide."""
     if not slide.findings or slide.findings.reason_code == ReasonCode.LABEL_ONLY:
         return False
     frame = label.scan.frame_of_reference_uid
@@ -224,5 +246,6 @@ def _is_same_specimen(scan: Scan, other: Scan) -> bool:
 
 
 def _is_rescan(later: Scan, first: Scan) -> bool:
+    """Tell whether the first scan was made later, and of the same specimen."""
     is_later = first.acquired_at and later.acquired_at and later.acquired_at > first.acquired_at
     return bool(is_later) and _is_same_specimen(later, first)

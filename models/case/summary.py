@@ -1,4 +1,4 @@
-"""Says what a case is. Pages, exports and every report show this answer."""
+"""Assembles a case from its slides. Pages, exports and every report show this answer."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -41,7 +41,7 @@ class Case:
 
 @dataclass
 class _Group:
-    """A row of the report: a specimen, or a block or glass whose specimen is not known."""
+    """A row of the report: a specimen, or a block or slide whose specimen is not known."""
 
     name: str
     slides: list[tuple[CaseSlide, Role]] = field(default_factory=list)
@@ -49,6 +49,7 @@ class _Group:
     missing: list[str] = field(default_factory=list)
 
     def having(self, *parts: Role) -> list[CaseSlide]:
+        """Return its slides that have one of these roles."""
         return [slide for slide, part in self.slides if part in parts]
 
 
@@ -81,6 +82,7 @@ def case_report(case: Case) -> CaseReport:
 
 
 def case_findings(case: Case) -> CaseFindings:
+    """Work out a case's findings: place its slides, count each core once, and sum up each specimen."""
     slides, accession = placed(case.slides), case_accession(case.slides) or case.accession or None
     named = (slide.patient for slide in slides if not slide.is_excluded and not slide.is_skipped)
     if has_conflict := are_different_patients(named):
@@ -145,12 +147,14 @@ def _with_ranks(tallies: Sequence[Tally]) -> list[Tally]:
 
 
 def _declined(slide: CaseSlide) -> CaseSlide:
+    """Return the slide without its findings, for a case whose slides name different patients."""
     if slide.is_excluded or not slide.findings:
         return slide
     return CaseSlide(slide.name, not_assessed(_CONFLICT), number=slide.number)
 
 
 def _uncorrected(case: Case) -> Summary:
+    """Return what the case would report without any correction."""
     found = case_findings(replace(case, slides=[replace(slide, corrections=()) for slide in case.slides]))
     return Summary(**{name: getattr(found, name) for name in Summary.model_fields} | {"flagged_cores": []})
 
@@ -158,9 +162,11 @@ def _uncorrected(case: Case) -> Summary:
 def _groups(
     parts: Sequence[tuple[CaseSlide, Role]], order: Sequence[OrderLine], missing: dict[OrderLine, str]
 ) -> tuple[list[_Group], list[_Group]]:
+    """Sort slides and ordered lines into specimens, and the slides without a specimen into blocks."""
     specimens: dict[str, _Group] = {}
 
     def specimen(name: str) -> _Group:
+        """Return the group of a specimen, making it if it is new."""
         return specimens.setdefault(identifier_key(name), _Group(name))
 
     for line in (line for line in order if line.specimen):
@@ -236,17 +242,20 @@ def _summary(
 
 
 def _listed(slide: CaseSlide, part: Role) -> ListedSlide:
+    """Return a slide's line in the case's list."""
     where = slide.origin.model_dump(include={"specimen", "block", "level", "stain"})
     model = slide.model.title if slide.model else None
     return ListedSlide(name=slide.name, number=slide.number, part=part, model=model, **where)
 
 
 def _may_count_twice(groups: Sequence[_Group], loose: Sequence[_Group]) -> bool:
+    """Tell whether a slide without a known block could be a level of another row's."""
     has_no_block = any(not slide.block for group in loose for slide in group.having(Role.COUNTED))
     return has_no_block and sum(bool(group.having(Role.COUNTED)) for group in groups) > 1
 
 
 def _group_warnings(group: _Group, row: Summary, is_sure: bool) -> Iterator[str]:
+    """Yield what is doubtful about one row: its count of cores, or that nothing of it counts."""
     if not is_sure:
         yield f"{group.name}: it is unsure which cores its slides share. Check the count."
     is_whole = row.total_cores and not (row.not_assessed or group.missing or group.having(Role.UNDER_WAY))
@@ -258,6 +267,7 @@ def _group_warnings(group: _Group, row: Summary, is_sure: bool) -> Iterator[str]
 
 
 def _slide_warnings(whole: _Group, labelling: Labelling) -> Iterator[str]:
+    """Yield each warning once with the slides that have it, and name the slides that were scanned again."""
     scans, replaced = defaultdict(list), set(map(id, whole.having(Role.REPLACED)))
     for slide in whole.having(Role.COUNTED, Role.REPLACED):
         scans[slide.glass or id(slide)].append(slide)

@@ -199,6 +199,7 @@ def _score(core: CaseCore) -> GleasonScore:
 
 
 def _names(score: GleasonScore | None, pattern: int) -> bool:
+    """Tell whether a score names this pattern."""
     return score is not None and pattern in (score.primary, score.secondary)
 
 

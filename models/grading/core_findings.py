@@ -1,4 +1,4 @@
-"""What is reported of a core, and of each section of it. A core counts once, with its worst findings."""
+"""Defines what is reported of a core and of its sections. A core counts once, with its worst finding."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar

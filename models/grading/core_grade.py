@@ -1,4 +1,4 @@
-"""From a core's patch scores to its findings: features, trees, decision rule, Gleason score."""
+"""Grades one core from its patches' scores: features, trees, decision rule and Gleason score."""
 
 from models.grading.decision import DecisionRule, rescaled, without_gaps
 from models.grading.features import ScoredCore, core_features, has_confident_area, pattern_areas_mm2

@@ -1,4 +1,4 @@
-"""A slide's findings, and how they follow from those of its cores."""
+"""Defines a slide's findings, and how they follow from those of its cores."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -67,6 +67,7 @@ class Findings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _from_json(cls, values: Any) -> Any:
+        """Give a stored result's reason and warnings their codes again."""
         return with_types(values) if isinstance(values, dict) else values
 
     @computed_field  # type: ignore[prop-decorator]

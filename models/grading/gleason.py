@@ -1,4 +1,4 @@
-"""Gleason scores and grade groups, which never contradict each other, and measured pattern shares."""
+"""Works with Gleason scores, their grade groups and the shares of the patterns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The ensembles' mean probabilities as pictures over the slide."""
+"""Draws the ensembles' mean probabilities as pictures over the slide."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""What the assessment of a slide has to show beside its findings: heat maps, outlines and close-ups."""
+"""Holds what an assessed slide has to show beside its findings: heat maps, outlines and close-ups."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

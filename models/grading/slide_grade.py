@@ -1,4 +1,4 @@
-"""Steps 5 to 7: from the patches' scores to the graded cores, their foci and the slide's findings."""
+"""Steps 5 to 7 of the method lead from the patches' scores to graded cores, foci and the slide's findings."""
 
 from collections import defaultdict
 from collections.abc import Sequence

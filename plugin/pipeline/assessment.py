@@ -1,4 +1,4 @@
-"""One slide's job: its files, its model and its folder of results. No pixels or networks are loaded here."""
+"""Describes one slide's job, and writes its folder of results. No pixels or networks are loaded here."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -34,6 +34,8 @@ _logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class SiteChoices:
+    """The settings that change a slide's result. They travel with the job to its worker."""
+
     serial_sections: bool = False
     has_picture: bool = True
     codes: SiteCodes = field(default_factory=dict)
@@ -44,12 +46,15 @@ class SiteChoices:
     def of(
         cls, settings: Settings, has_picture: bool = True, labelling: Labelling | None = None
     ) -> "SiteChoices":
+        """Take the choices from a site's settings."""
         labelling = labelling or settings.containers.labelling()
         return cls(settings.serial_sections, has_picture, settings.codes, settings.precision, labelling)
 
 
 @dataclass(frozen=True)
 class Assessment:
+    """The job of assessing one slide: its files, its model and its folder of results."""
+
     instances: Sequence[Instance]
     bundle: Bundle
     folder: Path
@@ -59,6 +64,7 @@ class Assessment:
     extras: Sequence[Callable[[Path, SlideResult, Maps | None], None]] = ()  # each adds files to the folder
 
     def decline(self, reason: Reason) -> SlideResult:
+        """Write the result of a slide that was not assessed, with a report that gives the reason."""
         findings = not_assessed(reason)
         if not self.instances:
             return self.write(findings, None, {})
@@ -93,6 +99,7 @@ class Assessment:
         maps: Maps | None = None,
         device: str | None = None,
     ) -> SlideResult:
+        """Write the folder of results, whole or not at all, and return what its result.json says."""
         result = SlideResult(
             **dict(findings),
             container_id=source.text("ContainerIdentifier") or None if source else None,
@@ -117,7 +124,10 @@ class Assessment:
         return result
 
     def _identity(self, source: Instance | None) -> dict[str, Any]:
-        """Without a header that can be read, the file's name may still say where it belongs."""
+        """Return the slide's barcode, origin and scan.
+
+        Without a header, the file's name may still say them.
+        """
         labelling = self.choices.labelling
         if source:
             header = source.header

@@ -1,4 +1,4 @@
-"""`analyze`: every slide among some files and folders, each into a folder of its own."""
+"""Runs `analyze`: every slide among some files and folders is assessed into a folder of its own."""
 
 import logging
 import shutil
@@ -33,6 +33,8 @@ _Progress = Callable[[str, float], None]
 
 @dataclass(frozen=True)
 class Batch:
+    """What one run of `analyze` found and wrote."""
+
     results: dict[str, SlideResult]  # by the name of each slide's folder
     is_all_judged: bool  # a stray file in a folder is no slide; one named outright counts
     kept: int  # of the results, so many are from an earlier run
@@ -50,6 +52,7 @@ def analyse_files(
     um_per_px: float | None = None,
     resume: bool | None = None,
 ) -> Batch:
+    """Assess the slides among these paths, and write their results, their cases and the tables."""
     choices = SiteChoices.of(settings)
     if settings.scheduler:
         paths, out = [path.absolute() for path in paths], out.absolute()
@@ -99,24 +102,28 @@ def analyse_files(
 
 
 def _with_exports(assessment: Assessment, source: Source) -> Assessment:
+    """Have a job also write its outlines for QuPath and its source.json."""
     instances = list(assessment.instances)
     return replace(assessment, extras=(partial(write_outlines, instances), partial(source.write, instances)))
 
 
 def _source_file(instance: Instance) -> str | None:
+    """Return the name of a scanner's file. A DICOM slide has no one file."""
     return _printable(instance.path.name) if instance.is_scanner_file else None
 
 
 def _printable(name: str) -> str:
+    """Replace the bytes of a file's name that are no text."""
     return name.encode(errors="replace").decode()
 
 
 def _refusal_folder(path: Path, out: Path) -> Path:
+    """Return the folder for the result of a file that could not be read."""
     return out / safe_name(path.stem, ascii(path.absolute()), "slide")
 
 
 def _withdraw_refusals(inputs: Inputs, out: Path) -> None:
-    """A file that an earlier run into this folder could not read must not go on holding up its case."""
+    """Remove an earlier run's refusals of files that are readable now, or they would hold up their cases."""
     read = (instance.path for instances in inputs.slides.values() for instance in instances)
     for path in {*read, *inputs.archives} - inputs.damaged.keys():
         if (folder := _refusal_folder(inputs.as_named(path), out)).exists():
@@ -124,6 +131,7 @@ def _withdraw_refusals(inputs: Inputs, out: Path) -> None:
 
 
 def _here(assessments: Sequence[Assessment], pace: Pace, progress: _Progress) -> Iterator[SlideResult]:
+    """Assess the slides one by one in this process."""
     for done, assessment in enumerate(assessments):
         report = partial(progress, pace.title(done))
         report(0)
@@ -134,6 +142,7 @@ def _here(assessments: Sequence[Assessment], pace: Pace, progress: _Progress) ->
 def _on_the_cluster(
     assessments: Sequence[Assessment], settings: Settings, pace: Pace, progress: _Progress
 ) -> Iterator[SlideResult]:
+    """Assess the slides on the cluster's workers, and yield their results in order."""
     from plugin.cluster.executor import PoolExecutor  # noqa: PLC0415 - Dask adds a seventh to the start
     from plugin.cluster.pool import Pool  # noqa: PLC0415
 
@@ -149,6 +158,7 @@ def _on_the_cluster(
 
 
 def _unless_failed(assessment: Assessment, run: Callable[[], SlideResult]) -> SlideResult:
+    """Run one slide's job, and turn an unexpected failure into a result that names it."""
     try:
         return run()
     except (BundleError, NoWorkersError):

@@ -32,7 +32,10 @@ def write_case_summary(
     report: CaseReport | None = None,  # by default, of just these slides
     has_dicom_pdf: bool = True,
 ) -> CaseResult:
-    """Its JSON and its report go beside `path`. It needs a slide with a report, or an earlier summary."""
+    """Write a case's summary to `path`, and its JSON, text and PDF beside it.
+
+    It needs a slide with a report, or an earlier summary, to take the patient and the study from.
+    """
     report = report or case_report(Case([case_slide(slide, Labelling()) for slide in slides]))
     reports = [_read(folder / Kind.REPORT.file_name) for result, folder in slides if result.files]
     predecessors = [_read(summary) for summary in earlier]
@@ -69,7 +72,7 @@ def find_close_up(slides: Sequence[StoredSlide], focus: Focus) -> Path | None:
 
 
 def case_slide(slide: StoredSlide, labelling: Labelling) -> CaseSlide:
-    """The patient and the header's accession are in its report."""
+    """Return a stored slide as its case sees it. The patient and the header's accession are in its report."""
     result, folder = slide
     patient, accession = Patient(), ""
     if result.files:
@@ -102,7 +105,7 @@ def _patient(instance: Instance) -> Patient:
 
 
 def _likeness(instance: Instance, report: CaseReport) -> tuple[bool, bool, bool]:
-    """The summary takes its patient and study from the first slide that is no stray."""
+    """Rank a slide as the source of the summary's patient and study: one that is no stray comes first."""
     patient, accession = _patient(instance), identifier_key(instance.text("AccessionNumber"))
     return (
         patient.id == report.patient.id,

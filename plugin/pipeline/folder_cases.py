@@ -1,4 +1,4 @@
-"""The cases of the slides that `analyze` has put into a folder."""
+"""Reads and writes the cases of the slides that `analyze` has put into a folder."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -26,13 +26,18 @@ _Member = tuple[StoredSlide, CaseSlide]
 
 @dataclass(frozen=True)
 class FolderCase:
+    """A case in a folder of results: its stored slides and its report."""
+
     stored: Sequence[StoredSlide]
     slides: Sequence[CaseSlide]  # in the same order
     report: CaseReport
 
 
 def folder_cases(out: Path, labelling: Labelling) -> list[FolderCase]:
-    """With the slides of earlier runs into this folder, or a late benign slide would make its case benign."""
+    """Assemble the cases of all results in a folder.
+
+    Earlier runs count too, or a late benign slide would make its case benign.
+    """
     members: list[_Member] = []
     doubts: list[tuple[str, Reason]] = []
     for path in sorted(out.glob(f"*/{RESULT_FILE}")):
@@ -55,7 +60,7 @@ def folder_cases(out: Path, labelling: Labelling) -> list[FolderCase]:
 
 
 def summarise_folder(out: Path, sources: Iterable[Instance], settings: Settings) -> list[FolderCase]:
-    """Writes the cases that have a slide among `sources`, or whose findings have changed."""
+    """Write the cases that have a slide among `sources`, or whose findings have changed, and return them."""
     is_dicom = {source.key.series_uid: not source.is_scanner_file for source in sources}
     earlier = list(_earlier_summaries(out))
     written = []
@@ -83,6 +88,7 @@ def summarise_folder(out: Path, sources: Iterable[Instance], settings: Settings)
 
 
 def _write(case: FolderCase, out: Path, replaced: Sequence[Path], settings: Settings) -> None:
+    """Write a case's summary, and remove the files of those that it replaces under another name."""
     study_uid = min(result.study_uid for result, _ in case.stored if result.study_uid)
     name = safe_name(case.report.case.accession or "", study_uid, "case")
     path = out / f"{name}.{Kind.CASE_SUMMARY.file_name}"
@@ -93,6 +99,7 @@ def _write(case: FolderCase, out: Path, replaced: Sequence[Path], settings: Sett
 
 
 def _earlier_summaries(out: Path) -> Iterator[tuple[Path, CaseResult]]:
+    """Yield the summaries that earlier runs left in the folder."""
     for path in sorted(out.glob(f"*.{Kind.CASE_SUMMARY.file_name}")):
         with suppress(ValidationError, OSError):
             yield path, CaseResult.read(path.with_suffix(".json"))

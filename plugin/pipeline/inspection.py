@@ -1,4 +1,4 @@
-"""`inspect`: what the node understands of each slide among some files, without the networks."""
+"""Runs `inspect`, which shows what the node understands of each slide without running the networks."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -29,7 +29,7 @@ _logger = logging.getLogger(__name__)
 
 
 class Inspection(BaseModel):
-    """`inspect.json`. The counts are None if the slide could not be read."""
+    """What `inspect.json` says of a slide. The counts are None if the slide could not be read."""
 
     format_version: Literal[1] = 1
     container_id: str
@@ -49,11 +49,14 @@ class Inspection(BaseModel):
     notes: list[str] = []  # on how the site's settings apply to it
 
     def declined(self, reason: Reason | None) -> "Inspection":
+        """Return a copy with the reason why the slide would get no grade, if there is one."""
         return self.model_copy(update={"reason": reason.text, "reason_code": reason.code}) if reason else self
 
 
 @dataclass(frozen=True)
 class Inspections:
+    """What one run of `inspect` found."""
+
     slides: dict[str, Inspection]  # by the name of each slide's folder
     is_all_read: bool
 
@@ -66,6 +69,7 @@ def inspect_files(
     progress: Callable[[str, float], None],
     on_refusal: Callable[[Path, str], None],
 ) -> Inspections:
+    """Inspect the slides among these paths, and write a picture and an inspect.json for each."""
     labelling = settings.containers.labelling()
     slides: dict[str, Inspection] = {}
     with find_slides(paths, out, um_per_px) as inputs:
@@ -91,6 +95,7 @@ def inspect_files(
 def _inspect(
     instances: Sequence[Instance], labelling: Labelling, settings: Settings, folder: Path
 ) -> Inspection:
+    """Read one slide's identity, find its cores, and draw them."""
     source = next((instance for instance in instances if instance.text("ContainerIdentifier")), instances[0])
     origin = origin_of(source.header, labelling)
     notes = list(_notes(source.header, labelling))
@@ -117,6 +122,7 @@ def _inspect(
 
 
 def _with_tissue(named: Inspection, found: Survey, is_one_core: bool) -> Inspection:
+    """Add the stain, the levels and the cores that the pixels show."""
     if not (layout := found.layout):
         return named.model_copy(update={"levels": 0, "cores": 0})
     lengths_mm = [round(length_mm, 1) for length_mm in layout.core_lengths_mm]
@@ -135,6 +141,7 @@ def _with_tissue(named: Inspection, found: Survey, is_one_core: bool) -> Inspect
 
 
 def _notes(header: Dataset, labelling: Labelling) -> Iterator[str]:
+    """Yield what the site's pattern and table make of a slide's header, where that is not as it should be."""
     origin, stated = origin_of(header, labelling), meant(header.get("AccessionNumber"))
     if (labelling.pattern or labelling.lines) and not labelling.is_known(barcode_of(header, labelling)):
         yield "Neither the pattern nor the table under [containers] knows this identifier."

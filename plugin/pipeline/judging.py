@@ -1,4 +1,4 @@
-"""From a slide's files to a folder of results. `analyze` and the node's workers both come here."""
+"""Leads from a slide's files to a folder of results. `analyze` and the node's workers both come here."""
 
 from collections.abc import Callable
 
@@ -17,6 +17,7 @@ _Progress = Callable[[float], None]
 
 
 def judge(assessment: Assessment, progress: _Progress = lambda done: None) -> SlideResult:
+    """Assess a slide and write its results. One that cannot be assessed gets a result with the reason."""
     try:
         return _judge(assessment, progress)
     except NotAssessableError as error:
@@ -26,6 +27,7 @@ def judge(assessment: Assessment, progress: _Progress = lambda done: None) -> Sl
 
 
 def _judge(assessment: Assessment, progress: _Progress) -> SlideResult:
+    """Open the slide, have the model assess it, and write its DICOM objects."""
     choices, identity = assessment.choices, assessment.bundle.manifest.identity
     with (
         open_assessable(assessment.instances, choices.labelling) as series,

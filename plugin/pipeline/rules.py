@@ -1,4 +1,4 @@
-"""A site's rules on which of the slides that a PACS forwards are prostate biopsies in H&E."""
+"""Applies a site's rules on which of the slides that a PACS forwards are prostate biopsies in H&E."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,6 +11,8 @@ _TEXTS = {"specimen": specimen_texts, "stain": stain_texts, "description": descr
 
 
 class Skip(NamedTuple):
+    """The rule that a slide is skipped by, and what it found in the header."""
+
     rule: str
     finding: str  # it quotes the header
 
@@ -19,6 +21,7 @@ class Skip(NamedTuple):
 
 
 def why_skipped(instances: Sequence[Instance], rules: Rules) -> Skip | None:
+    """Return the first rule that keeps this slide from being assessed, if any does."""
     for rule, texts_of in _TEXTS.items():
         wanted, unwanted = getattr(rules, rule), getattr(rules, f"skip_{rule}")
         if wanted or unwanted:
@@ -33,6 +36,6 @@ def why_skipped(instances: Sequence[Instance], rules: Rules) -> Skip | None:
 
 
 def _found(phrases: Sequence[str], text: str) -> str | None:
-    """Without spaces, "H & E" is "H&E"."""
+    """Return the first phrase that the text holds. Spaces do not count, so "H & E" is "H&E"."""
     plain = "".join(text.casefold().split())
     return next((phrase for phrase in phrases if "".join(phrase.casefold().split()) in plain), None)

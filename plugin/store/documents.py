@@ -1,4 +1,4 @@
-"""A slide's `result.json`, and a case's summary in JSON."""
+"""Defines a slide's `result.json`, and a case's summary in JSON."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +15,8 @@ RESULT_FILE, OVERVIEW_FILE = "result.json", "overview.jpg"
 
 
 class _Document(BaseModel):
+    """The keys that every stored result has."""
+
     format_version: Literal[1] = 1
     study_uid: str | None = None
     files: tuple[str, ...] = ()  # the DICOM objects beside it, in the order of delivery
@@ -23,6 +25,8 @@ class _Document(BaseModel):
 
 
 class SlideResult(_Document, Findings):
+    """A slide's findings with its identity and its model, as `result.json` holds them."""
+
     container_id: str | None = None
     series_uid: str | None = None
     source_file: str | None = None  # its name, from `analyze`
@@ -34,6 +38,9 @@ class SlideResult(_Document, Findings):
 
 
 class CaseResult(_Document, CaseFindings):
+    """A case's findings, as the JSON beside its summary holds them."""
+
     @classmethod
     def read(cls, path: Path) -> "CaseResult":
+        """Read a summary's JSON file."""
         return cls.model_validate_json(path.read_bytes())

@@ -1,4 +1,4 @@
-"""The job store's tables. A change here needs a migration. Times are seconds since 1970."""
+"""Declares the job store's main tables. A change here needs a migration. Times are seconds since 1970."""
 
 import math
 import time
@@ -15,6 +15,8 @@ from plugin.store.documents import CaseResult, SlideResult
 
 
 class State(StrEnum):
+    """How far the node has come with a slide."""
+
     RECEIVING = "receiving"
     INCOMPLETE = "incomplete"
     QUEUED = "queued"
@@ -39,6 +41,8 @@ _NUMBERS_ARE_NOT_REUSED = {"sqlite_autoincrement": True}
 
 
 class Base(DeclarativeBase):
+    """The base of all tables."""
+
     # SQLite's constraints can only be migrated if they have names.
     metadata = MetaData(
         naming_convention={
@@ -50,14 +54,18 @@ class Base(DeclarativeBase):
 
 
 def _text(index: bool = False) -> Mapped[str]:
+    """Declare a column of text that is empty by default."""
     return mapped_column(default="", server_default="", index=index)
 
 
 def _flag() -> Mapped[bool]:
+    """Declare a column that is false by default."""
     return mapped_column(default=False, server_default="0")
 
 
 class CaseRow(Base):
+    """A case: the slides of one accession and patient, with copies of its findings for the worklist."""
+
     __tablename__ = "cases"
     __table_args__ = (Index(None, "suspicion", "received_at"), _NUMBERS_ARE_NOT_REUSED)
 
@@ -98,6 +106,7 @@ class CaseRow(Base):
 
     @property
     def slide_results(self) -> list["ResultRow"]:
+        """The current result of each of its slides that has one."""
         return [slide.current for slide in self.slides if slide.current]
 
     @property
@@ -107,6 +116,8 @@ class CaseRow(Base):
 
 
 class SlideRow(Base):
+    """One received series: its identity, its state in the queue, and its files, results and corrections."""
+
     __tablename__ = "slides"
     __table_args__ = (
         UniqueConstraint("study_uid", "series_uid"),
@@ -151,11 +162,15 @@ class SlideRow(Base):
 
     @property
     def name(self) -> str:
+        """Its container identifier, or its number if it has none."""
         return self.container_id or f"slide No. {self.id}"
 
     @hybrid_property
     def needs_blind_grade(self) -> bool:
-        """Before a blind reader may see its case. The report also quotes slides that do not count."""
+        """Whether a blind reader must grade it before seeing its case.
+
+        The report also quotes slides that do not count.
+        """
         return self.is_to_read or self.isup is not None
 
     @needs_blind_grade.inplace.expression
@@ -165,11 +180,12 @@ class SlideRow(Base):
 
     @property
     def has_pixels(self) -> bool:
+        """Whether any of its files is still in the spool."""
         return any(instance.path for instance in self.instances)
 
     @property
     def outdated_corrections(self) -> list["CorrectionRow"]:
-        """Of single cores, which a new analysis may number otherwise."""
+        """The corrections of single cores that an earlier analysis numbered. They no longer apply."""
         return [
             row
             for row in self.corrections
@@ -178,17 +194,20 @@ class SlideRow(Base):
 
     @property
     def standing_corrections(self) -> list["CorrectionRow"]:
+        """The corrections that apply: those that are neither withdrawn nor outdated."""
         return [
             row for row in self.corrections if not row.withdrawn_at and row not in self.outdated_corrections
         ]
 
     @property
     def current(self) -> "ResultRow | None":
-        """None while a later arrival or analysis may yet overturn the last result."""
+        """Its latest result, or None while a later arrival or analysis may yet overturn it."""
         return self.results[-1] if self.state == State.DONE and self.results else None
 
 
 class InstanceRow(Base):
+    """One received file of a slide."""
+
     __tablename__ = "instances"
     __table_args__ = (UniqueConstraint("slide_id", "sop_uid"),)
 
@@ -221,14 +240,18 @@ class ResultRow(Base):
 
     @cached_property
     def result(self) -> SlideResult:
+        """The document, read as a slide's result."""
         return SlideResult.model_validate_json(self.document)
 
     @property
     def summary(self) -> CaseResult:
+        """The document, read as a case's summary."""
         return CaseResult.model_validate_json(self.document)
 
 
 class DeliveryRow(Base):
+    """One object that is to go to one destination, and how far it has come."""
+
     __tablename__ = "deliveries"
     __table_args__ = (Index(None, "delivered_at", "destination", "due_at"), _NUMBERS_ARE_NOT_REUSED)
 
@@ -255,7 +278,7 @@ class DeliveryRow(Base):
 
     @hybrid_property
     def is_image(self) -> bool:
-        """Of an uploaded slide. It goes with a result, and no later result replaces it."""
+        """Whether it is a slide's own image, which no later result replaces."""
         return self.path.startswith("spool/")
 
     @is_image.inplace.expression
@@ -303,11 +326,12 @@ class CorrectionRow(Base):
 
     @cached_property
     def correction(self) -> Correction:
+        """The stored change."""
         return Correction.model_validate_json(self.document)
 
 
 class OrderLineRow(Base):
-    """Kept here, since an LIS's table may hold only the latest cases."""
+    """One line of the LIS's orders. It is kept here, since an LIS's table may hold only the latest cases."""
 
     __tablename__ = "order_lines"
 
@@ -318,10 +342,13 @@ class OrderLineRow(Base):
 
     @property
     def line(self) -> OrderLine:
+        """The stored line."""
         return OrderLine.model_validate_json(self.document)
 
 
 class UserRow(Base):
+    """Someone who may log in to the pages."""
+
     __tablename__ = "users"
 
     name: Mapped[str] = mapped_column(primary_key=True)
@@ -332,6 +359,8 @@ class UserRow(Base):
 
 
 class AuditRow(Base):
+    """One line of the audit trail: who did what to whom, and when."""
+
     __tablename__ = "audit"
 
     id: Mapped[int] = mapped_column(primary_key=True)

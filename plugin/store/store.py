@@ -1,4 +1,4 @@
-"""The job store. Each method of its parts is one transaction, and the rows that they return are snapshots."""
+"""Opens the job store. Each method of its parts is one transaction, and the rows returned are snapshots."""
 
 from pathlib import Path
 
@@ -27,8 +27,13 @@ from plugin.store.users import Users
 
 
 class JobStore:
+    """The node's SQLite database, with one attribute for each part of what it stores."""
+
     def __init__(self, path: Path, settings: Settings | None = None) -> None:
-        """Whoever adds or changes slides needs the settings, which say what makes a case."""
+        """Open the store and migrate it.
+
+        Whoever adds or changes slides needs the settings, which say what makes a case.
+        """
         rules = CaseRules(settings.containers, settings.case_quiet_s) if settings else CaseRules()
         self._engine = open_database(path)
         engines = self._engine.execution_options(is_reading=True), self._engine
@@ -53,4 +58,5 @@ class JobStore:
         self.users, self.audit = Users(transactions), Audit(transactions)
 
     def close(self) -> None:
+        """Close all connections."""
         self._engine.dispose()

@@ -9,7 +9,8 @@ from urllib.parse import urlencode
 from flask import Flask, g, request, url_for
 
 from models.case.report import person_name
-from models.grading.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, CoreFindings, Findings, doubts
+from models.grading.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, CoreFindings, Findings
+from models.grading.wording import doubts
 from plugin.store.case.grades import Grade, latest_reviews, readers_disagree
 from plugin.store.exchange.backfill import KEPT_BACK
 from plugin.store.schema import DeliveryRow, ReviewRow

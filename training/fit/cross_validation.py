@@ -9,7 +9,6 @@ from models.grading.decision import ConformalLimits, DecisionRule
 from models.grading.findings import Findings, Status, slide_findings
 from models.grading.slide_grade import each_core_once
 from models.grading.trees import Trees
-from models.quality.coverage import is_suspicious_fragment
 from training.data.labels import Label
 from training.data.predictions import Prediction, prediction_of
 from training.fit import card_figures
@@ -47,9 +46,9 @@ def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: flo
 
     def status_of(held_out: HeldOut, part: Mask) -> Status:
         alone = replace(held_out, patches=held_out.patches.only(part), scores=held_out.scores[part])
-        if (judge(alone).cancer_probability or 0) >= shipped_threshold:
+        if ((found := judge(alone)).cancer_probability or 0) >= shipped_threshold:
             return Status.CANCER
-        is_declined = is_suspicious_fragment(alone.patches, alone.scores, run.recipe.mask_um_per_px)
+        is_declined = found.status == Status.SUSPICIOUS
         return Status.NOT_ASSESSED if is_declined else Status.BENIGN
 
     of_benign: list[tuple[str, str, Status]] = []

@@ -51,6 +51,7 @@ def case_pdf(report: CaseReport, close_ups: CloseUps) -> bytes:
     written_at = time.strftime("%Y-%m-%d %H:%M")
 
     def footer(canvas: Any, document: SimpleDocTemplate) -> None:
+        """Name the case and the patient on every page."""
         canvas.setFont(_FONT, 7)
         canvas.drawString(
             _MARGIN,
@@ -69,6 +70,7 @@ def case_pdf(report: CaseReport, close_ups: CloseUps) -> bytes:
 
 
 def encapsulated(pdf: bytes, report: CaseReport, provenance: Provenance, summary: Dataset) -> Dataset:
+    """Wrap a case's PDF in a DICOM object that refers to the case's summary."""
     document = SOPClass(
         study_instance_uid=provenance.source.key.study_uid,
         sop_class_uid=EncapsulatedPDFStorage,
@@ -150,10 +152,12 @@ def _pictures(report: CaseReport, close_ups: CloseUps) -> list[Flowable]:
 
 
 def _text(text: str, size: float, font: str = _FONT) -> Paragraph:
+    """Make a paragraph in which users' text stays text."""
     return Paragraph(escape(text), ParagraphStyle("", fontName=font, fontSize=size, leading=1.3 * size))
 
 
 @cache
 def _register_fonts() -> None:
+    """Load the fonts into ReportLab, once for the process."""
     registerFont(TTFont(_FONT, font_file()))
     registerFont(TTFont(_BOLD, font_file(is_bold=True)))

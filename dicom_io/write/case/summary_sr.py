@@ -1,4 +1,4 @@
-"""A case's summary as a TID 1500 Structured Report: the whole case, then each specimen."""
+"""Writes a case's summary as a TID 1500 Structured Report: the whole case, then each specimen."""
 
 from collections.abc import Iterator, Sequence
 
@@ -22,7 +22,7 @@ _SERIES = 9010, "Prostate biopsy case summary"
 def build_case_summary(
     report: CaseReport, provenance: Provenance, evidence: Sequence[Instance], predecessors: Sequence[Instance]
 ) -> Dataset:
-    """The evidence is the slides' own reports."""
+    """Build the summary of a case. Its evidence is the slides' own reports."""
     case = report.case
     whole = _group("Case", case, report, provenance)
     for name, values in (

@@ -1,1 +1,1 @@
-"""Results as pictures, for people to look at."""
+"""This room draws results as pictures, for people to look at."""

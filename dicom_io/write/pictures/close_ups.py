@@ -41,6 +41,7 @@ def close_up_picture(close_up: CloseUp) -> Image.Image:
 
 
 def _draw_scale_bar(draw: ImageDraw.ImageDraw, left: int, bottom: int) -> None:
+    """Draw a bar of 100 µm on white, from this bottom left corner."""
     right = left + _BAR_UM / CLOSE_UP_UM_PER_PX
     draw.rectangle((left - 8, bottom - 44, right + 8, bottom + 8), "white")
     draw.rectangle((left, bottom - 6, right, bottom), "black")

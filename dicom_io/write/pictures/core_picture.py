@@ -1,4 +1,4 @@
-"""A slide's overview with its cores and levels outlined and numbered."""
+"""Draws a slide's overview with its cores and levels outlined and numbered."""
 
 from pathlib import Path
 
@@ -14,7 +14,10 @@ _LEVEL_COLOUR = "#616e7c"
 
 
 def write_core_picture(found: Survey, caption: str, path: Path, is_one_core: bool = False) -> None:
-    """A core has one colour on all levels, and each level has a frame."""
+    """Write the picture that `inspect` shows.
+
+    A core has one colour on all levels, and each level has a frame.
+    """
     plain = Image.fromarray(found.overview)
     scale = min(_LONG_SIDE_PX / max(plain.size), 3)
     plain = plain.resize((max(round(plain.width * scale), 1), max(round(plain.height * scale), 1)))

@@ -1,11 +1,11 @@
-"""The font of pictures and PDFs."""
+"""Finds the font of pictures and PDFs."""
 
 from importlib.util import find_spec
 from pathlib import Path
 
 
 def font_file(is_bold: bool = False) -> Path:
-    """Matplotlib's, with the accents that built-in ones lack. Importing Matplotlib takes a second."""
+    """Find Matplotlib's font, which has the accents that built-in ones lack, without importing it."""
     spec = find_spec("matplotlib")
     assert spec
     name = "DejaVuSans-Bold.ttf" if is_bold else "DejaVuSans.ttf"

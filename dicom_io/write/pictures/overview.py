@@ -1,4 +1,4 @@
-"""A slide's overview as a JPEG file, for viewers of slides that come without a coarse level."""
+"""Stores a slide's overview as a JPEG file, for viewers of slides that come without a coarse level."""
 
 from pathlib import Path
 
@@ -12,12 +12,14 @@ _UM_PER_INCH = 25400
 
 
 def save_overview(pixels: Rgb, um_per_px: float, path: Path) -> None:
+    """Write an overview with its scale."""
     exif = Image.Exif()  # JFIF's own density is a whole number
     exif[ExifTags.Base.XResolution] = _UM_PER_INCH / um_per_px
     Image.fromarray(pixels).save(path, quality=88, exif=exif)
 
 
 def load_overview(path: Path) -> ArrayLevel:
+    """Read a stored overview as a level of its slide."""
     with Image.open(path) as picture:
         um_per_px = _UM_PER_INCH / float(picture.getexif()[ExifTags.Base.XResolution])
         return ArrayLevel(np.asarray(picture), Spacing(um_per_px, um_per_px))

@@ -1,4 +1,4 @@
-"""One page with tissue, heat map and findings, for viewers that show neither SEG nor SR."""
+"""Draws one page with tissue, heat map and findings, for viewers that show neither SEG nor SR."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -34,6 +34,7 @@ _Colour = tuple[int, int, int]
 
 
 def build_picture(findings: Findings, maps: Maps | None, provenance: Provenance) -> Dataset:
+    """Build a slide's picture report as a Secondary Capture image."""
     page = Image.new("RGB", (_WIDTH_PX, _HEIGHT_PX), "white")
     draw, top = ImageDraw.Draw(page), _MARGIN_PX
     for text, size_px, colour in _lines(findings, provenance):
@@ -64,6 +65,7 @@ def build_picture(findings: Findings, maps: Maps | None, provenance: Provenance)
 
 
 def _lines(findings: Findings, provenance: Provenance) -> Iterator[tuple[str, int, _Colour]]:
+    """Yield the page's lines of text, each with its size and colour."""
     source, model = provenance.source, provenance.model
     yield f"Prostate biopsy: slide {source.text('ContainerIdentifier') or '(no identifier)'}", 28, _INK
     yield f"Accession {source.text('AccessionNumber') or '(none)'} · model {model.name} {model.id}", 17, _GREY
@@ -112,7 +114,7 @@ def _core_line(core: CoreFindings, foci: Sequence[Focus]) -> str:
 
 
 def _draw_tissue(page: Image.Image, top: int, findings: Findings, maps: Maps) -> None:
-    """The tissue as it is and under its heat map, side by side or one above the other."""
+    """Draw the tissue as it is and under its heat map, side by side or one above the other."""
     um_per_px, judged = maps.heat_maps.mask_um_per_px, maps.heat_maps.patches.judged
     heat = maps.heat_maps.render("cancer", Spacing(um_per_px, um_per_px), *judged.shape[::-1])
     box = Image.fromarray(judged).getbbox() or (0, 0, 1, 1)
@@ -148,4 +150,5 @@ def _draw_tissue(page: Image.Image, top: int, findings: Findings, maps: Maps) ->
 
 @cache
 def font(size_px: int) -> ImageFont.FreeTypeFont:
+    """Return the pictures' font in this size."""
     return ImageFont.truetype(font_file(), size_px)

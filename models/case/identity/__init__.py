@@ -1,1 +1,1 @@
-"""Which slide is what: its case, specimen, block and stain, from header, barcode and the LIS."""
+"""This room tells a slide's case, specimen, block and stain, from its header, its barcode and the LIS."""

@@ -1,4 +1,4 @@
-"""Which case a slide belongs to."""
+"""Decides which case a slide belongs to."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -16,6 +16,8 @@ _Case = TypeVar("_Case")
 
 
 class Filing(NamedTuple):
+    """What a slide says of its case: its study, its accessions and its patient."""
+
     study_uid: str
     header_accession: str
     barcode_accession: str | None
@@ -23,6 +25,7 @@ class Filing(NamedTuple):
 
     @property
     def accession_key(self) -> str:
+        """The key of the accession that it is filed under: the header's, or else the barcode's."""
         return identifier_key(meant(self.header_accession) or self.barcode_accession)
 
     @property
@@ -56,7 +59,10 @@ def group_into_cases(slides: Sequence[Filing]) -> list[list[int]]:
 
 
 def choose_case(slide: Filing, cases: Mapping[_Case, Sequence[Filing]]) -> _Case | None:
-    """One accession and patient is one case, in any number of studies. So is one study."""
+    """Return the case that a slide joins, or None if it begins a new one.
+
+    One accession and patient is one case, in any number of studies. So is one study.
+    """
     key = slide.accession_key
     of_study = [
         case for case, known in cases.items() if any(other.study_uid == slide.study_uid for other in known)

@@ -1,4 +1,4 @@
-"""What a site's barcodes, and the orders of its LIS, say of a slide."""
+"""Works out what a site's barcodes, and the orders of its LIS, say of a slide."""
 
 import re
 from collections import defaultdict
@@ -32,12 +32,17 @@ class OrderLine(BaseModel):
 
 @dataclass(frozen=True)
 class Labelling:
+    """A site's barcode pattern, its names for H&E, and the lines of its LIS's orders."""
+
     pattern: re.Pattern[str] | None = None
     he_names: Sequence[str] = ()
     lines: Sequence[OrderLine] = ()
 
     def origin(self, container: str | None, header: Origin) -> Origin:
-        """The LIS overrules the barcode, and the barcode the header."""
+        """Return where a slide's tissue comes from.
+
+        The LIS overrules the barcode, and the barcode the header.
+        """
         origin = header.model_copy(update={"is_other_stain": is_other_stain(header.stain, self.he_names)})
         if barcode := self.read_barcode(container):
             origin = origin.under(self._as_origin(barcode, container))
@@ -50,6 +55,7 @@ class Labelling:
         return origin
 
     def read_barcode(self, container: str | None) -> OrderLine | None:
+        """Take a barcode apart by the site's pattern, or return None if it does not fit."""
         if not self.pattern or not container:
             return None
         match = self.pattern.fullmatch(container) or self.pattern.search(container)
@@ -59,22 +65,28 @@ class Labelling:
         return OrderLine.model_validate({"container": container, **groups})
 
     def order(self, accession: str | None) -> Sequence[OrderLine]:
+        """Return the LIS's lines for one accession."""
         return self._by_accession.get(identifier_key(accession), ()) if accession else ()
 
     def is_known(self, container: str | None) -> bool:
+        """Tell whether the pattern or the LIS knows this identifier."""
         return bool(self.read_barcode(container)) or identifier_key(container) in self._by_container
 
     def names_one_slide(self, container: str | None) -> bool:
-        """A container identifier may also be a block's, or a whole case's."""
+        """Tell whether the site vouches that no other slide has this identifier.
+
+        A container identifier may also be a block's, or a whole case's.
+        """
         barcode = self.read_barcode(container)
         return bool(barcode and barcode.level) or identifier_key(container) in self._by_container
 
     def completed(self, line: OrderLine) -> OrderLine:
-        """With what its barcode adds."""
+        """Return a line of the LIS with what its barcode adds."""
         barcode = self.read_barcode(line.container) or OrderLine()
         return barcode.model_copy(update=line.model_dump(exclude_none=True))
 
     def _as_origin(self, line: OrderLine, container: str | None) -> Origin:
+        """Turn a barcode's parts, or a line of the LIS, into an origin."""
         return Origin(
             **line.model_dump(include={*BARCODE_GROUPS, "site"}),
             glass=meant(container) if self.names_one_slide(container) else None,

@@ -1,4 +1,4 @@
-"""Where a slide's tissue comes from, and which scan of the glass it is."""
+"""Says where a slide's tissue comes from, and which scan of the slide it is."""
 
 from pydantic import BaseModel, ConfigDict
 
@@ -8,7 +8,10 @@ from models.case.identity.identifiers import is_same_accession, meant
 
 
 class Origin(BaseModel):
-    """None is not known. Slides of one block are levels; slides with one `glass` are rescans."""
+    """Where a slide's tissue comes from, and how it is stained. None stands for what is not known.
+
+    Slides of one block are levels. Scans with one `glass` show the same physical slide.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -22,7 +25,7 @@ class Origin(BaseModel):
     is_other_stain: bool = False  # than H&E, by that name
 
     def under(self, other: "Origin") -> "Origin":
-        """With what a better source knows in its place. Either may rule out H&E."""
+        """Return this origin, overruled by what a better source knows. Either may rule out H&E."""
         known = other.model_dump(exclude_defaults=True)
         if self.is_other_stain and not other.is_other_stain:
             known.pop("stain", None)
@@ -41,7 +44,7 @@ class Origin(BaseModel):
 
 
 class Scan(BaseModel):
-    """What tells a rescan, or a label in a series of its own, from another slide."""
+    """The attributes that tell a rescan, or a label in a series of its own, from another slide."""
 
     model_config = ConfigDict(frozen=True)
 

@@ -1,4 +1,4 @@
-"""Whether the name of a stain is H&E's."""
+"""Tells whether the name of a stain is H&E's."""
 
 import re
 from collections.abc import Collection
@@ -24,18 +24,24 @@ _OTHER_AS_A_NAME = re.compile(  # too short or too common to be looked for in fr
 
 
 def is_other_stain(name: str | None, he_names: Collection[str] = ()) -> bool:
-    """Of a field that holds the stain. Haematoxylin alone may be H&E half written, so the pixels decide."""
+    """Tell whether a field that holds the stain names another than H&E.
+
+    Haematoxylin alone may be H&E half written, so there the pixels decide.
+    """
     if not (name := meant(name)) or identifier_key(name) in map(identifier_key, he_names):
         return False
     return bool(_OTHER.search(name)) or not (_H_AND_E.search(name) or _HAEMATOXYLIN_ALONE.fullmatch(name))
 
 
 def is_well_known_stain(name: str | None) -> bool:
-    """Any other word in a barcode's place for the stain may as well be "recut"."""
+    """Tell whether a name is that of a common special stain or immunostain.
+
+    Any other word in a barcode's place for the stain may as well be "recut".
+    """
     return bool(name and (_OTHER.search(name) or _OTHER_AS_A_NAME.search(name)))
 
 
 def other_stain_in(description: str) -> str | None:
-    """Free text counts only if it names a well-known stain, and not H&E beside it."""
+    """Return the well-known stain that a free text names, unless it names H&E too."""
     found = _OTHER.search(description)
     return found[0] if found and not _H_AND_E.search(description) else None

@@ -1,4 +1,4 @@
-"""A folder's results as tables for a spreadsheet. They hold the slides of earlier runs into it too."""
+"""Writes a folder's results as tables for a spreadsheet, with the slides of earlier runs into it too."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -37,6 +37,7 @@ _FIRST_ADDED = dict.fromkeys(_COLUMNS, "suspicious_cores") | {"cores": "status"}
 
 
 def write_tables(out: Path, labelling: Labelling) -> list[Path]:
+    """Write the tables of slides, cores, specimens and cases, and return their paths."""
     cases = folder_cases(out, labelling)
     slides = [stored for case in cases for stored in StoredResult.all_in(case)] + without_case(out, cases)[0]
     slides.sort(key=lambda stored: stored.folder.name)
@@ -57,7 +58,10 @@ def write_tables(out: Path, labelling: Labelling) -> list[Path]:
 
 
 def _free_path(out: Path, name: str) -> Path:
-    """A lab's own table of that name, or ours with columns added, is left alone."""
+    """Return the path for a table.
+
+    A lab's own table of that name, or ours with columns added, is left alone.
+    """
     path = out / f"{name}.csv"
     if path.exists():
         with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -68,6 +72,7 @@ def _free_path(out: Path, name: str) -> Path:
 
 
 def _place(stored: StoredResult) -> _Cells:
+    """Return the cells that say which slide a row is of."""
     slide = stored.slide
     return {
         **dict(slide.origin),
@@ -99,7 +104,7 @@ def _slide_row(stored: StoredResult) -> _Cells:
 
 
 def _core_rows(stored: StoredResult) -> Iterator[_Cells]:
-    """Each core once for each slide that shows it."""
+    """Yield a row for each core of a slide. A core has a row for each slide that shows it."""
     for number, core in enumerate(stored.result.distinct_cores, 1):
         yield {
             **_cells(core),
@@ -145,11 +150,12 @@ def _spots(foci: Sequence[Focus]) -> str:
 
 
 def _cells(findings: BaseModel) -> _Cells:
-    """As its JSON has them."""
+    """Return the findings as cells, spelt as in their JSON."""
     wanted = {column for columns in _COLUMNS.values() for column in columns.split()} - {"foci"}
     values = findings.model_dump(mode="json", include=wanted)
     return {name: _listed(value) if isinstance(value, list) else value for name, value in values.items()}
 
 
 def _listed(values: Sequence[object]) -> object:
+    """Put several values into one cell."""
     return values[0] if len(values) == 1 else "; ".join(map(str, values))

@@ -1,4 +1,4 @@
-"""Which slides of a run need not be judged again, and how long the others will take."""
+"""Tells which slides of a run need not be assessed again, and how long the others will take."""
 
 import time
 from collections.abc import Mapping
@@ -15,7 +15,10 @@ _MAY_PASS = ReasonCode.ANALYSIS_FAILED, ReasonCode.UNREADABLE  # a full memory, 
 
 
 def kept_results(sources: Mapping[Path, Source], out: Path, resume: bool | None) -> dict[str, SlideResult]:
-    """By their folders' names. With `resume` None, only a repeat of a finished run judges all anew."""
+    """Return the stored results that still hold, by their folders' names.
+
+    With `resume` None, only a repeat of a finished run assesses all anew.
+    """
     if resume is False:
         return {}
     current = {
@@ -27,6 +30,7 @@ def kept_results(sources: Mapping[Path, Source], out: Path, resume: bool | None)
 
 
 def _current(folder: Path, source: Source) -> SlideResult | None:
+    """Return the result in a folder if it is whole, and was made from these files and settings."""
     if Source.read(folder).inputs_sha256 != source.inputs_sha256:
         return None
     try:
@@ -37,11 +41,13 @@ def _current(folder: Path, source: Source) -> SlideResult | None:
 
 
 class Pace:
+    """Counts the slides of a run, and estimates the time that is left."""
+
     def __init__(self, slides: int, kept: int) -> None:
         self._slides, self._kept, self._start_s = slides, kept, time.monotonic()
 
     def title(self, done: int) -> str:
-        """For the next slide, after so many in this run."""
+        """Return the progress line for the next slide, after so many in this run."""
         title = f"Slide {self._kept + done + 1} of {self._kept + self._slides}"
         if not done:
             return title
@@ -50,6 +56,7 @@ class Pace:
 
 
 def duration(seconds: float) -> str:
+    """Write a time in seconds, minutes or hours."""
     if seconds < 90:
         return f"{max(round(seconds), 1)} s"
     hours, minutes = divmod(round(seconds / 60), 60)

@@ -1,4 +1,4 @@
-"""`source.json` in a slide's folder: which files and settings its result was made from."""
+"""Records in a slide's `source.json` which files and settings its result was made from."""
 
 import hashlib
 import json
@@ -22,6 +22,8 @@ _AsNamed = Callable[[Path], Path]
 
 
 class Source(BaseModel):
+    """The files and the scanner that a result comes from, and a digest of all that decided it."""
+
     format_version: Literal[1] = 1
     paths: tuple[str, ...] = ()
     scanner: str = ""
@@ -30,7 +32,7 @@ class Source(BaseModel):
 
     @classmethod
     def of(cls, assessment: Assessment, as_named: _AsNamed) -> "Source":
-        """`as_named` gives the path of a file that was unpacked as the user knows it."""
+        """Describe a job's inputs. `as_named` gives the path of an unpacked file as the user knows it."""
         choices, instances = assessment.choices, assessment.instances
         containers = sorted({instance.text("ContainerIdentifier") for instance in instances})
         labelling = choices.labelling
@@ -52,14 +54,17 @@ class Source(BaseModel):
 
     @classmethod
     def read(cls, folder: Path) -> "Source":
-        """Empty for a result of the first release."""
+        """Read a folder's source.json. It is empty for a result of the first release."""
         try:
             return cls.model_validate_json((folder / SOURCE_FILE).read_bytes())
         except (OSError, ValidationError):
             return cls()
 
     def write(self, instances: list[Instance], folder: Path, *_: object) -> None:
-        """With what takes reading the files, which is left until the slide's turn."""
+        """Write source.json, with the scanner and the fingerprint.
+
+        Those take reading the files, so they wait until now.
+        """
         first, source = instances[0], self.model_copy()
         source.scanner = " ".join(filter(None, map(first.text, ("Manufacturer", "ManufacturerModelName"))))
         if first.is_scanner_file:
@@ -70,7 +75,7 @@ class Source(BaseModel):
 
 
 def _stamps(instance: Instance, as_named: _AsNamed) -> Iterator[tuple[str, int, int]]:
-    """The name, size and time of each file. One from an archive has the archive's."""
+    """Yield the name, size and time of each of a slide's files. One from an archive has the archive's."""
     known = format_of(instance.path) if instance.is_scanner_file else None
     companions = known.companions(instance.path) if known else []
     for path in (instance.path, *companions, *(file for folder in companions for file in folder.rglob("*"))):

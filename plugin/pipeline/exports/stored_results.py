@@ -1,4 +1,4 @@
-"""All the slides in a folder of results, each with its place in its case."""
+"""Lists all the slides in a folder of results, each with its role in its case."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ from plugin.store.documents import RESULT_FILE, SlideResult
 
 @dataclass(frozen=True)
 class StoredResult:
+    """One slide's folder of results, with the slide as its case sees it."""
+
     result: SlideResult
     folder: Path
     source: Source
@@ -22,6 +24,7 @@ class StoredResult:
 
     @classmethod
     def all_in(cls, case: FolderCase) -> list["StoredResult"]:
+        """Return the stored result of each slide of a case."""
         members = zip(case.stored, case.slides, case.report.case.slide_list, strict=True)
         return [
             cls(result, folder, Source.read(folder), slide, listed.part)
@@ -30,7 +33,7 @@ class StoredResult:
 
 
 def without_case(out: Path, cases: Sequence[FolderCase]) -> tuple[list[StoredResult], list[Path]]:
-    """The results of files that could not be read far enough to place them, and the damaged results."""
+    """Return the results of files that could not be read far enough to be placed, and the damaged ones."""
     placed = {folder for case in cases for _, folder in case.stored}
     results, damaged = [], []
     for folder in sorted({path.parent for path in out.glob(f"*/{RESULT_FILE}")} - placed):

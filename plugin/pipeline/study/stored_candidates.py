@@ -1,4 +1,4 @@
-"""The slides, specimens or cases in a folder of results, for a lab's table to be joined to."""
+"""Lists the slides, specimens or cases in a folder of results, for a lab's table to be joined to."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,6 +23,7 @@ from training.evaluate.heat_map_pictures import from_files
 
 
 def stored_candidates(out: Path, unit: Unit, labelling: Labelling) -> list[Candidate]:
+    """Return each slide, specimen or case in a folder of results, with the names that it may go by."""
     cases = folder_cases(out, labelling)
     unplaced, damaged = without_case(out, cases)
     if not cases and not unplaced:
@@ -46,7 +47,7 @@ def stored_candidates(out: Path, unit: Unit, labelling: Labelling) -> list[Candi
 
 
 def _scans(members: Sequence[StoredResult]) -> list[list[StoredResult]]:
-    """Of each glass."""
+    """Group results by physical slide, so that rescans go together."""
     glasses = defaultdict(list)
     for stored in members:
         if stored.part != Role.LABEL:
@@ -55,6 +56,7 @@ def _scans(members: Sequence[StoredResult]) -> list[list[StoredResult]]:
 
 
 def _specimens(case: FolderCase, labelling: Labelling) -> Iterator[Candidate]:
+    """Yield a candidate for each specimen of a case, and for each slide that has no specimen."""
     findings, members = case.report.case, defaultdict(list)
     for stored in StoredResult.all_in(case):
         members[identifier_key(stored.slide.origin.specimen)].append(stored)
@@ -68,6 +70,7 @@ def _specimens(case: FolderCase, labelling: Labelling) -> Iterator[Candidate]:
 
 
 def _glass(scans: Sequence[StoredResult], labelling: Labelling) -> Candidate:
+    """Make one candidate of all scans of a physical slide."""
     names: list[str] = []
     paths: list[str] = []
     for stored in scans:
@@ -96,6 +99,7 @@ def _candidate(
     summary: Summary,
     paths: Sequence[str] = (),
 ) -> Candidate:
+    """Make a candidate from the summary of some slides, with the reason if it has no finding."""
     counted = [stored for stored in members if stored.part == Role.COUNTED]
     is_other_stain = all(
         stored.part == Role.OTHER_STAIN or stored.result.reason_code == ReasonCode.OTHER_STAIN
@@ -118,6 +122,7 @@ def _candidate(
 
 
 def _judged(stored: StoredResult) -> JudgedSlide:
+    """Return a slide's result with its picture, its model and its scanner."""
     folder = stored.folder
     picture = partial(from_files, folder / OVERVIEW_FILE, folder / Kind.HEAT_MAPS.file_name)
     shown = ShownSlide(stored.slide.name, folder, picture)

@@ -1,4 +1,4 @@
-"""From a case's rows to what `case_findings` needs, and so to the case's report."""
+"""Loads all that is known of a case from the job store, and has the method assemble it."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -30,18 +30,22 @@ class CaseRules:
 
     @classmethod
     def of(cls, session: Session) -> "CaseRules":
+        """Return the settings that a session carries."""
         rules: CaseRules = session.info.get(cls, cls())
         return rules
 
 
 @dataclass(frozen=True)
 class WholeCase:
+    """A case's slides and its report as they stand now."""
+
     slides: Sequence[SlideRow]
     report: CaseReport
     key: str  # changes when a new summary is needed; the part before the colon only by people's doing
 
 
 def read_whole_case(session: Session, row: CaseRow) -> WholeCase:
+    """Load a case's slides, orders and neighbours, and assemble its report."""
     query = select(SlideRow).filter_by(case_id=row.id, label_of=None).order_by(SlideRow.id)
     rows = session.scalars(query.execution_options(populate_existing=True)).all()
     labelling = labelling_for(session, [(slide.barcode, slide.accession_number) for slide in rows])
@@ -63,6 +67,7 @@ def read_whole_case(session: Session, row: CaseRow) -> WholeCase:
 
 
 def case_slide(row: SlideRow, labelling: Labelling) -> CaseSlide:
+    """Return a slide's row as its case sees it."""
     result = row.current.result if row.current else None
     first_release = result.origin if result else Origin()
     header = Origin.model_validate_json(row.header_origin) if row.header_origin else first_release
@@ -84,7 +89,7 @@ def case_slide(row: SlideRow, labelling: Labelling) -> CaseSlide:
 
 
 def labelling_for(session: Session, barcodes_and_accessions: Iterable[tuple[str, str]]) -> Labelling:
-    """With the LIS's lines on these slides, and on the rest of their cases."""
+    """Return the site's labelling, with the LIS's lines on these slides and on the rest of their cases."""
     containers, slides = CaseRules.of(session).containers, list(barcodes_and_accessions)
     barcodes = Labelling(containers.pattern)
     keys = {identifier_key(barcode) for barcode, _ in slides} - {""}

@@ -1,5 +1,6 @@
 """These routes are a case's page, and its report as text, PDF and diagram. They add nothing to the report."""
 
+from functools import partial
 from xml.etree import ElementTree
 
 from flask import Response, abort, render_template
@@ -9,8 +10,9 @@ from dicom_io.write.case.diagram import prostate_diagram
 from dicom_io.write.case.pdf import case_pdf
 from models.case.report import COLUMNS, CaseReport
 from models.case.sites import sector_of
+from plugin.pipeline.case_summary import find_close_up
 from plugin.web.audit_trail import note, note_look
-from plugin.web.parts import case_or_404, emptied_case, whole_or_404
+from plugin.web.parts import case_or_404, emptied_case, node, whole_or_404
 from plugin.web.reading.blind import hides_case, require_sight
 from plugin.web.reading.layout import by_block, in_reading_order, next_to_grade
 
@@ -43,8 +45,10 @@ def text(number: int) -> Response:
 
 def pdf(number: int) -> Response:
     """Answer with a case's report as a PDF."""
+    report, rows = _report(number, "took the PDF of"), case_or_404(number).slide_results
+    stored = [(row.result, node().folder.root / row.folder) for row in rows]
     return Response(
-        case_pdf(_report(number, "took the PDF of")),
+        case_pdf(report, partial(find_close_up, stored)),
         mimetype="application/pdf",
         headers={"Content-Disposition": f"inline; filename=case-{number}.pdf"},
     )
