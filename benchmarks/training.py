@@ -9,7 +9,7 @@ import numpy as np
 import tifffile
 
 from benchmarks.measuring import Inputs, apart, peak_mb, say
-from conformance.phantom import BENIGN, UM_PER_PX, draw_tissue, on_glass
+from conformance.phantom import BENIGN, UM_PER_PX, draw_tissue, on_background
 from models.networks.recipe import FAST
 
 _COHORTS = 100, 1000
@@ -72,7 +72,7 @@ def draw_cohort(folder: Path, count: int) -> Path:
             tissue[start:] = sheets[pattern][top:, left:][: len(tissue) - start, : len(tissue)]
         tifffile.imwrite(
             folder / f"{number}.tiff",
-            on_glass(tissue, outline),
+            on_background(tissue, outline),
             tile=(256, 256),
             compression="jpeg",
             resolution=(1e4 / UM_PER_PX, 1e4 / UM_PER_PX),

@@ -37,7 +37,7 @@ class DrawnCase:
 
     def __init__(self, accession: str, specimens: Sequence[DrawnSpecimen], folder: Path) -> None:
         self.accession, self.study_uid, self._folder = accession, generate_uid(prefix=None), folder
-        self.glasses = {
+        self.slides = {
             f"{accession}-{specimen.name}1-{level}-{stain}": (specimen, level, stain)
             for specimen in specimens
             for level, stain in enumerate(specimen.stains, 1)
@@ -45,7 +45,7 @@ class DrawnCase:
 
     def pixels(self, barcode: str) -> Rgb:
         """Draw the slide that has this barcode."""
-        specimen, level, stain = self.glasses[barcode]
+        specimen, level, stain = self.slides[barcode]
         cores = [
             draw_small_core(stretches, 10 * ord(specimen.name) + number, _LENGTHS_MM[number])
             for number, stretches in enumerate(specimen.cores)
@@ -67,7 +67,7 @@ class DrawnCase:
     def write_settings(self, path: Path) -> Path:
         """Write settings that read the case's barcodes, with the LIS's table beside them."""
         with path.with_name("orders.csv").open("w", newline="") as file:
-            rows = ((barcode, found.site, len(found.cores)) for barcode, (found, *_) in self.glasses.items())
+            rows = ((barcode, found.site, len(found.cores)) for barcode, (found, *_) in self.slides.items())
             csv.writer(file).writerows([("Barcode", "Site", "Cores submitted"), *rows])
         path.write_text(f"[containers]\npattern = '{BARCODE_PATTERN}'\ntable = 'orders.csv'\n")
         return path

@@ -29,7 +29,7 @@ def draw_core(stretches: Sequence[int] = (BENIGN, 3, 4, 5), stretch_mm: float = 
     tissue = np.hstack([draw_tissue(pattern, stretch_px, width_px + 200, rng) for pattern in stretches])
     top = 200 * (1 - np.sin(np.linspace(0.3, 2.4, length_px)))
     depth = np.arange(tissue.shape[0])[:, None] - top
-    return on_glass(
+    return on_background(
         np.pad(tissue, ((_MARGIN_PX,) * 2, (_MARGIN_PX,) * 2, (0, 0))),
         np.pad((depth >= 0) & (depth < width_px), _MARGIN_PX),
     )
@@ -51,7 +51,7 @@ def draw_small_core(stretches: Sequence[int] = (BENIGN,), seed: int = 0, length_
     depth = 1 + 0.14 * waves(height_px // 110, length_px // 110, height_px)
     tissue = (255 - (255 - tissue) * depth[..., None]).clip(0, 255).astype(np.uint8)
     below_middle = np.arange(height_px)[:, None] - height_px / 2 - 45 * waves(1, 4, 1)
-    return on_glass(tissue, abs(below_middle) < width_px / 2 + 25 * waves(1, 7, 1))
+    return on_background(tissue, abs(below_middle) < width_px / 2 + 25 * waves(1, 7, 1))
 
 
 def lay_sections(cores: Sequence[Rgb], levels: int = 1, seed: int = 0) -> Rgb:
@@ -71,7 +71,7 @@ def lay_sections(cores: Sequence[Rgb], levels: int = 1, seed: int = 0) -> Rgb:
     return slide
 
 
-def on_glass(tissue: Rgb, outline: Mask) -> Rgb:
+def on_background(tissue: Rgb, outline: Mask) -> Rgb:
     """Return the tissue inside the outline, and the background's colour outside it."""
     return np.where(outline[..., None], tissue, np.array(_BACKGROUND, np.uint8))
 

@@ -6,12 +6,11 @@ from functools import partial
 from typing import Generic, Protocol, TypeVar
 
 from models.base.errors import NotAssessableError
-from models.base.reasons import ReasonCode
-from models.base.warnings import SlideWarning, WarningCode
+from models.base.reasons import ReasonCode, SlideWarning, WarningCode
 from models.grading.features import CONFIDENT
 from models.grading.findings import Findings, Status, not_assessed, untaught_warnings
+from models.grading.grade import grade_slide
 from models.grading.maps import Maps, read_close_ups
-from models.grading.slide_grade import grade_slide
 from models.model import Model
 from models.networks.patches import Progress
 from models.quality.checks import quality_warnings, require_gradable
@@ -22,7 +21,7 @@ from models.slide.levels import Slide, grading_level
 from models.slide.reading import read_overview
 from models.slide.tissue import segment
 
-__all__ = ["AssessedSlide", "Model", "analyse", "assess_slide"]
+__all__ = ["AssessedSlide", "Model", "assess_scan", "assess_slide"]
 
 
 class ScanPixels(Protocol):
@@ -114,9 +113,9 @@ def _assess_or_decline(
 ) -> AssessedSlide[_Scan]:
     """Assess one scan, and again without its coarse levels if those lack tissue that the graded one has."""
     try:
-        findings, maps = analyse(scan.levels, model, progress, serial_sections)
+        findings, maps = assess_scan(scan.levels, model, progress, serial_sections)
         if has_tissue_beyond(grading_level(scan.levels), maps.overview, maps.heat_maps.mask_um_per_px):
-            findings, maps = analyse(scan.graded_only, model, progress, serial_sections)
+            findings, maps = assess_scan(scan.graded_only, model, progress, serial_sections)
             if findings.status in (Status.BENIGN, Status.SUSPICIOUS):
                 raise NotAssessableError(
                     ReasonCode.CONFLICTING_FILES, "the coarse levels lack tissue that the graded level shows"
@@ -126,7 +125,7 @@ def _assess_or_decline(
     return AssessedSlide(scan, findings, maps)
 
 
-def analyse(
+def assess_scan(
     slide: Slide, model: Model, progress: Progress = lambda done: None, serial_sections: bool = False
 ) -> tuple[Findings, Maps]:
     """Run the method on one scan. Raises NotAssessableError for one that cannot be assessed."""

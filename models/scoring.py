@@ -14,9 +14,8 @@ from models.networks.patches import Patches, Progress
 from models.networks.scores import Scores
 from models.quality.blur import require_focus
 from models.quality.coverage import require_judged
-from models.quality.evidence import Evidence
+from models.quality.evidence import Evidence, PatchSample
 from models.quality.organ import allowance, require_prostate
-from models.quality.patch_sample import PatchSample
 from models.slide.cores import CoreLayout, find_cores
 from models.slide.levels import Level
 from models.slide.tissue import Segmentation

@@ -26,8 +26,7 @@ from plugin.pipeline.dispatcher import Dispatcher
 from plugin.pipeline.order_feed import OrderFeed
 from plugin.pipeline.summariser import Summariser
 from plugin.receive.commitment import Committer
-from plugin.receive.copies import data_set_checksum
-from plugin.receive.intake import Intake
+from plugin.receive.intake import Intake, data_set_checksum
 from plugin.receive.listener import Receiver
 from plugin.receive.transfers import Transfers
 from plugin.receive.watch.watcher import Watcher

@@ -20,15 +20,15 @@ from pydicom.uid import generate_uid
 
 from conformance.identity import made_up_accession, made_up_identity
 from conformance.pacs import send_files
-from conformance.phantom import as_pyramid, draw_tissue, on_glass
+from conformance.phantom import as_pyramid, draw_tissue, on_background
 from dicom_io.convert.slide_writer import write_slide
 from dicom_io.read.instance import Instance
 from dicom_io.read.scanner_file import open_scanner_file
 from dicom_io.tables.cells import from_cell
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.slide.levels import Box
+from plugin.pipeline.assessing import assess_and_write
 from plugin.pipeline.assessment import Assessment, SiteChoices
-from plugin.pipeline.judging import judge
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = Path(sys.executable).parent
@@ -97,7 +97,7 @@ def small_drawing(pattern=4, seed=0):
     """An L of drawn tissue that no turn or mirror maps onto itself."""
     outline = np.zeros((700, 1100), bool)
     outline[100:330, 150:900] = outline[100:560, 150:380] = True
-    return on_glass(draw_tissue(pattern, 1100, 700, np.random.default_rng(seed)), outline)
+    return on_background(draw_tissue(pattern, 1100, 700, np.random.default_rng(seed)), outline)
 
 
 def long_drawing():
@@ -135,7 +135,9 @@ def cut_from(part, block, slide, **attributes):
 def assess(paths, folder, choices=None):
     """In this process, which loads the model only once."""
     instances = [Instance.read(path) for path in paths]
-    return judge(Assessment(instances, Bundle.open(STARTER_BUNDLE), folder, choices or SiteChoices()))
+    return assess_and_write(
+        Assessment(instances, Bundle.open(STARTER_BUNDLE), folder, choices or SiteChoices())
+    )
 
 
 @contextmanager

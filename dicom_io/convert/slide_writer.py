@@ -18,7 +18,7 @@ from pydicom.sr.codedict import codes
 from pydicom.valuerep import DSfloat
 
 from models.base.arrays import Rgb
-from models.slide.levels import GLASS, Level, Slide, tiles
+from models.slide.levels import WHITE, Level, Slide, tiles
 
 _TILE_PX = 256
 _JPEG_2000 = partial(imagecodecs.jpeg2k_encode, codecformat="j2k", mct=True)
@@ -101,7 +101,7 @@ def _write_level(level: Level, image: Dataset, path: Path) -> None:
 
 def _padded(pixels: Rgb) -> Rgb:
     """Return the pixels as a whole tile, filled up with white at the right and the bottom."""
-    tile = np.full((_TILE_PX, _TILE_PX, 3), GLASS, np.uint8)
+    tile = np.full((_TILE_PX, _TILE_PX, 3), WHITE, np.uint8)
     tile[: pixels.shape[0], : pixels.shape[1]] = pixels
     return tile
 

@@ -12,6 +12,7 @@ from pydicom.uid import UID, generate_uid
 from dicom_io.convert.slide_writer import level_header, write_slide
 from dicom_io.read.formats import open_file, slide_name
 from dicom_io.read.instance import Instance
+from dicom_io.write.kinds import UPLOAD_MARK
 from models.base.errors import GleasonError
 from models.base.files import fingerprint, new_folder
 from models.slide.levels import grading_spacing
@@ -96,3 +97,25 @@ def _dataset(path: Path, identity: Identity) -> Dataset:
     dataset.IssuerOfTheContainerIdentifierSequence, dataset.ContainerTypeCodeSequence = [], []
     dataset.SpecimenDescriptionSequence = [hd.SpecimenDescription(container, uid("specimen", slide))]
     return dataset
+
+
+def convert_upload(
+    path: Path,
+    folder: Path,
+    *,
+    file_name: str,
+    series_uid: str,
+    patient_id: str,
+    patient_name: str,
+    accession: str,
+    study_uid: str,
+) -> None:
+    """Convert an uploaded file into a DICOM series that is marked as an upload.
+
+    The slide is named after `file_name`, the name that the file had on the user's computer.
+    """
+    name = "".join(
+        letter for letter in slide_name(Path(file_name)) if letter.isprintable() and letter != "\\"
+    )
+    identity = Identity(patient_id, patient_name, accession, name.strip()[:64] or "unnamed", study_uid)
+    convert(path, identity, folder, SeriesInstanceUID=series_uid, DerivationDescription=UPLOAD_MARK)

@@ -1,7 +1,4 @@
-"""A slide is opened here, whatever its format.
-
-Another format is a module in files/ and a line in _FORMATS.
-"""
+"""Opens a slide, whatever its format. Another format is a module in files/ and a line in _FORMATS."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -14,11 +11,13 @@ from dicom_io.read import scanner_file
 from dicom_io.read.faults import unreadable
 from dicom_io.read.files import ome_tiff, picture, tiff, ventana
 from dicom_io.read.instance import Instance
-from dicom_io.read.pyramid import sort_series
+from dicom_io.read.pyramid import choose_pyramid, sort_series
 from dicom_io.read.scans import OpenedSeries, Scan, open_series
 from dicom_io.read.sorting.dicom_files import DicomFiles
+from dicom_io.read.specimen import origin_of
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
+from models.case.identity.labelling import Labelling
 from models.slide.levels import COARSEST_GRADED_UM, Slide, Spacing
 
 
@@ -125,3 +124,12 @@ def open_any_slide(paths: Sequence[Path], um_per_px: float | None = None) -> Ite
     (instances,) = found.slides.values()
     with open_slide(instances) as slide:
         yield slide
+
+
+def open_assessable(
+    instances: Sequence[Instance], labelling: Labelling
+) -> AbstractContextManager[OpenedSeries]:
+    """Open all scans of a slide. Raises NotAssessableError if its header or barcode rules it out."""
+    source = choose_pyramid(instances).graded.first
+    origin_of(source.header, labelling).require_assessable(source.text("AccessionNumber"))
+    return open_scans(instances)

@@ -12,8 +12,7 @@ from dicom_io.read.instance import SIDE_PICTURES, Instance
 from dicom_io.read.level_files import LevelFiles
 from dicom_io.read.limits import check_limits
 from models.base.errors import NotAssessableError
-from models.base.reasons import ReasonCode
-from models.base.warnings import SlideWarning, WarningCode
+from models.base.reasons import ReasonCode, SlideWarning, WarningCode
 from models.case.identity.identifiers import Patient, are_different_patients
 from models.slide.levels import COARSEST_GRADED_UM, grading_spacing
 

@@ -1,6 +1,6 @@
 """OpenSlide reads slides in the scanners' own formats here: SVS, NDPI, tiled TIFF and others."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -95,3 +95,31 @@ def open_scanner_file(path: Path, um_per_px: float | None = None) -> Iterator[Sl
             while stream.read(2**20):
                 pass
         raise unreadable(f"{path.name}: {error}") from error
+
+
+def scanned_corner_px(path: Path) -> tuple[int, int]:
+    """Return where the scanned area starts, in formats such as MIRAX and SCN.
+
+    QuPath counts pixels from there.
+    """
+    properties = _properties(path)
+    names = openslide.PROPERTY_NAME_BOUNDS_X, openslide.PROPERTY_NAME_BOUNDS_Y
+    left, top = (int(properties.get(name, 0)) for name in names)
+    return left, top
+
+
+def scanner_name(path: Path) -> str:
+    """Return the scanner's maker and model, as far as the file names them."""
+    properties = _properties(path)
+    vendor = properties.get(openslide.PROPERTY_NAME_VENDOR, "").replace("generic-tiff", "")
+    devices = "aperio.ScanScope ID", "hamamatsu.Product", "leica.device-model", "ventana.ScannerModel"
+    return " ".join(filter(None, (vendor.capitalize(), *map(properties.get, devices))))
+
+
+def _properties(path: Path) -> Mapping[str, str]:
+    """Return OpenSlide's properties of a file, or none if OpenSlide does not open it."""
+    try:
+        with openslide.OpenSlide(path) as file:
+            return dict(file.properties)
+    except openslide.OpenSlideError:  # other readers open it, and show the whole of it
+        return {}

@@ -17,7 +17,7 @@ from dicom_io.read.limits import check_extent
 from dicom_io.read.pixels.mosaic import Region, mosaic
 from dicom_io.read.pyramid import PARTIAL, Pyramid, Series
 from models.base.arrays import Rgb
-from models.base.warnings import SlideWarning
+from models.base.reasons import SlideWarning
 from models.slide.comparison import COMPARED_UM, are_alike, contradict, lacks_tissue_of
 from models.slide.levels import Box, Slide
 

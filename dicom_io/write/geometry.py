@@ -11,7 +11,7 @@ from models.base.arrays import Floats
 from models.slide.levels import Spacing
 
 
-def on_the_glass_mm(points_mm: Floats, source: Instance) -> Floats:
+def in_frame_of_reference_mm(points_mm: Floats, source: Instance) -> Floats:
     """Convert x and y in the image, counted from its top left, to the slide's frame of reference."""
     across_and_down = np.reshape(source.header.ImageOrientationSlide, (2, 3)).astype(float)
     return np.asarray((*source.origin_mm, 0) + points_mm @ across_and_down)

@@ -12,8 +12,8 @@ from dicom_io.write.provenance import Provenance
 from dicom_io.write.regions import build_outlines, build_regions
 from dicom_io.write.segmentation import build_segmentation
 from dicom_io.write.slide_report import build_report
+from models.base.reasons import WarningCode
 from models.base.threads import side_by_side
-from models.base.warnings import WarningCode
 from models.grading.findings import Findings, Status
 from models.grading.maps import Maps
 from models.networks.scores import HEAT_MAP_NAMES

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from pydicom import dcmread
 
-from dicom_io.read.files.scanner_properties import scanned_corner_px
 from dicom_io.read.formats import open_file
 from dicom_io.read.instance import Instance
-from dicom_io.write.geometry import on_the_glass_mm
+from dicom_io.read.scanner_file import scanned_corner_px
+from dicom_io.write.geometry import in_frame_of_reference_mm
 from dicom_io.write.kinds import Kind
 from models.base.arrays import Floats
 from models.grading.core_findings import SectionFindings
@@ -133,7 +133,7 @@ def _in_finest_level(instances: Sequence[Instance], heat_map: Path) -> _ToPixels
 
     def to_pixels(points_mm: Floats) -> Floats:
         if judged and finest.orientation:
-            from_corner_mm = on_the_glass_mm(points_mm, judged)[:, :2] - finest.origin_mm
+            from_corner_mm = in_frame_of_reference_mm(points_mm, judged)[:, :2] - finest.origin_mm
             points_mm = from_corner_mm @ np.reshape(finest.orientation, (2, 3))[:, :2].T
         return points_mm * 1000 / (spacing.x_um, spacing.y_um)
 

@@ -9,7 +9,7 @@ from pydicom.uid import generate_uid
 
 from dicom_io.read.level_files import LevelFiles
 from dicom_io.write import codes
-from dicom_io.write.geometry import geometry_of, on_the_glass_mm
+from dicom_io.write.geometry import geometry_of, in_frame_of_reference_mm
 from dicom_io.write.provenance import Provenance, bare_reference
 from dicom_io.write.sr_parts import DIAGNOSES, document, group_basics, measurements, specimen_subject
 from models.grading.foci import Outline
@@ -24,7 +24,7 @@ def build_regions(
     """Build a Structured Report with one outlined region for each of the top foci."""
     source, groups = provenance.source, []
     for number, outline in enumerate(outlines[:_MOST_REGIONS], 1):
-        closed = on_the_glass_mm(np.vstack([outline.corners_mm, outline.corners_mm[:1]]), source)
+        closed = in_frame_of_reference_mm(np.vstack([outline.corners_mm, outline.corners_mm[:1]]), source)
         groups.append(
             hd.sr.PlanarROIMeasurementsAndQualitativeEvaluations(
                 **group_basics(f"Focus {number}", outline.focus.status, provenance),
@@ -77,7 +77,7 @@ def _annotations(
     status, px_per_mm = outlines[0].focus.status, 1000 / np.array([level.spacing.x_um, level.spacing.y_um])
     polygons = [np.minimum(outline.corners_mm * px_per_mm, level.first.size_px) for outline in outlines]
     if level.is_mosaic:
-        polygons = [on_the_glass_mm(polygon / px_per_mm, level.first) for polygon in polygons]
+        polygons = [in_frame_of_reference_mm(polygon / px_per_mm, level.first) for polygon in polygons]
     probabilities = np.array([100 * outline.focus.probability for outline in outlines])
     return hd.ann.AnnotationGroup(
         number=number,

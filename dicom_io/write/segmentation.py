@@ -11,7 +11,7 @@ from dicom_io.read.level_files import LevelFiles
 from dicom_io.write import codes
 from dicom_io.write.geometry import geometry_of, pixel_measures
 from dicom_io.write.provenance import Provenance
-from models.base.warnings import SlideWarning, WarningCode
+from models.base.reasons import SlideWarning, WarningCode
 from models.grading.findings import RESEARCH_USE_ONLY
 from models.grading.heat_maps import CERTAIN, HeatMaps
 from models.networks.scores import HEAT_MAP_NAMES

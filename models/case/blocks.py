@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from models.grading.core_findings import CoreFindings
 from models.grading.core_findings import merge_cores as merge_cores
-from models.slide.sections.repeats import LEAST_REPEATED_SHARE
-from models.slide.sections.signature import repeated_share
+from models.slide.sections.repeats import LEAST_REPEATED_SHARE, repeated_share
 
 _Place = tuple[int, int]  # a slide's index, and the core's on it
 _Known = Sequence[Sequence[CoreFindings]]  # each core so far, as the slides show it

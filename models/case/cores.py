@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, field_serializer
 
 from models.grading.core_findings import CoreFindings, Lines, Section
 from models.grading.findings import Findings, Focus
-from models.slide.sections.signature import Signature
+from models.slide.sections.repeats import Signature
 
 _MOST_FOCI = 3
 

@@ -48,7 +48,7 @@ def grouped_by_block(slides: Sequence[CaseSlide]) -> list[list[CaseSlide]]:
     """Group slides by their block. Without a known block, the scans of one slide go together."""
     groups = defaultdict(list)
     for place, slide in enumerate(slides):
-        groups[slide.block or slide.glass or place].append(slide)
+        groups[slide.block or slide.slide_key or place].append(slide)
     return list(groups.values())
 
 

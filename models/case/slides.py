@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
-from models.base.reasons import Reason, ReasonCode
-from models.base.warnings import WarningCode
+from models.base.reasons import Reason, ReasonCode, WarningCode
 from models.case.cores import CaseCore, case_cores
 from models.case.corrections import Correction, combined, corrected_cores
 from models.case.identity.filing import Filing
@@ -86,7 +85,7 @@ class CaseSlide:
         return combined(self.corrections).is_excluded
 
     @cached_property
-    def is_judged(self) -> bool:
+    def is_assessed(self) -> bool:
         """Whether the model, or else a pathologist, has assessed it."""
         return bool(self.findings and (self.findings.cores or combined(self.corrections).grade))
 
@@ -96,7 +95,7 @@ class CaseSlide:
         return any(correction.changes_numbers or correction.core for correction in self.corrections)
 
     @cached_property
-    def glass(self) -> tuple[str, ...] | None:
+    def slide_key(self) -> tuple[str, ...] | None:
         """A key that all scans of one physical slide share, if its identifier names one."""
         origin = self.origin
         return (
@@ -136,13 +135,13 @@ def placed(slides: Sequence[CaseSlide]) -> list[CaseSlide]:
     """Return the slides with strays declined, and with moved ones in their new specimens."""
     accession = case_accession(slides)
     moves = {
-        slide.glass or id(slide): specimen
+        slide.slide_key or id(slide): specimen
         for slide in slides
         if (specimen := combined(slide.corrections).specimen)
     }
     is_named_by_header = any(meant(slide.header_accession) for slide in slides)
-    moved = (_moved(slide, moves.get(slide.glass or id(slide))) for slide in slides)
-    return [_unless_half_judged(_unless_stray(slide, accession, is_named_by_header)) for slide in moved]
+    moved = (_moved(slide, moves.get(slide.slide_key or id(slide))) for slide in slides)
+    return [_unless_half_assessed(_unless_stray(slide, accession, is_named_by_header)) for slide in moved]
 
 
 def _moved(slide: CaseSlide, specimen: str | None) -> CaseSlide:
@@ -168,7 +167,7 @@ def _unless_stray(slide: CaseSlide, accession: str | None, is_named_by_header: b
     return replace(slide, findings=not_assessed(reason), origin=Origin(), corrections=exclusions)
 
 
-def _unless_half_judged(slide: CaseSlide) -> CaseSlide:
+def _unless_half_assessed(slide: CaseSlide) -> CaseSlide:
     """Decline a partly assessed slide whose flagged cores a pathologist has all cleared.
 
     A word on single cores says nothing of the tissue that nobody saw.
@@ -176,8 +175,8 @@ def _unless_half_judged(slide: CaseSlide) -> CaseSlide:
     findings = slide.findings
     if not findings or not slide.corrections or combined(slide.corrections).grade:
         return slide
-    is_partly_judged = {WarningCode.PARTLY_JUDGED, WarningCode.PARTIAL_LEVEL} & set(findings.warning_codes)
-    if is_partly_judged and not any(core.status.is_flagged for core in slide.cores):
+    is_partly_assessed = {WarningCode.PARTLY_JUDGED, WarningCode.PARTIAL_LEVEL} & set(findings.warning_codes)
+    if is_partly_assessed and not any(core.status.is_flagged for core in slide.cores):
         reason = ReasonCode.TOO_LITTLE_JUDGED.because("no cancer is left, and some tissue was never assessed")
         return replace(slide, findings=not_assessed(reason))
     return slide
@@ -193,24 +192,24 @@ def role_of(slide: CaseSlide, slides: Sequence[CaseSlide], names_one_slide: bool
     if slide.is_skipped:
         return Role.SKIPPED
     others = [other for other in slides if other is not slide and not other.is_excluded]
-    judged = [other for other in others if other.is_judged and not other.origin.is_other_stain]
-    has_judged_level = bool(slide.block) and any(other.block == slide.block for other in judged)
+    judged = [other for other in others if other.is_assessed and not other.origin.is_other_stain]
+    has_assessed_level = bool(slide.block) and any(other.block == slide.block for other in judged)
     if slide.origin.is_other_stain and not combined(slide.corrections).grade:
-        if has_judged_level or is_well_known_stain(slide.origin.stain):
+        if has_assessed_level or is_well_known_stain(slide.origin.stain):
             return Role.OTHER_STAIN
         if slide.findings:
-            return Role.COUNTED if slide.is_judged else Role.NOT_ASSESSED
+            return Role.COUNTED if slide.is_assessed else Role.NOT_ASSESSED
     if not slide.findings:
         return Role.UNDER_WAY
-    scans = [other for other in judged if slide.glass and other.glass == slide.glass]
-    if slide.is_judged:
+    scans = [other for other in judged if slide.slide_key and other.slide_key == slide.slide_key]
+    if slide.is_assessed:
         rescans = (other for other in scans if names_one_slide or _is_same_specimen(other.scan, slide.scan))
         is_overruled = not slide.is_regraded and any(
             other.is_regraded or _is_sharp_rescan(other, slide) for other in rescans
         )
         return Role.REPLACED if is_overruled else Role.COUNTED
     code = slide.findings.reason_code
-    if code == ReasonCode.OTHER_STAIN and has_judged_level and not slide.was_named_other_stain:
+    if code == ReasonCode.OTHER_STAIN and has_assessed_level and not slide.was_named_other_stain:
         return Role.OTHER_STAIN
     if code == ReasonCode.LABEL_ONLY and any(is_label_of(slide, other) for other in others):
         return Role.LABEL
@@ -226,7 +225,8 @@ def is_label_of(label: CaseSlide, slide: CaseSlide) -> bool:
         return False
     frame = label.scan.frame_of_reference_uid
     return bool(
-        (frame and frame == slide.scan.frame_of_reference_uid) or (label.glass and label.glass == slide.glass)
+        (frame and frame == slide.scan.frame_of_reference_uid)
+        or (label.slide_key and label.slide_key == slide.slide_key)
     )
 
 

@@ -230,7 +230,7 @@ def _summary(
         greatest_involvement_percent=greatest,
         greatest_involvement_with_gaps_percent=greatest_with_gaps,
         is_discontinuous=with_gaps_mm is not None and any(core.is_discontinuous for core in tally.cancers),
-        slides=len({slide.glass or id(slide) for slide in counted})
+        slides=len({slide.slide_key or id(slide) for slide in counted})
         + len(group.having(Role.NOT_ASSESSED))
         + len(absent),
         not_assessed=[f"{name}: {reason}" for name, reason in declined],
@@ -270,7 +270,7 @@ def _slide_warnings(whole: _Group, labelling: Labelling) -> Iterator[str]:
     """Yield each warning once with the slides that have it, and name the slides that were scanned again."""
     scans, replaced = defaultdict(list), set(map(id, whole.having(Role.REPLACED)))
     for slide in whole.having(Role.COUNTED, Role.REPLACED):
-        scans[slide.glass or id(slide)].append(slide)
+        scans[slide.slide_key or id(slide)].append(slide)
     names_by_warning: dict[str, dict[str, None]] = defaultdict(dict)
     for slide in whole.having(Role.COUNTED):
         assert slide.findings

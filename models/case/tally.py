@@ -184,7 +184,7 @@ def _combined(extents: Sequence[Extent], combine_lengths: Callable[[list[float]]
 
 def _of_measured(combine: Callable[[list[Any]], _Number], values: Iterable[_Number | None]) -> _Number | None:
     """Combine some numbers, or return None if one of them was not measured."""
-    given = list(values)
+    given: list[_Number | None] = list(values)
     return None if None in given else combine([0, *filter(None, given)])
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, computed_fie
 from models.grading.decision import Status, without_gaps
 from models.grading.gleason import ALL_SCORES, GleasonScore, score_of, seen_percentages
 from models.networks.scores import PATTERNS
-from models.slide.sections.signature import Signature
+from models.slide.sections.repeats import Signature
 
 Lines = tuple[tuple[tuple[float, float], ...], ...]  # x and y in mm from the image's top left
 _Length = Annotated[float, BeforeValidator(lambda length_mm: length_mm or 0)]

@@ -88,7 +88,8 @@ def pattern_areas_mm2(core: ScoredCore) -> Floats:
     cent of each.
     """
     weights = core.area_mm2 * core.scores.cancer.mean(axis=1) ** 4 + 1e-12
-    return np.bincount(core.scores.patterns.mean(axis=1).argmax(axis=1), weights, len(PATTERNS))
+    likeliest = core.scores.patterns.mean(axis=1).argmax(axis=1)
+    return np.asarray(weights @ np.eye(len(PATTERNS))[likeliest])
 
 
 def has_confident_area(core: ScoredCore) -> bool:

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, computed_field, model_validator
 
-from models.base.reasons import Reason, ReasonCode
-from models.base.warnings import SlideWarning, WarningCode
+from models.base.reasons import Reason, ReasonCode, SlideWarning, WarningCode
 from models.grading.core_findings import CoreFindings as CoreFindings
 from models.grading.core_findings import merge_cores, possible_highest, severity
 from models.grading.decision import Status as Status

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from models.base.arrays import Ints
-from models.base.warnings import WarningCode
+from models.base.reasons import WarningCode
 from models.grading.findings import Findings, Focus, Status
 from models.grading.foci import Outline
 from models.grading.heat_maps import HeatMaps

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from models.base.reasons import Reason, ReasonCode
-from models.base.warnings import SlideWarning, WarningCode
+from models.base.reasons import Reason, ReasonCode, SlideWarning, WarningCode
 
 # The first release stored no codes. These are the starts of all its warnings.
 _FIRST_WARNINGS = {

@@ -13,7 +13,7 @@ from models.base.arrays import Floats, Rgb
 from models.base.errors import DeviceMemoryError
 from models.networks.cuda import prepare_cuda, visible_cards
 from models.networks.interface import LAST_LAYER, Precision, processor_cores
-from models.slide.levels import GLASS
+from models.slide.levels import WHITE
 
 _MOST_DECODING_THREADS = 16
 _OUT_OF_MEMORY = "ResourceExhausted", "RESOURCE_EXHAUSTED"  # TensorFlow's class, and JAX's text
@@ -88,7 +88,7 @@ class _Network:
         padded: np.ndarray = batch
         if self.fixed_shape:
             padding = [(0, most - size) for most, size in zip(self.fixed_shape, batch.shape, strict=True)]
-            padded = np.pad(batch, padding, constant_values=GLASS)
+            padded = np.pad(batch, padding, constant_values=WHITE)
         try:
             with self._turn:
                 outputs = self.model.predict_on_batch(padded)

@@ -11,8 +11,8 @@ import numpy as np
 from models.base.arrays import Floats, Rgb
 from models.base.memory import return_freed_memory
 from models.networks.cuda import quiet_tensorflow_start
-from models.networks.graphs.library import MOST_KERNELS, ov
 from models.networks.interface import LAST_LAYER, Network, Precision, graph_files, processor_cores
+from models.networks.openvino_library import MOST_KERNELS, ov
 
 _logger = logging.getLogger(__name__)
 

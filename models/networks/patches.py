@@ -13,8 +13,7 @@ import numpy as np
 from models.base.arrays import Floats, Ints, Mask, Rgb
 from models.base.threads import side_by_side
 from models.networks.recipe import FEATURE_STRIDE_PX, Recipe
-from models.networks.region_pixels import read_region, seen_tissue
-from models.networks.regions import REGION_PX, Region, plan_regions
+from models.networks.regions import REGION_PX, Region, plan_regions, read_region, seen_tissue
 from models.slide.levels import Box, Level
 from models.slide.morphology import cut
 from models.slide.tissue import Segmentation

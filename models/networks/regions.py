@@ -1,22 +1,30 @@
-"""Regions are the boxes that a network runs over. They cover the tissue, and as little else as pays."""
+"""Regions are the boxes that a network runs over. This module plans them, and reads their pixels."""
 
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
+import cv2
 import numpy as np
 
-from models.base.arrays import Mask
+from models.base.arrays import Mask, Rgb
 from models.base.errors import DeviceMemoryError
-from models.slide.levels import Box, tiles
-from models.slide.morphology import pieces
+from models.networks.recipe import FEATURE_STRIDE_PX
+from models.slide.artefacts.lost_tiles import LARGEST_OFFSET_PX, find_lost
+from models.slide.background import balanced
+from models.slide.levels import WHITE, Box, Level, tiles
+from models.slide.morphology import cut, cut_pixels, dilate, has_colour, pieces
+from models.slide.reading import read_scaled
+from models.slide.tissue import Segmentation
 
 _logger = logging.getLogger(__name__)
 _Out = TypeVar("_Out")
 
 REGION_PX = 1536
 _LEAST_REGION_PX = 384
+
+_FILL_TOLERANCE = 16  # for the ringing of compression
 
 
 @dataclass(frozen=True)
@@ -82,3 +90,35 @@ class RegionSize:
                     raise
                 self.side_px //= 2
                 _logger.warning("The GPU ran out of memory. Going on with regions of %d px", self.side_px)
+
+
+def read_region(level: Level, box: Box, masks: Segmentation) -> Rgb:
+    """Return the pixels under a box of the segmentation, with the background's shading evened out.
+
+    Pen marks and fills are turned white.
+    """
+    pixels = read_scaled(level, box.scaled(FEATURE_STRIDE_PX), masks.um_per_px / FEATURE_STRIDE_PX)
+    covered = [_enlarged(pen)] if (pen := cut(masks.pen, box)).any() else []
+    for fill in masks.fills:
+        if (area := dilate(cut(fill.area, box), 2)).any():
+            filled = _enlarged(area) & has_colour(pixels, fill.colour, _FILL_TOLERANCE)
+            covered.append(dilate(filled, 1))
+    if masks.shading is not None:
+        pixels = balanced(pixels, cut_pixels(masks.shading, box))
+    for area in covered:
+        pixels[area] = WHITE
+    return pixels
+
+
+def seen_tissue(pixels: Rgb, box: Box, masks: Segmentation) -> Mask:
+    """Return the tissue in a box, less what its pixels lack or show otherwise than the overview."""
+    graded = np.asarray(cv2.resize(pixels, (box.width, box.height), interpolation=cv2.INTER_AREA), np.uint8)
+    around = box.grown(LARGEST_OFFSET_PX)
+    overview = cut_pixels(masks.picture, around)
+    overview[cut(masks.pen, around)] = WHITE
+    return cut(masks.tissue, box) & ~find_lost(graded, overview, masks.background_tint)
+
+
+def _enlarged(mask: Mask) -> Mask:
+    """Scale a mask from the segmentation's pixels to those that the networks get."""
+    return mask.repeat(FEATURE_STRIDE_PX, 0).repeat(FEATURE_STRIDE_PX, 1)

@@ -7,10 +7,8 @@ import numpy as np
 
 from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
-from models.base.reasons import ReasonCode
-from models.base.warnings import SlideWarning, WarningCode
-from models.quality.evidence import Evidence
-from models.quality.patch_sample import PatchSample
+from models.base.reasons import ReasonCode, SlideWarning, WarningCode
+from models.quality.evidence import Evidence, PatchSample
 
 _SQUARE_PX = 128
 _LEAST_SHARPNESS = 0.6

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from models.base.arrays import Rgb
-from models.base.warnings import SlideWarning
+from models.base.reasons import SlideWarning
 from models.quality import blur, coverage, out_of_distribution, stain
 from models.quality.evidence import Evidence
 from models.slide.tissue import Segmentation

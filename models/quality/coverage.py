@@ -2,8 +2,7 @@
 
 from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
-from models.base.reasons import ReasonCode
-from models.base.warnings import SlideWarning, WarningCode
+from models.base.reasons import ReasonCode, SlideWarning, WarningCode
 from models.networks.patches import Patches
 from models.quality.evidence import Evidence
 from models.slide.morphology import dilate

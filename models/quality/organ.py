@@ -15,9 +15,8 @@ from models.base.reasons import ReasonCode
 from models.networks.embeddings import Embedder, Embeddings
 from models.networks.interface import Runtime
 from models.networks.recipe import FAST, Recipe
-from models.quality.organ_classifier import OrganClassifier, OrganScores
-from models.quality.out_of_distribution import Reference
-from models.quality.patch_sample import PatchSample
+from models.quality.evidence import PatchSample
+from models.quality.out_of_distribution import OrganClassifier, OrganScores, Reference
 
 _PATCH_MM2, _PATCH_ALLOWANCE = 0.025, 0.5
 _CLEAR_EXCESS = 1.2  # times the score that gives a warning

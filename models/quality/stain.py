@@ -12,12 +12,11 @@ import numpy as np
 
 from models.base.arrays import Floats, Mask, Rgb
 from models.base.errors import NotAssessableError
-from models.base.reasons import ReasonCode
-from models.base.warnings import SlideWarning, WarningCode
+from models.base.reasons import ReasonCode, SlideWarning, WarningCode
 from models.quality.coverage import LEAST_TISSUE_MM2
 from models.quality.evidence import Evidence
-from models.slide.absorbance import absorbance, total_of
 from models.slide.artefacts.pen import has_structure
+from models.slide.background import absorbance, total_of
 from models.slide.morphology import close, dilate, erode, pieces, share
 from models.slide.tissue import ScannedPart, Segmentation
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from models.base.arrays import Floats, Mask, Rgb
-from models.slide.absorbance import tint
+from models.slide.background import tint
 from models.slide.levels import Box, Level
 from models.slide.reading import read_scaled
 from models.slide.resampling import BOX

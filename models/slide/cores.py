@@ -12,13 +12,12 @@ import numpy as np
 from scipy import spatial
 
 from models.base.arrays import Floats, Ints, Mask, Rgb
-from models.base.warnings import SlideWarning, WarningCode
+from models.base.reasons import SlideWarning, WarningCode
 from models.slide.sections.chains import end_to_end
 from models.slide.sections.fragments import WIDEST_CORE_MM, Fragment, Pieces, as_mask, find_pieces
 from models.slide.sections.grouping import Grouping
 from models.slide.sections.reading_order import number_levels, reading_order
-from models.slide.sections.repeats import Repeats, find_repeats
-from models.slide.sections.signature import Signature
+from models.slide.sections.repeats import Repeats, Signature, find_repeats
 from models.slide.sections.texture import make_texture_map, signature_of
 from models.slide.sections.tracking import TextureMap, as_points
 

@@ -8,7 +8,7 @@ from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
 
-GLASS = 255  # stands for what was not scanned, or lies beyond the edges
+WHITE = 255  # stands for what was not scanned, or lies beyond the edges
 COARSEST_GRADED_UM = 1.25
 # Up to here a level is as good as a finer one and far cheaper to decode.
 _PREFERRED_UM = 1.05

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from models.base.arrays import Ints, Mask, Rgb
-from models.slide.levels import GLASS, Box
+from models.slide.levels import WHITE, Box
 
 
 def dilate(mask: Mask, radius_px: int) -> Mask:
@@ -108,7 +108,7 @@ def cut(mask: Mask, box: Box) -> Mask:
 def cut_pixels(pixels: Rgb, box: Box) -> Rgb:
     """Return a box of a picture. The box may reach past the edges, where it is white."""
     inside = box.clipped(pixels.shape[1], pixels.shape[0])
-    part = np.full((box.height, box.width, 3), GLASS, np.uint8)
+    part = np.full((box.height, box.width, 3), WHITE, np.uint8)
     part[inside.moved(-box.left, -box.top).slices] = pixels[inside.slices]
     return part
 

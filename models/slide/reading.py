@@ -6,7 +6,7 @@ import numpy as np
 
 from models.base.arrays import Rgb
 from models.base.threads import side_by_side
-from models.slide.levels import GLASS, Box, Level, Slide, StoredInTiles, grading_level, tiles
+from models.slide.levels import WHITE, Box, Level, Slide, StoredInTiles, grading_level, tiles
 from models.slide.resampling import BICUBIC, BOX, Axis, Filter, resample
 
 _LARGEST_READ_PX = 2048
@@ -30,7 +30,7 @@ def read_scaled(level: Level, box: Box, um_per_px: float, kind: Filter = BICUBIC
         width, height = math.ceil(part.width * scale_x) + 1, math.ceil(part.height * scale_y) + 1
         source = Box(math.floor(left), math.floor(top), width, height).grown(margin)
         if not has_tiles_in(source):
-            return np.full((part.height, part.width, 3), GLASS, np.uint8)
+            return np.full((part.height, part.width, 3), WHITE, np.uint8)
         across, down = (
             Axis(left - source.left, scale_x, part.width),
             Axis(top - source.top, scale_y, part.height),
@@ -64,7 +64,7 @@ def _read_padded(level: Level, box: Box) -> Rgb:
     inside = box.clipped(level.width_px, level.height_px)
     if inside == box:
         return level.read(box)
-    pixels = np.full((box.height, box.width, 3), GLASS, np.uint8)
+    pixels = np.full((box.height, box.width, 3), WHITE, np.uint8)
     if inside.width and inside.height:
         pixels[inside.moved(-box.left, -box.top).slices] = level.read(inside)
     return pixels

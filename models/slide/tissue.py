@@ -8,12 +8,18 @@ import cv2
 import numpy as np
 
 from models.base.arrays import Floats, Ints, Mask, Rgb
-from models.slide.absorbance import absorbance, tint
 from models.slide.artefacts.debris import find_debris
 from models.slide.artefacts.fill import Fill, blank_tissue, find_fills
-from models.slide.artefacts.glass import background_colour, balanced, find_background, find_shading
 from models.slide.artefacts.pen import find_pen, is_one_dye
-from models.slide.levels import GLASS
+from models.slide.background import (
+    absorbance,
+    background_colour,
+    balanced,
+    find_background,
+    find_shading,
+    tint,
+)
+from models.slide.levels import WHITE
 from models.slide.morphology import (
     close,
     dilate,
@@ -54,7 +60,7 @@ class Segmentation:
     um_per_px: float
     picture: Rgb  # the overview on a clear background, with fills turned white
     background_colour: Floats  # in that picture
-    glass_tint: float
+    background_tint: float
     shading: Rgb | None  # the background's colour at each pixel, unless it is clear
     fills: tuple[Fill, ...]  # but for white
 
@@ -99,7 +105,7 @@ def _segment(overview: Rgb, um_per_px: float) -> Segmentation:
     coloured_fills = tuple(fill for fill in fills if not fill.is_white)
     for fill in coloured_fills:
         # A pixel on the fill's edge is a mixture, and only one with dye in it says anything.
-        picture[fill.area | (dilate(fill.area, 2) & (tint(picture) <= _FAINT_TINT))] = GLASS
+        picture[fill.area | (dilate(fill.area, 2) & (tint(picture) <= _FAINT_TINT))] = WHITE
 
     clear = background_colour(picture, background)
     density = absorbance(picture, clear)
@@ -108,8 +114,8 @@ def _segment(overview: Rgb, um_per_px: float) -> Segmentation:
         debris = find_debris(density, um_per_px)
         grey = np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8)
         laplacian = np.asarray(cv2.convertScaleAbs(cv2.Laplacian(grey, cv2.CV_16S)), np.uint8)
-        stained, glass_tint = _stained(picture, grey, laplacian)
-        pale = _pale(picture, density, glass_tint)
+        stained, background_tint = _stained(picture, grey, laplacian)
+        pale = _pale(picture, density, background_tint)
     pen = finding_pen.result()
 
     px_per_mm2 = (1000 / um_per_px) ** 2
@@ -123,7 +129,17 @@ def _segment(overview: Rgb, um_per_px: float) -> Segmentation:
     tissue &= ~blank
     hidden = blank | _under_ink(tissue, pen, is_one_dye(density, pen), grey, laplacian, um_per_px)
     return Segmentation(
-        tissue, hidden, blank, pen, debris, um_per_px, picture, clear, glass_tint, shading, coloured_fills
+        tissue,
+        hidden,
+        blank,
+        pen,
+        debris,
+        um_per_px,
+        picture,
+        clear,
+        background_tint,
+        shading,
+        coloured_fills,
     )
 
 
@@ -132,20 +148,20 @@ def _stained(picture: Rgb, grey: Rgb, laplacian: Rgb) -> tuple[Mask, float]:
     otsu, _ = cv2.threshold(laplacian, 0, 1, cv2.THRESH_OTSU)
     textured = close(laplacian > np.clip(otsu, *_LAPLACIAN_RANGE), 2)
     stain = tint(picture)
-    background = ~textured & (grey > 215) & (grey < GLASS)
-    glass_tint = float(np.clip(np.median(stain[background]), -10, 10)) if background.any() else 0.0
-    stain -= glass_tint
+    background = ~textured & (grey > 215) & (grey < WHITE)
+    background_tint = float(np.clip(np.median(stain[background]), -10, 10)) if background.any() else 0.0
+    stain -= background_tint
     # Smooth stroma and blurred tissue give no Laplacian response, so a clear stain counts by itself.
-    return (textured & (stain > _FAINT_TINT)) | (stain > _CLEAR_TINT), glass_tint
+    return (textured & (stain > _FAINT_TINT)) | (stain > _CLEAR_TINT), background_tint
 
 
-def _pale(picture: Rgb, density: Floats, glass_tint: float) -> Mask:
+def _pale(picture: Rgb, density: Floats, background_tint: float) -> Mask:
     """Mark faintly tinted tissue, such as loose stroma.
 
     It may show neither texture nor a clear stain, but it is less even than a film on the background.
     """
     smooth = np.asarray(cv2.blur(picture, (3, 3)), np.uint8)
-    is_tinted = (tint(smooth) - glass_tint > _FAINT_TINT) & (density[..., 1] > _LEAST_PALE_DENSITY)
+    is_tinted = (tint(smooth) - background_tint > _FAINT_TINT) & (density[..., 1] > _LEAST_PALE_DENSITY)
     return opened(close(is_tinted & ~is_even(picture, 2), 1), 1)
 
 
@@ -191,7 +207,7 @@ class ScannedPart:
         height, width = overview.shape[:2]
         lines, side_px = overview.reshape(height, -1), 2 * round(_MARGIN_MM * 1000 / um_per_px) + 1
         rows, columns = (
-            _places_near((darkest < GLASS) | (np.arange(len(darkest)) == 0), side_px)
+            _places_near((darkest < WHITE) | (np.arange(len(darkest)) == 0), side_px)
             for darkest in (lines.min(axis=1), lines.min(axis=0).reshape(width, 3).min(axis=1))
         )
         is_smaller = len(rows) * len(columns) <= _LARGEST_SHARE * height * width

@@ -55,5 +55,5 @@ def analyze(
     console.print(f"Tables: {', '.join(table.name for table in batch.tables)}", soft_wrap=True)
     if batch.kept:
         console.print(f"Kept from an earlier run: {batch.kept}. --again judges them anew.")
-    if not batch.is_all_judged:
+    if not batch.is_all_assessed:
         raise typer.Exit(1)

@@ -91,8 +91,7 @@ def pull(
     """Fetch slides from a PACS, ready for analyze or send. Run it again to fetch what is still missing."""
     from plugin.cli.terminal import progress_bars
     from plugin.config.settings_file import load_settings
-    from plugin.operate.pull import pull_slides
-    from plugin.operate.pull_selection import Selection
+    from plugin.operate.pull import Selection, pull_slides
     from plugin.peers.connect import destination_named
 
     settings = load_settings(config, ae_title=ae_title, dicom_port=dicom_port)

@@ -146,7 +146,7 @@ def recover(
 @app.command()
 def scheduler(config: ConfigOption = None) -> None:
     """Run the Dask scheduler that the settings name. The first start makes the cluster's key."""
-    from plugin.cluster.members import run_scheduler
+    from plugin.cluster.processes import run_scheduler
     from plugin.config.settings_file import load_settings
 
     run_scheduler(load_settings(config))
@@ -165,7 +165,7 @@ def worker(
     ] = None,
 ) -> None:
     """Join the scheduler that the settings name. Each GPU gets one worker, or else the processor does."""
-    from plugin.cluster.members import run_workers
+    from plugin.cluster.processes import run_workers
     from plugin.config.settings_file import load_settings
 
     run_workers(load_settings(config), open_bundle(model).folder if model else None)

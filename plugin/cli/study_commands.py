@@ -264,7 +264,7 @@ def calibrate(
     console.print(*cohort_lines(found.predictions, found.joined), *cautions, sep="\n", soft_wrap=True)
     rule, report = write_calibrated(found.predictions, study.bundle(), out, name, sensitivity, threshold)
     show_table(wording.OPERATING_POINT_HEADER, wording.operating_point_rows(report))
-    console.print(*wording.setters(report), "", sep="\n", soft_wrap=True)
+    console.print(*wording.threshold_setters(report), "", sep="\n", soft_wrap=True)
     show_table(wording.COMPARISON_HEADER, wording.comparison(report))
     for line in (*report.cautions, *wording.verdicts(report, rule), wording.advice(report, rule, out)):
         console.print(line, soft_wrap=True)

@@ -9,7 +9,7 @@ import typer
 from typer import Option
 
 from plugin.cli.options import ConfigOption, DataOption
-from plugin.config.roles import Role
+from plugin.config.accounts import Role
 
 if TYPE_CHECKING:
     from plugin.operate.accounts import Accounts

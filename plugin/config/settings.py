@@ -18,6 +18,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from models.base.errors import GleasonError
 from models.networks.runtime import Precision
+from plugin.config.accounts import Ldap
 from plugin.config.addresses import (
     Caller,
     DimseAddress,
@@ -30,7 +31,6 @@ from plugin.config.addresses import (
 from plugin.config.containers import Containers
 from plugin.config.destination import Destination as Destination
 from plugin.config.destination import TypedAddress
-from plugin.config.directory import Ldap
 from plugin.config.fields import Amount, FilePath, Phrases, Port, Section, listed, word
 from plugin.config.watch import Watch
 

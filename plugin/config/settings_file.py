@@ -10,8 +10,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_settings import EnvSettingsSource
 
 from models.base.errors import GleasonError
+from plugin.config.accounts import Ldap
 from plugin.config.containers import Containers
-from plugin.config.directory import Ldap
 from plugin.config.settings import PACS, Destination, Rules, Settings, SettingsError, Tls
 from plugin.config.watch import Watch
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from models.base.errors import GleasonError
-from plugin.config.roles import Role
+from plugin.config.accounts import Role
 from plugin.store.folder.consistency import require_consistency
 from plugin.store.folder.data_folder import DataFolder, claim_data_folder
 from plugin.store.schema import UserRow

@@ -15,7 +15,7 @@ from conformance.phantom import BENIGN
 from dicom_io.convert.to_dicom import Identity, convert
 from dicom_io.read.inputs import gather
 from models.base.errors import GleasonError
-from plugin.config.roles import Role
+from plugin.config.accounts import Role
 from plugin.store.folder.data_folder import claim_data_folder
 from plugin.store.store import JobStore
 
@@ -93,7 +93,7 @@ def _drawn_case(settings: Path, say: _Say) -> list[Path]:
     say("Drawing a case: six cores in four specimens, two sections on each slide, and one immunostain.")
     case = DrawnCase("DEMO-1", _SPECIMENS, settings.with_name("slides"))
     case.write_settings(settings)
-    return [path for barcode in case.glasses for path in case.scan(barcode)]
+    return [path for barcode in case.slides for path in case.scan(barcode)]
 
 
 def _own_slide(slide: Path, folder: Path, say: _Say) -> list[Path]:

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from conformance.phantom import as_pyramid, draw_core
-from models.analysis import Model, analyse
+from models.analysis import Model, assess_scan
 from models.base.errors import GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.model import load_model
@@ -147,7 +147,7 @@ def _containers(settings: Settings) -> str:
 def _model(settings: Settings) -> str:
     """Check that the model loads, and assesses a drawn core."""
     model = _loaded(settings)
-    analyse(as_pyramid(draw_core([4])), model)
+    assess_scan(as_pyramid(draw_core([4])), model)
     identity = model.manifest.identity
     return f"{identity.name} {identity.id}, calibration {identity.calibration}; it analysed a drawing"
 

@@ -14,9 +14,9 @@ from models.base.errors import GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle
 from plugin.peers.hl7.mllp import MllpPeer
 from plugin.peers.peer import Peer, PeerError
+from plugin.pipeline.assessing import assess_and_write
 from plugin.pipeline.assessment import Assessment
 from plugin.pipeline.case_summary import write_case_summary
-from plugin.pipeline.judging import judge
 
 
 def check_pacs(peer: Peer, name: str, say: Callable[[str], None]) -> bool:
@@ -26,7 +26,9 @@ def check_pacs(peer: Peer, name: str, say: Callable[[str], None]) -> bool:
     with tempfile.TemporaryDirectory(prefix="gleason-check-") as scratch:
         folder = Path(scratch, "results")
         slide = write_slide(as_pyramid(draw_core([4, 5])), made_up_identity("DRAWN-PHANTOM"), Path(scratch))
-        result = judge(Assessment(list(map(Instance.read, slide)), Bundle.open(STARTER_BUNDLE), folder))
+        result = assess_and_write(
+            Assessment(list(map(Instance.read, slide)), Bundle.open(STARTER_BUNDLE), folder)
+        )
         write_case_summary([(result, folder)], folder / Kind.CASE_SUMMARY.file_name, {})
         try:
             problems = {

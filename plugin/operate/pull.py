@@ -1,13 +1,15 @@
-"""`pull`: fetches slides from a PACS into a folder. A second run fetches only what is still missing."""
+"""`pull` fetches the selected slides from a PACS into a folder. A second run fetches what is missing."""
 
 import errno
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from datetime import date, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from filelock import FileLock, Timeout
 from pydicom.uid import VLWholeSlideMicroscopyImageStorage
@@ -16,10 +18,11 @@ from pynetdicom import build_context, evt
 from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
 from dicom_io.read.syntaxes import READABLE_SYNTAXES
 from dicom_io.services import VERIFICATION, StoreStatus
+from dicom_io.tables.cells import from_cell
+from dicom_io.tables.rows import read_table
 from models.base.errors import GleasonError
 from models.base.files import DRAFT_PREFIX
 from plugin.config.settings import Destination, Settings
-from plugin.operate.pull_selection import Selection
 from plugin.peers.archive import Archive, InstanceUids
 from plugin.peers.connect import archive_for
 from plugin.peers.dimse.server import dimse_server
@@ -27,6 +30,63 @@ from plugin.peers.listing import finer_than_graded, list_study
 from plugin.peers.peer import PeerError, RefusedError
 from plugin.peers.search import Study, studies_between, studies_with_accession
 from plugin.receive.transfers import IncomingFile, Transfers
+
+_COLUMNS = "accession", "accession_number", "accessionnumber", "accession_no", "accession_id", "accessions"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The accession numbers and study dates that `pull` is to fetch.
+
+    Without numbers, the dates alone select.
+    """
+
+    accessions: Sequence[str]
+    since: date = date.min
+    until: date = date.max
+    skips_finer_levels: bool = False
+
+    @classmethod
+    def typed(
+        cls,
+        accessions: Sequence[str],
+        listing: Path | None,
+        since: datetime | None,
+        until: datetime | None,
+        skips_finer_levels: bool,
+    ) -> Self:
+        """Return the selection that the command's options make, or raise GleasonError if it is none."""
+        numbers = [number.strip() for number in (*accessions, *(_read_list(listing) if listing else ()))]
+        if not all(numbers):
+            raise GleasonError("an accession number is empty")
+        if not (numbers or since or until):
+            raise GleasonError("say which slides: an accession number, --accessions, --since or --until")
+        first, last = since.date() if since else date.min, until.date() if until else date.max
+        if first > last:
+            raise GleasonError(f"--since {first} is after --until {last}")
+        return cls(list(dict.fromkeys(numbers)), first, last, skips_finer_levels)
+
+
+def _read_list(path: Path) -> list[str]:
+    """Return the accession numbers in a file that has one on each line, or a table with a column of them."""
+    if path.suffix.lower() not in (".xlsx", ".xlsm"):
+        try:
+            lines = [line.strip(' \t"\xa0,;') for line in path.read_text("utf-8-sig").splitlines()]
+        except UnicodeError as error:
+            raise GleasonError(f"{path} cannot be read; save it as text in UTF-8") from error
+        if not any(re.search(r"[,;\t|]", line) for line in lines):
+            start = next((number for number, line in enumerate(lines) if _is_header(line)), 0)  # past a title
+            numbers = [from_cell(line) for line in lines[start:] if line and not _is_header(line)]
+            if not numbers:
+                raise GleasonError(f"{path} holds no accession number")
+            return numbers
+    rows = read_table(path, *({column} for column in _COLUMNS))
+    return [row.required(next(column for column in _COLUMNS if column in row.cells)) for row in rows]
+
+
+def _is_header(line: str) -> bool:
+    """Tell whether a line is the heading of a column of accession numbers."""
+    return "_".join(re.findall(r"[^\W_]+", line.lower())) in _COLUMNS
 
 
 class Pulled(NamedTuple):

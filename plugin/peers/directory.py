@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from models.base.errors import GleasonError
-from plugin.config.roles import Role
+from plugin.config.accounts import Role
 
 
 class DirectoryError(GleasonError):

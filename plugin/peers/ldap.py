@@ -16,8 +16,7 @@ from ldap3.core.exceptions import LDAPException
 from ldap3.protocol.formatters.formatters import format_time
 from ldap3.utils.conv import escape_filter_chars
 
-from plugin.config.directory import Ldap
-from plugin.config.roles import Role
+from plugin.config.accounts import Ldap, Role
 from plugin.config.settings import Tls
 from plugin.peers.directory import Account, DirectoryError, UnreliableDirectoryError
 

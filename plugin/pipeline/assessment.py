@@ -18,8 +18,7 @@ from dicom_io.write.pictures.picture import build_picture
 from dicom_io.write.provenance import Provenance
 from dicom_io.write.slide_report import build_report
 from models.base.files import new_folder
-from models.base.reasons import Reason
-from models.base.warnings import WarningCode
+from models.base.reasons import Reason, WarningCode
 from models.bundle import Bundle
 from models.case.identity.labelling import Labelling
 from models.case.identity.origin import Origin

@@ -19,12 +19,11 @@ from models.case.report import CaseReport
 from models.grading.findings import Status
 from plugin.cluster.worker_check import Requirements
 from plugin.config.settings import Settings
+from plugin.pipeline.assessing import assess_and_write
 from plugin.pipeline.assessment import Assessment, SiteChoices
 from plugin.pipeline.exports.result_tables import write_tables
-from plugin.pipeline.exports.resuming import UNFINISHED_FILE, Pace, kept_results
-from plugin.pipeline.exports.sources import Source
+from plugin.pipeline.exports.sources import UNFINISHED_FILE, Pace, Source, kept_results
 from plugin.pipeline.folder_cases import summarise_folder
-from plugin.pipeline.judging import judge
 from plugin.store.documents import SlideResult
 
 _logger = logging.getLogger(__name__)
@@ -36,7 +35,7 @@ class Batch:
     """What one run of `analyze` found and wrote."""
 
     results: dict[str, SlideResult]  # by the name of each slide's folder
-    is_all_judged: bool  # a stray file in a folder is no slide; one named outright counts
+    is_all_assessed: bool  # a stray file in a folder is no slide; one named outright counts
     kept: int  # of the results, so many are from an earlier run
     tables: Sequence[Path]
     cases: Sequence[CaseReport]  # those that this run has written
@@ -91,10 +90,10 @@ def analyse_files(
         cases = summarise_folder(out, (instances[0] for instances in inputs.slides.values()), settings)
     tables = write_tables(out, choices.labelling)
     (out / UNFINISHED_FILE).unlink(missing_ok=True)
-    all_judged = all(result.status != Status.NOT_ASSESSED for result in results.values())
+    all_assessed = all(result.status != Status.NOT_ASSESSED for result in results.values())
     return Batch(
         results,
-        all_judged and not inputs.refused.keys() & paths,
+        all_assessed and not inputs.refused.keys() & paths,
         len(kept),
         tables,
         [case.report for case in cases],
@@ -135,7 +134,7 @@ def _here(assessments: Sequence[Assessment], pace: Pace, progress: _Progress) ->
     for done, assessment in enumerate(assessments):
         report = partial(progress, pace.title(done))
         report(0)
-        yield _unless_failed(assessment, partial(judge, assessment, report))
+        yield _unless_failed(assessment, partial(assess_and_write, assessment, report))
         report(1)
 
 
@@ -150,7 +149,7 @@ def _on_the_cluster(
         assessments[0].folder.parent, assessments[0].bundle, settings.precision
     )
     with PoolExecutor(Pool(settings, requirements)) as workers:
-        futures = [workers.submit(judge, assessment) for assessment in assessments]
+        futures = [workers.submit(assess_and_write, assessment) for assessment in assessments]
         for done, (assessment, future) in enumerate(zip(assessments, futures, strict=True)):
             progress(title := pace.title(done), 0)
             yield _unless_failed(assessment, future.result)

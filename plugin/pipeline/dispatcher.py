@@ -292,10 +292,10 @@ class Dispatcher:
 
 def _work(assessment: Assessment) -> SlideResult | MachineFault | Exception:
     """Assess a slide on a worker. A failure is returned, since Dask would log what it quotes."""
-    from plugin.pipeline.judging import judge  # noqa: PLC0415 - only in a worker: it would add 90 MB to the listener
+    from plugin.pipeline.assessing import assess_and_write  # noqa: PLC0415 - only in a worker: it would add 90 MB to the listener
 
     try:
-        outcome: SlideResult | MachineFault | Exception = judge(assessment, report_progress)
+        outcome: SlideResult | MachineFault | Exception = assess_and_write(assessment, report_progress)
     except Exception as error:
         _logger.exception("The analysis failed")
         is_plain = type(error).__module__ == "builtins"

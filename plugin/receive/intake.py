@@ -1,26 +1,58 @@
-"""Takes a received file into the spool and the job store, by whichever way it came."""
+"""Takes a received file into the spool and the job store, and tells one copy of an instance from another."""
 
 import filecmp
 import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 from pydicom.tag import Tag
 from sqlalchemy.exc import OperationalError
+from zlib_ng.zlib_ng import crc32
 
+from dicom_io.read.frames import is_whole
 from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
 from dicom_io.read.syntaxes import READABLE_SYNTAXES
 from dicom_io.services import STATUS_MEANINGS, StoreStatus
 from plugin.config.process import kind_of
 from plugin.config.settings import Settings
-from plugin.receive.copies import data_set_checksum, is_worse_copy
 from plugin.receive.transfers import IncomingFile
 from plugin.store.folder.data_folder import DataFolder
 from plugin.store.jobs import Jobs
 
+_META_START_BYTES = 144  # preamble, prefix, and the element with the meta group's length
+
 _logger = logging.getLogger(__name__)
+
+
+def data_set_checksum(instance: Instance, file: BinaryIO) -> str:
+    """Return the length and CRC of a file's data set.
+
+    The meta group is left out, so that the checksum is the same by any way that the instance is sent again.
+    """
+    start = _META_START_BYTES + instance.header.file_meta.get("FileMetaInformationGroupLength", 0)
+    crc = 0
+    file.seek(start)
+    while chunk := file.read(2**20):
+        crc = crc32(chunk, crc)
+    return f"{file.tell() - start}-{crc:08x}"
+
+
+def is_worse_copy(instance: Instance, held: Path | None) -> bool:
+    """Tell whether an instance is cut short, and would replace a copy that had more.
+
+    `held` is that copy's file, or None if retention has deleted it.
+    """
+    if is_whole(instance):
+        return False
+    if not held or not held.exists():
+        return True
+    try:
+        return is_whole(Instance.read(held)) or held.stat().st_size > instance.path.stat().st_size
+    except (DamagedFileError, NotASlideError):
+        return False
 
 
 class Outcome(NamedTuple):

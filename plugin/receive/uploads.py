@@ -87,7 +87,7 @@ def convert_placed(
     path: Path, folder: Path, file_name: str, identity: TypedIdentity, study_uid: str, series_uid: str
 ) -> None:
     """Convert a scanner file into DICOM files in `folder`, under the identity and UIDs of its placement."""
-    from dicom_io.convert.uploads import convert_upload  # noqa: PLC0415 - 8 MB or more, which the listener is spared
+    from dicom_io.convert.to_dicom import convert_upload  # noqa: PLC0415 - 8 MB or more, which the listener is spared
 
     convert_upload(
         path, folder, file_name=file_name, study_uid=study_uid, series_uid=series_uid, **identity._asdict()

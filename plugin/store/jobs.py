@@ -12,7 +12,7 @@ from dicom_io.read.instance import Instance
 from models.grading.findings import Status
 from plugin.config.settings import Settings
 from plugin.store.case.filing import VOLUME, file_slide, owner_of_label
-from plugin.store.case.status import refresh_case, refresh_cases_of, refresh_rack
+from plugin.store.case.status import refresh_case, refresh_cases_held_up_by, refresh_cases_of
 from plugin.store.database import Transactions
 from plugin.store.documents import SlideResult
 from plugin.store.exchange.watching import WatchedStudyRow
@@ -71,7 +71,7 @@ class Jobs:
             waiting = update(SlideRow).filter_by(study_uid=slide.study_uid, state=State.INCOMPLETE)
             session.execute(waiting.where(SlideRow.flavour != VOLUME).values(due_at=slide.due_at))
             refresh_case(session, case.id)
-            refresh_rack(session, slide)
+            refresh_cases_held_up_by(session, slide)
             if slide.accession_key != former_accession:
                 refresh_cases_of(session, [slide.accession_key, former_accession or ""], but=case.id)
         return slide.id

@@ -29,6 +29,7 @@ class CaseStatus(StrEnum):
     """A case's status in the worklist, which tells two more kinds of not_assessed apart."""
 
     CANCER = "cancer"
+    SUSPICIOUS = "suspicious"
     NOT_ASSESSED = "not_assessed"
     UNDER_WAY = "under_way"
     BENIGN = "benign"

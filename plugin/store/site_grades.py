@@ -142,7 +142,7 @@ def _scans_by_slide(session: Session, whole: WholeCase) -> list[list[SlideRow]]:
     scans = defaultdict(list)
     for row, slide in zip(whole.slides, slides, strict=True):
         if roles[row.id] in _COMPARED_ROLES and not slide.origin.is_other_stain:
-            scans[slide.glass or row.id].append(row)
+            scans[slide.slide_key or row.id].append(row)
     return list(scans.values())
 
 

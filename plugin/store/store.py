@@ -8,10 +8,9 @@ from plugin.config.settings import Settings
 from plugin.store.audit import Audit
 from plugin.store.case.cases import Cases
 from plugin.store.case.changes import Changes
-from plugin.store.case.feed import CaseFeed
 from plugin.store.case.orders import Orders
 from plugin.store.case.whole_case import CaseRules
-from plugin.store.case.worklist import Worklist
+from plugin.store.case.worklist import CaseFeed, Worklist
 from plugin.store.database import Transactions, open_database
 from plugin.store.exchange.backfill import Backfill
 from plugin.store.exchange.commitments import Commitments

@@ -10,7 +10,7 @@ from sqlalchemy import delete, select, update
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from models.base.errors import GleasonError
-from plugin.config.roles import Role
+from plugin.config.accounts import Role
 from plugin.store.database import Transactions
 from plugin.store.schema import UserRow
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from conformance.phantom import as_pyramid, draw_core
-from models.analysis import Model, analyse
+from models.analysis import Model, assess_scan
 from models.base.errors import NotAssessableError
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.slide.levels import ArrayLevel, Spacing
@@ -39,7 +39,7 @@ def test_only_the_tissue_of_a_large_slide_is_read(model):
             boxes.append(box)
             return super().read(box)
 
-    findings, _ = analyse([Watched(glass, Spacing(0.9, 0.9)), *as_pyramid(glass, downsamples=[8])], model)
+    findings, _ = assess_scan([Watched(glass, Spacing(0.9, 0.9)), *as_pyramid(glass, downsamples=[8])], model)
     assert findings.judged_share == 1
     assert 0 < sum(box.width * box.height for box in boxes) < 0.05 * 6000 * 9000
 
@@ -56,7 +56,7 @@ def test_a_pen_mark_beside_the_core_is_no_tissue(ink):
 
 def test_tissue_under_ink_counts_as_not_judged(model):
     inked = cv2.line(draw_core([5], 3), (1900, 0), (1900, 1500), (30, 60, 170), 600)
-    findings, _ = analyse(as_pyramid(inked), model)
+    findings, _ = assess_scan(as_pyramid(inked), model)
     assert findings.status == "cancer"
     assert findings.judged_share == pytest.approx(1 - 600 * 0.9 / 3000, abs=0.05)
     assert {"ink", "partly_judged"} <= set(findings.warning_codes)
@@ -65,7 +65,7 @@ def test_tissue_under_ink_counts_as_not_judged(model):
 def test_tissue_that_the_graded_level_lacks_is_not_judged(model):
     fine, coarse = as_pyramid(small_drawing())
     with pytest.raises(NotAssessableError, match="incomplete"):
-        analyse([ArrayLevel(np.full_like(fine.pixels, 255), fine.spacing), coarse], model)
+        assess_scan([ArrayLevel(np.full_like(fine.pixels, 255), fine.spacing), coarse], model)
 
 
 @pytest.mark.parametrize(
@@ -80,4 +80,4 @@ def test_tissue_that_the_graded_level_lacks_is_not_judged(model):
 )
 def test_pixels_that_show_no_stained_tissue_get_no_grade(model, spoil, cause):
     with pytest.raises(NotAssessableError, match=cause):
-        analyse(as_pyramid(np.ascontiguousarray(spoil(small_drawing()))), model)
+        assess_scan(as_pyramid(np.ascontiguousarray(spoil(small_drawing()))), model)

@@ -7,7 +7,7 @@ import pytest
 
 from conformance.phantom import as_pyramid
 from dicom_io.read.scanner_file import open_scanner_file
-from models.analysis import Model, analyse
+from models.analysis import Model, assess_scan
 from models.base.errors import NotAssessableError
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.slide.levels import Box, tiles
@@ -63,7 +63,7 @@ def status_of():
 
     def status_of(slide):
         try:
-            return analyse(slide, model)[0].status
+            return assess_scan(slide, model)[0].status
         except NotAssessableError:
             return "not_assessed"
 

@@ -107,14 +107,14 @@ def order(site, accession, *specimens):
     """Adds a case to the LIS's table while the node runs."""
     case = DrawnCase(accession, specimens, site.folder / "slides")
     with (site.folder / "orders.csv").open("a") as table:
-        table.writelines(f"{barcode},,\n" for barcode in case.glasses)
+        table.writelines(f"{barcode},,\n" for barcode in case.slides)
     return case
 
 
 @pytest.mark.long
 def test_twelve_parts_with_levels_an_immunostain_a_rescan_and_a_late_slide_read_the_same_everywhere(site):
     case = site.case
-    *early, late = case.glasses
+    *early, late = case.slides
     send(site, [path for barcode in (*early, "S-12-H1-1-HE") for path in case.scan(barcode)])
     wait_until(lambda: {row["state"] for row in rows_of(site, case)} == {"delivered"}, 400)
     first = wait_until(
@@ -181,7 +181,7 @@ def test_twelve_parts_with_levels_an_immunostain_a_rescan_and_a_late_slide_read_
 
 def test_a_benign_summary_waits_for_the_slides_that_the_lis_names(site):
     case = order(site, "S-2", *(DrawnSpecimen(name, "", [[BENIGN]], 1) for name in "AB"))
-    first, second = case.glasses
+    first, second = case.slides
     send(site, case.scan(first))
     number = wait_until(lambda: [row for row in rows_of(site, case) if row["state"] == "delivered"], 200)[0][
         "case"
@@ -195,7 +195,7 @@ def test_a_benign_summary_waits_for_the_slides_that_the_lis_names(site):
 
 def test_each_change_makes_a_summary_and_an_outdated_one_is_not_sent(site):
     case = order(site, "S-3", DrawnSpecimen("A", "", [[4]], 1), DrawnSpecimen("B", "", [[BENIGN]], 1))
-    send(site, [path for barcode in reversed(case.glasses) for path in case.scan(barcode)])
+    send(site, [path for barcode in reversed(case.slides) for path in case.scan(barcode)])
     (first,) = summaries(site, case, 1)
     benign, cancer = (f"/slides/{row['number']}" for row in rows_of(site, case))
     assert site.admin.post(f"{cancer}/corrections", new_grade="3+3", reason="Small glands").ok
@@ -225,7 +225,7 @@ def test_scanner_files_form_a_case_by_their_names(tmp_path):
     case = DrawnCase(
         "S-4", [DrawnSpecimen("A", "L apex", [[4]], 1, ("HE", "HE", "p63")), TWELVE[2]], tmp_path
     )
-    for barcode in case.glasses:
+    for barcode in case.slides:
         write_tiff(tmp_path / f"in/{barcode}.tiff", case.pixels(barcode))
     (tmp_path / "in/S-5-A1-1-HE.svs").write_bytes(b"of another case, and damaged")
     run = gleason_node(

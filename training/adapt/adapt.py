@@ -15,11 +15,11 @@ from training.adapt.comparison import Comparison, Pair, compare
 from training.adapt.judging import Assess, Predicted, predict
 from training.adapt.plan import Plan, require_both_kinds
 from training.adapt.wording import adapted_card, conclusions, pattern_cautions
+from training.data.pattern_shares import possible_labels
 from training.data.predictions import Declined, Prediction, Predictions, write_predictions
 from training.data.sample import Sample
 from training.data.seen import shareable
-from training.data.teachable import possible_labels
-from training.evaluate.calibration.choice import calibrate
+from training.evaluate.calibration.fitting import calibrate
 from training.evaluate.cohort_predictions import assess_sample
 from training.fit.model_card import MODEL_CARD_FILE, count_samples
 from training.fit.run import Run, Split

@@ -8,9 +8,16 @@ from dicom_io.tables.headings import Chosen
 from dicom_io.tables.rows import Row, patient_key, positive_number, read_rows, read_table
 from models.base.errors import DataError
 from training.data.folds import patient_groups
-from training.data.grades import ASAP, GRADE_COLUMNS, check_grade_cells, parse_score, row_grade
+from training.data.grades import (
+    ASAP,
+    GRADE_COLUMNS,
+    cancer_length,
+    check_grade_cells,
+    parse_score,
+    row_grade,
+    row_length,
+)
 from training.data.labels import Label
-from training.data.lengths import cancer_length, row_length
 from training.data.other_organs import ORGAN_LAYOUT, is_other_organ, other_organ, without_idle_pictures
 from training.data.sample import PEN, Sample
 from training.data.slide_folder import SlideFolder

@@ -1,12 +1,13 @@
-"""This module reads Gleason scores and grade groups as people write them."""
+"""This module reads Gleason scores, grade groups and lengths of cancer as pathologists write them."""
 
 import re
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from unicodedata import normalize
 
-from dicom_io.tables.rows import Row
+from dicom_io.tables.headings import plain_heading
+from dicom_io.tables.rows import Row, millimetres
 from models.grading.gleason import GleasonScore
 from training.data.diagnoses import Stated, may_be_more_than_benign, stated_in
 from training.data.labels import Label
@@ -16,6 +17,13 @@ _GRADES_OF_TOTAL = {"6": {1}, "7": {2, 3}, "7a": {2}, "7b": {3}, "8": {4}, "9": 
 _SCORE_OF_GRADE = {1: GleasonScore(3, 3), 2: GleasonScore(3, 4), 3: GleasonScore(4, 3)}
 # 2026-03-04, 4/3/26, 04.03., 4-Mar, Mar-04, 04. Mrz, and a date's serial number.
 _DATE = r"\d+[-/.]\d+[-/.].*|0\d[-/.]\d+|\d+[-/.]*[^\W\d]{3,}([-/.]\d*)?|[^\W\d]{3,4}[-/.]\d+|[345]\d{4}"
+
+_MM_PER_UNIT = {"mm": 1, "cm": 10, "um": 0.001, "μm": 0.001}
+_LENGTH = (
+    r"(?P<under><=?|≤|under|lessthan)?(?:~|≈|ca\.?|approx\.?|about)?"
+    r"(?P<number>(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)(?P<unit>[mcuμ]m)?\.?"
+)
+_SHARE_OF_CORE = r"(\(<?[\d.,]+%\)|(of|mm/)[\d.,]+mm)$"
 
 
 @dataclass(frozen=True)
@@ -171,3 +179,41 @@ def _grade(stated: Stated) -> Grade:
 def _plain(text: str) -> str:
     """Return the text in lower case without spaces, and a whole number without a spreadsheet's .0."""
     return re.sub(r"^(\d+)([.,]0+)?(e\+?0+)?$", r"\1", "".join(normalize("NFKC", text).lower().split()))
+
+
+def parse_length(text: str, unit: str = "mm") -> float:
+    """Read a length and return it in mm.
+
+    A length such as "<1" counts as half of its limit, and the foci of "2 + 1.5" add up.
+    """
+    plain = re.sub(_SHARE_OF_CORE, "", "".join(text.casefold().split()))
+    foci = [re.fullmatch(_LENGTH, part) for part in re.split(r"(?<!e)\+", plain)]
+    total_mm = 0.0
+    for focus in reversed(foci):  # the last one's unit is also that of those before it
+        if not focus:
+            raise ValueError("must be a length such as 1.4, 1.4 mm or <1")
+        unit = focus["unit"] or unit
+        total_mm += (
+            float(focus["number"].replace(",", ".")) * _MM_PER_UNIT[unit] / (2 if focus["under"] else 1)
+        )
+    return millimetres(str(round(total_mm, 9)))
+
+
+def row_length(row: Row) -> float | None:
+    """Return a row's length of cancer in mm, if it gives one. The column's heading may name the unit."""
+    heading = row.header.renamed.get("cancer_length_mm", "")
+    unit = next((word for word in plain_heading(heading.casefold()).split("_") if word in _MM_PER_UNIT), "mm")
+    return row.optional("cancer_length_mm", partial(parse_length, unit=unit))
+
+
+def cancer_length(row: Row, grade: Grade) -> float | None:
+    """Return a row's length of cancer in mm, and refuse one beside a benign grade.
+
+    For ASAP it is None, since the size of an atypical focus is no length of cancer.
+    """
+    length_mm = row_length(row)
+    if grade.is_asap:
+        return None
+    if length_mm and not grade.isup:
+        raise row.error(f"the core is benign, but has {length_mm:g} mm of cancer")
+    return length_mm

@@ -23,8 +23,8 @@ from training.data.folds import assign_folds
 from training.data.labels import CANCER_LABELS, Label
 from training.data.pages import write_page
 from training.data.patch_boxes import NO_PATCH, patch_boxes
+from training.data.pattern_shares import require_teachable
 from training.data.sample import Sample
-from training.data.teachable import require_teachable
 
 _COLOURS = {
     "tissue without a label": (150, 150, 150),

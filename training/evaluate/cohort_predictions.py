@@ -9,8 +9,7 @@ from tempfile import TemporaryDirectory
 
 from dicom_io.convert.found_slides import find_slides
 from dicom_io.convert.to_dicom import as_instance
-from dicom_io.read.assessable import open_assessable
-from dicom_io.read.formats import format_of
+from dicom_io.read.formats import format_of, open_assessable
 from dicom_io.read.instance import Instance
 from dicom_io.tables.headings import Chosen
 from dicom_io.tables.rows import read_table
@@ -91,7 +90,7 @@ def _instances(core: Sample) -> Iterator[Sequence[Instance]]:
         yield from found.slides.values()
 
 
-def judge_cohort(
+def assess_cohort(
     cores: Sequence[Sample],
     model: Model,
     progress: Progress,

@@ -17,8 +17,14 @@ from dicom_io.tables.rows import (
 )
 from models.base.errors import DataError
 from models.grading.findings import Status
-from training.data.grades import GRADE_COLUMNS, check_grade_cells, parse_grade_group, parse_isup, row_grade
-from training.data.lengths import row_length
+from training.data.grades import (
+    GRADE_COLUMNS,
+    check_grade_cells,
+    parse_grade_group,
+    parse_isup,
+    row_grade,
+    row_length,
+)
 from training.data.predictions import GRADE_PROBABILITY_COLUMNS, Declined, Prediction, Predictions, Unit
 
 PREDICTION_LAYOUTS = [

@@ -19,11 +19,11 @@ from models.networks.encoder.frozen_encoder import FrozenEncoder
 from models.networks.keras_runtime import load_model
 from models.networks.patches import Progress
 from models.networks.recipe import FEATURE_STRIDE_PX
-from models.networks.region_pixels import read_region
+from models.networks.regions import read_region
 from models.quality.checks import require_gradable
 from models.quality.coverage import require_judged
+from models.quality.evidence import PatchSample
 from models.quality.out_of_distribution import Reference
-from models.quality.patch_sample import PatchSample
 from models.slide.levels import Box, Level, grading_level, tiles
 from models.slide.morphology import cut
 from models.slide.reading import read_overview

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from models.base.arrays import Mask, Rgb
-from models.slide.levels import COARSEST_GRADED_UM, GLASS, Box, Level, Slide, Spacing
+from models.slide.levels import COARSEST_GRADED_UM, WHITE, Box, Level, Slide, Spacing
 from training.fit.networks.augment import DYES, as_jpeg
 
 _RESCALING = 1.1
@@ -133,8 +133,8 @@ def _cut_up(level: Level, way: int) -> Level:
 
     def read(box: Box) -> Rgb:
         pixels = level.read(box).copy()
-        pixels[in_lane(box.top, box.height, level.spacing.y_um)] = GLASS
-        pixels[:, in_lane(box.left, box.width, level.spacing.x_um)] = GLASS
+        pixels[in_lane(box.top, box.height, level.spacing.y_um)] = WHITE
+        pixels[:, in_lane(box.left, box.width, level.spacing.x_um)] = WHITE
         return pixels
 
     return _Altered(level.spacing, level.width_px, level.height_px, read)

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from models.base.arrays import Mask
-from models.grading.core_grade import grade_core
 from models.grading.decision import ConformalLimits, DecisionRule
 from models.grading.findings import Findings, Status, slide_findings
-from models.grading.slide_grade import each_core_once
+from models.grading.grade import each_core_once, grade_core
 from models.grading.trees import Trees
 from training.data.labels import Label
 from training.data.predictions import Prediction, prediction_of

@@ -12,8 +12,14 @@ from models.networks.embeddings import Embedder, Embeddings
 from models.networks.patches import Progress
 from models.networks.recipe import Recipe
 from models.quality.organ import allowance, is_other_organ
-from models.quality.organ_classifier import OrganClassifier, OrganScores, directions, evened, whitening_of
-from models.quality.out_of_distribution import Reference
+from models.quality.out_of_distribution import (
+    OrganClassifier,
+    OrganScores,
+    Reference,
+    directions,
+    signed_sqrt,
+    whitening_of,
+)
 from training.fit import card_figures
 from training.fit.card_figures import Figure
 from training.fit.held_out import HeldOut
@@ -62,7 +68,7 @@ def describe(
 
 def fit_organ_classifier(deep: Floats, is_foreign: Mask) -> OrganClassifier:
     """Fit a logistic regression for other organs, and the spread of prostate's features."""
-    features = evened(deep)
+    features = signed_sqrt(deep)
     mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-3 * features.std() + 1e-12
     fitted = LogisticRegression(C=_INVERSE_PENALTY, class_weight="balanced", max_iter=1000)
     fitted.fit((features - mean) / spread, is_foreign)

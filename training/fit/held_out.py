@@ -14,10 +14,9 @@ from models.networks.patches import Patches
 from models.networks.recipe import Recipe
 from models.networks.runtime import Precision, choose_runtime
 from models.networks.scores import Scores
+from models.quality.evidence import PatchSample
 from models.quality.organ import OrganTest
-from models.quality.organ_classifier import OrganScores
-from models.quality.out_of_distribution import Reference
-from models.quality.patch_sample import PatchSample
+from models.quality.out_of_distribution import OrganScores, Reference
 from models.slide.levels import COARSEST_GRADED_UM, grading_level
 from training.data.annotations.label_maps import label_map
 from training.data.labels import Label

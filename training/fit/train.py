@@ -11,9 +11,9 @@ from models.base.files import new_folder
 from models.bundle import REFERENCE_FILE, Manifest, checksums
 from models.grading.decision import DecisionRule
 from models.quality.out_of_distribution import Reference
+from training.data.pattern_shares import possible_labels, require_teachable, untaught_patterns
 from training.data.predictions import Predictions, write_predictions
 from training.data.seen import Seen, require_patient_key
-from training.data.teachable import possible_labels, require_teachable, untaught_patterns
 from training.fit.cross_validation import cross_validate
 from training.fit.model_card import MODEL_CARD_FILE, count_samples, model_card
 from training.fit.needs import TimedProgress, estimate_needs

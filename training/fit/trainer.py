@@ -18,8 +18,8 @@ from models.networks.patches import Progress
 from models.networks.recipe import ENSEMBLE_CLASSES, Recipe
 from models.networks.runtime import choose_runtime
 from models.quality.out_of_distribution import Reference
+from training.data.pattern_shares import untaught_patterns
 from training.data.sample import Sample
-from training.data.teachable import untaught_patterns
 from training.fit.alterations import ALTERATIONS
 from training.fit.familiarity import describe, stacked
 from training.fit.held_out import save_held_out

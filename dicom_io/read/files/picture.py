@@ -14,7 +14,7 @@ from dicom_io.read.pixels.colour import as_rgb, to_srgb, white_of
 from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
-from models.slide.levels import GLASS, ArrayLevel, Slide
+from models.slide.levels import WHITE, ArrayLevel, Slide
 
 _KINDS = "PNG", "JPEG", "JPEG2000", "WEBP", "BMP", "GIF", "PPM", "AVIF"
 _DARKEST_WHITE = 64
@@ -68,6 +68,6 @@ def _pixels(picture: Image.Image) -> Rgb:
         return as_rgb(samples, white_of(samples))
     if picture.has_transparency_data:
         picture = Image.alpha_composite(
-            Image.new("RGBA", picture.size, (GLASS,) * 4), picture.convert("RGBA")
+            Image.new("RGBA", picture.size, (WHITE,) * 4), picture.convert("RGBA")
         )
     return np.asarray(picture.convert("RGB"))

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageCms
 
 from models.base.arrays import Ints, Rgb
-from models.slide.levels import GLASS
+from models.slide.levels import WHITE
 
 
 def from_ycbcr(samples: Rgb) -> Rgb:
@@ -26,7 +26,7 @@ def as_rgb(samples: Ints, white: int = 255) -> Rgb:
         colours = np.rint(np.minimum(colours, white) * np.float32(255 / white)).astype(np.uint8)
     if samples.shape[-1] in (2, 4):
         opacity = np.minimum(samples[..., -1:] / np.float32(white), 1)
-        colours = np.rint(colours * opacity + GLASS * (1 - opacity)).astype(np.uint8)
+        colours = np.rint(colours * opacity + WHITE * (1 - opacity)).astype(np.uint8)
     return np.asarray(colours, np.uint8)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from models.base.arrays import Floats, Mask, Rgb
 from models.slide.comparison import HasTiles
-from models.slide.levels import COARSEST_GRADED_UM, GLASS, Box, Level, Slide, Spacing, grading_spacing
+from models.slide.levels import COARSEST_GRADED_UM, WHITE, Box, Level, Slide, Spacing, grading_spacing
 from models.slide.reading import read_scaled
 from models.slide.resampling import BICUBIC, BOX
 
@@ -57,7 +57,7 @@ class _MosaicLevel:
 
     def read(self, box: Box) -> Rgb:
         """Return the pixels of a box. Where regions overlap, the first that is not empty shows."""
-        pixels = np.full((box.height, box.width, 3), GLASS, np.uint8)
+        pixels = np.full((box.height, box.width, 3), WHITE, np.uint8)
         is_covered = np.zeros(pixels.shape[:2], bool)
         for region in self.regions:
             place = region.box(self.spacing.x_um).moved(-box.left, -box.top)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from dicom_io.read.faults import unreadable_on_failure
 from models.base.arrays import Floats, Ints, Rgb
-from models.slide.levels import GLASS, Box, Spacing
+from models.slide.levels import WHITE, Box, Spacing
 
 _CACHE_BYTES = 32 * 2**20  # for each level; enough for the tiles that neighbouring boxes share
 _REDUCTIONS = 8, 4, 2  # those of a JPEG decoder
@@ -90,7 +90,7 @@ class TiledLevel:
 
     def read(self, box: Box) -> Rgb:
         """Return the pixels of a box in sRGB. Where there is no tile, they are white."""
-        pixels = np.full((box.height, box.width, 3), GLASS, np.uint8)
+        pixels = np.full((box.height, box.width, 3), WHITE, np.uint8)
         with unreadable_on_failure():
             with self._opening:
                 index = self._index

@@ -15,8 +15,7 @@ from models.base.threads import side_by_side
 from models.networks.embeddings import Embeddings
 from models.networks.patches import Patches, Progress, cell_sums, mark_seen
 from models.networks.recipe import Recipe
-from models.networks.region_pixels import read_region, seen_tissue
-from models.networks.regions import Region, plan_regions
+from models.networks.regions import Region, plan_regions, read_region, seen_tissue
 from models.slide.levels import Level
 from models.slide.tissue import Segmentation
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from models.base.arrays import Floats, Mask
-from models.slide.absorbance import total_of
+from models.slide.background import total_of
 from models.slide.morphology import close, dilate, erode, pieces, share
 
 _LEAST_DENSITY, _PALEST_DEBRIS = 0.1, 0.3

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from models.base.arrays import Mask, Rgb
-from models.slide.levels import GLASS
+from models.slide.levels import WHITE
 from models.slide.morphology import (
     dilate,
     erode,
@@ -41,7 +41,7 @@ class Fill:
     @property
     def is_white(self) -> bool:
         """Tell whether the colour is pure white."""
-        return min(self.colour) == GLASS
+        return min(self.colour) == WHITE
 
 
 def find_fills(overview: Rgb, background: Mask) -> list[Fill]:
@@ -49,9 +49,9 @@ def find_fills(overview: Rgb, background: Mask) -> list[Fill]:
 
     A pen's stroke may be flat too, but it is coloured and has not the shape of tiles.
     """
-    white = _whole_squares(has_colour(overview, [GLASS] * 3, 1))
-    fills = [Fill((GLASS, GLASS, GLASS), white)] if white.any() else []
-    flat = is_even(overview, 1) & ~background & ~has_colour(overview, [GLASS] * 3, GLASS - _BRIGHTEST_FILL)
+    white = _whole_squares(has_colour(overview, [WHITE] * 3, 1))
+    fills = [Fill((WHITE, WHITE, WHITE), white)] if white.any() else []
+    flat = is_even(overview, 1) & ~background & ~has_colour(overview, [WHITE] * 3, WHITE - _BRIGHTEST_FILL)
     background_px = _BACKGROUND_SHARE * flat.size
     for _ in range(_MOST_COLOURS):
         if not flat.any():

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from models.base.arrays import Floats, Mask, Rgb
-from models.slide.absorbance import tint
+from models.slide.background import tint
 from models.slide.morphology import close, dilate, erode, is_even, opened, without_specks
 
 LARGEST_OFFSET_PX = 4  # between two levels of a scanner's pyramid
@@ -17,14 +17,14 @@ _LEAST_UNLIKE_PX = 14
 _MOST_EXTRA_NOISE = 1.6
 
 
-def find_lost(graded: Rgb, overview: Rgb, glass_tint: float) -> Mask:
+def find_lost(graded: Rgb, overview: Rgb, background_tint: float) -> Mask:
     """Mark where the graded level is blank, or shows other tissue than the overview.
 
     Both pictures have the overview's scale. The overview reaches LARGEST_OFFSET_PX farther on each side.
     """
     shown = _aligned(graded, overview)
-    stained = erode(tint(shown) - glass_tint > _SURE_TINT, 1)
-    unstained = erode(tint(graded) - glass_tint <= _NO_TINT, 1)
+    stained = erode(tint(shown) - background_tint > _SURE_TINT, 1)
+    unstained = erode(tint(graded) - background_tint <= _NO_TINT, 1)
     flat = is_even(graded, 1) & ~is_even(shown, 4)
     blank = close(dilate(opened(stained & (unstained | flat), 1), 2), 2)
     if _is_aliased(graded, shown, stained & ~blank):

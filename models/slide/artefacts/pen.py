@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from models.base.arrays import Floats, Mask, Rgb
-from models.slide.absorbance import total_of
 from models.slide.artefacts.debris import MOST_LINE_GREEN
+from models.slide.background import total_of
 from models.slide.morphology import (
     close,
     dilate,

@@ -7,7 +7,7 @@ import numpy as np
 
 from models.base.arrays import Floats, Ints, Mask, Rgb
 from models.slide.sections.fragments import as_mask
-from models.slide.sections.signature import Signature
+from models.slide.sections.repeats import Signature
 from models.slide.sections.tracking import (
     BACKGROUND,
     MM_PER_PX,

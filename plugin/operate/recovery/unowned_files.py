@@ -9,7 +9,7 @@ from plugin.config.settings import Settings
 from plugin.deliver.routing import filed
 from plugin.operate.recovery.stored_results import StoredResult
 from plugin.pipeline.slide_inputs import SlideInputs
-from plugin.receive.copies import data_set_checksum, is_worse_copy
+from plugin.receive.intake import data_set_checksum, is_worse_copy
 from plugin.store.documents import CaseResult
 from plugin.store.folder.data_folder import DataFolder
 from plugin.store.folder.repairs import Repairs

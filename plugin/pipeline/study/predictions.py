@@ -16,7 +16,7 @@ from training.data.seen import Seen
 from training.evaluate.archive.join import Joined, join
 from training.evaluate.archive.joined_predictions import joined_predictions, model_of
 from training.evaluate.archive.truth import read_truth_table
-from training.evaluate.cohort_predictions import holds_predictions, judge_cohort, unseen_cores
+from training.evaluate.cohort_predictions import assess_cohort, holds_predictions, unseen_cores
 from training.evaluate.prediction_tables import read_predictions
 
 _Progress = Callable[[str, float], None]
@@ -84,7 +84,7 @@ class Study:
         settings, shown = load_settings(self.config), partial(progress, "Judging slides")
         labelling = settings.containers.labelling()
         with using_model(bundle.folder, bundle.manifest.identity.id, settings.precision) as model:
-            predictions = judge_cohort(cores, model, shown, labelling, settings.serial_sections)
+            predictions = assess_cohort(cores, model, shown, labelling, settings.serial_sections)
         return Gathered(predictions, cautions=cautions)
 
     def _from_results(self, results: Path, is_test: bool) -> Gathered:

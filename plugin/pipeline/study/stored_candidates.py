@@ -18,7 +18,7 @@ from plugin.pipeline.exports.stored_results import StoredResult, without_case
 from plugin.pipeline.folder_cases import FolderCase, folder_cases
 from plugin.store.documents import OVERVIEW_FILE, RESULT_FILE
 from training.data.predictions import ShownSlide, Unit
-from training.evaluate.archive.candidates import Candidate, JudgedSlide
+from training.evaluate.archive.candidates import Candidate, CandidateSlide
 from training.evaluate.heat_map_pictures import from_files
 
 
@@ -28,7 +28,7 @@ def stored_candidates(out: Path, unit: Unit, labelling: Labelling) -> list[Candi
     unplaced, damaged = without_case(out, cases)
     if not cases and not unplaced:
         raise GleasonError(f"{out} has no slide's folder with a {RESULT_FILE}; give the --out of analyze")
-    candidates = [_glass([stored], labelling) for stored in unplaced]
+    candidates = [_slide_candidate([stored], labelling) for stored in unplaced]
     candidates += [
         Candidate(folder.name, [], [], None, None, [], None, None, "it is damaged") for folder in damaged
     ]
@@ -42,17 +42,17 @@ def stored_candidates(out: Path, unit: Unit, labelling: Labelling) -> list[Candi
         elif unit == Unit.SPECIMEN:
             candidates += _specimens(case, labelling)
         else:
-            candidates += [_glass(scans, labelling) for scans in _scans(StoredResult.all_in(case))]
+            candidates += [_slide_candidate(scans, labelling) for scans in _scans(StoredResult.all_in(case))]
     return candidates
 
 
 def _scans(members: Sequence[StoredResult]) -> list[list[StoredResult]]:
     """Group results by physical slide, so that rescans go together."""
-    glasses = defaultdict(list)
+    by_slide = defaultdict(list)
     for stored in members:
         if stored.part != Role.LABEL:
-            glasses[stored.slide.glass or stored.folder].append(stored)
-    return list(glasses.values())
+            by_slide[stored.slide.slide_key or stored.folder].append(stored)
+    return list(by_slide.values())
 
 
 def _specimens(case: FolderCase, labelling: Labelling) -> Iterator[Candidate]:
@@ -66,10 +66,10 @@ def _specimens(case: FolderCase, labelling: Labelling) -> Iterator[Candidate]:
         if slides := members.get(identifier_key(name)):
             yield _candidate(title, [name, title, *filter(None, [summary.site])], slides, summary)
     # Where each specimen is one glass, the LIS may know it by that glass's identifier.
-    yield from (_glass(scans, labelling) for scans in _scans(members[""]))
+    yield from (_slide_candidate(scans, labelling) for scans in _scans(members[""]))
 
 
-def _glass(scans: Sequence[StoredResult], labelling: Labelling) -> Candidate:
+def _slide_candidate(scans: Sequence[StoredResult], labelling: Labelling) -> Candidate:
     """Make one candidate of all scans of a physical slide."""
     names: list[str] = []
     paths: list[str] = []
@@ -112,7 +112,7 @@ def _candidate(
         paths,
         next(filter(None, (stored.slide.accession for stored in members)), None),
         next(filter(None, (meant(stored.slide.patient.id) for stored in members)), None),
-        [_judged(stored) for stored in counted],
+        [_candidate_slide(stored) for stored in counted],
         summary.highest_isup if counted else None,
         summary.cancer_length_mm,
         "; ".join(reasons) or ("" if counted else "its case counts no H&E slide of it"),
@@ -121,11 +121,11 @@ def _candidate(
     )
 
 
-def _judged(stored: StoredResult) -> JudgedSlide:
+def _candidate_slide(stored: StoredResult) -> CandidateSlide:
     """Return a slide's result with its picture, its model and its scanner."""
     folder = stored.folder
     picture = partial(from_files, folder / OVERVIEW_FILE, folder / Kind.HEAT_MAPS.file_name)
     shown = ShownSlide(stored.slide.name, folder, picture)
-    return JudgedSlide(
+    return CandidateSlide(
         stored.result, shown, stored.result.model.id, stored.source.scanner, stored.source.fingerprint
     )

@@ -11,7 +11,7 @@ from models.case.corrections import Correction, CorrectionError, check_correctio
 from models.case.slides import Role
 from plugin.store.case.cases import delete_results
 from plugin.store.case.grades import corrected_grade, latest_reviews
-from plugin.store.case.status import refresh_case, refresh_cases_of, refresh_rack
+from plugin.store.case.status import refresh_case, refresh_cases_held_up_by, refresh_cases_of
 from plugin.store.case.whole_case import read_whole_case
 from plugin.store.database import Transactions
 from plugin.store.schema import (
@@ -78,7 +78,7 @@ class Changes:
                 review = ReviewRow(**grade._asdict(), cancer_length_mm=length_mm, created_at=at)
                 _replace_review(session, now, correction.user, review)
             refresh_case(session, now.case_id)
-            refresh_rack(session, slide)
+            refresh_cases_held_up_by(session, slide)
 
     def withdraw_correction(self, slide: SlideRow, number: int) -> None:
         """Withdraw a correction, and the grade that came of it. The correction stays on record."""
@@ -89,7 +89,7 @@ class Changes:
             )
             session.execute(delete(ReviewRow).filter_by(slide_id=slide.id, created_at=made_at))
             refresh_case(session, slide.case_id)
-            refresh_rack(session, slide)
+            refresh_cases_held_up_by(session, slide)
 
     def delete_slide(self, slide: SlideRow, note_files: Callable[..., None]) -> list[str]:
         """Delete a slide and its labels, and return their files, which `note_files` gets first.
@@ -112,7 +112,7 @@ class Changes:
                 session.execute(delete(SlideRow).filter_by(id=number))
             refresh_case(session, case.id)
             refresh_cases_of(session, [slide.accession_key], but=case.id)
-            refresh_rack(session, slide)
+            refresh_cases_held_up_by(session, slide)
             note_files(*paths)
             return paths
 

@@ -14,7 +14,7 @@ from plugin.store.schema import ReviewRow, SlideRow
 class Grade(NamedTuple):
     """A grade is a grade group, 0 for benign, with its Gleason score if that is known."""
 
-    isup: int
+    isup: int | None  # none if it is suspicious
     gleason_score: str | None  # none if benign, or if only the grade group is known
 
 

@@ -25,6 +25,7 @@ _BEHIND = "behind"  # as a `summary_key`, so that no summary passes for up to da
 # Cancer adds its grade, and every case its highest probability.
 _SUSPICION = {
     CaseStatus.CANCER: 10,
+    CaseStatus.SUSPICIOUS: 9,
     CaseStatus.NOT_ASSESSED: 8,
     CaseStatus.UNDER_WAY: 6,
     CaseStatus.BENIGN: 2,
@@ -108,7 +109,7 @@ def refresh_cases_of(session: Session, accession_keys: Collection[str], but: int
         refresh_case(session, number)
 
 
-def refresh_rack(session: Session, slide: SlideRow) -> None:
+def refresh_cases_held_up_by(session: Session, slide: SlideRow) -> None:
     """Refresh the other cases that a slide holds up, if it has no accession."""
     if not slide.accession_key:
         refresh_held_up_cases(session, slide)

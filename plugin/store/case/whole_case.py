@@ -111,8 +111,8 @@ def _neighbours(
     """Load the slides of other cases that `strays_of` could take for this one's."""
     if not (key := identifier_key(accession)):
         return []
-    is_near = SlideRow.study_uid.in_({slide.study_uid for slide in at_home})
-    is_near |= SlideRow.barcode_key.contains(key, autoescape=True)
+    studies = {slide.study_uid for slide in at_home}
+    is_near = SlideRow.study_uid.in_(studies) | SlideRow.barcode_key.contains(key, autoescape=True)
     query = select(SlideRow, CaseRow.accession).join(CaseRow).order_by(SlideRow.id)
     query = query.where(SlideRow.accession_key.in_([key, ""]), (SlideRow.accession_key == key) | is_near)
     found = session.execute(query.where(CaseRow.id != case.id, SlideRow.label_of.is_(None))).all()

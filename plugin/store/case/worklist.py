@@ -1,4 +1,4 @@
-"""The worklist finds cases by their words, findings, dates and readers."""
+"""Cases are found here: by the worklist's search, and for the API by accession or by their last change."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -10,24 +10,11 @@ from sqlalchemy.orm import InstrumentedAttribute, selectinload
 
 from models.case.identity.identifiers import identifier_key
 from plugin.store.case.cases import WHOLE_CASE
-from plugin.store.case.status import catch_up, searchable
+from plugin.store.case.status import CaseChangeRow, catch_up, searchable
 from plugin.store.case.upgrade import upgrade_out_of_turn
+from plugin.store.case.whole_case import WholeCase, read_whole_case
 from plugin.store.database import Transactions
 from plugin.store.schema import CaseRow, CaseStatus, CorrectionRow, ReviewRow, SlideRow
-
-
-class Reading(StrEnum):
-    """A case's reading says how far pathologists have come with it."""
-
-    UNREAD = "unread"
-    IN_PROGRESS = "in_progress"
-    REVIEWED = "reviewed"
-
-    @classmethod
-    def of(cls, is_begun: bool, is_finished: bool) -> "Reading":
-        """Return the state of a case's reading from whether it is begun and finished."""
-        return cls.UNREAD if not is_begun else cls.REVIEWED if is_finished else cls.IN_PROGRESS
-
 
 LIKELY_BENIGN = "likely_benign"
 FILTERS: dict[str, tuple[str, ColumnElement[bool]]] = {
@@ -48,6 +35,41 @@ _MOST_WORDS, _CASES_AT_ONCE = 10, 200
 _SLIDES = selectinload(CaseRow.slides)
 _GRADED_SLIDES = _SLIDES.raiseload("*"), _SLIDES.selectinload(SlideRow.reviews)
 _CORRECTOR = func.json_extract(CorrectionRow.document, "$.user")
+
+
+@dataclass(frozen=True)
+class CaseFeed:
+    """This part of the job store answers an LIS's questions about cases."""
+
+    _do: Transactions
+
+    def with_accession(self, accession: str) -> list[tuple[CaseRow, WholeCase]]:
+        """Return every case that has slides and this accession, however it is spelt, with its report."""
+        key = identifier_key(accession)
+        query = select(CaseRow).filter_by(accession_key=key).where(CaseRow.slides.any()).order_by(CaseRow.id)
+        with self._do.read() as session:
+            cases = session.scalars(query).all() if key else ()
+            return [(case, read_whole_case(session, case)) for case in cases]
+
+    def changed_after(self, time_us: int, limit: int) -> Sequence[CaseChangeRow]:
+        """Return the last change of each case that has changed after a time, the earliest first."""
+        catch_up(self._do)
+        query = select(CaseChangeRow).where(CaseChangeRow.changed_at_us > time_us)
+        with self._do.read() as session:
+            return session.scalars(query.order_by(CaseChangeRow.changed_at_us).limit(limit)).all()
+
+
+class Reading(StrEnum):
+    """A case's reading says how far pathologists have come with it."""
+
+    UNREAD = "unread"
+    IN_PROGRESS = "in_progress"
+    REVIEWED = "reviewed"
+
+    @classmethod
+    def of(cls, is_begun: bool, is_finished: bool) -> "Reading":
+        """Return the state of a case's reading from whether it is begun and finished."""
+        return cls.UNREAD if not is_begun else cls.REVIEWED if is_finished else cls.IN_PROGRESS
 
 
 @dataclass(frozen=True)

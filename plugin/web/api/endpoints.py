@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException
 
 from models.base.errors import GleasonError
 from models.case.identity.identifiers import identifier_key, meant
-from plugin.config.order_table import read_order
+from plugin.config.containers import read_order
 from plugin.store.case.whole_case import WholeCase
 from plugin.store.schema import CaseRow, State
 from plugin.web.api import documents

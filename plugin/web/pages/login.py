@@ -9,7 +9,7 @@ from urllib.parse import quote
 from flask import Blueprint, abort, current_app, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from plugin.config.roles import Role
+from plugin.config.accounts import Role
 from plugin.peers.directory import Account, Directory, DirectoryError, UnreliableDirectoryError
 from plugin.store.schema import UserRow
 from plugin.store.users import user_name

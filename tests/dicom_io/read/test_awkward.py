@@ -60,7 +60,7 @@ def analysed(tmp_path_factory):
     def analyse(name, **settings):
         out = tmp_path_factory.mktemp("out")
         batch = analyse_in_process(shared(f"awkward/{name}"), out, **settings)
-        assert batch.is_all_judged, [result.reason for result in batch.results.values()]
+        assert batch.is_all_assessed, [result.reason for result in batch.results.values()]
         return list(batch.results.values()), out
 
     return analyse

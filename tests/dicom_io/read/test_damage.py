@@ -23,12 +23,12 @@ from tests.slide_forms import (
 )
 from tests.support import identity_with
 
-GLASS = np.full((1024, 1024, 3), 255, np.uint8)
+WHITE = np.full((1024, 1024, 3), 255, np.uint8)
 
 
 def side_by_side():
     """Each field is one frame of the coarse level, so that the loss of the cancer's leaves a benign slide."""
-    return np.hstack([benign_field(), GLASS, cancer_field()])
+    return np.hstack([benign_field(), WHITE, cancer_field()])
 
 
 def one_pyramid(folder):
@@ -54,7 +54,7 @@ def two_regions(folder):
 
 def rescan(folder):
     identity = identity_with()
-    first = scanned(np.hstack([benign_field(), GLASS, GLASS]), folder / "1", identity)
+    first = scanned(np.hstack([benign_field(), WHITE, WHITE]), folder / "1", identity)
     return first + scanned(side_by_side(), folder / "2", identity, AcquisitionDateTime="20260101130000")
 
 
@@ -154,7 +154,7 @@ def test_a_damaged_slide_with_cancer_is_never_benign(tmp_path, form, damage):
 
 @pytest.mark.parametrize("syntax", [uid.JPEGBaseline8Bit, uid.ExplicitVRLittleEndian, "TIFF"])
 def test_cancer_that_the_coarse_level_lacks_is_found(tmp_path, syntax):
-    levels = [as_pyramid(side_by_side())[0], as_pyramid(np.hstack([benign_field(), GLASS, GLASS]))[1]]
+    levels = [as_pyramid(side_by_side())[0], as_pyramid(np.hstack([benign_field(), WHITE, WHITE]))[1]]
     if syntax == "TIFF":
         (tmp_path / "in").mkdir()
         with tifffile.TiffWriter(tmp_path / "in/a.tif") as file:

@@ -191,9 +191,9 @@ def test_a_case_is_held_up_by_a_picture_until_it_has_a_scale_and_never_by_result
     plain(benign_field(), tmp_path / "in")
     Image.fromarray(benign_field()).save(tmp_path / "in/photo.png", compress_level=1)
     out = tmp_path / "in/results"
-    assert not analyse_in_process(tmp_path / "in", out).is_all_judged
+    assert not analyse_in_process(tmp_path / "in", out).is_all_assessed
     assert case_statuses(out) not in ([], ["benign"])
     batch = analyse_in_process(tmp_path / "in", out, 0.9)
-    assert (batch.is_all_judged, set(case_statuses(out))) == (True, {"benign"})
+    assert (batch.is_all_assessed, set(case_statuses(out))) == (True, {"benign"})
     assert {path.parent.name for path in out.glob("*/result.json")} == batch.results.keys()
     assert sort(tmp_path / "in", 0.9) == (["SLIDE", "photo"], {})

@@ -8,7 +8,7 @@ import pytest
 from pydicom import Dataset, dcmread
 from scipy import ndimage
 
-from conformance.phantom import as_pyramid, draw_tissue, on_glass
+from conformance.phantom import as_pyramid, draw_tissue, on_background
 from conformance.report_text import report_groups
 from conformance.validators import dciodvfy_errors
 from dicom_io.convert.slide_writer import write_slide
@@ -20,8 +20,8 @@ from models.bundle import STARTER_BUNDLE, Bundle
 from models.grading.findings import CoreFindings, slide_findings
 from models.grading.gleason import GleasonScore
 from models.slide.levels import Spacing
+from plugin.pipeline.assessing import assess_and_write
 from plugin.pipeline.assessment import Assessment
-from plugin.pipeline.judging import judge
 from tests.models.case.cases import core
 from tests.support import identity_with, small_slide
 
@@ -29,7 +29,7 @@ BUNDLE = Bundle.open(STARTER_BUNDLE)
 
 
 def assess(paths, folder):
-    result = judge(Assessment([Instance.read(path) for path in paths], BUNDLE, folder))
+    result = assess_and_write(Assessment([Instance.read(path) for path in paths], BUNDLE, folder))
     return result, {name: dcmread(folder / name) for name in result.files}
 
 
@@ -108,7 +108,7 @@ def test_the_validator_rejects_a_broken_object(tmp_path):
 def test_the_heat_map_lies_on_its_tissue_to_within_one_of_its_pixels(tmp_path, spacing, orientation):
     outline = np.zeros((1501, 2333), bool)
     outline[130:430, 710:2010] = outline[130:1100, 710:1010] = outline[1200:1440, 1900:2290] = True
-    pixels = on_glass(draw_tissue(5, 2333, 1501, np.random.default_rng(0)), outline)
+    pixels = on_background(draw_tissue(5, 2333, 1501, np.random.default_rng(0)), outline)
     origin = Dataset()
     origin.XOffsetInSlideCoordinateSystem, origin.YOffsetInSlideCoordinateSystem = 17.25, 43.5
     identity = identity_with(ImageOrientationSlide=orientation, TotalPixelMatrixOriginSequence=[origin])

@@ -39,7 +39,8 @@ def corrected(target, *changes):
 def test_a_correction_changes_the_case_and_the_models_finding_stays(changes, numbers, score):
     case = findings_of(corrected(A1, *changes), B1)
     assert (counts(case), case.highest_gleason_score and str(case.highest_gleason_score)) == (numbers, score)
-    assert case.status == ("cancer" if score else "benign")
+    is_emptied = changes == [{"is_excluded": True}]
+    assert case.status == ("cancer" if score else "not_assessed" if is_emptied else "benign")
     assert (counts(case.uncorrected), case.uncorrected.highest_isup) == ((1, 3, 4), 4)
     assert (case.specimens["A"].is_corrected, case.specimens["B"].is_corrected) == (True, False)
     assert all(line.endswith("(ada: seen by eye)") for line in case.corrections)
@@ -67,7 +68,9 @@ def test_a_pathologist_can_judge_or_exclude_what_the_model_could_not():
     judged = corrected(declined, {"grade": "3+3", "total_cores": 2, "cancer_length_mm": 1.5})
     case = findings_of(judged, B1)
     assert (counts(case), case.tissue_length_mm, case.not_assessed) == ((1, 3, 1.5), None, [])
-    assert findings_of(corrected(declined, {"is_excluded": True}), B1).status == "benign"
+    excluded = corrected(declined, {"is_excluded": True})
+    assert findings_of(excluded, B1).status == "not_assessed"  # nobody has assessed specimen C
+    assert findings_of(excluded, slide("C1-2", "C1", core()), B1).status == "benign"
 
 
 @pytest.mark.parametrize(
@@ -105,5 +108,5 @@ def test_every_correction_needs_a_reason():
 def test_the_text_says_whose_each_finding_is():
     text = case_report(Case([corrected(A1, {"core": 1, "grade": "3+4"}), B1])).as_text()
     assert "A *: adenocarcinoma, grade group 2 (Gleason 3+4=7); 1 of 2 cores positive" in text
-    assert "\nB: benign; 0 of 1 cores positive\n" in text
+    assert "\nB: benign; 1 core\n" in text
     assert "The model alone found 1 of 3 cores positive, grade group 4 (Gleason 4+4=8)." in text

@@ -30,7 +30,7 @@ def test_levels_and_rescans_count_once_and_the_overall_grade_goes_by_area():
     )
     assert (*counts(case), case.tissue_length_mm, case.pattern_4_percent) == (2, 4, 9, 40, 11)
     assert (case.greatest_involvement_percent, case.slides, case.not_assessed) == (80, 4, [])
-    assert case.warnings == ["B1-1: 2 scans have this identifier, and count as one glass."]
+    assert case.warnings == ["B1-1: 2 scans have this identifier, and count as one slide."]
     by_specimen = {name: (found.highest_isup, found.total_cores) for name, found in case.specimens.items()}
     assert by_specimen == {"A": (1, 2), "B": (4, 2)}
 
@@ -64,7 +64,7 @@ def test_what_is_no_needle_biopsy_gives_the_case_no_length():
     report = case_report(Case([slide("1", "A1", lump), slide("2", "B1", core("3+3", 2))]))
     assert (report.case.cancer_length_mm, [row.length for row in report.rows]) == (
         None,
-        ["not measured", "2.0 of 10.0"],
+        ["length not measured", "2.0 of 10.0 mm (20%)"],
     )
     assert (counts(report.case)[:2], report.case.highest_isup) == ((1, 1), 4)
 
@@ -94,8 +94,11 @@ def test_a_barcode_that_names_one_glass_proves_a_rescan():
 
 def test_a_slide_of_a_named_other_stain_is_listed_and_adds_nothing():
     case = findings_of(slide("1", "A1", core()), slide("2", "B1", core("4+5", 8), origin=P63))
-    assert (case.status, counts(case), case.slides, case.other_stains) == ("benign", (0, 1, 0), 1, ["2: p63"])
-    assert case.specimens["B"].status == "not_assessed"
+    assert (counts(case), case.slides, case.other_stains) == ((0, 1, 0), 1, ["2: p63"])
+    assert (case.status, case.specimens["B"].status) == ("not_assessed", "not_assessed")
+    assert (
+        findings_of(slide("1", "A1", core()), slide("2", "A1", core("4+5", 8), origin=P63)).status == "benign"
+    )
     assert findings_of(slide("2", "B1", origin=P63)).status == "not_assessed"
 
 

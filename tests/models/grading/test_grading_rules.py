@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.grading.core_grade import grade_core
 from models.grading.decision import ConformalLimits, DecisionRule, decide_isup
 from models.grading.features import ScoredCore
 from models.grading.findings import CoreFindings, doubts, grade_doubt, slide_findings
 from models.grading.gleason import GleasonScore, measured_percentages, score_of
+from models.grading.grade import grade_core
 from models.networks.scores import Scores
 
 areas = st.tuples(*[st.floats(0, 20)] * 3).map(np.array)

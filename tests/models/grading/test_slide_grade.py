@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pydicom import dcmread
 
-from conformance.phantom import draw_small_core, draw_tissue, lay_sections, on_glass
+from conformance.phantom import draw_small_core, draw_tissue, lay_sections, on_background
 from conformance.report_text import report_groups
 from plugin.pipeline.assessment import SiteChoices
 from tests.support import assess, small_slide
@@ -45,7 +45,7 @@ def test_the_setting_takes_all_pieces_for_sections_of_one_core(two_cores_twice, 
 
 def test_cancer_in_a_block_is_reported_without_a_length(tmp_path):
     tissue = np.tile(draw_tissue(4, 1100, 1100, np.random.default_rng(0)), (3, 3, 1))
-    pixels = on_glass(tissue, np.pad(np.ones((3100, 3100), bool), 100))
+    pixels = on_background(tissue, np.pad(np.ones((3100, 3100), bool), 100))
     result, groups = outputs(small_slide(tmp_path / "in", pixels=pixels), tmp_path / "out")
     (piece,) = result["cores"]
     assert (result["status"], result["cancer_length_mm"], result["tissue_length_mm"]) == (

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from models.base.reasons import ReasonCode
-from models.base.warnings import WarningCode
+from models.base.reasons import ReasonCode, WarningCode
 from models.grading.findings import Findings, not_assessed
 
 

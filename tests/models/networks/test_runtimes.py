@@ -16,8 +16,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from conformance.phantom import as_pyramid
 from models.base.errors import DeviceMemoryError, GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle
-from models.networks.graphs.library import ops, ov
 from models.networks.keras_runtime import KerasRuntime
+from models.networks.openvino_library import ops, ov
 from models.networks.openvino_runtime import OpenVinoRuntime
 from models.networks.regions import RegionSize, plan_regions
 from models.networks.runtime import Precision

@@ -8,8 +8,8 @@ import pytest
 from scipy.special import logit
 
 from conformance.phantom import as_pyramid, draw_core
-from models.networks.graphs.library import ops, ov
 from models.networks.interface import LAST_LAYER, graph_files
+from models.networks.openvino_library import ops, ov
 from models.networks.openvino_runtime import OpenVinoRuntime
 from models.networks.patches import read_patches
 from models.networks.recipe import ENSEMBLE_CLASSES, PAPER

@@ -10,13 +10,13 @@ from PIL import Image
 
 from conformance.phantom import as_pyramid, draw_small_core
 from dicom_io.read.scanner_file import open_scanner_file
-from models.analysis import Model, analyse
+from models.analysis import Model, assess_scan
 from models.base.errors import NotAssessableError
 from models.bundle import REFERENCE_FILE, STARTER_BUNDLE, Bundle
 from models.networks.recipe import FAST, PAPER
+from models.quality.evidence import PatchSample
 from models.quality.organ import OrganTest
 from models.quality.out_of_distribution import Reference
-from models.quality.patch_sample import PatchSample
 from models.slide.levels import Box
 from models.slide.reading import read_scaled
 from tests.support import shared, whole_core
@@ -59,7 +59,7 @@ def with_reference(folder, **changes):
 
 def test_another_organ_is_not_assessed(model):
     with pytest.raises(NotAssessableError, match="not prostate") as raised:
-        analyse(on_one_slide(liver()), model)
+        assess_scan(on_one_slide(liver()), model)
     assert raised.value.code == "other_organ"
 
 
@@ -74,14 +74,16 @@ def test_another_organ_is_not_assessed(model):
 def test_ordinary_tissue_beside_a_core_is_no_cancer_and_makes_no_slide_foreign(
     model, cancer, name, um_per_px, box
 ):
-    found, _ = analyse(on_one_slide(cancer, picture(name, um_per_px, box)), model)
+    found, _ = assess_scan(on_one_slide(cancer, picture(name, um_per_px, box)), model)
     assert not {"unfamiliar_tissue", "foreign_focus"} & set(found.warning_codes)
     assert found.foci
     assert max(focus.y_mm for focus in found.foci) < (len(cancer) + 400) * 0.9 / 1000
 
 
 def test_another_organs_carcinoma_beside_a_core_is_named(model, cancer):
-    found, _ = analyse(on_one_slide(cancer, picture("bladder-BL-A13I", 0.8, Box(200, 200, 500, 500))), model)
+    found, _ = assess_scan(
+        on_one_slide(cancer, picture("bladder-BL-A13I", 0.8, Box(200, 200, 500, 500))), model
+    )
     beside = [focus.y_mm > (len(cancer) + 400) * 0.9 / 1000 for focus in found.foci]
     assert [focus.looks_foreign for focus in found.foci] == beside
     (warning,) = (warning for warning in found.warnings if warning.code == "foreign_focus")
@@ -91,17 +93,17 @@ def test_another_organs_carcinoma_beside_a_core_is_named(model, cancer):
 
 @pytest.mark.parametrize(("pattern", "status"), [(0, "benign"), (3, "cancer"), (4, "cancer"), (5, "cancer")])
 def test_a_drawing_keeps_its_numbers(model, pattern, status):
-    assert analyse(on_one_slide(draw_small_core([pattern], length_mm=1.6)), model)[0].status == status
+    assert assess_scan(on_one_slide(draw_small_core([pattern], length_mm=1.6)), model)[0].status == status
 
 
 def test_a_model_that_was_shown_no_other_organs_borrows_the_test(tmp_path):
     with pytest.raises(NotAssessableError, match="not prostate"):
-        analyse(on_one_slide(liver()), with_reference(tmp_path / "m", organ_classifier=None))
+        assess_scan(on_one_slide(liver()), with_reference(tmp_path / "m", organ_classifier=None))
 
 
 def test_a_bundle_of_an_earlier_release_declines_no_organ(tmp_path):
     earlier = with_reference(tmp_path / "m", organ_classifier=None, organ_scale=None)
-    assert analyse(on_one_slide(liver()), earlier)[0].status != "not_assessed"
+    assert assess_scan(on_one_slide(liver()), earlier)[0].status != "not_assessed"
 
 
 @pytest.mark.parametrize("recipe", [PAPER, FAST.model_copy(update={"um_per_px": 0.45, "window_px": 448})])

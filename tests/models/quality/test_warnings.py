@@ -10,7 +10,7 @@ from pydicom import dcmread
 from conformance.phantom import as_pyramid
 from conformance.report_text import report_groups
 from dicom_io.read.scanner_file import open_scanner_file
-from models.analysis import Model, analyse
+from models.analysis import Model, assess_scan
 from models.base.errors import NotAssessableError
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.slide.levels import Box
@@ -37,7 +37,7 @@ def doubts():
 
     def doubts(pixels):
         """The warnings' texts by their codes."""
-        findings, _ = analyse(as_pyramid(pixels), model)
+        findings, _ = assess_scan(as_pyramid(pixels), model)
         assert findings.status == "cancer"
         return {warning.code: warning.text for warning in findings.warnings}
 

@@ -7,8 +7,8 @@ import pytest
 from dicom_io.read.instance import Instance
 from models.base.errors import BundleError
 from models.bundle import STARTER_BUNDLE, Bundle
+from plugin.pipeline.assessing import assess_and_write
 from plugin.pipeline.assessment import Assessment
-from plugin.pipeline.judging import judge
 from tests.support import identity_with, small_slide
 
 
@@ -27,21 +27,21 @@ def overwrite(assessment):
 
 
 def test_between_slides_the_files_are_checked_again_and_serve_once_they_are_restored(assessment):
-    before = judge(assessment)
+    before = assess_and_write(assessment)
     overwrite(assessment)
     with pytest.raises(BundleError, match="does not hold the model"):
-        judge(assessment)
+        assess_and_write(assessment)
     shutil.copyfile(STARTER_BUNDLE / "detection.bin", assessment.bundle.folder / "detection.bin")
-    assert judge(assessment).cores == before.cores
+    assert assess_and_write(assessment).cores == before.cores
 
 
 def test_a_slide_that_was_under_way_gets_no_result(assessment):
     with pytest.raises(BundleError, match="overwritten while it judged"):
-        judge(assessment, lambda done: overwrite(assessment))
+        assess_and_write(assessment, lambda done: overwrite(assessment))
     assert not assessment.folder.exists()
 
 
 def test_a_folder_that_is_moved_away_stops_no_worker(assessment, tmp_path):
-    before = judge(assessment)
+    before = assess_and_write(assessment)
     assessment.bundle.folder.rename(tmp_path / "moved")
-    assert judge(assessment).cores == before.cores
+    assert assess_and_write(assessment).cores == before.cores

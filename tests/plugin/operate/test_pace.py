@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from plugin.config.roles import Role
+from plugin.config.accounts import Role
 from plugin.operate import pace
 from plugin.store.store import JobStore
 

@@ -14,8 +14,7 @@ from dicom_io.convert.slide_writer import write_slide
 from models.base.errors import GleasonError
 from models.slide.levels import Spacing
 from plugin.config.settings import Destination, Settings
-from plugin.operate.pull import pull_slides
-from plugin.operate.pull_selection import Selection
+from plugin.operate.pull import Selection, pull_slides
 from tests.support import gleason_node, identity_with, small_drawing, small_slide
 
 PIXELS = small_drawing()[:256, :256]

@@ -13,11 +13,11 @@ from PIL import Image
 
 from conformance.phantom import as_pyramid
 from dicom_io.convert.slide_writer import write_slide
-from dicom_io.read.files.scanner_properties import scanned_corner_px
+from dicom_io.read.scanner_file import scanned_corner_px
 from models.bundle import STARTER_BUNDLE, Bundle
 from plugin.config.settings import Settings
 from plugin.pipeline.batch import analyse_files
-from plugin.pipeline.exports.resuming import duration
+from plugin.pipeline.exports.sources import duration
 from plugin.pipeline.study.predictions import Study
 from tests.support import (
     benign_tissue,

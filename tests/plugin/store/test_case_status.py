@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from dicom_io.read.instance import Instance
-from models.base.warnings import WarningCode
+from models.base.reasons import WarningCode
 from models.bundle import ModelIdentity
 from models.case.identity.labelling import OrderLine
 from plugin.config.settings import Settings
@@ -79,7 +79,7 @@ def test_cases_sort_by_grade_and_the_unjudged_before_the_benign(store):
 
 @pytest.mark.parametrize(("first", "second"), [(DECLINED, BENIGN), (BENIGN, DECLINED), (BENIGN, BENIGN)])
 def test_the_worklist_and_the_report_agree_after_a_rescan(store, first, second):
-    case = case_of(store, [arrive(store, "GLASS", findings) for findings in (first, second)][-1])
+    case = case_of(store, [arrive(store, "WHITE", findings) for findings in (first, second)][-1])
     assert case.status == store.cases.whole(case.id).report.case.status
     assert (case.status == "benign") == (first is second)
 

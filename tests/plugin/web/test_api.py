@@ -68,7 +68,7 @@ def test_a_case_is_its_summary_and_its_slides(lab):
 
 @pytest.mark.parametrize("accession", ["H/26/17", "H//1", "É 1%?#"])
 def test_an_accession_is_text(lab, accession):
-    lab.slide("GLASS", AccessionNumber=accession)
+    lab.slide("WHITE", AccessionNumber=accession)
     for safe in ("/", ""):
         assert call(lab, f"/cases/{quote(accession, safe)}")["accession"] == accession
 
@@ -96,7 +96,7 @@ def test_the_list_misses_no_change_though_the_clock_stands_still(lab, monkeypatc
             if not page["has_more"]:
                 return
 
-    monkeypatch.setattr("plugin.store.case.feed.time", SimpleNamespace(time_ns=lambda: 10**18))
+    monkeypatch.setattr("plugin.store.case.worklist.time", SimpleNamespace(time_ns=lambda: 10**18))
     query = {"limit": 2}
     rows = [lab.slide(f"S-{n}-A1", StudyInstanceUID=f"1.{n}", AccessionNumber=f"S-{n}") for n in (1, 2, 3)]
     assert list(changed()) == [("S-1", False), ("S-2", False), ("S-3", False)]

@@ -30,10 +30,8 @@ def node(request, tmp_path_factory):
     issuer.cert_pem.write_to_path(authority := folder / "authority.pem")
     tls = {"web_tls": True, "tls": {"certificate": folder / "node.pem"}} if request.param == "https" else {}
     with started_lab(folder / "data", api_token=TOKEN, stow_token=TOKEN, web_port=port, **tls) as lab:
-        with serve_web(
-            create_app(parts_without_workers(lab.settings, lab.folder, lab.store, "the disk is full")),
-            lab.settings,
-        ) as url:
+        app = create_app(parts_without_workers(lab.settings, lab.folder, lab.store, "the disk is full"))
+        with serve_web(app, lab.settings) as url:
 
             def connect():
                 plain = socket.create_connection(("127.0.0.1", port), 60)

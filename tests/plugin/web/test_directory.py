@@ -7,8 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from models.base.errors import GleasonError
-from plugin.config.directory import Ldap
-from plugin.config.roles import Role
+from plugin.config.accounts import Ldap, Role
 from plugin.config.settings import Settings, SettingsError, Tls
 from plugin.config.settings_file import load_settings
 from plugin.operate.accounts import Accounts

@@ -3,7 +3,7 @@
 import re
 
 from conformance.pacs import Pacs
-from plugin.config.roles import Role
+from plugin.config.accounts import Role
 from plugin.web.app import create_app
 from tests.plugin.lab import TOKEN, started_lab
 from tests.plugin.web.pages import parts_without_workers

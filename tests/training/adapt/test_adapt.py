@@ -11,13 +11,13 @@ from keras import layers
 from PIL import Image
 
 from conformance.phantom import as_pyramid, draw_small_core
-from models.analysis import Model, analyse
+from models.analysis import Model, assess_scan
 from models.base.errors import DataError, GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle, checksums
 from models.grading.trees import Trees
 from models.networks.embeddings import FINE_LAYER, Embeddings
 from models.networks.encoder.frozen_encoder import ENCODER_OUTPUTS
-from models.networks.graphs.library import ops, ov
+from models.networks.openvino_library import ops, ov
 from models.networks.recipe import ENCODER, ENSEMBLE_CLASSES, PAPER, Pretrained
 from models.networks.runtime import choose_runtime
 from models.networks.separate_networks import DEEP_LAYER
@@ -82,7 +82,7 @@ def test_the_new_model_is_better_on_patients_that_the_old_one_never_saw(adapted,
     slides = [as_pyramid(draw_small_core([drawn], 999, 0.7)) for drawn in (3, 4)]
     for bundle, statuses in ((adapted.old, ["cancer", "cancer"]), (adapted.new, ["benign", "cancer"])):
         model = Model.load(bundle)
-        assert [analyse(slide, model)[0].status for slide in slides] == statuses
+        assert [assess_scan(slide, model)[0].status for slide in slides] == statuses
 
 
 @pytest.mark.long
@@ -184,7 +184,7 @@ def test_heads_on_an_encoder_are_adapted_from_the_bundle_alone(cores, tmp_path, 
     assert (outcome.comparison.slides, outcome.comparison.verdict) == (6, Verdict.UNKNOWN)
     assert len(read_predictions(tmp_path / "work/new_predictions.csv").judged) == 6
     shutil.rmtree(old.folder)
-    findings, _ = analyse(
+    findings, _ = assess_scan(
         as_pyramid(draw_small_core([4], 999, 0.7)), Model.load(Bundle.open(tmp_path / "new"))
     )
     assert findings.cancer_probability is not None

@@ -4,9 +4,8 @@ import pytest
 from dicom_io.tables.headings import chosen_columns
 from dicom_io.tables.rows import read_table
 from models.base.errors import DataError
-from training.data.grades import ASAP, parse_grade_group, parse_score, row_grade
+from training.data.grades import ASAP, parse_grade_group, parse_length, parse_score, row_grade, row_length
 from training.data.labels import Label
-from training.data.lengths import parse_length, row_length
 from training.evaluate.prediction_tables import read_predictions
 
 

@@ -9,7 +9,7 @@ from models.bundle import STARTER_BUNDLE, Bundle
 from models.grading.decision import DecisionRule, decide_isup
 from tests.support import gleason_node, results_in, small_slide, whole_core
 from training.data.predictions import Prediction, Predictions, write_predictions
-from training.evaluate.calibration.choice import calibrate
+from training.evaluate.calibration.fitting import calibrate
 from training.evaluate.prediction_tables import read_predictions
 from training.fit.conformal import GRADE_CONFIDENCE, STATUS_CONFIDENCE, fit_conformal
 

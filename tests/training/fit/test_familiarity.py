@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from models.networks.embeddings import Embeddings
-from models.quality.organ_classifier import OrganScores
-from models.quality.out_of_distribution import Reference
+from models.quality.out_of_distribution import OrganScores, Reference
 from training.fit.familiarity import Likeness, Limits, familiarity_figures, fit_organ_classifier
 
 

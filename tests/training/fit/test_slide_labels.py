@@ -9,9 +9,8 @@ from models.base.errors import DataError
 from models.networks.recipe import FAST, PAPER
 from training.data.grades import Grade, parse_grade_group, parse_score
 from training.data.labels import Label
-from training.data.pattern_shares import pattern_shares
+from training.data.pattern_shares import pattern_shares, require_teachable
 from training.data.sample import Sample
-from training.data.teachable import require_teachable
 from training.fit.networks.heads import fit_heads
 from training.fit.networks.patches import PatchSet
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from conformance.phantom import as_pyramid, draw_core
-from models.analysis import Model, analyse
+from models.analysis import Model, assess_scan
 from models.bundle import Bundle
 from models.networks.embeddings import FINE_LAYER
 from models.networks.ensembles import load_ensembles
@@ -74,7 +74,7 @@ def test_a_new_model_tells_new_drawings_apart(drawn_cohort, tiny_preset, tmp_pat
     one_thread = os.environ | {"OMP_NUM_THREADS": "1"}  # as in BRIEF
     gleason_node("train", drawn_cohort, "--out", tmp_path / "m", *options, check=True, env=one_thread)
     model = Model.load(Bundle.open(tmp_path / "m"))
-    benign, cancer = (analyse(as_pyramid(draw_core([n], 2, seed=7)), model)[0] for n in (0, 5))
+    benign, cancer = (assess_scan(as_pyramid(draw_core([n], 2, seed=7)), model)[0] for n in (0, 5))
     assert (benign.status, cancer.status) == ("benign", "cancer")
     assert cancer.cancer_probability > benign.cancer_probability + 0.3
 

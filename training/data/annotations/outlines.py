@@ -15,8 +15,8 @@ from xml.etree.ElementTree import Element, ParseError, parse
 import cv2
 import numpy as np
 
-from dicom_io.read.files.scanner_properties import scanned_corner_px
 from dicom_io.read.formats import OpenedSlide
+from dicom_io.read.scanner_file import scanned_corner_px
 from models.base.arrays import Floats, Ints
 from models.base.errors import DataError
 from models.slide.tissue import Segmentation

@@ -15,7 +15,7 @@ _SLIDE_FILE = re.compile(
 
 
 @dataclass(frozen=True)
-class JudgedSlide:
+class CandidateSlide:
     """One slide's stored findings, with the model and scanner behind them."""
 
     findings: Findings
@@ -34,7 +34,7 @@ class Candidate:
     paths: Sequence[str]  # with forward slashes
     accession: str | None
     patient_id: str | None
-    slides: Sequence[JudgedSlide]  # that count
+    slides: Sequence[CandidateSlide]  # that count
     isup: int | None  # None if it was not assessed
     cancer_length_mm: float | None
     reason: str = ""

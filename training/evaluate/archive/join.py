@@ -9,8 +9,7 @@ from typing import NamedTuple
 from dicom_io.tables.rows import Row, patient_key, read_rows
 from models.case.identity.identifiers import identifier_key
 from models.case.identity.stain_names import is_other_stain
-from training.data.grades import check_grade_cells
-from training.data.lengths import row_length
+from training.data.grades import check_grade_cells, row_length
 from training.data.predictions import Unit
 from training.evaluate.archive.candidates import Candidate, Index
 from training.evaluate.archive.truth import Truth, has_diagnosis, highest, names_in, truth_of

@@ -9,8 +9,7 @@ from dicom_io.tables.headings import Chosen
 from dicom_io.tables.rows import Row, patient_key, read_table
 from models.base.errors import DataError
 from training.data.cohort import is_test_row
-from training.data.grades import GRADE_COLUMNS, Grade, row_grade
-from training.data.lengths import cancer_length
+from training.data.grades import GRADE_COLUMNS, Grade, cancer_length, row_grade
 from training.data.predictions import Unit
 from training.evaluate.prediction_tables import raters_of
 

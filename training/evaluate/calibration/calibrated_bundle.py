@@ -11,7 +11,7 @@ from models.grading.decision import DecisionRule
 from models.quality.drift import median_by_group
 from training.data.predictions import Predictions, Unit
 from training.data.seen import Seen, shareable
-from training.evaluate.calibration.choice import CalibrationReport, calibrate
+from training.evaluate.calibration.fitting import CalibrationReport, calibrate
 from training.evaluate.calibration.wording import COMPARISON_HEADER, comparison, verdicts
 from training.evaluate.report.answers import no_test_warning
 from training.fit.model_card import MODEL_CARD_FILE

@@ -1,18 +1,176 @@
-"""This module fits the grade scalars, the cancer threshold and the conformal limits to a site's cores."""
+"""Step 8 of the method fits a site's decision rule, and keeps only the changes that prove better there."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from pydantic import BaseModel
 from scipy import optimize, special, stats
 
-from models.base.arrays import Floats
-from models.grading.decision import GRADES, DecisionRule, rescaled
+from models.base.arrays import Floats, Mask
+from models.base.errors import DataError
+from models.grading.decision import GRADES, DecisionRule, decide_isup, rescaled
 from training.data.predictions import Prediction, column
+from training.data.statistics import Estimate, estimate
+from training.evaluate.calibration.operating_points import (
+    OperatingPoint,
+    finds_cancer_better,
+    grades_better,
+    operating_points,
+)
+from training.evaluate.evaluation import grade_kappa, operating_point
 from training.fit.conformal import STATUS_CONFIDENCE, fit_conformal, rank
+
+_FOLDS = 5
+_LEAST_PATIENTS = 5  # with cancer
 
 PROMISE_CONFIDENCE = 0.95
 LEAST_THRESHOLD = 1e-4  # results give probabilities to four places
+
+
+class CalibrationReport(BaseModel):
+    """What a calibration found and changed, with its figures on held-out patients."""
+
+    cores: int
+    cancer_patients: int
+    sensitivity_asked: float
+    cancer_patients_needed: int
+    is_promised: bool
+    cautions: list[str]
+    trade: list[OperatingPoint]  # on these cores, so no test
+    old_threshold: float
+    fitted_threshold: float
+    is_threshold_better: bool  # on held-out patients
+    are_grades_better: bool
+    is_recommended: bool
+    before: dict[str, Estimate | None]
+    fitted: dict[str, Estimate | None]  # with all that was fitted; each patient by a fit to the other folds
+    after: dict[str, Estimate | None]  # the same, with only what the new rule keeps
+
+
+def calibrate(
+    cores: Sequence[Prediction], old: DecisionRule, sensitivity: float, chosen_threshold: float | None = None
+) -> tuple[DecisionRule, CalibrationReport]:
+    """Fit a threshold and grade scalars to a site's cores, and return the new rule with a report.
+
+    `cores` are what the old rule's bundle said. What is no better on held-out patients stays as it was, but a
+    `chosen_threshold` is always taken.
+    """
+    cancers = [core for core in cores if core.isup]
+    if (patients := len({core.patient for core in cancers})) < _LEAST_PATIENTS or len(cancers) == len(cores):
+        raise DataError(
+            f"a calibration needs benign cores, and cancer from {_LEAST_PATIENTS} patients or more"
+        )
+    fold_of = _deal(cores)
+    others = [[core for core in cores if fold_of[core.patient] != fold] for fold in range(_FOLDS)]
+
+    def fit(some: Sequence[Prediction], threshold: bool, scalars: bool) -> DecisionRule:
+        """Return the old rule with its threshold, its scalars, both or neither fitted to these cores."""
+        fitted = chosen_threshold or fit_threshold(some, old.cancer_threshold, sensitivity)
+        return (
+            fit_rule(some, old, fitted if threshold else old.cancer_threshold, scalars)
+            if threshold or scalars
+            else old
+        )
+
+    def held_out(threshold: bool, scalars: bool) -> list[DecisionRule]:
+        """Return for each core a rule that was fitted without its patient's fold."""
+        rules = [fit(some, threshold, scalars) for some in others]
+        return [rules[fold_of[core.patient]] for core in cores]
+
+    unchanged, fitted = held_out(False, False), held_out(True, True)
+    is_threshold_better = finds_cancer_better(
+        cores, _calls(cores, unchanged), _calls(cores, fitted), sensitivity
+    )
+    are_grades_better = grades_better(cancers, _grades(cores, old, unchanged), _grades(cores, old, fitted))
+    kept = is_threshold_better or chosen_threshold is not None, are_grades_better
+    rule, promising = fit(cores, *kept), fit_threshold(cores, old.cancer_threshold, sensitivity)
+    fitted_threshold = chosen_threshold or promising
+    needed = math.ceil(math.log(1 - PROMISE_CONFIDENCE) / math.log(sensitivity))
+    is_any_floored = any(core.cancer_probability < LEAST_THRESHOLD for core in cancers)
+    is_better = is_threshold_better if kept[0] else are_grades_better
+    return rule, CalibrationReport(
+        cores=len(cores),
+        cancer_patients=patients,
+        sensitivity_asked=sensitivity,
+        cancer_patients_needed=needed,
+        is_promised=patients >= needed and not is_any_floored and rule.cancer_threshold <= promising,
+        cautions=_cautions(cancers, sensitivity, needed),
+        trade=operating_points(cores, [old.cancer_threshold, fitted_threshold]),
+        old_threshold=old.cancer_threshold,
+        fitted_threshold=fitted_threshold,
+        is_threshold_better=is_threshold_better,
+        are_grades_better=are_grades_better,
+        is_recommended=is_better and not any(core.is_learned for core in cores),
+        before=_figures(cores, old, unchanged),
+        fitted=_figures(cores, old, fitted),
+        after=_figures(cores, old, held_out(*kept)),
+    )
+
+
+def _cautions(cancers: Sequence[Prediction], sensitivity: float, needed: int) -> list[str]:
+    """Return sentences on what these cancers are too few, or score too low, to show."""
+    cautions = []
+    if (patients := len({core.patient for core in cancers})) < needed:
+        reachable_percent = math.floor(100 * (1 - PROMISE_CONFIDENCE) ** (1 / patients))
+        cautions.append(
+            f"Too few to promise {sensitivity * 100:g}% sensitivity: that takes {needed} patients "
+            f"with cancer, and there are {patients}. They can promise {reachable_percent}% at best."
+        )
+    if not rank(patients, sensitivity):
+        cautions.append(
+            "With so few, a fitted threshold may fall but not rise. A lower --sensitivity lets it rise."
+        )
+    if (floored := sum(core.cancer_probability < LEAST_THRESHOLD for core in cancers)) > 0:
+        cautions.append(f"{floored} cancers have a probability of 0, and no threshold finds them.")
+    if scarce := [str(grade) for grade in GRADES if sum(core.isup == grade for core in cancers) < 10]:
+        cautions.append(f"Under 10 cancers of ISUP {', '.join(scarce)}: their scalars are rough.")
+    return cautions
+
+
+def _deal(cores: Sequence[Prediction]) -> dict[str, int]:
+    """Return each patient's fold. They are dealt out by highest grade, so that each fold gets its share."""
+    highest = {core.patient: core.isup for core in sorted(cores, key=lambda core: core.isup)}
+    shuffled = np.random.default_rng(0).permutation(sorted(highest)).tolist()
+    return {patient: turn % _FOLDS for turn, patient in enumerate(sorted(shuffled, key=highest.__getitem__))}
+
+
+def _under(rule: DecisionRule, old: DecisionRule, core: Prediction) -> Floats:
+    """Return a core's grade probabilities as they would be under `rule` in place of `old`."""
+    return rescaled(np.array(core.grade_probabilities), np.divide(rule.grade_scalars, old.grade_scalars))
+
+
+def _calls(cores: Sequence[Prediction], rules: Sequence[DecisionRule]) -> Mask:
+    """Tell for each core whether its own rule calls it cancer."""
+    return np.asarray(column(cores, "cancer_probability") >= [rule.cancer_threshold for rule in rules])
+
+
+def _grades(cores: Sequence[Prediction], old: DecisionRule, rules: Sequence[DecisionRule]) -> Floats:
+    """Return the grade group that its own rule gives each true cancer, whatever the threshold."""
+    pairs = zip(cores, rules, strict=True)
+    return np.array([decide_isup(1, _under(rule, old, core), 0) for core, rule in pairs if core.isup])
+
+
+def _figures(
+    cores: Sequence[Prediction], old: DecisionRule, rules: Sequence[DecisionRule]
+) -> dict[str, Estimate | None]:
+    """Measure sensitivity, specificity, kappa and uncertainty when each core is decided by its own rule."""
+    decided, sets = [], []
+    for core, rule in zip(cores, rules, strict=True):
+        isup, possible = rule.decide(core.cancer_probability, _under(rule, old, core))
+        decided.append(replace(core, predicted_isup=isup))
+        sets.append((core.isup in possible, len(possible) > 1))
+    point, patients = operating_point(decided, None), column(cores, "patient")
+    covered, uncertain = np.transpose(sets)
+    return {
+        "sensitivity": point.sensitivity,
+        "specificity": point.specificity,
+        "kappa_linear": grade_kappa(decided, 1),
+        "kappa_linear_positive": grade_kappa([core for core in decided if core.isup], 1),
+        "true_grade_among_possible": estimate(np.mean, patients, covered),
+        "marked_uncertain": estimate(np.mean, patients, uncertain),
+    }
 
 
 def fit_rule(

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from models.grading.decision import DecisionRule
-from training.evaluate.calibration.choice import CalibrationReport
+from training.evaluate.calibration.fitting import CalibrationReport
 
 COMPARISON_HEADER = "On held-out patients", "Before", "Fitted", "After"
 OPERATING_POINT_HEADER = "Threshold", "Sensitivity", "Specificity", "Set by"
@@ -41,7 +41,7 @@ def operating_point_rows(report: CalibrationReport) -> list[tuple[str, ...]]:
     ]
 
 
-def setters(report: CalibrationReport) -> list[str]:
+def threshold_setters(report: CalibrationReport) -> list[str]:
     """Return a sentence that names the cancers which set the fitted threshold, if any do.
 
     They should be looked at again, since one wrong label can move it far.

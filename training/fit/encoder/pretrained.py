@@ -23,7 +23,7 @@ from models.networks.interface import Precision, processor_cores
 from models.networks.openvino_runtime import OpenVinoRuntime
 from models.networks.patches import Patches, Progress
 from models.networks.recipe import ENCODER_FILE, FROZEN_ENCODER, Recipe
-from models.networks.region_pixels import read_region
+from models.networks.regions import read_region
 from models.quality.out_of_distribution import Reference
 from models.slide.levels import Box, Level, grading_level
 from models.slide.reading import read_overview

@@ -14,7 +14,7 @@ from models.base.arrays import Rgb
 from models.base.errors import DataError
 from models.networks.encoder.frozen_encoder import ENCODER_OUTPUTS
 from models.networks.encoder.tiles import Encoded
-from models.networks.graphs.library import ov
+from models.networks.openvino_library import ov
 from models.networks.recipe import FEATURE_STRIDE_PX, Pretrained, Recipe
 from training.fit.encoder.source import Source
 

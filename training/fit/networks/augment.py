@@ -5,7 +5,7 @@ import numpy as np
 
 from models.base.arrays import Floats, Mask, Rgb
 from models.networks.recipe import FEATURE_STRIDE_PX
-from models.slide.levels import GLASS
+from models.slide.levels import WHITE
 
 # Optical densities of haematoxylin and eosin (Ruifrok and Johnston 2001), and the axis across both.
 DYES = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11]])
@@ -39,14 +39,14 @@ def _place(pixels: Rgb, mask: Mask, side_px: int, rng: np.random.Generator) -> t
     border = cv2.BORDER_CONSTANT if rng.random() < 0.25 else cv2.BORDER_REFLECT
     size = (side_px, side_px)
     crop = cv2.warpAffine(
-        pixels, to_patch, size, None, cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, border, (GLASS,) * 3
+        pixels, to_patch, size, None, cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, border, (WHITE,) * 3
     )
     inside = cv2.warpAffine(
         mask.astype(np.uint8), to_patch, size, None, cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP, border
     )
     if rng.random() < 0.3:
         glass = _glass(side_px, rng)
-        crop[glass], inside[glass] = GLASS, 0
+        crop[glass], inside[glass] = WHITE, 0
     tissue = inside[::FEATURE_STRIDE_PX, ::FEATURE_STRIDE_PX].astype(np.float32)
     return np.asarray(crop, np.uint8), tissue
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from models.base.files import DRAFT_PREFIX, new_file
 from models.networks.embeddings import FINE_LAYER
-from models.networks.graphs.library import ov
 from models.networks.interface import LAST_LAYER, graph_files
 from models.networks.keras_runtime import load_model, with_outputs
+from models.networks.openvino_library import ov
 from models.networks.separate_networks import DEEP_LAYER
 
 _logger = logging.getLogger(__name__)

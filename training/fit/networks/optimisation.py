@@ -8,8 +8,8 @@ import keras
 import numpy as np
 from keras import ops
 
-from models.networks.graphs.library import ov
 from models.networks.keras_runtime import gpu_name
+from models.networks.openvino_library import ov
 from models.networks.recipe import Recipe
 
 

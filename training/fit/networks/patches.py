@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from models.base.arrays import Mask, Rgb
 from models.networks.recipe import FEATURE_STRIDE_PX, Recipe
-from models.networks.region_pixels import read_region
+from models.networks.regions import read_region
 from models.slide.levels import grading_level
 from training.data.annotations.label_maps import LabelMap, label_map
 from training.data.labels import CANCER_LABELS, Label

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from conformance.phantom import as_pyramid, draw_core
-from models.analysis import Model, analyse
+from models.analysis import Model, assess_scan
 from models.bundle import Bundle
 from models.slide.levels import grading_level
 from models.slide.reading import read_overview
@@ -68,7 +68,9 @@ def patterns_of(trained, sample, is_from_cache, alteration=None):
 
 
 def test_the_model_finds_cancer_where_it_is_drawn(trained):
-    findings, maps = analyse(slide := as_pyramid(draw_core([0, 5], 2, seed=7)), Model.load(trained.bundle))
+    findings, maps = assess_scan(
+        slide := as_pyramid(draw_core([0, 5], 2, seed=7)), Model.load(trained.bundle)
+    )
     assert findings.cancer_length_mm == pytest.approx(2, abs=0.5)
     heat = maps.heat_maps
     along_mm = heat.patches.cells[:, 1] * trained.recipe.stride_px * 0.9 / 1000
@@ -90,7 +92,7 @@ def test_the_bundle_serves_without_pytorch_a_network_or_the_cache(trained, tmp_p
         [*without_network(), sys.executable, "-c", WITHOUT_PYTORCH, *command], check=True, env=environment
     )
     (result,) = results_in(tmp_path / "out").values()
-    expected, _ = analyse(as_pyramid(small_drawing()), Model.load(trained.bundle))
+    expected, _ = assess_scan(as_pyramid(small_drawing()), Model.load(trained.bundle))
     assert (result["status"], result["model"]["recipe"]) == (expected.status, "encoder")
     assert result["unfamiliarity"] == pytest.approx(expected.unfamiliarity, rel=0.3)
     assert not (tmp_path / "none").exists()

@@ -1,5 +1,6 @@
-"""These settings let staff log in with a hospital account, through LDAP or Active Directory."""
+"""These are the users' roles, and the settings for logging in with a hospital account through LDAP."""
 
+from enum import StrEnum
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
@@ -13,6 +14,17 @@ from pydantic import (
 )
 
 from plugin.config.fields import FilePath, Section, listed
+
+_Attribute = Annotated[
+    str, StringConstraints(strip_whitespace=True, pattern=r"^\s*[A-Za-z][A-Za-z0-9-]*\s*$")
+]
+
+
+class Role(StrEnum):
+    """A viewer reads, grades and corrects cases. An admin also runs the node."""
+
+    ADMIN = "admin"
+    VIEWER = "viewer"
 
 
 def _server_url(typed: str) -> str:
@@ -38,9 +50,6 @@ def _single_or_list(value: object) -> object:
 
 _Name = Annotated[str, AfterValidator(_distinguished_name)]
 _Groups = Annotated[tuple[_Name, ...], BeforeValidator(_single_or_list)]
-_Attribute = Annotated[
-    str, StringConstraints(strip_whitespace=True, pattern=r"^\s*[A-Za-z][A-Za-z0-9-]*\s*$")
-]
 
 
 class Ldap(Section):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from dicom_io.read.assessable import open_assessable
+from dicom_io.read.formats import open_assessable
 from dicom_io.write.outputs import AnalysedSlide, build_objects
 from dicom_io.write.provenance import Provenance
 from dicom_io.write.segmentation import why_no_heat_maps
@@ -16,17 +16,17 @@ from plugin.store.documents import SlideResult
 _Progress = Callable[[float], None]
 
 
-def judge(assessment: Assessment, progress: _Progress = lambda done: None) -> SlideResult:
+def assess_and_write(assessment: Assessment, progress: _Progress = lambda done: None) -> SlideResult:
     """Assess a slide and write its results. One that cannot be assessed gets a result with the reason."""
     try:
-        return _judge(assessment, progress)
+        return _assess(assessment, progress)
     except NotAssessableError as error:
         return assessment.decline(error.reason)
     finally:
         return_freed_memory()
 
 
-def _judge(assessment: Assessment, progress: _Progress) -> SlideResult:
+def _assess(assessment: Assessment, progress: _Progress) -> SlideResult:
     """Open the slide, have the model assess it, and write its DICOM objects."""
     choices, identity = assessment.choices, assessment.bundle.manifest.identity
     with (

@@ -1,10 +1,10 @@
-"""This module finds the background around the tissue, and corrects pictures for its colour and shading."""
+"""This module finds the background's colour, and measures the stain against it as optical density."""
 
 import cv2
 import numpy as np
 
 from models.base.arrays import Floats, Mask, Rgb
-from models.slide.levels import GLASS
+from models.slide.levels import WHITE
 from models.slide.morphology import close, dilate, erode, has_colour, is_even, opened, pieces, share
 
 CLEAR_BACKGROUND = 248
@@ -15,6 +15,26 @@ _LEAST_BACKGROUND_MM2 = 0.05
 _LEAST_BORDER_SHARE = 0.25
 _SAME_BACKGROUND = 12
 _SMOOTHING_MM = 0.25
+
+
+def absorbance(pixels: Rgb, background: Floats) -> Floats:
+    """Return each pixel's optical density in red, green and blue, against the background's colour."""
+    table = np.log((background + 1) / np.arange(1, 257)[:, None]).astype(np.float32)
+    return np.asarray(cv2.LUT(pixels, table[None]), np.float32)
+
+
+def total_of(density: Floats) -> Floats:
+    """Return each pixel's optical density, summed over the three colours."""
+    return np.asarray(cv2.transform(density, np.ones((1, 3), np.float32)), np.float32)
+
+
+def tint(pixels: Rgb) -> Floats:
+    """Return how much darker each pixel is in green than in red and blue.
+
+    Both dyes of H&E absorb mostly green, and dirt does not.
+    """
+    red, green, blue = cv2.split(pixels)
+    return np.asarray(cv2.addWeighted(red, 0.5, blue, 0.5, 0, dtype=cv2.CV_32F) - green, np.float32)
 
 
 def find_background(overview: Rgb, um_per_px: float) -> Mask:
@@ -31,7 +51,7 @@ def find_background(overview: Rgb, um_per_px: float) -> Mask:
 
     candidates = []
     least_px = _LEAST_BACKGROUND_MM2 * (1000 / um_per_px) ** 2
-    for box, piece in pieces(even & ~has_colour(overview, [GLASS] * 3, 0), least_px):
+    for box, piece in pieces(even & ~has_colour(overview, [WHITE] * 3, 0), least_px):
         colour = np.array(cv2.mean(overview[box.slices], piece.astype(np.uint8))[:3])
         is_bright = grey[box.slices][piece].max() >= max(brightest - _SAME_BACKGROUND, _DARKEST_BACKGROUND)
         if is_bright and colour.min() >= _LEAST_TRANSMITTED_SHARE * colour.max():

@@ -1,1 +1,0 @@
-"""This package holds the one import of OpenVINO."""
