@@ -17,7 +17,6 @@ from dicom_io.convert.slide_writer import write_slide
 from models.base.arrays import Rgb
 
 BARCODE_PATTERN = r"(?P<accession>[A-Z]+-\d+)-(?P<specimen>[A-Z])(?P<block>\d)-(?P<level>\d)-(?P<stain>\w+)"
-_LENGTHS_MM = 1.6, 2.2  # of a specimen's first and second core
 _HAEMATOXYLIN, _EOSIN, _DAB = (0.65, 0.70, 0.29), (0.07, 0.99, 0.11), (0.27, 0.57, 0.78)  # Ruifrok 2001
 
 
@@ -30,6 +29,7 @@ class DrawnSpecimen:
     cores: Sequence[Sequence[int]]  # for each, the patterns of its stretches
     sections: int = 2  # on each slide
     stains: Sequence[str] = ("HE",)  # one for each slide
+    lengths_mm: Sequence[float] = (1.6, 2.2)  # of its first and second core
 
 
 class DrawnCase:
@@ -47,22 +47,21 @@ class DrawnCase:
         """Draw the slide that has this barcode."""
         specimen, level, stain = self.slides[barcode]
         cores = [
-            draw_small_core(stretches, 10 * ord(specimen.name) + number, _LENGTHS_MM[number])
+            draw_small_core(stretches, 10 * ord(specimen.name) + number, specimen.lengths_mm[number])
             for number, stretches in enumerate(specimen.cores)
         ]
         cores = cores if stain == "HE" else list(map(_immunostained, cores))
         return lay_sections(cores, specimen.sections, seed=level)
 
-    def scan(self, barcode: str) -> list[Path]:
+    def scan(self, barcode: str, pixels: Rgb | None = None) -> list[Path]:
         """Write a slide as DICOM files and return their paths.
 
-        Each call makes a new series, with no specimen preparation steps.
+        Each call makes a new series, with no specimen preparation steps. `pixels` replace the drawing.
         """
         identity = made_up_identity(barcode)
         identity.StudyInstanceUID, identity.AccessionNumber = self.study_uid, self.accession
-        return write_slide(
-            as_pyramid(self.pixels(barcode)), identity, self._folder / identity.SeriesInstanceUID
-        )
+        levels = as_pyramid(self.pixels(barcode) if pixels is None else pixels)
+        return write_slide(levels, identity, self._folder / identity.SeriesInstanceUID)
 
     def write_settings(self, path: Path) -> Path:
         """Write settings that read the case's barcodes, with the LIS's table beside them."""

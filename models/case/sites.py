@@ -71,7 +71,7 @@ def sector_of(site: str | None) -> Sector | None:
     sides, zones = _named(_SIDES, words), _named(_LEVELS, words) or _named(_DEPTHS, words)
     if len(sides) != 1:
         return None
-    if all(re.fullmatch(f"{_SIDES[sides[0]]}|{_WHOLE_SIDE}", word) for word in words):
+    if not zones and all(re.fullmatch(f"{_SIDES[sides[0]]}|{_WHOLE_SIDE}", word) for word in words):
         zones = [Zone.MIDDLE]
     is_lateral = any(re.fullmatch(_LATERAL, word) for word in words)
     return Sector(sides[0], zones[0], is_lateral) if len(zones) == 1 else None

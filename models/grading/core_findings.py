@@ -133,8 +133,9 @@ def severity(core: SectionFindings) -> tuple[float, ...]:
 
 
 def possible_highest(cores: Sequence[SectionFindings]) -> tuple[int, ...]:
-    """Return every grade group that could be the highest among them. Beside a cancer, only cancers count."""
-    cores = [core for core in cores if core.isup] or cores
+    """Return every grade group that could be the highest. Beside a cancer, no suspicious core counts."""
+    if any(core.isup for core in cores):
+        cores = [core for core in cores if core.isup is not None]
     at_least = max(min(core.possible_isup) for core in cores)
     possible = {isup for core in cores for isup in core.possible_isup if isup >= at_least}
     by_area = max(cores, key=severity).score_by_area

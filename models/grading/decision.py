@@ -110,9 +110,9 @@ class DecisionRule(BaseModel):
     @property
     def limits(self) -> Limits:
         """The fitted limits, or else the range in which threshold and conformal limits leave a doubt."""
-        if self.fitted_limits:
-            return self.fitted_limits
         threshold, conformal = self.cancer_threshold, self.conformal
+        if fitted := self.fitted_limits:  # they widen to hold a threshold that was set by hand
+            return Limits(lower=min(fitted.lower, threshold), upper=max(fitted.upper, threshold))
         # Too few benign cores leave their limit at 1, and then nothing could be cancer.
         benign_reach = conformal.highest_for_benign if conformal.highest_for_benign < 1 else _EVEN_ODDS
         lowest, _, highest = sorted((threshold, benign_reach, conformal.lowest_for_cancer))

@@ -5,6 +5,7 @@ import json
 import re
 from html import unescape
 
+import cv2
 import pytest
 from pydicom import dcmread
 from pypdf import PdfReader
@@ -14,7 +15,8 @@ from conformance.node_process import NodeProcess
 from conformance.pacs import CASE_SUMMARY, Pacs
 from conformance.phantom import BENIGN
 from conformance.report_text import report_groups
-from tests.support import gleason_node, send, wait_until, write_tiff
+from tests.slide_forms import pixels_of
+from tests.support import gleason_node, send, shared, wait_until, write_tiff
 
 SITES = [
     f"{side} {lateral}{zone}"
@@ -24,7 +26,9 @@ SITES = [
 ]
 CUTS = {
     "B": {"cores": [[4], [BENIGN]], "stains": ("HE", "HE", "PIN4")},
+    "D": {"cores": [[4, BENIGN, BENIGN, BENIGN, 4]], "sections": 1, "lengths_mm": [4]},
     "E": {"cores": [[BENIGN], [BENIGN]]},
+    "G": {"cores": [[4], [3]], "sections": 1},
     "H": {"cores": [[4]], "sections": 3},
     "L": {"cores": [[4]]},
 }
@@ -34,11 +38,14 @@ TWELVE = [
 ]
 POSITIVE_OF_TOTAL = dict.fromkeys("ABCDEFGHIJKL", (0, 1)) | {
     "B": (1, 2),
+    "D": (1, 1),
     "E": (0, 2),
+    "G": (2, 2),
     "H": (1, 1),
     "L": (1, 1),
 }
-CANCER_MM = 3 * 1.6
+CANCER_MM = 5 * 1.6 + 2.2
+SUSPICIOUS, BLURRED = "S-12-F1-1-HE", "S-12-H1-1-HE"
 
 
 @pytest.fixture(scope="module")
@@ -112,13 +119,21 @@ def order(site, accession, *specimens):
 
 
 @pytest.mark.long
-def test_twelve_parts_with_levels_an_immunostain_a_rescan_and_a_late_slide_read_the_same_everywhere(site):
+def test_twelve_parts_read_the_same_everywhere(site):
+    """With levels, an immunostain, a late slide, a suspicious core, a mixed jar, a gap and a rescan."""
     case = site.case
     *early, late = case.slides
-    send(site, [path for barcode in (*early, "S-12-H1-1-HE") for path in case.scan(barcode)])
+    first_scans = {
+        SUSPICIOUS: cv2.resize(
+            pixels_of([shared("reports/doubt/S27-0102-B1-1-HE.tiff")]), None, fx=0.95 / 0.9, fy=0.95 / 0.9
+        ),
+        BLURRED: cv2.GaussianBlur(case.pixels(BLURRED), (0, 0), 3),
+    }
+    send(site, [path for barcode in early for path in case.scan(barcode, first_scans.get(barcode))])
+    send(site, case.scan(BLURRED))
     wait_until(lambda: {row["state"] for row in rows_of(site, case)} == {"delivered"}, 400)
     first = wait_until(
-        lambda: [found for found in site.pacs.reports(title=CASE_SUMMARY) if cores_in(found) == (2, 13)]
+        lambda: [found for found in site.pacs.reports(title=CASE_SUMMARY) if cores_in(found) == (5, 14)]
     )[-1]
     assert (first.CompletionFlag, said(first)["Still to come"]) == ("PARTIAL", late)
     wait_until_confirmed(site)
@@ -131,7 +146,7 @@ def test_twelve_parts_with_levels_an_immunostain_a_rescan_and_a_late_slide_read_
     )[0]
 
     assert predecessors(summary) == [first.SOPInstanceUID]
-    assert cores_in(summary) == (3, 14)
+    assert cores_in(summary) == (6, 15)
     assert {name: cores_in(summary, f"Specimen {name}") for name in POSITIVE_OF_TOTAL} == POSITIVE_OF_TOTAL
     assert said(summary)["Other stain, not graded"] == "S-12-B1-3-PIN4: PIN4"
     (path,) = (
@@ -141,17 +156,29 @@ def test_twelve_parts_with_levels_an_immunostain_a_rescan_and_a_late_slide_read_
     )
     found = json.loads(path.with_suffix(".json").read_text("utf-8"))
     assert (found["positive_cores"], found["total_cores"], found["cores_submitted"], found["slides"]) == (
-        3,
-        14,
-        14,
+        6,
+        15,
+        15,
         13,
     )
     assert {
         name: (row["positive_cores"], row["total_cores"]) for name, row in found["specimens"].items()
     } == POSITIVE_OF_TOTAL
-    assert found["cancer_length_mm"] == pytest.approx(CANCER_MM, abs=0.6)
+    assert found["cancer_length_mm"] == pytest.approx(CANCER_MM, abs=1.5)
     assert said(summary)["Total linear mm of carcinoma"] == f"{found['cancer_length_mm']:g} mm"
     assert said(summary)["Highest grade"].startswith(f"Grade group {found['highest_isup']}")
+
+    jar, with_gap, doubt = (found["specimens"][name] for name in "GDF")
+    assert len({core["isup"] for core in jar["flagged_cores"]}) == 2
+    assert jar["overall_isup"] < jar["highest_isup"]
+    assert with_gap["greatest_involvement_percent"] < 50 < with_gap["greatest_involvement_with_gaps_percent"]
+    assert said(summary, "Specimen D")["Distribution of the carcinoma"] == "Discontinuous"
+    assert (doubt["status"], doubt["highest_isup"], found["suspicious_cores"]) == ("suspicious", None, 1)
+    assert said(summary, "Specimen F")["Finding"].startswith("Suspicious")
+    assert (
+        found["not_assessed"],
+        [slide["part"] for slide in found["slide_list"] if slide["name"] == BLURRED],
+    ) == ([], ["replaced", "counted"])
 
     (document,) = wait_until(
         lambda: [
@@ -160,23 +187,26 @@ def test_twelve_parts_with_levels_an_immunostain_a_rescan_and_a_late_slide_read_
             if sent.Modality == "DOC" and "partial" not in sent.DocumentTitle
         ]
     )
-    (pdf,) = PdfReader(io.BytesIO(document.EncapsulatedDocument)).pages
+    pdf, *pictures = PdfReader(io.BytesIO(document.EncapsulatedDocument)).pages
+    assert sum(len(page.images) for page in pictures) == 7  # one for each flagged core
+    assert "F: suspicious" in pictures[0].extract_text()
     page = unescape(re.sub("<[^>]+>", " ", site.admin.get(f"/cases/{rows_of(site, case)[0]['case']}").text))
     for text in (" ".join(pdf.extract_text().split()), " ".join(page.split())):
-        assert re.search("Positive cores:? 3 of 14", text)
+        assert re.search("Positive cores:? 6 of 15", text)
         assert f"Adenocarcinoma, grade group {found['highest_isup']}" in text
         assert f"{found['cancer_length_mm']:.1f} of {found['tissue_length_mm']:.1f}" in text
         for specimen in TWELVE:
-            assert (
-                "{} {} {} of {}".format(specimen.name, specimen.site, *POSITIVE_OF_TOTAL[specimen.name])
-                in text
-            )
+            counts = "{} of {}".format(*POSITIVE_OF_TOTAL[specimen.name])
+            assert re.search(rf"{specimen.name} {specimen.site} \D+(\d \(\S+\) )?(\d+% )?{counts}", text)
+        assert re.search(r"discontinuous, \S+ mm \(\d+%\) with benign gaps", text)
+        assert f"{SUSPICIOUS}, core 1: suspicious. Look at x " in text
 
     maps = [sent.SeriesDescription for sent in site.viewer.objects(case.study_uid) if sent.Modality == "SEG"]
     named = [
-        re.match(r"Cancer heat map, S-12-(\w1-\d)-HE: cancer GG\d", description)[1] for description in maps
+        re.match(r"Cancer heat map, S-12-(\w1-\d)-HE: (cancer GG\d|suspicious)", description)[1]
+        for description in maps
     ]
-    assert sorted(named) == ["B1-1", "B1-2", "H1-1", "H1-1", "L1-1"]
+    assert sorted(named) == ["B1-1", "B1-2", "D1-1", "F1-1", "G1-1", "H1-1", "L1-1"]
 
 
 def test_a_benign_summary_waits_for_the_slides_that_the_lis_names(site):
@@ -189,7 +219,7 @@ def test_a_benign_summary_waits_for_the_slides_that_the_lis_names(site):
     wait_until(lambda: second in site.admin.get(f"/cases/{number}/report.txt").text)
     send(site, case.scan(second))
     (summary,) = summaries(site, case, 1)
-    assert (said(summary)["Finding"], cores_in(summary)) == ("No evidence of malignant neoplasm", (0, 2))
+    assert (said(summary)["Finding"], cores_in(summary)) == ("No adenocarcinoma found", (0, 2))
     assert summary.SeriesDescription.startswith("Prostate biopsy case summary, S-2: benign")
 
 

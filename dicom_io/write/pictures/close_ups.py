@@ -10,6 +10,7 @@ from models.grading.maps import CLOSE_UP_UM_PER_PX, CloseUp
 
 _GAP_PX, _BAR_UM = 16, 100
 _COLOURS = {Status.CANCER: "#c8102e", Status.SUSPICIOUS: "#e08a00"}
+_FRAME = "#9aa5b1"
 _VEIL = 0.35  # how far the tissue outside the focus fades to white
 
 
@@ -36,6 +37,9 @@ def close_up_picture(close_up: CloseUp) -> Image.Image:
     pair = Image.new("RGB", (2 * plain.width + _GAP_PX, plain.height), "white")
     for left, pane in ((0, plain), (plain.width + _GAP_PX, outlined)):
         pair.paste(pane, (left, 0))
+        ImageDraw.Draw(pair).rectangle(
+            (left, 0, left + plain.width - 1, plain.height - 1), outline=_FRAME, width=2
+        )
         _draw_scale_bar(ImageDraw.Draw(pair), left + 20, plain.height - 20)
     return pair
 

@@ -1,16 +1,15 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.grading.decision import ConformalLimits, DecisionRule, decide_isup
+from models.grading.decision import DecisionRule, decide_isup
 from models.grading.features import ScoredCore
-from models.grading.findings import CoreFindings, doubts, grade_doubt, slide_findings
+from models.grading.findings import CoreFindings, Findings, slide_findings
 from models.grading.gleason import GleasonScore, measured_percentages, score_of
-from models.grading.grade import grade_core
+from models.grading.wording import doubts, grade_doubt
 from models.networks.scores import Scores
+from tests.models.grading.made_up_cores import graded, graded_patches
 
 areas = st.tuples(*[st.floats(0, 20)] * 3).map(np.array)
 grade_probabilities = st.tuples(*[st.floats(0.001, 1)] * 5).map(lambda raw: np.array(raw) / sum(raw))
@@ -41,49 +40,87 @@ def test_shares_are_reported_as_measured(areas_mm2):
     assert np.abs(shares - 100 * areas_mm2 / areas_mm2.sum()).max() < 1
 
 
-def graded(isup, areas_mm2):
-    """Three patches of certain cancer, one of each pattern, and trees that are sure of a grade."""
-    scores = Scores(np.ones((3, 1)), np.eye(3)[:, None, :])
-    prediction = SimpleNamespace(
-        cancer_probability=0.99, grade_probabilities=np.eye(5)[isup - 1], involved_share=0.5
-    )
-    limits = ConformalLimits(highest_for_benign=0.1, lowest_for_cancer=0.5, lowest_for_grade=(0.5,) * 5)
-    return grade_core(
-        ScoredCore(scores, np.array(areas_mm2) + 1e-9, np.arange(3.0), 10),
-        SimpleNamespace(predict=lambda features: prediction),
-        DecisionRule(cancer_threshold=0.5, conformal=limits),
-    )
-
-
 @given(st.integers(1, 5), areas)
 def test_the_grade_stands_and_its_score_names_only_patterns_that_were_seen(isup, areas_mm2):
     found = graded(isup, areas_mm2)
     assert found.isup == isup
     if score := found.gleason_score:
         assert score.isup == isup
-        assert min(found.pattern_percentages[score.primary], found.pattern_percentages[score.secondary]) > 0
+        assert (
+            min(areas_mm2[score.primary - 3], areas_mm2[score.secondary - 3]) >= 0.05 * sum(areas_mm2) - 1e-8
+        )
     lowest, highest = sorted((isup, found.score_by_area.isup))
     assert found.possible_isup == tuple(range(lowest, highest + 1))
-    assert (doubts(found) is None) == (found.score_by_area == score)
+    assert (
+        (doubts(found) is None) == (found.score_by_area == score) == (found.pattern_percentages is not None)
+    )
 
 
 @pytest.mark.parametrize(
     ("isup", "areas_mm2", "shares", "score", "by_area"),
     [
-        (4, (0.38, 0.51, 0.11), [38, 51, 11], "4+4", "4+5"),
-        (1, (0.75, 0.24, 0.01), [75, 24, 1], "3+3", "3+4"),
-        (3, (0.9, 0.1, 0), [90, 10, 0], "4+3", "3+4"),
-        (5, (0.2, 0.8, 0), [20, 80, 0], "None", "4+3"),
-        (3, (0.6, 1.4, 0.02), [30, 69, 1], "4+3", "4+3"),
+        (4, (0.38, 0.51, 0.11), None, "4+4", "4+5"),
+        (1, (0.75, 0.24, 0.01), None, "3+3", "3+4"),
+        (3, (0.9, 0.1, 0), None, "4+3", "3+4"),
+        (5, (0.2, 0.8, 0), None, "None", "4+3"),
+        (3, (0.6, 1.4, 0.02), {3: 30, 4: 70, 5: 0}, "4+3", "4+3"),
+        (1, (9.4, 0.4, 0.2), {3: 100, 4: 0, 5: 0}, "3+3", "3+3"),
     ],
 )
-def test_shares_are_not_bent_to_fit_the_grade(isup, areas_mm2, shares, score, by_area):
+def test_shares_are_not_bent_to_fit_the_grade_and_noise_is_no_pattern(
+    isup, areas_mm2, shares, score, by_area
+):
     found = graded(isup, areas_mm2)
-    assert list(found.pattern_percentages.values()) == shares
-    assert (str(found.gleason_score), str(found.score_by_area)) == (score, by_area)
-    assert (f"areas give Gleason {by_area}" in (doubts(slide_findings([found], 1)) or "")) == (
+    assert (found.pattern_percentages, str(found.gleason_score), str(found.score_by_area)) == (
+        shares,
+        score,
+        by_area,
+    )
+    assert (f"areas suggest Gleason {by_area}" in (doubts(slide_findings([found], 1)) or "")) == (
         score != by_area
     )
+
+
+@pytest.mark.parametrize(
+    ("probability", "status"),
+    [(0.1999, "benign"), (0.2, "suspicious"), (0.5, "suspicious"), (0.5001, "cancer")],
+)
+def test_the_two_limits_set_the_status(probability, status):
+    assert graded(2, (1, 1, 0), probability, heat=0.1).status == status
+
+
+def test_a_suspicious_core_and_its_slide_have_no_grade_and_no_length():
+    found = slide_findings([graded(4, (0, 1, 0), 0.3), graded(1, (1, 0, 0), 0.01, heat=0)], 1)
+    stored = found.model_dump(mode="json")
+    assert Findings.model_validate(stored) == found
+    for each in (stored, stored["cores"][0]):
+        assert (each["status"], each["cancer_probability"], each["possible_isup"]) == (
+            "suspicious",
+            0.3,
+            [0, 4],
+        )
+        none = "isup", "gleason_score", "score_by_area", "cancer_length_mm", "cancer_length_with_gaps_mm"
+        assert {each[key] for key in none} == {None}
+    assert doubts(found) is None
+
+
+@pytest.mark.parametrize(
+    ("length_mm", "is_hot", "status"),
+    [
+        (15, lambda mm: (mm > 4) & (mm < 4.3), "suspicious"),  # one spot of 0.2 mm²
+        (15, lambda mm: (mm > 4) & (mm < 4.1), "benign"),
+        (15, lambda mm: mm % 1 < 0.03, "benign"),  # specks that add up to 0.3 mm²
+        (0.1, lambda mm: mm < 0.07, "suspicious"),  # most of a small fragment
+        (0.1, lambda mm: mm < 0.03, "benign"),
+    ],
+)
+def test_a_sizeable_area_of_confident_cancer_is_never_benign_whatever_the_trees_say(
+    length_mm, is_hot, status
+):
+    along_mm = np.arange(0.005, length_mm, 0.01)
+    scores = Scores(np.where(is_hot(along_mm), 0.95, 0.05)[:, None], np.full((len(along_mm), 1, 3), 1 / 3))
+    patches = ScoredCore(scores, np.full(len(along_mm), 0.007), along_mm, length_mm)
+    assert graded_patches(patches, probability=0.001).status == status
 
 
 def test_the_highest_score_is_the_worst_and_not_the_longest():
@@ -92,7 +129,7 @@ def test_the_highest_score_is_the_worst_and_not_the_longest():
 
 
 @given(st.floats(0, 1), grade_probabilities, st.floats(0.01, 0.99))
-def test_the_threshold_alone_sets_the_status(probability, grades, threshold):
+def test_the_papers_decision_goes_by_its_threshold_alone(probability, grades, threshold):
     assert (decide_isup(probability, grades, threshold) > 0) == (probability >= threshold)
 
 
@@ -110,30 +147,43 @@ RELEASED_RULE = DecisionRule(
 
 
 @pytest.mark.parametrize(
-    ("cancer_probability", "grades", "possible", "words"),
+    ("cancer_probability", "grades", "isup", "possible", "words"),
     [
-        (0.03, (0, 0, 0, 0.5, 0.5), (0,), None),
-        (
-            0.2,
-            (0, 0, 0, 0.5, 0.5),
-            (0, 4, 5),
-            "Uncertain whether this is cancer. If it is, it may be ISUP 4 or 5.",
-        ),
-        (0.25, (1, 0, 0, 0, 0), (0, 1), "Uncertain whether this is cancer. If it is, it may be ISUP 1."),
-        (0.25, (0.2,) * 5, range(6), "Uncertain whether this is cancer. If it is, it may be of any grade."),
-        (0.9, (0, 0.5, 0, 0.5, 0), (2, 3, 4), "Grade uncertain: it may be ISUP 2, 3 or 4."),
-        (0.9, (0, 0, 1, 0, 0), (3,), None),
+        (0.03, (0, 0, 0, 0.5, 0.5), 0, (0,), None),
+        (0.2, (0, 0, 0, 0.5, 0.5), None, (0, 4, 5), None),
+        (0.25, (1, 0, 0, 0, 0), None, (0, 1), None),
+        (0.25, (0.2,) * 5, None, range(6), None),
+        (0.9, (0, 0.5, 0, 0.5, 0), 4, (2, 3, 4), "The grade group may be 2 to 4."),
+        (0.9, (0, 0, 1, 0, 0), 3, (3,), None),
     ],
 )
-def test_possible_grades_say_whether_it_is_cancer_and_give_one_range(
-    cancer_probability, grades, possible, words
+def test_a_released_rule_is_suspicious_where_it_was_uncertain_and_gives_one_range_of_grades(
+    cancer_probability, grades, isup, possible, words
 ):
-    _, found = RELEASED_RULE.decide(cancer_probability, np.array(grades))
-    assert (found, grade_doubt(found)) == (tuple(possible), words)
+    found = RELEASED_RULE.decide(cancer_probability, np.array(grades))
+    assert (found, grade_doubt(*found)) == ((isup, tuple(possible)), words)
 
 
-def test_a_stored_set_with_a_gap_reads_as_a_range():
-    assert grade_doubt([1, 3]) == "Grade uncertain: it may be ISUP 1, 2 or 3."
+@pytest.mark.parametrize(
+    ("threshold", "highest_for_benign", "lowest_for_cancer", "limits"),
+    [
+        (0.085, 0.0956, 0.0285, (0.0425, 0.0956)),
+        (0.28, 0.234, 0.332, (0.234, 0.332)),
+        (0.3, 1, 0, (0.15, 0.5)),
+    ],
+)
+def test_a_released_rule_takes_its_limits_from_its_threshold_and_conformal_limits(
+    threshold, highest_for_benign, lowest_for_cancer, limits
+):
+    conformal = {"highest_for_benign": highest_for_benign, "lowest_for_cancer": lowest_for_cancer}
+    rule = DecisionRule(cancer_threshold=threshold, conformal=conformal | {"lowest_for_grade": [0] * 5})
+    assert (rule.limits.lower, rule.limits.upper) == limits
+    assert "fitted_limits" not in rule.model_dump()
+
+
+def test_stored_sets_read_as_a_range_or_as_a_doubt_of_the_status():
+    assert grade_doubt(1, [1, 3]) == "The grade group may be 1 to 3."
+    assert grade_doubt(0, [0, 5]) == "Uncertain whether this is cancer."
 
 
 def core(isup, cancer_mm, tissue_mm, others=()):
