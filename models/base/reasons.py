@@ -73,6 +73,7 @@ class WarningCode(StrEnum):
     PARTLY_JUDGED = "partly_judged"
     PARTIAL_LEVEL = "partial_level"
     UNEQUAL_SPACING = "unequal_spacing"
+    OVERRULED_SCALE = "overruled_scale"
     NOT_A_NEEDLE_BIOPSY = "not_a_needle_biopsy"
     UNSURE_LEVELS = "unsure_levels"
     SEVERAL_SCANS = "several_scans"
