@@ -2,6 +2,7 @@
 
 import json
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +12,12 @@ from pydicom.uid import UID, generate_uid
 
 from dicom_io.convert.slide_writer import level_header, write_slide
 from dicom_io.read.formats import open_file, slide_name
+from dicom_io.read.given_scale import check_given, note_overruled, overruled_scale
 from dicom_io.read.instance import Instance
 from dicom_io.write.kinds import UPLOAD_MARK
-from models.base.errors import GleasonError
+from models.base.errors import GleasonError, NotAssessableError
 from models.base.files import fingerprint, new_folder
+from models.base.reasons import SlideWarning
 from models.slide.levels import grading_spacing
 
 
@@ -33,6 +36,7 @@ class Identity:
     um_per_px: float | None = None
 
     def __post_init__(self) -> None:
+        check_given(self.um_per_px)
         for name, most in (("patient_id", 64), ("patient_name", 64), ("accession", 16), ("container", 64)):
             text = getattr(self, name)
             if len(text) > most or "\\" in text or not text.isprintable():
@@ -43,16 +47,20 @@ class Identity:
             raise GleasonError(f"{self.study_uid!r} is not a UID")
 
 
-def convert(path: Path, identity: Identity, folder: Path, **attributes: str) -> None:
-    """Write a scanner's file as a DICOM pyramid into a new folder.
+def convert(
+    path: Path, identity: Identity, folder: Path, file_name: str = "", **attributes: object
+) -> SlideWarning | None:
+    """Write a scanner's file as a DICOM pyramid into a new folder, and return a warning about its scale.
 
+    `file_name` is the name that an uploaded file had, which may show it to be a preview.
     `attributes` are given by their DICOM keywords, and overrule those made from `identity`.
     """
-    with open_file(path, identity.um_per_px) as slide, new_folder(folder) as draft:
+    with open_file(path, identity.um_per_px, file_name) as slide, new_folder(folder) as draft:
         dataset = _dataset(path, identity)
         for keyword, value in attributes.items():
             setattr(dataset, keyword, value)
         write_slide(slide, dataset, draft)
+    return overruled_scale(dataset)
 
 
 def as_instance(path: Path, um_per_px: float | None = None) -> Instance:
@@ -96,6 +104,9 @@ def _dataset(path: Path, identity: Identity) -> Dataset:
     dataset.ContainerIdentifier = container
     dataset.IssuerOfTheContainerIdentifierSequence, dataset.ContainerTypeCodeSequence = [], []
     dataset.SpecimenDescriptionSequence = [hd.SpecimenDescription(container, uid("specimen", slide))]
+    if identity.um_per_px:
+        with suppress(NotAssessableError), open_file(path) as (full, *_):  # it may state no scale
+            note_overruled(dataset, full.spacing, (full.width_px, full.height_px), identity.um_per_px)
     return dataset
 
 
@@ -109,6 +120,7 @@ def convert_upload(
     patient_name: str,
     accession: str,
     study_uid: str,
+    um_per_px: float | None = None,
 ) -> None:
     """Convert an uploaded file into a DICOM series that is marked as an upload.
 
@@ -117,5 +129,9 @@ def convert_upload(
     name = "".join(
         letter for letter in slide_name(Path(file_name)) if letter.isprintable() and letter != "\\"
     )
-    identity = Identity(patient_id, patient_name, accession, name.strip()[:64] or "unnamed", study_uid)
-    convert(path, identity, folder, SeriesInstanceUID=series_uid, DerivationDescription=UPLOAD_MARK)
+    identity = Identity(
+        patient_id, patient_name, accession, name.strip()[:64] or "unnamed", study_uid, um_per_px
+    )
+    convert(
+        path, identity, folder, file_name, SeriesInstanceUID=series_uid, DerivationDescription=UPLOAD_MARK
+    )

@@ -1,15 +1,16 @@
 """Opens a slide, whatever its format. Another format is a module in files/ and a line in _FORMATS."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydicom.misc import is_dicom
 
-from dicom_io.read import scanner_file
+from dicom_io.read import previews, scanner_file
 from dicom_io.read.faults import unreadable
 from dicom_io.read.files import ome_tiff, picture, tiff, ventana
+from dicom_io.read.given_scale import rescaled
 from dicom_io.read.instance import Instance
 from dicom_io.read.pyramid import choose_pyramid, sort_series
 from dicom_io.read.scans import OpenedSeries, Scan, open_series
@@ -33,8 +34,14 @@ class Format:
     companions: Callable[[Path], list[Path]] = lambda path: []  # the files and folders that belong to it
 
 
+def _refuse_vsi(path: Path, um_per_px: float | None) -> AbstractContextManager[Slide]:
+    """Raise for an Olympus VSI, which would otherwise be read as the TIFF of its preview."""
+    raise previews.unread_vsi()
+
+
 # The first that recognises a file reads it.
 _FORMATS = (
+    Format(lambda path: previews.is_vsi(path, path.name), _refuse_vsi, previews.vsi_companions),
     Format(ome_tiff.is_ome_tiff, ome_tiff.open_ome_tiff, ome_tiff.other_files),
     Format(ventana.is_dp_200, ventana.open_dp_200),
     Format(tiff.is_other_tiff, tiff.open_tiff),
@@ -68,11 +75,35 @@ def slide_name(path: Path) -> str:
     return path.stem[: -len(".ome")] if path.stem.lower().endswith(".ome") else path.stem
 
 
-def open_file(path: Path, um_per_px: float | None = None) -> AbstractContextManager[Slide]:
-    """Open the levels of a scanner's file or a plain picture. `um_per_px` overrules the file's scale."""
+def open_file(path: Path, um_per_px: float | None = None, name: str = "") -> AbstractContextManager[Slide]:
+    """Open the levels of a scanner's file or a plain picture, and refuse a mere preview.
+
+    `um_per_px` overrules the file's scale. `name` is the one that the file had, if it was renamed.
+    """
+    name = name or path.name
+    if previews.is_vsi(path, name):
+        raise previews.unread_vsi()
     if not (known := format_of(path)):
-        raise unreadable(f"{path.name} is neither a slide nor a picture")
+        raise unreadable(f"{name} is neither a slide nor a picture")
+    is_misnamed = previews.is_named_as_scanners_file(name) and _is_plain(path)
+    if is_misnamed or previews.is_named_as_preview(name):
+        previews.refuse_preview(stated_scale(path), um_per_px)
     return known.open(path, um_per_px)
+
+
+def stated_scale(path: Path) -> Spacing | None:
+    """Return the spacing that a file states for its finest level, or None if it cannot be opened by that."""
+    if known := format_of(path):
+        with suppress(NotAssessableError), known.open(path, None) as levels:
+            return levels[0].spacing
+    return None
+
+
+def _is_plain(path: Path) -> bool:
+    """Tell whether a file is a plain picture, or a TIFF in strips of no scanner's format."""
+    if scanner_file.is_scanner_file(path):
+        return False
+    return not page.is_tiled if (page := tiff.first_page(path)) else picture.is_picture(path)
 
 
 @contextmanager
@@ -108,7 +139,7 @@ def open_slide(
 def open_any_slide(paths: Sequence[Path], um_per_px: float | None = None) -> Iterator[OpenedSlide]:
     """Open the one slide that these files or folders hold, in any format.
 
-    `um_per_px` overrules the scale of anything but DICOM.
+    `um_per_px` overrules the slide's scale.
     """
     if not paths[0].is_dir() and not is_dicom(paths[0]):
         with open_file(paths[0], um_per_px) as levels:
@@ -122,7 +153,7 @@ def open_any_slide(paths: Sequence[Path], um_per_px: float | None = None) -> Ite
             ReasonCode.SEVERAL_SCANS, f"it holds {len(found.slides)} DICOM slides instead of one"
         )
     (instances,) = found.slides.values()
-    with open_slide(instances) as slide:
+    with open_slide(rescaled(instances, um_per_px) if um_per_px else instances) as slide:
         yield slide
 
 

@@ -80,6 +80,9 @@ class Inputs(DicomFiles):
             if path in self.scanner_files and path not in pictures:
                 for companion in (*companions, *side_pictures(path, (slide_name(path), path.name), pictures)):
                     self._drop(companion, path)
+        for path in list(self.damaged):  # the preview of a slide that is not read must not stand in for it
+            for companion in side_pictures(path, (slide_name(path), path.name), pictures):
+                self._drop(companion, path)
 
     def _drop(self, companion: Path, slide: Path) -> None:
         """Forget a file, or all files in a folder, that belongs to the scanner's file `slide`."""

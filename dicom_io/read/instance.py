@@ -48,7 +48,7 @@ class Instance:
     header: Dataset
     is_cut_short: bool  # the file ends within its header
     is_scanner_file: bool = False  # the header is then made up for it
-    um_per_px: float | None = None  # given by the user, for a scanner's file without a scale
+    um_per_px: float | None = None  # given by the user, in place of the slide's own scale
     header_bytes: int = 0  # where the frames' positions or the pixel data start
 
     @classmethod

@@ -61,18 +61,18 @@ def check_limits(instance: Instance, spacing: Spacing) -> None:
         raise unreadable(f"the file is too short for its {frames:,} frames")
 
 
-def scale_of(path: Path, stated: Spacing | None, um_per_px: float | None) -> Spacing:
-    """Return the spacing that the user gave, or else the one that the file states. Raise without either.
+def is_scale(stated: Spacing) -> bool:
+    """Tell whether a stated spacing can be a slide's. One meant for a screen or a printer cannot."""
+    return all(0 < um <= _COARSEST_UM for um in (stated.x_um, stated.y_um)) and not any(
+        math.isclose(_UM_PER_INCH / stated.x_um, dpi, rel_tol=1e-4) for dpi in _PRINTERS_DPI
+    )
 
-    A resolution meant for a screen or a printer is no scale.
-    """
+
+def scale_of(path: Path, stated: Spacing | None, um_per_px: float | None) -> Spacing:
+    """Return the spacing that the user gave, or else the one that the file states. Raise without either."""
     if um_per_px:
         return Spacing(um_per_px, um_per_px)
-    if (
-        stated
-        and all(0 < um <= _COARSEST_UM for um in (stated.x_um, stated.y_um))
-        and not any(math.isclose(_UM_PER_INCH / stated.x_um, dpi, rel_tol=1e-4) for dpi in _PRINTERS_DPI)
-    ):
+    if stated and is_scale(stated):
         return stated
     raise NotAssessableError(
         ReasonCode.UNKNOWN_SCALE,

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 from dicom_io.read.faults import unreadable_on_failure
 from dicom_io.read.frames import have_same_frames
+from dicom_io.read.given_scale import overruled_scale
 from dicom_io.read.instance import SIDE_PICTURES, Instance
 from dicom_io.read.level_files import LevelFiles
-from dicom_io.read.limits import check_limits
+from dicom_io.read.limits import LONGEST_SIDE_MM, check_limits
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode, SlideWarning, WarningCode
 from models.case.identity.identifiers import Patient, are_different_patients
@@ -111,7 +112,7 @@ def _sort(instances: Sequence[Instance], coarsest_um: float) -> Series:
         level for level in others if level not in paired and any(_is_coarser(level, fine) for fine in graded)
     ]
 
-    warnings = []
+    warnings = [*filter(None, [overruled_scale(graded[0].first.header)])]
     if not all(math.isclose(level.spacing.x_um, level.spacing.y_um, rel_tol=0.01) for level in graded):
         warnings.append(_UNEQUAL_SPACING)
     images = (instance for instance in instances if instance.flavour not in SIDE_PICTURES)
@@ -191,6 +192,13 @@ def _levels_to_grade(levels: Sequence[LevelFiles], coarsest_um: float) -> list[L
         except NotAssessableError as error:
             if chosen:
                 break
+            finest = min(levels, key=lambda level: level.spacing.coarser_um)
+            if (longest_mm := max(finest.extent_um) / 1000) > LONGEST_SIDE_MM:
+                raise MissingLevelError(
+                    ReasonCode.IMPLAUSIBLE_SCALE,
+                    f"at {finest.spacing.coarser_um:,.1f} µm per pixel the slide would be "
+                    f"{longest_mm:,.0f} mm long",
+                ) from error
             raise MissingLevelError(error.code, error.detail) from error
         graded = next(level for level in remaining if level.spacing == spacing)
         chosen.append(graded)

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from models.networks.runtime import Precision
-from plugin.cli.options import ConfigOption, ModelOption, open_bundle
+from plugin.cli.options import ConfigOption, ModelOption, UmPerPxOption, open_bundle
 
 app = typer.Typer()
 
@@ -20,10 +20,7 @@ def analyze(
     ],
     out: Annotated[Path, Option(file_okay=False, metavar="DIR", help="Each slide gets a folder here.")],
     model: ModelOption = None,
-    um_per_px: Annotated[
-        float | None,
-        Option(min=0.05, max=100, metavar="X", help="The pixel size of files without one, such as pictures."),
-    ] = None,
+    um_per_px: UmPerPxOption = None,
     serial_sections: Annotated[
         bool, Option("--serial-sections", help="The pieces on a slide are sections of one core.")
     ] = False,

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from models.base.errors import GleasonError
-from plugin.cli.options import ConfigOption
+from plugin.cli.options import ConfigOption, UmPerPxOption
 
 if TYPE_CHECKING:
     from plugin.peers.peer import Peer
@@ -33,16 +33,16 @@ def convert(
     ] = "",
     container: Annotated[str, Option(help="The slide's identifier.", show_default="the file's name")] = "",
     study_uid: Annotated[str, Option(help="To join a study that the PACS has.")] = "",
-    um_per_px: Annotated[
-        float | None, Option(min=0.05, max=100, help="If the file's scale is missing or wrong.")
-    ] = None,
+    um_per_px: UmPerPxOption = None,
 ) -> None:
     """Turn a scanner's file into a DICOM slide."""
     from dicom_io.convert.to_dicom import Identity, convert
 
     if out.exists() and any(out.iterdir()):
         raise GleasonError(f"{out} is not empty; name a new folder")
-    convert(file, Identity(patient_id, patient_name, accession, container, study_uid, um_per_px), out)
+    identity = Identity(patient_id, patient_name, accession, container, study_uid, um_per_px)
+    if warning := convert(file, identity, out):
+        typer.echo(warning.text, err=True)
     typer.echo(f"The slide is in {out}")
 
 

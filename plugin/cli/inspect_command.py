@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from plugin.cli.options import ConfigOption
+from plugin.cli.options import ConfigOption, UmPerPxOption
 
 app = typer.Typer()
 
@@ -17,9 +17,7 @@ def inspect(
         list[Path], Argument(exists=True, help="Slides or pictures of up to 50 µm/px, or folders with them.")
     ],
     out: Annotated[Path, Option(file_okay=False, metavar="DIR", help="Each slide gets a folder here.")],
-    um_per_px: Annotated[
-        float | None, Option(metavar="X", help="The pixel size of files that state none, such as pictures.")
-    ] = None,
+    um_per_px: UmPerPxOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Show each slide's case, block, stain, cores and levels, in seconds and without grading it."""

@@ -15,6 +15,15 @@ ModelOption = Annotated[
 DataOption = Annotated[
     Path | None, Option(metavar="DIR", help="The node's data folder.", show_default="the settings'")
 ]
+UmPerPxOption = Annotated[
+    float | None,
+    Option(
+        min=0.05,
+        max=100,
+        metavar="X",
+        help="The size of the finest pixels in µm, in place of any that a file states.",
+    ),
+]
 
 
 def open_bundle(folder: Path | None) -> "Bundle":

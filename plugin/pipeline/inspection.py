@@ -11,6 +11,7 @@ from pydicom import Dataset
 
 from dicom_io.convert.found_slides import find_slides
 from dicom_io.read.formats import open_slide, slide_name
+from dicom_io.read.given_scale import overruled_scale
 from dicom_io.read.instance import Instance
 from dicom_io.read.specimen import barcode_of, origin_of
 from dicom_io.write.pictures.core_picture import write_core_picture
@@ -44,7 +45,7 @@ class Inspection(BaseModel):
     core_lengths_mm: list[float] = []
     reason: str | None = None  # why it would get no grade
     reason_code: ReasonCode | None = None
-    warnings: list[str] = []  # of the tissue
+    warnings: list[str] = []  # of the scale and the tissue
     warning_codes: list[str] = []
     notes: list[str] = []  # on how the site's settings apply to it
 
@@ -101,9 +102,12 @@ def _inspect(
     notes = list(_notes(source.header, labelling))
     if skip := why_skipped(instances, settings.rules):
         notes.append(f"The node would skip it ({skip}).")
+    overruled = [*filter(None, (overruled_scale(instance.header) for instance in instances))][:1]
     named = Inspection(
         container_id=source.text("ContainerIdentifier"),
         **origin.model_dump(include={"accession", "specimen", "block", "site", "stain"}),
+        warnings=[warning.text for warning in overruled],
+        warning_codes=[warning.code for warning in overruled],
         notes=notes,
     )
     try:
@@ -134,8 +138,8 @@ def _with_tissue(named: Inspection, found: Survey, is_one_core: bool) -> Inspect
             "levels": layout.levels,
             "cores": len(lengths_mm),
             "core_lengths_mm": lengths_mm,
-            "warnings": [warning.text for warning in layout.warnings],
-            "warning_codes": [warning.code for warning in layout.warnings],
+            "warnings": named.warnings + [warning.text for warning in layout.warnings],
+            "warning_codes": named.warning_codes + [warning.code for warning in layout.warnings],
         }
     )
 

@@ -99,14 +99,14 @@ def test_clutter_and_a_scanners_side_pictures_are_passed_over(folder):
     assert sort(folder) == sort(folder, 0.9) == (["first", "scan"], {})
 
 
-def test_a_given_scale_is_only_for_files_without_one(tmp_path):
+def test_a_given_scale_is_that_of_every_file(tmp_path):
     write_tiff(tmp_path / "in/scan.tif", PIXELS)
     (tmp_path / "in/photo.v2.png").write_bytes(saved("PNG"))
     with find_slides([tmp_path / "in"], tmp_path / "out", 0.5) as inputs:
         scales = {
             image.text("ContainerIdentifier"): image.spacing.x_um for (image,) in inputs.slides.values()
         }
-    assert scales == pytest.approx({"photo.v2": 0.5, "scan": 0.9})
+    assert scales == pytest.approx({"photo.v2": 0.5, "scan": 0.5})
 
 
 @pytest.mark.parametrize("compression", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA])
