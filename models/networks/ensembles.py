@@ -1,6 +1,7 @@
 """Step 4 is the detection ensemble and the pattern ensemble, whichever recipe made them.
 
-Another encoder is a module with a class that fits `Ensembles`, and a line in `ENCODERS`.
+`ENCODERS` has the layouts in which a bundle stores its networks. A new encoder uses one of them, and is
+registered in training/fit/trainers.py.
 """
 
 from collections.abc import Callable

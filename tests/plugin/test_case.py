@@ -188,8 +188,9 @@ def test_twelve_parts_read_the_same_everywhere(site):
         ]
     )
     pdf, *pictures = PdfReader(io.BytesIO(document.EncapsulatedDocument)).pages
-    assert sum(len(page.images) for page in pictures) == 7  # one for each flagged core
+    assert sum(len(page.images) for page in (pdf, *pictures)) == 7  # one for each flagged core
     assert "F: suspicious" in pictures[0].extract_text()
+    assert "All findings are the model's" in pdf.extract_text()
     page = unescape(re.sub("<[^>]+>", " ", site.admin.get(f"/cases/{rows_of(site, case)[0]['case']}").text))
     for text in (" ".join(pdf.extract_text().split()), " ".join(page.split())):
         assert re.search("Positive cores:? 6 of 15", text)

@@ -18,10 +18,10 @@ from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import (
+    CondPageBreak,
     Flowable,
     Image,
     KeepTogether,
-    PageBreak,
     Paragraph,
     SimpleDocTemplate,
     Spacer,
@@ -32,14 +32,15 @@ from dicom_io.write.case.diagram import FILLS, prostate_diagram
 from dicom_io.write.pictures.fonts import font_file
 from dicom_io.write.provenance import PRODUCT, Provenance
 from models.case.report import COLUMNS, CaseReport
-from models.grading.findings import Focus, Status
+from models.grading.findings import RESEARCH_USE_ONLY, Focus, Status
 from models.grading.wording import focus_words, group_words
 
 _SERIES = 9011, "Prostate biopsy case report"
 _FONT, _BOLD = "DejaVuSans", "DejaVuSans-Bold"
 _MARGIN = 36  # in points, as all sizes here
-_COLUMN_WIDTHS = 52, 92, 76, 80, 44, 62, 105
+_COLUMN_WIDTHS = 46, 84, 73, 74, 44, 64, 126
 _WIDTH = sum(_COLUMN_WIDTHS)
+_WIDEST_BESIDE_TEXT, _PICTURE_ROOM = 290, 220
 _PICTURES_PER_PAGE, _MOST_PICTURES = 4, 12
 _RULE = HexColor("#cbd2d9")
 CloseUps = Callable[[Focus], Path | None]  # finds a focus's stored picture
@@ -51,8 +52,9 @@ def case_pdf(report: CaseReport, close_ups: CloseUps) -> bytes:
     written_at = time.strftime("%Y-%m-%d %H:%M")
 
     def footer(canvas: Any, document: SimpleDocTemplate) -> None:
-        """Name the case and the patient on every page."""
+        """Name the case and the patient on every page, and say that nothing is signed."""
         canvas.setFont(_FONT, 7)
+        canvas.drawString(_MARGIN, _MARGIN / 2 + 9, RESEARCH_USE_ONLY)
         canvas.drawString(
             _MARGIN,
             _MARGIN / 2,
@@ -94,24 +96,30 @@ def encapsulated(pdf: bytes, report: CaseReport, provenance: Provenance, summary
 
 
 def _story(report: CaseReport, close_ups: CloseUps) -> list[Flowable]:
-    """Lay out the report: findings, diagram, table and notes, and the pictures from a new page."""
+    """Lay out the report: findings, diagram, table and notes, and then the pictures."""
     story = [_text(report.title, 15, _BOLD), _text(report.patient_line, 9.5), Spacer(0, 10)]
-    story += [_text(report.diagnosis, 12, _BOLD), Spacer(0, 4)]
-    story += [_text(f"{name}: {value}", 9) for name, value in report.overall]
-    if diagram := prostate_diagram(report.case, _FONT):
+    findings = [_text(report.diagnosis, 12, _BOLD), Spacer(0, 4)]
+    findings += [_text(f"{name}: {value}", 9) for name, value in report.overall]
+    diagram = prostate_diagram(report.case, _FONT)
+    if diagram and diagram.width <= _WIDEST_BESIDE_TEXT:
+        style = [("VALIGN", (0, 0), (-1, -1), "TOP"), ("LEFTPADDING", (0, 0), (-1, -1), 0)]
+        story.append(Table([[findings, diagram]], [_WIDTH - diagram.width, diagram.width], style=style))
+    elif diagram:
         diagram.renderScale = min(_WIDTH / diagram.width, 1)
-        story += [Spacer(0, 6), diagram]
+        story += [*findings, Spacer(0, 6), diagram]
+    else:
+        story += findings
     story += [Spacer(0, 6), _table(report)] if report.rows else []
     for heading, lines in report.notes.items():
         story += [Spacer(0, 5), _text(heading, 8, _BOLD), *(_text(line, 7) for line in lines)]
-    story += [Spacer(0, 8), *(_text(line, 7) for line in report.closing)]
+    story += [Spacer(0, 8), *(_text(line, 7) for line in report.closing if line != RESEARCH_USE_ONLY)]
     return story + _pictures(report, close_ups)
 
 
 def _table(report: CaseReport) -> Table:
     """Make a row for each specimen, and under it a line for each of its positive or suspicious cores."""
     cells: list[list[Any]] = [[_text(cell, 7.5, _BOLD) for cell in COLUMNS]]
-    style: list[Any] = [("VALIGN", (0, 0), (-1, -1), "TOP")]
+    style: list[Any] = [("VALIGN", (0, 0), (-1, -1), "TOP"), ("LEADING", (0, 0), (-1, -1), 8)]
     style += [(f"{side}PADDING", (0, 0), (-1, -1), 2) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
     for row, (_, summary) in zip(report.rows, report.summaries, strict=True):
         first = len(cells)
@@ -138,7 +146,11 @@ def _pictures(report: CaseReport, close_ups: CloseUps) -> list[Flowable]:
     shown += [focus for foci in found for focus in foci[1:]][: max(_PICTURES_PER_PAGE - pictured, 0)]
     if not shown:
         return []
-    story = [PageBreak(), _text("The top foci at 10x, plain and outlined", 10, _BOLD)]
+    story = [
+        CondPageBreak(_PICTURE_ROOM),
+        Spacer(0, 8),
+        _text("The top foci at 10x, plain and outlined", 10, _BOLD),
+    ]
     for name, core, focus, path in shown:
         finding = group_words(core.isup, core.gleason_score) if core.isup else core.status
         caption = (
