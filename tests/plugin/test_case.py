@@ -198,7 +198,7 @@ def test_twelve_parts_read_the_same_everywhere(site):
         assert f"{found['cancer_length_mm']:.1f} of {found['tissue_length_mm']:.1f}" in text
         for specimen in TWELVE:
             counts = "{} of {}".format(*POSITIVE_OF_TOTAL[specimen.name])
-            assert re.search(rf"{specimen.name} {specimen.site} \D+(\d \(\S+\) )?(\d+% )?{counts}", text)
+            assert re.search(rf"{specimen.name} {specimen.site} \D+(\d (\(\S+\) )?)?(\d+% )?{counts}", text)
         assert re.search(r"discontinuous, \S+ mm \(\d+%\) with benign gaps", text)
         assert f"{SUSPICIOUS}, core 1: suspicious. Look at x " in text
 

@@ -38,7 +38,7 @@ from models.grading.wording import focus_words, group_words
 _SERIES = 9011, "Prostate biopsy case report"
 _FONT, _BOLD = "DejaVuSans", "DejaVuSans-Bold"
 _MARGIN = 36  # in points, as all sizes here
-_COLUMN_WIDTHS = 46, 84, 73, 74, 44, 64, 126
+_COLUMN_WIDTHS = 48, 80, 70, 74, 44, 76, 119
 _WIDTH = sum(_COLUMN_WIDTHS)
 _WIDEST_BESIDE_TEXT, _PICTURE_ROOM = 290, 220
 _PICTURES_PER_PAGE, _MOST_PICTURES = 4, 12
@@ -123,7 +123,8 @@ def _table(report: CaseReport) -> Table:
     style += [(f"{side}PADDING", (0, 0), (-1, -1), 2) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
     for row, (_, summary) in zip(report.rows, report.summaries, strict=True):
         first = len(cells)
-        cells.append([_text(cell, 7.5, _BOLD if summary.status.is_flagged else _FONT) for cell in row])
+        name = _text(row.specimen, 7.5, _BOLD if summary.status.is_flagged else _FONT)
+        cells.append([name, *(_text(cell, 7.5) for cell in row[1:])])
         for line in report.core_lines(summary):
             style.append(("SPAN", (1, len(cells)), (-1, len(cells))))
             cells.append(["", _text(line, 7)])
