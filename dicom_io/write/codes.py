@@ -10,6 +10,7 @@ from pydicom import DataElement, Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
+from models.case.features import Feature
 from models.grading.gleason import GleasonScore
 
 PRIVATE_SCHEME = "99GLEASONNODE"
@@ -95,6 +96,17 @@ GREATEST_INVOLVEMENT = Code("MOST-INVOLVED", PRIVATE_SCHEME, "Greatest percent o
 SECTIONS = Code("SECTIONS", PRIVATE_SCHEME, "Number of serial sections")
 SLIDES = Code("SLIDES", PRIVATE_SCHEME, "Slides")
 SLIDES_NOT_ASSESSED = Code("SLIDES-DECLINED", PRIVATE_SCHEME, "Slides not assessed")
+FEATURES = {
+    feature: Code(value, PRIVATE_SCHEME, f"{feature.label}, by a pathologist")
+    for feature, value in {
+        Feature.PERINEURAL_INVASION: "PERINEURAL",
+        Feature.EXTRAPROSTATIC_EXTENSION: "EXTRAPROSTATIC",
+        Feature.CRIBRIFORM: "CRIBRIFORM",
+        Feature.INTRADUCTAL: "INTRADUCTAL",
+        Feature.HIGH_GRADE_PIN: "HIGH-GRADE-PIN",
+        Feature.ASAP: "ASAP",
+    }.items()
+}
 
 # A settings file may name a concept by the code that an earlier release gave it.
 _FORMER_CODES = {"SCT:110396000": f"{PRIVATE_SCHEME}:{NO_ADENOCARCINOMA.value}"}
@@ -102,7 +114,13 @@ _FORMER_CODES = {"SCT:110396000": f"{PRIVATE_SCHEME}:{NO_ADENOCARCINOMA.value}"}
 
 def all_codes() -> dict[str, Code]:
     """Return every code of this module, keyed by SCHEME:VALUE."""
-    values = (*globals().values(), *PATTERNS.values(), *GRADE_GROUPS.values(), *POSITIVE_CORES)
+    values = (
+        *globals().values(),
+        *PATTERNS.values(),
+        *GRADE_GROUPS.values(),
+        *POSITIVE_CORES,
+        *FEATURES.values(),
+    )
     return {f"{code.scheme_designator}:{code.value}": code for code in values if isinstance(code, Code)}
 
 

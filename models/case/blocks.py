@@ -42,6 +42,11 @@ def match_cores(slides: Sequence[Sequence[CoreFindings]], are_levels: bool) -> M
     return Matching(sorted(map(sorted, groups)), is_sure)
 
 
+def share_tissue(cores: Sequence[CoreFindings], others: Sequence[CoreFindings]) -> bool:
+    """Tell whether the texture of one of these cores is plainly that of one of the others."""
+    return any(_repeated_share(core, others) >= LEAST_REPEATED_SHARE for core in cores)
+
+
 def _pair_by_tissue(cores: Sequence[CoreFindings], known: _Known) -> dict[int, int]:
     """Pair a slide's cores with the known ones whose texture they repeat."""
     shares = (

@@ -20,7 +20,8 @@ class CaseCore(CoreFindings):
     foci: tuple[Focus, ...] = ()  # the top ones
     rank: int | None = None  # among the case's suspicious cores, from 1 for the most suspicious
     model: str | None = None
-    is_corrected: bool = False
+    is_corrected: bool = False  # a pathologist gave its grade or a length
+    is_graded: bool = False  # a pathologist gave its grade
     cancer_probability: Annotated[float, BeforeValidator(lambda probability: probability or 0)] = 0
     grade_probabilities: tuple[float, ...] = Field((), exclude=True)
     midline_mm: Lines = Field((), exclude=True)
@@ -36,9 +37,30 @@ class CaseCore(CoreFindings):
             else self.slide
         )
 
+    @property
+    def is_asap(self) -> bool:
+        """Whether it is suspicious by a pathologist's word."""
+        return self.isup is None and self.is_graded
+
     @field_serializer("cancer_probability")
     def _if_the_models(self, value: float) -> Any:
         return value if self.core else None
+
+
+def whole_slide(slide: str, slide_number: int | None) -> CaseCore:
+    """Return a benign finding that names a slide and no core, to carry a pathologist's grade of the slide."""
+    return CaseCore.model_construct(
+        slide=slide,
+        slide_number=slide_number,
+        isup=0,
+        possible_isup=(0,),
+        gleason_score=None,
+        pattern_percentages=None,
+        has_length=False,
+        cancer_length_mm=0,
+        tissue_length_mm=0,
+        is_corrected=True,
+    )
 
 
 def case_cores(findings: Findings, slide: str, slide_number: int | None, model: str | None) -> list[CaseCore]:

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from models.case.cores import CaseCore
+from models.case.features import Entry
 from models.case.slides import Role
 from models.grading.core_findings import GROUPS_WITH_PATTERN_4_SHARE
 from models.grading.decision import ModelIdentity
@@ -42,6 +43,7 @@ class Summary(BaseModel):
     is_corrected: bool = False  # by a pathologist; else the numbers are the model's
     models: list[ModelIdentity] = []  # that assessed its slides
     flagged_cores: list[CaseCore] = []  # those with cancer, the worst first, and then the suspicious by rank
+    pathologist_findings: list[Entry] = []  # what the model does not look for
 
     @property
     def reported_pattern_4_percent(self) -> int | None:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from models.case.cores import CaseCore
+from models.case.features import feature_words, not_looked_for
 from models.case.findings import CaseFindings, Summary
 from models.case.identity.identifiers import Patient
 from models.case.slides import Role
 from models.grading.core_findings import severity
-from models.grading.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, Status
+from models.grading.findings import RESEARCH_USE_ONLY, Status
 from models.grading.wording import (
     diagnosis_words,
     extent_words,
@@ -130,16 +131,17 @@ class CaseReport:
             peers = sum(other.status == Status.SUSPICIOUS for other in self.case.flagged_cores)
             spots = "; ".join(map(focus_words, core.foci))
             return (
-                "suspicious"
+                ("suspicious (ASAP, by a pathologist)" if core.is_asap else "suspicious")
                 + f", rank {core.rank} of {peers}" * (peers > 1)
                 + f". Look at {spots}." * bool(spots)
             )
         is_only_cancer = specimen and sum(bool(other.isup) for other in specimen.flagged_cores) == 1
         is_share_said = is_only_cancer and specimen and specimen.reported_pattern_4_percent is not None
+        is_extent_said = specimen and specimen.total_cores == 1
         parts = (
             group_words(core.isup, core.gleason_score),
             None if is_share_said else share_words(core),
-            None if not core.core or (specimen and specimen.total_cores == 1) else extent_words(core),
+            None if is_extent_said or (core.is_corrected and not core.is_measured) else extent_words(core),
             "as corrected" if core.is_corrected else None,
         )
         return " ".join(
@@ -152,6 +154,12 @@ class CaseReport:
         cores = [(name, core) for name, summary in self.summaries for core in summary.flagged_cores]
         cores.sort(key=lambda pair: severity(pair[1]), reverse=True)
         return cores[:1] + sorted(cores[1:], key=lambda pair: pair[1].status == Status.CANCER)
+
+    @property
+    def entered(self) -> list[str]:
+        """A line for each feature that a pathologist has found present or absent."""
+        words = feature_words(self.case.pathologist_findings)
+        return [f"{feature.label}: {places}" for feature, places in words.items()]
 
     @property
     def awaited(self) -> list[str]:
@@ -168,6 +176,7 @@ class CaseReport:
         """The lines under the table, by their headings."""
         case = self.case
         notes = {
+            "Entered by a pathologist": self.entered,
             "Still to come": self.awaited,
             "Slides not assessed": case.not_assessed,
             "Other stains, not graded": case.other_stains,
@@ -191,7 +200,7 @@ class CaseReport:
             source = f"{whose} the model's ({models})."
         else:
             source = "No slide was assessed."
-        return [NOT_LOOKED_FOR, source, RESEARCH_USE_ONLY]
+        return list(filter(None, (not_looked_for(self.case.pathologist_findings), source, RESEARCH_USE_ONLY)))
 
     def as_text(self) -> str:
         """Write the report in lines, not as a table: an LIS's field seldom has a fixed-width font."""

@@ -7,10 +7,18 @@ from enum import StrEnum
 from functools import cached_property
 
 from models.base.reasons import Reason, ReasonCode, WarningCode
-from models.case.cores import CaseCore, case_cores
-from models.case.corrections import Correction, combined, corrected_cores
+from models.case.blocks import share_tissue
+from models.case.cores import CaseCore, case_cores, whole_slide
+from models.case.corrections import Correction
+from models.case.history import SlideState, after_history
 from models.case.identity.filing import Filing
-from models.case.identity.identifiers import Patient, identifier_key, is_same_accession, meant
+from models.case.identity.identifiers import (
+    Patient,
+    are_different_patients,
+    identifier_key,
+    is_same_accession,
+    meant,
+)
 from models.case.identity.origin import Origin, Scan
 from models.case.identity.stain_names import is_well_known_stain
 from models.grading.decision import ModelIdentity
@@ -50,6 +58,7 @@ class CaseSlide:
     number: int | None = None  # in the node
     model: ModelIdentity | None = None  # that assessed it
     study_uid: str = ""
+    former_block: tuple[str, str] | None = None  # that a pathologist has moved it out of
 
     @property
     def filing(self) -> Filing:
@@ -64,7 +73,7 @@ class CaseSlide:
     @property
     def is_nameless(self) -> bool:
         """Whether nothing says whose it is, and no pathologist has given it a specimen."""
-        return not (self.accession or any(self.patient) or combined(self.corrections).specimen)
+        return not (self.accession or any(self.patient) or self.state.specimen)
 
     @property
     def reason(self) -> Reason | None:
@@ -72,27 +81,38 @@ class CaseSlide:
         return self.findings.reason if self.findings else None
 
     @cached_property
-    def cores(self) -> Sequence[CaseCore]:
-        """The cores that count on it, after a pathologist's corrections of single ones."""
-        if not self.findings:
-            return []
-        named = case_cores(self.findings, self.name, self.number, self.model.title if self.model else None)
-        return corrected_cores(self.findings, self.corrections, named)
+    def model_cores(self) -> Sequence[CaseCore]:
+        """Its cores as the model found them."""
+        model = self.model.title if self.model else None
+        return case_cores(self.findings, self.name, self.number, model) if self.findings else []
 
     @cached_property
+    def state(self) -> SlideState:
+        """The model's findings with its history of corrections applied."""
+        are_sections = bool(self.findings and self.findings.serial_sections)
+        whole = whole_slide(self.name, self.number)
+        return after_history(whole, self.model_cores, are_sections, self.corrections)
+
+    @cached_property
+    def cores(self) -> Sequence[CaseCore]:
+        """The cores that count on it, after a pathologist's corrections."""
+        return self.state.distinct_cores
+
+    @property
     def is_excluded(self) -> bool:
         """Whether a pathologist has taken the whole slide out of the case."""
-        return combined(self.corrections).is_excluded
+        return self.state.is_excluded
 
-    @cached_property
+    @property
     def is_assessed(self) -> bool:
         """Whether the model, or else a pathologist, has assessed it."""
-        return bool(self.findings and (self.findings.cores or combined(self.corrections).grade))
+        return bool(self.findings and (self.findings.cores or self.state.is_graded_whole))
 
-    @cached_property
-    def is_regraded(self) -> bool:
-        """Whether a pathologist has changed its numbers or one of its cores."""
-        return any(correction.changes_numbers or correction.core for correction in self.corrections)
+    @property
+    def is_partly_assessed(self) -> bool:
+        """Whether the model could not see some of its tissue."""
+        codes = self.findings.warning_codes if self.findings else ()
+        return WarningCode.PARTLY_JUDGED in codes or WarningCode.PARTIAL_LEVEL in codes
 
     @cached_property
     def slide_key(self) -> tuple[str, ...] | None:
@@ -131,25 +151,35 @@ def case_patient(slides: Sequence[CaseSlide]) -> Patient:
     return max(patients, key=lambda patient: (counts[patient.id or patient.name], all(patient)))
 
 
+def has_conflict(slides: Sequence[CaseSlide]) -> bool:
+    """Tell whether the slides that are neither excluded nor skipped name different patients."""
+    return are_different_patients(one.patient for one in slides if not one.is_excluded and not one.is_skipped)
+
+
 def placed(slides: Sequence[CaseSlide]) -> list[CaseSlide]:
     """Return the slides with strays declined, and with moved ones in their new specimens."""
     accession = case_accession(slides)
-    moves = {
-        slide.slide_key or id(slide): specimen
-        for slide in slides
-        if (specimen := combined(slide.corrections).specimen)
-    }
     is_named_by_header = any(meant(slide.header_accession) for slide in slides)
-    moved = (_moved(slide, moves.get(slide.slide_key or id(slide))) for slide in slides)
+    moved = (_moved(slide, slides) for slide in slides)
     return [_unless_half_assessed(_unless_stray(slide, accession, is_named_by_header)) for slide in moved]
 
 
-def _moved(slide: CaseSlide, specimen: str | None) -> CaseSlide:
-    """Return the slide in the specimen that a pathologist has moved it to."""
+def _moved(slide: CaseSlide, slides: Sequence[CaseSlide]) -> CaseSlide:
+    """Return the slide in the specimen that it, or another that shows its tissue, was last moved to."""
+    moves = [other.state.move for other in slides if other.state.move and _go_together(slide, other)]
+    specimen = max(reversed(moves), key=lambda move: move.number).specimen if moves else None
     if not specimen or identifier_key(specimen) == identifier_key(slide.origin.specimen):
         return slide
     changes = {"specimen": specimen, "block": None, "level": None, "site": None}
-    return replace(slide, origin=slide.origin.model_copy(update=changes))
+    return replace(slide, origin=slide.origin.model_copy(update=changes), former_block=slide.block)
+
+
+def _go_together(slide: CaseSlide, other: CaseSlide) -> bool:
+    """Tell whether two scans are of one slide, or are levels that plainly show the same core."""
+    if other is slide or (slide.slide_key and slide.slide_key == other.slide_key):
+        return True
+    homes = [one.block or identifier_key(one.origin.specimen) for one in (slide, other)]
+    return bool(homes[0]) and homes[0] == homes[1] and share_tissue(slide.model_cores, other.model_cores)
 
 
 def _unless_stray(slide: CaseSlide, accession: str | None, is_named_by_header: bool) -> CaseSlide:
@@ -172,11 +202,8 @@ def _unless_half_assessed(slide: CaseSlide) -> CaseSlide:
 
     A word on single cores says nothing of the tissue that nobody saw.
     """
-    findings = slide.findings
-    if not findings or not slide.corrections or combined(slide.corrections).grade:
-        return slide
-    is_partly_assessed = {WarningCode.PARTLY_JUDGED, WarningCode.PARTIAL_LEVEL} & set(findings.warning_codes)
-    if is_partly_assessed and not any(core.status.is_flagged for core in slide.cores):
+    is_cleared = slide.state.is_regraded and not any(core.status.is_flagged for core in slide.cores)
+    if slide.is_partly_assessed and is_cleared and not slide.state.is_graded_whole:
         reason = ReasonCode.TOO_LITTLE_JUDGED.because("no cancer is left, and some tissue was never assessed")
         return replace(slide, findings=not_assessed(reason))
     return slide
@@ -194,7 +221,7 @@ def role_of(slide: CaseSlide, slides: Sequence[CaseSlide], names_one_slide: bool
     others = [other for other in slides if other is not slide and not other.is_excluded]
     judged = [other for other in others if other.is_assessed and not other.origin.is_other_stain]
     has_assessed_level = bool(slide.block) and any(other.block == slide.block for other in judged)
-    if slide.origin.is_other_stain and not combined(slide.corrections).grade:
+    if slide.origin.is_other_stain and not slide.state.is_graded_whole:
         if has_assessed_level or is_well_known_stain(slide.origin.stain):
             return Role.OTHER_STAIN
         if slide.findings:
@@ -204,9 +231,7 @@ def role_of(slide: CaseSlide, slides: Sequence[CaseSlide], names_one_slide: bool
     scans = [other for other in judged if slide.slide_key and other.slide_key == slide.slide_key]
     if slide.is_assessed:
         rescans = (other for other in scans if names_one_slide or _is_same_specimen(other.scan, slide.scan))
-        is_overruled = not slide.is_regraded and any(
-            other.is_regraded or _is_sharp_rescan(other, slide) for other in rescans
-        )
+        is_overruled = any(_overrules(other, slide) for other in rescans)
         return Role.REPLACED if is_overruled else Role.COUNTED
     code = slide.findings.reason_code
     if code == ReasonCode.OTHER_STAIN and has_assessed_level and not slide.was_named_other_stain:
@@ -228,6 +253,14 @@ def is_label_of(label: CaseSlide, slide: CaseSlide) -> bool:
         (frame and frame == slide.scan.frame_of_reference_uid)
         or (label.slide_key and label.slide_key == slide.slide_key)
     )
+
+
+def _overrules(scan: CaseSlide, other: CaseSlide) -> bool:
+    """Tell whether a scan stands for another of its slide: it was corrected last, or else is sharp."""
+    mine, theirs = scan.state.regrading, other.state.regrading
+    if theirs:
+        return mine is not None and mine.number > theirs.number
+    return mine is not None or _is_sharp_rescan(scan, other)
 
 
 def _is_sharp_rescan(sharp: CaseSlide, blurred: CaseSlide) -> bool:

@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from models.base.reasons import Reason, ReasonCode
+from models.base.reasons import Reason, ReasonCode, WarningCode
 from models.case.counting import count_cores, grouped_by_block
+from models.case.features import Entry, Feature
 from models.case.findings import CaseFindings, ListedSlide, Summary
 from models.case.identity.filing import group_into_cases
-from models.case.identity.identifiers import are_different_patients, identifier_key, natural_order
+from models.case.identity.identifiers import identifier_key, natural_order
 from models.case.identity.labelling import Labelling, OrderLine
 from models.case.orders import cores_submitted, missing_lines, names_its_slides
 from models.case.report import CaseReport
-from models.case.slides import CaseSlide, Role, case_accession, case_patient, placed, role_of
+from models.case.slides import CaseSlide, Role, case_accession, case_patient, has_conflict, placed, role_of
 from models.case.strays import Neighbour, strays_of
 from models.case.tally import Overall, Tally, added
 from models.grading.core_findings import percent_involved, severity
@@ -84,14 +85,13 @@ def case_report(case: Case) -> CaseReport:
 def case_findings(case: Case) -> CaseFindings:
     """Work out a case's findings: place its slides, count each core once, and sum up each specimen."""
     slides, accession = placed(case.slides), case_accession(case.slides) or case.accession or None
-    named = (slide.patient for slide in slides if not slide.is_excluded and not slide.is_skipped)
-    if has_conflict := are_different_patients(named):
+    if is_mixed := has_conflict(slides):
         slides = [_declined(slide) for slide in slides]
     parts = [
         (slide, role_of(slide, slides, case.labelling.names_one_slide(slide.barcode))) for slide in slides
     ]
     spellings = (accession, *(slide.origin.accession for slide in slides))  # the header's, or the barcodes'
-    order = () if has_conflict else next(filter(None, map(case.labelling.order, spellings)), ())
+    order = () if is_mixed else next(filter(None, map(case.labelling.order, spellings)), ())
     missing = missing_lines(order, slides, case.labelling)
     whole = _Group("", parts, list(order), list(missing.values()))
     specimens, loose = _groups(parts, order, missing)
@@ -109,6 +109,7 @@ def case_findings(case: Case) -> CaseFindings:
     warnings = [UNKNOWN_GROUPING] if _may_count_twice(groups, loose) else []
     for group, row, count in zip(groups, rows, counts, strict=True):
         warnings += _group_warnings(group, row, count.is_sure)
+    warnings += _split_blocks(whole.having(Role.COUNTED))
     if len(summary.models) > 1:
         warnings.append("The slides were assessed by different models.")
     corrections = [f"{slide.name}: {change}" for slide in case.slides for change in slide.corrections]
@@ -116,7 +117,7 @@ def case_findings(case: Case) -> CaseFindings:
         **dict(summary) | {"site": None},
         accession=accession,
         is_partial=is_partial,
-        has_conflict=has_conflict,
+        has_conflict=is_mixed,
         specimens={group.name: row for group, row in zip(specimens, rows, strict=False)},
         without_specimen={group.name: row for group, row in zip(loose, rows[len(specimens) :], strict=True)},
         slide_list=[_listed(slide, part) for slide, part in parts],
@@ -201,6 +202,9 @@ def _summary(
     )
     flagged = sorted((*tally.cancers, *tally.suspicious), key=severity, reverse=True)
     status = flagged[0].status if flagged else Status.BENIGN if is_whole else Status.NOT_ASSESSED
+    entries = _entries(group)
+    if not flagged and any(entry.feature == Feature.INTRADUCTAL and entry.is_present for entry in entries):
+        status = Status.SUSPICIOUS  # it gets no grade, and seldom comes without invasive cancer
     highest, overall = tally.highest, tally.overall or Overall(0, None)
     unless_cancer = 0 if status == Status.BENIGN else None
     shares = (overall.isup > 1 and overall.shares) or {}
@@ -219,7 +223,9 @@ def _summary(
         pattern_4_percent=shares.get(4),
         pattern_5_percent=shares.get(5),
         positive_cores=tally.positive_cores,
-        suspicious_cores=sum(core.has_length for core in tally.suspicious),
+        suspicious_cores=min(
+            sum(core.has_length or not core.core for core in tally.suspicious), tally.total_cores
+        ),
         total_cores=tally.total_cores,
         cores_submitted=cores_submitted(group.order),
         cancer_length_mm=cancer_mm and round(cancer_mm, 2),
@@ -238,7 +244,18 @@ def _summary(
         is_corrected=any(slide.corrections for slide, _ in group.slides),
         models=_models(counted),
         flagged_cores=flagged,
+        pathologist_findings=entries,
     )
+
+
+def _entries(group: _Group) -> list[Entry]:
+    """Return what pathologists have entered on a group's slides. A replaced scan's grade does not count."""
+    return [
+        entry
+        for slide, role in group.slides
+        for entry in slide.state.entries
+        if role == Role.COUNTED or (role != Role.EXCLUDED and not entry.follows_grade)
+    ]
 
 
 def _listed(slide: CaseSlide, part: Role) -> ListedSlide:
@@ -252,6 +269,15 @@ def _may_count_twice(groups: Sequence[_Group], loose: Sequence[_Group]) -> bool:
     """Tell whether a slide without a known block could be a level of another row's."""
     has_no_block = any(not slide.block for group in loose for slide in group.having(Role.COUNTED))
     return has_no_block and sum(bool(group.having(Role.COUNTED)) for group in groups) > 1
+
+
+def _split_blocks(slides: Sequence[CaseSlide]) -> Iterator[str]:
+    """Warn of each slide that was moved away from other levels of its block."""
+    for slide in (slide for slide in slides if slide.former_block):
+        levels = (other for other in slides if slide.former_block in (other.block, other.former_block))
+        home = identifier_key(slide.origin.specimen)
+        if left := [level.name for level in levels if identifier_key(level.origin.specimen) != home]:
+            yield f"{slide.name} was moved without {', '.join(left)}. Check that no core counts twice."
 
 
 def _group_warnings(group: _Group, row: Summary, is_sure: bool) -> Iterator[str]:
@@ -274,8 +300,10 @@ def _slide_warnings(whole: _Group, labelling: Labelling) -> Iterator[str]:
     names_by_warning: dict[str, dict[str, None]] = defaultdict(dict)
     for slide in whole.having(Role.COUNTED):
         assert slide.findings
-        texts = list(map(str, slide.findings.warnings))
-        if not slide.is_regraded and any(
+        is_unfamiliar = WarningCode.UNFAMILIAR_TISSUE in slide.findings.warning_codes
+        repeated = WarningCode.FOREIGN_FOCUS if is_unfamiliar else None  # it would say the same again
+        texts = [str(warning) for warning in slide.findings.warnings if warning.code != repeated]
+        if not slide.state.is_regraded and any(
             core.isup == 0 and len(core.possible_isup) > 1 for core in slide.cores
         ):
             texts.append("An earlier release was uncertain whether this is cancer. Analyse it again.")

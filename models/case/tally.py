@@ -1,15 +1,15 @@
 """Adds up the numbers of some cores: a slide's, a block's, a specimen's or a whole case's."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from models.base.arrays import Floats
 from models.case.cores import CaseCore
-from models.case.corrections import BENIGN, Correction
-from models.grading.core_findings import grade_rank, percent_involved, severity
+from models.case.history import SlideState
+from models.grading.core_findings import grade_rank, severity
 from models.grading.findings import Status
 from models.grading.gleason import ALL_SCORES, GleasonScore, measured_percentages, score_of
 from models.networks.scores import PATTERNS
@@ -73,45 +73,30 @@ class Tally:
         )
 
     @classmethod
-    def as_corrected(cls, cores: Sequence[CaseCore], correction: Correction, whole: CaseCore) -> "Tally":
-        """Add up one slide, with a pathologist's numbers for the whole of it. `whole` names the slide."""
-        tally = cls.of(cores) if cores else cls(tissue_length_mm=None)
-        if correction.grade == BENIGN:
-            tally = cls(tally.total_cores, tissue_length_mm=tally.tissue_length_mm)
-        elif isinstance(correction.grade, GleasonScore):
-            tally = tally._graded(correction.grade, whole)
-        total = correction.total_cores or max(tally.total_cores, tally.positive_cores)
-        positive = min(correction.positive_cores or tally.positive_cores, total) if tally.cancers else 0
-        extent = tally.extent if positive == tally.positive_cores else _NOT_MEASURED  # of other cores
-        if tally.cancers and (length_mm := correction.cancer_length_mm):
-            holding = [core for core in cores if core.isup] or cores
-            is_clear = positive == len(holding) == 1 and length_mm <= round(holding[0].tissue_length_mm, 1)
-            percent = percent_involved(length_mm, holding[0].tissue_length_mm) if is_clear else None
-            extent = Extent(length_mm, length_mm, percent, percent)
-        if tally.cancers and (extent != tally.extent or positive != tally.positive_cores):
-            tally = replace(tally, cancers=(tally._as_one(whole),))  # the cores' own lengths no longer hold
-        return replace(tally, total_cores=total, positive_cores=positive, extent=extent, is_assessed=True)
+    def of_slide(cls, state: SlideState) -> "Tally":
+        """Add up one slide, with the counts and lengths that a pathologist gave for the whole of it."""
+        flagged, own = cls.of(state.findings), cls.of(state.distinct_cores)
+        (positive, total), extent = state.counts, flagged.extent
+        if length_mm := state.cancer_length_mm:
+            extent = Extent(length_mm, length_mm, None, None)
+        elif state.positive_cores and positive != own.positive_cores:  # the lengths are of other cores
+            extent = _NOT_MEASURED
+        tissue_mm = own.tissue_length_mm if state.cores else state.tissue_length_mm
+        return cls(total, positive, flagged.cancers, flagged.suspicious, extent, tissue_mm, is_assessed=True)
 
-    def _graded(self, score: GleasonScore, whole: CaseCore) -> "Tally":
-        """Return the tally under a pathologist's score for the slide, which settles its suspicious cores."""
-        sure = {"score_by_area": None, "is_corrected": True}
-        if (highest := self.highest) and highest.gleason_score == score:
-            cancers = (
-                core.model_copy(update=sure | {"possible_isup": (core.isup,)}) for core in self.cancers
-            )
-            return replace(self, cancers=tuple(cancers), suspicious=())
-        grade = {"isup": score.isup, "possible_isup": (score.isup,), "gleason_score": score}
-        cancer = self._as_one(whole).model_copy(update=sure | grade | {"pattern_percentages": None})
-        graded = replace(self, cancers=(cancer,), suspicious=())
-        return graded if self.cancers else replace(graded, positive_cores=1, extent=_NOT_MEASURED)
-
-    def _as_one(self, whole: CaseCore) -> CaseCore:
-        """Return one entry for all flagged cores of a slide: the worst, with their weight and no length."""
-        worst = max((*self.cancers, *self.suspicious), key=severity, default=whole)
-        kept = "isup", "possible_isup", "gleason_score", "score_by_area", "foci", "model"
-        shares = {"pattern_percentages": worst.pattern_percentages if len(self.cancers) == 1 else None}
-        weight = {"cancer_length_mm": sum(map(_weight, self.cancers))}
-        return whole.model_copy(update={name: getattr(worst, name) for name in kept} | shares | weight)
+    def within(self, total_cores: int) -> "Tally":
+        """Return the tally of so many cores, with no more findings than they can hold."""
+        positive, cancers, extent = min(self.positive_cores, total_cores), self.cancers, self.extent
+        if self.highest and total_cores and len(cancers) > positive:  # it is not known which belong together
+            unnamed = {"core": None, "has_length": False, "is_corrected": True}
+            cancers = (self.highest.model_copy(update=unnamed),)
+        if cancers and (total_cores != self.total_cores or cancers != self.cancers):
+            extent = extent._replace(greatest_percent=None, greatest_with_gaps_percent=None)
+        # A core that is cancer on one level is not counted again for being suspicious on another.
+        room = total_cores - positive if total_cores else None
+        suspicious = tuple(sorted(self.suspicious, key=severity, reverse=True)[:room])
+        tissue_mm = self.tissue_length_mm and max(self.tissue_length_mm, extent.with_gaps_mm or 0)
+        return Tally(total_cores, positive, cancers, suspicious, extent, tissue_mm, is_assessed=True)
 
     @property
     def highest(self) -> CaseCore | None:
@@ -194,8 +179,8 @@ def _weight(core: CaseCore) -> float:
 
 
 def _score(core: CaseCore) -> GleasonScore:
-    """Return a cancer's score, or the usual one of its grade group if it has none."""
-    return core.gleason_score or _USUAL_SCORES[core.isup or 0]
+    """Return a cancer's score, or else the one that its areas give, or the usual one of its grade group."""
+    return core.gleason_score or core.score_by_area or _USUAL_SCORES[core.isup or 0]
 
 
 def _names(score: GleasonScore | None, pattern: int) -> bool:

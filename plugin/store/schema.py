@@ -185,6 +185,11 @@ class SlideRow(Base):
         return any(instance.path for instance in self.instances)
 
     @property
+    def is_uploaded(self) -> bool:
+        """Whether all of its files came from a browser, so that it can be taken back."""
+        return bool(self.instances) and all(instance.is_uploaded for instance in self.instances)
+
+    @property
     def outdated_corrections(self) -> list["CorrectionRow"]:
         """The corrections of single cores that an earlier analysis numbered. They no longer apply."""
         return [
@@ -306,7 +311,7 @@ class ReviewRow(Base):
     slide_id: Mapped[int] = mapped_column(ForeignKey("slides.id"), primary_key=True)
     user: Mapped[str] = mapped_column(primary_key=True, index=True)
     is_blind: Mapped[bool] = mapped_column(primary_key=True, default=False, server_default="0")
-    isup: Mapped[int]
+    isup: Mapped[int | None]  # 0 if benign, and None if suspicious (ASAP)
     gleason_score: Mapped[str | None]
     cancer_length_mm: Mapped[float | None]
     created_at: Mapped[float] = mapped_column(default=time.time)
@@ -328,7 +333,7 @@ class CorrectionRow(Base):
     @cached_property
     def correction(self) -> Correction:
         """The stored change."""
-        return Correction.model_validate_json(self.document)
+        return Correction.model_validate_json(self.document).model_copy(update={"number": self.id})
 
 
 class OrderLineRow(Base):

@@ -10,6 +10,7 @@ from dicom_io.read.instance import Instance
 from dicom_io.write import codes
 from dicom_io.write.provenance import Provenance, bare_reference
 from dicom_io.write.sr_parts import document, group_basics, measurements, texts
+from models.case.features import feature_words
 from models.case.findings import CaseFindings, Summary
 from models.case.report import CaseReport
 from models.grading.findings import Status
@@ -114,6 +115,7 @@ def summary_remarks(found: Summary) -> list[tuple[Code, str | None]]:
     return [
         (codes.DISTRIBUTION, "Discontinuous" if found.is_discontinuous else None),
         (codes.UNCERTAINTY, grade_doubt(found.highest_isup, found.possible_isup)),
+        *((codes.FEATURES[name], words) for name, words in feature_words(found.pathologist_findings).items()),
         (codes.BIOPSY_SITE, found.site),
         (codes.FINDINGS_OF, whose),
     ]

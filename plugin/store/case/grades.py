@@ -1,13 +1,9 @@
 """Pathologists' grades of a slide are compared here with each other and with the report."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from models.case.corrections import BENIGN, Correction, combined, corrected_cores
-from models.case.slides import Role
-from models.grading.core_findings import severity
-from models.grading.findings import Findings
-from models.grading.gleason import GleasonScore
+from models.case.history import SlideState
+from models.case.slides import CaseSlide, Role
 from plugin.store.schema import ReviewRow, SlideRow
 
 
@@ -18,26 +14,17 @@ class Grade(NamedTuple):
     gleason_score: str | None  # none if benign, or if only the grade group is known
 
 
-def corrected_grade(findings: Findings, corrections: Sequence[Correction]) -> Grade | None:
-    """Return a slide's highest grade after its corrections.
-
-    It is None if nobody has assessed the slide, or if none of its cores counts.
-    """
-    grade = combined(corrections).grade
-    if grade == BENIGN:
-        return Grade(0, None)
-    if isinstance(grade, GleasonScore):
-        return Grade(grade.isup, str(grade))
-    if not (cores := corrected_cores(findings, corrections)):
-        return None
-    highest = max(cores, key=severity)
-    return Grade(highest.isup, str(highest.gleason_score) if highest.gleason_score else None)
+def slide_state(slide: SlideRow) -> SlideState:
+    """Return a slide's current result with its history of corrections applied."""
+    history = tuple(row.correction for row in slide.standing_corrections)
+    return CaseSlide(slide.name, slide.current.result if slide.current else None, corrections=history).state
 
 
 def reported_grade(slide: SlideRow) -> Grade | None:
-    """Return the grade of a slide's current result after its corrections, or None if it has none."""
-    corrections = [row.correction for row in slide.standing_corrections]
-    return corrected_grade(slide.current.result, corrections) if slide.current else None
+    """Return a slide's highest grade after its corrections, or None if nothing on it was assessed."""
+    if not (slide.current and (worst := slide_state(slide).worst)):
+        return None
+    return Grade(worst.isup, str(worst.gleason_score) if worst.gleason_score else None)
 
 
 def latest_reviews(slide: SlideRow) -> dict[str, ReviewRow]:

@@ -46,9 +46,7 @@ class WholeCase:
 
 def read_whole_case(session: Session, row: CaseRow) -> WholeCase:
     """Load a case's slides, orders and neighbours, and assemble its report."""
-    query = select(SlideRow).filter_by(case_id=row.id, label_of=None).order_by(SlideRow.id)
-    rows = session.scalars(query.execution_options(populate_existing=True)).all()
-    labelling = labelling_for(session, [(slide.barcode, slide.accession_number) for slide in rows])
+    rows, labelling = _slide_rows(session, row.id)
     slides = [case_slide(slide, labelling) for slide in rows]
     accession = case_accession(slides) or row.accession
     absent = [("a slide", _DELETED)] * len(row.deleted_series)
@@ -64,6 +62,19 @@ def read_whole_case(session: Session, row: CaseRow) -> WholeCase:
     results = [slide.current.id for slide in rows if slide.current]
     said = report.case.model_dump_json(exclude={"slide_list"})
     return WholeCase(rows, report, f"{_digest(changes, row.deleted_series)}:{_digest(results, said)}")
+
+
+def read_case_slides(session: Session, case_id: int) -> list[CaseSlide]:
+    """Load a case's slides as the case sees them."""
+    rows, labelling = _slide_rows(session, case_id)
+    return [case_slide(row, labelling) for row in rows]
+
+
+def _slide_rows(session: Session, case_id: int) -> tuple[Sequence[SlideRow], Labelling]:
+    """Load a case's slides without their labels, and the site's labelling of them."""
+    query = select(SlideRow).filter_by(case_id=case_id, label_of=None).order_by(SlideRow.id)
+    rows = session.scalars(query.execution_options(populate_existing=True)).all()
+    return rows, labelling_for(session, [(slide.barcode, slide.accession_number) for slide in rows])
 
 
 def case_slide(row: SlideRow, labelling: Labelling) -> CaseSlide:

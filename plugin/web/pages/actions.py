@@ -23,7 +23,7 @@ _LOCK_WAIT_S = 5
 @routes.post("/slides/<int:number>/analyse")
 def analyse(number: int) -> ResponseReturnValue:
     """Queue a slide for a new analysis, if the node still has its pixels."""
-    with _files_held():
+    with files_held():
         if not (slide := slide_or_404(number)).has_pixels:
             abort(409, "Its pixels were deleted after keep_days. Send the slide again, and then ask again.")
         is_queued = node().store.changes.analyse_again(slide)
@@ -57,8 +57,9 @@ def resend_summary(number: int) -> ResponseReturnValue:
 def urgent(number: int) -> ResponseReturnValue:
     """Mark a case as urgent or as routine."""
     case, is_urgent = case_or_404(number), "is_urgent" in request.form
-    node().store.changes.mark_urgent(case, is_urgent)
-    note("marked as urgent" if is_urgent else "marked as routine", case)
+    if case.is_urgent != is_urgent:
+        node().store.changes.mark_urgent(case, is_urgent)
+        note("marked as urgent" if is_urgent else "marked as routine", case)
     return redirect(url_for("worklist.case", number=number))
 
 
@@ -68,7 +69,8 @@ def delete(number: int) -> ResponseReturnValue:
     slide = slide_or_404(number)
     if request.method != "POST":
         return render_template("delete.html", slide=slide)
-    with _files_held():
+    with files_held():
+        slide = slide_or_404(number)  # a double click has waited here
         for name in node().store.changes.delete_slide(slide, node().folder.notes.add_unfiled):
             node().folder.remove(name)
     close_slides()
@@ -79,15 +81,17 @@ def delete(number: int) -> ResponseReturnValue:
 
 def _resend(row: ResultRow, document: SlideResult | CaseResult, slide: SlideRow | None = None) -> None:
     """Queue a result's objects again for today's destinations, and tell the user so."""
-    with _files_held():
+    with files_held():
         deliveries = addressed(document, row.folder, node().folder, node().settings, slide)
+        if not deliveries:
+            abort(409, "Nothing is left to send.")
         node().store.outbox.resend(row.id, deliveries)
     objects = "The results" if g.user.is_blind else counted(len(deliveries), "object")  # cancer makes more
     flash(f"{objects} will be sent again, under the same UIDs.")
 
 
 @contextmanager
-def _files_held() -> Iterator[None]:
+def files_held() -> Iterator[None]:
     """Keep retention and backups away from the files meanwhile, or answer 503 while a backup runs."""
     try:
         with node().folder.deletion_lock.acquire(_LOCK_WAIT_S):

@@ -6,12 +6,22 @@ A CorrectionError names the field at fault.
 from flask import g, request
 
 from dicom_io.tables.rows import millimetres
-from models.case.corrections import BENIGN, Correction, CorrectionError
+from models.case.corrections import ASAP, BENIGN, Correction, CorrectionError
+from models.case.features import Feature, presence
+from models.case.refusals import MOST_OVER_TISSUE
+from models.case.tally import Tally
 from models.grading.gleason import ALL_SCORES
+from plugin.store.case.grades import slide_state
 from plugin.store.schema import ReviewRow, SlideRow
 
 GRADES = {BENIGN: 0} | {str(score): score.isup for score in ALL_SCORES}
 LONGEST_TEXTS = {"reason": 300, "specimen": 32}
+GRADE_CHOICES = [
+    (BENIGN, "Benign"),
+    (ASAP, "ASAP, suspicious"),
+    *((str(score), f"{score}, grade group {score.isup}") for score in ALL_SCORES),
+]
+TEMPLATE_NAMES = {"grades": GRADE_CHOICES, "longest": LONGEST_TEXTS, "features": list(Feature)}
 
 
 def typed_review(slide: SlideRow) -> ReviewRow | None:
@@ -26,9 +36,10 @@ def typed_review(slide: SlideRow) -> ReviewRow | None:
             "A benign slide has no length of cancer" if length_mm else "With cancer, the length cannot be 0"
         )
         raise CorrectionError("length_mm", f"{problem}. Change this, or the grade.")
-    tissue_mm = slide.current.result.tissue_length_mm if slide.current else None
-    if length_mm and tissue_mm and length_mm > max(tissue_mm, round(tissue_mm, 1)):
-        raise CorrectionError("length_mm", f"That is more than the {tissue_mm:.1f} mm of tissue.")
+    # A refusal would tell a blind reader what the model measured.
+    tissue_mm = None if g.user.is_blind else Tally.of_slide(slide_state(slide)).tissue_length_mm
+    if length_mm and tissue_mm and length_mm > MOST_OVER_TISSUE * tissue_mm:
+        raise CorrectionError("length_mm", f"That is far more than the {tissue_mm:.1f} mm of tissue.")
     isup = GRADES[chosen]
     return ReviewRow(isup=isup, gleason_score=chosen if isup else None, cancer_length_mm=length_mm)
 
@@ -40,8 +51,10 @@ def typed_correction() -> Correction:
         "core": _count("core"),
         "is_excluded": bool(request.form.get("exclude")),
         "specimen": _text("specimen") or None,
-        "grade": _grade("new_grade"),
+        "grade": ASAP if _typed("new_grade") == ASAP else _grade("new_grade"),
         "cancer_length_mm": _length_mm("cancer_length_mm"),
+        "tissue_length_mm": _length_mm("tissue_length_mm"),
+        "features": {feature: _is_present(feature) for feature in Feature if _typed(feature)},
         "positive_cores": _count("positive_cores"),
         "total_cores": _count("total_cores"),
         "reason": _text("reason"),
@@ -51,7 +64,24 @@ def typed_correction() -> Correction:
         correction.specimen or correction.is_excluded or correction.changes_numbers
     ):
         raise CorrectionError("specimen", "Name the specimen, such as B.")
+    if correction_form() == "features" and not correction.features:
+        raise CorrectionError("reason", "Choose present or absent for at least one finding.")
     return correction
+
+
+def correction_form() -> str:
+    """Return the name of the form that the request's correction was typed into."""
+    by_field = {"exclude": "exclude", "specimen": "move", "new_grade": "correct"} | dict.fromkeys(
+        Feature, "features"
+    )
+    return next((form for field, form in by_field.items() if field in request.form), "correct")
+
+
+def _is_present(feature: Feature) -> bool:
+    """Tell whether a feature's field says that it is present. Raises unless it says that or "absent"."""
+    if (chosen := _typed(feature)) not in map(presence, (True, False)):
+        raise CorrectionError(feature, "Choose present or absent.")
+    return chosen == presence(True)
 
 
 def _typed(field: str) -> str:

@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from models.case.corrections import Correction, CorrectionError, check_correction
+from models.case.corrections import Correction, CorrectionError
 from models.case.identity.origin import Scan
+from models.case.refusals import check_correction
 from models.case.summary import Case, case_report
 from models.grading.findings import slide_findings
 from tests.models.case.cases import by_hand, core, counts, findings_of, slide
@@ -13,11 +14,11 @@ B1 = slide("B1-1", "B1", core())
 
 
 def corrected(target, *changes):
-    earlier = []
     for change in changes:
-        check_correction(correction := by_hand(**change), target.findings, earlier)
-        earlier.append(Correction.model_validate_json(correction.model_dump_json()))
-    return replace(target, corrections=tuple(earlier))
+        check_correction(correction := by_hand(**change), target, [target])
+        stored = Correction.model_validate_json(correction.model_dump_json())
+        target = replace(target, corrections=(*target.corrections, stored))
+    return target
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,7 @@ def test_a_correction_changes_the_case_and_the_models_finding_stays(changes, num
 
 def test_measured_shares_do_not_stand_beside_another_grade():
     assert findings_of(corrected(A1, {"core": 1, "grade": "3+3"})).pattern_4_percent is None
-    assert findings_of(corrected(A1, {"grade": "4+4"})).pattern_4_percent == 100
+    assert findings_of(corrected(A1, {"grade": "4+4", "cancer_length_mm": 5})).pattern_4_percent == 100
 
 
 def test_a_moved_slide_counts_in_its_new_specimen_with_its_rescan():
@@ -79,7 +80,7 @@ def test_a_pathologist_can_judge_or_exclude_what_the_model_could_not():
         (A1, {}, "grade"),
         (A1, {"core": 3, "grade": "3+3"}, "core"),
         (A1, {"core": 1, "specimen": "B"}, "core"),
-        (A1, {"core": 1, "cancer_length_mm": 12.5}, "cancer_length_mm"),
+        (A1, {"core": 1, "cancer_length_mm": 25}, "cancer_length_mm"),
         (A1, {"core": 2, "cancer_length_mm": 1}, "cancer_length_mm"),
         (A1, {"grade": "benign", "positive_cores": 1}, "positive_cores"),
         (A1, {"positive_cores": 3}, "positive_cores"),
@@ -102,7 +103,7 @@ def test_a_half_judged_slide_is_benign_only_by_a_grade_for_the_whole_of_it():
 
 def test_every_correction_needs_a_reason():
     with pytest.raises(CorrectionError, match="reason"):
-        check_correction(Correction(user="ada", reason=" ", is_excluded=True), A1.findings, [])
+        check_correction(Correction(user="ada", reason=" ", is_excluded=True), A1, [A1])
 
 
 def test_the_text_says_whose_each_finding_is():
