@@ -37,7 +37,9 @@ _Columns = Annotated[
 ]
 _Results = Annotated[
     Path | None,
-    Option(exists=True, file_okay=False, metavar="DIR", help="What analyze wrote. No slide is judged again."),
+    Option(
+        exists=True, file_okay=False, metavar="DIR", help="What analyze wrote. No slide is assessed again."
+    ),
 ]
 _Folder = Annotated[Path, Option(file_okay=False, metavar="DIR", help="For the output.")]
 _NewBundle = Annotated[Path, Option(metavar="BUNDLE", help="The new model's folder.")]
@@ -242,11 +244,16 @@ def calibrate(
     sensitivity: Annotated[float, Option(min=0.5, max=0.9999, help="For cores with cancer.")] = 0.99,
     threshold: Annotated[
         float | None,
-        Option(min=0.0001, max=0.9999, help="A cancer threshold of your own choice.", show_default="fitted"),
+        Option(
+            min=0.0001,
+            max=0.9999,
+            help="A lower limit of your own choice: under it a core is benign.",
+            show_default="fitted",
+        ),
     ] = None,
     name: Annotated[str, Option(help="What results call the calibration.")] = "site",
 ) -> None:
-    """Fit a model's grades and cancer threshold to a site's cores. Nothing is retrained."""
+    """Fit a model's grades and its two limits to a site's cores. Nothing is retrained."""
     from plugin.cli.terminal import console, progress_bars, show_table
     from plugin.pipeline.study.predictions import Study
     from training.data.seen import Seen, require_patient_key
@@ -262,11 +269,11 @@ def calibrate(
         found = study.to_calibrate(progress)
     cautions = Seen.load(study.bundle().folder).cautions
     console.print(*cohort_lines(found.predictions, found.joined), *cautions, sep="\n", soft_wrap=True)
-    rule, report = write_calibrated(found.predictions, study.bundle(), out, name, sensitivity, threshold)
+    report = write_calibrated(found.predictions, study.bundle(), out, name, sensitivity, threshold)
     show_table(wording.OPERATING_POINT_HEADER, wording.operating_point_rows(report))
-    console.print(*wording.threshold_setters(report), "", sep="\n", soft_wrap=True)
+    console.print(*wording.limit_setters(report), "", sep="\n", soft_wrap=True)
     show_table(wording.COMPARISON_HEADER, wording.comparison(report))
-    for line in (*report.cautions, *wording.verdicts(report, rule), wording.advice(report, rule, out)):
+    for line in (*report.cautions, *wording.verdicts(report), wording.advice(report, out)):
         console.print(line, soft_wrap=True)
 
 

@@ -1,15 +1,13 @@
 """Runs `train --from`: makes a new bundle from an old one and a lab's slides, and tells if it is better."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from models.base.errors import DataError
 from models.bundle import Bundle, Manifest, checksums
-from models.grading.decision import DecisionRule, decide_isup, rescaled
+from models.grading.decision import DecisionRule
 from models.grading.trees import Trees
 from training.adapt.comparison import Comparison, Pair, compare
 from training.adapt.judging import Assess, Predicted, predict
@@ -21,6 +19,7 @@ from training.data.sample import Sample
 from training.data.seen import shareable
 from training.evaluate.calibration.fitting import calibrate
 from training.evaluate.cohort_predictions import assess_sample
+from training.fit.limits import limits_wording
 from training.fit.model_card import MODEL_CARD_FILE, count_samples
 from training.fit.run import Run, Split
 from training.fit.train import new_bundle, started
@@ -29,7 +28,7 @@ from training.fit.trainers import trainer_for
 from training.fit.trees.boosting import SENSITIVITY
 
 _RULE_KEPT = (
-    "The cancer threshold and the grade scalars are the old model's: too few cores are new to it to fit "
+    "The limits and the grade scalars are the old model's: too few cores are new to it to fit "
     "them again. They may not suit the new networks: run calibrate on other patients."
 )
 
@@ -85,8 +84,10 @@ def adapt_bundle(
 
         comparison = compare(pairs)
         lines = [*plan.cautions, *pattern_cautions(lacking_patterns(old, splits), trained)]
+        lines.append(f"Limits: {limits_wording(new.manifest.rule.limits)}.")
         lines += [*(() if rule else [_RULE_KEPT]), *conclusions(comparison, plan.is_test_split)]
-        manifest = new.manifest.model_copy(update={"training": _record(run, old, trained, comparison)})
+        record = _record(run, old, trained, comparison) | {"limits": new.manifest.rule.limits.model_dump()}
+        manifest = new.manifest.model_copy(update={"training": record})
         with new_bundle(run, out, name) as draft:
             manifest.save(draft)
             old_card = path.read_text("utf-8") if (path := old.folder / MODEL_CARD_FILE).exists() else ""
@@ -114,11 +115,7 @@ def _refitted_rule(cores: Sequence[Prediction | Declined], old: DecisionRule) ->
 
 def _under_rule(core: Prediction | Declined, old: DecisionRule, new: DecisionRule) -> Prediction | Declined:
     """Decide a core anew under the new rule, from what was said of it under the old one."""
-    if isinstance(core, Declined) or new == old:
-        return core
-    grades = rescaled(np.array(core.grade_probabilities), np.divide(new.grade_scalars, old.grade_scalars))
-    isup = decide_isup(core.cancer_probability, grades, new.cancer_threshold)
-    return replace(core, predicted_isup=isup, grade_probabilities=tuple(grades.tolist()))
+    return core if isinstance(core, Declined) or new == old else core.decided_anew(old, new)[0]
 
 
 def _under_other_folds_rules(said: Predicted, plan: Plan, old: DecisionRule) -> Predicted:

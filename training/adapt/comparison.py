@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from models.base.arrays import Floats
+from models.grading.decision import Status
 from training.data.predictions import Declined, Prediction, column
 from training.data.statistics import Estimate, auc, estimate, kappa
 
@@ -75,8 +76,8 @@ def compare(pairs: Sequence[Pair]) -> Comparison:
     found = [
         measure("AUC for cancer", auc, "cancer_probability", True),
         measure("Quadratic kappa for ISUP grade", partial(kappa, power=2), "predicted_isup", True),
-        measure("Sensitivity", partial(_agreement, of_cancers=True), "predicted_isup", False),
-        measure("Specificity", partial(_agreement, of_cancers=False), "predicted_isup", False),
+        measure("Sensitivity", partial(_agreement, of_cancers=True), "is_flagged", False),
+        measure("Specificity", partial(_agreement, of_cancers=False), "is_flagged", False),
     ]
     if len(both) < len(pairs):
         patients = [old.patient for old, _ in pairs]
@@ -90,8 +91,10 @@ def compare(pairs: Sequence[Pair]) -> Comparison:
         patients=len({old.patient for old, _ in pairs}),
         cancer_patients=len({old.patient for old, _ in pairs if old.isup}),
         measures=measures,
-        newly_missed=[old.slide for old, new in cancers if _grade(new) == 0 and _grade(old) != 0],
-        newly_found=[old.slide for old, new in cancers if _grade(old) == 0 and _grade(new)],
+        newly_missed=[old.slide for old, new in cancers if _status(new) == Status.BENIGN != _status(old)],
+        newly_found=[
+            old.slide for old, new in cancers if _status(old) == Status.BENIGN and _status(new).is_flagged
+        ],
     )
 
 
@@ -120,9 +123,9 @@ def _agreement(truth: Floats, given: Floats, of_cancers: bool) -> float:
     return float(np.mean(calls == of_cancers)) if len(calls) else math.nan
 
 
-def _grade(row: Prediction | Declined) -> int | None:
-    """Return the predicted grade group, or None for a slide that was declined."""
-    return row.predicted_isup if isinstance(row, Prediction) else None
+def _status(row: Prediction | Declined) -> Status:
+    """Return what a model called a slide, also if it declined it."""
+    return row.status if isinstance(row, Prediction) else Status.NOT_ASSESSED
 
 
 def _verdict(measures: Sequence[Measure]) -> Verdict:

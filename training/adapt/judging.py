@@ -25,16 +25,17 @@ def predict(
     run: Run, assess: Assess, title: str, groups: Sequence[tuple[Bundle, Sequence[Sample]]]
 ) -> Predicted:
     """Assess each group's cores with its bundle, as a stage of the run."""
-    paths: dict[Sample, Path] = {}
+    checkpoints: dict[Sample, tuple[Path, float]] = {}
     tasks: dict[Path, Task] = {}
     for bundle, cores in groups:
         folder = run.folder / f"findings-{bundle.manifest.identity.id}"
         for core in cores:
             # A test row may have been added or changed since the run began, so it goes by its content.
-            paths[core] = folder / f"{core.fingerprint()[:24]}-{core.um_per_px}.json"
-            tasks[paths[core]] = partial(_save_findings, assess, bundle, core)
+            path = folder / f"{core.fingerprint()[:24]}-{core.um_per_px}.json"
+            checkpoints[core] = path, bundle.manifest.rule.cancer_threshold
+            tasks[path] = partial(_save_findings, assess, bundle, core)
     run.run_stage(title, tasks)
-    return {core: _prediction(core, path) for core, path in paths.items()}
+    return {core: _prediction(core, *checkpoint) for core, checkpoint in checkpoints.items()}
 
 
 def _save_findings(assess: Assess, bundle: Bundle, core: Sample, path: Path, *_: object) -> None:
@@ -52,8 +53,10 @@ def _loaded(folder: Path, manifest_json: str) -> Model:
     return Model.load(bundle, choose_runtime(Precision.FLOAT32))
 
 
-def _prediction(core: Sample, path: Path) -> Prediction | Declined:
+def _prediction(core: Sample, path: Path, cancer_threshold: float) -> Prediction | Declined:
     """Pair a core's grade with the findings in its checkpoint."""
     assert core.grade
     findings = Findings.model_validate_json(path.read_bytes())
-    return prediction_of(core.name, core.patient, core.grade.isup, core.cancer_length_mm, findings)
+    return prediction_of(
+        core.name, core.patient, core.grade.isup, core.cancer_length_mm, findings, cancer_threshold
+    )

@@ -84,8 +84,10 @@ def adapted_card(
         markdown_table(COMPARISON_HEADER, rows) if rows else "",
         *lines,
         _INTERVALS if rows else "",
-        f"The cancer threshold is {rule.cancer_threshold:g}, and was {old.rule.cancer_threshold:g}. "
-        f"The scalars for ISUP 1 to 5 are {', '.join(f'{scalar:.2f}' for scalar in rule.grade_scalars)}.",
+        f"The old limits were {old.rule.limits.lower:g} and {old.rule.limits.upper:g}. "
+        f"The paper's one threshold is {rule.cancer_threshold:g}, and was {old.rule.cancer_threshold:g}. "
+        "The scalars for grade groups 1 to 5 are "
+        f"{', '.join(f'{scalar:.2f}' for scalar in rule.grade_scalars)}.",
         notes.strip(),
         "## What it inherits",
         "These weights are derived from the old model's. **Its licence, its credits and its limits hold for "

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,11 @@ import numpy as np
 
 from dicom_io.tables.cells import as_cell
 from models.base.errors import DataError
-from models.grading.decision import GRADES
+from models.grading.decision import GRADES, DecisionRule, Limits, ModelIdentity, decide_isup, rescaled
 from models.grading.findings import Findings, Status
 
 GRADE_PROBABILITY_COLUMNS = [f"isup_{grade}_probability" for grade in GRADES]
+RULE_COLUMNS = "cancer_threshold", "lower_limit", "upper_limit"
 
 
 class Unit(StrEnum):
@@ -34,6 +35,7 @@ class ShownSlide:
     name: str
     folder: Path | None  # of its results
     heat_map_jpeg: Callable[[], bytes | None]
+    close_ups: Sequence[tuple[str, Callable[[], bytes]]] = ()  # a caption and a JPEG for each top focus
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,18 +51,51 @@ class _Circumstances:
 
 @dataclass(frozen=True)
 class Prediction(_Circumstances):
-    """The pathologist's and the model's findings for one slide, specimen or case."""
+    """The pathologist's and the model's findings for one slide, specimen or case.
+
+    `status` is what the node reports. `predicted_isup` serves the paper's figures, so a suspicious row has
+    the grade group that the paper's one threshold gives it, or None if that is not known.
+    """
 
     slide: str
     patient: str
     isup: int
     cancer_probability: float
-    predicted_isup: int
+    predicted_isup: int | None
     cancer_length_mm: float | None = None
     predicted_length_mm: float | None = None
     grade_probabilities: tuple[float, ...] | None = None
     raters: dict[str, int] = field(default_factory=dict)
     unfamiliarity: float | None = None
+    is_suspicious: bool = False
+
+    @property
+    def status(self) -> Status:
+        """Whether the model calls it benign, suspicious or cancer."""
+        if self.is_suspicious:
+            return Status.SUSPICIOUS
+        return Status.CANCER if self.predicted_isup else Status.BENIGN
+
+    @property
+    def is_flagged(self) -> bool:
+        """Whether the model calls it suspicious or cancer."""
+        return self.status.is_flagged
+
+    def decided_anew(self, old: DecisionRule, new: DecisionRule) -> tuple["Prediction", tuple[int, ...]]:
+        """Return this row as the `new` rule decides it after the `old`, and its possible grade groups."""
+        grades = rescaled(np.array(self.grade_probabilities), np.divide(new.grade_scalars, old.grade_scalars))
+        # Only a confident area on the heat map makes a core suspicious under the lower limit.
+        has_confident_area = self.is_suspicious and self.cancer_probability < old.limits.lower
+        isup, possible = new.decide(self.cancer_probability, grades, has_confident_area)
+        row = replace(
+            self,
+            predicted_isup=decide_isup(self.cancer_probability, grades, new.cancer_threshold),
+            grade_probabilities=tuple(grades.tolist()),
+            is_suspicious=isup is None,
+        )
+        if row.status != self.status:
+            row = replace(row, predicted_length_mm=None if row.is_flagged else 0)
+        return row, possible
 
 
 @dataclass(frozen=True)
@@ -82,6 +117,8 @@ class Predictions:
     model_id: str | None = None
     asap: Sequence[Prediction | Declined] = field(default_factory=list)  # in none of the above
     unit: Unit = Unit.SLIDE
+    cancer_threshold: float | None = None
+    limits: Limits | None = None
 
     @classmethod
     def of(
@@ -95,27 +132,45 @@ class Predictions:
             raise DataError(f"no benign {unit} and no cancer was judged{example}")
         return cls(judged, declined, model_id, [row for row in rows if row.is_asap], unit)
 
+    def made_by(self, model: ModelIdentity) -> "Predictions":
+        """Return the same rows, with the id, the threshold and the limits of the model that made them."""
+        return replace(self, model_id=model.id, cancer_threshold=model.cancer_threshold, limits=model.limits)
+
 
 def column(rows: Sequence[Prediction], name: str) -> np.typing.NDArray[Any]:
     """Return one field of all the rows as an array, with NaN for None."""
     return np.array([math.nan if (value := getattr(row, name)) is None else value for row in rows])
 
 
+def papers_isup(findings: Findings, cancer_threshold: float | None) -> int | None:
+    """Return a slide's grade group, or for a suspicious slide the one that the paper's threshold gives."""
+    if findings.status != Status.SUSPICIOUS or cancer_threshold is None:
+        return findings.isup
+    grades = np.array(findings.grade_probabilities)
+    return decide_isup(findings.cancer_probability or 0, grades, cancer_threshold)
+
+
 def prediction_of(
-    slide: str, patient: str, isup: int, length_mm: float | None, findings: Findings
+    slide: str,
+    patient: str,
+    isup: int,
+    length_mm: float | None,
+    findings: Findings,
+    cancer_threshold: float | None = None,
 ) -> Prediction | Declined:
     """Pair a pathologist's grade and length of cancer with the model's findings for the same slide."""
     known = slide, patient, isup
-    if findings.cancer_probability is None or findings.isup is None:
+    if findings.cancer_probability is None or findings.status == Status.NOT_ASSESSED:
         return Declined(*known, str(findings.reason or ""))
     lengths_mm = length_mm if isup else 0, findings.cancer_length_mm
     return Prediction(
         *known,
         findings.cancer_probability,
-        findings.isup,
+        papers_isup(findings, cancer_threshold),
         *lengths_mm,
         findings.grade_probabilities,
         unfamiliarity=findings.unfamiliarity,
+        is_suspicious=findings.status == Status.SUSPICIOUS,
     )
 
 
@@ -137,7 +192,9 @@ def predictions_table(predictions: Predictions) -> tuple[list[str], list[list[ob
     raters = dict.fromkeys(name for row in predictions.judged for name in row.raters)
     names = ["slide", "patient", "isup", "status", "cancer_probability", "predicted_isup", "cancer_length_mm"]
     names += ["predicted_length_mm", *GRADE_PROBABILITY_COLUMNS, "unfamiliarity", "reason", "model"]
-    names += ["source", "scanner", "truth_for", "learned_from", *raters]
+    names += ["source", "scanner", "truth_for", "learned_from", *raters, *RULE_COLUMNS]
+    limits = predictions.limits
+    rule = predictions.cancer_threshold, limits and limits.lower, limits and limits.upper
     # With a word before it, a spreadsheet cannot take the identifier for a number.
     model = predictions.model_id and f"id {predictions.model_id}"
     table: list[list[object]] = []
@@ -147,8 +204,9 @@ def predictions_table(predictions: Predictions) -> tuple[list[str], list[list[ob
             "isup": "ASAP" if row.is_asap else row.isup,
             "learned_from": "yes" if row.is_learned else "",
         }
+        cells |= zip(RULE_COLUMNS, rule, strict=True)
         if isinstance(row, Prediction):
-            cells["status"] = Status.CANCER if row.predicted_isup else Status.BENIGN
+            cells["status"] = row.status
             cells |= zip(GRADE_PROBABILITY_COLUMNS, row.grade_probabilities or (), strict=False)
             cells |= row.raters
         table.append([None if cells.get(name) == "" else cells.get(name) for name in names])

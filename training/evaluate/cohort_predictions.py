@@ -8,8 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dicom_io.convert.found_slides import find_slides
-from dicom_io.convert.to_dicom import as_instance
-from dicom_io.read.formats import format_of, open_assessable
+from dicom_io.read.formats import open_assessable
 from dicom_io.read.instance import Instance
 from dicom_io.tables.headings import Chosen
 from dicom_io.tables.rows import read_table
@@ -21,11 +20,12 @@ from models.case.identity.labelling import Labelling
 from models.grading.findings import Findings, not_assessed
 from models.grading.maps import Maps
 from models.networks.patches import Progress
+from models.slide.levels import grading_level
 from training.data.cohort import COHORT_LAYOUTS, read_cohort
 from training.data.predictions import Predictions, ShownSlide, prediction_of
 from training.data.sample import Sample
 from training.data.seen import Seen
-from training.evaluate.heat_map_pictures import from_maps
+from training.evaluate.gallery_pictures import drawn_close_ups, from_maps, read_hottest_spot
 from training.evaluate.prediction_tables import PREDICTION_LAYOUTS
 
 
@@ -66,21 +66,24 @@ def unseen_cores(
 def assess_sample(
     core: Sample, model: Model, labelling: Labelling | None = None, serial_sections: bool = False
 ) -> tuple[Findings, Maps | None]:
-    """Assess a table's slide as the node would. A slide that is declined has a reason, and no maps."""
+    """Assess a table's slide as the node would. A slide that is declined has a reason, and no maps.
+
+    A cancer that the model misses has no focus, so its maps get a close-up of the hottest spot.
+    """
     try:
         with _instances(core) as instances, open_assessable(instances, labelling or Labelling()) as series:
             assessed = assess_slide(series.scans, series.warnings, model, serial_sections=serial_sections)
+            findings, maps = assessed.findings, assessed.maps
+            if maps and findings.isup == 0 and core.grade and core.grade.isup:
+                maps = replace(maps, close_ups=read_hottest_spot(grading_level(assessed.scan.levels), maps))
     except NotAssessableError as error:
         return not_assessed(error.reason), None
-    return assessed.findings, assessed.maps
+    return findings, maps
 
 
 @contextmanager
 def _instances(core: Sample) -> Iterator[Sequence[Instance]]:
     """Find the one slide among a row's files, as `analyze` finds them. The table's scale counts first."""
-    if core.um_per_px and core.files[0].is_file() and format_of(core.files[0]):
-        yield [as_instance(core.files[0], core.um_per_px)]
-        return
     with TemporaryDirectory() as scratch, find_slides(core.files, Path(scratch), core.um_per_px) as found:
         for path, error in found.damaged.items():
             raise NotAssessableError(error.code, f"{error.detail} ({found.within_archive(path)})")
@@ -97,14 +100,16 @@ def assess_cohort(
     labelling: Labelling | None = None,
     serial_sections: bool = False,
 ) -> Predictions:
-    """Assess each core, and keep a picture of those where the model and the table disagree."""
-    rows = []
+    """Assess each core, and keep pictures of those that are suspicious or differ from the table."""
+    rows, identity = [], model.manifest.identity
     for core in cores:
         findings, maps = assess_sample(core, model, labelling, serial_sections)
         assert core.grade
-        jpeg = from_maps(maps) if maps and findings.isup not in (None, core.grade.isup) else b""
-        row = prediction_of(core.name, core.patient, core.grade.isup, core.cancer_length_mm, findings)
-        shown = ShownSlide(core.name, None, partial(bytes, jpeg))
-        rows.append(replace(row, is_asap=core.grade.is_asap, source=core.source, shown=(shown,)))
+        known = core.name, core.patient, core.grade.isup, core.cancer_length_mm
+        row = prediction_of(*known, findings, identity.cancer_threshold)
+        if maps and findings.isup != core.grade.isup:
+            pictures = partial(bytes, from_maps(maps)), drawn_close_ups(maps.close_ups)
+            row = replace(row, shown=(ShownSlide(core.name, None, *pictures),))
+        rows.append(replace(row, is_asap=core.grade.is_asap, source=core.source))
         progress(len(rows) / len(cores))
-    return Predictions.of(rows, model.manifest.identity.id)
+    return Predictions.of(rows, None).made_by(identity)

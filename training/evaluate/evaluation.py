@@ -8,9 +8,8 @@ from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel
-from sklearn.metrics import confusion_matrix
 
-from models.grading.decision import GRADES
+from models.grading.decision import GRADES, Limits
 from training.data.predictions import Prediction, Predictions, Unit, column
 from training.data.statistics import Estimate, auc, correlation, estimate, kappa
 from training.evaluate.panel import Panel, rank_in_panel
@@ -23,7 +22,7 @@ _GROUP_OF_GRADE = np.array([0, 1, 2, 2, 3, 3])
 class OperatingPoint(BaseModel):
     """The sensitivity, specificity and missed cancers at one threshold."""
 
-    threshold: float | None  # None for the model's own calls
+    threshold: float | None  # None for the model's own, as in the paper
     sensitivity: Estimate | None
     specificity: Estimate | None
     missed_cores: dict[int, int]  # by true grade
@@ -38,6 +37,8 @@ class Metrics(Practice):
 
     format_version: Literal[1] = 1
     model_id: str | None
+    cancer_threshold: float | None
+    limits: Limits | None
     truth_for: Unit  # what the keys that say "core" count
     cores: int
     patients: int
@@ -66,14 +67,18 @@ def evaluate(predictions: Predictions) -> Metrics:
     cores = predictions.judged
     patients = by_patient(cores)
     measured, measured_patients = with_length(cores), with_length(patients)
-    confusion = confusion_matrix(column(cores, "isup"), column(cores, "predicted_isup"), labels=range(6))
+    graded, confusion = with_grade(cores), np.zeros((6, 6), int)
+    for core in graded:
+        confusion[core.isup, core.predicted_isup] += 1
     return Metrics(
         **dict(practice(predictions)),
         model_id=predictions.model_id,
+        cancer_threshold=predictions.cancer_threshold,
+        limits=predictions.limits,
         truth_for=predictions.unit,
         cores=len(cores),
         patients=len(patients),
-        cores_by_isup=dict(enumerate(confusion.sum(axis=1).tolist())),
+        cores_by_isup=dict(enumerate(np.bincount(column(cores, "isup"), minlength=6).tolist())),
         not_assessed_by_isup=dict(sorted(Counter(row.isup for row in predictions.declined).items())),
         core_auc=_auc(cores),
         patient_auc=_auc(patients),
@@ -85,12 +90,12 @@ def evaluate(predictions: Predictions) -> Metrics:
         patient_length_correlation=_length_correlation(measured_patients),
         positive_core_length_correlation=_length_correlation(_positive(measured)),
         positive_patient_length_correlation=_length_correlation(_positive(measured_patients)),
-        kappa_linear=grade_kappa(cores, 1),
-        kappa_linear_positive=grade_kappa(_positive(cores), 1),
-        kappa_quadratic=grade_kappa(cores, 2),
+        kappa_linear=grade_kappa(graded, 1),
+        kappa_linear_positive=grade_kappa(_positive(graded), 1),
+        kappa_quadratic=grade_kappa(graded, 2),
         confusion=confusion.tolist(),
-        panel=rank_in_panel(cores, np.arange(6)),
-        panel_grouped=rank_in_panel(cores, _GROUP_OF_GRADE),
+        panel=rank_in_panel(graded, np.arange(6)),
+        panel_grouped=rank_in_panel(graded, _GROUP_OF_GRADE),
     )
 
 
@@ -101,16 +106,22 @@ def by_patient(cores: Sequence[Prediction]) -> list[Prediction]:
         groups[core.patient].append(core)
     patients = []
     for patient, biopsies in groups.items():
-        highest = (
-            column(biopsies, name).max().item() for name in ("isup", "cancer_probability", "predicted_isup")
-        )
+        isup, probability = (column(biopsies, name).max().item() for name in ("isup", "cancer_probability"))
         sums = (column(biopsies, name).sum().item() for name in ("cancer_length_mm", "predicted_length_mm"))
         lengths_mm = [None if math.isnan(total) else total for total in sums]
-        isup, probability, predicted = highest
+        predicted = max(core.predicted_isup or 0 for core in biopsies)
         patients.append(
             Prediction(patient, patient, isup, probability, predicted, lengths_mm[0], lengths_mm[1])
         )
     return patients
+
+
+def with_grade(cores: Sequence[Prediction]) -> list[Prediction]:
+    """Return the rows whose grade group at the paper's threshold is known.
+
+    A table of one's own may give none for a suspicious row.
+    """
+    return [core for core in cores if core.predicted_isup is not None]
 
 
 def with_length(cores: Sequence[Prediction]) -> list[Prediction]:
@@ -124,10 +135,10 @@ def with_length(cores: Sequence[Prediction]) -> list[Prediction]:
 
 
 def operating_point(cores: Sequence[Prediction], threshold: float | None) -> OperatingPoint:
-    """Measure the detection of cancer at a threshold, or for None by the model's own calls."""
+    """Measure the detection of cancer at a threshold, or for None at the model's own."""
     patients, truth = column(cores, "patient"), column(cores, "isup")
     called = (
-        column(cores, "predicted_isup") > 0
+        column(cores, "predicted_isup") != 0  # a suspicious row without a grade is flagged
         if threshold is None
         else column(cores, "cancer_probability") >= threshold
     )

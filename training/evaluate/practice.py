@@ -3,17 +3,19 @@
 Their intervals also hold where nothing was missed.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from pydantic import BaseModel
 from scipy import stats
 
+from models.grading.decision import Status
 from training.data.predictions import Declined, Prediction, Predictions, column
 from training.data.statistics import Estimate, estimate, kappa
 
 CONFIDENCE = 0.95
+_ASSESSED = Status.BENIGN, Status.SUSPICIOUS, Status.CANCER
 _Row = Prediction | Declined
 
 
@@ -54,10 +56,16 @@ class Subgroup(BaseModel):
 
 
 class Practice(BaseModel):
-    """The figures that bear on a lab's work. A share is None where there is nothing to take it of."""
+    """The figures that bear on a lab's work. A share is None where there is nothing to take it of.
 
+    What the model calls suspicious counts as flagged, like what it calls cancer.
+    """
+
+    status_by_truth: dict[Status, dict[Status, int]]  # the pathologist's finding, then the model's
     cancers_missed: Share | None
     benign_flagged: Share | None
+    cancers_called_cancer: Share | None
+    benign_called_cancer: Share | None
     set_aside: Share | None  # called benign, of all: also ASAP and what was not assessed
     cohort: CohortSize
     positive_predictive_value: Share | None
@@ -68,7 +76,7 @@ class Practice(BaseModel):
     not_assessed: Share | None
     sensitivity_if_not_assessed_are_missed: Share | None
     specificity_if_not_assessed_are_flagged: Share | None
-    asap: dict[str, int]  # by the model's call
+    asap: dict[Status, int]  # by the model's call
     by_source: dict[str, Subgroup]
     by_scanner: dict[str, Subgroup]
     learned_from: int  # the model was trained or calibrated on so many
@@ -80,28 +88,29 @@ def practice(predictions: Predictions) -> Practice:
     rows: list[_Row] = [*judged, *predictions.declined]
     everything: list[_Row] = [*rows, *predictions.asap]
     cancers, benign = _having(judged, cancer=True), _having(judged, cancer=False)
-    graded = [row for row in cancers if row.predicted_isup]
-    flagged, cleared = _called(predictions.asap, cancer=True), _called(predictions.asap, cancer=False)
+    found, graded = _called(cancers, flagged=True), [row for row in cancers if row.status == Status.CANCER]
+    asap = _statuses(predictions.asap)
     return Practice(
-        cancers_missed=_share(_called(cancers, cancer=False), cancers),
-        benign_flagged=_share(_called(benign, cancer=True), benign),
-        set_aside=_share(_called(everything, cancer=False), everything),
+        status_by_truth={Status.BENIGN: _statuses(benign), Status.CANCER: _statuses(cancers)},
+        cancers_missed=_share(_called(cancers, flagged=False), cancers),
+        benign_flagged=_share(_called(benign, flagged=True), benign),
+        cancers_called_cancer=_share(graded, cancers),
+        benign_called_cancer=_share([row for row in benign if row.status == Status.CANCER], benign),
+        set_aside=_share(_called(everything, flagged=False), everything),
         cohort=_cohort_size(cancers),
-        positive_predictive_value=_share(graded, _called(judged, cancer=True)),
-        negative_predictive_value=_share(_called(benign, cancer=False), _called(judged, cancer=False)),
+        positive_predictive_value=_share(found, _called(judged, flagged=True)),
+        negative_predictive_value=_share(_called(benign, flagged=False), _called(judged, flagged=False)),
         same_grade=_share([row for row in graded if row.isup == row.predicted_isup], graded),
-        within_one_grade=_share([row for row in graded if abs(row.isup - row.predicted_isup) <= 1], graded),
+        within_one_grade=_share(
+            [row for row in graded if abs(row.isup - (row.predicted_isup or 0)) <= 1], graded
+        ),
         length_agreement=_length_agreement(measured_cancers(judged)),
         not_assessed=_share([row for row in everything if isinstance(row, Declined)], everything),
-        sensitivity_if_not_assessed_are_missed=_share(graded, [row for row in rows if row.isup]),
+        sensitivity_if_not_assessed_are_missed=_share(found, [row for row in rows if row.isup]),
         specificity_if_not_assessed_are_flagged=_share(
-            _called(benign, cancer=False), [row for row in rows if not row.isup]
+            _called(benign, flagged=False), [row for row in rows if not row.isup]
         ),
-        asap={
-            "cancer": len(flagged),
-            "benign": len(cleared),
-            "not_assessed": len(predictions.asap) - len(flagged) - len(cleared),
-        },
+        asap=asap | {Status.NOT_ASSESSED: len(predictions.asap) - sum(asap.values())},
         by_source=_subgroups(rows, lambda row: row.source),
         by_scanner=_subgroups(rows, lambda row: row.scanner),
         learned_from=sum(row.is_learned for row in everything),
@@ -118,9 +127,15 @@ def _having(rows: Sequence[Prediction], cancer: bool) -> list[Prediction]:
     return [row for row in rows if bool(row.isup) == cancer]
 
 
-def _called(rows: Sequence[_Row], cancer: bool) -> list[Prediction]:
-    """Return the rows that the model called cancer, or those that it called benign."""
-    return [row for row in rows if isinstance(row, Prediction) and bool(row.predicted_isup) == cancer]
+def _statuses(rows: Sequence[_Row]) -> dict[Status, int]:
+    """Count the rows that the model calls benign, suspicious and cancer."""
+    counts = Counter(row.status for row in rows if isinstance(row, Prediction))
+    return {status: counts[status] for status in _ASSESSED}
+
+
+def _called(rows: Sequence[_Row], flagged: bool) -> list[Prediction]:
+    """Return the rows that the model flagged as suspicious or cancer, or those that it called benign."""
+    return [row for row in rows if isinstance(row, Prediction) and row.is_flagged == flagged]
 
 
 def _share(some: Sequence[_Row], rows: Sequence[_Row]) -> Share | None:
@@ -139,7 +154,7 @@ def _share(some: Sequence[_Row], rows: Sequence[_Row]) -> Share | None:
 def _cohort_size(cancers: Sequence[Prediction]) -> CohortSize:
     """Work out what sensitivity these cancers assure. Patients are counted, as a man's slides are alike."""
     patients = len({row.patient for row in cancers})
-    misses = len({row.patient for row in _called(cancers, cancer=False)})
+    misses = len({row.patient for row in _called(cancers, flagged=False)})
     assured = stats.beta.ppf(1 - CONFIDENCE, patients - misses, misses + 1) if patients > misses else 0
 
     def needed(sensitivity: float) -> int:
@@ -188,7 +203,7 @@ def _subgroup(rows: Sequence[_Row]) -> Subgroup:
     return Subgroup(
         judged=len(judged),
         not_assessed=len(rows) - len(judged),
-        sensitivity=_share(_called(cancers, cancer=True), cancers),
-        specificity=_share(_called(benign, cancer=False), benign),
+        sensitivity=_share(_called(cancers, flagged=True), cancers),
+        specificity=_share(_called(benign, flagged=False), benign),
         kappa_linear=estimate(lambda truth, given: kappa(truth, given, 1), *grades),
     )

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from dicom_io.tables.headings import Chosen
@@ -16,7 +17,7 @@ from dicom_io.tables.rows import (
     read_table,
 )
 from models.base.errors import DataError
-from models.grading.findings import Status
+from models.grading.decision import Limits, Status
 from training.data.grades import (
     GRADE_COLUMNS,
     check_grade_cells,
@@ -25,7 +26,14 @@ from training.data.grades import (
     row_grade,
     row_length,
 )
-from training.data.predictions import GRADE_PROBABILITY_COLUMNS, Declined, Prediction, Predictions, Unit
+from training.data.predictions import (
+    GRADE_PROBABILITY_COLUMNS,
+    RULE_COLUMNS,
+    Declined,
+    Prediction,
+    Predictions,
+    Unit,
+)
 
 PREDICTION_LAYOUTS = [
     {"slide", "patient", "cancer_probability", "predicted_isup"} | columns for columns in GRADE_COLUMNS
@@ -46,11 +54,26 @@ def read_predictions(path: Path, columns: Chosen | None = None) -> Predictions:
     def check_probability(row: Row) -> None:
         row.optional("cancer_probability", probability)
 
-    read = read_rows(rows, _prediction, check_is_new, check_grade_cells, row_length, check_probability)
+    checks = check_is_new, check_grade_cells, row_length, check_probability, _rule_of
+    read = read_rows(rows, _prediction, *checks)
     if len(models := {row["model"] for row in rows} - {""}) > 1:
         raise DataError(f"{path} mixes the results of several models: {', '.join(sorted(models))}")
     unit = next((unit for unit in Unit if all(row["truth_for"] == unit for row in rows)), Unit.SLIDE)
-    return Predictions.of(read, models.pop().split()[-1] if models else None, unit)
+    if len(rules := set(map(_rule_of, rows)) - {(None, None)}) > 1:
+        raise DataError(f"{path} mixes several values of {', '.join(RULE_COLUMNS)}")
+    threshold, limits = rules.pop() if rules else (None, None)
+    predictions = Predictions.of(read, models.pop().split()[-1] if models else None, unit)
+    return replace(predictions, cancer_threshold=threshold, limits=limits)
+
+
+def _rule_of(row: Row) -> tuple[float | None, Limits | None]:
+    """Return the threshold and the limits that a row was decided by, as far as it gives them."""
+    threshold, lower, upper = (row.optional(name, probability) for name in RULE_COLUMNS)
+    if lower is None and upper is None:
+        return threshold, None
+    if not lower or not upper or lower > upper:
+        raise row.error("lower_limit and upper_limit must both be above 0, and in that order")
+    return threshold, Limits(lower=lower, upper=upper)
 
 
 def raters_of(row: Row) -> dict[str, int]:
@@ -69,24 +92,28 @@ def _prediction(row: Row) -> Prediction | Declined:
     grade = row_grade(row)
     known = row["slide"], patient_key(row["patient"]), grade.isup
     source, scanner = row["source"].lower(), row["scanner"]
-    if Status.NOT_ASSESSED in (row[name].lower().replace(" ", "_") for name in ("status", "predicted_isup")):
+    status, call = (row[name].lower().replace(" ", "_") for name in ("status", "predicted_isup"))
+    if Status.NOT_ASSESSED in (status, call):
         return Declined(*known, row["reason"], is_asap=grade.is_asap, source=source, scanner=scanner)
     grades = None
     if any(map(row.has, GRADE_PROBABILITY_COLUMNS)):
         grades = tuple(row.parsed(name, probability) for name in GRADE_PROBABILITY_COLUMNS)
         if not math.isclose(sum(grades), 1, abs_tol=0.03):
             raise row.error(f"the five grades' probabilities add up to {sum(grades):.2f}, not to 1")
-    predicted = row.parsed("predicted_isup", parse_isup)
+    is_suspicious = Status.SUSPICIOUS in (status, call)
+    is_ungraded = is_suspicious and (call == Status.SUSPICIOUS or not row.has("predicted_isup"))
+    predicted = None if is_ungraded else row.parsed("predicted_isup", parse_isup)
     true_mm, found_mm = row_length(row), row.optional("predicted_length_mm", millimetres)
     return Prediction(
         *known,
         row.parsed("cancer_probability", probability),
         predicted,
         true_mm if grade.isup else true_mm or 0,  # people leave a benign core's blank
-        found_mm if predicted else found_mm or 0,
+        None if is_suspicious else found_mm if predicted else found_mm or 0,
         grades,
         raters_of(row),
         row.optional("unfamiliarity", positive_number),
+        is_suspicious,
         is_asap=grade.is_asap,
         source=source,
         scanner=scanner,

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
 from models.base.arrays import Floats
-from models.grading.decision import DecisionRule
+from models.grading.decision import Status
 from models.networks.scores import PATTERNS
 from training.data.labels import Label
 from training.data.predictions import Prediction, column
@@ -41,6 +41,15 @@ class FieldRow(NamedTuple):
     label: int
     cancer: float
     pattern: int
+
+
+class CoreRow(NamedTuple):
+    """A held-out core, as the paper's one threshold and as the two limits decide it."""
+
+    source: str
+    at_threshold: Prediction
+    at_limits: Prediction
+    possible_isup: tuple[int, ...]  # that the limits cannot rule out, with 0 for benign
 
 
 def title_of(sample: Sample) -> str:
@@ -96,27 +105,21 @@ def _mean_auc(sources: Floats, truth: Floats, scores: Floats) -> float:
     )
 
 
-def possible_isup(row: Prediction, rule: DecisionRule) -> tuple[int, ...]:
-    """Return the grade groups that the rule cannot rule out for a core, with 0 for benign."""
-    return rule.decide(row.cancer_probability, np.array(row.grade_probabilities))[1]
-
-
-def of_cores(title: str, rows: Sequence[tuple[str, Prediction, DecisionRule]]) -> Iterator[Figure]:
+def of_cores(title: str, rows: Sequence[CoreRow]) -> Iterator[Figure]:
     """Yield the figures of some cores, for all together and for each source."""
-    if rows:
-        yield from _grading(title, [row for _, row, _ in rows])
-        sets = [possible_isup(row, rule) for _, row, rule in rows]
-        patients = [row.patient for _, row, _ in rows]
-        covered = [row.isup in possible for (_, row, _), possible in zip(rows, sets, strict=True)]
-        yield from figure_of(title, "True grade among the possible ones", np.mean, patients, covered)
-        yield from figure_of(
-            title, "Marked as uncertain", np.mean, patients, [len(possible) > 1 for possible in sets]
-        )
-    sources = sorted({source for source, *_ in rows})
-    for source in sources if len(sources) > 1 else ():
-        yield from _grading(
-            f"{title}, {source}", [row for its_source, row, _ in rows if its_source == source]
-        )
+    sources = sorted({row.source for row in rows})
+    groups = {title: rows} if rows else {}
+    if len(sources) > 1:
+        groups |= {f"{title}, {source}": [row for row in rows if row.source == source] for source in sources}
+    for name, some in groups.items():
+        yield from _grading(name, [row.at_threshold for row in some])
+        yield from _at_limits(name, [row.at_limits for row in some])
+        if some is rows:
+            patients = [row.at_limits.patient for row in rows]
+            covered = [row.at_limits.isup in row.possible_isup for row in rows]
+            uncertain = [len(row.possible_isup) > 1 for row in rows]
+            yield from figure_of(title, "True grade among the possible ones", np.mean, patients, covered)
+            yield from figure_of(title, "Marked as uncertain", np.mean, patients, uncertain)
 
 
 def of_shares(measure: str, rows: Sequence[tuple[str, str, bool]]) -> Iterator[Figure]:
@@ -129,8 +132,18 @@ def of_shares(measure: str, rows: Sequence[tuple[str, str, bool]]) -> Iterator[F
         yield from figure_of(title, measure, np.mean, patients, counts)
 
 
+def _at_limits(title: str, rows: Sequence[Prediction]) -> Iterator[Figure]:
+    """Yield the shares of the cancers and of the benign cores that get each status but the right one."""
+    for truth in (Status.CANCER, Status.BENIGN):
+        some = [row for row in rows if bool(row.isup) == (truth == Status.CANCER)]
+        for status in (Status.BENIGN, Status.SUSPICIOUS, Status.CANCER):
+            if status != truth:
+                columns = [row.patient for row in some], [row.status == status for row in some]
+                yield from figure_of(title, f"{truth.capitalize()} called {status}", np.mean, *columns)
+
+
 def _grading(title: str, rows: Sequence[Prediction]) -> Iterator[Figure]:
-    """Yield the figures for detection, grade and length."""
+    """Yield the paper's figures for detection, grade and length."""
     names = (
         "patient",
         "isup",
@@ -151,7 +164,7 @@ def _grading(title: str, rows: Sequence[Prediction]) -> Iterator[Figure]:
     yield from figure_of(
         title, "Linear kappa for ISUP grade, cancers only", partial(kappa, power=1), *columns
     )
-    measured = cancer & ~np.isnan(true_mm)
+    measured = cancer & ~np.isnan(true_mm + found_mm)
     columns = patients[measured], true_mm[measured], found_mm[measured]
     yield from figure_of(title, "Correlation of length, cancers only", correlation, *columns)
     yield from figure_of(title, "Mean error of length in mm, cancers only", mean_error, *columns)

@@ -1,36 +1,53 @@
-"""Judges each fold by networks, trees and limits that never learned its labels."""
+"""Assesses each fold by networks, trees and limits that never learned its labels."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from models.base.arrays import Mask
-from models.grading.decision import ConformalLimits, DecisionRule
+from models.grading.decision import DecisionRule, Limits, decide_isup
+from models.grading.features import core_features, has_confident_area
 from models.grading.findings import Findings, Status, slide_findings
 from models.grading.grade import each_core_once, grade_core
 from models.grading.trees import Trees
 from training.data.labels import Label
 from training.data.predictions import Prediction, prediction_of
-from training.fit import card_figures
-from training.fit.card_figures import Figure
+from training.fit import card_figures, familiarity
+from training.fit.card_figures import CoreRow, Figure
 from training.fit.conformal import fit_conformal
-from training.fit.familiarity import Likeness, Limits, familiarity_figures
+from training.fit.familiarity import Likeness, familiarity_figures
 from training.fit.held_out import HeldOut
 from training.fit.leaks import Shape, leak_figures
+from training.fit.limits import training_limits
 from training.fit.run import Run
 from training.fit.trees.boosting import Example, fit_threshold, fit_trees
 from training.fit.trees.composites import FULL_LENGTH_MM
 from training.fit.trees.examples import scored_sections
 
+_FULL_LENGTH = "full length"
+
 
 @dataclass(frozen=True)
 class Validation:
-    """What the cross-validation gives: held-out predictions, the limits fitted to them, and figures."""
+    """What the cross-validation gives: held-out predictions, the rule fitted to them, and figures."""
 
     cores: Sequence[Prediction]
-    conformal: ConformalLimits
-    familiarity: Limits
+    rule: DecisionRule
+    familiarity: familiarity.Limits
     fold_thresholds: Sequence[float]
     figures: Sequence[Figure]
+
+
+class _Part(NamedTuple):
+    """The patches of one label in a sample, assessed alone as if they were a core."""
+
+    title: str
+    patient: str
+    cancer_probability: float
+    has_confident_area: bool
+
+
+_Cores = list[tuple[int, str, Prediction]]  # each with its fold and its source
 
 
 def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: float) -> Validation:
@@ -38,21 +55,22 @@ def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: flo
     folds = range(run.recipe.folds)
     models = [_fit_without(fold, examples, run.seed) for fold in folds]
 
-    def judge(held_out: HeldOut) -> Findings:
+    def assess(held_out: HeldOut, rule: DecisionRule) -> Findings:
+        """Grade a sample with the trees that did not see its fold."""
         sections, layout = scored_sections(held_out, run.recipe)
-        graded = [grade_core(section, *models[held_out.fold]) for section in sections]
+        graded = [grade_core(section, models[held_out.fold][0], rule) for section in sections]
         return slide_findings(each_core_once(graded, layout), judged_share=1)
 
-    def status_of(held_out: HeldOut, part: Mask) -> Status:
+    def evidence_in(held_out: HeldOut, part: Mask) -> tuple[float, bool]:
+        """Return the probability of cancer of these patches alone, and whether they have a confident area."""
         alone = replace(held_out, patches=held_out.patches.only(part), scores=held_out.scores[part])
-        if ((found := judge(alone)).cancer_probability or 0) >= shipped_threshold:
-            return Status.CANCER
-        is_declined = found.status == Status.SUSPICIOUS
-        return Status.NOT_ASSESSED if is_declined else Status.BENIGN
+        sections, trees = scored_sections(alone, run.recipe)[0], models[held_out.fold][0]
+        probability = max(trees.predict(core_features(section)).cancer_probability for section in sections)
+        return round(probability, 4), any(map(has_confident_area, sections))
 
-    of_benign: list[tuple[str, str, Status]] = []
-    of_cancer: list[tuple[str, str, Status]] = []
-    cores: list[tuple[int, str, Prediction]] = []
+    of_benign: list[_Part] = []
+    of_cancer: list[_Part] = []
+    cores: _Cores = []
     fields: list[card_figures.FieldRow] = []
     likenesses, shapes = [], []
     for held_out in run.held_out():
@@ -60,9 +78,9 @@ def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: flo
         title, patient = card_figures.title_of(sample), sample.patient or sample.name
         likenesses.append(Likeness.of(held_out, run.recipe))
         if sample.grade:
-            row = prediction_of(
-                sample.name, sample.patient, sample.grade.isup, sample.cancer_length_mm, judge(held_out)
-            )
+            known = sample.name, sample.patient, sample.grade.isup, sample.cancer_length_mm
+            rule = models[held_out.fold][1]
+            row = prediction_of(*known, assess(held_out, rule), rule.cancer_threshold)
             assert isinstance(row, Prediction)
             cores.append((held_out.fold, sample.source, row))
             shapes.append(Shape.of(held_out))
@@ -70,75 +88,88 @@ def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: flo
             fields += card_figures.field_rows(held_out)
         benign = held_out.clear_of_cancer(run.recipe)
         if benign.any() and (sample.label == Label.BENIGN or not sample.is_core):
-            of_benign.append((title, patient, status_of(held_out, benign)))
+            of_benign.append(_Part(title, patient, *evidence_in(held_out, benign)))
         # These two are what lessons in lymphocytes and in other organs might cost.
         watched = held_out.labels == (Label.CANCER if sample.organ else Label.PATTERN_5)
         if watched.any():
-            of_cancer.append((title if sample.organ else "Pattern 5", patient, status_of(held_out, watched)))
+            of_cancer.append(
+                _Part(title if sample.organ else "Pattern 5", patient, *evidence_in(held_out, watched))
+            )
     composites = [
         (
             example.fold,
-            "full length" if example.length_mm >= FULL_LENGTH_MM else "shorter",
-            _judge_composite(str(number), example, *models[example.fold]),
+            _FULL_LENGTH if example.length_mm >= FULL_LENGTH_MM else "shorter",
+            _assess_composite(str(number), example, *models[example.fold]),
         )
         for number, example in enumerate(examples)
         if not example.is_real and example.isup is not None
     ]
 
-    def limits_without(fold: int | None) -> ConformalLimits:
-        return fit_conformal(
-            *([row for its_fold, _, row in rows if its_fold != fold] for rows in (cores, composites))
-        )
+    def decided(rows: _Cores, rules: Sequence[DecisionRule]) -> list[CoreRow]:
+        """Decide each core by the rule that is given for its fold."""
+        return [
+            CoreRow(source, row, *row.decided_anew(models[fold][1], rules[fold]))
+            for fold, source, row in rows
+        ]
 
-    rules = [models[fold][1].model_copy(update={"conformal": limits_without(fold)}) for fold in folds]
-    shipped = DecisionRule(cancer_threshold=shipped_threshold, conformal=limits_without(None))
+    thresholds = [rule.cancer_threshold for _, rule in models]
+    rules = [_rule_without(fold, thresholds[fold], cores, composites) for fold in folds]
+    shipped = _rule_without(None, shipped_threshold, cores, composites)
+    real = decided(cores, rules)
     doubts = [
-        (
-            "Real cores, " + ("cancer" if row.isup else "benign"),
-            row.patient,
-            len(card_figures.possible_isup(row, shipped)) > 1,
-        )
-        for *_, row in cores
+        ("Real cores, " + ("cancer" if row.isup else "benign"), row.patient, len(possible_isup) > 1)
+        for _, row, _, possible_isup in decided(cores, [shipped] * len(folds))
     ]
     steady = [
         (
             f"Real cores, {name}",
             original.sample.patient,
-            altered is not None and _agree(judge(original), judge(altered)),
+            altered is not None
+            and _agree(*(assess(seen, rules[original.fold]) for seen in (original, altered))),
         )
         for name, original, altered in run.altered()
     ]
     figures = [
-        *card_figures.of_cores("Real cores", [(source, row, rules[fold]) for fold, source, row in cores]),
+        *card_figures.of_cores("Real cores", real),
         *card_figures.of_fields(fields),
-        *card_figures.of_cores(
-            "Composite cores", [(kind, row, rules[fold]) for fold, kind, row in composites]
-        ),
+        *card_figures.of_cores("Composite cores", decided(composites, rules)),
         *card_figures.of_shares("Marked as uncertain at the shipped limits", doubts),
-        *_status_figures("Benign", of_benign, Status.CANCER),
-        *_status_figures("Cancer", of_cancer, Status.BENIGN),
+        *_status_figures("Benign", of_benign, shipped.limits, Status.CANCER),
+        *_status_figures("Cancer", of_cancer, shipped.limits, Status.BENIGN),
         *familiarity_figures(likenesses),
         *card_figures.of_shares("Same status, within one grade", steady),
         *leak_figures(shapes),
     ]
-    thresholds = [rule.cancer_threshold for _, rule in models]
     return Validation(
-        [row for *_, row in cores], shipped.conformal, Limits.fit(likenesses), thresholds, figures
+        [row.at_limits for row in real], shipped, familiarity.Limits.fit(likenesses), thresholds, figures
     )
 
 
-def _status_figures(truth: str, rows: Sequence[tuple[str, str, Status]], wrong: Status) -> Iterator[Figure]:
-    """Yield the shares of some tissue that got the wrong status, or were declined.
-
-    A row is a title, a patient, and the status that its tissue got.
-    """
-    yield from card_figures.of_shares(
-        f"{truth} called {wrong} at the shipped threshold",
-        [(title, patient, status == wrong) for title, patient, status in rows],
+def _rule_without(fold: int | None, threshold: float, cores: _Cores, composites: _Cores) -> DecisionRule:
+    """Return a rule with this threshold, and limits that are fitted to the cores outside the fold."""
+    real, made_up = ([row for its_fold, _, row in rows if its_fold != fold] for rows in (cores, composites))
+    full_length = [row for its_fold, kind, row in composites if its_fold != fold and kind == _FULL_LENGTH]
+    benign = ([row.cancer_probability for row in rows if not row.isup] for rows in (real, full_length))
+    return DecisionRule(
+        cancer_threshold=threshold,
+        conformal=fit_conformal(real, made_up),
+        fitted_limits=training_limits(threshold, *benign),
     )
-    declined = [(title, patient, status == Status.NOT_ASSESSED) for title, patient, status in rows]
-    figures = card_figures.of_shares(f"{truth} declined as a suspicious scrap", declined)
-    yield from (figure for figure in figures if figure.estimate.value)
+
+
+def _status_figures(truth: str, parts: Sequence[_Part], limits: Limits, wrong: Status) -> Iterator[Figure]:
+    """Yield the shares of some tissue that the limits give the wrong status, or call suspicious."""
+    statuses = [limits.status(part.cancer_probability) for part in parts]
+    statuses = [
+        Status.SUSPICIOUS if status == Status.BENIGN and part.has_confident_area else status
+        for part, status in zip(parts, statuses, strict=True)
+    ]
+    for counted in (wrong, Status.SUSPICIOUS):
+        rows = [
+            (part.title, part.patient, status == counted)
+            for part, status in zip(parts, statuses, strict=True)
+        ]
+        yield from card_figures.of_shares(f"{truth} called {counted} at the shipped limits", rows)
 
 
 def _agree(original: Findings, altered: Findings) -> bool:
@@ -147,19 +178,22 @@ def _agree(original: Findings, altered: Findings) -> bool:
 
 
 def _fit_without(fold: int, examples: Sequence[Example], seed: int) -> tuple[Trees, DecisionRule]:
-    """Fit trees and a threshold to the cores of all other folds."""
+    """Fit trees to the cores of all other folds, and a rule that has one threshold, as the paper's has."""
     others = [example for example in examples if example.fold != fold]
-    rule = DecisionRule(cancer_threshold=fit_threshold(others, seed), conformal=fit_conformal([]))
+    threshold = fit_threshold(others, seed)
+    limits = Limits(lower=threshold, upper=threshold)
+    rule = DecisionRule(cancer_threshold=threshold, conformal=fit_conformal([]), fitted_limits=limits)
     return fit_trees(others, seed), rule
 
 
-def _judge_composite(name: str, example: Example, trees: Trees, rule: DecisionRule) -> Prediction:
+def _assess_composite(name: str, example: Example, trees: Trees, rule: DecisionRule) -> Prediction:
     """Set what the trees make of a composite core beside its known make-up."""
     found = trees.predict(example.features)
-    isup, _ = rule.decide(found.cancer_probability, found.grade_probabilities)
+    isup = decide_isup(found.cancer_probability, found.grade_probabilities, rule.cancer_threshold)
     lengths_mm = (
         (example.involved_share or 0) * example.length_mm,
         (isup > 0) * found.involved_share * example.length_mm,
     )
     grades = tuple(found.grade_probabilities.tolist())
-    return Prediction(name, name, example.isup or 0, found.cancer_probability, isup, *lengths_mm, grades)
+    row = Prediction(name, name, example.isup or 0, found.cancer_probability, isup, *lengths_mm, grades)
+    return replace(row, is_suspicious=example.has_confident_area and not isup)

@@ -9,6 +9,7 @@ from models.bundle import Manifest
 from models.grading.findings import RESEARCH_USE_ONLY
 from training.data.sample import Sample
 from training.fit.card_figures import Figure
+from training.fit.limits import LEAST_BENIGN, MOST_BENIGN_PASSING, limits_wording
 from training.fit.trees.boosting import SENSITIVITY
 
 MODEL_CARD_FILE = "MODEL_CARD.md"
@@ -65,6 +66,9 @@ def model_card(manifest: Manifest, figures: Sequence[Figure], notes: str) -> str
             composite_cores=training["composite_cores"],
             figures=markdown_table(("Tissue", "Measure", "n", "Value (95% interval)"), rows),
             sensitivity=SENSITIVITY,
+            limits=limits_wording(manifest.rule.limits),
+            most_passing=MOST_BENIGN_PASSING,
+            least_benign=LEAST_BENIGN,
             fold_thresholds=", ".join(f"{threshold:g}" for threshold in training["fold_thresholds"]),
             notes=notes.strip(),
         )

@@ -9,12 +9,12 @@ from pathlib import Path
 from models.base.errors import DataError
 from models.base.files import new_folder
 from models.bundle import REFERENCE_FILE, Manifest, checksums
-from models.grading.decision import DecisionRule
 from models.quality.out_of_distribution import Reference
 from training.data.pattern_shares import possible_labels, require_teachable, untaught_patterns
 from training.data.predictions import Predictions, write_predictions
 from training.data.seen import Seen, require_patient_key
 from training.fit.cross_validation import cross_validate
+from training.fit.limits import limits_wording
 from training.fit.model_card import MODEL_CARD_FILE, count_samples, model_card
 from training.fit.needs import TimedProgress, estimate_needs
 from training.fit.options import check_new_bundle
@@ -96,7 +96,7 @@ def train_bundle(planned: Run, out: Path, name: str, notes: str, say: Callable[[
             manifest = Manifest(
                 name=name,
                 recipe=recipe,
-                rule=DecisionRule(cancer_threshold=threshold, conformal=validation.conformal),
+                rule=validation.rule,
                 familiar_distance=limits.distance,
                 sha256=checksums(draft, recipe),
                 training=training,
@@ -104,4 +104,5 @@ def train_bundle(planned: Run, out: Path, name: str, notes: str, say: Callable[[
             manifest.save(draft)
             (draft / MODEL_CARD_FILE).write_text(model_card(manifest, validation.figures, notes), "utf-8")
     run.progress(_LAST_STAGE, 1)
+    say(f"Limits: {limits_wording(validation.rule.limits)}.")
     return out / MODEL_CARD_FILE

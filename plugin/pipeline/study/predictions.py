@@ -14,7 +14,7 @@ from plugin.pipeline.study.stored_candidates import stored_candidates
 from training.data.predictions import Predictions, Unit, write_predictions
 from training.data.seen import Seen
 from training.evaluate.archive.join import Joined, join
-from training.evaluate.archive.joined_predictions import joined_predictions, model_of
+from training.evaluate.archive.joined_predictions import cautions_of, joined_predictions, model_of
 from training.evaluate.archive.truth import read_truth_table
 from training.evaluate.cohort_predictions import assess_cohort, holds_predictions, unseen_cores
 from training.evaluate.prediction_tables import read_predictions
@@ -93,11 +93,13 @@ class Study:
         rows, unit = read_truth_table(self.table, chosen_columns(self.columns), asked)
         candidates = stored_candidates(results, unit, load_settings(self.config).containers.labelling())
         joined = join(rows, unit, candidates, merges_rows=asked in (Unit.SPECIMEN, Unit.CASE))
-        bundle, model_id = self.bundle(), model_of(joined)
-        if model_id in (None, bundle.manifest.identity.id):
+        bundle, model, cautions = self.bundle(), model_of(joined), cautions_of(joined)
+        if not model or model.id == bundle.manifest.identity.id:
             seen = Seen.load(bundle.folder)
-            return Gathered(joined_predictions(joined, unit, seen, is_test), joined, seen.cautions)
+            return Gathered(
+                joined_predictions(joined, unit, seen, is_test), joined, [*cautions, *seen.cautions]
+            )
         if self.model or not is_test:
-            raise GleasonError(f"the results are from another model, {model_id}; give that as --model")
-        caution = f"Give model {model_id} as --model, to check that it did not learn from these slides."
-        return Gathered(joined_predictions(joined, unit, Seen(), is_test), joined, [caution])
+            raise GleasonError(f"the results are from another model, {model.id}; give that as --model")
+        caution = f"Give model {model.id} as --model, to check that it did not learn from these slides."
+        return Gathered(joined_predictions(joined, unit, Seen(), is_test), joined, [*cautions, caution])

@@ -14,12 +14,13 @@ from models.case.identity.identifiers import identifier_key, meant
 from models.case.identity.labelling import Labelling
 from models.case.slides import Role
 from models.case.summary import Case, case_findings
+from models.grading.findings import Status
 from plugin.pipeline.exports.stored_results import StoredResult, without_case
 from plugin.pipeline.folder_cases import FolderCase, folder_cases
 from plugin.store.documents import OVERVIEW_FILE, RESULT_FILE
 from training.data.predictions import ShownSlide, Unit
 from training.evaluate.archive.candidates import Candidate, CandidateSlide
-from training.evaluate.heat_map_pictures import from_files
+from training.evaluate.gallery_pictures import from_files, stored_close_ups
 
 
 def stored_candidates(out: Path, unit: Unit, labelling: Labelling) -> list[Candidate]:
@@ -118,14 +119,15 @@ def _candidate(
         "; ".join(reasons) or ("" if counted else "its case counts no H&E slide of it"),
         is_other_stain,
         members[0].folder.name,
+        bool(counted) and summary.status == Status.SUSPICIOUS,
     )
 
 
 def _candidate_slide(stored: StoredResult) -> CandidateSlide:
-    """Return a slide's result with its picture, its model and its scanner."""
+    """Return a slide's result with its pictures, its model and its scanner."""
     folder = stored.folder
     picture = partial(from_files, folder / OVERVIEW_FILE, folder / Kind.HEAT_MAPS.file_name)
-    shown = ShownSlide(stored.slide.name, folder, picture)
+    shown = ShownSlide(stored.slide.name, folder, picture, stored_close_ups(stored.result.foci, folder))
     return CandidateSlide(
-        stored.result, shown, stored.result.model.id, stored.source.scanner, stored.source.fingerprint
+        stored.result, shown, stored.result.model, stored.source.scanner, stored.source.fingerprint
     )

@@ -164,6 +164,9 @@ def test_slides_are_joined_with_rescans_once_and_without_immunostains(results, t
         ("S1-A-1", "benign flagged"),
     ]
     assert "gallery-pictures/missed_cancer-1-1.jpg" in (tmp_path / "gallery.html").read_text("utf-8")
+    assert "benign_flagged-1-1-focus-1.jpg" in (tmp_path / "gallery.html").read_text("utf-8")
+    stored = {path.read_bytes() for path in results.glob("S1-A-1*/focus-1.jpg")}
+    assert (tmp_path / "gallery-pictures/benign_flagged-1-1-focus-1.jpg").read_bytes() in stored
     picture = np.asarray(Image.open(tmp_path / "gallery-pictures/benign_flagged-1-1.jpg")).astype(int)
     plain, heated = np.array_split(picture, 2, axis=int(picture.shape[1] > 1.6 * picture.shape[0]))
     is_tissue, is_blue = plain[..., 1] < 215, heated[..., 2] - heated[..., 0] > 60

@@ -97,7 +97,10 @@ def test_the_new_bundle_carries_over_what_the_old_one_learned_from(adapted, core
     for text in ("CC BY-NC-SA 4.0", "Our own drawings.", old.manifest.identity.id, "is better"):
         assert text in card
     assert ".png" not in card + (new.folder / "manifest.json").read_text()
-    assert (new.manifest.format_version, new.manifest.calibration) == (2, None)
+    assert (new.manifest.format_version, new.manifest.calibration) == (3, None)
+    limits = new.manifest.rule.limits
+    assert f"benign under {limits.lower:g}, cancer over {limits.upper:g}" in adapted.said
+    assert f"cancer over {limits.upper:g}" in card
     assert new.manifest.recipe == old.manifest.recipe
     first, merged = (Reference.load(bundle.folder / "reference.npz").patches.deep for bundle in (old, new))
     assert len(merged) > len(first)

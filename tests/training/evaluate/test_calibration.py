@@ -6,12 +6,12 @@ import pytest
 from scipy.special import expit, softmax
 
 from models.bundle import STARTER_BUNDLE, Bundle
-from models.grading.decision import DecisionRule, decide_isup
+from models.grading.decision import DecisionRule, Limits
 from tests.support import gleason_node, results_in, small_slide, whole_core
 from training.data.predictions import Prediction, Predictions, write_predictions
 from training.evaluate.calibration.fitting import calibrate
 from training.evaluate.prediction_tables import read_predictions
-from training.fit.conformal import GRADE_CONFIDENCE, STATUS_CONFIDENCE, fit_conformal
+from training.fit.conformal import GRADE_CONFIDENCE, fit_conformal
 
 OLD = DecisionRule(cancer_threshold=0.05, conformal=fit_conformal([]))
 BIAS = np.array([-2, -1, 0, 1, 2])
@@ -23,10 +23,8 @@ def site(count, seed=0):
     for number, isup in enumerate(rng.choice(6, count, p=[0.5] + [0.1] * 5).tolist()):
         probability = round(float(expit(rng.normal(3 if isup else -2, 1))), 4)
         grades = softmax(1.5 * rng.normal(1.5 * (np.arange(1, 6) == isup)) + BIAS)
-        predicted = decide_isup(probability, grades, OLD.cancer_threshold)
-        cores.append(
-            Prediction(f"s{number}", f"p{number}", isup, probability, predicted, None, None, tuple(grades))
-        )
+        core = Prediction(f"s{number}", f"p{number}", isup, probability, 0, None, None, tuple(grades))
+        cores.append(core.decided_anew(OLD, OLD)[0])
     return cores
 
 
@@ -91,15 +89,60 @@ def test_one_low_cancer_does_not_take_the_threshold_down_with_it(tmp_path):
 
 def test_a_chosen_threshold_is_taken_but_not_recommended_unless_it_is_better():
     rule, report = calibrate(cohort_with_an_outlier(), OLD, 0.99, chosen_threshold=0.02)
-    assert (rule.cancer_threshold, report.is_recommended) == (0.02, False)
+    assert (rule.cancer_threshold, rule.limits.lower, report.is_recommended) == (0.02, 0.02, False)
 
 
-def test_a_threshold_falls_where_many_cancers_lie_below_it():
-    strict = OLD.model_copy(update={"cancer_threshold": 0.95})
-    rule, report = calibrate(site(120), strict, 0.99)
-    assert rule.cancer_threshold < 0.8
+def test_a_chosen_threshold_above_the_upper_limit_takes_it_along():
+    rule, _ = calibrate(cohort_with_an_outlier(), OLD, 0.99, chosen_threshold=0.6)
+    assert (rule.cancer_threshold, rule.limits.lower, rule.limits.upper) == (0.6, 0.6, 0.6)
+
+
+def passing(cores, rule):
+    return np.mean([core.cancer_probability > rule.limits.upper for core in cores if not core.isup])
+
+
+def test_the_upper_limit_rises_until_two_per_cent_of_the_sites_benign_cores_pass():
+    old = OLD.model_copy(update={"fitted_limits": Limits(lower=0.05, upper=0.1)})
+    cores = [
+        replace(core, cancer_probability=0.05) if core.slide in ("s0", "s4") else core for core in site(600)
+    ]
+    rule, report = calibrate(cores, old, 0.99)
+    assert passing(cores, old) > 0.5
+    assert 0.01 < passing(cores, rule) <= 0.02
+    assert passing(site(6000, 1), rule) < 0.035
+    assert (rule.limits.lower, report.is_upper_better, report.is_recommended) == (0.05, True, True)
+
+
+def test_the_upper_limit_falls_only_with_enough_benign_patients_and_not_below_the_threshold():
+    few = cohort_with_an_outlier()
+    rule, report = calibrate(few * 2, OLD, 0.99)
+    assert rule.limits == OLD.limits
+    assert any("takes 49 patients with one, and there are 35" in line for line in report.cautions)
+    more = [replace(core, patient=f"another {core.patient}") for core in few if not core.isup]
+    assert calibrate(few + more, OLD, 0.99)[0].limits == Limits(lower=0.025, upper=OLD.cancer_threshold)
+
+
+def test_a_released_bundle_gets_fitted_limits_and_their_format(tmp_path):
+    high = Prediction("high", "high", 0, 0.3, 1, None, None, (0.2,) * 5)
+    write_predictions(Predictions([*cohort_with_an_outlier(), high]), tmp_path / "t.csv")
+    run = gleason_node("calibrate", tmp_path / "t.csv", "--out", tmp_path / "new")
+    assert "highest benign slides. Check their diagnoses: high" in run.stdout, run.stderr
+    old, new = (Bundle.open(folder).manifest for folder in (STARTER_BUNDLE, tmp_path / "new"))
+    assert (old.format_version, new.format_version) == (2, 3)
+    assert new.rule.fitted_limits == Limits(lower=old.rule.limits.lower, upper=0.3)
+    for text in (run.stdout, (tmp_path / "new/MODEL_CARD.md").read_text("utf-8")):
+        assert f"benign under {old.rule.limits.lower:g}, cancer over 0.3," in text
+
+
+@pytest.mark.parametrize(
+    ("limits", "gain"), [(Limits(lower=0.95, upper=0.95), "sensitivity"), (None, "cancers_called_cancer")]
+)
+def test_a_threshold_falls_where_many_cancers_lie_below_it(limits, gain):
+    strict = OLD.model_copy(update={"cancer_threshold": 0.95, "fitted_limits": limits})
+    rule, report = calibrate([core.decided_anew(OLD, strict)[0] for core in site(120)], strict, 0.99)
+    assert rule.cancer_threshold == rule.limits.lower < 0.8
     assert report.is_recommended
-    assert report.after["sensitivity"].low > report.before["sensitivity"].high
+    assert report.after[gain].low > report.before[gain].high
 
 
 def test_nothing_is_recommended_on_slides_that_the_model_learned_from():
@@ -109,15 +152,12 @@ def test_nothing_is_recommended_on_slides_that_the_model_learned_from():
 
 def test_conformal_sets_cover_each_class_alike():
     limits, new = fit_conformal(site(10_000)), site(10_000, 1)
-    for isup in range(6):
+    for isup in range(1, 6):
         sets = [
-            limits.possible_isup(core.cancer_probability, np.array(core.grade_probabilities))
-            for core in new
-            if core.isup == isup
+            limits.possible_grades(np.array(core.grade_probabilities)) for core in new if core.isup == isup
         ]
-        # A cancer passes two stages. The slack is two standard errors, of the fit and the test together.
-        stated, slack = (STATUS_CONFIDENCE * GRADE_CONFIDENCE, 0.038) if isup else (STATUS_CONFIDENCE, 0.009)
-        assert np.mean([isup in possible for possible in sets]) > stated - slack
+        # The slack is two standard errors, of the fit and the test together.
+        assert np.mean([isup in possible for possible in sets]) > GRADE_CONFIDENCE - 0.036
         assert np.mean([len(possible) for possible in sets]) < 3
 
 
@@ -166,4 +206,4 @@ def test_a_cohort_is_judged_by_a_bundle_and_only_its_test_rows(tmp_path):
     (alone,) = (row for row in read_predictions(tmp_path / "first/predictions.csv").judged)
     assert (alone.isup, first["confusion"][3][alone.predicted_isup]) == (3, 1)
     assert alone.predicted_isup in (2, 3, 4)
-    assert len(list(tmp_path.glob("first/gallery-pictures/*.jpg"))) == (alone.predicted_isup != 3)
+    assert len(list(tmp_path.glob("first/gallery-pictures/*-1-1.jpg"))) == (alone.predicted_isup != 3)

@@ -49,7 +49,7 @@ def test_each_share_is_of_the_right_slides():
         "specificity_if_not_assessed_are_flagged": (4, 5),
     }
     assert {name: counts(getattr(figures, name)) for name in expected} == expected
-    assert figures.asap == {"cancer": 1, "benign": 1, "not_assessed": 0}
+    assert figures.asap == {"cancer": 1, "suspicious": 0, "benign": 1, "not_assessed": 0}
     assert [counts(group.sensitivity) for group in figures.by_scanner.values()] == [(3, 3), (0, 2)]
     assert (figures.by_scanner["b"].not_assessed, figures.by_source) == (1, {})
     agreement = figures.length_agreement  # of the differences 1, 3, -1, -1 and -2

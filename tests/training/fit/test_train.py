@@ -64,7 +64,7 @@ def test_a_killed_run_goes_on_from_what_was_finished(trained):
 def test_a_new_bundle_brings_its_graphs(trained):
     manifest = Bundle.open(trained.bundle).manifest
     graphs = {name + suffix for name in ("trunk", "detection", "pattern") for suffix in (".xml", ".bin")}
-    assert manifest.format_version == 2
+    assert manifest.format_version == 3
     assert graphs < manifest.sha256.keys()
 
 
@@ -101,6 +101,11 @@ def test_the_card_gives_the_manifests_figures_and_the_notes(trained):
     for figure in figures:
         assert f"| {figure['measure']} | {figure['count']} | {figure['estimate']['value']:.2f} (" in card
     assert "Drawings {only}." in card
+    rule = Bundle.open(trained.bundle).manifest.rule
+    assert rule.cancer_threshold == rule.fitted_limits.lower <= rule.fitted_limits.upper
+    assert f"benign under {rule.limits.lower:g}, cancer over {rule.limits.upper:g}" in card
+    measures = {figure["measure"] for figure in figures if figure["tissue"].endswith("full length")}
+    assert {"Sensitivity", "Benign called cancer", "Cancer called suspicious"} < measures
 
 
 @pytest.mark.long

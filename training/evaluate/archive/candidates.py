@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from models.case.identity.identifiers import identifier_key, is_same_accession
+from models.grading.decision import ModelIdentity
 from models.grading.findings import Findings
 from training.data.predictions import ShownSlide
 
@@ -20,7 +21,7 @@ class CandidateSlide:
 
     findings: Findings
     shown: ShownSlide
-    model_id: str
+    model: ModelIdentity
     scanner: str = ""
     fingerprint: str | None = None
 
@@ -35,11 +36,12 @@ class Candidate:
     accession: str | None
     patient_id: str | None
     slides: Sequence[CandidateSlide]  # that count
-    isup: int | None  # None if it was not assessed
+    isup: int | None  # None if it is suspicious, or was not assessed
     cancer_length_mm: float | None
     reason: str = ""
     is_other_stain: bool = False
     folder: str = ""  # tells it from another of its name
+    is_suspicious: bool = False
 
 
 class Index:

@@ -7,7 +7,6 @@ from models.base.errors import DataError
 from models.base.files import new_folder
 from models.base.markdown import markdown_table
 from models.bundle import Bundle, Calibration
-from models.grading.decision import DecisionRule
 from models.quality.drift import median_by_group
 from training.data.predictions import Predictions, Unit
 from training.data.seen import Seen, shareable
@@ -25,8 +24,8 @@ def write_calibrated(
     name: str,
     sensitivity: float,
     threshold: float | None = None,
-) -> tuple[DecisionRule, CalibrationReport]:
-    """Fit a rule to the predictions, write the bundle with it, and return the rule and its report."""
+) -> CalibrationReport:
+    """Fit a rule to the predictions, write the bundle with it, and return the report."""
     old, cores = bundle.manifest, predictions.judged
     if predictions.model_id not in (None, old.identity.id):
         raise DataError(
@@ -50,16 +49,17 @@ def write_calibrated(
     usual = sorted(median_by_group((core.patient, core.unfamiliarity) for core in cores))
     figures = report.model_dump(exclude={"trade"})  # its thresholds are single cancers' probabilities
     calibration = Calibration(name=name, figures=figures, unfamiliarity=tuple(usual))
-    new = old.model_copy(
-        update={"rule": rule, "calibration": calibration, "training": shareable(old.training)}
-    )
+    changes = {"rule": rule, "calibration": calibration, "training": shareable(old.training)}
+    # An earlier release must refuse fitted limits, which it would otherwise ignore.
+    new = old.model_copy(update=changes | ({"format_version": 3} if rule.fitted_limits else {}))
     card = (
         f"# Calibration {name} of {old.name}: model {new.identity.id}\n\n"
-        f"Fitted to {report.cores} {unit}s. The cancer threshold is {rule.cancer_threshold:g}.\n"
-        f"The scalars for ISUP 1 to 5 are {', '.join(f'{scalar:.2f}' for scalar in rule.grade_scalars)}.\n"
-        '"Fitted" and "After" judge each patient by a fit to four other fifths of them.\n\n'
+        f"Fitted to {report.cores} {unit}s. The paper's one threshold is {rule.cancer_threshold:g}.\n"
+        "The scalars for grade groups 1 to 5 are "
+        f"{', '.join(f'{scalar:.2f}' for scalar in rule.grade_scalars)}.\n"
+        '"Fitted" and "After" assess each patient by a fit to four other fifths of them.\n\n'
         f"{markdown_table(COMPARISON_HEADER, comparison(report))}\n\n"
-        + "".join(f"{caution}\n\n" for caution in (*verdicts(report, rule), *report.cautions))
+        + "".join(f"{caution}\n\n" for caution in (*verdicts(report), *report.cautions))
         + "The card of the model before this calibration follows.\n\n"
     )
     with new_folder(out) as draft:
@@ -74,4 +74,4 @@ def write_calibrated(
             card + (path.read_text("utf-8") if path.exists() else ""), "utf-8"
         )
         check_new_bundle(out, name)
-    return rule, report
+    return report

@@ -5,22 +5,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from pydantic import BaseModel
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
 from scipy import optimize, special, stats
 
-from models.base.arrays import Floats, Mask
+from models.base.arrays import Floats
 from models.base.errors import DataError
-from models.grading.decision import GRADES, DecisionRule, decide_isup, rescaled
+from models.grading.decision import GRADES, DecisionRule, Limits, Status, decide_isup, rescaled
 from training.data.predictions import Prediction, column
 from training.data.statistics import Estimate, estimate
 from training.evaluate.calibration.operating_points import (
     OperatingPoint,
+    calls_cancer_better,
     finds_cancer_better,
     grades_better,
     operating_points,
 )
-from training.evaluate.evaluation import grade_kappa, operating_point
+from training.evaluate.evaluation import grade_kappa
 from training.fit.conformal import STATUS_CONFIDENCE, fit_conformal, rank
+from training.fit.limits import LEAST_BENIGN, MOST_BENIGN_PASSING, upper_limit
 
 _FOLDS = 5
 _LEAST_PATIENTS = 5  # with cancer
@@ -39,9 +42,13 @@ class CalibrationReport(BaseModel):
     is_promised: bool
     cautions: list[str]
     trade: list[OperatingPoint]  # on these cores, so no test
-    old_threshold: float
-    fitted_threshold: float
+    old_limits: Limits
+    limits: Limits
+    fitted_threshold: float  # which becomes the lower limit too, if it is kept
+    benign_patients: int
+    upper_set_by: list[str] = Field(exclude=True)  # the benign cores that reach a raised upper limit
     is_threshold_better: bool  # on held-out patients
+    is_upper_better: bool
     are_grades_better: bool
     is_recommended: bool
     before: dict[str, Estimate | None]
@@ -52,60 +59,73 @@ class CalibrationReport(BaseModel):
 def calibrate(
     cores: Sequence[Prediction], old: DecisionRule, sensitivity: float, chosen_threshold: float | None = None
 ) -> tuple[DecisionRule, CalibrationReport]:
-    """Fit a threshold and grade scalars to a site's cores, and return the new rule with a report.
+    """Fit both limits and the grade scalars to a site's cores, and return the new rule with a report.
 
-    `cores` are what the old rule's bundle said. What is no better on held-out patients stays as it was, but a
-    `chosen_threshold` is always taken.
+    `cores` are what the old rule's bundle said. A new threshold is the lower limit too. It and the scalars
+    stay as they were unless they are better on held-out patients, but a `chosen_threshold` is always taken.
+    The upper limit always follows the benign cores.
     """
     cancers = [core for core in cores if core.isup]
     if (patients := len({core.patient for core in cancers})) < _LEAST_PATIENTS or len(cancers) == len(cores):
         raise DataError(
             f"a calibration needs benign cores, and cancer from {_LEAST_PATIENTS} patients or more"
         )
-    fold_of = _deal(cores)
+    fold_of, old_limits, benign = _deal(cores), old.limits, [core for core in cores if not core.isup]
+    benign_patients = len({core.patient for core in benign})
+    least_upper = old_limits.upper if benign_patients < LEAST_BENIGN else 0
     others = [[core for core in cores if fold_of[core.patient] != fold] for fold in range(_FOLDS)]
 
     def fit(some: Sequence[Prediction], threshold: bool, scalars: bool) -> DecisionRule:
-        """Return the old rule with its threshold, its scalars, both or neither fitted to these cores."""
-        fitted = chosen_threshold or fit_threshold(some, old.cancer_threshold, sensitivity)
-        return (
-            fit_rule(some, old, fitted if threshold else old.cancer_threshold, scalars)
-            if threshold or scalars
-            else old
-        )
+        """Fit the upper limit to these cores, and where asked the threshold and the scalars."""
+        fitted = chosen_threshold or fit_threshold(some, old_limits.lower, sensitivity)
+        return fit_rule(some, old, fitted if threshold else None, scalars, least_upper)
 
     def held_out(threshold: bool, scalars: bool) -> list[DecisionRule]:
         """Return for each core a rule that was fitted without its patient's fold."""
         rules = [fit(some, threshold, scalars) for some in others]
         return [rules[fold_of[core.patient]] for core in cores]
 
-    unchanged, fitted = held_out(False, False), held_out(True, True)
-    is_threshold_better = finds_cancer_better(
-        cores, _calls(cores, unchanged), _calls(cores, fitted), sensitivity
-    )
+    unchanged, fitted = [old] * len(cores), held_out(True, True)
+    before = _statuses(cores, old, unchanged)
+    calls = before != Status.BENIGN, _statuses(cores, old, fitted) != Status.BENIGN
+    if np.array_equal(*calls):  # a released bundle's threshold lies above its lower limit, and may still gain
+        calls = column(cores, "cancer_probability") >= old.cancer_threshold, calls[1]
+    is_threshold_better = finds_cancer_better(cores, *calls, sensitivity)
     are_grades_better = grades_better(cancers, _grades(cores, old, unchanged), _grades(cores, old, fitted))
     kept = is_threshold_better or chosen_threshold is not None, are_grades_better
-    rule, promising = fit(cores, *kept), fit_threshold(cores, old.cancer_threshold, sensitivity)
+    rule, promising = fit(cores, *kept), fit_threshold(cores, old_limits.lower, sensitivity)
+    after = held_out(*kept)
+    is_upper_better = calls_cancer_better(
+        cores, before == Status.CANCER, _statuses(cores, old, after) == Status.CANCER
+    )
     fitted_threshold = chosen_threshold or promising
     needed = math.ceil(math.log(1 - PROMISE_CONFIDENCE) / math.log(sensitivity))
     is_any_floored = any(core.cancer_probability < LEAST_THRESHOLD for core in cancers)
-    is_better = is_threshold_better if kept[0] else are_grades_better
+    is_better = is_threshold_better if kept[0] else are_grades_better or is_upper_better
     return rule, CalibrationReport(
         cores=len(cores),
         cancer_patients=patients,
         sensitivity_asked=sensitivity,
         cancer_patients_needed=needed,
-        is_promised=patients >= needed and not is_any_floored and rule.cancer_threshold <= promising,
-        cautions=_cautions(cancers, sensitivity, needed),
-        trade=operating_points(cores, [old.cancer_threshold, fitted_threshold]),
-        old_threshold=old.cancer_threshold,
+        is_promised=patients >= needed and not is_any_floored and rule.limits.lower <= promising,
+        cautions=[*_cautions(cancers, sensitivity, needed), *_upper_cautions(cancers, benign, rule.limits)],
+        trade=operating_points(cores, [old_limits.lower, fitted_threshold]),
+        old_limits=old_limits,
+        limits=rule.limits,
         fitted_threshold=fitted_threshold,
+        benign_patients=benign_patients,
+        upper_set_by=[
+            core.slide
+            for core in sorted(benign, key=lambda core: -core.cancer_probability)
+            if old_limits.upper < rule.limits.upper <= round(core.cancer_probability, 4)
+        ],
         is_threshold_better=is_threshold_better,
+        is_upper_better=is_upper_better,
         are_grades_better=are_grades_better,
         is_recommended=is_better and not any(core.is_learned for core in cores),
         before=_figures(cores, old, unchanged),
         fitted=_figures(cores, old, fitted),
-        after=_figures(cores, old, held_out(*kept)),
+        after=_figures(cores, old, after),
     )
 
 
@@ -120,12 +140,28 @@ def _cautions(cancers: Sequence[Prediction], sensitivity: float, needed: int) ->
         )
     if not rank(patients, sensitivity):
         cautions.append(
-            "With so few, a fitted threshold may fall but not rise. A lower --sensitivity lets it rise."
+            "With so few, the lower limit may fall but not rise. A lower --sensitivity lets it rise."
         )
     if (floored := sum(core.cancer_probability < LEAST_THRESHOLD for core in cancers)) > 0:
         cautions.append(f"{floored} cancers have a probability of 0, and no threshold finds them.")
     if scarce := [str(grade) for grade in GRADES if sum(core.isup == grade for core in cancers) < 10]:
-        cautions.append(f"Under 10 cancers of ISUP {', '.join(scarce)}: their scalars are rough.")
+        cautions.append(f"Under 10 cancers of grade group {', '.join(scarce)}: their scalars are rough.")
+    return cautions
+
+
+def _upper_cautions(cancers: Sequence[Prediction], benign: Sequence[Prediction], limits: Limits) -> list[str]:
+    """Return sentences on what the upper limit cannot promise, and on what it costs."""
+    cautions = []
+    if (patients := len({core.patient for core in benign})) < LEAST_BENIGN:
+        cautions.append(
+            f"Too few to promise that at most {MOST_BENIGN_PASSING:.0%} of benign cores are called cancer: "
+            f"that takes {LEAST_BENIGN} patients with one, and there are {patients}. "
+            "The upper limit may rise but not fall."
+        )
+    if 2 * (passing := sum(core.cancer_probability > limits.upper for core in cancers)) < len(cancers):
+        cautions.append(
+            f"Only {passing} of the {len(cancers)} cancers pass the upper limit. The others get no grade."
+        )
     return cautions
 
 
@@ -136,36 +172,45 @@ def _deal(cores: Sequence[Prediction]) -> dict[str, int]:
     return {patient: turn % _FOLDS for turn, patient in enumerate(sorted(shuffled, key=highest.__getitem__))}
 
 
-def _under(rule: DecisionRule, old: DecisionRule, core: Prediction) -> Floats:
-    """Return a core's grade probabilities as they would be under `rule` in place of `old`."""
-    return rescaled(np.array(core.grade_probabilities), np.divide(rule.grade_scalars, old.grade_scalars))
+def _decided(
+    cores: Sequence[Prediction], old: DecisionRule, rules: Sequence[DecisionRule]
+) -> list[tuple[Prediction, tuple[int, ...]]]:
+    """Return each core as its own rule decides it, with the grade groups that cannot be ruled out."""
+    return [core.decided_anew(old, rule) for core, rule in zip(cores, rules, strict=True)]
 
 
-def _calls(cores: Sequence[Prediction], rules: Sequence[DecisionRule]) -> Mask:
-    """Tell for each core whether its own rule calls it cancer."""
-    return np.asarray(column(cores, "cancer_probability") >= [rule.cancer_threshold for rule in rules])
+def _statuses(
+    cores: Sequence[Prediction], old: DecisionRule, rules: Sequence[DecisionRule]
+) -> NDArray[np.str_]:
+    """Return the status that its own rule gives each core."""
+    return column([core for core, _ in _decided(cores, old, rules)], "status")
 
 
 def _grades(cores: Sequence[Prediction], old: DecisionRule, rules: Sequence[DecisionRule]) -> Floats:
     """Return the grade group that its own rule gives each true cancer, whatever the threshold."""
-    pairs = zip(cores, rules, strict=True)
-    return np.array([decide_isup(1, _under(rule, old, core), 0) for core, rule in pairs if core.isup])
+    cancers = (core for core, _ in _decided(cores, old, rules) if core.isup)
+    return np.array([decide_isup(1, np.array(core.grade_probabilities), 0) for core in cancers])
 
 
 def _figures(
     cores: Sequence[Prediction], old: DecisionRule, rules: Sequence[DecisionRule]
 ) -> dict[str, Estimate | None]:
-    """Measure sensitivity, specificity, kappa and uncertainty when each core is decided by its own rule."""
-    decided, sets = [], []
-    for core, rule in zip(cores, rules, strict=True):
-        isup, possible = rule.decide(core.cancer_probability, _under(rule, old, core))
-        decided.append(replace(core, predicted_isup=isup))
-        sets.append((core.isup in possible, len(possible) > 1))
-    point, patients = operating_point(decided, None), column(cores, "patient")
-    covered, uncertain = np.transpose(sets)
+    """Measure the calls at both limits, kappa and uncertainty when each core is decided by its own rule."""
+    pairs = _decided(cores, old, rules)
+    decided = [core for core, _ in pairs]
+    patients, statuses, cancer = (
+        column(cores, "patient"),
+        column(decided, "status"),
+        column(cores, "isup") > 0,
+    )
+    covered, uncertain = np.transpose(
+        [(core.isup in possible, len(possible) > 1) for core, possible in pairs]
+    )
     return {
-        "sensitivity": point.sensitivity,
-        "specificity": point.specificity,
+        "sensitivity": estimate(np.mean, patients[cancer], statuses[cancer] != Status.BENIGN),
+        "specificity": estimate(np.mean, patients[~cancer], statuses[~cancer] == Status.BENIGN),
+        "cancers_called_cancer": estimate(np.mean, patients[cancer], statuses[cancer] == Status.CANCER),
+        "benign_called_cancer": estimate(np.mean, patients[~cancer], statuses[~cancer] == Status.CANCER),
         "kappa_linear": grade_kappa(decided, 1),
         "kappa_linear_positive": grade_kappa([core for core in decided if core.isup], 1),
         "true_grade_among_possible": estimate(np.mean, patients, covered),
@@ -174,13 +219,23 @@ def _figures(
 
 
 def fit_rule(
-    cores: Sequence[Prediction], old: DecisionRule, threshold: float, fits_scalars: bool
+    cores: Sequence[Prediction],
+    old: DecisionRule,
+    threshold: float | None,
+    fits_scalars: bool,
+    least_upper: float,
 ) -> DecisionRule:
-    """Return a rule with this threshold, and conformal limits that are fitted to the cores.
+    """Return the old rule with an upper limit that is fitted to the cores, and is at least `least_upper`.
 
-    The grade scalars are fitted too if `fits_scalars` says so.
+    A `threshold` becomes its lower limit too, and the grade scalars are fitted if `fits_scalars` says so.
+    With either, so are the conformal limits.
     """
-    cancers = [core for core in cores if core.isup]
+    cancers, benign = [core for core in cores if core.isup], [core for core in cores if not core.isup]
+    lower, upper = threshold or old.limits.lower, upper_limit([core.cancer_probability for core in benign])
+    # The paper's threshold stays between the limits, so that no cancer is benign in the paper's figures.
+    limits = Limits(lower=lower, upper=max(upper, least_upper, threshold or old.cancer_threshold))
+    if not threshold and not fits_scalars:
+        return old if limits == old.limits else old.model_copy(update={"fitted_limits": limits})
     change: Floats = np.ones(len(GRADES))
     if fits_scalars:
         change = _likeliest_scalars(column(cancers, "grade_probabilities"), column(cancers, "isup") - 1)
@@ -190,7 +245,8 @@ def fit_rule(
         # Too few would mark every core as uncertain, which tells a reader nothing.
         conformal = old.conformal.model_copy(update={"lowest_for_grade": conformal.lowest_for_grade})
     return DecisionRule(
-        cancer_threshold=threshold,
+        cancer_threshold=threshold or old.cancer_threshold,
+        fitted_limits=limits,
         grade_scalars=tuple((scalars / stats.gmean(scalars)).round(4).tolist()),
         conformal=conformal,
     )

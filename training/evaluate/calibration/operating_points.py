@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from pydantic import BaseModel, Field
+from scipy import stats
 
 from models.base.arrays import Floats, Mask
 from training.data.predictions import Prediction, column
 from training.data.statistics import kappa, resamples
+from training.fit.limits import MOST_BENIGN_PASSING
 
 _LOWEST_SHOWN = 5
 _SENSITIVITIES_SHOWN = 0.99, 0.98, 0.95, 0.9
@@ -50,7 +52,7 @@ def operating_points(rows: Sequence[Prediction], also: Sequence[float]) -> list[
 
 
 def finds_cancer_better(rows: Sequence[Prediction], before: Mask, after: Mask, sensitivity: float) -> bool:
-    """Tell whether the calls of cancer `after` a change are reliably better than those `before`.
+    """Tell whether the rows that are flagged `after` a change are reliably better than those `before`.
 
     They must keep the sensitivity asked for (or the earlier one, if lower), and half of the specificity.
     """
@@ -67,6 +69,17 @@ def finds_cancer_better(rows: Sequence[Prediction], before: Mask, after: Mask, s
         if times[cancer].any() and times[~cancer].any()
     ]
     return _wins(gains)
+
+
+def calls_cancer_better(rows: Sequence[Prediction], before: Mask, after: Mask) -> bool:
+    """Tell whether the rows that are called cancer `after` a change are reliably better than those `before`.
+
+    They are if clearly over 2% of the benign rows were called so and now fewer are, or if more cancers are.
+    """
+    cancer, change = column(rows, "isup") > 0, after.astype(float) - before
+    passed = stats.binomtest(int(before[~cancer].sum()), int((~cancer).sum()), MOST_BENIGN_PASSING, "greater")
+    gain = -change * ~cancer if passed.pvalue < 1 - _SURENESS else change * cancer
+    return _wins([gain @ times for times in resamples(column(rows, "patient"))])
 
 
 def grades_better(cancers: Sequence[Prediction], before: Floats, after: Floats) -> bool:

@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
-from models.grading.decision import DecisionRule
 from training.evaluate.calibration.fitting import CalibrationReport
+from training.fit.limits import limits_wording
 
 COMPARISON_HEADER = "On held-out patients", "Before", "Fitted", "After"
-OPERATING_POINT_HEADER = "Threshold", "Sensitivity", "Specificity", "Set by"
+OPERATING_POINT_HEADER = "Lower limit", "Sensitivity", "Specificity", "Set by"
 _MEASURE_TITLES = {
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
+    "cancers_called_cancer": "Cancers called cancer",
+    "benign_called_cancer": "Benign called cancer",
     "kappa_linear": "Linear kappa",
     "kappa_linear_positive": "Linear kappa, cancers only",
     "true_grade_among_possible": "True grade among the possible",
@@ -29,7 +31,7 @@ def comparison(report: CalibrationReport) -> list[tuple[str, ...]]:
 
 def operating_point_rows(report: CalibrationReport) -> list[tuple[str, ...]]:
     """Return a table's rows with the sensitivity and specificity at each threshold."""
-    marks = {report.fitted_threshold: " (fitted)", report.old_threshold: " (now)"}
+    marks = {report.fitted_threshold: " (fitted)", report.old_limits.lower: " (now)"}
     return [
         (
             f"{point.threshold:.4g}{marks.get(point.threshold, '')}",
@@ -41,42 +43,58 @@ def operating_point_rows(report: CalibrationReport) -> list[tuple[str, ...]]:
     ]
 
 
-def threshold_setters(report: CalibrationReport) -> list[str]:
-    """Return a sentence that names the cancers which set the fitted threshold, if any do.
+def limit_setters(report: CalibrationReport) -> list[str]:
+    """Return sentences that name the slides which set the fitted limits, if any do.
 
-    They should be looked at again, since one wrong label can move it far.
+    They should be looked at again, since one wrong label can move a limit far.
     """
     names = [
         name for point in report.trade if point.threshold <= report.fitted_threshold for name in point.set_by
     ]
-    if not names:
-        return []
-    return [f"The fitted threshold is set by the lowest cancers. Check their diagnoses: {_named(names)}"]
+    setters = {"lower limit is set by the lowest cancers": names}
+    setters["upper limit is set by the highest benign slides"] = report.upper_set_by
+    return [
+        f"The fitted {how}. Check their diagnoses: {_named(some)}" for how, some in setters.items() if some
+    ]
 
 
-def verdicts(report: CalibrationReport, rule: DecisionRule) -> list[str]:
-    """Return one sentence on what became of the threshold, and one on the grades."""
-    old, fitted = f"{report.old_threshold:.4g}", f"{report.fitted_threshold:.4g}"
-    if report.fitted_threshold == report.old_threshold:
-        threshold = f"The threshold stays at {old}."
+def verdicts(report: CalibrationReport) -> list[str]:
+    """Return sentences on what became of each limit and of the grades, and one with the new limits."""
+    old, new = report.old_limits, report.limits
+    moves = f"goes from {old.lower:.4g} to {report.fitted_threshold:.4g}"
+    if report.fitted_threshold == old.lower:
+        lower = f"stays at {old.lower:.4g}"
+        lower += ", which is better as the paper's one threshold too" if report.is_threshold_better else ""
     elif report.is_threshold_better:
-        threshold = f"The threshold goes from {old} to {fitted}, which is better on held-out patients."
-    elif rule.cancer_threshold == report.old_threshold:
-        threshold = f"The threshold stays at {old}: {fitted} is no better on held-out patients."
+        lower = f"{moves}, which is better on held-out patients"
+    elif new.lower == old.lower:
+        lower = f"stays at {old.lower:.4g}: {report.fitted_threshold:.4g} is no better on held-out patients"
     else:
-        threshold = f"The threshold goes from {old} to {fitted} as you chose, but that is no better."
-    if report.are_grades_better:
-        return [threshold, "The grades are rescaled, which agrees better on held-out patients."]
-    return [threshold, "The grades stay as they are: rescaling them is no better on held-out patients."]
+        lower = f"{moves} as you chose, but that is no better"
+    upper = (
+        f"stays at {old.upper:.4g}"
+        if new.upper == old.upper
+        else f"goes from {old.upper:.4g} to {new.upper:.4g}"
+    )
+    if new.upper != old.upper and report.is_upper_better:
+        upper += ", which is better on held-out patients"
+    return [
+        f"The lower limit {lower}.",
+        f"The upper limit {upper}.",
+        "The grades are rescaled, which agrees better on held-out patients."
+        if report.are_grades_better
+        else "The grades stay as they are: rescaling them is no better on held-out patients.",
+        f"Limits: {limits_wording(new)}.",
+    ]
 
 
-def advice(report: CalibrationReport, rule: DecisionRule, out: Path) -> str:
+def advice(report: CalibrationReport, out: Path) -> str:
     """Return a sentence on whether to use the calibrated bundle in `out`."""
     if report.is_recommended:
         return f"Use the calibrated model with --model {out}"
-    if rule.cancer_threshold == report.old_threshold and not report.are_grades_better:
+    if report.limits == report.old_limits and not report.are_grades_better:
         return (
-            f"Keep the model as it is. {out} judges just like it, and adds only what the drift alarm needs."
+            f"Keep the model as it is. {out} decides just like it, and adds only what the drift alarm needs."
         )
     return f"Keep the model as it is: {out} has not been shown to be better."
 

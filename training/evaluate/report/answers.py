@@ -2,8 +2,10 @@
 
 import math
 
+from models.grading.decision import Limits, Status
 from training.data.predictions import Unit
 from training.evaluate.practice import CohortSize, Practice, Share
+from training.fit.limits import limits_wording
 
 
 def share_text(share: Share | None) -> str:
@@ -16,12 +18,27 @@ def answers(figures: Practice, unit: Unit) -> list[tuple[str, str]]:
     missed = figures.cancers_missed.count if figures.cancers_missed else 0
     among = f"; among them {missed} with cancer"
     if any(figures.asap.values()):
-        among += f" and {figures.asap['benign']} with ASAP"
+        among += f" and {figures.asap[Status.BENIGN]} with ASAP"
     return [
         ("Cancers missed", share_text(figures.cancers_missed)),
         (f"Benign {unit}s flagged", share_text(figures.benign_flagged)),
         ("Work that could be set aside", share_text(figures.set_aside) + among),
         ("Is the cohort large enough?", _cohort_text(figures.cohort)),
+    ]
+
+
+def limits_text(limits: Limits | None) -> str:
+    """Say between which probabilities of cancer a core is suspicious."""
+    return f"Limits: {limits_wording(limits)}." if limits else "The predictions name no limits."
+
+
+def status_lines(figures: Practice, unit: Unit) -> list[str]:
+    """Return a line for the benign rows and one for the cancers, with what the model calls them."""
+    return [
+        f"{title} called " + ", ".join(f"{status}: {count}" for status, count in counts.items())
+        for title, counts in zip(
+            (f"Benign {unit}s", "Cancers"), figures.status_by_truth.values(), strict=True
+        )
     ]
 
 

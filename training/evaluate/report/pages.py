@@ -10,7 +10,7 @@ from training.evaluate.archive.join import Joined, Unmatched
 from training.evaluate.evaluation import Metrics, by_patient, evaluate, with_length
 from training.evaluate.practice import measured_cancers
 from training.evaluate.report import plots
-from training.evaluate.report.answers import answers, no_test_warning, share_text
+from training.evaluate.report.answers import answers, limits_text, no_test_warning, share_text, status_lines
 from training.evaluate.report.discordance import (
     DISCORDANT_FILE,
     GALLERY_PAGE,
@@ -44,6 +44,8 @@ def write_evaluation(
         metrics=metrics,
         unit=unit,
         answers=answers(metrics, unit),
+        limits=limits_text(metrics.limits),
+        suspicious=[row for row in predictions.judged if row.is_suspicious],
         cautions=cautions,
         share=share_text,
         missed=found[Disagreement.MISSED_CANCER],
@@ -56,12 +58,14 @@ def write_evaluation(
     (out / "metrics.json").write_text(metrics.model_dump_json(indent=2) + "\n", "utf-8")
     return [
         *cohort_lines(predictions, joined),
+        limits_text(metrics.limits),
+        *status_lines(metrics, unit),
         *(f"{question.removesuffix('?')}: {answer}" for question, answer in answers(metrics, unit)),
         *(
             f"{title}: {f'{figure:.3f}' if figure else 'not defined'}"
             for title, figure in (
                 ("AUC for cancer", metrics.core_auc),
-                ("Linear kappa", metrics.kappa_linear),
+                ("Linear kappa at the paper's one threshold", metrics.kappa_linear),
             )
         ),
         *cautions,

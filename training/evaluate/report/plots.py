@@ -28,7 +28,7 @@ def roc(groups: Mapping[str, Sequence[Prediction]], points: Sequence[OperatingPo
             if point.sensitivity and point.specificity:
                 place = 1 - point.specificity.value, point.sensitivity.value
                 if point.threshold is None:
-                    axes.scatter(*place, zorder=4, marker="D", color=_ORANGE, label="as called")
+                    axes.scatter(*place, zorder=4, marker="D", color=_ORANGE, label="the model's threshold")
                 else:
                     axes.scatter(*place, zorder=3, color=_BLUE)
         axes.set(xlabel="1 - specificity", ylabel="Sensitivity")

@@ -35,6 +35,7 @@ class Example:
     isup: int | None
     involved_share: float | None
     length_mm: float
+    has_confident_area: bool = False  # known of composite cores only
 
 
 def fit_trees(examples: Sequence[Example], seed: int) -> Trees:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from models.grading.features import ScoredCore, core_features, split_into_cores
+from models.grading.features import ScoredCore, core_features, has_confident_area, split_into_cores
 from models.networks.recipe import Recipe
 from models.slide.cores import CoreLayout, find_cores
 from training.fit.held_out import HeldOut
@@ -51,6 +51,7 @@ def composite_examples(tissue: Iterable[HeldOut], fold: int, recipe: Recipe, see
             composite.isup,
             composite.involved_share,
             composite.core.length_mm,
+            has_confident_area(composite.core),
         )
         for composite in composite_cores(tissue, recipe.composite_cores // recipe.folds, recipe, rng)
     ]

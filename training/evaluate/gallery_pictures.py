@@ -1,6 +1,8 @@
-"""This module draws a slide's tissue beside the same under its heat map, as a JPEG for the gallery."""
+"""This module makes the gallery's JPEGs: a slide beside its heat map, and close-ups of its top foci."""
 
 import io
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import highdicom as hd
@@ -9,14 +11,21 @@ from PIL import Image, ImageOps
 from pydicom.errors import InvalidDicomError
 
 from dicom_io.read.instance import Instance
+from dicom_io.write.pictures.close_ups import close_up_name, close_up_picture
 from dicom_io.write.pictures.overview import load_overview
 from models.base.arrays import Ints, Rgb
-from models.grading.maps import Maps
-from models.slide.levels import Spacing
+from models.grading.findings import Focus, Status
+from models.grading.foci import Outline
+from models.grading.maps import CloseUp, Maps, read_close_ups
+from models.slide.levels import Level, Spacing
 
 _HEAT, _OPACITY = (0, 70, 230), 0.75  # blue shows on H&E
 _LONG_PX, _SHORT_PX, _MARGIN_PX = 1400, 520, 8
 _MOST_ZOOM = 4
+_MOST_CLOSE_UPS = 3
+_RING_RADIUS_MM = 0.15
+
+_Captioned = list[tuple[str, Callable[[], bytes]]]
 
 
 def from_maps(maps: Maps) -> bytes:
@@ -45,6 +54,45 @@ def from_files(overview_file: Path, heat_map_file: Path) -> bytes | None:
     return _jpeg(overview.pixels, heat[inside])
 
 
+def drawn_close_ups(close_ups: Sequence[CloseUp]) -> _Captioned:
+    """Return the captions and JPEGs of the top foci of a slide that has just been assessed."""
+    return [
+        (_caption(close_up.outline.focus), partial(bytes, _encoded(close_up_picture(close_up))))
+        for close_up in close_ups[:_MOST_CLOSE_UPS]
+    ]
+
+
+def stored_close_ups(foci: Sequence[Focus], folder: Path) -> _Captioned:
+    """Return the captions and JPEGs of those top foci that have a picture in a slide's folder of results."""
+    paths = ((focus, folder / close_up_name(focus)) for focus in foci[:_MOST_CLOSE_UPS])
+    return [(_caption(focus), path.read_bytes) for focus, path in paths if path.is_file()]
+
+
+def read_hottest_spot(level: Level, maps: Maps) -> list[CloseUp]:
+    """Read the tissue around the hottest patch of a slide that has no focus, to be drawn with a ring."""
+    heat, patches = maps.heat_maps.probabilities[:, 0], maps.heat_maps.patches
+    cell_mm = patches.cell_side * maps.heat_maps.mask_um_per_px / 1000
+    y_mm, x_mm = (patches.cells[heat.argmax()] + 0.5) * cell_mm
+    spot = Focus(status=Status.SUSPICIOUS, core=0, x_mm=x_mm, y_mm=y_mm, probability=heat.max(), area_mm2=0)
+    angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+    ring_mm = np.column_stack([np.cos(angles), np.sin(angles)]) * _RING_RADIUS_MM + (x_mm, y_mm)
+    return read_close_ups(level, [Outline(spot, ring_mm, 0, (0, 0))])
+
+
+def _caption(focus: Focus) -> str:
+    """Say what a close-up shows, and where it lies. A spot without a rank is no focus of the result."""
+    title = f"Focus {focus.rank}, {focus.status}" if focus.rank else "The hottest spot, which is no finding"
+    return (
+        f"{title}: {focus.probability:.2f} on the heat map, at x {focus.x_mm:.1f} mm, y {focus.y_mm:.1f} mm"
+    )
+
+
+def _encoded(picture: Image.Image) -> bytes:
+    """Return a picture as a JPEG."""
+    picture.save(jpeg := io.BytesIO(), "JPEG", quality=85)
+    return jpeg.getvalue()
+
+
 def _jpeg(overview: Rgb, heat: Ints) -> bytes:
     """Crop to where there is heat, and return the plain and the coloured overview in one JPEG."""
     plain, mask = Image.fromarray(overview), Image.fromarray(heat.astype(np.uint8))
@@ -63,5 +111,4 @@ def _jpeg(overview: Rgb, heat: Ints) -> bytes:
         ImageOps.contain(whole.crop((box[0], box[1], box[2], box[3])), pane) for whole in (plain, heated)
     ]
     both = np.concatenate([np.asarray(ImageOps.expand(pane, 3, "white")) for pane in panes], int(not is_long))
-    Image.fromarray(both).save(jpeg := io.BytesIO(), "JPEG", quality=85)
-    return jpeg.getvalue()
+    return _encoded(Image.fromarray(both))
