@@ -9,9 +9,13 @@ from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode, SlideWarning, WarningCode
 from models.quality.evidence import Evidence, PatchSample
+from models.slide.background import tint
+from models.slide.levels import WHITE
 
 _SQUARE_PX = 128
-_LEAST_SHARPNESS = 0.6
+_LEAST_SHARPNESS, _LEAST_COARSE_SHARPNESS = 0.6, 0.55
+_LEAST_CONTRAST = 0.02  # of the darkness
+_LEAST_TINT = 4
 _MOST_BLURRED = 0.15
 _MOST_BLURRED_TO_GRADE = 0.5
 
@@ -39,7 +43,7 @@ def blurred_share(patches: Sequence[Rgb]) -> float:
     """Return the fraction of the patches that are out of focus, going by a square at each one's centre."""
     start = (len(patches[0]) - _SQUARE_PX) // 2
     squares = (patch[start : start + _SQUARE_PX, start : start + _SQUARE_PX] for patch in patches)
-    return float(np.mean([sharpness(square) < _LEAST_SHARPNESS for square in squares]))
+    return float(np.mean([_is_blurred(square) for square in squares]))
 
 
 def sharpness(pixels: Rgb) -> float:
@@ -47,6 +51,25 @@ def sharpness(pixels: Rgb) -> float:
 
     As a ratio, it does not take pale tissue for blurred.
     """
+    return _detail(pixels, 1) / _detail(pixels, 2)
+
+
+def _is_blurred(pixels: Rgb) -> bool:
+    """Tell whether a square is out of focus.
+
+    Far out of focus, the finest detail is the camera's noise and looks sharp, so coarser detail is asked too.
+    """
+    middle = _detail(pixels, 2)
+    is_flat = middle < _LEAST_CONTRAST * (WHITE - pixels[..., 1].mean()) and tint(pixels).mean() > _LEAST_TINT
+    return bool(
+        sharpness(pixels) < _LEAST_SHARPNESS
+        or middle < _LEAST_COARSE_SHARPNESS * _detail(pixels, 4)
+        or is_flat
+    )
+
+
+def _detail(pixels: Rgb, sigma_px: float) -> float:
+    """Return the contrast of the detail between this scale and twice this scale, in grey values."""
     green = pixels[..., 1].astype(np.float32)
-    fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), sigma_px) for sigma_px in (1, 2, 4))
-    return float(np.std(fine - middle) / (np.std(middle - coarse) + 1e-6))
+    fine, coarse = (cv2.GaussianBlur(green, (0, 0), scale_px) for scale_px in (sigma_px, 2 * sigma_px))
+    return float(np.std(fine - coarse)) + 1e-6
