@@ -91,8 +91,10 @@ class CaseRow(Base):
     is_under_way: Mapped[bool] = mapped_column(default=True)
     has_warning: Mapped[bool] = mapped_column(default=False)
     has_conflict: Mapped[bool] = mapped_column(default=False)  # its slides name different patients
+    has_unassessed: Mapped[bool] = _flag()  # a slide or specimen, whatever the rest shows
+    is_partial: Mapped[bool] = _flag()  # it waits for more slides
     is_begun: Mapped[bool] = _flag()  # a pathologist has graded or corrected one of its slides
-    is_reviewed: Mapped[bool] = mapped_column(default=False)  # every slide to read has a pathologist's grade
+    is_reviewed: Mapped[bool] = mapped_column(default=False)  # all is read, and it has a conclusion
     readers_isup: Mapped[int | None]  # the highest that a pathologist has given
     readers_disagree: Mapped[bool] = _flag()  # with each other, on one slide
     readers_differ: Mapped[bool] = _flag()  # from the report, on one slide
@@ -143,6 +145,13 @@ class SlideRow(Base):
     state: Mapped[str]
     is_forced: Mapped[bool] = mapped_column(default=False)  # someone has asked for a new analysis
     is_to_read: Mapped[bool] = _flag()  # its case needs a pathologist's grade of it
+    # A blind reader must grade it before seeing its case. It holds until the case is worked out.
+    needs_blind_grade: Mapped[bool] = mapped_column(default=True, server_default="1")
+    # As its case reports it, for the worklist's speed.
+    role: Mapped[str] = _text()
+    specimen: Mapped[str] = _text()
+    reported_status: Mapped[str | None]
+    reported_isup: Mapped[int | None]
     note: Mapped[str]  # why it waits, or the rule that it was skipped by
     revision: Mapped[int]  # counts arrivals, so that a step begun before one cannot overwrite the state
     attempts: Mapped[int]
@@ -165,19 +174,6 @@ class SlideRow(Base):
     def name(self) -> str:
         """Its container identifier, or its number if it has none."""
         return self.container_id or f"slide No. {self.id}"
-
-    @hybrid_property
-    def needs_blind_grade(self) -> bool:
-        """Whether a blind reader must grade it before seeing its case.
-
-        The report also quotes slides that do not count.
-        """
-        return self.is_to_read or self.isup is not None
-
-    @needs_blind_grade.inplace.expression
-    @classmethod
-    def _needs_blind_grade(cls) -> ColumnElement[bool]:
-        return cls.is_to_read | cls.isup.is_not(None)
 
     @property
     def has_pixels(self) -> bool:
