@@ -64,9 +64,3 @@ class Correction(BaseModel):
         subject = f"core {self.core} " if self.core else ""
         remark = f"{self.user}: {self.reason}" if self.reason else self.user
         return f"{subject}{', '.join(filter(None, changes))} ({remark})"
-
-
-def combined(corrections: "list[Correction]", core: int) -> Correction:
-    """Return a correction that says whether this core is excluded."""
-    is_excluded = any(one.is_excluded and one.core == core for one in corrections)
-    return Correction(user="", reason="", is_excluded=is_excluded)

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from models.case.corrections import CorrectionError
 from models.grading.findings import Findings
-from plugin.store.case.grades import latest_reviews, reported_grade
+from plugin.store.case.grades import latest_reviews, reported_grade, slide_state
 from plugin.store.schema import ReviewRow, SlideRow
 from plugin.web.audit_trail import note, note_look
 from plugin.web.parts import case_or_404, node, slide_or_404, whole_or_404
@@ -20,7 +20,6 @@ routes.get("/thumbnail.jpg")(pictures.thumbnail)
 routes.get("/results/<int:result_id>/<name>.png")(pictures.heat_map)
 routes.get("/results/<int:result_id>/<name>")(pictures.download)
 
-_GRADE_CHOICES = [(name, f"{name}, ISUP {isup}" if isup else "Benign") for name, isup in forms.GRADES.items()]
 _CHANGED = "The slide's findings have changed meanwhile, and nothing was saved. Look at them again."
 
 
@@ -39,9 +38,9 @@ def agree(number: int) -> ResponseReturnValue:
     if request.form.get("seen") != grade_words(reported):
         abort(409, _CHANGED)
     earlier = latest_reviews(slide).get(g.user.name)
-    if not earlier or grade_words(earlier) != grade_words(reported):  # it may hold a length
-        node().store.changes.review(slide, g.user.name, ReviewRow(**reported._asdict()))
-    note(f"agreed with the grade {grade_words(reported)} of", slide)
+    is_new = not earlier or (earlier.isup, earlier.gleason_score) != reported  # if not, it keeps its length
+    if is_new and node().store.changes.review(slide, g.user.name, ReviewRow(**reported._asdict())):
+        note(f"agreed with the grade {grade_words(reported)} of", slide)
     return _onward(slide, f"You agreed with {slide.name}: {grade_words(reported)}.")
 
 
@@ -61,11 +60,14 @@ def grade(number: int) -> ResponseReturnValue:
         return _page(slide, "grade", {error.field: str(error)}), 400
     if review:
         review.is_blind = g.user.is_blind and is_first
-    node().store.changes.review(slide, g.user.name, review)
+    if not node().store.changes.review(slide, g.user.name, review):
+        return _onward(slide, "That is your grade already." if review else "No grade was chosen.")
     if not review:
         note("withdrew the grade of", slide)
-        return _onward(slide, "No grade was chosen." if is_first else "Your grade is withdrawn.")
-    note(f"gave the grade {review.gleason_score or 'benign'}{' blind' * review.is_blind} to", slide)
+        return _onward(slide, "Your grade is withdrawn.")
+    note(
+        f"gave the grade {review.gleason_score or grade_words(review)}{' blind' * review.is_blind} to", slide
+    )
     return _onward(slide, f"Your grade is saved. {slide.name}: {grade_words(review)}.")
 
 
@@ -73,19 +75,25 @@ def grade(number: int) -> ResponseReturnValue:
 def correct(number: int) -> ResponseReturnValue:
     """Store a correction, exclusion or move of a slide, or show the form again with what is wrong."""
     slide = slide_or_404(number)
-    form = "exclude" if "exclude" in request.form else "move" if "specimen" in request.form else "correct"
     try:
         correction = forms.typed_correction()
-        if correction.changes_numbers or correction.core is not None:
+        if correction.touches_findings:
             require_sight(slide)
         if slide.current and request.form.get("result", slide.current.id, int) != slide.current.id:
             raise CorrectionError("reason", _CHANGED)  # a new analysis may number the cores otherwise
         node().store.changes.correct(slide, correction)
     except CorrectionError as error:
-        return _page(slide, form, {"new_grade" if error.field == "grade" else error.field: str(error)}), 400
+        field = "new_grade" if error.field == "grade" else error.field
+        return _page(slide, forms.correction_form(), {field: str(error)}), 400
     note(f"corrected to “{correction}”", slide)
+    if correction.specimen and not correction.changes_numbers:
+        return _onward(slide, f"{slide.name} is moved to specimen {correction.specimen}.")
     others = ", ".join(level.row.name for level in other_levels(_case_slides(slide), slide.id))
-    remark = f" The report still counts the block's other levels: {others}." if others else ""
+    remark = (
+        f" The report still counts the block's other levels: {others}."
+        if others and not correction.features
+        else ""
+    )
     return _onward(slide, f"The report is corrected for {slide.name}.{'' if hides_slide(slide) else remark}")
 
 
@@ -96,9 +104,9 @@ def withdraw(number: int, correction_id: int) -> ResponseReturnValue:
     row = next((row for row in slide.corrections if row.id == correction_id), None) or abort(404)
     if row.correction.user != g.user.name:
         require_sight(slide)
-    if not row.withdrawn_at:
-        node().store.changes.withdraw_correction(slide, row.id)
-        note(f"withdrew the correction “{row.correction}” of", slide)
+    if not node().store.changes.withdraw_correction(slide, row.id):
+        return _onward(slide, "That correction was withdrawn already.")
+    note(f"withdrew the correction “{row.correction}” of", slide)
     return _onward(slide, "The correction is withdrawn.")
 
 
@@ -128,11 +136,11 @@ def _page(slide: SlideRow, refused_form: str | None = None, errors: dict[str, st
         view=view,
         no_view=no_view,
         files=pictures.files_of(row) if row else {},
-        grades=_GRADE_CHOICES,
+        history=slide_state(slide),
         core_titles=_core_titles(row.result) if row else [],
-        longest=forms.LONGEST_TEXTS,
         refused_form=refused_form,
         errors=errors or {},
+        **forms.TEMPLATE_NAMES,
     )
 
 

@@ -14,7 +14,7 @@ from models.grading.gleason import ALL_SCORES
 from plugin.store.case.grades import slide_state
 from plugin.store.schema import ReviewRow, SlideRow
 
-GRADES = {BENIGN: 0} | {str(score): score.isup for score in ALL_SCORES}
+GRADES: dict[str, int | None] = {BENIGN: 0, ASAP: None} | {str(score): score.isup for score in ALL_SCORES}
 LONGEST_TEXTS = {"reason": 300, "specimen": 32}
 GRADE_CHOICES = [
     (BENIGN, "Benign"),
@@ -33,7 +33,9 @@ def typed_review(slide: SlideRow) -> ReviewRow | None:
         return None
     if length_mm is not None and bool(length_mm) != bool(GRADES[chosen]):
         problem = (
-            "A benign slide has no length of cancer" if length_mm else "With cancer, the length cannot be 0"
+            "Without cancer there is no length of cancer"
+            if length_mm
+            else "With cancer, the length cannot be 0"
         )
         raise CorrectionError("length_mm", f"{problem}. Change this, or the grade.")
     # A refusal would tell a blind reader what the model measured.
@@ -51,7 +53,7 @@ def typed_correction() -> Correction:
         "core": _count("core"),
         "is_excluded": bool(request.form.get("exclude")),
         "specimen": _text("specimen") or None,
-        "grade": ASAP if _typed("new_grade") == ASAP else _grade("new_grade"),
+        "grade": _grade("new_grade"),
         "cancer_length_mm": _length_mm("cancer_length_mm"),
         "tissue_length_mm": _length_mm("tissue_length_mm"),
         "features": {feature: _is_present(feature) for feature in Feature if _typed(feature)},

@@ -11,8 +11,8 @@ from flask import Response, abort, send_file, url_for
 from dicom_io.read.instance import Instance, NotASlideError
 from dicom_io.write.pictures.overview import load_overview
 from models.base.errors import GleasonError, NotAssessableError
-from models.case.corrections import combined
 from models.networks.scores import HEAT_MAP_NAMES
+from plugin.store.case.grades import slide_state
 from plugin.store.documents import OVERVIEW_FILE, RESULT_FILE
 from plugin.store.schema import SETTLED, ResultRow, SlideRow
 from plugin.web.audit_trail import note, note_look
@@ -108,11 +108,11 @@ def files_of(row: ResultRow) -> dict[str, Path]:
 
 def _sections(slide: SlideRow, row: ResultRow) -> list[dict[str, object]]:
     """Return the label, outline and midline of each section of a slide's cores, for the viewer."""
-    result, corrections = row.result, [change.correction for change in slide.standing_corrections]
+    result, counted = row.result, slide_state(slide).cores
     has_levels = (result.levels or 1) > 1 and not result.serial_sections
     sections: list[dict[str, object]] = []
     for number, core in enumerate(result.cores, 1):
-        title, remark = result.title_of(number), " (excluded)" * combined(corrections, number).is_excluded
+        title, remark = result.title_of(number), " (excluded)" * (number not in counted)
         for section in core.sections:
             label = f"{title}, level {section.level}" if has_levels else title
             sections.append(

@@ -59,11 +59,11 @@ def test_cancer_that_only_a_pathologist_found_sorts_and_filters_as_cancer(store)
     assert (case.readers_isup, case.readers_disagree, case.status) == (4, True, "benign")
 
 
-def test_a_correction_is_its_makers_grade_until_it_is_withdrawn(store):
+def test_neither_a_correction_nor_its_withdrawal_is_anyones_grade(store):
     row = arrive(store, "1", CANCER)
     store.changes.review(row, "bo", ReviewRow(isup=2, gleason_score="3+4"))
     store.changes.correct(row, by_hand(core=2, grade="4+4", cancer_length_mm=1))
-    assert grades(store, row) == [("bo", 2, False), ("ada", 4, False)]
+    assert grades(store, row) == [("bo", 2, False)]
     assert case_of(store, row).readers_differ
     store.changes.withdraw_correction(row, 1)
     assert grades(store, row) == [("bo", 2, False)]
