@@ -13,6 +13,7 @@ from plugin.web.api import endpoints
 from plugin.web.bodies import let_sender_finish, limit_body
 from plugin.web.pages import actions, administration, login, site, slide, status, upload, worklist
 from plugin.web.parts import Parts
+from plugin.web.reading.blind import guard_blind_reading
 from plugin.web.sessions import SecureWhereItCanBe
 
 _FOR_MACHINES = monitoring, stow, endpoints
@@ -63,13 +64,14 @@ def create_app(parts: Parts) -> Flask:
 
     @app.before_request
     def guard() -> None:
-        """Require a small body, a login and a CSRF token, so that a new page is closed by default."""
+        """Require a small body, a login, a CSRF token and sight, so that a new page is closed by default."""
         if request.routing_exception or is_for_machines():
             return
         if request.endpoint != "upload.take":
             limit_body(_LARGEST_FORM_BYTES)
         login.require_user()
         csrf.protect()
+        guard_blind_reading()
 
     @app.errorhandler(HTTPException)
     def explain(error: HTTPException) -> HTTPException | Response | tuple[str, int]:

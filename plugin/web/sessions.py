@@ -5,7 +5,7 @@ import secrets
 import threading
 import time
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flask import Flask, request
 from flask.sessions import SecureCookieSessionInterface
@@ -33,6 +33,8 @@ class Visit:
     active_at: float = field(default_factory=time.monotonic)
     confirmed_at: float = field(default_factory=time.monotonic)  # by the directory
     noted_at: dict[tuple[str, str], float] = field(default_factory=dict)  # in the audit trail
+    worklist: dict[str, Any] = field(default_factory=dict)  # its last controls; a cookie would hold names
+    passed_cases: set[int] = field(default_factory=set)  # left for the next since the worklist was shown
 
     @property
     def is_over(self) -> bool:

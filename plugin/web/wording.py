@@ -8,26 +8,39 @@ from urllib.parse import urlencode
 
 from flask import Flask, g, request, url_for
 
+from models.case.features import not_looked_for
 from models.case.report import person_name
-from models.grading.findings import NOT_LOOKED_FOR, RESEARCH_USE_ONLY, CoreFindings, Findings
-from models.grading.wording import doubts
+from models.grading.findings import RESEARCH_USE_ONLY, CoreFindings, Findings
+from models.grading.wording import extent_words, grade_doubt, group_words, score_words, share_words
 from plugin.store.case.grades import Grade, latest_reviews, readers_disagree
+from plugin.store.case.status import status_of, worst_grade
 from plugin.store.exchange.backfill import KEPT_BACK
 from plugin.store.schema import DeliveryRow, ReviewRow
 from plugin.web.parts import node
-from plugin.web.reading.blind import hides_case, hides_slide, reading_of
+from plugin.web.reading.blind import awaits_grade, hides_case, hides_slide, reading_of
 
 _LAST_PAGE = 10**9
 
 
 def register(app: Flask) -> None:
     """Give the application's templates their filters, helpers and shared values."""
-    for function in (local_time, duration, sentence, counted, delivery_state, doubts, grade_words):
+    for function in (local_time, duration, sentence, counted, delivery_state, grade_words):
         app.add_template_filter(function)
     app.add_template_filter(person_name, "person")
-    for helper in (page_url, latest_reviews, readers_disagree, hides_slide, hides_case, reading_of):
+    words = extent_words, grade_doubt, group_words, not_looked_for, score_words, share_words
+    gate = hides_slide, hides_case, awaits_grade, reading_of
+    for helper in (
+        page_url,
+        worklist_url,
+        latest_reviews,
+        readers_disagree,
+        status_of,
+        worst_grade,
+        *words,
+        *gate,
+    ):
         app.add_template_global(helper)
-    app.jinja_env.globals.update(RESEARCH_USE_ONLY=RESEARCH_USE_ONLY, NOT_LOOKED_FOR=NOT_LOOKED_FOR)
+    app.jinja_env.globals.update(RESEARCH_USE_ONLY=RESEARCH_USE_ONLY)
     app.context_processor(_state)
 
 
@@ -44,11 +57,17 @@ def page_url(endpoint: str, page: int | None = None) -> str:
     return f"{url_for(endpoint)}?{query}".removesuffix("?")
 
 
+def worklist_url() -> str:
+    """Return the URL of the worklist with this login's last controls or, on the worklist, without."""
+    controls = g.visit.worklist if g.get("user") and request.endpoint != "worklist.cases" else {}
+    return url_for("worklist.cases", **controls)
+
+
 def grade_words(grade: Grade | ReviewRow | Findings | CoreFindings) -> str:
-    """Return a grade in words, such as "3+4, ISUP 2", "benign" or "not assessed"."""
+    """Return a grade in words, such as "3+4, grade group 2", "benign", "suspicious" or "not assessed"."""
     if not grade.isup:
-        return "not assessed" if grade.isup is None else "benign"
-    return f"{grade.gleason_score}, ISUP {grade.isup}" if grade.gleason_score else f"ISUP {grade.isup}"
+        return (grade.status if isinstance(grade, Findings) else status_of(grade.isup)).replace("_", " ")
+    return ", ".join(filter(None, (str(grade.gleason_score or ""), f"grade group {grade.isup}")))
 
 
 def local_time(seconds: float, form: str = "%Y-%m-%d %H:%M") -> str:

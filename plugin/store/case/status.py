@@ -10,19 +10,20 @@ from sqlalchemy import exists, func, select, update
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from models.case.findings import CaseFindings
+from models.case.findings import CaseFindings, ListedSlide
 from models.case.identity.identifiers import accession_keys_within, identifier_key
 from models.case.report import CaseReport
 from models.case.slides import Role
 from models.grading.findings import Status
-from plugin.store.case.grades import differing_reviews, latest_reviews, readers_disagree
+from plugin.store.case.grades import differing_reviews, latest_reviews, readers_disagree, reported_grade
 from plugin.store.case.whole_case import WholeCase, read_whole_case
 from plugin.store.database import Transactions
-from plugin.store.schema import SETTLED, Base, CaseRow, CaseStatus, SlideRow
+from plugin.store.schema import SETTLED, Base, CaseRow, CaseStatus, ReviewRow, SlideRow
 from plugin.store.site_grades import store_grade_pairs
 
+FLAGGED = CaseStatus.CANCER, CaseStatus.SUSPICIOUS
 _BEHIND = "behind"  # as a `summary_key`, so that no summary passes for up to date
-# Cancer adds its grade, and every case its highest probability.
+# Cancer adds its grade, and every case the highest probability of what still counts.
 _SUSPICION = {
     CaseStatus.CANCER: 10,
     CaseStatus.SUSPICIOUS: 9,
@@ -63,7 +64,8 @@ def refresh_case(session: Session, number: int, is_changed: bool = False) -> Non
     if (is_under_way or case.closes_at) and _may_fall_behind(session, case):
         case.summary_key, case.changes, case.is_under_way = _BEHIND, case.changes + 1, is_under_way
         # A blind reader must not see the result of one of these before the case has caught up.
-        session.execute(update(SlideRow).where(*under_way, ~SlideRow.is_to_read).values(is_to_read=True))
+        unmarked = update(SlideRow).where(*under_way, ~(SlideRow.is_to_read & SlideRow.needs_blind_grade))
+        session.execute(unmarked.values(is_to_read=True, needs_blind_grade=True))
     else:
         case.changes += is_changed
         refresh_case_now(session, case)
@@ -132,6 +134,31 @@ def worklist_status(findings: CaseFindings) -> CaseStatus:
     return CaseStatus.UNDER_WAY if findings.is_partial else CaseStatus.NOT_ASSESSED
 
 
+def status_of(isup: int | None) -> Status:
+    """Return the status of assessed tissue with this grade group. Suspicious tissue has none."""
+    return Status.SUSPICIOUS if isup is None else Status.CANCER if isup else Status.BENIGN
+
+
+def worst_grade(reviews: Collection[ReviewRow]) -> int | None:
+    """Return the highest grade group of some grades, or None if there is none or the worst is suspicious."""
+    grades = {review.isup for review in reviews}
+    return max(filter(None, grades), default=0 if grades == {0} else None)
+
+
+def has_conclusion(case: CaseRow) -> bool:
+    """Tell whether a case's report says more than that slides may still come."""
+    return not case.is_partial or case.status in FLAGGED
+
+
+def readers_of(slide: SlideRow) -> set[str]:
+    """Return the names of those who have read a slide: who graded it, or corrected its findings."""
+    corrections = (row.correction for row in slide.standing_corrections)
+    return {
+        *latest_reviews(slide),
+        *(correction.user for correction in corrections if correction.changes_numbers),
+    }
+
+
 def _derive(case: CaseRow, slides: Sequence[SlideRow], report: CaseReport) -> None:
     """Set the columns by which the worklist shows, filters and sorts a case."""
     findings = report.case
@@ -141,20 +168,28 @@ def _derive(case: CaseRow, slides: Sequence[SlideRow], report: CaseReport) -> No
     case.accession, case.accession_key = findings.accession or "", identifier_key(findings.accession)
     case.patient_id, case.patient_name = report.patient
     case.is_under_way = any(slide.state not in SETTLED for slide in slides)
-    case.has_conflict = findings.has_conflict
-    case.has_warning = any(slide.has_warning for slide in counted)
+    case.is_partial, case.has_conflict = findings.is_partial, findings.has_conflict
+    case.has_warning = bool(findings.warnings) or findings.has_conflict
+    # A specimen whose slide is on its way is not assessed yet, which is the case's wait.
+    has_gap = not findings.awaited and any(row.status == Status.NOT_ASSESSED for _, row in report.summaries)
+    case.has_unassessed = has_gap or bool(findings.not_assessed) or case.status == CaseStatus.NOT_ASSESSED
+    places = {place.number: place for place in findings.slide_list}
+    for slide in slides:
+        _derive_slide(slide, places[slide.id])
     _derive_reading(case, slides, parts)
     is_benign = case.status == CaseStatus.BENIGN
-    is_doubted = case.has_warning or bool(case.readers_isup) or any(slide.is_uncertain for slide in counted)
+    is_doubted = case.has_warning or case.readers_differ or any(slide.is_uncertain for slide in counted)
     # What a rule skipped was never judged, and what a pathologist changed is not the model's finding.
     is_the_models = Role.SKIPPED not in parts.values() and not findings.is_corrected
     models = {slide.model_id for slide in counted}
     case.benign_under = (
         models.pop() if is_benign and not is_doubted and is_the_models and len(models) == 1 else None
     )
-    probability = max((slide.cancer_probability or 0 for slide in counted), default=0)
+    probability = max((part.cancer_probability or 0 for part in findings.flagged_cores or counted), default=0)
     if isup := max(findings.highest_isup or 0, case.readers_isup or 0):
         case.suspicion = _SUSPICION[CaseStatus.CANCER] + isup
+    elif case.readers_differ and case.readers_isup is None:
+        case.suspicion = _SUSPICION[CaseStatus.SUSPICIOUS]
     else:
         case.suspicion = _SUSPICION[case.status] + _FOR_A_DOUBT * (is_benign and is_doubted)
     case.suspicion += 0.99 * probability
@@ -167,15 +202,36 @@ def _derive(case: CaseRow, slides: Sequence[SlideRow], report: CaseReport) -> No
     case.search_text = searchable(" ".join(dict.fromkeys((case.accession, *texts))))
 
 
+def _derive_slide(slide: SlideRow, place: ListedSlide) -> None:
+    """Set the columns that say what a slide's case reports of it, and who has to read it."""
+    grade = reported_grade(slide) if place.part == Role.COUNTED else None
+    # Once all of its cores are excluded, nothing is left of a slide.
+    role = Role.EXCLUDED if place.part == Role.COUNTED and not grade else place.part
+    slide.role, slide.specimen = role, place.specimen or ""
+    slide.reported_status, slide.reported_isup = (
+        (status_of(grade.isup), grade.isup) if grade else (None, None)
+    )
+    slide.is_to_read = role in (Role.COUNTED, Role.NOT_ASSESSED, Role.UNDER_WAY)
+    slide.needs_blind_grade = slide.is_to_read or _is_quoted(slide, role)
+
+
+def _is_quoted(slide: SlideRow, role: Role) -> bool:
+    """Tell whether a case shows the model's or a reader's word on a slide that does not count."""
+    result = slide.current.result if slide.current else None
+    is_corrected = any(row.correction.touches_findings for row in slide.standing_corrections)
+    if role == Role.EXCLUDED:  # the report says what the model alone had found, and names each correction
+        return bool(result and result.cores) or is_corrected
+    is_verdict = result and role != Role.LABEL and not result.origin.is_other_stain
+    return bool(is_verdict or slide.reviews or is_corrected)
+
+
 def _derive_reading(case: CaseRow, slides: Sequence[SlideRow], parts: dict[int | None, Role]) -> None:
-    """Set the columns that say which slides are to be read, and what pathologists made of them."""
-    for slide in slides:
-        slide.is_to_read = parts[slide.id] in (Role.COUNTED, Role.NOT_ASSESSED, Role.UNDER_WAY)
+    """Set the columns that say how far a case is read, and what pathologists made of it."""
     case.is_begun = any(slide.reviews or slide.standing_corrections for slide in slides)
-    case.is_reviewed = case.is_begun and all(slide.reviews for slide in slides if slide.is_to_read)
-    kept = [slide for slide in slides if parts[slide.id] != Role.EXCLUDED]
-    grades = (review.isup for slide in kept for review in latest_reviews(slide).values())
-    case.readers_isup = max(grades, default=None)
+    is_read = all(readers_of(slide) for slide in slides if slide.is_to_read)
+    case.is_reviewed = case.is_begun and is_read and has_conclusion(case)
+    kept = [slide for slide in slides if slide.role != Role.EXCLUDED]
+    case.readers_isup = worst_grade([review for slide in kept for review in latest_reviews(slide).values()])
     case.readers_disagree = any(map(readers_disagree, kept))
     case.readers_differ = any(differing_reviews(slide, parts[slide.id]) for slide in kept)
 

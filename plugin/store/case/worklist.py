@@ -1,29 +1,35 @@
 """Cases are found here: by the worklist's search, and for the API by accession or by their last change."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
-from sqlalchemy import ColumnElement, Select, func, or_, select, tuple_, union
-from sqlalchemy.orm import InstrumentedAttribute, selectinload
+from sqlalchemy import ColumnElement, Select, SQLColumnExpression, and_, func, or_, select, tuple_, union
+from sqlalchemy.orm import selectinload
 
 from models.case.identity.identifiers import identifier_key
 from plugin.store.case.cases import WHOLE_CASE
-from plugin.store.case.status import CaseChangeRow, catch_up, searchable
+from plugin.store.case.status import FLAGGED, CaseChangeRow, catch_up, searchable
 from plugin.store.case.upgrade import upgrade_out_of_turn
 from plugin.store.case.whole_case import WholeCase, read_whole_case
 from plugin.store.database import Transactions
 from plugin.store.schema import CaseRow, CaseStatus, CorrectionRow, ReviewRow, SlideRow
 
 LIKELY_BENIGN = "likely_benign"
+_READERS_SUSPECT = CaseRow.readers_differ & CaseRow.readers_isup.is_(None)  # graded, but with no grade group
 FILTERS: dict[str, tuple[str, ColumnElement[bool]]] = {
     "cancer": ("Cancer", (CaseRow.status == CaseStatus.CANCER) | (CaseRow.readers_isup > 0)),
-    "not_assessed": ("Not assessed", CaseRow.status == CaseStatus.NOT_ASSESSED),
+    "suspicious": ("Suspicious", (CaseRow.status == CaseStatus.SUSPICIOUS) | _READERS_SUSPECT),
+    "not_assessed": (
+        "Not assessed in full",
+        CaseRow.has_unassessed | (CaseRow.status == CaseStatus.NOT_ASSESSED),
+    ),
     "warning": ("With a warning", CaseRow.has_warning.is_(True)),
     "disagreement": ("With a disagreement", CaseRow.readers_disagree | CaseRow.readers_differ),
     "urgent": ("Urgent", CaseRow.is_urgent.is_(True)),
-    "under_way": ("Under way", CaseRow.is_under_way.is_(True)),
+    "under_way": ("Under way or waiting", CaseRow.is_under_way | CaseRow.is_partial),
     "ungraded": ("Still to read", ~CaseRow.is_reviewed & (CaseRow.status != CaseStatus.SKIPPED)),
     "skipped": (
         "With a skipped slide",
@@ -89,21 +95,29 @@ class Search:
     blind_reader: str | None = None  # for whom a case is read once they have read it
 
     @property
-    def order(self) -> list[InstrumentedAttribute[float] | InstrumentedAttribute[int]]:
-        """Return the columns to sort by, each descending.
+    def order(self) -> list[SQLColumnExpression[Any]]:
+        """Return the keys to sort by, each descending. The accession that was searched for comes first."""
+        keys: list[SQLColumnExpression[Any]] = [self._is_named] if self.words.strip() else []
+        return [*keys, *([] if self.is_by_time else [CaseRow.suspicion]), CaseRow.received_at, CaseRow.id]
 
-        A blind reader never gets the order of suspicion.
-        """
-        by_time = self.newest_first or self.blind_reader
-        return [*([] if by_time else [CaseRow.suspicion]), CaseRow.received_at, CaseRow.id]
+    @property
+    def is_by_time(self) -> bool:
+        """Tell whether the newest come first. A blind reader never gets the order of suspicion."""
+        return bool(self.newest_first or self.blind_reader)
+
+    @property
+    def _is_named(self) -> ColumnElement[bool]:
+        """Return the condition that the words are a case's accession, however it is spelt."""
+        return CaseRow.accession_key.in_({identifier_key(self.words)} - {""})
 
     @property
     def is_to_read(self) -> ColumnElement[bool]:
-        """Return the condition that a case still lacks a grade: anyone's, or the blind reader's own."""
+        """Return the condition that a case lacks a conclusion or a grade: a blind reader's own, or any."""
         if not self.blind_reader:
             return FILTERS["ungraded"][1]
         is_graded = SlideRow.reviews.any(ReviewRow.user == self.blind_reader)
-        return CaseRow.slides.any(SlideRow.needs_blind_grade & ~is_graded)
+        lacks_conclusion = CaseRow.is_partial & CaseRow.status.not_in(FLAGGED)
+        return CaseRow.slides.any(SlideRow.needs_blind_grade & ~is_graded) | lacks_conclusion
 
     def query(self) -> Select[int]:
         """Return the query for the numbers of the matching cases, in their order."""
@@ -112,8 +126,9 @@ class Search:
     def _conditions(self) -> Iterator[ColumnElement[bool]]:
         """Yield a condition for each filter that is set."""
         yield CaseRow.received_at > 0  # or it has no slides left
-        for word in searchable(self.words).split()[:_MOST_WORDS]:
-            yield CaseRow.search_text.contains(word, autoescape=True)
+        if words := searchable(self.words).split()[:_MOST_WORDS]:
+            has_words = (CaseRow.search_text.contains(word, autoescape=True) for word in words)
+            yield self._is_named | and_(*has_words)
         if self.show in FILTERS:
             yield self.is_to_read if self.show == "ungraded" else FILTERS[self.show][1]
         if self.benign_under:
@@ -176,10 +191,10 @@ class Worklist:
                 cases = session.scalars(query.options(_SLIDES.raiseload(SlideRow.instances))).all()
             yield from sorted(cases, key=lambda case: batch.index(case.id))
 
-    def next_to_read(self, search: Search, after: CaseRow | None) -> int | None:
+    def next_to_read(self, search: Search, after: CaseRow | None, passed: Collection[int] = ()) -> int | None:
         """Return the number of the next case that is still to read, in the search's order.
 
-        After the last comes the first.
+        After the last comes the first. The cases that the reader has `passed` come after all others.
         """
         catch_up(self._do)
         query = search.query().limit(1)
@@ -188,9 +203,14 @@ class Worklist:
         with self._do.read() as session:
             if not after:
                 return session.scalar(query)
-            place = tuple_(*(getattr(after, column.key) for column in search.order))
-            query = query.where(CaseRow.id != after.id)
-            return session.scalar(query.where(tuple_(*search.order) < place)) or session.scalar(query)
+            place = session.execute(select(*search.order).where(CaseRow.id == after.id)).one()
+            others = query.where(CaseRow.id != after.id)
+            unseen, is_later = others.where(CaseRow.id.not_in(passed)), tuple_(*search.order) < tuple_(*place)
+            # A new grade moves a case in the order of suspicion, so its place no longer says what is next.
+            is_changed = after.readers_differ or any(slide.corrections for slide in after.slides)
+            has_moved = is_changed and not search.is_by_time
+            choices = unseen if has_moved else unseen.where(is_later), unseen, others.where(is_later), others
+            return next(filter(None, map(session.scalar, choices)), None)
 
     def readers(self) -> list[str]:
         """Return the names of all who have graded or corrected a slide, in alphabetical order."""

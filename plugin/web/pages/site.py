@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from flask import Blueprint, Response, abort, g, render_template, request, send_file
 
 from dicom_io.tables.workbooks import XLSX_MIMETYPE, xlsx_file
+from models.grading.findings import Status
 from models.quality.drift import LEAST_CASES
 from plugin.store.site_grades import PairCount
 from plugin.web.audit_trail import note
@@ -34,10 +35,10 @@ _SOURCES = {True: "graded blind", False: "graded in sight of the model"}
 class _Agreement(NamedTuple):
     """These figures compare one kind of grades, blind or not, with the model's findings."""
 
-    judged: int
+    assessed: int
     declined: int
-    pairs: Counter[tuple[int, int]]  # the pathologist's grade group, and the model's
-    calls: Counter[tuple[bool, bool]]  # whether each says cancer
+    pairs: Counter[tuple[int, int | None]]  # the pathologist's grade group, and the model's unless suspicious
+    calls: Counter[tuple[bool, bool]]  # whether the pathologist says cancer, and whether the model flags it
     kappa: "Estimate | None"
 
 
@@ -89,7 +90,7 @@ def _blind_reader() -> str:
 
 
 def _exported() -> Predictions:
-    """Return the rows to export: each slide once, with its blind grade if it has one."""
+    """Return the rows to export: each slide once, with its blind grades if it has any."""
     if node().store.cases.left_to_upgrade():
         abort(503, "Older cases are still being upgraded, so grades would be missing. Try again later.")
     model_id, is_blind_only = _model_id(), request.args.get("grades") == "blind"
@@ -104,11 +105,12 @@ def _exported() -> Predictions:
         abort(404, "No slide that this model analysed has such a grade. Enter one on a slide's page.")
     note("exported the grades for model", model_id)
     judged = [row for row in rows if isinstance(row, Prediction)]
-    return Predictions(judged, [row for row in rows if isinstance(row, Declined)], model_id)
+    declined = [row for row in rows if isinstance(row, Declined)]
+    return Predictions(judged, declined).made_by(node().store.site_grades.models()[model_id])
 
 
 def _agreement(counts: Sequence[PairCount]) -> _Agreement:
-    """Sum the patients' counts into the figures of one table."""
+    """Sum the patients' counts into the figures of one table. Kappa leaves suspicious slides out."""
     # Only for a page with grades: SciPy's statistics add 60 MB to the listener.
     from training.data.statistics import estimate_kappa  # noqa: PLC0415
 
@@ -117,10 +119,11 @@ def _agreement(counts: Sequence[PairCount]) -> _Agreement:
         for row in counts
         if row.predicted_isup is not None
     ]
-    pairs: Counter[tuple[int, int]] = Counter()
+    pairs: Counter[tuple[int, int | None]] = Counter()
     calls: Counter[tuple[bool, bool]] = Counter()
-    for _, given, found, slides in graded:
-        pairs[given, found] += slides
-        calls[given > 0, found > 0] += slides
+    for row in counts:
+        if row.status != Status.NOT_ASSESSED:
+            pairs[row.isup, row.predicted_isup] += row.slides
+            calls[row.isup > 0, Status(row.status).is_flagged] += row.slides
     declined = sum(row.slides for row in counts) - pairs.total()
     return _Agreement(pairs.total(), declined, pairs, calls, estimate_kappa(graded, 1))

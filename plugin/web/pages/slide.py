@@ -18,6 +18,7 @@ routes = Blueprint("slide", __name__, url_prefix="/slides/<int:number>")
 routes.get("/<int:revision>/tiles/<int:depth>/<int:column>/<int:row>.jpg")(pictures.tile)
 routes.get("/thumbnail.jpg")(pictures.thumbnail)
 routes.get("/results/<int:result_id>/<name>.png")(pictures.heat_map)
+routes.get("/results/<int:result_id>/focus-<int:rank>.jpg")(pictures.close_up)
 routes.get("/results/<int:result_id>/<name>")(pictures.download)
 
 _CHANGED = "The slide's findings have changed meanwhile, and nothing was saved. Look at them again."
@@ -32,7 +33,7 @@ def page(number: int) -> str:
 @routes.post("/agree")
 def agree(number: int) -> ResponseReturnValue:
     """Store the reported grade as the user's own, unless it has changed since their page was shown."""
-    require_sight(slide := slide_or_404(number))
+    slide = slide_or_404(number)
     if not (reported := reported_grade(slide)):
         abort(409, "The slide has no grade to agree with. Give your own.")
     if request.form.get("seen") != grade_words(reported):

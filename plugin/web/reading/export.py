@@ -10,13 +10,15 @@ from flask import Response, request, send_file, stream_with_context
 
 from dicom_io.tables.cells import as_cell
 from dicom_io.tables.workbooks import XLSX_MIMETYPE, xlsx_file
+from models.case.slides import Role
 from plugin.store.case.grades import latest_reviews
-from plugin.store.schema import CaseRow, SlideRow
-from plugin.web.audit_trail import note_look
+from plugin.store.case.status import status_of, worst_grade
+from plugin.store.schema import CaseRow, ReviewRow, SlideRow
+from plugin.web.audit_trail import note
 from plugin.web.parts import node
-from plugin.web.reading.blind import hides_slide, reading_of
+from plugin.web.reading.blind import hides_case, hides_slide, reading_of
 from plugin.web.reading.search import described, search_of
-from plugin.web.wording import delivery_state, grade_words
+from plugin.web.wording import delivery_state
 
 _IDENTITY = "case", "accession", "patient_id", "patient_name", "number", "slide", "received"
 _FINDINGS = (
@@ -28,8 +30,19 @@ _FINDINGS = (
     "tissue_length_mm",
     "reason",
 )
+_GAPS = "cancer_length_with_gaps_mm"
 _READING = "reading", "pathologist_isup", "pathologists", "corrections"
-_COLUMNS = *_IDENTITY, "state", "note", *_FINDINGS, "warnings", "model", *_READING
+_IN_THE_CASE = (
+    "specimen",
+    "counts",
+    "role",
+    "reported_status",
+    "reported_isup",
+    "case_status",
+    "case_isup",
+    "case_is_partial",
+)
+_COLUMNS = *_IDENTITY, "state", "note", *_FINDINGS, "warnings", "model", *_READING, _GAPS, *_IN_THE_CASE
 
 
 def as_csv() -> Response:
@@ -60,7 +73,7 @@ def _csv_cell(value: object) -> object:
 def _rows() -> Iterator[list[object]]:
     """Audit the export, and return its rows, which are read as they are needed."""
     cases = node().store.worklist.every(search_of(request.args))
-    note_look("exported the worklist", described())
+    note("exported the worklist", described())
     slides = (_values(case, slide) for case in cases for slide in case.slides)
     return ([values.get(column) for column in _COLUMNS] for values in slides)
 
@@ -77,19 +90,24 @@ def _values(case: CaseRow, slide: SlideRow) -> dict[str, object]:
         datetime.fromtimestamp(int(slide.received_at)).astimezone(),
     )
     values: dict[str, object] = dict(zip(_IDENTITY, identity, strict=True))
-    values |= {"state": str(slide.state), "reading": reading_of(case).value}
+    values |= {"state": str(slide.state), "reading": reading_of(case).value, "specimen": slide.specimen}
+    values["case_is_partial"] = _yes_or_no(case.is_partial)
+    if not hides_case(case):
+        values |= {"case_status": str(case.status), "case_isup": case.highest_isup}
     if hides_slide(slide):
         return values
     values |= {
         "note": slide.note,
-        "pathologist_isup": max((review.isup for review in latest_reviews(slide).values()), default=None),
-        "pathologists": "; ".join(
-            f"{review.user}: {grade_words(review)}{' (blind)' * review.is_blind}" for review in slide.reviews
-        ),
+        "counts": _yes_or_no(slide.role == Role.COUNTED) if slide.role else None,  # none until it is upgraded
+        "role": str(slide.role),
+        "reported_status": slide.reported_status,
+        "reported_isup": slide.reported_isup,
+        "pathologist_isup": worst_grade(latest_reviews(slide).values()),
+        "pathologists": "; ".join(map(_grade_cell, slide.reviews)),
         "corrections": "; ".join(str(row.correction) for row in slide.standing_corrections),
     }
     if row := slide.current:
-        values |= row.result.model_dump(mode="json", include=set(_FINDINGS))
+        values |= row.result.model_dump(mode="json", include={*_FINDINGS, _GAPS})
         values |= {
             "state": delivery_state(row.deliveries),
             "note": "; ".join(dict.fromkeys(delivery.error for delivery in row.deliveries if delivery.error)),
@@ -97,3 +115,18 @@ def _values(case: CaseRow, slide: SlideRow) -> dict[str, object]:
             "model": f"{row.result.model.name} {row.result.model.id}",
         }
     return values
+
+
+def _grade_cell(review: ReviewRow) -> str:
+    """Write a reader's grade as programs read it, such as "ada: 3+4, ISUP 2 (blind)"."""
+    grade = (
+        ", ".join(filter(None, (review.gleason_score, f"ISUP {review.isup}")))
+        if review.isup
+        else status_of(review.isup)
+    )
+    return f"{review.user}: {grade}{' (blind)' * review.is_blind}"
+
+
+def _yes_or_no(is_so: bool) -> str:
+    """Write a truth as a cell."""
+    return "yes" if is_so else "no"

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from models.case.findings import ListedSlide
+from models.case.history import SlideState
 from models.case.identity.identifiers import identifier_key, natural_order
 from models.case.slides import Role
-from plugin.store.case.grades import Grade, differing_reviews, reported_grade
+from plugin.store.case.grades import Grade, differing_reviews, reported_grade, slide_state
 from plugin.store.case.whole_case import WholeCase
 from plugin.store.schema import ReviewRow, SlideRow
-from plugin.web.reading.blind import awaits_grade
+from plugin.web.reading.blind import awaits_grade, hides_slide
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,14 @@ class PlacedSlide:
         return reported_grade(self.row) if self.place.part == Role.COUNTED else None
 
     @property
+    def state(self) -> SlideState:
+        """Return the slide's findings with its history of corrections applied."""
+        return slide_state(self.row)
+
+    @property
     def differing(self) -> list[ReviewRow]:
-        """Return the readers' grades of this slide that differ from the report."""
-        return differing_reviews(self.row, self.place.part)
+        """Return the readers' grades of this slide that differ from the report, unless it is hidden."""
+        return [] if hides_slide(self.row) else differing_reviews(self.row, self.place.part)
 
     @property
     def block(self) -> tuple[str, ...]:
@@ -63,9 +69,12 @@ def by_block(slides: Sequence[PlacedSlide]) -> list[list[PlacedSlide]]:
 
 
 def other_levels(slides: Sequence[PlacedSlide], number: int) -> list[PlacedSlide]:
-    """Return the other slides of this slide's block that count in the report."""
+    """Return the other slides of this slide's block that count in the report or, if hidden, may count."""
     blocks = [slide.block for slide in slides if slide.row.id == number]
-    return [slide for slide in slides if slide.block in blocks and slide.row.id != number and slide.reported]
+    levels = [slide for slide in slides if slide.block in blocks and slide.row.id != number]
+    return [
+        slide for slide in levels if (awaits_grade(slide.row) if hides_slide(slide.row) else slide.reported)
+    ]
 
 
 def next_to_grade(slides: Sequence[PlacedSlide], after: int | None = None) -> int | None:

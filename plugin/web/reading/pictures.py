@@ -6,18 +6,20 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from flask import Response, abort, send_file, url_for
+from flask import Response, abort, request, send_file, url_for
 
 from dicom_io.read.instance import Instance, NotASlideError
+from dicom_io.write.pictures.close_ups import close_up_name
 from dicom_io.write.pictures.overview import load_overview
 from models.base.errors import GleasonError, NotAssessableError
+from models.grading.findings import Focus
 from models.networks.scores import HEAT_MAP_NAMES
 from plugin.store.case.grades import slide_state
 from plugin.store.documents import OVERVIEW_FILE, RESULT_FILE
 from plugin.store.schema import SETTLED, ResultRow, SlideRow
 from plugin.web.audit_trail import note, note_look
 from plugin.web.parts import case_or_404, node, slide_or_404
-from plugin.web.reading.blind import hides_slide, require_sight
+from plugin.web.reading.blind import hides_slide
 
 if TYPE_CHECKING:
     from dicom_io.convert.deep_zoom import DeepZoom
@@ -63,6 +65,29 @@ def heat_map(number: int, result_id: int, name: str) -> Response:
     return Response(_viewer().heat_map_png(path), mimetype="image/png")
 
 
+def close_up(number: int, result_id: int, rank: int) -> Response:
+    """Answer with the picture of one of the top foci of the slide's current result."""
+    row = (slide := slide_or_404(number)).current
+    foci = row.result.foci if row and row.id == result_id else ()
+    paths = (_close_up_file(slide, focus) for focus in foci if focus.rank == rank)
+    path = next(paths, None) or abort(404, "This focus has no picture.")
+    note_look("saw", case_or_404(slide.case_id))
+    return send_file(path)
+
+
+def close_up_url(slide: SlideRow, focus: Focus) -> str | None:
+    """Return the address of a focus's picture, or None if it has none."""
+    if not slide.current or not _close_up_file(slide, focus):
+        return None
+    return url_for("slide.close_up", number=slide.id, result_id=slide.current.id, rank=focus.rank)
+
+
+def _close_up_file(slide: SlideRow, focus: Focus) -> Path | None:
+    """Return the file with a focus's picture. Lesser foci and those of earlier releases have none."""
+    path = slide.current and node().folder.root / slide.current.folder / close_up_name(focus)
+    return path if path and path.exists() else None
+
+
 def download(number: int, result_id: int, name: str) -> Response:
     """Answer with a file of the slide's current result, as an attachment."""
     path = _file(slide := slide_or_404(number), result_id, name)
@@ -97,6 +122,7 @@ def view_of(slide: SlideRow) -> dict[str, object]:
         },
         "sections": _sections(slide, row) if row else [],
         "foci": [focus.model_dump() for focus in row.result.foci] if row else [],
+        "first_focus": request.args.get("focus", type=int),
     }
 
 
@@ -172,8 +198,7 @@ def _thumbnail(paths: tuple[Path, ...], overview: Path | None, identity: tuple[s
 
 
 def _file(slide: SlideRow, result_id: int, name: str) -> Path:
-    """Return the path of a file of the slide's current result, or answer 403 or 404."""
-    require_sight(slide)
+    """Return the path of a file of the slide's current result, or answer 404."""
     row = slide.current
     path = files_of(row).get(name) if row and row.id == result_id else None
     return path or abort(

@@ -12,7 +12,7 @@ PERIODS = {"": "Any time", "1": "Last 24 hours", "7": "Last 7 days", "30": "Last
 READINGS = {"": "Read or not"} | {
     reading.value: reading.replace("_", " ").capitalize() for reading in Reading
 }
-CONTROLS = "show", "reading", "reader", "days", "from", "until", "order"  # all but the words
+_CONTROLS = "q", "show", "reading", "reader", "days", "from", "until", "order", "page"
 _LONGEST_TEXT = 200
 
 
@@ -49,10 +49,15 @@ def search_of(asked: Mapping[str, str]) -> Search:
     )
 
 
+def controls(*others: str) -> dict[str, str]:
+    """Return the worklist's controls that this request sets, and any of these other arguments."""
+    given = {name: request.args.get(name, "") for name in (*others, *_CONTROLS)}
+    return {name: value[:_LONGEST_TEXT] for name, value in given.items() if value}
+
+
 def described() -> str:
     """Describe this request's search in words, for the audit trail."""
-    given = {name: request.args.get(name) for name in ("q", "accession", *CONTROLS, "page")}
-    return ", ".join(f"{name}: {value[:_LONGEST_TEXT]}" for name, value in given.items() if value)
+    return ", ".join(f"{name}: {value}" for name, value in controls("accession").items())
 
 
 def _asked_day(day: str | None, days_later: int) -> float | None:

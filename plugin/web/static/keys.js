@@ -1,4 +1,6 @@
 // A control names its key in aria-keyshortcuts. No key acts while a list or a text field has the focus.
+import { formInHand, isSending } from "./unsaved.js";
+
 const FIELDS = "select, textarea, input:not([type=checkbox], [type=range], [type=hidden])";
 
 export const isShortcut = (event) => !(event.ctrlKey || event.metaKey || event.altKey || event.target.closest(FIELDS));
@@ -7,7 +9,7 @@ function use(control) {
   if (control.matches(FIELDS)) return control.focus();
   if (!control.matches("summary")) return control.click();
   control.parentElement.open = true;
-  control.parentElement.querySelector(FIELDS).focus();
+  (control.parentElement.querySelector("[data-first]") ?? control.parentElement.querySelector(FIELDS)).focus();
   control.parentElement.scrollIntoView({ block: "nearest" });
 }
 
@@ -18,11 +20,15 @@ function stepThroughRows(step) {
 
 addEventListener("keydown", (event) => {
   const key = event.key?.toUpperCase();
+  // Keys that are typed ahead are meant for the next page, and Esc would cancel it.
+  if (isSending() && (key === "ESCAPE" || key === "ENTER" || key?.length === 1) && !event.altKey) return event.preventDefault();
   if (key === "ESCAPE" && event.target.matches(FIELDS)) return event.target.blur();
-  const goOn = event.target.form?.elements.go_on;
-  if (key === "ENTER" && event.target.form?.matches("[data-guard]") && event.target.matches(FIELDS)) {
+  const goesOn = event.ctrlKey || event.metaKey;
+  const own = event.target.closest("form[data-guard]");
+  const form = goesOn ? own ?? formInHand() : event.target.matches(FIELDS) && own;
+  if (key === "ENTER" && form) {
     event.preventDefault();
-    return event.target.form.requestSubmit(event.ctrlKey || event.metaKey ? goOn : null);
+    return event.repeat || form.requestSubmit(goesOn ? form.elements.go_on : null);
   }
   if (!isShortcut(event)) return;
   const control = [...document.querySelectorAll("[aria-keyshortcuts]")].find((node) => node.getAttribute("aria-keyshortcuts") === key);

@@ -1,5 +1,5 @@
 // Keeps the parts marked data-live up to date. Only what has changed is touched, so selection and focus stay.
-import { hasUnsavedInput } from "./unsaved.js";
+import { hasUnsavedInput, isLeaving } from "./unsaved.js";
 
 const INTERVAL_MS = 2000;
 
@@ -33,6 +33,7 @@ function updateChildren(parent, wanted) {
 }
 
 function reload() {
+  if (isLeaving()) return;
   if (hasUnsavedInput()) document.getElementById("outdated").hidden = false;
   else location.reload();
 }
@@ -52,7 +53,7 @@ async function refresh() {
 
 async function keepFresh() {
   const offline = document.getElementById("offline");
-  if (!document.hidden) await refresh().then(() => (offline.hidden = true), () => (offline.hidden = false));
+  if (!document.hidden) await refresh().then(() => (offline.hidden = true), () => (offline.hidden = isLeaving()));
   setTimeout(keepFresh, INTERVAL_MS);
 }
 

@@ -1,6 +1,7 @@
 // Draws the findings over the slide. The viewer's coordinates are millimetres from the image's top left.
 export const COLOURS = { cancer: "#0046e6", "pattern-3": "#00a040", "pattern-4": "#ffd000", "pattern-5": "#101010" };
-const [INK, OUTLINE, RULER] = ["#1f2733", "#0b6b6b", "#ffb000"];
+const [INK, OUTLINE, RULER] = ["#1f2733", "#0b6b6b", "#00e5ff"];
+const FOCI = { cancer: "#c8102e", suspicious: "#e08a00" };
 
 export async function loadHeatMap(name, { url, extent_mm }) {
   const image = Object.assign(new Image(), { src: url });
@@ -21,7 +22,7 @@ function labelPoint(points) {
   return points.reduce((best, point) => (cost(point) < cost(best) ? point : best));
 }
 
-export function drawOverlay(canvas, viewport, { heatMap, opacity, sections, midlines, focus, ruler }) {
+export function drawOverlay(canvas, viewport, { heatMap, opacity, sections, midlines, foci, ruler }) {
   const size = viewport.getContainerSize();
   const { x, y, width } = viewport.getBoundsNoRotate(true);
   const pxPerMm = size.x / width;
@@ -61,9 +62,13 @@ export function drawOverlay(canvas, viewport, { heatMap, opacity, sections, midl
     Object.assign(pen, { strokeStyle: "#fff", lineWidth: 4, fillStyle: OUTLINE, textAlign: "center" });
     for (const method of ["strokeText", "fillText"]) pen[method](label, left, top - 6);
   }
-  if (focus) {
-    ring([focus.x_mm, focus.y_mm], Math.max(0.1 * pxPerMm, 8));
-    stroke([INK, 3.5], ["#fff", 1.5]);
+  for (const { x_mm, y_mm, status, rank } of foci) {
+    const radiusPx = Math.max(0.1 * pxPerMm, 10);
+    ring([x_mm, y_mm], radiusPx);
+    stroke(["#fff", 6], [FOCI[status], 3]);
+    const [left, top] = at([x_mm, y_mm]);
+    Object.assign(pen, { strokeStyle: "#fff", lineWidth: 4, fillStyle: INK, textAlign: "left" });
+    for (const method of ["strokeText", "fillText"]) pen[method](rank, left + radiusPx + 5, top + 4);
   }
   trace([ruler]);
   stroke([INK, 4], [RULER, 2]);

@@ -12,6 +12,7 @@ const [width, height] = view.size_px;
 const maxLevel = Math.ceil(Math.log2(Math.max(width, height)));
 const midlines = view.sections.flatMap((section) => section.midline_mm);
 const tissue = view.sections.flatMap((section) => [...section.outline_mm, ...section.midline_mm]).flat();
+view.foci.forEach((focus, index) => (focus.rank = index + 1));
 const shown = { heatMap: null, isHidden: false, focus: -1 };
 
 const viewer = OpenSeadragon({
@@ -25,7 +26,7 @@ const viewer = OpenSeadragon({
 });
 const overlay = byId("viewer").appendChild(Object.assign(document.createElement("canvas"), { className: "overlay" }));
 const fail = () => (byId("failed").hidden = false);
-const ruler = view.has_scale ? addRuler(viewer, byId("ruler"), byId("measured"), draw) : [];
+const ruler = view.has_scale ? addRuler(viewer, byId("ruler"), byId("measured"), draw) : null;
 
 function draw() {
   const opacity = Number(byId("opacity")?.value);
@@ -34,8 +35,9 @@ function draw() {
     opacity,
     sections: byId("outlines")?.checked ? view.sections : [],
     midlines: byId("midline")?.checked ? midlines : [],
-    focus: view.foci[shown.focus],
-    ruler,
+    // A heat map shows cancer well enough, and a suspicious spot may be faint on it.
+    foci: view.foci.filter(({ status }, index) => index === shown.focus || (status === "suspicious" && byId("outlines")?.checked)),
+    ruler: ruler?.line().points ?? [],
   });
   byId("legend").hidden = !shown.heatMap || shown.isHidden;
   byId("legend").style.setProperty("--opacity", `${100 * opacity}%`);
@@ -74,10 +76,14 @@ function showTissue(atOnce = false) {
 function jump(step) {
   const count = view.foci.length;
   if (!count) return;
-  shown.focus = (Math.max(shown.focus, step > 0 ? -1 : 0) + step + count) % count;
-  const focus = view.foci[shown.focus];
-  byId("focus").textContent = `Focus ${shown.focus + 1} of ${count}, probability ${focus.probability.toFixed(2)}`;
-  showAround([[focus.x_mm, focus.y_mm]], FOCUS_VIEW_MM / 2);
+  showFocus(view.foci[(Math.max(shown.focus, step > 0 ? -1 : 0) + step + count) % count]);
+}
+
+function showFocus(focus, atOnce = false) {
+  shown.focus = focus.rank - 1;
+  const kind = focus.status === "suspicious" ? "Suspicious focus" : "Focus";
+  byId("focus").textContent = `${kind} ${focus.rank} of ${view.foci.length}, probability ${focus.probability.toFixed(2)}`;
+  showAround([[focus.x_mm, focus.y_mm]], FOCUS_VIEW_MM / 2, atOnce);
   draw();
 }
 
@@ -116,9 +122,10 @@ byId("heat")?.addEventListener("change", () => {
 });
 for (const id of ["opacity", "outlines", "midline"]) byId(id)?.addEventListener("input", draw);
 byId("next")?.addEventListener("click", () => jump(1));
+document.addEventListener("click", ({ target }) => target.dataset.focus && showFocus(view.foci[target.dataset.focus - 1]));
 byId("home").addEventListener("click", () => showTissue());
 
-// The view outlasts a saved form and a reload.
+// The view and a measurement outlast a saved form and a reload.
 const controls = [...document.querySelectorAll(".tools :is(select, input)")];
 let isSubmitted = false;
 addEventListener("submit", () => (isSubmitted = true));
@@ -126,16 +133,18 @@ addEventListener("pagehide", () => {
   if (!viewer.world.getItemCount()) return;
   const { x, y } = viewer.viewport.getCenter();
   const settings = Object.fromEntries(controls.map(({ id, value, checked }) => [id, { value, checked }]));
-  const left = { tiles: view.tiles, isSubmitted, x, y, zoom: viewer.viewport.getZoom(), settings, isHidden: shown.isHidden };
+  const left = { tiles: view.tiles, isSubmitted, x, y, zoom: viewer.viewport.getZoom(), settings, isHidden: shown.isHidden, line: ruler?.line() };
   sessionStorage.setItem("view", JSON.stringify(left));
 });
 
 function restoreView() {
   const left = JSON.parse(sessionStorage.getItem("view"));
   const isReturn = left?.isSubmitted || performance.getEntriesByType("navigation")[0]?.type !== "navigate";
-  if (left?.tiles !== view.tiles || !isReturn) return showTissue(true);
+  const asked = view.foci[view.first_focus - 1];
+  if (left?.tiles !== view.tiles || !isReturn) return asked ? showFocus(asked, true) : showTissue(true);
   for (const control of controls) Object.assign(control, left.settings[control.id]);
   shown.isHidden = left.isHidden;
+  if (left.line) ruler?.change(left.line);
   viewer.viewport.zoomTo(left.zoom, null, true).panTo(new OpenSeadragon.Point(left.x, left.y), true);
 }
 

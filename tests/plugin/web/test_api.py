@@ -15,13 +15,16 @@ from plugin.web.app import create_app
 from plugin.web.server import serve_web
 from tests.models.case.cases import by_hand
 from tests.plugin.lab import BENIGN, TOKEN, started_lab
+from tests.plugin.web.pages import parts_without_workers
 
 
 @pytest.fixture
 def lab(tmp_path):
     with (
         started_lab(tmp_path, api_token=TOKEN, web_port=free_ports(1)[0]) as lab,
-        serve_web(create_app(lab), lab.settings) as url,
+        serve_web(
+            create_app(parts_without_workers(lab.settings, lab.folder, lab.store)), lab.settings
+        ) as url,
         requests.Session() as lab.session,
     ):
         lab.url, lab.session.trust_env = f"{url.rstrip('/')}/api/v1", False
@@ -96,7 +99,7 @@ def test_the_list_misses_no_change_though_the_clock_stands_still(lab, monkeypatc
             if not page["has_more"]:
                 return
 
-    monkeypatch.setattr("plugin.store.case.worklist.time", SimpleNamespace(time_ns=lambda: 10**18))
+    monkeypatch.setattr("plugin.store.case.status.time", SimpleNamespace(time_ns=lambda: 10**18))
     query = {"limit": 2}
     rows = [lab.slide(f"S-{n}-A1", StudyInstanceUID=f"1.{n}", AccessionNumber=f"S-{n}") for n in (1, 2, 3)]
     assert list(changed()) == [("S-1", False), ("S-2", False), ("S-3", False)]
@@ -172,7 +175,9 @@ def test_it_is_off_without_the_setting(tmp_path):
         lab.slide("S-1-A1")
         for path in ("cases/S-1", "openapi.json"):
             response = (
-                create_app(lab).test_client().get(f"/api/v1/{path}", headers={"Authorization": "Bearer "})
+                create_app(parts_without_workers(lab.settings, lab.folder, lab.store))
+                .test_client()
+                .get(f"/api/v1/{path}", headers={"Authorization": "Bearer "})
             )
             assert (response.status_code, response.json) == (
                 404,

@@ -164,6 +164,46 @@ def test_the_ruler_the_outlines_and_the_legend_are_true(node, page, slide):
     assert lengths_um == pytest.approx([750 * 0.9, 460 * 0.9], rel=0.03)
 
 
+def test_a_measurement_outlasts_slips_and_goes_into_a_form(node, page, slide):
+    def drag(start, end):
+        page.mouse.move(*start)
+        page.mouse.down()
+        page.mouse.move(*end, steps=3)
+        page.mouse.up()
+        return page.locator("#measured").inner_text()
+
+    open_viewer(node, page, slide)
+    page.keyboard.press("m")
+    for point in ((400, 400), (440, 400)):
+        drag(point, point)
+    bend = drag((440, 440), (452, 449))
+    page.keyboard.press("Escape")
+    assert drag((400, 400), (480, 400)) == bend
+    assert drag((500, 500), (515, 500)) == drag((300, 300), (300, 300)) == bend
+    assert drag((300, 300), (300, 450)) != bend
+    page.keyboard.type("g")
+    for key in ("Escape", "Backspace", "m"):
+        page.keyboard.press(key)
+    expect(page.locator("#measured")).to_have_text(bend)
+
+    page.keyboard.type("g3+3")
+    page.locator("#grade").get_by_role("button", name="Take the ruler").click()
+    taken_mm = float(page.locator("[name=length_mm]").input_value())
+    assert taken_mm == pytest.approx(int(bend.split()[1]) / 1000, abs=0.006)
+    page.locator("#viewer").click()
+    with page.expect_navigation():
+        page.keyboard.press("Control+Enter")
+    expect(page.locator("#blocks")).to_contain_text(f"ada: 3+3, grade group 1, {taken_mm:g} mm")
+
+
+def test_a_picture_of_a_focus_leads_to_that_focus(node, page, slide):
+    page.goto(f"{node.url}cases/{slide['case']}")
+    (picture := page.locator("#foci img")).scroll_into_view_if_needed()
+    expect(picture).not_to_have_js_property("naturalWidth", 0)
+    picture.click()
+    expect(page.locator("#focus")).to_contain_text("Focus 1 of")
+
+
 def test_no_key_acts_while_a_list_has_the_focus(node, page, slide):
     open_viewer(node, page, slide)
     for name in ("#heat", "[name=grade]"):
@@ -252,7 +292,7 @@ def test_the_worklist_follows_an_analysis_and_keeps_selected_text(node, page, sl
     identity = identity_with("LIVE", AccessionNumber="LIVE-1")
     send(node, small_slide(tmp_path, identity, long_drawing()))
     expect(page.locator("#now progress")).to_be_visible()
-    expect(page.get_by_role("row").filter(has_text="LIVE-1")).to_contain_text("ISUP")
+    expect(page.get_by_role("row").filter(has_text="LIVE-1")).to_contain_text("grade group")
     assert page.evaluate("getSelection().toString()") == "<i>=1"
 
 

@@ -15,7 +15,8 @@ from tests.support import analysed, cut_from, gleason_node, identity_with, small
 CASE = {"StudyInstanceUID": "1.2.3", "AccessionNumber": "S26-001", "PatientID": "007", "PatientName": "=Sø^Ł"}
 EMPTY_GLASS = np.full((600, 600, 3), 243, np.uint8)
 OF_THE_MODEL = (
-    r"ISUP \d(?!</option)|Gleason|robability|Adenocarcinoma|class=\"(badge )?(cancer|benign)|cancer\.png"
+    r"(ISUP|group) \d(?!</option)|Gleason|robability|"
+    r"Adenocarcinoma|class=\"(badge )?(cancer|benign)|cancer\.png"
 )
 
 
@@ -46,7 +47,7 @@ def withdraw_all(visitor, number):
 def test_the_page_the_text_and_the_pdf_are_one_report(reader):
     page, text = reader.get("/cases/1"), reader.get("/cases/1/report.txt").text
     assert html.unescape(re.search('id="report-text">(.*?)</pre>', page.text, re.DOTALL)[1]) == text
-    assert "1 of 1 cores positive" in text
+    assert "1 of 1 core positive" in text
     assert "B1-1: no tissue" in text
     assert re.findall(r"Specimen \w , block \w+", words(page)) == [
         "Specimen A , block A1",
@@ -64,14 +65,14 @@ def test_corrections_change_the_report_are_audited_and_can_be_withdrawn(node, re
     before = reader.get("/cases/1/report.txt").text
     page = reader.post("/slides/1/corrections", new_grade="benign", reason="adenosis")
     assert "still counts the block's other levels: A1-2" in words(page)
-    assert re.search(r"Corrected: benign The model: .*?ISUP", words(page))
+    assert re.search(r"Corrected: benign The model: .*?group", words(page))
     assert "A *: adenocarcinoma" in reader.get("/cases/1/report.txt").text
     reader.post("/slides/2/corrections", exclude="1", reason="folded")
     reader.post("/slides/3/corrections", specimen="C", reason="mislabelled")
     judged = {"new_grade": "3+4", "total_cores": "2", "positive_cores": "1", "cancer_length_mm": "0,5 mm"}
     reader.post("/slides/3/corrections", reason="by eye", **judged)
     text = reader.get("/cases/1/report.txt").text
-    assert "A *: benign; 0 of 1 cores" in text
+    assert "A *: benign; 1 core" in text
     assert "C *: adenocarcinoma, grade group 2 (Gleason 3+4=7); 1 of 2 cores" in text
     for number in (1, 2, 3):
         withdraw_all(reader, number)
@@ -113,10 +114,10 @@ def test_two_readers_who_disagree_both_show(node, reader):
     reader.post("/slides/4/grade", grade="4+3")
     node.admin.post("/slides/4/grade", grade="benign")
     listed = words(reader.get("/", show="disagreement"))
-    assert "Pathologist: cancer, ISUP 3 Readers disagree" in listed
+    assert "Pathologist: cancer, grade group 3 Not assessed in full Readers disagree" in listed
     assert "S26-001" not in listed
     for path in ("/cases/2", "/slides/4"):
-        assert re.search(r"viewer-\w+: 4\+3, ISUP 3 admin-\w+: benign", words(reader.get(path)))
+        assert re.search(r"viewer-\w+: 4\+3, grade group 3 admin-\w+: benign", words(reader.get(path)))
 
 
 def test_the_workbook_has_typed_cells_and_no_apostrophes(reader):
