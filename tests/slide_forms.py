@@ -146,6 +146,23 @@ def jpeg_2000_of_ybr_samples(pixels, folder):
     return recoded(pixels, folder, uid.JPEG2000Lossless, encode, "YBR_FULL")
 
 
+def _without_transform(pixels, folder, convert, label):
+    def encode(tile):
+        return imagecodecs.jpeg2k_encode(convert(tile), codecformat="j2k", mct=False)
+
+    return recoded(pixels, folder, uid.JPEG2000Lossless, encode, label)
+
+
+@form
+def jpeg_2000_of_ybr_samples_labelled_with_a_transform(pixels, folder):
+    return _without_transform(pixels, folder, as_ybr, "YBR_RCT")
+
+
+@form
+def jpeg_2000_of_rgb_samples_labelled_with_a_transform(pixels, folder):
+    return _without_transform(pixels, folder, np.asarray, "YBR_ICT")
+
+
 @form
 def one_level_at_20x(pixels, folder):
     finer = cv2.resize(pixels, None, fx=1.8, fy=1.8, interpolation=cv2.INTER_CUBIC)

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-import highdicom as hd
 import numpy as np
 from PIL import Image
 from pydicom import dcmread
@@ -24,6 +23,7 @@ from dicom_io.read.pyramid import finer_levels, sort_series
 from dicom_io.read.scans import open_series
 from dicom_io.write.kinds import Kind
 from dicom_io.write.pictures.overview import load_overview
+from dicom_io.write.stored_heat_maps import StoredHeatMap
 from models.base.arrays import Rgb
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
@@ -132,18 +132,16 @@ def _reported_uids(report: Path) -> set[str]:
 
 
 def heat_map_png(segmentation: Path) -> bytes:
-    """Return the SEG that the PACS gets as a PNG, whose opacity is the probability."""
-    values = hd.seg.segread(segmentation).get_total_pixel_matrix(rescale_fractional=False)[..., 0]
+    """Return the heat map that the PACS gets as one PNG, whose opacity is the probability."""
+    values = StoredHeatMap(segmentation).values()
     picture = Image.new("LA", values.shape[::-1])
     picture.putalpha(Image.fromarray(values))
     return _encoded(picture, "PNG")
 
 
 def heat_map_extent_mm(segmentation: Path) -> tuple[float, float]:
-    """Return the width and height that a SEG covers on the slide."""
-    heat = Instance(segmentation, dcmread(segmentation, stop_before_pixels=True), False)
-    assert heat.spacing
-    return heat.size_px[0] * heat.spacing.x_um / 1000, heat.size_px[1] * heat.spacing.y_um / 1000
+    """Return the width and height that a heat map covers on the slide."""
+    return StoredHeatMap(segmentation).extent_mm
 
 
 def _encoded(picture: Image.Image, kind: str, **options: int) -> bytes:

@@ -51,7 +51,8 @@ class _LevelData(WsiDicomFileImageData):
         positions = [position for reader in self._parts for position in reader.positions()]
         numbers, corners = self._by_position(positions) if is_sparse and positions else self._by_order()
         byte_counts = np.array([length for reader in self._parts for _, length in reader.frame_index])
-        decoder = FrameDecoder(self._first.syntax, self._first.header)
+        richest = int(numbers[byte_counts[numbers].argmax()])
+        decoder = FrameDecoder(self._first.syntax, self._first.header, lambda: self._get_tile_frame(richest))
 
         def decode(tile: int, factor: int = 1) -> Rgb | None:
             if not (frame := self._get_tile_frame(int(numbers[tile]))):

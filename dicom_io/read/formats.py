@@ -9,7 +9,7 @@ from pydicom.misc import is_dicom
 
 from dicom_io.read import previews, scanner_file
 from dicom_io.read.faults import unreadable
-from dicom_io.read.files import ome_tiff, picture, tiff, ventana
+from dicom_io.read.files import leica, ome_tiff, picture, planes, tiff, ventana
 from dicom_io.read.given_scale import rescaled
 from dicom_io.read.instance import Instance
 from dicom_io.read.pyramid import choose_pyramid, sort_series
@@ -44,6 +44,8 @@ _FORMATS = (
     Format(lambda path: previews.is_vsi(path, path.name), _refuse_vsi, previews.vsi_companions),
     Format(ome_tiff.is_ome_tiff, ome_tiff.open_ome_tiff, ome_tiff.other_files),
     Format(ventana.is_dp_200, ventana.open_dp_200),
+    Format(leica.is_unusual_scn, leica.open_scn),
+    Format(planes.has_planes, planes.open_planes),
     Format(tiff.is_other_tiff, tiff.open_tiff),
     Format(scanner_file.is_scanner_file, scanner_file.open_scanner_file, scanner_file.companions_of),
     Format(picture.is_picture, picture.open_picture),

@@ -16,7 +16,13 @@ class LevelFiles:
 
     parts: tuple[Instance, ...]
     spacing: Spacing
-    is_mosaic: bool = False  # of several regions; the first part's header is then widened to cover them all
+    # Of a level that was joined from several. The first part's header is then widened to cover them all.
+    regions: tuple["LevelFiles", ...] = ()
+
+    @property
+    def is_mosaic(self) -> bool:
+        """Tell whether the level was joined from several scanned regions."""
+        return bool(self.regions)
 
     @property
     def first(self) -> Instance:

@@ -11,6 +11,8 @@ from PIL import Image
 from tifffile import TiffFile
 
 from dicom_io.read.faults import unreadable, unreadable_on_failure
+from dicom_io.read.files.leica import is_unusual_scn
+from dicom_io.read.files.tiff import first_page, stated_spacing
 from dicom_io.read.limits import scale_of
 from dicom_io.read.pixels.colour import to_srgb
 from dicom_io.read.pixels.tiled import grid_corners, weights_of
@@ -77,9 +79,7 @@ def open_scanner_file(path: Path, um_per_px: float | None = None) -> Iterator[Sl
     """Open a file's levels with OpenSlide, the finest first. `um_per_px` overrules its scale."""
     try:
         with openslide.OpenSlide(path) as file:
-            names = openslide.PROPERTY_NAME_MPP_X, openslide.PROPERTY_NAME_MPP_Y
-            x_um, y_um = (float(file.properties.get(name, 0)) for name in names)
-            full = scale_of(path, Spacing(x_um, y_um), um_per_px)
+            full = scale_of(path, _stated_spacing(path, file), um_per_px)
             colours = to_srgb(file.color_profile.tobytes() if file.color_profile else None)
             yield [
                 _ScannerLevel(
@@ -97,12 +97,22 @@ def open_scanner_file(path: Path, um_per_px: float | None = None) -> Iterator[Sl
         raise unreadable(f"{path.name}: {error}") from error
 
 
+def _stated_spacing(path: Path, file: openslide.OpenSlide) -> Spacing | None:
+    """Return the spacing that OpenSlide found, or else that of the finest level's resolution tags."""
+    names = openslide.PROPERTY_NAME_MPP_X, openslide.PROPERTY_NAME_MPP_Y
+    x_um, y_um = (float(file.properties.get(name, 0)) for name in names)
+    if x_um and y_um:
+        return Spacing(x_um, y_um)
+    page = first_page(path)
+    return stated_spacing(page) if page and (page.imagewidth, page.imagelength) == file.dimensions else None
+
+
 def scanned_corner_px(path: Path) -> tuple[int, int]:
     """Return where the scanned area starts, in formats such as MIRAX and SCN.
 
     QuPath counts pixels from there.
     """
-    properties = _properties(path)
+    properties = {} if is_unusual_scn(path) else _properties(path)  # that reader starts at the scanned area
     names = openslide.PROPERTY_NAME_BOUNDS_X, openslide.PROPERTY_NAME_BOUNDS_Y
     left, top = (int(properties.get(name, 0)) for name in names)
     return left, top

@@ -177,5 +177,5 @@ def _joined(regions: Sequence[Scan]) -> Scan:
     )
     header.TotalPixelMatrixOriginSequence = [origin]
     header.TotalPixelMatrixColumns, header.TotalPixelMatrixRows = size_px
-    whole = LevelFiles((replace(first, header=header), *others), levels[0].spacing, is_mosaic=True)
+    whole = LevelFiles((replace(first, header=header), *others), levels[0].spacing, tuple(graded))
     return Scan(Pyramid(whole, ()), levels, fine)

@@ -27,6 +27,11 @@ class Kind(StrEnum):
         return "cancer.dcm" if self == Kind.HEAT_MAPS else f"{self.replace('_', '-')}.dcm"
 
 
+def is_cancer_map(file_name: str) -> bool:
+    """Tell whether a file of a result is the heat map of cancer, for the slide or for one of its regions."""
+    return file_name.startswith(Kind.HEAT_MAPS.file_name.removesuffix(".dcm"))
+
+
 RESULT_KINDS = tuple(kind for kind in Kind if kind != Kind.IMAGE)
 DEFAULT_KINDS = frozenset(RESULT_KINDS) - {Kind.PICTURE, Kind.CASE_REPORT}
 # The Derivation Description of an image that no PACS has from anyone else. Stored files hold it, so it stays.

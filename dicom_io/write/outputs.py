@@ -10,13 +10,12 @@ from dicom_io.write.kinds import Kind
 from dicom_io.write.pictures.picture import build_picture
 from dicom_io.write.provenance import Provenance
 from dicom_io.write.regions import build_outlines, build_regions
-from dicom_io.write.segmentation import build_segmentation
+from dicom_io.write.segmentation import build_segmentations
 from dicom_io.write.slide_report import build_report
 from models.base.reasons import WarningCode
 from models.base.threads import side_by_side
 from models.grading.findings import Findings, Status
 from models.grading.maps import Maps
-from models.networks.scores import HEAT_MAP_NAMES
 
 _Objects = dict[str, Dataset]  # by their files' names
 
@@ -52,11 +51,10 @@ def build_objects(slide: AnalysedSlide) -> _Objects:
 
 
 def _heat_maps(slide: AnalysedSlide) -> _Objects:
-    """Build a segmentation for cancer and one for each pattern."""
-    return {
-        f"{name}.dcm": build_segmentation(name, slide.maps.heat_maps, slide.pyramid.graded, slide.provenance)
-        for name in (HEAT_MAP_NAMES if slide.has_maps else ())
-    }
+    """Build the segmentations of cancer and of each pattern."""
+    if not slide.has_maps:
+        return {}
+    return build_segmentations(slide.maps.heat_maps, slide.pyramid.graded, slide.provenance)
 
 
 def _report(slide: AnalysedSlide) -> _Objects:

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydicom import dcmread
 
 from dicom_io.read.formats import open_file
 from dicom_io.read.instance import Instance
 from dicom_io.read.scanner_file import scanned_corner_px
 from dicom_io.write.geometry import in_frame_of_reference_mm
 from dicom_io.write.kinds import Kind
+from dicom_io.write.stored_heat_maps import StoredHeatMap
 from models.base.arrays import Floats
 from models.grading.core_findings import SectionFindings
 from models.grading.findings import Findings, Status
@@ -113,10 +113,8 @@ def _in_finest_level(instances: Sequence[Instance], heat_map: Path) -> _ToPixels
 
     The heat map says where the assessed picture starts. In a series of regions, each starts elsewhere.
     """
-    judged = (
-        Instance(heat_map, dcmread(heat_map, stop_before_pixels=True), False) if heat_map.exists() else None
-    )
-    frame = judged.text("FrameOfReferenceUID") if judged else ""
+    stored = StoredHeatMap(heat_map) if heat_map.exists() else None
+    frame = stored.first.text("FrameOfReferenceUID") if stored else ""
     volumes = [
         (instance, instance.spacing)
         for instance in instances
@@ -132,8 +130,9 @@ def _in_finest_level(instances: Sequence[Instance], heat_map: Path) -> _ToPixels
     )
 
     def to_pixels(points_mm: Floats) -> Floats:
-        if judged and finest.orientation:
-            from_corner_mm = in_frame_of_reference_mm(points_mm, judged)[:, :2] - finest.origin_mm
+        if stored and finest.orientation:
+            on_slide_mm = in_frame_of_reference_mm(points_mm - stored.first_corner_mm, stored.first)
+            from_corner_mm = on_slide_mm[:, :2] - finest.origin_mm
             points_mm = from_corner_mm @ np.reshape(finest.orientation, (2, 3))[:, :2].T
         return points_mm * 1000 / (spacing.x_um, spacing.y_um)
 

@@ -1,17 +1,22 @@
 """OME-TIFF is read here. Its XML gives the scale, the channels and the images that the file holds."""
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 from tifffile import TiffFile
 
 from dicom_io.read.faults import unreadable, unreadable_on_failure
-from dicom_io.read.files.tiff import SIDE_PICTURE, first_page, planes_of, stated_spacing
+from dicom_io.read.files.tiff import first_page, planes_of, stated_spacing
 from dicom_io.read.files.tiff_pages import TiffImage, is_reduced_copy, levels_of
-from dicom_io.read.limits import scale_of
+from dicom_io.read.limits import is_scale, scale_of
 from dicom_io.read.pixels.mosaic import side_by_side
+from dicom_io.read.previews import SIDE_PICTURE, is_fine, refuse_preview
+from models.base.errors import NotAssessableError
+from models.base.reasons import ReasonCode
 from models.slide.levels import COARSEST_GRADED_UM, Slide, Spacing
 
 _UM_PER_UNIT = {"µm": 1, "μm": 1, "um": 1, "nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6, "Å": 1e-4}
@@ -35,15 +40,57 @@ def open_ome_tiff(path: Path, um_per_px: float | None = None) -> Iterator[Slide]
     """Open an OME-TIFF's levels, with several scenes laid side by side. `um_per_px` overrules its scale."""
     with ExitStack() as closer:
         with unreadable_on_failure():
-            file = closer.enter_context(TiffFile(path))
-            scenes = [
-                levels_of(images, scale_of(path, stated, um_per_px))
-                for images, stated in _scenes(file, closer)
-            ]
+            file = closer.enter_context(TiffFile(path, omexml=_with_places(path)))
+            found = _scenes(file, closer, um_per_px)
+            finest_um = min(
+                (stated.coarser_um for _, stated in found if stated and is_scale(stated)), default=0
+            )
+            scenes = []
+            for images, stated in found:
+                # A given size is that of the finest scene, and the others keep their ratios to it.
+                ratio = stated.coarser_um / finest_um if stated and is_scale(stated) else 1
+                scenes.append(levels_of(images, scale_of(path, stated, um_per_px and um_per_px * ratio)))
         yield scenes[0] if len(scenes) == 1 else side_by_side(scenes)
 
 
-def _scenes(file: TiffFile, closer: ExitStack) -> list[tuple[list[TiffImage], Spacing | None]]:
+def _with_places(path: Path) -> str | None:
+    """Return the OME-XML with each image's pages named, or None if the file names them itself.
+
+    Without TiffData, which libvips leaves out, the images' planes follow one another in the file.
+    """
+    with TiffFile(path) as file:
+        if (xml := _xml(file)).find(".//{*}TiffData") is not None:
+            return None
+        pages = [page.aspage() for page in file.pages]
+    first_width_px = pages[0].imagewidth
+    pages = [page for page in pages if not page.is_reduced or page.imagewidth == first_width_px]
+    for pixels in xml.iterfind("{*}Image/{*}Pixels"):
+        if not pages:
+            raise unreadable("the file lacks images that its OME-XML lists")
+        samples, namespace = pages[0].samplesperpixel, pixels.tag.removesuffix("Pixels")
+        sizes = {axis: int(pixels.get(f"Size{axis}", 1)) for axis in "ZCT"}
+        sizes["C"] = max(sizes["C"] // samples, 1)
+        pixels.attrib |= {f"Size{axis}": str(size) for axis, size in sizes.items()}
+        pixels.set("SizeC", str(sizes["C"] * samples))
+        pixels.attrib.setdefault("DimensionOrder", "XYCZT")
+        for channel in pixels.findall("{*}Channel") or [
+            ElementTree.SubElement(pixels, namespace + "Channel")
+        ]:
+            channel.set("SamplesPerPixel", str(samples))
+        count = math.prod(sizes.values())
+        axes = pixels.attrib["DimensionOrder"][:1:-1]
+        for page, place in zip(pages[:count], np.ndindex(*map(sizes.__getitem__, axes)), strict=False):
+            firsts = {f"First{axis}": str(number) for axis, number in zip(axes, place, strict=True)}
+            ElementTree.SubElement(pixels, namespace + "TiffData", firsts, IFD=str(page.index))
+        pages = pages[count:]
+    if any(page.imagewidth >= first_width_px for page in pages):
+        raise NotAssessableError(ReasonCode.SEVERAL_SCANS, "the file holds pictures that its OME-XML omits")
+    return ElementTree.tostring(xml, "unicode")
+
+
+def _scenes(
+    file: TiffFile, closer: ExitStack, um_per_px: float | None
+) -> list[tuple[list[TiffImage], Spacing | None]]:
     """Return the images of tissue, each with its resolutions and the scale that the file states."""
     described = _xml(file).findall("{*}Image")
     if len(described) != len(file.series) or file.series[0].kind != "ome":
@@ -53,8 +100,16 @@ def _scenes(file: TiffFile, closer: ExitStack) -> list[tuple[list[TiffImage], Sp
         pixels = image.findall("{*}Pixels")[0]
         images = [TiffImage(planes_of(level, _channel_order(pixels)), closer) for level in series.levels]
         found.append((images, _spacing(pixels) or stated_spacing(images[0].first), image.get("Name", "")))
-    found.sort(key=lambda entry: -entry[0][0].size_px[0] * entry[0][0].size_px[1])
-    (largest, finest, _), *others = found
+
+    def rank(entry: tuple[list[TiffImage], Spacing | None, str]) -> tuple[bool, int]:
+        """Put scans before previews, which may have more pixels, and else the largest first."""
+        images, stated, name = entry
+        return bool(SIDE_PICTURE.search(name)) and not is_fine(stated), -math.prod(images[0].size_px)
+
+    first, *others = sorted(found, key=rank)
+    largest, finest, _ = first
+    if rank(first)[0]:
+        refuse_preview(finest, um_per_px)
     scenes = [(largest, finest)]
     for images, stated, name in others:
         is_too_coarse = finest and (

@@ -1,28 +1,31 @@
 """The pages of a TIFF become levels here. tifffile parses the file, and decodes each tile or strip."""
 
+import math
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from tifffile import PHOTOMETRIC, TiffFrame, TiffPage
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffFrame, TiffPage
 
 from dicom_io.read.faults import unreadable
 from dicom_io.read.limits import LARGEST_PICTURE_PX
 from dicom_io.read.pixels.colour import as_rgb, from_ycbcr, to_srgb, white_of
-from dicom_io.read.pixels.tiled import SharedFile, TiledLevel, Tiles, grid_corners
+from dicom_io.read.pixels.decoding import j2k_decodes_to_rgb
+from dicom_io.read.pixels.tiled import SharedFile, TiledLevel, Tiles, grid_corners, sharpest_of, upright
 from models.base.arrays import Ints, Rgb
 from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode
 from models.slide.levels import Spacing
 
 Page = TiffPage | TiffFrame
-_JPEG = 6, 7, 34892, 33007  # the compressions of which tifffile gives RGB by itself
+_DECODED_TO_RGB = 6, 7, 34892, 33007, 33003  # the kinds of JPEG, and Aperio's JPEG 2000 in YCbCr
 _COLOURS = PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.PALETTE
 _STRIP_CACHE_BYTES = 512 * 2**20  # a strip is as wide as the slide, so every box beside another shares it
 _TILES_FOR_WHITE = 32
+_DOWNSAMPLES = [2**n for n in range(1, 13)]
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,11 @@ class TiffImage:
     def check(self) -> None:
         """Raise if the image is of an unsupported kind, too large, or not whole in its file."""
         page, (width, height) = self.first, self.tile_px
-        if page.dtype not in (np.uint8, np.uint16) or page.photometric not in _COLOURS or page.imagedepth > 1:
+        if (
+            page.dtype not in (np.uint8, np.uint16)
+            or page.photometric not in _COLOURS
+            or (page.imagedepth > 1 and (not page.is_tiled or page.tiledepth > 1))
+        ):
             raise NotAssessableError(
                 ReasonCode.UNSUPPORTED,
                 f"a TIFF of {page.dtype} with {PHOTOMETRIC(page.photometric).name} colours",
@@ -78,7 +85,7 @@ class TiffImage:
                 f"strips of {width} x {height} pixels; the limit is {LARGEST_PICTURE_PX:,}",
             )
         for channel in (channel for plane in self.planes for channel in plane):
-            if len(channel.dataoffsets) != len(self.corners_px) * page.shaped[0]:
+            if len(channel.dataoffsets) != len(self.corners_px) * page.imagedepth * page.shaped[0]:
                 raise unreadable("the tiles do not match the picture's size")
             if np.add(channel.dataoffsets, channel.databytecounts).max() > channel.parent.filehandle.size:
                 raise unreadable("the file is cut short")
@@ -89,16 +96,21 @@ class TiffImage:
         `corners_px` gives the tiles' places if they do not lie on the grid.
         """
         self.check()
+        # tifffile gives an NDPI's runs of eight rows as tiles.
+        if len(self.planes) > 1 and (self.first.is_ndpi or not self.first.is_tiled):
+            return sharpest_of([replace(self, planes=[plane]).level(spacing, full) for plane in self.planes])
+        depth = self.first.imagedepth  # focal planes may also be the layers of one page
         corners, white = self.corners_px if corners_px is None else corners_px, full.white
 
         def decode(number: int) -> Rgb | None:
-            plane, place = divmod(number, len(corners))
+            plane, place = divmod(number, depth * len(corners))
             samples = self._samples(self.planes[plane], place)
             return None if samples is None else self._rgb(samples, white)
 
         def find_tiles() -> Tiles:
-            byte_counts = np.concatenate([plane[0].databytecounts[: len(corners)] for plane in self.planes])
-            return Tiles(self.tile_px, np.tile(corners, (len(self.planes), 1)), byte_counts, decode)
+            byte_counts = [plane[0].databytecounts[: depth * len(corners)] for plane in self.planes]
+            all_corners = np.tile(corners, (depth * len(self.planes), 1))
+            return Tiles(self.tile_px, all_corners, np.concatenate(byte_counts), decode)
 
         options = {} if self.first.is_tiled else {"cache_bytes": _STRIP_CACHE_BYTES}
         colours = to_srgb(full.first.iccprofile)
@@ -115,13 +127,16 @@ class TiffImage:
         parts = []
         for page in channels:
             # With its samples in planes, a page has all the red tiles first.
-            for number in range(place, len(page.dataoffsets), len(self.corners_px)):
+            for number in range(place, len(page.dataoffsets), len(self.corners_px) * self.first.imagedepth):
                 file = self._files[page.parent.filehandle.path]
                 if data := file.read(page.dataoffsets[number], page.databytecounts[number]):
                     tables = {"jpegtables": page.jpegtables, "jpegheader": _tags(page).jpegheader}
                     segment = _tags(page).decode(data, number, **tables)[0]
                     assert segment is not None
-                    parts.append(segment[0])
+                    is_ybr = page.compression == COMPRESSION.APERIO_JP2000_YCBC and not j2k_decodes_to_rgb(
+                        data
+                    )
+                    parts.append(from_ycbcr(segment[0]) if is_ybr else segment[0])
         if parts and len(parts) != len(channels) * self.first.shaped[0]:
             raise unreadable("a tile lacks one of its colours")
         return np.concatenate(parts, axis=-1) if parts else None
@@ -134,7 +149,7 @@ class TiffImage:
         if samples.shape[-1] == 4 and not any(page.extrasamples):
             samples = samples[..., :3]  # the fourth is not declared to be alpha
         pixels = as_rgb(samples, white)
-        is_ycbcr = page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEG
+        is_ycbcr = page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _DECODED_TO_RGB
         return from_ycbcr(pixels) if is_ycbcr else pixels
 
 
@@ -145,21 +160,75 @@ def _tags(page: Page) -> TiffPage:
 
 
 def levels_of(images: Sequence[TiffImage], spacing: Spacing) -> list[TiledLevel]:
-    """Return the images as levels. The first has `spacing`, and the others' follows from their sizes."""
-    full = images[0]
-    return [image.level(_reduced(spacing, full.size_px, image.size_px), full) for image in images]
+    """Return the images as upright levels. The first has `spacing`, and the others are reduced copies.
+
+    A copy is left out if the file does not tell by how much it is reduced.
+    """
+    full, levels = images[0], []
+    orientation = orientation_of(full.first)
+    for image in images:
+        if factors := (1, 1) if image is full else downsample_of(image, full):
+            level = image.level(Spacing(spacing.x_um * factors[0], spacing.y_um * factors[1]), full)
+            if orientation > 1:
+                width, height = np.minimum(np.ceil(np.divide(full.size_px, factors)), image.size_px).tolist()
+                level = upright(level, orientation, (int(width), int(height)))
+            levels.append(level)
+    return levels
+
+
+def orientation_of(page: TiffPage) -> int:
+    """Return a page's orientation tag. It is 1 for an upright picture, and for an invalid tag."""
+    orientation = page.tags.valueof("Orientation", 1)
+    return int(orientation) if orientation in range(1, 9) else 1
 
 
 def is_reduced_copy(image: TiffImage, full: TiffImage) -> bool:
-    """Tell whether an image is smaller than the full one and has its shape."""
+    """Tell whether an image is a smaller one of the full one's shape, but for padding to whole tiles."""
+    return _has_shape_of(image, full) or bool(
+        _tagged_downsample(image, full) or _padded_downsamples(image, full)
+    )
+
+
+def downsample_of(image: TiffImage, full: TiffImage) -> tuple[float, float] | None:
+    """Return by how much a copy is reduced across and down, or None if its padding hides that."""
+    if tagged := _tagged_downsample(image, full):
+        return tagged, tagged
+    factors, whole = set(_padded_downsamples(image, full)), round(max(full.size_px) / max(image.size_px))
+    if np.abs(np.divide(full.size_px, whole) - image.size_px).max() <= 1:  # but for rounding
+        factors.add(whole)
+    if factors:
+        return (min(factors), min(factors)) if len(factors) == 1 else None
+    return full.size_px[0] / image.size_px[0], full.size_px[1] / image.size_px[1]
+
+
+def _has_shape_of(image: TiffImage, full: TiffImage) -> bool:
+    """Tell whether an image is smaller than the full one, and has the same ratio of its sides."""
     (width, height), (full_width, full_height) = image.size_px, full.size_px
     slack_px = 2 * max(1, full_height / full_width)
     return width < full_width and abs(height - full_height * width / full_width) <= slack_px
 
 
-def _reduced(spacing: Spacing, full_px: tuple[int, int], size_px: tuple[int, int]) -> Spacing:
-    """Return a smaller image's spacing, by a whole factor if the sizes fit one but for rounding."""
-    factor = round(max(full_px) / max(size_px))
-    if all(abs(full / factor - size) <= 1 for full, size in zip(full_px, size_px, strict=True)):
-        return Spacing(spacing.x_um * factor, spacing.y_um * factor)
-    return Spacing(spacing.x_um * full_px[0] / size_px[0], spacing.y_um * full_px[1] / size_px[1])
+def _tagged_downsample(image: TiffImage, full: TiffImage) -> float | None:
+    """Return the factor that the resolution tags give for a padded copy, if it fits the copy's size."""
+    if image.first.resolutionunit != full.first.resolutionunit or not image.first.resolution[0]:
+        return None
+    factor = full.first.resolution[0] / image.first.resolution[0]
+    factor = round(factor) if math.isclose(factor, round(factor), rel_tol=1e-3) else factor
+    return factor if factor > 1.1 and _is_padded_copy(image, full, factor) else None
+
+
+def _padded_downsamples(image: TiffImage, full: TiffImage) -> list[int]:
+    """Return the powers of two by which an image that is marked as reduced can be a padded copy."""
+    return [n for n in _DOWNSAMPLES if image.first.is_reduced and _is_padded_copy(image, full, n)]
+
+
+def _is_padded_copy(image: TiffImage, full: TiffImage, factor: float) -> bool:
+    """Tell whether the full image, reduced by `factor` and padded to whole tiles, has this one's size."""
+    if not image.first.is_tiled or np.mod(image.size_px, image.tile_px).any():
+        return False
+    # The full image may be padded too, by up to a tile.
+    least_px = (
+        np.subtract(full.size_px, np.where(np.mod(full.size_px, full.tile_px), 0, full.tile_px)) / factor
+    )
+    most_px = np.divide(full.size_px, factor) + image.tile_px
+    return bool(((least_px - 1 <= image.size_px) & (image.size_px < most_px)).all())

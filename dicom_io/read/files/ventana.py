@@ -22,11 +22,14 @@ _LEVEL = re.compile(r"level=(\d+)")
 
 
 def is_dp_200(path: Path) -> bool:
-    """Tell whether the file is a Ventana BIF with joints in a direction that OpenSlide refuses."""
+    """Tell whether the file is a Ventana BIF with focal planes, or with joints that OpenSlide refuses."""
     if openslide.OpenSlide.detect_format(path) != "ventana":
         return False
     with unreadable_on_failure(), TiffFile(path) as file:
-        return any(_REFUSED_JOINT.search(page.aspage().tags.valueof("XMP") or b"") for page in file.pages)
+        pages = (page.aspage() for page in file.pages)
+        return any(
+            page.imagedepth > 1 or _REFUSED_JOINT.search(page.tags.valueof("XMP") or b"") for page in pages
+        )
 
 
 @contextmanager

@@ -5,7 +5,9 @@ decoders of RLE and of uncompressed frames refuse padded and planar samples.
 """
 
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import imagecodecs
@@ -39,7 +41,9 @@ class _Codestream:
 class FrameDecoder:
     """A decoder for the frames of one level."""
 
-    def __init__(self, syntax: uid.UID, header: Dataset) -> None:
+    def __init__(self, syntax: uid.UID, header: Dataset, richest_frame: Callable[[], bytes]) -> None:
+        """Make a decoder. `richest_frame` reads the level's largest frame, for when colours are in doubt."""
+        self._richest_frame = richest_frame
         self.syntax, self.header, self.tile_px = syntax, header, (header.Columns, header.Rows)
         self.photometric = str(header.PhotometricInterpretation)
         self._shape = header.Rows, header.Columns, header.SamplesPerPixel
@@ -78,7 +82,27 @@ class FrameDecoder:
         # Before decoding, since a few bytes can claim gigabytes.
         if stream.size_px != self.tile_px:
             raise unreadable("the frames do not have the size that the header gives")
-        return self.photometric.startswith("YBR_FULL") if stream.says_ybr is None else stream.says_ybr
+        if stream.says_ybr is not None:
+            return stream.says_ybr
+        if is_j2k and self.photometric in ("YBR_ICT", "YBR_RCT"):
+            return self._looks_like_ybr
+        return self.photometric.startswith("YBR_FULL")
+
+    @cached_property
+    def _looks_like_ybr(self) -> bool:
+        """Tell by its pixels whether a JPEG 2000 level that lacks the transform it is labelled with is YCbCr.
+
+        Converters give that label to both kinds. In stained tissue green varies as much as red or more, and
+        blue chroma far less than brightness. In background, green is bright and chroma is neutral.
+        """
+        frame = self._richest_frame()
+        if _read_j2k_header(frame).size_px != self.tile_px:
+            raise unreadable("the frames do not have the size that the header gives")
+        samples = np.atleast_3d(imagecodecs.jpeg2k_decode(frame))
+        if samples.shape[-1] != 3:
+            return False
+        first, second = samples[..., 0], samples[..., 1]
+        return bool(second.std() < 0.6 * first.std() if first.std() > 5 else abs(second.mean() - 128) < 40)
 
     def _samples(self, frame: bytes) -> tuple[Ints, bool]:
         """Return a frame's samples, with the colours last, and whether they are still YCbCr."""
@@ -139,6 +163,11 @@ def _read_jpeg_header(frame: bytes) -> _Codestream:
     elif len(set(sampling)) > 1 or segments.get(_JFIF, b"").startswith(b"JFIF"):
         says_ybr = True
     return _Codestream((width, height), says_ybr)
+
+
+def j2k_decodes_to_rgb(frame: bytes) -> bool:
+    """Tell whether the decoder itself converts the colours of this JPEG 2000 frame."""
+    return _read_j2k_header(frame).says_ybr is False
 
 
 def _read_j2k_header(frame: bytes) -> _Codestream:

@@ -105,5 +105,14 @@ def side_by_side(scenes: Sequence[Slide]) -> Slide:
     for levels in scenes:
         regions.append(Region(levels, left_um, 0))
         left_um += levels[0].width_px * levels[0].spacing.x_um + _GAP_UM
-    spacings = (grading_spacing([level.spacing for level in levels], math.inf) for levels in scenes)
+    return at_their_places(regions)
+
+
+def at_their_places(regions: Sequence[Region]) -> Slide:
+    """Return regions as one pyramid, whose finest level is the coarsest of their levels to grade.
+
+    Where regions of different resolutions overlap, the finest shows.
+    """
+    regions = sorted(regions, key=lambda region: region.levels[0].spacing.coarser_um)
+    spacings = (grading_spacing([level.spacing for level in region.levels], math.inf) for region in regions)
     return mosaic(regions, max(spacing.coarser_um for spacing in spacings))

@@ -1,7 +1,7 @@
 """A level is put together here from tiles, which may be absent, overlap, or come in several focal planes."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -16,6 +16,7 @@ from models.base.arrays import Floats, Ints, Rgb
 from models.slide.levels import WHITE, Box, Spacing
 
 _CACHE_BYTES = 32 * 2**20  # for each level; enough for the tiles that neighbouring boxes share
+_FOCUS_TILE_PX = 256
 _REDUCTIONS = 8, 4, 2  # those of a JPEG decoder
 
 
@@ -168,6 +169,70 @@ class _Index:
         numbers = self._order[self._bounds[place] : self._bounds[place + 1]].tolist()
         planes = [tile for tile in map(self.tiles.decode, numbers) if tile is not None]
         return max(planes, key=_detail) if len(planes) > 1 else next(iter(planes), None)
+
+
+class _RefocusedLevel(TiledLevel):
+    """A level whose tiles are cut from other levels, and so have no size in bytes."""
+
+    def tile_weights(self) -> Floats:
+        """Return no rows."""
+        return np.empty((0, 5))
+
+
+def sharpest_of(planes: Sequence[TiledLevel]) -> TiledLevel:
+    """Join focal planes whose strips are too wide to have one best focus, square by square."""
+    first, tile_px = planes[0], (_FOCUS_TILE_PX, _FOCUS_TILE_PX)
+    corners = grid_corners((first.width_px, first.height_px), tile_px)
+
+    def squares(plane: TiledLevel) -> Tiles:
+        def decode(number: int) -> Rgb:
+            left, top = corners[number].tolist()
+            return plane.read(Box(left, top, *tile_px).clipped(plane.width_px, plane.height_px))
+
+        return Tiles(tile_px, corners, np.zeros(len(corners), int), decode)
+
+    return _RefocusedLevel(
+        first.spacing,
+        first.width_px,
+        first.height_px,
+        lambda: joined(list(map(squares, planes))),
+        lambda pixels: pixels,
+        first.closer,
+    )
+
+
+def upright(level: TiledLevel, orientation: int, size_px: tuple[int, int]) -> TiledLevel:
+    """Return a level turned and mirrored as a TIFF's orientation tag says.
+
+    `size_px` is the stored picture's size without padding, which would else come to lie before it.
+    """
+    flips_x, flips_y, is_transposed = (
+        orientation in (2, 3, 7, 8),
+        orientation in (3, 4, 6, 7),
+        orientation > 4,
+    )
+    order = -1 if is_transposed else 1
+
+    def find_tiles() -> Tiles:
+        tiles = level.find_tiles()
+
+        def decode(number: int) -> Rgb | None:
+            if (stored := tiles.decode(number)) is None:
+                return None
+            tile = np.full((*tiles.size_px[::-1], 3), WHITE, np.uint8)  # the last strip may be shorter
+            tile[: stored.shape[0], : stored.shape[1]] = stored
+            tile = tile[:: -1 if flips_y else 1, :: -1 if flips_x else 1]
+            return np.ascontiguousarray(tile.swapaxes(0, 1) if is_transposed else tile)
+
+        mirrored = np.subtract(size_px, tiles.size_px) - tiles.corners_px
+        corners = np.where((flips_x, flips_y), mirrored, tiles.corners_px)
+        return Tiles(tiles.size_px[::order], corners[:, ::order], tiles.byte_counts, decode)
+
+    width_px, height_px = size_px[::order]
+    spacing = Spacing(*(level.spacing.x_um, level.spacing.y_um)[::order])
+    return type(level)(
+        spacing, width_px, height_px, find_tiles, level.to_srgb, level.closer, level.cache_bytes
+    )
 
 
 def reduce_tile(tile: Rgb, factor: int) -> Rgb:

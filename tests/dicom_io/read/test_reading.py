@@ -135,7 +135,7 @@ def test_subsampled_jpeg_2000_is_converted_once():
     header = item(
         Rows=16, Columns=16, SamplesPerPixel=3, BitsAllocated=8, PhotometricInterpretation="YBR_FULL_422"
     )
-    pixels = FrameDecoder(uid.JPEG2000, header).decode(frame)
+    pixels = FrameDecoder(uid.JPEG2000, header, lambda: frame).decode(frame)
     assert pixels[0, 0].tolist() == pytest.approx((199, 139, 190), abs=2)
 
 

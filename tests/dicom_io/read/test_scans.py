@@ -11,7 +11,7 @@ from pydicom import dcmread, uid
 from pydicom.encaps import encapsulate
 
 from conformance.validators import dciodvfy_errors
-from dicom_io.convert.deep_zoom import DeepZoom
+from dicom_io.convert.deep_zoom import DeepZoom, heat_map_extent_mm, heat_map_png
 from dicom_io.read.formats import open_scans
 from dicom_io.read.instance import Instance
 from dicom_io.read.pyramid import PARTIAL
@@ -154,7 +154,7 @@ def test_a_benign_rescan_is_benign_and_counts_once(tmp_path):
 
 
 def test_heat_maps_and_outlines_of_a_second_region_lie_where_it_does(tmp_path):
-    """It lies above and left of the first, so the maps need an origin of their own."""
+    """It lies above and left of the first."""
     identity = identity_with()
     cancer = scanned(cancer_field(), tmp_path / "in/2", identity, -3000, -1000)
     scanned(benign_field(), tmp_path / "in/1", identity, **LATER)
@@ -173,4 +173,26 @@ def test_heat_maps_and_outlines_of_a_second_region_lie_where_it_does(tmp_path):
     assert np.array(middles_mm(folder)) == pytest.approx(np.array(middles_mm(tmp_path / "alone")), abs=0.06)
     outline = hd.ann.annread(folder / "outlines.dcm").get_annotation_group(1).get_graphic_data("3D")[0]
     assert (outline.min(0) + outline.max(0)) / 2 == pytest.approx(middles_mm(folder)[1], abs=0.02)
-    assert [dciodvfy_errors(folder / file) for file in ("cancer.dcm", "outlines.dcm")] == [[], []]
+    for file in ("cancer.dcm", "cancer-region-2.dcm", "outlines.dcm"):
+        assert dciodvfy_errors(folder / file) == []
+
+    # Slim ignores a map's origin, so each must have that of the image that it refers to, and its extent.
+    images = {image.sop_uid: image for image in map(Instance.read, (tmp_path / "in").rglob("level-0.dcm"))}
+    maps = [Instance(path, dcmread(path), False) for path in folder.glob("*.dcm")]
+    maps = [heat for heat in maps if heat.header.Modality == "SEG"]
+    covered = []
+    for heat in maps:
+        (source,) = heat.header.ReferencedSeriesSequence[0].ReferencedInstanceSequence
+        covered.append(image := images[source.ReferencedSOPInstanceUID])
+        assert heat.origin_mm == pytest.approx(image.origin_mm, abs=1e-6)
+        assert (heat.size_px, heat.spacing.x_um) == ((32, 32), pytest.approx(32 * image.spacing.x_um))
+    assert [covered.count(image) for image in images.values()] == [4, 4]
+
+    # The node's own viewer shows them as one map, which starts at the upper region's corner.
+    shown = np.asarray(Image.open(io.BytesIO(heat_map_png(folder / "cancer.dcm"))))[..., 1]
+    assert heat_map_extent_mm(folder / "cancer.dcm") == pytest.approx((4024 * 9e-4, 2024 * 9e-4), abs=0.03)
+    for file, corner in (("cancer.dcm", shown[:32, :32]), ("cancer-region-2.dcm", shown[-32:, -32:])):
+        stored = hd.seg.segread(folder / file).get_total_pixel_matrix(rescale_fractional=False)[..., 0]
+        assert stored.any()
+        assert np.array_equal(corner, stored)
+    assert not shown[:, 33:-33].any()
