@@ -13,6 +13,11 @@ from models.base.errors import DataError
 
 _Value = TypeVar("_Value")
 _LAST_HEADER_ROW = 200
+_COUNTED = r"(cases|specimens|slides|cores|rows|records)"
+_TOTALS = (
+    rf"((grand |sub-?)?totals?|sum|count)( (number )?of)?(( \d+)? {_COUNTED})?"
+    rf"( ?[:=(] ?(n ?= ?)?[\d.,]* ?{_COUNTED}?\)?)?"
+)
 _MISSING = {
     "",
     "-",
@@ -177,7 +182,7 @@ def read_table(
     if is_workbook and len(found) > 1:
         raise DataError(f"{path} has {len(found)} sheets with these columns; keep one")
     header, headings, numbered = found[0]
-    numbered = [(number, cells) for number, cells in numbered if any(cells) and cells != headings]
+    numbered = [(number, cells) for number, cells in numbered if _is_entry(cells) and cells != headings]
     if not numbered and not may_be_empty:
         raise DataError(f"{path} has no rows under its header")
     usual = max(len(headings), min((len(cells) for _, cells in numbered), default=0))
@@ -186,6 +191,12 @@ def read_table(
         Row(path, number, _by_column(cells, header), header, _flaw(cells, named, usual))
         for number, cells in numbered
     ]
+
+
+def _is_entry(cells: list[str]) -> bool:
+    """Tell whether a row is neither empty nor a row of totals, which starts with a word such as Total."""
+    first = next(filter(None, cells), None)
+    return bool(first) and not re.fullmatch(_TOTALS, first or "", re.IGNORECASE)
 
 
 def _by_column(cells: list[str], header: Header) -> dict[str, str]:

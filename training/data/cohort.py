@@ -4,12 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-from dicom_io.tables.headings import Chosen
-from dicom_io.tables.rows import Row, patient_key, positive_number, read_rows, read_table
-from models.base.errors import DataError
-from training.data.folds import patient_groups
-from training.data.grades import (
-    ASAP,
+from dicom_io.tables.grades import (
     GRADE_COLUMNS,
     cancer_length,
     check_grade_cells,
@@ -17,6 +12,11 @@ from training.data.grades import (
     row_grade,
     row_length,
 )
+from dicom_io.tables.headings import Chosen
+from dicom_io.tables.rows import Row, patient_key, positive_number, read_rows, read_table
+from models.base.errors import DataError
+from models.case.diagnoses import ASAP
+from training.data.folds import patient_groups
 from training.data.labels import Label
 from training.data.other_organs import ORGAN_LAYOUT, is_other_organ, other_organ, without_idle_pictures
 from training.data.sample import PEN, Sample
@@ -121,7 +121,7 @@ def _slide(row: Row, folder: SlideFolder) -> Sample:
         folder.find(row, "slide"),
         row["source"].lower() or "site",
         patient_key(row.required("patient")),
-        grade.label,
+        Label.of(grade),
         grade,
         row.optional("um_per_px", positive_number),
         PEN if row["annotation"].lower() == PEN else _annotation(row, "annotation", folder),
@@ -142,7 +142,7 @@ def _panda_slide(row: Row, folder: SlideFolder) -> Sample:
         folder.find(row, "image_id"),
         row.required("data_provider").lower(),
         patient_key(row["patient"] or name),
-        grade.label,
+        Label.of(grade),
         grade,
         annotation=mask if mask.is_file() else None,
         is_test=is_test_row(row),

@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+from models.case.diagnoses import Grade
+
 
 class Label(IntEnum):
     """What is known of a piece of tissue. The numbers are the values of a label mask."""
@@ -12,6 +14,13 @@ class Label(IntEnum):
     PATTERN_3 = 3
     PATTERN_4 = 4
     PATTERN_5 = 5
+
+    @classmethod
+    def of(cls, grade: Grade) -> "Label":
+        """Return the label of tissue with this diagnosis. Only a pure score names a pattern."""
+        if grade.score and grade.score.primary == grade.score.secondary and not grade.has_tertiary:
+            return cls(grade.score.primary)
+        return cls.CANCER if grade.isup else cls.UNKNOWN if grade.is_asap or grade.ungraded else cls.BENIGN
 
 
 CANCER_LABELS = Label.CANCER, Label.PATTERN_3, Label.PATTERN_4, Label.PATTERN_5

@@ -9,7 +9,7 @@ from typing import Literal
 from dicom_io.read.formats import OpenedSlide, open_any_slide
 from models.base.errors import DataError, NotAssessableError
 from models.base.files import fingerprint
-from training.data.grades import Grade
+from models.case.diagnoses import Grade
 from training.data.labels import Label
 
 PEN: Literal["pen"] = "pen"

@@ -6,6 +6,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from dicom_io.tables.grades import (
+    GRADE_COLUMNS,
+    check_grade_cells,
+    parse_grade_group,
+    parse_isup,
+    row_grade,
+    row_length,
+)
 from dicom_io.tables.headings import Chosen
 from dicom_io.tables.rows import (
     Row,
@@ -18,14 +26,6 @@ from dicom_io.tables.rows import (
 )
 from models.base.errors import DataError
 from models.grading.decision import Limits, Status
-from training.data.grades import (
-    GRADE_COLUMNS,
-    check_grade_cells,
-    parse_grade_group,
-    parse_isup,
-    row_grade,
-    row_length,
-)
 from training.data.predictions import (
     GRADE_PROBABILITY_COLUMNS,
     RULE_COLUMNS,
@@ -77,9 +77,9 @@ def _rule_of(row: Row) -> tuple[float | None, Limits | None]:
 
 
 def raters_of(row: Row) -> dict[str, int]:
-    """Return the grade group that each rater of a panel gave in this row. One who wrote ASAP gave none."""
+    """Return the grade group that each rater of a panel gave in this row. ASAP, for one, is none."""
     grades = {name: row.parsed(name, parse_grade_group) for name in _rater_columns(row)}
-    return {name: grade.isup for name, grade in grades.items() if not grade.is_asap}
+    return {name: grade.isup for name, grade in grades.items() if not (grade.is_asap or grade.ungraded)}
 
 
 def _rater_columns(row: Row) -> Iterator[str]:

@@ -5,9 +5,9 @@ import pytest
 
 from conformance.phantom import draw_tissue
 from models.base.errors import DataError
+from models.case.diagnoses import Grade
 from tests.support import write_tiff
 from training.data.annotations.label_maps import label_map
-from training.data.grades import Grade
 from training.data.labels import Label
 from training.data.sample import Sample
 

@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dicom_io.tables.grades import parse_isup, parse_score
 from models.base.errors import DataError
+from models.case.diagnoses import Grade
 from models.grading.gleason import GleasonScore
 from tests.support import identity_with, small_slide
 from training.data.cohort import read_cohort
 from training.data.folds import assign_folds
-from training.data.grades import Grade, parse_isup, parse_score
 from training.data.labels import Label
 from training.data.sample import Sample
 

@@ -1,10 +1,11 @@
 import openpyxl
 import pytest
 
+from dicom_io.tables.grades import parse_grade_group, parse_length, parse_score, row_grade, row_length
 from dicom_io.tables.headings import chosen_columns
 from dicom_io.tables.rows import read_table
 from models.base.errors import DataError
-from training.data.grades import ASAP, parse_grade_group, parse_length, parse_score, row_grade, row_length
+from models.case.diagnoses import ASAP
 from training.data.labels import Label
 from training.evaluate.prediction_tables import read_predictions
 
@@ -59,7 +60,7 @@ def test_a_diagnosis_as_pathologists_write_it(text, grade):
         *(
             "adenocarcinoma",
             "benign, 3+3",
-            "intraductal carcinoma",
+            "cannot be graded",
             "see report",
             "PIN-4",
             "GG 2-3",
@@ -79,7 +80,7 @@ def test_a_bare_number_is_a_grade_group_only_in_that_column():
 
 
 def test_a_core_with_a_tertiary_pattern_is_not_pure():
-    assert parse_score("4+4 with tertiary 5").label == Label.CANCER
+    assert Label.of(parse_score("4+4 with tertiary 5")) == Label.CANCER
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,11 @@ from PIL import Image
 from conformance.phantom import as_pyramid, draw_core
 from dicom_io.convert.slide_writer import write_slide
 from models.base.errors import DataError
+from models.case.diagnoses import Grade
 from models.grading.gleason import GleasonScore
 from tests.support import gleason_node, identity_with, shared, whole_core, write_tiff
 from training.data.annotations.label_maps import label_map
 from training.data.cohort import read_cohort
-from training.data.grades import Grade
 from training.data.labels import CANCER_LABELS, Label
 from training.data.sample import Sample
 

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from models.case.diagnoses import Grade
 from models.grading.gleason import score_of
 from models.networks.patches import Patches
 from models.networks.recipe import FAST
 from models.networks.scores import Scores
-from training.data.grades import Grade
 from training.data.labels import Label
 from training.data.sample import Sample
 from training.fit.held_out import HeldOut

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from models.case.diagnoses import Grade
 from models.networks.patches import Patches
 from models.networks.recipe import FAST
-from training.data.grades import Grade
 from training.data.labels import Label
 from training.data.sample import Sample
 from training.fit.held_out import HeldOut

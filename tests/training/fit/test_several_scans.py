@@ -4,9 +4,9 @@ import pydicom
 import pytest
 
 from models.bundle import STARTER_BUNDLE, Bundle
+from models.case.diagnoses import Grade
 from models.model import Model
 from tests.support import shared
-from training.data.grades import Grade
 from training.data.labels import Label
 from training.data.sample import Sample
 from training.fit.held_out import HeldOut, save_held_out

@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from dicom_io.tables.grades import parse_grade_group, parse_score
 from models.base.errors import DataError
+from models.case.diagnoses import Grade
 from models.networks.recipe import FAST, PAPER
-from training.data.grades import Grade, parse_grade_group, parse_score
 from training.data.labels import Label
 from training.data.pattern_shares import pattern_shares, require_teachable
 from training.data.sample import Sample
@@ -18,7 +19,7 @@ KINDS = 0, 3, 4, 5
 
 
 def core(grade, number=0):
-    return Sample(str(number), (), "lab", str(number), grade.label, grade)
+    return Sample(str(number), (), "lab", str(number), Label.of(grade), grade)
 
 
 def features_of(kinds, rng):

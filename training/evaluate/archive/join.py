@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
+from dicom_io.tables.grades import check_grade_cells, has_diagnosis, row_length
 from dicom_io.tables.rows import Row, patient_key, read_rows
 from models.case.identity.identifiers import identifier_key
 from models.case.identity.stain_names import is_other_stain
-from training.data.grades import check_grade_cells, row_length
 from training.data.predictions import Unit
 from training.evaluate.archive.candidates import Candidate, Index
-from training.evaluate.archive.truth import Truth, has_diagnosis, highest, names_in, truth_of
+from training.evaluate.archive.truth import Truth, highest, names_in, truth_of
 
 _MOST_NAMED = 5
 _LONGEST_SHORT_NAME = 6  # such as A1-2, which every case has

@@ -1,19 +1,17 @@
 """This module reads the lab's table of diagnoses, for slides, specimens or cases."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from dicom_io.tables.grades import GRADE_COLUMNS, cancer_length, row_grade, specimen_name
 from dicom_io.tables.headings import Chosen
 from dicom_io.tables.rows import Row, patient_key, read_table
 from models.base.errors import DataError
+from models.case.diagnoses import Grade
 from training.data.cohort import is_test_row
-from training.data.grades import GRADE_COLUMNS, Grade, cancer_length, row_grade
 from training.data.predictions import Unit
 from training.evaluate.prediction_tables import raters_of
-
-_PART_WORD = re.compile(r"^(specimen|part|jar|pot|vial)[ :]+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -53,12 +51,7 @@ def names_in(row: Row, unit: Unit) -> list[str]:
         row.required("case")  # every case has a specimen A
     columns = [unit, *row.header.synonyms.get(unit, ())] if unit == Unit.SLIDE else [unit]
     names = list(dict.fromkeys(row[column] for column in columns if row.has(column))) or [row.required(unit)]
-    return [_PART_WORD.sub("", name) for name in names] if unit == Unit.SPECIMEN else names
-
-
-def has_diagnosis(row: Row) -> bool:
-    """Tell whether any of the row's columns for a grade is filled."""
-    return any(row.has(column) for columns in GRADE_COLUMNS for column in columns)
+    return list(map(specimen_name, names)) if unit == Unit.SPECIMEN else names
 
 
 def truth_of(row: Row, name: str) -> Truth:

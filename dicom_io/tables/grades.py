@@ -1,16 +1,15 @@
 """This module reads Gleason scores, grade groups and lengths of cancer as pathologists write them."""
 
 import re
-from dataclasses import dataclass
 from functools import partial, reduce
 from operator import or_
 from unicodedata import normalize
 
+from dicom_io.tables.diagnoses import Stated, may_be_more_than_benign, stated_in
 from dicom_io.tables.headings import plain_heading
 from dicom_io.tables.rows import Row, millimetres
+from models.case.diagnoses import ASAP, Grade, Ungraded
 from models.grading.gleason import GleasonScore
-from training.data.diagnoses import Stated, may_be_more_than_benign, stated_in
-from training.data.labels import Label
 
 GRADE_COLUMNS = ({"gleason_score"}, {"isup"}, {"diagnosis"}, {"primary_pattern", "secondary_pattern"})
 _GRADES_OF_TOTAL = {"6": {1}, "7": {2, 3}, "7a": {2}, "7b": {3}, "8": {4}, "9": {5}, "10": {5}}
@@ -26,34 +25,9 @@ _LENGTH = (
 _SHARE_OF_CORE = r"(\(<?[\d.,]+%\)|(of|mm/)[\d.,]+mm)$"
 
 
-@dataclass(frozen=True)
-class Grade:
-    """A pathologist's diagnosis: benign, ASAP, or a grade group with its Gleason score where known."""
-
-    isup: int  # 0 is no cancer
-    score: GleasonScore | None = None  # where it is known
-    has_tertiary: bool = False
-    is_asap: bool = False  # atypical small acinar proliferation: neither benign nor cancer
-
-    @property
-    def label(self) -> Label:
-        """Return the training label of tissue with this grade. Only a pure score names a pattern."""
-        if self.score and self.score.primary == self.score.secondary and not self.has_tertiary:
-            return Label(self.score.primary)
-        return Label.CANCER if self.isup else Label.UNKNOWN if self.is_asap else Label.BENIGN
-
-    def __str__(self) -> str:
-        if not self.isup:
-            return "ASAP" if self.is_asap else "benign"
-        return str(self.score) if self.score else f"ISUP {self.isup}"
-
-
-ASAP = Grade(0, is_asap=True)
-
-
 def parse_isup(text: str) -> int:
     """Read a grade group, with 0 for benign. A Gleason score counts as its group, and ASAP is refused."""
-    if (grade := parse_grade_group(text)).is_asap:
+    if (grade := parse_grade_group(text)).is_asap or grade.ungraded:
         raise ValueError("must be a grade from 1 to 5, or 0 or benign")
     return grade.isup
 
@@ -68,8 +42,25 @@ def parse_score(text: str) -> Grade:
     return _grade(_in_score_cell(text))
 
 
+def has_diagnosis(row: Row) -> bool:
+    """Tell whether any of the row's columns for a grade is filled."""
+    return any(row.has(column) for columns in GRADE_COLUMNS for column in columns)
+
+
+def specimen_name(text: str) -> str:
+    """Return a specimen's name without a word such as "Part" before it."""
+    return re.sub(r"^(specimen|part|jar|pot|vial)[ :]+", "", text, flags=re.IGNORECASE)
+
+
 def row_grade(row: Row) -> Grade:
-    """Return a row's grade from all the columns that speak of it, which must agree."""
+    """Return a row's diagnosis if it is benign, ASAP or a grade group, and otherwise raise RowError."""
+    if (grade := row_diagnosis(row)).ungraded:
+        raise row.error(f"{grade} has no grade to learn from; leave the row out")
+    return grade
+
+
+def row_diagnosis(row: Row) -> Grade:
+    """Return a row's diagnosis from all the columns that speak of it, which must agree."""
     cells = {
         "gleason_score": row.optional("gleason_score", _in_score_cell),
         "isup": row.optional("isup", _in_group_cell),
@@ -150,12 +141,12 @@ def _in_cell(text: str) -> Stated | None:
 def _grade(stated: Stated) -> Grade:
     """Return the one grade that fits all that was stated, or raise a ValueError that says why none does."""
     if not stated.has_grade:
-        if "cancer" in stated.words:
-            raise ValueError("a cancer needs its Gleason score or grade group")
-        return ASAP if "asap" in stated.words else Grade(0)
+        return _without_grade(stated.words)
     # HGPIN or ASAP beside a cancer is a second finding. Plain "benign" beside one is a contradiction.
     if "benign" in stated.words or 0 in stated.groups:
         raise ValueError("that is both benign and cancer")
+    if "no_prostate" in stated.words:
+        raise ValueError("that is both cancer and no prostatic tissue")
     if len(stated.scores) > 1 or len(stated.groups) > 1:
         raise ValueError("those are several grades; keep the one that counts")
     score = next(iter(stated.scores), None)
@@ -174,6 +165,23 @@ def _grade(stated: Stated) -> Grade:
     isup = possible.pop()
     score = score or (GleasonScore(5, 5) if "10" in stated.totals else _SCORE_OF_GRADE.get(isup))
     return Grade(isup, score, has_tertiary=stated.tertiary is not None)
+
+
+def _without_grade(words: set[str]) -> Grade:
+    """Return the diagnosis that these findings make where no grade is stated, or raise ValueError."""
+    if "cancer" in words and not words & {"no_grade", "never_graded"}:
+        raise ValueError('a cancer needs its Gleason score or grade group, or the words "cannot be graded"')
+    if words & {"cancer", "never_graded"}:
+        if words & {"benign", "no_prostate"}:
+            raise ValueError("that both names a cancer and denies it")
+        return Grade(0, ungraded=Ungraded.CANCER)
+    if "intraductal" in words:
+        return Grade(0, ungraded=Ungraded.INTRADUCTAL)
+    if "asap" in words:
+        return ASAP
+    if words == {"no_grade"}:
+        raise ValueError('that does not say whether there is cancer; write "cancer, cannot be graded"')
+    return Grade(0, ungraded=Ungraded.NO_PROSTATE if "no_prostate" in words else None)
 
 
 def _plain(text: str) -> str:
@@ -214,6 +222,6 @@ def cancer_length(row: Row, grade: Grade) -> float | None:
     length_mm = row_length(row)
     if grade.is_asap:
         return None
-    if length_mm and not grade.isup:
+    if length_mm and not grade.is_carcinoma:
         raise row.error(f"the core is benign, but has {length_mm:g} mm of cancer")
     return length_mm

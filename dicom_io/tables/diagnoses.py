@@ -11,19 +11,30 @@ from models.grading.gleason import GleasonScore
 
 _CANCER = r"(?:(?:adeno-? ?)?carcinoma|adenoca|cancer|malignancy|malignant|tumou?r|neoplasia|pca)"
 _SEEN = r"(?: (?:is )?(?:seen|identified|found|present|detected))?"
+_INTRADUCTAL = r"(?:intra-?ductal(?: (?:adeno)?carcinoma)?|idc(?:-?p)?)"
+_NOT_PROSTATE = r"(?:fibromuscular (?:tissue|stroma)|(?:colo)?rectal mucosa|skeletal muscle|stroma|fat)"
 _PATTERN = r"(?:(?:gleason )?(?:pattern|grade|component|gp) ?)*"
 # Each is taken out of the text in this order, so a negation goes before what it negates.
 _PHRASES = {
-    "remark": r"(?:(?:no|without) )?(?:perineural invasion|pni|(?:non-?)?cribriform(?: pattern)?"
-    rf"|intraductal(?: carcinoma)?|idc(?:-?p)?){_SEEN}"
+    "remark": rf"(?:(?:no|without) )?(?:perineural invasion|pni|(?:non-?)?cribriform(?: pattern)?){_SEEN}"
+    rf"|(?:no(?: evidence of)?|without|negative for) {_INTRADUCTAL}{_SEEN}"
+    rf"|{_INTRADUCTAL}:? (?:absent|negative|no$|not (?:seen|identified|present))"
+    rf"|(?:(?:hormonal|radiation) )?(?:treatment|therapy) effects?"
     rf"|<? ?\d+ ?% (?:of )?{_PATTERN}[45]|(?:pattern|gp) ?[45]:? ?<? ?\d+ ?%",
+    "intraductal": rf"(?<!suspicious for ){_INTRADUCTAL}{_SEEN}",
+    "no_prostate": rf"no(?:n-?| )prostat(?:e|ic)(?: glandular)?(?: (?:tissue|glands|parenchyma))?{_SEEN}"
+    rf"|no (?:tissue|glands){_SEEN}|only {_NOT_PROSTATE}|{_NOT_PROSTATE} only"
+    r"|non-?diagnostic|(?:insufficient|inadequate)(?: tissue)?(?: for diagnosis)?",
+    "no_grade": r"(?:(?:that|which) )?(?:(?:can ?not|can't|could not) be (?:graded|scored)|too small to grade"
+    r"|too small for grading|(?:not |un|non-?)grad(?:e?able|ed))|(?:gleason|gs|isup|gg) ?x",
+    "never_graded": r"(?:small[- ]cell(?: neuroendocrine)?|neuroendocrine|urothelial) carcinoma",
     "tertiary": rf"(?:tertiary|tert\.?|minor|tp|t) ?:? ?{_PATTERN}(?:of )?{_PATTERN}([345])"
     r"|(?<=\d\+\d)\+([345])|\(\+([345])\)",
     "score": r"([345])\+([345])",
     "group": r"(?:(?:who|isup|gg|grade|group|grp)[ /:=.-]*)+([0-5]|iv|v|i{1,3})(?: ?(?:/|of) ?5)?",
     "asap": r"asap|atypical small acinar proliferation|(?:pin)?atyp|atypia"
-    rf"|atypical(?: small)?(?: glands| focus)?|suspicious(?: (?:for|of) {_CANCER})?",
-    "benign": rf"(?:no(?: evidence of)?|negative for|free of) (?:invasive )?{_CANCER}{_SEEN}"
+    rf"|atypical(?: small)?(?: glands| focus)?|suspicious(?: (?:for|of) (?:{_INTRADUCTAL}|{_CANCER}))?",
+    "benign": rf"(?:no(?: evidence of)?|without|negative for|free of) (?:invasive )?{_CANCER}{_SEEN}"
     r"|non-?(?:malignant|neoplastic)|nocancer|benign|negative|neg|normal|nem|0\+0(?: ?= ?0)?",
     "other": r"(?:(?:high|low)[- ]?grade |[hl]g[- ]?)?(?:pin|prostatic intraepithelial neoplasia)"
     r"|bph|hyperplasia|atrophy|(?:(?:acute|chronic|granulomatous) )*(?:inflammation|prostatitis)",
@@ -42,7 +53,7 @@ class Stated:
     totals: set[str] = field(default_factory=set)  # such as 7, or 7a
     groups: set[int] = field(default_factory=set)
     tertiary: int | None = None
-    words: set[str] = field(default_factory=set)  # benign, other (such as HGPIN), asap, cancer
+    words: set[str] = field(default_factory=set)  # the kinds in _PHRASES that hold no number
 
     def __or__(self, other: "Stated") -> "Stated":
         return Stated(
@@ -61,7 +72,7 @@ class Stated:
 
 def may_be_more_than_benign(text: str) -> bool:
     """Tell whether a text has a word for cancer or atypia, even a negated one."""
-    return bool(re.search(rf"{_CANCER}|asap|atyp|suspicious", text.lower()))
+    return bool(re.search(rf"{_CANCER}|{_INTRADUCTAL}|asap|atyp|suspicious", text.lower()))
 
 
 def stated_in(text: str) -> Stated | None:
