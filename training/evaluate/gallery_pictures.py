@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-import highdicom as hd
 import numpy as np
 from PIL import Image, ImageOps
 from pydicom.errors import InvalidDicomError
 
-from dicom_io.read.instance import Instance
 from dicom_io.write.pictures.close_ups import close_up_name, close_up_picture
 from dicom_io.write.pictures.overview import load_overview
+from dicom_io.write.stored_heat_maps import StoredHeatMap
 from models.base.arrays import Ints, Rgb
 from models.grading.findings import Focus, Status
 from models.grading.foci import Outline
@@ -40,12 +39,10 @@ def from_files(overview_file: Path, heat_map_file: Path) -> bytes | None:
     Both start at the slide's top left.
     """
     try:
-        overview, segmentation = load_overview(overview_file), hd.seg.segread(heat_map_file)
+        overview, stored = load_overview(overview_file), StoredHeatMap(heat_map_file)
+        heat, spacing = stored.values(), stored.spacing
     except (OSError, InvalidDicomError):
         return None
-    spacing = Instance(heat_map_file, segmentation, False).spacing
-    assert spacing
-    heat = segmentation.get_total_pixel_matrix(rescale_fractional=False)[..., 0]
     rows = (np.arange(overview.height_px) + 0.5) * overview.spacing.y_um / spacing.y_um
     columns = (np.arange(overview.width_px) + 0.5) * overview.spacing.x_um / spacing.x_um
     inside = np.ix_(
