@@ -360,21 +360,6 @@ class UserRow(Base):
     directory_dn: Mapped[str | None]  # of a user who logs in through LDAP
 
 
-class AuditRow(Base):
-    """One line of the audit trail: who did what to whom, and when."""
-
-    __tablename__ = "audit"
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    at: Mapped[float] = mapped_column(default=time.time, index=True)
-    user: Mapped[str]
-    address: Mapped[str]
-    action: Mapped[str]
-    subject: Mapped[str]
-    patient: Mapped[str] = _text()  # these two are `searchable`
-    accession: Mapped[str] = _text()
-
-
 class SwitchRow(Base):
     """A change of the active model."""
 
