@@ -42,6 +42,13 @@ def password(name: str, config: ConfigOption = None, data: DataOption = None) ->
         typer.echo(accounts.change_password(name, _password))
 
 
+@app.command("role")
+def set_role(name: str, role: Role, config: ConfigOption = None, data: DataOption = None) -> None:
+    """Give a user another role. It holds at once, also where they are logged in."""
+    with _accounts(config, data) as accounts:
+        typer.echo(accounts.set_role(name, role))
+
+
 @app.command()
 def blind(
     name: str,

@@ -36,10 +36,24 @@ class Accounts:
         self.store.users.put(name, Role(user.role), ask_password(), user.is_blind)
         return self._noted("changed the password of", name)
 
+    def set_role(self, name: str, role: Role) -> str:
+        """Give a local user another role, which holds from their next request on."""
+        if (user := self._user(name)).directory_dn:
+            raise GleasonError(f"{name} is a hospital account, so its groups in the directory give its role")
+        if user.role == role:
+            return f"{name} has the role {role} already."
+        self.store.users.set_role(name, role)
+        has_admin = any(other.role == Role.ADMIN for other in self.store.users.all())
+        return self._noted(f"gave the role {role} to", name) + (
+            "" if has_admin else " No user is an admin now."
+        )
+
     def set_blind(self, name: str, is_blind: bool, has_blind_groups: bool) -> str:
         """Turn blind reading on or off for a user, unless the directory's groups decide it."""
-        if self._user(name).directory_dn and has_blind_groups:
+        if (user := self._user(name)).directory_dn and has_blind_groups:
             raise GleasonError(f"{name} is a hospital account, so blind_groups under [ldap] decides this")
+        if user.is_blind == is_blind:
+            return f"Blind reading is {'on' if is_blind else 'off'} for {name} already."
         self.store.users.set_blind(name, is_blind)
         return self._noted(f"turned blind reading {'on' if is_blind else 'off'} for", name)
 

@@ -66,6 +66,11 @@ class Users:
             session.add(user)
             return user
 
+    def set_role(self, name: str, role: Role) -> None:
+        """Give a user another role."""
+        with self._do.write() as session:
+            session.execute(update(UserRow).filter_by(name=user_name(name)).values(role=role))
+
     def set_blind(self, name: str, is_blind: bool) -> None:
         """Turn blind reading on or off for a user."""
         with self._do.write() as session:
