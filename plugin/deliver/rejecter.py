@@ -16,6 +16,7 @@ from pydicom.errors import InvalidDicomError
 from dicom_io.write.codes import replace_codes
 from dicom_io.write.rejection_note import header_for_note, rejection_note
 from plugin.config.settings import Settings
+from plugin.deliver.routing import converted_upload
 from plugin.peers.connect import peer_for
 from plugin.peers.peer import NothingToReject, Outcomes, PeerError
 from plugin.store.exchange.rejections import Rejections, SentObjectRow
@@ -49,10 +50,18 @@ class Rejecter:
         The headers are read first, since a slide may be deleted while its objects are on their way.
         """
         headers = self._headers(waiting.values())
+        images = {
+            path: (image.key.series_uid, header_for_note(path))
+            for path, delivery in waiting.items()
+            if delivery.is_image and delivery.result_id and (image := converted_upload(path))
+        }
         for path, problem in outcomes:
             if not problem and waiting[path] in headers:
                 self.rejections.record([(waiting[path], headers[waiting[path]])])
             yield path, problem
+            # From here on the image is marked as sent, so whoever takes it back later has it rejected.
+            if not problem and path in images and self.rejections.is_retired(images[path][0]):
+                self.rejections.record([(waiting[path], images[path][1])])
 
     def send_next_note(self) -> None:
         """Send the next rejection note that is due, if there is one."""
@@ -89,7 +98,7 @@ class Rejecter:
             last_id = sent[-1].id
 
     def _headers(self, deliveries: Iterable[DeliveryRow]) -> dict[DeliveryRow, bytes]:
-        """Return the header of each result whose file is still there. A slide's image is never rejected."""
+        """Return the header of each result whose file is still there. Images are left out."""
         headers = {}
         for delivery in deliveries:
             if not delivery.is_image:

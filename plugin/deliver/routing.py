@@ -8,7 +8,7 @@ from pathlib import Path
 from pydicom.filereader import read_file_meta_info
 
 from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
-from dicom_io.write.kinds import UPLOAD_MARK, Kind
+from dicom_io.write.kinds import UPLOAD_MARK, Kind, is_cancer_map
 from models.grading.findings import Status
 from plugin.config.settings import PACS, Destination, Settings
 from plugin.store.documents import CaseResult, SlideResult
@@ -83,7 +83,8 @@ def addressed(
         for destination_name, destination in _destinations(settings).items()
         if slide and (destination_name in with_maps or Kind.IMAGE in destination.objects)
         for instance in slide.instances
-        if instance.path and (instance.is_uploaded or _is_converted_upload(folder.root / instance.path))
+        # A rebuilt job store does not know what was uploaded.
+        if instance.path and (instance.is_uploaded or converted_upload(folder.root / instance.path))
     ]
     return images + objects
 
@@ -106,12 +107,13 @@ class ImageForwarder:
                 self.inventory.forward_next(name)
 
 
-def _is_converted_upload(path: Path) -> bool:
-    """Tell whether the file itself says that it was uploaded, which a rebuilt job store does not know."""
+def converted_upload(path: Path) -> Instance | None:
+    """Return the instance in a file that says that the node made it of an upload, or else None."""
     try:
-        return Instance.read(path).text("DerivationDescription") == UPLOAD_MARK
+        instance = Instance.read(path)
     except (DamagedFileError, NotASlideError, FileNotFoundError):
-        return False
+        return None
+    return instance if instance.text("DerivationDescription") == UPLOAD_MARK else None
 
 
 def _is_wanted(file: str, document: SlideResult | CaseResult, destination: Destination) -> bool:
@@ -121,7 +123,7 @@ def _is_wanted(file: str, document: SlideResult | CaseResult, destination: Desti
         document.status.is_flagged or not destination.positive_maps_only
     )
     if kind == Kind.HEAT_MAPS:
-        return wants_maps and (file == kind.file_name or not destination.cancer_map_only)
+        return wants_maps and (is_cancer_map(file) or not destination.cancer_map_only)
     # The picture stands in for heat maps that cannot be placed. A slide that was not judged has none to show.
     is_unplaced = Kind.HEAT_MAPS.file_name not in document.files and document.status != Status.NOT_ASSESSED
     return kind in destination.objects or (kind == Kind.PICTURE and is_unplaced and wants_maps)

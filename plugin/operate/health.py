@@ -77,6 +77,14 @@ class Problem(NamedTuple):
     detail: str = ""  # for those who are logged in, in place of the text
 
 
+class Contact(NamedTuple):
+    """This is the outcome of the last test of a destination."""
+
+    at: float
+    is_reachable: bool
+    words: str  # they follow its address
+
+
 def verdict_of(problems: list[Problem]) -> Verdict:
     """Return the worst verdict among these problems."""
     return max((problem.verdict for problem in problems), key=list(Verdict).index, default=Verdict.OK)
@@ -96,7 +104,7 @@ class Health:
     is_stopping: bool = False
     failing_steps: dict[str, Problem] = field(default_factory=dict)  # by the step's name
     _started_at: float = field(default_factory=time.monotonic)
-    _unreachable: dict[str, str] = field(default_factory=dict)  # why, by the destination's name
+    contacts: dict[str, Contact] = field(default_factory=dict)  # by the destination's name
     _with_backlog: set[str] = field(default_factory=set)  # as of the last diagnosis
     _pinged_at: dict[str, float] = field(default_factory=dict)
 
@@ -161,19 +169,29 @@ class Health:
     def ping_if_due(self, name: str) -> None:
         """Try a destination now and then, so that its failure shows before a result has to wait for it."""
         since_s = time.monotonic() - self._pinged_at.get(name, -math.inf)
-        is_in_doubt = name in self._unreachable or name in self._with_backlog
-        if self.is_stopping or since_s < (_PING_INTERVAL_IN_DOUBT_S if is_in_doubt else _PING_INTERVAL_S):
-            return
-        destination = self.settings.destinations[name]
+        was_down = self._is_down(name)
+        interval_s = _PING_INTERVAL_IN_DOUBT_S if was_down or name in self._with_backlog else _PING_INTERVAL_S
+        if not self.is_stopping and since_s >= interval_s and self.ping(name).is_reachable and was_down:
+            self.store.outbox.send_now(name)
+
+    def ping(self, name: str) -> Contact:
+        """Try a destination, and return the outcome, by which the pages and /healthz go from now on."""
+        destination, is_reachable, words = self.settings.destinations[name], True, "answers"
         try:
-            with suppress(RefusedError):  # it is there, and may well store without answering a ping
-                peer_for(destination, self.settings).ping()
-            self._unreachable.pop(name, None)
+            peer_for(destination, self.settings).ping()
+        except RefusedError as error:
+            words = f"{error}. It may take results all the same"
         except (GleasonError, OSError) as error:
-            if name not in self._unreachable:
+            if not self._is_down(name):
                 _logger.warning("%s %s", destination.address, error)
-            self._unreachable[name] = str(error)
+            is_reachable, words = False, str(error)
         self._pinged_at[name] = time.monotonic()
+        self.contacts[name] = contact = Contact(time.time(), is_reachable, words)
+        return contact
+
+    def _is_down(self, name: str) -> bool:
+        """Tell whether a destination could not be reached when it was last tried."""
+        return name in self.contacts and not self.contacts[name].is_reachable
 
     def _of_storing(self) -> Iterator[Problem]:
         """Yield what makes the node refuse new slides."""
@@ -238,8 +256,9 @@ class Health:
         """Yield what is wrong with the watched archive and the destinations."""
         for text in self.watcher.problems() if self.watcher else ():
             yield Problem(Cause.WATCH, Verdict.DEGRADED, text)
-        for name, cause in dict(self._unreachable).items():
-            yield Problem(Cause.DESTINATION, Verdict.DEGRADED, f"the destination {name} {cause}")
+        for name, contact in dict(self.contacts).items():
+            if not contact.is_reachable:
+                yield Problem(Cause.DESTINATION, Verdict.DEGRADED, f"the destination {name} {contact.words}")
         backlogs = self.store.outbox.backlogs()
         self._with_backlog = {backlog.destination for backlog in backlogs if backlog.failing}
         for backlog in backlogs:
@@ -252,7 +271,8 @@ class Health:
                     Cause.DESTINATION,
                     Verdict.OK if may_yet_commit else Verdict.DEGRADED,
                     f"{subject} has not taken {backlog.failing} objects; the Node page says why",
-                    f"{backlog.objects} objects wait: {backlog.error}",
+                    f"{'1 object waits' if backlog.objects == 1 else f'{backlog.objects} objects wait'}: "
+                    + backlog.error,
                 )
             if backlog.parked:
                 text = f"{subject} has refused {backlog.parked} messages, which are parked; see the Node page"

@@ -242,6 +242,9 @@ class Dispatcher:
 
     def _collect(self, job: _Job, future: Future[SlideResult | MachineFault | Exception]) -> None:
         """File the result of a task that has ended, or queue its slide again."""
+        if not self.jobs.slide(job.slide.id):  # its files went meanwhile, which is no fault of the worker
+            shutil.rmtree(job.assessment.folder, ignore_errors=True)
+            return
         outcome = future.exception() or future.result()
         if isinstance(outcome, SlideResult) and not job.assessment.folder.is_dir():
             outcome = MachineFault(_OTHER_FOLDER)

@@ -2,18 +2,49 @@
 
 import json
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Select, and_, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from models.case.identity.identifiers import identifier_key
 from plugin.store.case.status import searchable
 from plugin.store.database import Transactions
-from plugin.store.schema import AuditRow, CaseRow, SlideRow
+from plugin.store.schema import Base, CaseRow, SlideRow
 from plugin.store.users import user_name
+
+
+class AuditRow(Base):
+    """One line of the audit trail says who did what to whom, and when."""
+
+    __tablename__ = "audit"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    at: Mapped[float] = mapped_column(default=time.time, index=True)
+    user: Mapped[str]
+    address: Mapped[str]
+    action: Mapped[str]
+    subject: Mapped[str]
+    patient_id: Mapped[str] = mapped_column(default="", server_default="")
+    patient_name: Mapped[str] = mapped_column(default="", server_default="")
+    # These two are for searching: the patient as `searchable` gives it, and the key of each accession.
+    patient: Mapped[str] = mapped_column(default="", server_default="")
+    accession: Mapped[str] = mapped_column(default="", server_default="")
+
+
+class Named(NamedTuple):
+    """This subject has an accession or a patient but is no slide or case, such as a refused file."""
+
+    text: str
+    accession: str
+    patient_id: str = ""
+    patient_name: str = ""
+
+
+Subject = SlideRow | CaseRow | Named | str
 
 _MOST_WORDS = 10
 # The first release noted neither patient nor accession apart, but named its subjects as they are named now.
@@ -33,13 +64,13 @@ class AuditSearch(NamedTuple):
     in_actions: bool = True  # whether the words may stand there
 
 
-def subject_name(subject: SlideRow | CaseRow | str) -> str:
+def subject_name(subject: Subject) -> str:
     """Name a slide or a case in words that still mean something once it is deleted."""
     if isinstance(subject, SlideRow):
         return f"slide {subject.id} ({subject.container_id}, accession {subject.accession_number})"
     if isinstance(subject, CaseRow):
         return f"case {subject.id} (accession {subject.accession})"
-    return subject
+    return subject.text if isinstance(subject, Named) else subject
 
 
 def is_about_a_case(line: AuditRow) -> bool:
@@ -53,13 +84,14 @@ class Audit:
 
     _do: Transactions
 
-    def add(self, user: str, address: str, action: str, subject: SlideRow | CaseRow | str) -> None:
+    def add(self, user: str, address: str, action: str, subject: Subject) -> None:
         """Record an action. The patient and accession of a slide or case are kept for searching."""
         line = AuditRow(user=user, address=address, action=action, subject=subject_name(subject))
-        if not isinstance(subject, str):
-            line.patient = searchable(f"{subject.patient_id} {subject.patient_name}").strip()
-            line.accession = subject.accession_key
         with self._do.write() as session:
+            if not isinstance(subject, str):
+                line.patient_id, line.patient_name = subject.patient_id, subject.patient_name
+                line.patient = searchable(f"{subject.patient_id} {subject.patient_name}").strip()
+                line.accession = " | ".join(sorted(_accession_keys(session, subject) - {""}))
             session.add(line)
 
     def users(self) -> Sequence[str]:
@@ -85,6 +117,17 @@ class Audit:
             if search.accession.strip():
                 query = query.where(_of_accession(session, identifier_key(search.accession)))
             return session.scalars(query.order_by(AuditRow.id.desc()).limit(limit).offset(offset)).all()
+
+
+def _accession_keys(session: Session, subject: SlideRow | CaseRow | Named) -> set[str]:
+    """Return the key of each accession under which someone may look for a subject.
+
+    A slide's header, its barcode and its case may each name another.
+    """
+    if not isinstance(subject, SlideRow):
+        return {identifier_key(subject.accession)}
+    of_case = session.scalar(select(CaseRow.accession_key).filter_by(id=subject.case_id))
+    return {identifier_key(subject.accession_number), subject.accession_key, of_case or ""}
 
 
 def _of_patient(session: Session, words: Sequence[str]) -> ColumnElement[bool]:

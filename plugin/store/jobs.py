@@ -1,7 +1,7 @@
 """Keeps each slide's place in the queue, from its first instance to its result."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +11,13 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from dicom_io.read.instance import Instance
 from models.grading.findings import Status
 from plugin.config.settings import Settings
+from plugin.store.case.changes import remove_slide
 from plugin.store.case.filing import VOLUME, file_slide, owner_of_label
 from plugin.store.case.status import refresh_case, refresh_cases_held_up_by, refresh_cases_of
+from plugin.store.case.whole_case import CaseRules
 from plugin.store.database import Transactions
 from plugin.store.documents import SlideResult
+from plugin.store.exchange.rejections import RetiredUidRow, SentObjectRow
 from plugin.store.exchange.watching import WatchedStudyRow
 from plugin.store.schema import SETTLED, CaseRow, InstanceRow, ResultRow, SlideRow, State
 
@@ -149,6 +152,40 @@ class Jobs:
                     label_of=owner.id,
                 )
             return owner is not None
+
+    def take_back(
+        self,
+        number: int,
+        image_headers: Mapping[str, bytes],
+        rejecting: Collection[str],
+        note_files: Callable[..., None],
+    ) -> list[str]:
+        """Remove an upload as if it had never come, and return its files, which `note_files` gets first.
+
+        Of the images in `image_headers`, by their UIDs, those sent to a `rejecting` destination are rejected.
+        """
+        with self._do.write() as session:
+            slide = session.get_one(SlideRow, number)
+            for sent in (sent for result in slide.results for sent in result.deliveries if sent.is_sent):
+                if sent.destination in rejecting and (header := image_headers.get(sent.sop_uid)):
+                    key = {"destination": sent.destination, "sop_uid": sent.sop_uid}
+                    session.merge(SentObjectRow(**key, result_id=sent.result_id, header=header))
+            others = select(SlideRow.id).where(
+                SlideRow.id != number, SlideRow.label_of.is_distinct_from(number)
+            )
+            session.merge(RetiredUidRow(uid=slide.series_uid))
+            if not session.scalar(others.filter_by(study_uid=slide.study_uid).limit(1)):
+                session.merge(RetiredUidRow(uid=slide.study_uid))
+            # It has reopened its case, or has put off the end of the case's wait.
+            if (case := session.get_one(CaseRow, slide.case_id)).closes_at:
+                arrivals = others.with_only_columns(func.max(SlideRow.received_at)).where(
+                    SlideRow.case_id == case.id
+                )
+                closes_at = (session.scalar(arrivals) or 0) + CaseRules.of(session).quiet_s
+                case.closes_at = min(case.closes_at, closes_at) if closes_at > time.time() else None
+            session.flush()
+            note_files(*(paths := remove_slide(session, slide)))
+            return paths
 
     def add_result(self, slide: SlideRow, result: ResultRow) -> None:
         """Store a slide's result. The slide is done, unless an instance has arrived since this snapshot."""

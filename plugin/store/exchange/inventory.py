@@ -31,6 +31,17 @@ class Inventory:
         with self._do.read() as session:
             return session.scalars(query.order_by(SlideRow.id)).all()
 
+    def latest_uploads(self, limit: int) -> Sequence[SlideRow]:
+        """Return the slides that came wholly from a browser, the latest first."""
+        uploaded = select(InstanceRow.slide_id).where(InstanceRow.is_uploaded)
+        query = select(SlideRow).where(
+            SlideRow.id.in_(uploaded), ~SlideRow.instances.any(~InstanceRow.is_uploaded)
+        )
+        with self._do.read() as session:
+            return session.scalars(
+                query.filter_by(label_of=None).order_by(SlideRow.id.desc()).limit(limit)
+            ).all()
+
     def ever_received(self, study_uid: str, series_uid: str) -> set[str]:
         """Return the UIDs of a slide's instances, also of those whose files retention has deleted."""
         query = (

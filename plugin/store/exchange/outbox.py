@@ -25,7 +25,7 @@ from dicom_io.write.kinds import RESULT_KINDS, Kind
 from plugin.store.database import Transactions
 from plugin.store.exchange.case_history import CaseHistory
 from plugin.store.exchange.rejections import LONGEST_WAIT_S, SentObjectRow, has_waited, replaced_results
-from plugin.store.schema import CaseRow, CommitmentRow, DeliveryRow, ResultRow, SlideRow
+from plugin.store.schema import CaseRow, CommitmentRow, DeliveryRow, InstanceRow, ResultRow, SlideRow
 
 _FIRST_COMMITMENT_WAIT_S, _LONGEST_COMMITMENT_WAIT_S = 5, 3600
 _OPEN = DeliveryRow.delivered_at.is_(None)
@@ -54,6 +54,25 @@ class Backlog(NamedTuple):
     error: str  # of an object that will be tried again, if there is one; else of a parked one
     failing: int  # objects that have an error and will be tried again
     parked: int  # objects that were refused for their content, and wait for a person
+
+
+class Waiting(NamedTuple):
+    """This says what waits for one destination of one slide or case. The error may name a patient."""
+
+    destination: str
+    case: CaseRow
+    slide_id: int | None  # None for the case's summary
+    slide_name: str | None
+    objects: int
+    since: float
+    due_at: float
+    is_outdated: bool  # a summary that is held back, since its case has changed
+    error: str
+
+    @property
+    def is_parked(self) -> bool:
+        """Tell whether all of it was refused for its content, and waits for a person."""
+        return self.due_at == math.inf
 
 
 class Parked(NamedTuple):
@@ -145,6 +164,54 @@ class Outbox:
         with self._do.read() as session:
             rows = session.execute(query.order_by(DeliveryRow.id.desc()).limit(limit))
             return [Parked(*row) for row in rows]
+
+    def waiting(self, limit: int) -> list[Waiting]:
+        """Return what waits of each slide and summary, the oldest first. Rejection notes are left out."""
+        since, slide_id = (
+            func.min(DeliveryRow.created_at),
+            func.coalesce(ResultRow.slide_id, InstanceRow.slide_id),
+        )
+        query = (
+            select(
+                DeliveryRow.destination,
+                CaseRow,
+                SlideRow.id,
+                SlideRow.container_id,
+                func.count(),
+                since,
+                func.min(DeliveryRow.due_at),
+                func.coalesce(
+                    func.min(ResultRow.case_id.is_not(None) & (ResultRow.input_key != CaseRow.summary_key)), 0
+                ),
+                func.max(DeliveryRow.error),
+            )
+            .select_from(DeliveryRow)
+            .outerjoin(ResultRow, ResultRow.id == DeliveryRow.result_id)
+            .outerjoin(InstanceRow, InstanceRow.id == DeliveryRow.instance_id)
+            .outerjoin(SlideRow, SlideRow.id == slide_id)
+            .join(CaseRow, CaseRow.id == func.coalesce(ResultRow.case_id, SlideRow.case_id))
+            .where(_OPEN)
+            .group_by(DeliveryRow.destination, CaseRow.id, SlideRow.id)
+        )
+        with self._do.read() as session:
+            return [Waiting(*row) for row in session.execute(query.order_by(since).limit(limit))]
+
+    def send_now(self, destination: str, with_parked: bool = False) -> bool:
+        """Make what waits for a destination due at once, and tell whether there is any.
+
+        The errors of earlier attempts are forgotten. One that still holds comes back with the next attempt.
+        """
+        objects = update(DeliveryRow).filter_by(destination=destination).where(_OPEN, ~_IS_OUTDATED)
+        notes = update(SentObjectRow).filter_by(destination=destination).where(SentObjectRow.due_at >= 0)
+        with self._do.write() as session:
+            due = [
+                session.scalars(waiting.values(due_at=0, error="").returning(uid)).all()
+                for waiting, uid in (
+                    (objects if with_parked else objects.where(~_IS_PARKED), DeliveryRow.sop_uid),
+                    (notes, SentObjectRow.sop_uid),
+                )
+            ]
+        return any(due)
 
     def resend(self, result_id: int, deliveries: Sequence[DeliveryRow]) -> None:
         """Send a result again: what waits or is parked is tried at once, and the rest is addressed anew."""

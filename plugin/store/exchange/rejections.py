@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
+    Row,
     Select,
     SQLColumnExpression,
     Update,
@@ -40,6 +41,17 @@ class SentObjectRow(Base):
     due_at: Mapped[float | None] = mapped_column(index=True)  # of its note, while that waits
     attempts: Mapped[int] = mapped_column(default=0)
     error: Mapped[str] = mapped_column(default="")
+
+
+class RetiredUidRow(Base):
+    """This UID of a series or study belonged to an upload that was taken back, and is not given out again.
+
+    A PACS would refuse what it has once rejected, or would mix the right upload with the wrong one.
+    """
+
+    __tablename__ = "retired_uids"
+
+    uid: Mapped[str] = mapped_column(primary_key=True)
 
 
 @dataclass(frozen=True)
@@ -78,6 +90,25 @@ class Rejections:
                 session.merge(SentObjectRow(**key, result_id=delivery.result_id, header=header))
                 if not session.scalar(select(ResultRow.id).filter_by(id=delivery.result_id)):
                     outdate(session, SentObjectRow.result_id == delivery.result_id)  # deleted on its way
+
+    def is_retired(self, uid: str) -> bool:
+        """Tell whether this is the UID of a series or study that was taken back."""
+        with self._do.read() as session:
+            return session.get(RetiredUidRow, uid) is not None
+
+    def waiting(self) -> Sequence[Row[str, int, float | None, float | None, str]]:
+        """Return, for each destination, its count of objects to reject, since when, next try and error."""
+        query = select(
+            SentObjectRow.destination,
+            func.count(),
+            func.min(SentObjectRow.outdated_at),
+            func.min(SentObjectRow.due_at),
+            func.max(SentObjectRow.error),
+        )
+        with self._do.read() as session:
+            return session.execute(
+                query.where(SentObjectRow.due_at >= 0).group_by(SentObjectRow.destination)
+            ).all()
 
     def withdraw_replaced(self, destination: str, after_result_id: int) -> int:
         """Make a note due for each sent object that a result newer than `after_result_id` replaces.

@@ -4,57 +4,80 @@ from flask import Blueprint, abort, flash, g, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from models.base.errors import GleasonError
-from plugin.peers.connect import peer_for
-from plugin.store.audit import AuditSearch, is_about_a_case
-from plugin.store.schema import AuditRow
-from plugin.web.audit_trail import note, note_look
+from plugin.config.settings import Destination
+from plugin.store.audit import AuditRow, AuditSearch, is_about_a_case
+from plugin.web.audit_trail import note, note_look, note_refusal
 from plugin.web.parts import node
 from plugin.web.wording import midnight, page_number
 
 routes = Blueprint("administration", __name__)
+routes.after_app_request(note_refusal)
 
 _LINES_PER_PAGE = 100
 
 
 @routes.post("/node/test")
 def test_destination() -> ResponseReturnValue:
-    """Ask the chosen destination whether it answers, and show the outcome."""
-    settings, name = node().settings, request.form["destination"]
-    destination = settings.destinations.get(name) or abort(404, "The settings have no such destination.")
-    try:
-        peer_for(destination, settings).ping()
-        flash(f"{destination.address} answers.")
-    except GleasonError as error:
-        flash(f"{destination.address} {error}.", "problem")
+    """Show whether the chosen destination answers. If it does, what waits for it goes now."""
+    name, destination = _chosen_destination()
+    contact = node().health.ping(name)
+    if contact.is_reachable:
+        node().store.outbox.send_now(name)
+    flash(f"{destination.address} {contact.words}.", "message" if contact.is_reachable else "problem")
     note("tested the destination", name)
     return redirect(url_for("status.page"))
+
+
+@routes.post("/node/send")
+def send_now() -> ResponseReturnValue:
+    """Have all that waits for the chosen destination tried at once, also what is parked."""
+    name, destination = _chosen_destination()
+    if not (contact := node().health.ping(name)).is_reachable:
+        flash(f"Nothing can be sent: {destination.address} {contact.words}.", "problem")
+        note("could not send to the destination", name)
+    elif node().store.outbox.send_now(name, with_parked=True):
+        flash(f"What waited for {name} is being sent.")
+        note("asked to send all that waits for the destination", name)
+    else:
+        flash(f"Nothing is ready to be sent to {name}.")
+    return redirect(url_for("status.page"))
+
+
+def _chosen_destination() -> tuple[str, Destination]:
+    """Return the name and settings of the destination that the form names, or answer 404."""
+    name = request.form["destination"]
+    return name, node().settings.destinations.get(name) or abort(
+        404, "The settings have no such destination."
+    )
 
 
 @routes.post("/node/model")
 def switch_model() -> ResponseReturnValue:
     """Make the chosen bundle the active model, or show why it cannot be."""
-    model = node().dispatcher.model
+    model, choice = node().dispatcher.model, request.form["choice"]
+    action = "kept the model" if choice == model.choice else "switched to the model"
     try:
-        model.switch(request.form["choice"])
+        model.switch(choice)
     except GleasonError as error:
+        note("was refused the model", choice[:200])
         flash(f"The model stays as it was: {error}", "problem")
     else:
         title = model.bundle.manifest.identity.title
-        note("switched to the model", f"{title} ({model.choice})")
-        flash(f"From now on, slides are judged by {title}. Earlier results stay.")
+        note(action, f"{title} ({model.choice})")
+        flash(f"From now on, slides are assessed by {title}. Earlier results stay.")
     return redirect(url_for("status.page"))
 
 
 @routes.get("/audit")
 def audit() -> tuple[str, int]:
     """Show one page of the audit trail's lines that match the search."""
-    note_look("saw the audit trail")
     page, lines, problem = page_number(), [], None
     try:
         search = _audit_search()
     except GleasonError as error:
         problem = str(error)
     else:
+        note_look("saw the audit trail")
         lines = list(node().store.audit.newest(search, _LINES_PER_PAGE + 1, (page - 1) * _LINES_PER_PAGE))
     return render_template(
         "audit.html",

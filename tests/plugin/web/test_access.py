@@ -15,10 +15,11 @@ from tests.plugin.web.pages import audit_lines, csrf_token
 from tests.support import analysed, gleason_node, identity_with, small_slide
 
 FOR_ALL = "/", "/worklist.csv", "/cases/1", "/slides/1", "/slides/1/results/1/cancer.png", "/site", "/node"
-FOR_ADMINS = "/upload", "/audit", "/slides/1/delete"
+FOR_ADMINS = "/upload", "/upload/take-back?slide=1", "/audit", "/slides/1/delete"
 ADMINS_CHANGES = (
     *(f"/slides/1/{action}" for action in ("analyse", "resend", "delete")),
     *("/cases/1/resend", "/cases/1/urgent", "/node/test", "/node/model", "/upload"),
+    *("/node/send", "/upload/take-back"),
 )
 FORM = {"grade": "4+4", "is_urgent": "1", "choice": "starter", "destination": "pacs"}
 
@@ -38,7 +39,6 @@ def stored(node):
         "deliveries": "id",
         "reviews": "*",
         "switches": "*",
-        "audit": "id",
     }
     with read_only(node.data / "jobs.sqlite") as store:
         return {
@@ -79,7 +79,19 @@ def test_a_viewer_looks_and_grades_but_does_not_administer(node):
     before = stored(node)
     assert {viewer.post(path, **FORM).status_code for path in ADMINS_CHANGES} == {403}
     assert stored(node) == before
+    refusals = audit_lines(node.admin, q="(forbidden)")
+    assert len(refusals) == len(FOR_ADMINS) + len(ADMINS_CHANGES)
+    assert [line for line in refusals if "POST /slides/1/delete" in line and "Secret, Name" in line]
     assert "Your grade is saved" in viewer.post("/slides/1/grade", grade="3+4").text
+
+
+def test_a_new_role_holds_at_once_for_an_open_login(node):
+    visitor = Visitor(node.url)
+    visitor.log_in("cy", add_user(node.data, "cy", "viewer"))
+    for role, status in (("admin", 200), ("admin", 200), ("viewer", 403)):
+        gleason_node("user", "role", "Cy", role, "--data", node.data, check=True)
+        assert visitor.get("/audit").status_code == status
+    assert len(audit_lines(node.admin, q="gave the role")) == 2
 
 
 def test_a_form_from_another_page_is_refused(node):

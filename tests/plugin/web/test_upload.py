@@ -33,11 +33,12 @@ def node(tmp_path_factory):
             yield node
 
 
-def upload(node, path, patient_id="", name="", accession="", file_name=None):
+def upload(node, path, patient_id="", name="", accession="", file_name=None, scale=""):
     fields = {
         "Patient-Id": patient_id,
         "Patient-Name": name,
         "Accession": accession,
+        "Scale": scale,
         "File-Name": file_name or path.name,
     }
     headers = {f"X-{field}": quote(value) for field, value in fields.items()}
@@ -103,6 +104,7 @@ def test_what_is_typed_beside_a_dicom_file_must_be_what_it_says(node, tmp_path):
     assert upload(node, path, "P-3", "nowak", "s26-300").text.startswith("Stored")
     assert upload(node, path).text.startswith("The node has it already")
     assert len(audit_lines(node.admin, accession="S26-300", q="uploaded")) == 2
+    assert len(audit_lines(node.admin, patient="P-3", q="refused the upload")) == 2
     settled(node, "S26-300", 1)
     for pacs in (node.archive, node.viewer):
         first, *results = objects_of(pacs, "S26-300")
