@@ -22,13 +22,15 @@ from dicom_io.tables.cells import from_cell
 from dicom_io.tables.rows import read_table
 from models.base.errors import GleasonError
 from models.base.files import DRAFT_PREFIX
+from models.case.identity.identifiers import meant
 from plugin.config.settings import Destination, Settings
 from plugin.peers.archive import Archive, InstanceUids
 from plugin.peers.connect import archive_for
 from plugin.peers.dimse.server import dimse_server
-from plugin.peers.listing import finer_than_graded, list_study
+from plugin.peers.listing import finer_than_graded, is_valid_uid, list_study
 from plugin.peers.peer import PeerError, RefusedError
 from plugin.peers.search import Study, studies_between, studies_with_accession
+from plugin.pipeline.incomplete_studies import mark_study
 from plugin.receive.transfers import IncomingFile, Transfers
 
 _COLUMNS = "accession", "accession_number", "accessionnumber", "accession_no", "accession_id", "accessions"
@@ -147,6 +149,8 @@ class _Pull:
     progress: Callable[[str, float], None]
     problems: list[str] = field(default_factory=list)
     notes: set[str] = field(default_factory=set)
+    _cases: dict[str, str] = field(default_factory=dict)  # by study: its accession, or else its own UID
+    _listed_in_part: set[str] = field(default_factory=set)  # of those cases
 
     def find(self) -> list[InstanceUids]:
         """Return the instances that the selection asks for, and note what the PACS will not list."""
@@ -156,6 +160,7 @@ class _Pull:
             with self._apart(f"{accession}: "):
                 studies, problems = studies_with_accession(self.archive, accession, since, until)
                 self.problems += [f"{accession}: it {problem}" for problem in problems]
+                self._listed_in_part |= {accession} if problems else set()
                 searches += [(accession, studies)] if studies or not problems else []
         if not accessions:
             studies, problems = studies_between(self.archive, since, until)
@@ -170,8 +175,23 @@ class _Pull:
                 if accession and not found and len(self.problems) == problems_before:
                     self.problems.append(f"it has no slides with the accession number {accession!r}")
                 wanted += found
+            cases = {study.uid: accession or meant(study.accession) or study.uid for study in studies}
+            self._cases |= {uid: case for uid, case in cases.items() if is_valid_uid(uid)}
+            if len(self.problems) > problems_before:
+                self._listed_in_part.update(cases.values())
         self.progress("Searching", 1)
         return list(dict.fromkeys(wanted))
+
+    def mark_incomplete(self, out: Path, wanted: Sequence[InstanceUids], is_over: bool) -> None:
+        """Mark the studies of each case that the folder does not hold whole, and clear the others' marks.
+
+        Once the run is over, a study of which nothing came needs none.
+        """
+        held = {uids for uids in wanted if self.folder.path(uids).exists()}
+        short = {self._cases[uids.study] for uids in wanted if uids not in held} | self._listed_in_part
+        absent = {uids.study for uids in wanted} - {uids.study for uids in held} if is_over else set()
+        for study_uid, case in self._cases.items():
+            mark_study(out, study_uid, case in short and study_uid not in absent)
 
     def fetch(self, missing: Sequence[InstanceUids]) -> None:
         """Retrieve these instances into the folder, and note each one that the PACS does not give."""
@@ -228,11 +248,14 @@ def pull_slides(
             stack.enter_context(dimse_server(settings, lambda _: contexts, folder.new_file, handlers))
         pull = _Pull(archive, folder, selection, progress)
         try:
-            if not (wanted := pull.find()):
+            wanted = pull.find()
+            pull.mark_incomplete(out, wanted, is_over=False)  # first, since the run may be broken off
+            if not wanted:
                 causes = "; ".join(pull.problems) or "it has no slides of those dates"
                 raise GleasonError(f"nothing was fetched from {source.address}: {causes}")
             missing = [uids for uids in wanted if not folder.path(uids).exists()]
             pull.fetch(missing)
+            pull.mark_incomplete(out, wanted, is_over=True)
         except PeerError as error:
             advice = ". Run this again to go on" if folder.awaited else ""
             raise GleasonError(f"{source.address} {error}{advice}") from error

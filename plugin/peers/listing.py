@@ -147,8 +147,13 @@ def _is_slide(series: Dataset) -> bool:
     return text_of(series, "Modality") in ("", SLIDE_MODALITY)
 
 
+def is_valid_uid(uid: str) -> bool:
+    """Tell whether a UID is fit for a URL and a file's name."""
+    return bool(re.fullmatch(r"[0-9][0-9.]{0,63}", uid))
+
+
 def _valid(uid: str) -> str:
-    """Return a UID if it is fit for a URL and a file's name, and raise RefusedError if not."""
-    if not re.fullmatch(r"[0-9][0-9.]{0,63}", uid):
+    """Return a UID if it is valid, and raise RefusedError if not."""
+    if not is_valid_uid(uid):
         raise RefusedError("gave a search result without a valid UID")
     return uid

@@ -31,6 +31,7 @@ class Study(NamedTuple):
     uid: str
     day: date | None
     instance_count: int | None  # of any kind, if the PACS tells it
+    accession: str
 
 
 class Studies(NamedTuple):
@@ -199,6 +200,7 @@ def _study(match: Dataset) -> Study:
         text_of(match, "StudyInstanceUID"),
         day_of(match, "StudyDate"),
         count_of(match, "NumberOfStudyRelatedInstances"),
+        text_of(match, "AccessionNumber"),
     )
 
 

@@ -24,6 +24,7 @@ from plugin.pipeline.assessment import Assessment, SiteChoices
 from plugin.pipeline.exports.result_tables import write_tables
 from plugin.pipeline.exports.sources import UNFINISHED_FILE, Pace, Source, kept_results
 from plugin.pipeline.folder_cases import summarise_folder
+from plugin.pipeline.incomplete_studies import mark_result
 from plugin.store.documents import SlideResult
 
 _logger = logging.getLogger(__name__)
@@ -79,6 +80,7 @@ def analyse_files(
             else _here(work, pace, progress)
         )
         results = kept | dict(zip((assessment.folder.name for assessment in work), done, strict=True))
+        lacks_a_part = [mark_result(assessment.folder, assessment.instances) for assessment in assessments]
         _withdraw_refusals(inputs, out)
         for path, error in inputs.damaged.items():
             folder, shown = (
@@ -93,7 +95,7 @@ def analyse_files(
     all_assessed = all(result.status != Status.NOT_ASSESSED for result in results.values())
     return Batch(
         results,
-        all_assessed and not inputs.refused.keys() & paths,
+        all_assessed and not any(lacks_a_part) and not inputs.refused.keys() & paths,
         len(kept),
         tables,
         [case.report for case in cases],

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -18,6 +18,7 @@ from models.case.slides import CaseSlide
 from models.case.summary import case_report, cases_among
 from plugin.config.settings import Settings
 from plugin.pipeline.case_summary import StoredSlide, case_slide, write_case_summary
+from plugin.pipeline.incomplete_studies import MISSING_PART, is_marked
 from plugin.store.documents import RESULT_FILE, CaseResult, SlideResult
 
 _MAY_BELONG = "a file that may belong here"
@@ -51,12 +52,13 @@ def folder_cases(out: Path, labelling: Labelling) -> list[FolderCase]:
             members.append((stored, slide))
         elif slide.reason:
             doubts.append((_MAY_BELONG, slide.reason))
-    stored_slides = [stored for stored, _ in members]
-    slides = [slide for _, slide in members]
-    return [
-        FolderCase([stored_slides[index] for index in indices], case.slides, case_report(case))
-        for indices, case in cases_among(slides, labelling, doubts)
-    ]
+    cases = []
+    for indices, case in cases_among([slide for _, slide in members], labelling, doubts):
+        stored_slides = [members[index][0] for index in indices]
+        unfetched = [MISSING_PART] if any(is_marked(folder) for _, folder in stored_slides) else []
+        report = case_report(replace(case, absent=[*case.absent, *unfetched]))
+        cases.append(FolderCase(stored_slides, case.slides, report))
+    return cases
 
 
 def summarise_folder(out: Path, sources: Iterable[Instance], settings: Settings) -> list[FolderCase]:

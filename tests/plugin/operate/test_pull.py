@@ -12,10 +12,12 @@ from conformance.node_process import free_ports
 from conformance.phantom import as_pyramid
 from dicom_io.convert.slide_writer import write_slide
 from models.base.errors import GleasonError
+from models.bundle import STARTER_BUNDLE, Bundle
 from models.slide.levels import Spacing
 from plugin.config.settings import Destination, Settings
 from plugin.operate.pull import Selection, pull_slides
-from tests.support import gleason_node, identity_with, small_drawing, small_slide
+from plugin.pipeline.batch import analyse_files
+from tests.support import benign_tissue, gleason_node, identity_with, small_drawing, small_slide
 
 PIXELS = small_drawing()[:256, :256]
 DAYS = {
@@ -98,8 +100,42 @@ def test_a_list_that_ends_early_is_named(pull, archive, tmp_path, refuses_more):
     archive.add(small_slide(tmp_path / "more", identity_with(**study), PIXELS, downsamples=(1, 2, 4)))
     outcome = pull("A1")
     assert (outcome.is_whole, "Not fetched: A1: it" in outcome.text) == (False, True)
+    assert len(list(tmp_path.glob("out/*.incomplete.txt"))) == 1
     archive.limits = {}
     assert (pull("A1").is_whole, len(pulled(tmp_path))) == (True, 5)
+
+
+@pytest.mark.parametrize("pull", ["get"], indirect=True)
+def test_analyze_withholds_a_case_until_a_pull_has_completed_it(pull, archive, tmp_path):
+    def analysed():
+        batch = analyse_files(
+            [tmp_path / "out"], tmp_path / "results", bundle, Settings(), print, print, resume=True
+        )
+        return batch.is_all_assessed, {report.case.accession: report.case.status for report in batch.cases}
+
+    bundle, tissue = Bundle.open(STARTER_BUNDLE), benign_tissue()
+    for name, accession in (("B1", "B"), ("B2", "B"), ("C1", "C")):  # each is a study of its own
+        archive.add(small_slide(tmp_path / name, identity_with(name, AccessionNumber=accession), tissue))
+    archive.withholds = lambda instance: instance.ContainerIdentifier == "B2"
+    assert not pull("B", "C").is_whole
+    assert analysed() == (False, {"B": "not_assessed", "C": "benign"})
+    archive.withholds = lambda instance: False
+    assert pull("B").is_whole
+    assert analysed() == (True, {"B": "benign", "C": "benign"})
+
+
+@pytest.mark.parametrize("pull", ["get"], indirect=True)
+def test_a_pull_that_is_broken_off_leaves_its_mark(archive, pull, tmp_path):
+    def stop_half_way(title, share):
+        if title == "Fetching" and share:
+            raise KeyboardInterrupt
+
+    source, selection = Destination(address=archive.address), Selection(["A1"])
+    with pytest.raises(KeyboardInterrupt):
+        pull_slides(source, Settings(), selection, tmp_path / "out", False, stop_half_way)
+    (mark,) = tmp_path.glob("out/*.txt")
+    assert mark.name == f"{archive.instances[0].StudyInstanceUID}.incomplete.txt"
+    assert (pull("A1").is_whole, mark.exists()) == (True, False)
 
 
 def test_levels_finer_than_the_graded_one_are_not_fetched(pull, archive, tmp_path):
