@@ -9,6 +9,7 @@ from dicom_io.tables.grades import (
     cancer_length,
     check_grade_cells,
     parse_score,
+    row_diagnosis,
     row_grade,
     row_length,
 )
@@ -32,18 +33,20 @@ _IS_TEST = {"train": False, "training": False, "test": True, "validation": True,
 
 
 def read_cohort(
-    inputs: Sequence[Path], slides: Path | None = None, columns: Chosen | None = None, with_asap: bool = False
+    inputs: Sequence[Path], slides: Path | None = None, columns: Chosen | None = None, to_assess: bool = False
 ) -> list[Sample]:
     """Read tables into samples, and refuse an image listed twice or a patient in both splits.
 
-    Each input is a table, or a folder with tables in it or one folder down. Rows graded ASAP teach nothing,
-    and are kept only `with_asap`.
+    Each input is a table, or a folder with tables in it or one folder down. Rows without a grade teach
+    nothing: unless they are `to_assess`, those with ASAP are left out, and the others refused.
     """
     folders = cache(SlideFolder)
     row_of_image: dict[str, Row] = {}
 
     def read(row: Row) -> Sample:
         reader = _reader(row)
+        if reader is _slide and not to_assess:
+            row_grade(row)
         default = row.table.parent / "train_images" if reader is _panda_slide else row.table.parent
         sample = reader(row, folders(slides or default))
         if (twin := row_of_image.setdefault(sample.fingerprint(), row)) is not row:
@@ -64,7 +67,7 @@ def read_cohort(
     )
     samples = read_rows(rows, read, is_test_row, *map(on_slides, checks))
     _refuse_leaks(rows, samples)
-    return [sample for sample in samples if with_asap or sample.grade != ASAP]
+    return [sample for sample in samples if to_assess or sample.grade != ASAP]
 
 
 def _reader(row: Row) -> Callable[[Row, SlideFolder], Sample]:
@@ -114,7 +117,7 @@ def _tables(path: Path) -> list[Path]:
 
 def _slide(row: Row, folder: SlideFolder) -> Sample:
     """Read a row of a lab's table of slides."""
-    grade = row_grade(row)
+    grade = row_diagnosis(row)
     length_mm = cancer_length(row, grade)
     return Sample(
         row["slide"],

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 
 from dicom_io.tables.cells import as_cell
 from models.base.errors import DataError
+from models.case.diagnoses import Grade, Ungraded
 from models.grading.decision import GRADES, DecisionRule, Limits, ModelIdentity, decide_isup, rescaled
 from models.grading.findings import Findings, Status
 
@@ -38,28 +39,45 @@ class ShownSlide:
     close_ups: Sequence[tuple[str, Callable[[], bytes]]] = ()  # a caption and a JPEG for each top focus
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Circumstances:
-    """What is known of a row beside its grades, whether or not the model assessed it."""
+@dataclass(frozen=True)
+class _Diagnosed:
+    """What is known of a row whether or not the model assessed it."""
 
+    slide: str
+    patient: str
+    isup: int  # 0 where the pathologist gives no grade group
+    _: KW_ONLY
     is_asap: bool = False
+    ungraded: Ungraded | None = None
     source: str = ""
     scanner: str = ""
     is_learned: bool = False  # the model was trained or calibrated on it, so it is no test
     shown: tuple[ShownSlide, ...] = field(default=(), compare=False)  # the most suspicious first
 
+    @property
+    def has_cancer(self) -> bool:
+        """Whether the pathologist found an invasive cancer, with or without a grade."""
+        return bool(self.isup) or self.ungraded == Ungraded.CANCER
+
+    @property
+    def is_set_apart(self) -> bool:
+        """Whether the diagnosis is neither benign prostate nor invasive cancer."""
+        return self.is_asap or self.ungraded not in (None, Ungraded.CANCER)
+
+    @property
+    def diagnosis(self) -> int | str:
+        """The pathologist's grade group, with 0 for benign, or else the diagnosis in words."""
+        return "ASAP" if self.is_asap else self.ungraded or self.isup
+
 
 @dataclass(frozen=True)
-class Prediction(_Circumstances):
+class Prediction(_Diagnosed):
     """The pathologist's and the model's findings for one slide, specimen or case.
 
     `status` is what the node reports. `predicted_isup` serves the paper's figures, so a suspicious row has
     the grade group that the paper's one threshold gives it, or None if that is not known.
     """
 
-    slide: str
-    patient: str
-    isup: int
     cancer_probability: float
     predicted_isup: int | None
     cancer_length_mm: float | None = None
@@ -99,23 +117,20 @@ class Prediction(_Circumstances):
 
 
 @dataclass(frozen=True)
-class Declined(_Circumstances):
+class Declined(_Diagnosed):
     """A slide, specimen or case that the pathologist diagnosed and the model did not assess."""
 
-    slide: str
-    patient: str
-    isup: int
     reason: str
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """A cohort's rows, sorted into those assessed, those not assessed and those with ASAP."""
+    """A cohort's rows, sorted into those assessed, those not assessed and those that are set apart."""
 
     judged: Sequence[Prediction]
     declined: Sequence[Declined] = ()
     model_id: str | None = None
-    asap: Sequence[Prediction | Declined] = field(default_factory=list)  # in none of the above
+    set_apart: Sequence[Prediction | Declined] = field(default_factory=list)  # in neither of the above
     unit: Unit = Unit.SLIDE
     cancer_threshold: float | None = None
     limits: Limits | None = None
@@ -125,12 +140,17 @@ class Predictions:
         cls, rows: Sequence[Prediction | Declined], model_id: str | None, unit: Unit = Unit.SLIDE
     ) -> "Predictions":
         """Sort the rows, or raise DataError if no benign or cancerous one was assessed."""
-        judged = [row for row in rows if isinstance(row, Prediction) and not row.is_asap]
-        declined = [row for row in rows if isinstance(row, Declined) and not row.is_asap]
+        judged = [row for row in rows if isinstance(row, Prediction) and not row.is_set_apart]
+        declined = [row for row in rows if isinstance(row, Declined) and not row.is_set_apart]
         if not judged:
             example = "".join(f"; {row.slide}: {row.reason}" for row in declined[:1])
             raise DataError(f"no benign {unit} and no cancer was judged{example}")
-        return cls(judged, declined, model_id, [row for row in rows if row.is_asap], unit)
+        return cls(judged, declined, model_id, [row for row in rows if row.is_set_apart], unit)
+
+    @property
+    def asap(self) -> list[Prediction | Declined]:
+        """The rows that are set apart for atypical small acinar proliferation."""
+        return [row for row in self.set_apart if row.is_asap]
 
     def made_by(self, model: ModelIdentity) -> "Predictions":
         """Return the same rows, with the id, the threshold and the limits of the model that made them."""
@@ -142,27 +162,33 @@ def column(rows: Sequence[Prediction], name: str) -> np.typing.NDArray[Any]:
     return np.array([math.nan if (value := getattr(row, name)) is None else value for row in rows])
 
 
-def papers_isup(findings: Findings, cancer_threshold: float | None) -> int | None:
+def papers_isup(findings: Findings, cancer_threshold: float) -> int | None:
     """Return a slide's grade group, or for a suspicious slide the one that the paper's threshold gives."""
-    if findings.status != Status.SUSPICIOUS or cancer_threshold is None:
+    if findings.status != Status.SUSPICIOUS:
         return findings.isup
     grades = np.array(findings.grade_probabilities)
     return decide_isup(findings.cancer_probability or 0, grades, cancer_threshold)
 
 
+def circumstances_of(grade: Grade) -> dict[str, Any]:
+    """Return the keyword arguments that give a row what its diagnosis says beside the grade group."""
+    return {"is_asap": grade.is_asap, "ungraded": grade.ungraded}
+
+
 def prediction_of(
     slide: str,
     patient: str,
-    isup: int,
+    grade: Grade | int,
     length_mm: float | None,
     findings: Findings,
-    cancer_threshold: float | None = None,
+    cancer_threshold: float,
 ) -> Prediction | Declined:
     """Pair a pathologist's grade and length of cancer with the model's findings for the same slide."""
-    known = slide, patient, isup
+    grade = grade if isinstance(grade, Grade) else Grade(grade)
+    known, circumstances = (slide, patient, grade.isup), circumstances_of(grade)
     if findings.cancer_probability is None or findings.status == Status.NOT_ASSESSED:
-        return Declined(*known, str(findings.reason or ""))
-    lengths_mm = length_mm if isup else 0, findings.cancer_length_mm
+        return Declined(*known, str(findings.reason or ""), **circumstances)
+    lengths_mm = length_mm if grade.is_carcinoma else 0, findings.cancer_length_mm
     return Prediction(
         *known,
         findings.cancer_probability,
@@ -171,6 +197,7 @@ def prediction_of(
         findings.grade_probabilities,
         unfamiliarity=findings.unfamiliarity,
         is_suspicious=findings.status == Status.SUSPICIOUS,
+        **circumstances,
     )
 
 
@@ -188,7 +215,7 @@ def predictions_csv(predictions: Predictions) -> str:
 
 def predictions_table(predictions: Predictions) -> tuple[list[str], list[list[object]]]:
     """Return the headings and rows of the table of predictions, with None for an empty cell."""
-    rows = *predictions.judged, *predictions.declined, *predictions.asap
+    rows = *predictions.judged, *predictions.declined, *predictions.set_apart
     raters = dict.fromkeys(name for row in predictions.judged for name in row.raters)
     names = ["slide", "patient", "isup", "status", "cancer_probability", "predicted_isup", "cancer_length_mm"]
     names += ["predicted_length_mm", *GRADE_PROBABILITY_COLUMNS, "unfamiliarity", "reason", "model"]
@@ -201,7 +228,7 @@ def predictions_table(predictions: Predictions) -> tuple[list[str], list[list[ob
     for row in rows:
         cells = {**vars(row), "status": Status.NOT_ASSESSED, "model": model, "truth_for": predictions.unit}
         cells |= {
-            "isup": "ASAP" if row.is_asap else row.isup,
+            "isup": row.diagnosis,
             "learned_from": "yes" if row.is_learned else "",
         }
         cells |= zip(RULE_COLUMNS, rule, strict=True)

@@ -47,7 +47,7 @@ def unseen_cores(
 
     With a split, these are its test rows. A calibration spares those, if the others are new to the model.
     """
-    cores = [sample for sample in read_cohort([table], slides, columns, with_asap=True) if sample.is_core]
+    cores = [sample for sample in read_cohort([table], slides, columns, to_assess=True) if sample.is_core]
     seen = Seen.load(bundle.folder)
     training = [sample for sample in cores if not sample.is_test]
     are_new = not seen.holds((sample.patient for sample in training), (), calibration_too=False)
@@ -74,7 +74,7 @@ def assess_sample(
         with _instances(core) as instances, open_assessable(instances, labelling or Labelling()) as series:
             assessed = assess_slide(series.scans, series.warnings, model, serial_sections=serial_sections)
             findings, maps = assessed.findings, assessed.maps
-            if maps and findings.isup == 0 and core.grade and core.grade.isup:
+            if maps and findings.isup == 0 and core.grade and core.grade.is_carcinoma:
                 maps = replace(maps, close_ups=read_hottest_spot(grading_level(assessed.scan.levels), maps))
     except NotAssessableError as error:
         return not_assessed(error.reason), None
@@ -105,11 +105,11 @@ def assess_cohort(
     for core in cores:
         findings, maps = assess_sample(core, model, labelling, serial_sections)
         assert core.grade
-        known = core.name, core.patient, core.grade.isup, core.cancer_length_mm
+        known = core.name, core.patient, core.grade, core.cancer_length_mm
         row = prediction_of(*known, findings, identity.cancer_threshold)
-        if maps and findings.isup != core.grade.isup:
+        if maps and (findings.isup != core.grade.isup or core.grade.ungraded):
             pictures = partial(bytes, from_maps(maps)), drawn_close_ups(maps.close_ups)
             row = replace(row, shown=(ShownSlide(core.name, None, *pictures),))
-        rows.append(replace(row, is_asap=core.grade.is_asap, source=core.source))
+        rows.append(replace(row, source=core.source))
         progress(len(rows) / len(cores))
     return Predictions.of(rows, None).made_by(identity)

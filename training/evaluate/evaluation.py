@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
+from models.case.diagnoses import Ungraded
 from models.grading.decision import GRADES, Limits
 from training.data.predictions import Prediction, Predictions, Unit, column
 from training.data.statistics import Estimate, auc, correlation, estimate, kappa
@@ -44,6 +45,7 @@ class Metrics(Practice):
     patients: int
     cores_by_isup: dict[int, int]
     not_assessed_by_isup: dict[int, int]
+    ungraded: dict[Ungraded, int]  # by the diagnosis; assessed or not, these are in no count by grade
     core_auc: Estimate | None
     patient_auc: Estimate | None
     core_auc_without_isup_3_to_5: Estimate | None
@@ -78,21 +80,28 @@ def evaluate(predictions: Predictions) -> Metrics:
         truth_for=predictions.unit,
         cores=len(cores),
         patients=len(patients),
-        cores_by_isup=dict(enumerate(np.bincount(column(cores, "isup"), minlength=6).tolist())),
-        not_assessed_by_isup=dict(sorted(Counter(row.isup for row in predictions.declined).items())),
+        cores_by_isup=dict(
+            enumerate(np.bincount([core.isup for core in cores if not core.ungraded], minlength=6).tolist())
+        ),
+        not_assessed_by_isup=dict(
+            sorted(Counter(row.isup for row in predictions.declined if not row.ungraded).items())
+        ),
+        ungraded=Counter(
+            row.ungraded for row in (*cores, *predictions.declined, *predictions.set_apart) if row.ungraded
+        ),
         core_auc=_auc(cores),
         patient_auc=_auc(patients),
-        core_auc_without_isup_3_to_5=_auc([row for row in cores if row.isup < 3]),
-        patient_auc_without_isup_3_to_5=_auc([row for row in patients if row.isup < 3]),
+        core_auc_without_isup_3_to_5=_auc([row for row in cores if row.isup < 3 and not row.ungraded]),
+        patient_auc_without_isup_3_to_5=_auc([row for row in patients if row.isup < 3 and not row.ungraded]),
         operating_points=[operating_point(cores, threshold) for threshold in (None, *_thresholds(cores))],
         cores_with_length=len(measured),
         core_length_correlation=_length_correlation(measured),
         patient_length_correlation=_length_correlation(measured_patients),
         positive_core_length_correlation=_length_correlation(_positive(measured)),
         positive_patient_length_correlation=_length_correlation(_positive(measured_patients)),
-        kappa_linear=grade_kappa(graded, 1),
-        kappa_linear_positive=grade_kappa(_positive(graded), 1),
-        kappa_quadratic=grade_kappa(graded, 2),
+        kappa_linear=grade_kappa(cores, 1),
+        kappa_linear_positive=grade_kappa(_positive(cores), 1),
+        kappa_quadratic=grade_kappa(cores, 2),
         confusion=confusion.tolist(),
         panel=rank_in_panel(graded, np.arange(6)),
         panel_grouped=rank_in_panel(graded, _GROUP_OF_GRADE),
@@ -110,18 +119,28 @@ def by_patient(cores: Sequence[Prediction]) -> list[Prediction]:
         sums = (column(biopsies, name).sum().item() for name in ("cancer_length_mm", "predicted_length_mm"))
         lengths_mm = [None if math.isnan(total) else total for total in sums]
         predicted = max(core.predicted_isup or 0 for core in biopsies)
+        ungraded = None if isup else next((core.ungraded for core in biopsies if core.ungraded), None)
         patients.append(
-            Prediction(patient, patient, isup, probability, predicted, lengths_mm[0], lengths_mm[1])
+            Prediction(
+                patient,
+                patient,
+                isup,
+                probability,
+                predicted,
+                lengths_mm[0],
+                lengths_mm[1],
+                ungraded=ungraded,
+            )
         )
     return patients
 
 
 def with_grade(cores: Sequence[Prediction]) -> list[Prediction]:
-    """Return the rows whose grade group at the paper's threshold is known.
+    """Return the rows that have a grade group or 0, both by the pathologist and at the paper's threshold.
 
     A table of one's own may give none for a suspicious row.
     """
-    return [core for core in cores if core.predicted_isup is not None]
+    return [core for core in cores if core.predicted_isup is not None and not core.ungraded]
 
 
 def with_length(cores: Sequence[Prediction]) -> list[Prediction]:
@@ -142,7 +161,7 @@ def operating_point(cores: Sequence[Prediction], threshold: float | None) -> Ope
         if threshold is None
         else column(cores, "cancer_probability") >= threshold
     )
-    cancer = truth > 0
+    cancer = column(cores, "has_cancer")
     return OperatingPoint(
         threshold=threshold,
         sensitivity=estimate(np.mean, patients[cancer], called[cancer]),
@@ -155,7 +174,8 @@ def operating_point(cores: Sequence[Prediction], threshold: float | None) -> Ope
 def grade_kappa(cores: Sequence[Prediction], power: Literal[1, 2]) -> Estimate | None:
     """Return the weighted kappa between the pathologist's and the model's grade groups."""
     return estimate(
-        partial(kappa, power=power), *(column(cores, name) for name in ("patient", "isup", "predicted_isup"))
+        partial(kappa, power=power),
+        *(column(with_grade(cores), name) for name in ("patient", "isup", "predicted_isup")),
     )
 
 
@@ -168,12 +188,12 @@ def _thresholds(cores: Sequence[Prediction]) -> list[float]:
 
 def _positive(rows: Sequence[Prediction]) -> list[Prediction]:
     """Return the rows in which the pathologist found cancer."""
-    return [row for row in rows if row.isup]
+    return [row for row in rows if row.has_cancer]
 
 
 def _auc(rows: Sequence[Prediction]) -> Estimate | None:
     """Return the area under the ROC curve for detecting cancer."""
-    return estimate(auc, *(column(rows, name) for name in ("patient", "isup", "cancer_probability")))
+    return estimate(auc, *(column(rows, name) for name in ("patient", "has_cancer", "cancer_probability")))
 
 
 def _length_correlation(rows: Sequence[Prediction]) -> Estimate | None:

@@ -66,7 +66,7 @@ class Practice(BaseModel):
     benign_flagged: Share | None
     cancers_called_cancer: Share | None
     benign_called_cancer: Share | None
-    set_aside: Share | None  # called benign, of all: also ASAP and what was not assessed
+    set_aside: Share | None  # called benign, of all: also what is set apart or was not assessed
     cohort: CohortSize
     positive_predictive_value: Share | None
     negative_predictive_value: Share | None
@@ -86,15 +86,16 @@ def practice(predictions: Predictions) -> Practice:
     """Compute what the model misses, flags and could set aside, overall and by source and scanner."""
     judged = predictions.judged
     rows: list[_Row] = [*judged, *predictions.declined]
-    everything: list[_Row] = [*rows, *predictions.asap]
+    everything: list[_Row] = [*rows, *predictions.set_apart]
     cancers, benign = _having(judged, cancer=True), _having(judged, cancer=False)
-    found, graded = _called(cancers, flagged=True), [row for row in cancers if row.status == Status.CANCER]
+    found, called = _called(cancers, flagged=True), [row for row in cancers if row.status == Status.CANCER]
+    graded = [row for row in called if row.isup]
     asap = _statuses(predictions.asap)
     return Practice(
         status_by_truth={Status.BENIGN: _statuses(benign), Status.CANCER: _statuses(cancers)},
         cancers_missed=_share(_called(cancers, flagged=False), cancers),
         benign_flagged=_share(_called(benign, flagged=True), benign),
-        cancers_called_cancer=_share(graded, cancers),
+        cancers_called_cancer=_share(called, cancers),
         benign_called_cancer=_share([row for row in benign if row.status == Status.CANCER], benign),
         set_aside=_share(_called(everything, flagged=False), everything),
         cohort=_cohort_size(cancers),
@@ -106,9 +107,9 @@ def practice(predictions: Predictions) -> Practice:
         ),
         length_agreement=_length_agreement(measured_cancers(judged)),
         not_assessed=_share([row for row in everything if isinstance(row, Declined)], everything),
-        sensitivity_if_not_assessed_are_missed=_share(found, [row for row in rows if row.isup]),
+        sensitivity_if_not_assessed_are_missed=_share(found, [row for row in rows if row.has_cancer]),
         specificity_if_not_assessed_are_flagged=_share(
-            _called(benign, flagged=False), [row for row in rows if not row.isup]
+            _called(benign, flagged=False), [row for row in rows if not row.has_cancer]
         ),
         asap=asap | {Status.NOT_ASSESSED: len(predictions.asap) - sum(asap.values())},
         by_source=_subgroups(rows, lambda row: row.source),
@@ -119,12 +120,14 @@ def practice(predictions: Predictions) -> Practice:
 
 def measured_cancers(rows: Sequence[Prediction]) -> list[Prediction]:
     """Return the true cancers whose length both the pathologist and the model give."""
-    return [row for row in rows if row.isup and None not in (row.cancer_length_mm, row.predicted_length_mm)]
+    return [
+        row for row in rows if row.has_cancer and None not in (row.cancer_length_mm, row.predicted_length_mm)
+    ]
 
 
 def _having(rows: Sequence[Prediction], cancer: bool) -> list[Prediction]:
     """Return the rows in which the pathologist found cancer, or those in which he found none."""
-    return [row for row in rows if bool(row.isup) == cancer]
+    return [row for row in rows if row.has_cancer == cancer]
 
 
 def _statuses(rows: Sequence[_Row]) -> dict[Status, int]:
@@ -199,7 +202,8 @@ def _subgroup(rows: Sequence[_Row]) -> Subgroup:
     """Return the counts, sensitivity, specificity and kappa of these rows."""
     judged = [row for row in rows if isinstance(row, Prediction)]
     cancers, benign = _having(judged, cancer=True), _having(judged, cancer=False)
-    grades = (column(judged, name) for name in ("patient", "isup", "predicted_isup"))
+    graded = [row for row in judged if row.predicted_isup is not None and not row.ungraded]
+    grades = (column(graded, name) for name in ("patient", "isup", "predicted_isup"))
     return Subgroup(
         judged=len(judged),
         not_assessed=len(rows) - len(judged),

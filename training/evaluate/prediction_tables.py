@@ -11,7 +11,7 @@ from dicom_io.tables.grades import (
     check_grade_cells,
     parse_grade_group,
     parse_isup,
-    row_grade,
+    row_diagnosis,
     row_length,
 )
 from dicom_io.tables.headings import Chosen
@@ -33,6 +33,7 @@ from training.data.predictions import (
     Prediction,
     Predictions,
     Unit,
+    circumstances_of,
 )
 
 PREDICTION_LAYOUTS = [
@@ -89,12 +90,12 @@ def _rater_columns(row: Row) -> Iterator[str]:
 
 def _prediction(row: Row) -> Prediction | Declined:
     """Read the pathologist's and the model's findings in one row."""
-    grade = row_grade(row)
+    grade = row_diagnosis(row)
     known = row["slide"], patient_key(row["patient"]), grade.isup
     source, scanner = row["source"].lower(), row["scanner"]
     status, call = (row[name].lower().replace(" ", "_") for name in ("status", "predicted_isup"))
     if Status.NOT_ASSESSED in (status, call):
-        return Declined(*known, row["reason"], is_asap=grade.is_asap, source=source, scanner=scanner)
+        return Declined(*known, row["reason"], source=source, scanner=scanner, **circumstances_of(grade))
     grades = None
     if any(map(row.has, GRADE_PROBABILITY_COLUMNS)):
         grades = tuple(row.parsed(name, probability) for name in GRADE_PROBABILITY_COLUMNS)
@@ -108,13 +109,13 @@ def _prediction(row: Row) -> Prediction | Declined:
         *known,
         row.parsed("cancer_probability", probability),
         predicted,
-        true_mm if grade.isup else true_mm or 0,  # people leave a benign core's blank
+        true_mm if grade.is_carcinoma else true_mm or 0,  # people leave a benign core's blank
         None if is_suspicious else found_mm if predicted else found_mm or 0,
         grades,
         raters_of(row),
         row.optional("unfamiliarity", positive_number),
         is_suspicious,
-        is_asap=grade.is_asap,
+        **circumstances_of(grade),
         source=source,
         scanner=scanner,
         is_learned=row["learned_from"].lower() == "yes",

@@ -6,7 +6,7 @@ from typing import Any
 from dicom_io.tables.rows import patient_key
 from models.base.errors import DataError
 from models.grading.decision import ModelIdentity
-from training.data.predictions import Declined, Prediction, Predictions, Unit, papers_isup
+from training.data.predictions import Declined, Prediction, Predictions, Unit, circumstances_of, papers_isup
 from training.data.seen import Seen
 from training.evaluate.archive.candidates import Candidate
 from training.evaluate.archive.join import Joined
@@ -81,8 +81,7 @@ def _prediction(truth: Truth, found: Candidate, seen: Seen, is_test: bool) -> Pr
         *(patient_key(name) for name in found.identifiers if len(name) >= _LEAST_UNIQUE_LETTERS),
     ]
     images = [slide.fingerprint for slide in slides if slide.fingerprint]
-    circumstances: dict[str, Any] = {
-        "is_asap": truth.grade.is_asap,
+    circumstances: dict[str, Any] = circumstances_of(truth.grade) | {
         "source": truth.source,
         "scanner": truth.scanner or " + ".join(sorted({slide.scanner for slide in slides} - {""})),
         "is_learned": seen.holds(names, images, calibration_too=is_test),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from dicom_io.tables.grades import GRADE_COLUMNS, cancer_length, row_grade, specimen_name
+from dicom_io.tables.grades import GRADE_COLUMNS, cancer_length, row_diagnosis, specimen_name
 from dicom_io.tables.headings import Chosen
 from dicom_io.tables.rows import Row, patient_key, read_table
 from models.base.errors import DataError
@@ -56,13 +56,13 @@ def names_in(row: Row, unit: Unit) -> list[str]:
 
 def truth_of(row: Row, name: str) -> Truth:
     """Read the diagnosis in a row, or raise RowError."""
-    grade = row_grade(row)
+    grade = row_diagnosis(row)
     return Truth(
         row.number,
         name,
         patient_key(row["patient"]) if row.has("patient") else "",
         grade,
-        cancer_length(row, grade) if grade.isup or row.has("cancer_length_mm") else 0,
+        cancer_length(row, grade) if grade.is_carcinoma or row.has("cancer_length_mm") else 0,
         row["source"].lower(),
         row["scanner"],
         is_test_row(row),
@@ -75,8 +75,8 @@ def highest(truths: Sequence[Truth]) -> Truth:
 
     Their lengths may be of the same cores, so the length is dropped if several have cancer.
     """
-    worst = max(truths, key=lambda truth: (truth.grade.isup, truth.grade.is_asap))
+    worst = max(truths, key=lambda truth: truth.grade.severity)
     if len(truths) == 1:
         return worst
-    is_alone = sum(bool(truth.grade.isup) for truth in truths) <= 1
+    is_alone = sum(truth.grade.is_carcinoma for truth in truths) <= 1
     return replace(worst, cancer_length_mm=worst.cancer_length_mm if is_alone else None, raters={})

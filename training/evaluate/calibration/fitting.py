@@ -65,12 +65,12 @@ def calibrate(
     stay as they were unless they are better on held-out patients, but a `chosen_threshold` is always taken.
     The upper limit always follows the benign cores.
     """
-    cancers = [core for core in cores if core.isup]
+    cancers = [core for core in cores if core.has_cancer]
     if (patients := len({core.patient for core in cancers})) < _LEAST_PATIENTS or len(cancers) == len(cores):
         raise DataError(
             f"a calibration needs benign cores, and cancer from {_LEAST_PATIENTS} patients or more"
         )
-    fold_of, old_limits, benign = _deal(cores), old.limits, [core for core in cores if not core.isup]
+    fold_of, old_limits, benign = _deal(cores), old.limits, [core for core in cores if not core.has_cancer]
     benign_patients = len({core.patient for core in benign})
     least_upper = old_limits.upper if benign_patients < LEAST_BENIGN else 0
     others = [[core for core in cores if fold_of[core.patient] != fold] for fold in range(_FOLDS)]
@@ -91,7 +91,9 @@ def calibrate(
     if np.array_equal(*calls):  # a released bundle's threshold lies above its lower limit, and may still gain
         calls = column(cores, "cancer_probability") >= old.cancer_threshold, calls[1]
     is_threshold_better = finds_cancer_better(cores, *calls, sensitivity)
-    are_grades_better = grades_better(cancers, _grades(cores, old, unchanged), _grades(cores, old, fitted))
+    are_grades_better = grades_better(
+        [core for core in cancers if core.isup], _grades(cores, old, unchanged), _grades(cores, old, fitted)
+    )
     kept = is_threshold_better or chosen_threshold is not None, are_grades_better
     rule, promising = fit(cores, *kept), fit_threshold(cores, old_limits.lower, sensitivity)
     after = held_out(*kept)
@@ -201,11 +203,12 @@ def _figures(
     patients, statuses, cancer = (
         column(cores, "patient"),
         column(decided, "status"),
-        column(cores, "isup") > 0,
+        column(cores, "has_cancer"),
     )
     covered, uncertain = np.transpose(
         [(core.isup in possible, len(possible) > 1) for core, possible in pairs]
     )
+    has_grade = [not core.ungraded for core in cores]
     return {
         "sensitivity": estimate(np.mean, patients[cancer], statuses[cancer] != Status.BENIGN),
         "specificity": estimate(np.mean, patients[~cancer], statuses[~cancer] == Status.BENIGN),
@@ -213,7 +216,7 @@ def _figures(
         "benign_called_cancer": estimate(np.mean, patients[~cancer], statuses[~cancer] == Status.CANCER),
         "kappa_linear": grade_kappa(decided, 1),
         "kappa_linear_positive": grade_kappa([core for core in decided if core.isup], 1),
-        "true_grade_among_possible": estimate(np.mean, patients, covered),
+        "true_grade_among_possible": estimate(np.mean, patients[has_grade], covered[has_grade]),
         "marked_uncertain": estimate(np.mean, patients, uncertain),
     }
 
@@ -230,18 +233,18 @@ def fit_rule(
     A `threshold` becomes its lower limit too, and the grade scalars are fitted if `fits_scalars` says so.
     With either, so are the conformal limits.
     """
-    cancers, benign = [core for core in cores if core.isup], [core for core in cores if not core.isup]
+    cancers, benign = [core for core in cores if core.isup], [core for core in cores if not core.has_cancer]
     lower, upper = threshold or old.limits.lower, upper_limit([core.cancer_probability for core in benign])
     # The paper's threshold stays between the limits, so that no cancer is benign in the paper's figures.
     limits = Limits(lower=lower, upper=max(upper, least_upper, threshold or old.cancer_threshold))
     if not threshold and not fits_scalars:
         return old if limits == old.limits else old.model_copy(update={"fitted_limits": limits})
     change: Floats = np.ones(len(GRADES))
-    if fits_scalars:
+    if fits_scalars and cancers:
         change = _likeliest_scalars(column(cancers, "grade_probabilities"), column(cancers, "isup") - 1)
     scalars = change * old.grade_scalars
-    conformal = fit_conformal([_rescaled(core, change) for core in cores])
-    if not rank(min(len(cancers), len(cores) - len(cancers)), STATUS_CONFIDENCE):
+    conformal = fit_conformal([_rescaled(core, change) for core in (*cancers, *benign)])
+    if not rank(min(len(cancers), len(benign)), STATUS_CONFIDENCE):
         # Too few would mark every core as uncertain, which tells a reader nothing.
         conformal = old.conformal.model_copy(update={"lowest_for_grade": conformal.lowest_for_grade})
     return DecisionRule(
@@ -274,7 +277,7 @@ def fit_threshold(cores: Sequence[Prediction], old: float, sensitivity: float) -
     very few it does not rise above `old`.
     """
     # One value for each patient, since his cores are not independent.
-    falling = sorted((core for core in cores if core.isup), key=lambda core: -core.cancer_probability)
+    falling = sorted((core for core in cores if core.has_cancer), key=lambda core: -core.cancer_probability)
     ordered = np.sort(list({core.patient: core.cancer_probability for core in falling}.values()))
     chances = stats.binom.cdf(np.arange(len(ordered)), len(ordered), 1 - sensitivity)
     threshold = ordered[max(int((chances <= 1 - PROMISE_CONFIDENCE).sum()) - 1, 0)]

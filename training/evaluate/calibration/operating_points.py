@@ -34,9 +34,9 @@ def operating_points(rows: Sequence[Prediction], also: Sequence[float]) -> list[
 
     They are measured on these very rows, so they are no test.
     """
-    cancers = [row for row in rows if row.isup]
+    cancers = [row for row in rows if row.has_cancer]
     rising = np.sort(column(cancers, "cancer_probability"))
-    benign = column([row for row in rows if not row.isup], "cancer_probability")
+    benign = column([row for row in rows if not row.has_cancer], "cancer_probability")
     usual = [rising[int(round(len(rising) * (1 - wanted), 9))] for wanted in _SENSITIVITIES_SHOWN]
     return [
         OperatingPoint(
@@ -56,7 +56,7 @@ def finds_cancer_better(rows: Sequence[Prediction], before: Mask, after: Mask, s
 
     They must keep the sensitivity asked for (or the earlier one, if lower), and half of the specificity.
     """
-    cancer = column(rows, "isup") > 0
+    cancer = column(rows, "has_cancer")
     if after[cancer].mean() < min(before[cancer].mean(), sensitivity):
         return False
     if (~after[~cancer]).mean() < (~before[~cancer]).mean() / 2:  # most of the model's use would be gone
@@ -76,7 +76,7 @@ def calls_cancer_better(rows: Sequence[Prediction], before: Mask, after: Mask) -
 
     They are if clearly over 2% of the benign rows were called so and now fewer are, or if more cancers are.
     """
-    cancer, change = column(rows, "isup") > 0, after.astype(float) - before
+    cancer, change = column(rows, "has_cancer"), after.astype(float) - before
     passed = stats.binomtest(int(before[~cancer].sum()), int((~cancer).sum()), MOST_BENIGN_PASSING, "greater")
     gain = -change * ~cancer if passed.pvalue < 1 - _SURENESS else change * cancer
     return _wins([gain @ times for times in resamples(column(rows, "patient"))])
@@ -84,6 +84,8 @@ def calls_cancer_better(rows: Sequence[Prediction], before: Mask, after: Mask) -
 
 def grades_better(cancers: Sequence[Prediction], before: Floats, after: Floats) -> bool:
     """Tell whether the grades `after` a change reliably have a higher linear kappa than those `before`."""
+    if not cancers:
+        return False
     truth = column(cancers, "isup")
     gains = [
         kappa(truth.repeat(times), after.repeat(times), 1)

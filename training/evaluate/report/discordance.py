@@ -31,7 +31,9 @@ class Disagreement(StrEnum):
     def of(cls, row: Prediction) -> "Disagreement | None":
         """Return how the model differs in this row, or None if the grade groups agree."""
         if row.status == Status.SUSPICIOUS:
-            return cls.ONLY_SUSPICIOUS if row.isup else cls.BENIGN_FLAGGED
+            return cls.ONLY_SUSPICIOUS if row.has_cancer else cls.BENIGN_FLAGGED
+        if row.ungraded:
+            return None if row.is_flagged else cls.MISSED_CANCER
         if row.isup == row.predicted_isup:
             return None
         if not row.predicted_isup:
@@ -59,6 +61,7 @@ def write_discordance(found: dict[Disagreement, list[Prediction]], unit: Unit, o
         | {
             "disagreement": kind,
             "status": row.status,
+            "isup": row.diagnosis,
             "slides_to_review": "; ".join(slide.name for slide in row.shown),
             "results": "; ".join(str(slide.folder) for slide in row.shown if slide.folder),
         }

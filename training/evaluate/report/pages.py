@@ -1,5 +1,6 @@
 """The `evaluate` command writes its analyses as JSON, and as one page with the plots."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -51,7 +52,7 @@ def write_evaluation(
         missed=found[Disagreement.MISSED_CANCER],
         disagreements=sum(map(len, found.values())),
         declined=predictions.declined,
-        asap=predictions.asap,
+        set_apart=predictions.set_apart,
         joined=joined or Joined(),
         **_plots(predictions, metrics),
     )
@@ -78,8 +79,8 @@ def cohort_lines(predictions: Predictions, joined: Joined | None) -> list[str]:
     judged, patients = predictions.judged, {row.patient for row in predictions.judged}
     counts = [f"{len(judged)} {predictions.unit}s of {len(patients)} patients"]
     counts.append(f"{len(predictions.declined)} not assessed")
-    if predictions.asap:
-        counts.append(f"{len(predictions.asap)} with ASAP")
+    apart = Counter(row.diagnosis for row in predictions.set_apart)
+    counts += (f"{count} with {diagnosis}" for diagnosis, count in apart.items())
     if joined and joined.other_stains:
         counts.append(f"{len(joined.other_stains)} not H&E")
     return [*_unmatched_lines(joined.unmatched if joined else ()), "; ".join(counts)]

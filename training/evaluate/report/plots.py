@@ -21,7 +21,7 @@ def roc(groups: Mapping[str, Sequence[Prediction]], points: Sequence[OperatingPo
     figure, (whole, top) = _figure(2)
     for axes in (whole, top):
         for (name, rows), colour in zip(groups.items(), (_BLUE, _GREY), strict=True):
-            truth, scores = column(rows, "isup") > 0, column(rows, "cancer_probability")
+            truth, scores = column(rows, "has_cancer"), column(rows, "cancer_probability")
             if truth.any() and not truth.all():
                 axes.plot(*roc_curve(truth, scores)[:2], color=colour, label=name)
         for point in points:
