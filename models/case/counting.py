@@ -58,9 +58,10 @@ def _are_levels(block: Sequence[CaseSlide], other: Sequence[CaseSlide]) -> bool:
 
 def _with_totals(block: Sequence[CaseSlide]) -> Tally:
     """Tally a block in which a slide has numbers that name no core. The latest total holds for all levels."""
-    states = [slide.state for slide in block if slide.state.has_totals]
-    others = _distinct([slide.cores for slide in block if not slide.state.has_totals], are_levels=True)[0]
-    tally = greatest([*map(Tally.of_slide, states), *([Tally.of(others)] if others else [])])
+    states = [slide.state for slide in block]
+    cores, _ = _distinct([slide.cores for slide in block if slide.state.is_told_by_cores], are_levels=True)
+    unmatched = [Tally.of_slide(state) for state in states if not state.is_told_by_cores]
+    tally = greatest([*unmatched, *([Tally.of(cores)] if cores else [])])
     totals = [(one.counting.number, one.total_cores) for one in states if one.counting and one.total_cores]
     return tally.within(max(totals)[1] if totals else tally.total_cores)
 

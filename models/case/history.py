@@ -49,10 +49,15 @@ class SlideState:
         return self.regrading is not None
 
     @property
+    def is_told_by_cores(self) -> bool:
+        """Whether its cores carry all that was found, so that they can be matched with other levels'."""
+        of_slide = self.unplaced, self.positive_cores, self.cancer_length_mm
+        return not any(of_slide) and bool(self.cores or not self.is_graded_whole)
+
+    @property
     def has_totals(self) -> bool:
         """Whether it has a finding or a number that its cores do not carry."""
-        totals = self.unplaced, self.positive_cores, self.total_cores, self.cancer_length_mm
-        return any(totals) or (self.is_graded_whole and not self.cores)
+        return bool(self.total_cores) or not self.is_told_by_cores
 
     @property
     def distinct_cores(self) -> list[CaseCore]:
@@ -159,12 +164,10 @@ class SlideState:
             self.total_cores = self.total_cores and max(self.total_cores, action.positive_cores)
             if action.positive_cores <= self._placed:
                 self.unplaced, self.among = None, set()
-            elif (
-                not self.unplaced and (others := set(self.cores) - self._positives) and not self.are_sections
-            ):
-                grade = worst.model_dump(include={"isup", "possible_isup"})
-                self.unplaced = self.whole.model_copy(update=grade | {"gleason_score": worst.gleason_score})
-                self.among = others
+            elif len(self.among) < self._lacking and not self.are_sections:
+                self.among = set(self.cores) - self._positives
+                if self.among and not self.unplaced:
+                    self.unplaced = self.whole.model_copy(update=_grade_of(worst))
         if action.cancer_length_mm:
             self.cancer_length_mm = action.cancer_length_mm
             for number in self._positives:
@@ -225,10 +228,8 @@ class SlideState:
     def _place(self) -> None:
         """Put the slide's finding and its length on cores, if it is clear which they are."""
         if self.unplaced and self.among and (self.are_sections or len(self.among) <= self._lacking):
-            kept = "isup", "possible_isup", "gleason_score", "is_corrected", "is_graded"
             for number in self.among:
-                grade = {name: getattr(self.unplaced, name) for name in kept}
-                self.cores[number] = self.cores[number].model_copy(update=grade)
+                self.cores[number] = self.cores[number].model_copy(update=_grade_of(self.unplaced))
             self.unplaced, self.among = None, set()
         cancers = [core for core in self.findings if core.isup]
         if not cancers:
@@ -276,6 +277,12 @@ def _graded(core: CaseCore, grade: Diagnosis) -> CaseCore:
     if not score:
         changes |= _NO_LENGTH | {"cancer_area_mm2": None}
     return core.model_copy(update=changes | {"is_corrected": True, "is_graded": True})
+
+
+def _grade_of(core: CaseCore) -> dict[str, object]:
+    """Return the fields with which a pathologist's action gives this core's grade to another."""
+    grade = {name: getattr(core, name) for name in ("isup", "possible_isup", "gleason_score", "is_graded")}
+    return grade | {"is_corrected": True}
 
 
 def _recounted(count: int | None, before: int, after: int) -> int | None:

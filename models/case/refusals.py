@@ -8,7 +8,7 @@ from models.case.corrections import Correction, CorrectionError
 from models.case.features import LEAST_GROUP, Feature
 from models.case.history import SlideState
 from models.case.identity.identifiers import identifier_key
-from models.case.slides import CaseSlide, has_conflict, placed
+from models.case.slides import CaseSlide, Role, has_conflict, placed, role_of
 
 _MOST_CORES = 99
 # A ruler overrules the model's length of tissue. Beyond this factor, a slip of the decimal point is likelier.
@@ -29,7 +29,8 @@ def check_correction(action: Correction, slide: CaseSlide, slides: Sequence[Case
         return
     changed = replace(slide, corrections=(*slide.corrections, action))
     at = next(index for index, other in enumerate(slides) if other is slide)
-    reason = placed([*slides[:at], changed, *slides[at + 1 :]])[at].reason
+    afterwards = placed([*slides[:at], changed, *slides[at + 1 :]])
+    reason = afterwards[at].reason
     is_stray = reason and reason != slide.reason and reason.code == ReasonCode.CONFLICTING_IDENTITY
     if is_stray or has_conflict(slides):
         why = reason if is_stray else "the case's slides name different patients"
@@ -38,6 +39,10 @@ def check_correction(action: Correction, slide: CaseSlide, slides: Sequence[Case
         )
     if action.changes_numbers:
         _check_numbers(action, slide.state, changed.state)
+    if (action.changes_numbers or action.core) and role_of(
+        afterwards[at], afterwards, False
+    ) == Role.OTHER_STAIN:
+        raise CorrectionError("grade", "As another stain, it counts only by a grade for the whole slide.")
     _check_features(action, changed.state)
     homes = placed(slides)[at].origin.specimen, slide.state.specimen or slide.origin.specimen
     is_moved = action.specimen and {identifier_key(action.specimen)} != set(map(identifier_key, homes))

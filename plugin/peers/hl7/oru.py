@@ -27,7 +27,7 @@ from plugin.peers.hl7.encoding import Value, encode
 from plugin.store.documents import CaseResult
 from plugin.store.exchange.case_history import case_key
 
-_LONGEST_CONTROL_ID = 20
+_LONGEST_CONTROL_ID, _LONGEST_ST = 20, 199
 _FILLER_PREFIX, _FILLER_DIGITS, _FILLER_NAMESPACE = "GN", 12, "GLEASON"  # together, OBR-3's 22 characters
 _PRELIMINARY, _DELETED = "P", "D"  # never C, which in HL7 replaces a final result
 _NOTICE = "PRELIMINARY: not signed out by a pathologist. It replaces the node's earlier reports on this case."
@@ -244,7 +244,7 @@ def _findings(found: Summary, case: CaseFindings) -> Iterator[_Finding]:
             yield _Finding("NM", name, f"{number:g}", None if unit == codes.COUNT else unit)
     for name, text in summary_remarks(found):
         if text:
-            yield _Finding("ST", name, text)
+            yield _Finding("ST" if len(text) <= _LONGEST_ST else "TX", name, text)
 
 
 def _grade(name: Code, isup: int, score: GleasonScore | None) -> _Finding:

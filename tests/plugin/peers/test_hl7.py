@@ -147,7 +147,7 @@ def test_a_summary_without_text_score_or_lengths_still_goes(lab, lis):
     found = values(message)
     assert found["94734-1", ""] == "^Grade group 2"
     assert not {("35266-6", ""), ("44618-7", "")} & set(found)
-    assert "Adenocarcinoma, grade group 2 (Gleason score uncertain)" in found.values()
+    assert "Adenocarcinoma, grade group 2" in found.values()
     assert parsed(message).oru_r01_order_observation.obr.obr_2.value == "S-1"
 
 
