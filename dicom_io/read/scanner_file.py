@@ -12,6 +12,7 @@ from tifffile import TiffFile
 
 from dicom_io.read.faults import unreadable, unreadable_on_failure
 from dicom_io.read.files.leica import is_unusual_scn
+from dicom_io.read.files.planes import has_planes
 from dicom_io.read.files.tiff import first_page, stated_spacing
 from dicom_io.read.limits import scale_of
 from dicom_io.read.pixels.colour import to_srgb
@@ -128,6 +129,8 @@ def scanner_name(path: Path) -> str:
 
 def _properties(path: Path) -> Mapping[str, str]:
     """Return OpenSlide's properties of a file, or none if OpenSlide does not open it."""
+    if has_planes(path):  # OpenSlide would print a complaint about the levels' order
+        return {openslide.PROPERTY_NAME_VENDOR: openslide.OpenSlide.detect_format(path) or ""}
     try:
         with openslide.OpenSlide(path) as file:
             return dict(file.properties)

@@ -17,11 +17,15 @@ from dicom_io.read.limits import check_extent
 from dicom_io.read.pixels.mosaic import Region, mosaic
 from dicom_io.read.pyramid import PARTIAL, Pyramid, Series
 from models.base.arrays import Rgb
-from models.base.reasons import SlideWarning
+from models.base.reasons import SlideWarning, WarningCode
 from models.slide.comparison import COMPARED_UM, are_alike, contradict, lacks_tissue_of
 from models.slide.levels import Box, Slide
 
 _LEAST_RESCANNED_SHARE = 0.9
+_UNJOINED = WarningCode.SEVERAL_SCANS.saying(
+    "Several scans that are not known to be turned alike could not be joined. The count of cores and the "
+    "lengths are unsure: they are those of one scan, and the others may show more tissue."
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,9 @@ def open_series(series: Series) -> Iterator[OpenedSeries]:
             _shows_ungraded_tissue(level, regions, closer) for level in series.unpaired
         ):
             warnings += (PARTIAL,)
+        graded = [region.pyramid.graded for region in regions]
+        if any(level.corner_um(other) is None for level, other in combinations(graded, 2)):
+            warnings += (_UNJOINED,)
         yield OpenedSeries([_joined(together) for together in _apart_from_rescans(regions)], warnings)
 
 

@@ -169,10 +169,10 @@ def levels_of(images: Sequence[TiffImage], spacing: Spacing) -> list[TiledLevel]
     for image in images:
         if factors := (1, 1) if image is full else downsample_of(image, full):
             level = image.level(Spacing(spacing.x_um * factors[0], spacing.y_um * factors[1]), full)
-            if orientation > 1:
-                width, height = np.minimum(np.ceil(np.divide(full.size_px, factors)), image.size_px).tolist()
-                level = upright(level, orientation, (int(width), int(height)))
-            levels.append(level)
+            # Padding would make a level seem to cover more than the finest does.
+            width, height = map(int, np.minimum(np.ceil(np.divide(full.size_px, factors)), image.size_px))
+            level = replace(level, width_px=width, height_px=height)
+            levels.append(upright(level, orientation) if orientation > 1 else level)
     return levels
 
 

@@ -201,11 +201,9 @@ def sharpest_of(planes: Sequence[TiledLevel]) -> TiledLevel:
     )
 
 
-def upright(level: TiledLevel, orientation: int, size_px: tuple[int, int]) -> TiledLevel:
-    """Return a level turned and mirrored as a TIFF's orientation tag says.
-
-    `size_px` is the stored picture's size without padding, which would else come to lie before it.
-    """
+def upright(level: TiledLevel, orientation: int) -> TiledLevel:
+    """Return a level turned and mirrored as a TIFF's orientation tag says."""
+    size_px = level.width_px, level.height_px
     flips_x, flips_y, is_transposed = (
         orientation in (2, 3, 7, 8),
         orientation in (3, 4, 6, 7),

@@ -11,7 +11,8 @@ from PIL import Image, ImageOps
 
 from dicom_io.convert.found_slides import find_slides
 from dicom_io.convert.to_dicom import Identity, convert
-from dicom_io.read.formats import open_file
+from dicom_io.read.formats import open_file, open_scans
+from dicom_io.read.instance import Instance
 from models.base.errors import NotAssessableError
 from models.slide.levels import Box
 from models.slide.reading import read_scaled
@@ -247,6 +248,9 @@ def test_levels_padded_to_whole_tiles_lie_over_the_finest(tmp_path, first, pixel
     # Without true tags a level is left out if two factors fit its size.
     known = 5 if tags == "true" else 2 if pixels.shape[1] == 600 else 3
     assert_shows(write(tmp_path / "a.tif", pages), pixels, [0.9 * n for n in factors[:known]])
+    convert(tmp_path / "a.tif", Identity(), tmp_path / "dicom")
+    with open_scans([Instance.read(path) for path in (tmp_path / "dicom").iterdir()]) as series:
+        assert (len(series.scans[0].levels), series.warnings) == (known, ())
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,16 @@ def test_regions_that_show_different_tissue_at_one_place_are_judged_apart(tmp_pa
     assert layout([*first, *scanned(small_drawing(3, 1), tmp_path / "other", identity, 200)]) == (2, ())
 
 
+def test_regions_that_are_turned_differently_leave_the_lengths_unsure(tmp_path):
+    identity = identity_with()
+    turned = scanned(
+        DRAWING[::-1], tmp_path / "turned", identity, 3000, ImageOrientationSlide=[1, 0, 0, 0, -1, 0]
+    )
+    scans, (warning,) = layout([*scanned(DRAWING, tmp_path / "first", identity), *turned])
+    assert (scans, warning.code) == (2, "several_scans")
+    assert "lengths are unsure" in warning.text
+
+
 @pytest.mark.parametrize("elsewhere", [{"top_px": 2000}, LATER], ids=["region", "rescan"])
 def test_a_coarse_level_without_its_fine_one_makes_the_slide_partial(tmp_path, elsewhere):
     identity = identity_with()
