@@ -14,7 +14,6 @@ from dicom_io.convert.slide_writer import level_header, write_slide
 from dicom_io.read.formats import open_file, slide_name
 from dicom_io.read.given_scale import check_given, note_overruled, overruled_scale
 from dicom_io.read.instance import Instance
-from dicom_io.write.kinds import UPLOAD_MARK
 from models.base.errors import GleasonError, NotAssessableError
 from models.base.files import fingerprint, new_folder
 from models.base.reasons import SlideWarning
@@ -84,6 +83,7 @@ def _dataset(path: Path, identity: Identity) -> Dataset:
     study = [identity.accession, identity.patient_id, identity.patient_name] if identity.accession else slide
 
     def uid(*parts: object) -> UID:
+        """Return a UID that is always the same for the same parts."""
         return generate_uid(entropy_srcs=[json.dumps(parts)])
 
     dataset = Dataset()
@@ -108,30 +108,3 @@ def _dataset(path: Path, identity: Identity) -> Dataset:
         with suppress(NotAssessableError), open_file(path) as (full, *_):  # it may state no scale
             note_overruled(dataset, full.spacing, (full.width_px, full.height_px), identity.um_per_px)
     return dataset
-
-
-def convert_upload(
-    path: Path,
-    folder: Path,
-    *,
-    file_name: str,
-    series_uid: str,
-    patient_id: str,
-    patient_name: str,
-    accession: str,
-    study_uid: str,
-    um_per_px: float | None = None,
-) -> None:
-    """Convert an uploaded file into a DICOM series that is marked as an upload.
-
-    The slide is named after `file_name`, the name that the file had on the user's computer.
-    """
-    name = "".join(
-        letter for letter in slide_name(Path(file_name)) if letter.isprintable() and letter != "\\"
-    )
-    identity = Identity(
-        patient_id, patient_name, accession, name.strip()[:64] or "unnamed", study_uid, um_per_px
-    )
-    convert(
-        path, identity, folder, file_name, SeriesInstanceUID=series_uid, DerivationDescription=UPLOAD_MARK
-    )

@@ -55,6 +55,7 @@ class _LevelData(WsiDicomFileImageData):
         decoder = FrameDecoder(self._first.syntax, self._first.header, lambda: self._get_tile_frame(richest))
 
         def decode(tile: int, factor: int = 1) -> Rgb | None:
+            """Return a tile's pixels, smaller by `factor`, or None if its frame has no bytes."""
             if not (frame := self._get_tile_frame(int(numbers[tile]))):
                 return None
             return decoder.decode(frame) if factor == 1 else decoder.decode_reduced(frame, factor)

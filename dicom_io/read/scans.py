@@ -65,6 +65,7 @@ def _focal_stacks(pyramids: Sequence[Pyramid], closer: ExitStack) -> list[list[P
     """Group the pyramids that differ in nothing but their focus."""
 
     def are_planes(level: LevelFiles, other: LevelFiles) -> bool:
+        """Tell whether two levels show the same scan in different focus."""
         if _grid(level) != _grid(other) or not level.lies_over(other):
             return False
         return level.is_plane_of(other) or are_alike(

@@ -46,7 +46,7 @@ class StoredHeatMap:
         for region, box in zip(self._regions, self._boxes, strict=True):
             stored = hd.seg.segread(region.path).get_total_pixel_matrix(rescale_fractional=False)[..., 0]
             fitted = Image.fromarray(stored).resize((box.width, box.height), Image.Resampling.NEAREST)
-            values[box.slices] = np.maximum(values[box.slices], fitted)
+            values[box.slices] = np.maximum(values[box.slices], np.asarray(fitted))
         return values
 
     def _box(self, region: Instance, corner_mm: Floats) -> Box:

@@ -55,6 +55,7 @@ def _is_cut_short(file: TiffFile) -> bool:
     stream, layout, first = file.filehandle, file.tiff, file.pages.first
 
     def number_at(offset: int, form: str) -> int:
+        """Read one number of this `struct` form from the file."""
         stream.seek(offset)
         return int(struct.unpack(form, stream.read(struct.calcsize(form)))[0])
 

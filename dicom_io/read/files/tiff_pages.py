@@ -103,11 +103,13 @@ class TiffImage:
         corners, white = self.corners_px if corners_px is None else corners_px, full.white
 
         def decode(number: int) -> Rgb | None:
+            """Return a tile's pixels, or None if it has no bytes."""
             plane, place = divmod(number, depth * len(corners))
             samples = self._samples(self.planes[plane], place)
             return None if samples is None else self._rgb(samples, white)
 
         def find_tiles() -> Tiles:
+            """Return the tiles of all focal planes."""
             byte_counts = [plane[0].databytecounts[: depth * len(corners)] for plane in self.planes]
             all_corners = np.tile(corners, (depth * len(self.planes), 1))
             return Tiles(self.tile_px, all_corners, np.concatenate(byte_counts), decode)

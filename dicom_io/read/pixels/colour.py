@@ -50,6 +50,7 @@ def to_srgb(profile: bytes | None) -> Callable[[Rgb], Rgb]:
         return lambda pixels: pixels
 
     def convert(pixels: Rgb) -> Rgb:
+        """Return the pixels in sRGB."""
         return np.asarray(transform.apply(Image.fromarray(pixels)))
 
     probe = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8)

@@ -157,6 +157,7 @@ class _Index:
         tiles, firsts = self.tiles, self._order[self._bounds[:-1]]
 
         def decode(place: int) -> Rgb | None:
+            """Return a place's sharpest tile, made smaller."""
             if tiles.decode_reduced and self._bounds[place + 1] - self._bounds[place] == 1:
                 return tiles.decode_reduced(int(firsts[place]), factor)
             return None if (tile := self._sharpest(place)) is None else reduce_tile(tile, factor)
@@ -185,7 +186,10 @@ def sharpest_of(planes: Sequence[TiledLevel]) -> TiledLevel:
     corners = grid_corners((first.width_px, first.height_px), tile_px)
 
     def squares(plane: TiledLevel) -> Tiles:
+        """Cut one plane into square tiles."""
+
         def decode(number: int) -> Rgb:
+            """Read one square of the plane."""
             left, top = corners[number].tolist()
             return plane.read(Box(left, top, *tile_px).clipped(plane.width_px, plane.height_px))
 
@@ -212,9 +216,11 @@ def upright(level: TiledLevel, orientation: int) -> TiledLevel:
     order = -1 if is_transposed else 1
 
     def find_tiles() -> Tiles:
+        """Return the tiles at their upright places."""
         tiles = level.find_tiles()
 
         def decode(number: int) -> Rgb | None:
+            """Return one tile, turned upright."""
             if (stored := tiles.decode(number)) is None:
                 return None
             tile = np.full((*tiles.size_px[::-1], 3), WHITE, np.uint8)  # the last strip may be shorter
@@ -224,7 +230,8 @@ def upright(level: TiledLevel, orientation: int) -> TiledLevel:
 
         mirrored = np.subtract(size_px, tiles.size_px) - tiles.corners_px
         corners = np.where((flips_x, flips_y), mirrored, tiles.corners_px)
-        return Tiles(tiles.size_px[::order], corners[:, ::order], tiles.byte_counts, decode)
+        tile_width, tile_height = tiles.size_px[::order]
+        return Tiles((tile_width, tile_height), corners[:, ::order], tiles.byte_counts, decode)
 
     width_px, height_px = size_px[::order]
     spacing = Spacing(*(level.spacing.x_um, level.spacing.y_um)[::order])
@@ -267,6 +274,7 @@ def joined(parts: list[Tiles]) -> Tiles:
     starts = np.cumsum([0, *(len(part.corners_px) for part in parts)])
 
     def decode(number: int) -> Rgb | None:
+        """Decode a tile of whichever plane has this number."""
         part = int(np.searchsorted(starts, number, "right")) - 1
         return parts[part].decode(number - int(starts[part]))
 
