@@ -1,6 +1,7 @@
 """Rescans, regions and focal planes in one series."""
 
 import io
+import json
 
 import cv2
 import highdicom as hd
@@ -206,3 +207,9 @@ def test_heat_maps_and_outlines_of_a_second_region_lie_where_it_does(tmp_path):
         assert stored.any()
         assert np.array_equal(corner, stored)
     assert not shown[:, 33:-33].any()
+
+    # QuPath's outlines are in the pixels of the first image, 3000 right of the cancer and 1000 below.
+    features = json.loads((folder / "outlines.geojson").read_bytes())["features"]
+    focus = next(feature for feature in features if feature["properties"]["name"] == "Focus 1")
+    corners_px = np.array(focus["geometry"]["coordinates"][0])
+    assert (corners_px.min(0) + corners_px.max(0)) / 2 == pytest.approx((-2488, -488), abs=150)

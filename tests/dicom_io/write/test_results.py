@@ -101,7 +101,7 @@ def test_the_validator_rejects_a_broken_object(tmp_path):
     ("spacing", "orientation"),
     [
         (Spacing(0.9, 0.9), [0, -1, 0, -1, 0, 0]),
-        (Spacing(0.5, 0.5), [1, 0, 0, 0, -1, 0]),
+        (Spacing(0.75, 0.75), [1, 0, 0, 0, -1, 0]),
         (Spacing(1.2, 0.8), [0, 1, 0, 1, 0, 0]),
     ],
 )
