@@ -30,6 +30,7 @@ class SlideState:
     is_graded_whole: bool = False  # so a pathologist has seen all of its tissue
     features: dict[Feature, Entry] = field(default_factory=dict)
     asap_user: str = ""
+    void: list[Correction] = field(default_factory=list)  # they need a cancer that was since withdrawn
     # What was said of the whole slide, and cannot be put on one core.
     unplaced: CaseCore | None = None
     among: set[int] = field(default_factory=set)  # the cores that may hold `unplaced`
@@ -110,10 +111,12 @@ class SlideState:
 
     @property
     def _positives(self) -> set[int]:
+        """The numbers of the cores that hold cancer."""
         return {number for number, core in self.cores.items() if core.isup}
 
     @property
     def _placed(self) -> int:
+        """How many distinct cores hold cancer."""
         return sum(bool(core.isup) for core in self.distinct_cores)
 
     @property
@@ -143,6 +146,10 @@ class SlideState:
             for feature, entry in self.features.items()
             if not entry.is_present or isup >= LEAST_GROUP.get(feature, 0)
         }
+        found = self.cores.get(action.core) if action.core else self.worst
+        lacks_cancer = (action.cancer_length_mm or action.positive_cores) and not (found and found.isup)
+        if lacks_cancer or action.features.keys() - self.features.keys():
+            self.void.append(action)
 
     def _correct_slide(self, action: Correction) -> None:
         """Take a grade, counts and lengths that are given for the whole slide."""

@@ -23,6 +23,7 @@ from models.grading.findings import Status, not_assessed
 UNKNOWN_GROUPING = "Not every slide names its block. Those are counted one by one, so levels may count twice."
 _CONFLICT = ReasonCode.CONFLICTING_IDENTITY.because("the case's slides name different patients")
 _NOT_RECEIVED = ReasonCode.INCOMPLETE.because("the LIS names it, and it was not received")
+_VOID = ". What this says of cancer no longer applies."
 _IN_THE_CASE = Role.COUNTED, Role.NOT_ASSESSED, Role.UNDER_WAY
 
 
@@ -112,7 +113,11 @@ def case_findings(case: Case) -> CaseFindings:
     warnings += _split_blocks(whole.having(Role.COUNTED))
     if len(summary.models) > 1:
         warnings.append("The slides were assessed by different models.")
-    corrections = [f"{slide.name}: {change}" for slide in case.slides for change in slide.corrections]
+    corrections = [
+        f"{slide.name}: {change}{_VOID * (change in slide.state.void)}"
+        for slide in case.slides
+        for change in slide.corrections
+    ]
     return CaseFindings(
         **dict(summary) | {"site": None},
         accession=accession,

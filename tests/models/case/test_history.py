@@ -281,6 +281,15 @@ def test_what_was_entered_leaves_the_line_of_what_was_not_assessed():
     assert desk.do(0, grade="benign").report.entered[0].startswith("Perineural invasion: absent in B1-1 (")
 
 
+@pytest.mark.parametrize("change", [{"features": {PNI: True}}, {"cancer_length_mm": 2}])
+def test_an_action_on_a_cancer_that_is_withdrawn_is_marked_as_void(change):
+    desk = after(NO_CANCER, {"core": 1, "grade": "3+4"}, change)
+    assert "no longer applies" not in desk.report.as_text()
+    desk.withdraw(0, desk.slides[0].corrections[0])
+    assert (desk.case.status, desk.report.entered) == ("benign", [])
+    assert desk.case.corrections[0].endswith("What this says of cancer no longer applies.")
+
+
 def test_intraductal_carcinoma_alone_keeps_a_case_from_being_benign_and_pin_does_not():
     assert after(NO_CANCER, {"features": {Feature.INTRADUCTAL: True}}).case.status == "suspicious"
     assert after(NO_CANCER, {"features": {Feature.HIGH_GRADE_PIN: True}}).case.status == "benign"

@@ -30,9 +30,11 @@ def test_a_refused_finding_is_entered_after_a_grade_and_goes_with_its_withdrawal
         page.locator("#correct [name=cancer_length_mm]").fill("2.4")
         page.locator("#correct [name=reason]").fill("missed")
         press(page, "Enter")
+        expect(page.locator(".verdict")).to_contain_text("Corrected: 3+4")
         assert "core 2: grade group 2 (Gleason 3+4=7); 2.4 of 2.4 mm (100%)" in report().as_text()
         enter_invasion()
         expect(page.locator("#corrections")).to_contain_text("Perineural invasion: present (ada)")
         with page.expect_navigation():
             page.get_by_role("button", name="Withdraw").first.click()
         assert (report().case.status, report().entered) == ("benign", [])
+        expect(page.locator("#corrections")).to_contain_text("no longer applies")
