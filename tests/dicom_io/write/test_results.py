@@ -149,7 +149,7 @@ def test_the_report_says_what_was_found_of_the_slide_and_of_each_core(tmp_path):
         ("Finding", "Adenocarcinoma"),
         ("Probability of cancer", "97.5 %"),
         ("Gleason score", "4+3=7"),
-        ("Uncertainty of the grade", "Grade uncertain: it may be ISUP 2, 3 or 4."),
+        ("Uncertainty of the grade", "The grade group may be 2 to 4."),
         ("ISUP grade group", "Grade group 3 (Gleason score 4 + 3 = 7)"),
         ("Total linear mm of carcinoma", "3.25 mm"),
         ("Length of tissue core", "20.5 mm"),
@@ -182,7 +182,7 @@ def test_a_grade_group_that_the_areas_do_not_bear_out_has_no_score_and_says_what
     assert dciodvfy_errors(tmp_path / "r.dcm") == []
     said = dict(report_groups(dcmread(tmp_path / "r.dcm"))["Core 1"])
     assert (said["ISUP grade group"], "Gleason score" in said) == ("Grade group 5", False)
-    assert said["Uncertainty of the grade"].endswith("The pattern areas give Gleason 4+4 (ISUP 4).")
+    assert said["Uncertainty of the grade"].endswith("The pattern areas suggest Gleason 4+4 instead.")
 
 
 def test_a_result_shares_no_element_with_the_slides_header(tmp_path):
