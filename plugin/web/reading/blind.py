@@ -18,7 +18,10 @@ _OPEN_ROUTES = {
     _SLIDE,
     f"{_SLIDE}/<int:revision>/tiles/<int:depth>/<int:column>/<int:row>.jpg",
     f"{_SLIDE}/corrections/<int:correction_id>/withdraw",
-    *(f"{_SLIDE}/{name}" for name in ("thumbnail.jpg", "grade", "corrections", "analyse", "resend")),
+    *(
+        f"{_SLIDE}/{name}"
+        for name in ("thumbnail.jpg", "grade", "corrections", "analyse", "resend", "delete")
+    ),
     _CASE,
     *(f"{_CASE}/{name}" for name in ("complete", "urgent", "resend")),
 }

@@ -141,7 +141,8 @@ function restoreView() {
   const left = JSON.parse(sessionStorage.getItem("view"));
   const isReturn = left?.isSubmitted || performance.getEntriesByType("navigation")[0]?.type !== "navigate";
   const asked = view.foci[view.first_focus - 1];
-  if (left?.tiles !== view.tiles || !isReturn) return asked ? showFocus(asked, true) : showTissue(true);
+  if (asked) return showFocus(asked, true);
+  if (left?.tiles !== view.tiles || !isReturn) return showTissue(true);
   for (const control of controls) Object.assign(control, left.settings[control.id]);
   shown.isHidden = left.isHidden;
   if (left.line) ruler?.change(left.line);

@@ -65,7 +65,7 @@ class Desk:
 def started_desk(data, **settings):
     with started_lab(data, web_port=free_ports(1)[0], **settings) as lab:
         parts = parts_without_workers(lab.settings, lab.folder, lab.store)
-        parts.health.drift = lambda: None
+        parts.health.drift, parts.health.contacts = lambda: None, {}
         pool = SimpleNamespace(workers={}, stalled=list)
         model = ActiveModel(lab.settings, lab.folder, lab.store.site)
         app = create_app(replace(parts, dispatcher=SimpleNamespace(progress=dict, model=model, pool=pool)))

@@ -270,7 +270,7 @@ def test_a_case_is_read_and_its_report_copied_by_keyboard(node, page, tmp_path):
     press("a", "B1-1")
     expect(page.locator("#viewer")).to_have_attribute("aria-busy", "false")  # though it was not assessed
     page.keyboard.type("c")
-    for text in ("3+3", "", "1", "2", "seen by eye"):
+    for text in ("3+3", "", "", "1", "2", "seen by eye"):
         page.keyboard.press("Tab")
         page.keyboard.type(text)
     press("Control+Enter", "C1-1")
