@@ -195,7 +195,7 @@ def prediction_of(
         papers_isup(findings, cancer_threshold),
         *lengths_mm,
         findings.grade_probabilities,
-        unfamiliarity=findings.unfamiliarity,
+        unfamiliarity=findings.unfamiliarity or None,  # it is 0 where it was not measured
         is_suspicious=findings.status == Status.SUSPICIOUS,
         **circumstances,
     )

@@ -36,6 +36,7 @@ def findings(probability):
         grade_probabilities=(0, 0, 1, 0, 0),
         isup=isup,
         cancer_length_mm=length_mm,
+        unfamiliarity=0,
     )
 
 

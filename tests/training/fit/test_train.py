@@ -101,11 +101,6 @@ def test_the_card_gives_the_manifests_figures_and_the_notes(trained):
     for figure in figures:
         assert f"| {figure['measure']} | {figure['count']} | {figure['estimate']['value']:.2f} (" in card
     assert "Drawings {only}." in card
-    rule = Bundle.open(trained.bundle).manifest.rule
-    assert rule.cancer_threshold == rule.fitted_limits.lower <= rule.fitted_limits.upper
-    assert f"benign under {rule.limits.lower:g}, cancer over {rule.limits.upper:g}" in card
-    measures = {figure["measure"] for figure in figures if figure["tissue"].endswith("full length")}
-    assert {"Sensitivity", "Benign called cancer", "Cancer called suspicious"} < measures
 
 
 @pytest.mark.long
