@@ -185,7 +185,7 @@ def test_an_upload_that_is_taken_back_during_its_analysis_leaves_nothing(node, t
         ),
     )
     wait_until(lambda: in_lis(node, "S26-4") and is_all_sent(node))
-    assert "Benign" in report_of(node, right).splitlines()
+    assert "No adenocarcinoma found" in report_of(node, right).splitlines()
     assert {it.get("ContainerIdentifier") for it in in_pacs(node, "S26-4")} <= {"S26-4-A1", None}
     assert len(audit_lines(node.admin, accession="S26-4", q="took back")) == 1
     assert (json.loads(node.get("/healthz")[1]), disagreement(DataFolder(node.data))) == (
