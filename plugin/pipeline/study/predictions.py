@@ -81,7 +81,7 @@ class Study:
         bundle = self.bundle()
         cautions = Seen.load(bundle.folder).cautions
         cores = unseen_cores(self.table, self.slides, columns, bundle, is_test)
-        settings, shown = load_settings(self.config), partial(progress, "Judging slides")
+        settings, shown = load_settings(self.config), partial(progress, "Assessing slides")
         labelling = settings.containers.labelling()
         with using_model(bundle.folder, bundle.manifest.identity.id, settings.precision) as model:
             predictions = assess_cohort(cores, model, shown, labelling, settings.serial_sections)
