@@ -26,6 +26,8 @@ _USUAL_UM = 14.4
 _MOST_DAB_GREEN, _LEAST_EOSIN_GREEN, _FADED_GREEN, _MOST_HAEMATOXYLIN_GREEN = 0.375, 0.4, 0.415, 0.47
 _BROWN, _BLUE, _DEEP_BLUE = -0.1, 0.165, 0.21
 _MIXTURES_SLOPE = 0.09
+_GREY_MIXTURE_GREEN, _PURE_MIXTURES_SLOPE = 0.396, 0.14  # the line from DAB to haematoxylin
+_LEAST_EOSIN, _LEAST_EOSIN_RANGE = 0.015, 0.024  # in green over that line
 _FADED_DENSITY, _LEAST_OLD_GREEN = 0.7, 0.38
 _SURE_SHARE, _COLLAGEN_SHARE, _DOUBTFUL_SHARE, _DOUBTFUL_BROWN_SHARE = 0.55, 0.3, 0.35, 0.1
 
@@ -130,7 +132,7 @@ def _signs(colours: _Colours, um_per_px: float) -> tuple[Stain, str]:
     # H&E turns grey as it fades.
     least_green = _LEAST_OLD_GREEN if np.median(colours.density) < _FADED_DENSITY else _LEAST_EOSIN_GREEN
     without_eosin = np.mean(is_blue | (over_mixtures < least_green))
-    if without_eosin > _SURE_SHARE:
+    if without_eosin > _SURE_SHARE or _is_haematoxylin_and_dab(colours):
         return Stain.OTHER, "the tissue shows no eosin, as in an immunostain or a special stain"
     if np.mean(is_blue & (colours.green < _FADED_GREEN)) > _COLLAGEN_SHARE:
         return Stain.OTHER, "much of the tissue is blue or green, as in a trichrome stain"
@@ -140,7 +142,8 @@ def _signs(colours: _Colours, um_per_px: float) -> tuple[Stain, str]:
     contrast = dark.density / pale.density * max(um_per_px / _USUAL_UM, 1) ** 0.4
     # In H&E the darkest parts are nuclei, which are blue, or blood, which is a clear red.
     is_red_brown = dark.blueness < -0.05 and 0.39 < dark.green < 0.465
-    if contrast > 4.5 and is_red_brown and pale.green < 0.475 and pale.blueness > -0.08:
+    is_on_grey = contrast > 4.5 and is_red_brown and pale.green < 0.475 and pale.blueness > -0.08
+    if is_on_grey or (contrast > 5.3 and _darkens_to_dull_red(pale, colours.between(40, 75), dark)):
         return Stain.OTHER, "dark red and brown lie on nearly unstained tissue, as in a double immunostain"
     if contrast > 2.5 and pale.blueness > 0.06 and pale.green < min(0.44, dark.green - 0.015):
         return Stain.OTHER, "magenta or red lies on tissue without eosin, as in PAS or an immunostain"
@@ -148,6 +151,29 @@ def _signs(colours: _Colours, um_per_px: float) -> tuple[Stain, str]:
     if np.mean(is_dull) > _DOUBTFUL_SHARE or np.mean(is_brown) > _DOUBTFUL_BROWN_SHARE:
         return Stain.DOUBTFUL, "much of the tissue lacks the colours of H&E"
     return Stain.H_AND_E, ""
+
+
+def _is_haematoxylin_and_dab(colours: _Colours) -> bool:
+    """Tell whether the well stained tissue is a mixture of haematoxylin and DAB throughout.
+
+    Weak brown on a strong counterstain has the mean colour of a bluish or faded H&E. But in H&E the share of
+    eosin differs from place to place.
+    """
+    is_stained = colours.density > np.percentile(colours.density, 30)
+    eosin = (colours.green - _GREY_MIXTURE_GREEN - _PURE_MIXTURES_SLOPE * colours.blueness)[is_stained]
+    least, most = np.percentile(eosin, [10, 90])
+    return bool(most < _LEAST_EOSIN and most - least < _LEAST_EOSIN_RANGE)
+
+
+def _darkens_to_dull_red(pale: _Colour, middle: _Colour, dark: _Colour) -> bool:
+    """Tell whether darker tissue is no bluer and the darkest is a dull red, whatever the scanner's cast.
+
+    H&E turns bluer with depth, or a clearer red where there is blood.
+    """
+    is_no_bluer = max(middle.blueness, dark.blueness) < pale.blueness + 0.012
+    return (
+        is_no_bluer and -0.01 < middle.green - pale.green < 0.03 and 0.39 < dark.green < middle.green + 0.01
+    )
 
 
 def _stained_area(masks: Segmentation, density: Floats) -> Mask:

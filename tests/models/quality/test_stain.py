@@ -1,5 +1,6 @@
 """H&E or not. The thresholds were chosen on these pictures."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -69,6 +70,29 @@ def test_restained_prostate_is_declined_as_such(prostate):
     assert reasons == dict.fromkeys(stains, "other_stain")
 
 
+@pytest.mark.parametrize("name", ["prostate-b", "prostate-c", "prostate-f", "lung"])
+@pytest.mark.parametrize(("counterstain", "brown"), [(1, 0.25), (1, 0.5), (1.5, 0.5)])
+def test_weak_brown_on_a_strong_counterstain_is_declined(name, counterstain, brown):
+    nuclei, rest = dye_amounts(overview(f"overviews/{name}"))
+    assert reason_for(stained(counterstain * nuclei * HAEMATOXYLIN + brown * rest * DAB)) == "other_stain"
+
+
+@pytest.mark.parametrize("cast", [0.5, (1.1, 1, 0.9), (0.9, 1, 1.1), (0.92, 1.08, 0.92)])
+@pytest.mark.parametrize("rows", [np.s_[:], np.s_[:70], np.s_[70:140], np.s_[120:]])
+def test_each_part_of_a_double_immunostain_is_declined_whatever_the_scanners_cast(cast, rows):
+    assert reason_for(stronger(overview("foreign/ihc-red-brown")[rows], cast)) == "other_stain"
+
+
+@pytest.mark.parametrize("name", ["prostate-e", "three-cores", "pancreas-c"])
+@pytest.mark.parametrize("spot", [(0.25, 1.5, 1.1), (0.5, 1.1, 1.5)], ids=["blood", "pigment"])
+def test_dark_spots_on_pale_h_and_e_are_no_immunostain(name, spot):
+    pixels = overview(f"overviews/{name}")
+    field = cv2.GaussianBlur(np.random.default_rng(0).standard_normal(pixels.shape[:2]), (0, 0), 4)
+    spots = segment(pixels, UM_PER_PX).tissue & (field > np.percentile(field, 92))
+    pixels[spots] = pixels[spots] * np.exp(-np.array(spot))
+    assert stain_of(pixels) != Stain.OTHER
+
+
 @pytest.mark.parametrize("factors", [0.4, 1.7, (0.65, 0.55, 0.7)], ids=["pale", "dark", "old"])
 def test_pale_dark_and_old_h_and_e_passes(prostate, factors):
     assert stain_of(stronger(prostate, factors)) == Stain.H_AND_E
@@ -100,4 +124,5 @@ def test_ink_is_no_stain(prostate, ink):
 @pytest.mark.parametrize("um_per_px", [4, 30, 50])
 def test_the_stain_is_told_at_other_scales(um_per_px):
     assert stain_of(overview("foreign/ihc-brown", um_per_px), um_per_px) == Stain.OTHER
+    assert stain_of(overview("foreign/ihc-red-brown", um_per_px), um_per_px) == Stain.OTHER
     assert stain_of(overview("foreign/lymph-node", um_per_px), um_per_px) == Stain.H_AND_E
