@@ -142,3 +142,25 @@ def random_glass(seed):
     ]
     glass = laid_out(sections, columns=rng.choice([1, 2, levels]), gap_mm=rng.uniform(0.5, 3))
     return np.ascontiguousarray(np.rot90(glass, rng.integers(4))), len(names), levels
+
+
+def overlaid(first, second, left_mm, top_mm):
+    """Return two cores on one slide, with the second one's corner at this place of the first one."""
+    shift = np.rint(np.array([top_mm, left_mm]) * MM).astype(int)
+    corners = np.maximum(-shift, 0), np.maximum(shift, 0)
+    size = np.maximum(corners[0] + first.shape[:2], corners[1] + second.shape[:2])
+    glass = np.full((*size, 3), 255, np.uint8)
+    for (top, left), core in zip(corners, (first, second), strict=True):
+        place = glass[top : top + core.shape[0], left : left + core.shape[1]]
+        np.minimum(place, core, out=place)
+    return laid_out([glass])
+
+
+def pushed_together(first, second, left_mm, overlap_mm):
+    """Return a slide on which the second core was pushed against the first from below, and on by so much."""
+    left = round(left_mm * MM)
+    upper, lower = is_tissue(first)[:, left:], is_tissue(second)[:, : first.shape[1] - left]
+    upper = upper[:, : lower.shape[1]]
+    gaps = upper[::-1].argmax(axis=0) + lower.argmax(axis=0)
+    touch = len(upper) - np.percentile(gaps[upper.any(axis=0) & lower.any(axis=0)], 20)
+    return overlaid(first, second, left_mm, touch / MM - overlap_mm)

@@ -76,6 +76,8 @@ class WarningCode(StrEnum):
     OVERRULED_SCALE = "overruled_scale"
     NOT_A_NEEDLE_BIOPSY = "not_a_needle_biopsy"
     UNSURE_LEVELS = "unsure_levels"
+    TOUCHING_CORES = "touching_cores"
+    UNSURE_LENGTH = "unsure_length"
     SEVERAL_SCANS = "several_scans"
     NO_HEAT_MAPS = "no_heat_maps"
     NO_REPORT = "no_report"

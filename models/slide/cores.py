@@ -19,6 +19,7 @@ from models.slide.sections.grouping import Grouping
 from models.slide.sections.reading_order import number_levels, reading_order
 from models.slide.sections.repeats import Repeats, Signature, find_repeats
 from models.slide.sections.texture import make_texture_map, signature_of
+from models.slide.sections.touching import may_be_two_cores
 from models.slide.sections.tracking import TextureMap, as_points
 
 _MOST_FRAGMENTS = 150  # six levels of six cores, each in four pieces
@@ -31,6 +32,15 @@ _ALIKE_WITHIN = 0.08
 _UNSURE_LEVELS = WarningCode.UNSURE_LEVELS.saying(
     "Unsure of the levels: the tissue does not show which pieces are of one core. "
     "The number of cores may be wrong, and the lengths too high."
+)
+_LONGER_BY, _LONGER_BY_MM, _THINNER_BY = 1.1, 0.5, 1.08
+_UNSURE_LENGTH = WarningCode.UNSURE_LENGTH.saying(
+    "Unsure of the length: one level of a core measures longer than another with as much tissue. "
+    "The lengths may be too high."
+)
+_TOUCHING_CORES = WarningCode.TOUCHING_CORES.saying(
+    "Unsure of the cores: what was counted as one may be two that touch. "
+    "The number of cores may be too low, and the lengths wrong."
 )
 
 
@@ -137,6 +147,10 @@ def find_cores(tissue: Mask, um_per_px: float, overview: Rgb | None = None) -> C
         section_of[tuple(specks.T)], position_mm[tuple(specks.T)] = section_of[nearest], position_mm[nearest]
     if cores and (found.is_in_doubt or _may_repeat([list(map(_pixels, core)) for core in found.cores])):
         found.warnings.append(_UNSURE_LEVELS)
+    elif any(_is_stretched(core, mm_per_px) for core in found.cores):
+        found.warnings.append(_UNSURE_LENGTH)
+    if any(may_be_two_cores(section, mm_per_px) for core in found.cores for section in core):
+        found.warnings.append(_TOUCHING_CORES)
     section_of *= tissue
     return CoreLayout(sections, section_of, position_mm, found.warnings)
 
@@ -225,6 +239,19 @@ def _may_repeat(cores: Sequence[Sequence[Ints]]) -> bool:
     return len(set(map(len, cores))) > 1 or any(
         abs(size - other).max() < _ALIKE_WITHIN for size, other in itertools.combinations(sizes, 2)
     )
+
+
+def _is_stretched(core: Sequence[Sequence[Fragment]], mm_per_px: float) -> bool:
+    """Tell whether a core's longest section is longer than the others by more than its area explains."""
+    if len(core) < 2:
+        return False
+    lengths_px = np.array([sum(midline.length for _, midline in end_to_end(section)) for section in core])
+    order = lengths_px.argsort()
+    *others_mm, longest_mm = lengths_px[order] * mm_per_px
+    *other_widths, width = (np.array([len(_pixels(section)) for section in core]) / lengths_px)[order]
+    usual_mm = float(np.median(others_mm))
+    is_longer = longest_mm > max(_LONGER_BY * usual_mm, usual_mm + _LONGER_BY_MM)
+    return bool(is_longer and np.median(other_widths) > _THINNER_BY * width)
 
 
 def _too_wide(area_mm2: float) -> SlideWarning:

@@ -17,7 +17,7 @@ from models.slide.sections.tracking import STEP_MM
 _SHORTEST_CORE_MM = (2.0, 3.0)  # the second beside long cores
 _OF_LONGEST = (0.2, 0.6)  # a chain under the first share is short, and one over the second is not
 _LEAST_SOLID_MM = 1.2
-_LEAST_TWICE_MM = 1.0
+_LEAST_TWICE_MM, _ASTRAY_MM = 1.0, 2.5
 _MOST_OF_LONGEST, _ANOTHER_CORE_SHARE = 1.5, 0.4
 _LEAST_IN_ROWS, _ROWS_APART_MM, _ABREAST_MM = 8, 1.5, 0.75
 _LEAST_TWICE_SHARE, _LEAST_BESIDE = 0.3, 0.7
@@ -70,11 +70,19 @@ class Grouping:
         return grown
 
     def may_have_another_core(self, cores: list[list[Chain]], short_chains: list[Chain]) -> bool:
-        """Tell whether a short chain is so long beside the cores that it may be one more core."""
+        """Tell whether the short chains may be one more core, by their length or by where they lie."""
         if not short_chains or self._is_fragmented(cores, short_chains):
             return False
         longest_mm = max(map(self.length_mm, itertools.chain(*cores)))
-        return max(map(self.length_mm, short_chains)) > _ANOTHER_CORE_SHARE * longest_mm
+        if max(map(self.length_mm, short_chains)) > _ANOTHER_CORE_SHARE * longest_mm:
+            return True
+        sections = list(itertools.chain(*cores))
+        astray: list[Chain] = [set() for _ in sections]
+        for chain in short_chains:
+            gap_mm, at = min((self.gap_mm(chain, section), at) for at, section in enumerate(sections))
+            if gap_mm > _ASTRAY_MM or share_beside(self._fragments, chain, sections[at]) >= _LEAST_BESIDE:
+                astray[at] |= chain
+        return max(map(self.length_mm, astray)) >= _LEAST_SOLID_MM
 
     def is_in_doubt(self, cores: list[list[Chain]]) -> bool:
         """Tell whether the grouping may be wrong.

@@ -5,7 +5,7 @@ import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -55,7 +55,7 @@ class _Stretch:
     area_mm2: float
     correlation: float
 
-    @property
+    @cached_property
     def middle(self) -> int:
         """Return the index of the run's middle step."""
         return int(np.flatnonzero(self.steps).mean())

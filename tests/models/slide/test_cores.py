@@ -83,6 +83,21 @@ def test_cores_that_touch_at_a_point_are_two():
     assert sorted(lengths_mm(find_cores(mask, UM_PER_PX))) == pytest.approx([6, 8], rel=0.05)
 
 
+@pytest.mark.parametrize(
+    "strips",
+    [
+        [strip(0, 10), strip(3, 9, beside=0.69)],
+        [strip(0, 10), strip(5, 5.7, beside=0.6, width=2.2)],
+        [strip(0, 12), strip(12.3, 24)],
+    ],
+    ids=["without a seam", "in a T", "longer than a needle's notch"],
+)
+def test_cores_that_cannot_be_parted_raise_a_doubt(strips):
+    assert [warning.code for warning in find_cores(mask_of(strips, 20), UM_PER_PX).warnings] == [
+        "touching_cores"
+    ]
+
+
 def test_specks_around_a_core_are_no_cores():
     specks = [strip(x, x + 0.3, beside, 0.3) for x in range(10) for beside in (-2, 2.5)]
     layout = find_cores(mask_of([strip(0, 10), *specks], 0), UM_PER_PX)

@@ -1,5 +1,6 @@
 import csv
 
+import cv2
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -8,13 +9,16 @@ from models.slide.cores import find_cores
 from models.slide.tissue import segment
 from tests.serial_sections import (
     MM,
+    SINGLE_CORES,
     UM_PER_PX,
     is_tissue,
     laid_out,
     look_alike,
     next_section,
+    overlaid,
     overview,
     panda_core,
+    pushed_together,
     random_glass,
     real_core,
     torn,
@@ -82,6 +86,41 @@ def test_a_piece_half_as_long_as_the_core_beside_it_raises_a_doubt():
     rng = np.random.default_rng(0)
     pieces = [look_alike(np.ones((40, round(mm * MM)), bool), "prostate-e", rng) for mm in (3.6, 1.8)]
     assert counted(layout_of(laid_out(pieces))) == (1, 1, ["unsure_levels"])
+
+
+@pytest.mark.parametrize(
+    "slide",
+    [
+        lambda first, second: pushed_together(first, second, 3, 0.1),
+        lambda first, second: overlaid(first, turned(second, 50), 2, -3),
+        lambda first, second: overlaid(first, turned(second[:, ::-1], -35), 0, 0.9),
+        lambda first, second: laid_out([first[:, ::-1], first[::-1]], columns=2, gap_mm=0.1)[:, 30:],
+    ],
+    ids=["side by side", "crossed", "in a V", "end to end"],
+)
+def test_cores_that_touch_are_two_or_raise_a_doubt(slide):
+    pixels = slide(real_core("prostate-a"), real_core("prostate-c"))
+    layout = find_cores(segment(pixels, UM_PER_PX).tissue, UM_PER_PX)
+    assert layout.cores == 2 or "touching_cores" in counted(layout)[2]
+    assert layout.cores == 2 or "touching_cores" in counted(layout.as_sections_of_one_core())[2]
+
+
+@pytest.mark.parametrize("name", SINGLE_CORES)
+def test_one_real_core_raises_no_doubt(name):
+    assert counted(layout_of(laid_out([real_core(name)]))) == (1, 1, [])
+
+
+@pytest.mark.parametrize("length_mm", [1.4, 2, 2.8, 4])
+def test_a_short_core_beside_a_long_one_is_counted_or_raises_a_doubt(length_mm):
+    short = real_core("prostate-e")[:, 300 : 300 + round(length_mm * MM)]
+    layout = layout_of(overlaid(real_core("prostate-f"), short, 8, 2.5))
+    assert counted(layout) == (2, 1, []) or "unsure_levels" in counted(layout)[2]
+
+
+def test_a_level_that_is_longer_with_no_more_tissue_raises_a_doubt():
+    core = real_core("prostate-c")[:, : round(5 * MM)]
+    stretched = cv2.resize(core, None, fx=1.14, fy=0.88)
+    assert counted(layout_of(laid_out([core, stretched, core]))) == (1, 3, ["unsure_length"])
 
 
 def test_a_section_twice_as_long_as_the_others_raises_a_doubt():
