@@ -14,7 +14,7 @@ from models.grading.maps import Maps, read_close_ups
 from models.model import Model
 from models.networks.patches import Progress
 from models.quality.checks import quality_warnings, require_gradable
-from models.quality.coverage import require_enough_tissue, require_no_blank_tiles
+from models.quality.coverage import require_enough_tissue, require_no_blank_tiles, require_no_opaque_ink
 from models.scoring import name_foreign_foci, score_slide
 from models.slide.comparison import COMPARED_UM, has_tissue_beyond, shows_all_tissue_of
 from models.slide.levels import Slide, grading_level
@@ -150,6 +150,8 @@ def assess_scan(
         manifest.rule,
         serial_sections,
     )
+    if findings.status == Status.BENIGN:
+        require_no_opaque_ink(masks)
     if findings.status in (Status.BENIGN, Status.SUSPICIOUS):
         require_no_blank_tiles(scored.patches, masks)
         if not any(focus.probability > CONFIDENT for focus in findings.foci):

@@ -19,6 +19,7 @@ REQUIREMENTS: list[Callable[[Rgb, Segmentation], None]] = [
 WARNINGS: list[Callable[[Evidence], SlideWarning | None]] = [
     coverage.warn_of_scant_tissue,
     coverage.warn_of_ink,
+    coverage.warn_of_opaque_ink,
     stain.warn_of_stain,
     blur.warn_of_blur,
     out_of_distribution.warn_of_unfamiliar_tissue,

@@ -10,7 +10,7 @@ import numpy as np
 from models.base.arrays import Floats, Ints, Mask, Rgb
 from models.slide.artefacts.debris import find_debris
 from models.slide.artefacts.fill import Fill, blank_tissue, find_fills
-from models.slide.artefacts.pen import find_pen, is_one_dye
+from models.slide.artefacts.pen import find_pen, find_smears, is_one_dye
 from models.slide.background import (
     absorbance,
     background_colour,
@@ -56,6 +56,7 @@ class Segmentation:
     hidden: Mask  # tissue under ink or in blank tiles; no part of `tissue`
     blank: Mask  # the part of `hidden` in blank tiles
     pen: Mask
+    smears: Mask  # the part of `pen` that is told from tissue only by its smoothness
     debris: Mask
     um_per_px: float
     picture: Rgb  # the overview on a clear background, with fills turned white
@@ -80,6 +81,7 @@ class Segmentation:
             hidden=moved(self.hidden),
             blank=moved(self.blank),
             pen=moved(self.pen),
+            smears=moved(self.smears),
             debris=moved(self.debris),
             picture=move(self.picture),
             shading=None if self.shading is None else move(self.shading),
@@ -124,7 +126,9 @@ def _segment(overview: Rgb, um_per_px: float) -> Segmentation:
     pale = touching(without_specks(pale, _LEAST_PALE_MM2 * px_per_mm2), dilate(tissue, 1))
     if pale.any():
         tissue = fill_holes(close(tissue | pale, 1), _LARGEST_LUMEN_MM2 * px_per_mm2) & ~pen
-    tissue = without_specks(tissue, _LEAST_FRAGMENT_MM2 * px_per_mm2)
+    smears = find_smears(density, tissue, um_per_px)
+    pen |= smears
+    tissue = without_specks(tissue & ~smears, _LEAST_FRAGMENT_MM2 * px_per_mm2)
     blank = blank_tissue(overview, fills, tissue, pen | debris, um_per_px) & ~pen
     tissue &= ~blank
     hidden = blank | _under_ink(tissue, pen, is_one_dye(density, pen), grey, laplacian, um_per_px)
@@ -133,6 +137,7 @@ def _segment(overview: Rgb, um_per_px: float) -> Segmentation:
         hidden,
         blank,
         pen,
+        smears,
         debris,
         um_per_px,
         picture,

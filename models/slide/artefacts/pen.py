@@ -1,11 +1,14 @@
 """Step 1b of the method tells pen marks from tissue by their colour."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
 from models.base.arrays import Floats, Mask, Rgb
 from models.slide.artefacts.debris import MOST_LINE_GREEN
 from models.slide.background import total_of
+from models.slide.levels import Box
 from models.slide.morphology import (
     close,
     dilate,
@@ -30,6 +33,11 @@ _LEAST_LIKENESS = 0.997  # the cosine between two pixels' densities
 _LEAST_UNIFORM_SHARE = 0.6
 _LEAST_ON_BACKGROUND = 0.3  # of a stroke's outline. A pool of blood lies in tissue
 _WIDEST_CORE_MM = 1.5
+# The contrast from gland to gland. Tissue in focus has over 2% nearly everywhere, and mostly over 4%.
+_MOST_SMEAR_CONTRAST, _USUAL_SMEAR_CONTRAST = 0.021, 0.015
+_NOISE_DENSITY, _LEAST_SHARP_SHARE = 0.03, 0.15
+_ALIKE_WITHIN, _MOST_ALIKE_SHARE = 0.15, 0.03
+_SMEAR_ON_BACKGROUND, _SMEAR_REACH_PX = 0.5, 10
 
 
 def find_pen(overview: Rgb, density: Floats, um_per_px: float) -> Mask:
@@ -38,6 +46,62 @@ def find_pen(overview: Rgb, density: Floats, um_per_px: float) -> Mask:
     # A pen draws broad strokes; nuclei and blood of the same colour are scattered.
     strokes = without_specks(opened(ink, 2), _LEAST_MARK_MM2 / (um_per_px / 1000) ** 2)
     return dilate(strokes | _strokes_of_one_dye(density, strokes, um_per_px), _FRINGE_PX)
+
+
+def find_smears(density: Floats, stained: Mask, um_per_px: float) -> Mask:
+    """Mark the ink that passed for tissue by its colour: smooth areas on the background, beside sharp tissue.
+
+    The hue of pale ink is lost in noise and compression. Tissue far out of focus is as smooth, so nothing is
+    marked on a slide without sharp tissue, nor what has that tissue's colour.
+    """
+    smears, rest = np.zeros_like(stained), stained.copy()
+    spots = list(_smooth_spots(density, stained, _LEAST_STROKE_MM2 * (1000 / um_per_px) ** 2))
+    for box, smear, _ in spots:
+        rest[box.slices] &= ~dilate(smear, _FRINGE_PX)
+    if spots and share(rest, stained) > _LEAST_SHARP_SHARE and has_structure(density, rest):
+        colours = cv2.blur(density, (5, 5))[erode(rest, 5)]
+        for box, smear, colour in spots:
+            is_alike = np.linalg.norm(colours - colour, axis=1) < _ALIKE_WITHIN * np.linalg.norm(colour)
+            if is_alike.mean() < _MOST_ALIKE_SHARE:
+                smears[box.slices] |= dilate(smear, _FRINGE_PX)
+    return smears
+
+
+def _smooth_spots(density: Floats, stained: Mask, least_px: float) -> Iterator[tuple[Box, Mask, Floats]]:
+    """Yield each smooth area that lies on the background, as a box, its mask in that box and its colour."""
+    for box, piece in pieces(stained, least_px, 3):
+        green, inner = np.ascontiguousarray(density[box.slices][..., 1]), erode(piece, 3)
+        contrast = _contrast(green, inner)
+        smooth = close(inner & (contrast < _MOST_SMEAR_CONTRAST), 3) & inner
+        for spot_box, spot in pieces(smooth, least_px / 2, _SMEAR_REACH_PX + 4):
+            at = spot_box.slices
+            is_smooth = np.median(contrast[at][spot]) < _USUAL_SMEAR_CONTRAST
+            if is_smooth and (smear := _smear_from(spot, green[at], piece[at])).any():
+                yield (
+                    spot_box.moved(box.left, box.top),
+                    smear,
+                    np.median(density[box.slices][at][spot], axis=0),
+                )
+
+
+def _contrast(green: Floats, within: Mask) -> Floats:
+    """Return the contrast of detail of about four pixels around each pixel, as a share of the density."""
+    weights = within.astype(np.float32)
+
+    def mean(values: Floats, sigma_px: float) -> Floats:
+        """Return the Gaussian mean around each pixel, counting only the pixels `within`."""
+        total, weight = (cv2.GaussianBlur(part, (0, 0), sigma_px) for part in (values * weights, weights))
+        return np.asarray(total / (weight + 1e-6))
+
+    return mean(np.abs(mean(green, 0.8) - mean(green, 1.6)), 4) / (np.abs(mean(green, 4)) + _NOISE_DENSITY)
+
+
+def _smear_from(spot: Mask, green: Floats, piece: Mask) -> Mask:
+    """Grow a smooth spot to its rim. The mask is empty if it lies in tissue and not on the background."""
+    is_as_pale = green < 1.25 * np.percentile(green[spot], 90)
+    smear = touching(spot | (piece & is_as_pale & dilate(spot, _SMEAR_REACH_PX)), spot)
+    is_on_background = share(~piece, dilate(smear, 3) & ~dilate(smear, 2)) >= _SMEAR_ON_BACKGROUND
+    return smear if is_on_background else np.zeros_like(spot)
 
 
 def _has_no_tissues_colour(overview: Rgb, density: Floats) -> Mask:

@@ -15,6 +15,7 @@ from models.base.errors import NotAssessableError
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.slide.levels import Box
 from models.slide.reading import read_scaled
+from tests.models.slide.overviews import as_scanned
 from tests.support import gleason_node, results_in, shared, whole_core
 
 HAEMATOXYLIN, EOSIN, DAB, ANILINE_BLUE = (
@@ -63,8 +64,16 @@ def test_another_stain_is_declined(core, doubts, dyes):
 
 def test_blur_on_a_part_of_the_core(core, doubts):
     blurred = core.copy()
-    blurred[2500:] = cv2.GaussianBlur(core[2500:], (0, 0), 3)
-    assert re.search("about [456]0% ", doubts(blurred)["blur"])
+    blurred[3100:] = cv2.GaussianBlur(core[3100:], (0, 0), 3)
+    assert re.search("about [234]0% ", doubts(blurred)["blur"])
+
+
+@pytest.mark.parametrize("blur_um", [2, 6, 12, 20])
+def test_a_slide_blurred_by_any_amount_is_out_of_focus(core, doubts, blur_um):
+    blurred = cv2.GaussianBlur(core[1200:2600], (0, 0), blur_um / 0.9)
+    with pytest.raises(NotAssessableError) as raised:
+        doubts(as_scanned(blurred, noise=2, quality=70))
+    assert raised.value.code == "out_of_focus"
 
 
 def test_ink_across_the_core(core, doubts):

@@ -33,6 +33,15 @@ def as_pixels(values):
     return np.clip(np.rint(values), 0, 255).astype(np.uint8)
 
 
+def as_scanned(pixels, noise=1, quality=85):
+    """Return the pixels with a camera's noise and the loss of JPEG."""
+    grain = noise * np.random.default_rng(0).standard_normal((*pixels.shape[:2], 1), np.float32)
+    _, encoded = cv2.imencode(
+        ".jpg", as_pixels(pixels + grain)[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality]
+    )
+    return np.ascontiguousarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR)[..., ::-1])
+
+
 def dye_amounts(pixels):
     """Of haematoxylin and of eosin."""
     amounts = np.maximum(-np.log((pixels + 1.0) / 256) @ np.linalg.pinv([HAEMATOXYLIN, EOSIN]), 0)

@@ -9,6 +9,7 @@ from models.slide.tissue import segment
 from tests.models.slide.overviews import (
     UM_PER_PX,
     as_pixels,
+    as_scanned,
     listed,
     overview,
     overview_of,
@@ -50,6 +51,23 @@ def test_a_pen_beside_the_core_is_ink(core, ink, width_px):
     assert not masks.hidden.any()
     assert changed_share(masks, tissue) < 0.02
     assert masks.pen[37, 220] or masks.debris[37, 220]
+
+
+@pytest.mark.parametrize("ink", [(250, 215, 235), (240, 160, 200), (228, 210, 245), (180, 140, 210)])
+@pytest.mark.parametrize("runs_into_tissue", [False, True])
+def test_pale_ink_is_no_tissue(core, ink, runs_into_tissue):
+    pixels, tissue, (row, column) = core
+    start, end = ((column, 10), (column, row)) if runs_into_tissue else ((40, 30), (400, 45))
+    masks = segment(as_scanned(with_stroke(pixels, start, end, 30, ink)), UM_PER_PX)
+    assert not masks.tissue[:75].any()
+    assert share(masks.tissue | masks.hidden, tissue) > 0.97
+
+
+@pytest.mark.parametrize("name", ["liver-a", "liver-bent", "prostate-d"])
+def test_tissue_far_out_of_focus_is_no_ink(name):
+    sharp = overview(f"overviews/{name}")
+    blurred = cv2.GaussianBlur(sharp, (0, 0), 20 / UM_PER_PX)
+    assert not any(segment(pixels, UM_PER_PX).pen.any() for pixels in (blurred, np.vstack([sharp, blurred])))
 
 
 @pytest.mark.parametrize("ink", INKS[:3])
