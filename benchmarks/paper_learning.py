@@ -17,7 +17,6 @@ from benchmarks.measuring import say
 from models.base.arrays import Floats
 from models.base.files import new_file
 from models.networks.recipe import ENSEMBLE_CLASSES, PAPER, Recipe
-from models.networks.regions import RegionSize
 from models.networks.runtime import Precision, start_runtime
 from models.networks.scores import PATTERNS
 from models.networks.separate_networks import SeparateNetworks
@@ -96,7 +95,7 @@ def _train(samples: Sequence[Sample], recipe: Recipe, work: Path) -> tuple[Path,
 def _scores(samples: Sequence[Sample], recipe: Recipe, folder: Path) -> Floats:
     """Return, for each sample, the mean over its patches of the probability of cancer and of each pattern."""
     # Each patch alone: in crops this small, every feature has learned to see the edges.
-    networks = SeparateNetworks(folder, recipe, start_runtime(Precision.AUTO), RegionSize(recipe.stride_px))
+    networks = SeparateNetworks(folder, recipe, start_runtime(Precision.AUTO), recipe.stride_px)
     rows = np.full((len(samples), 1 + len(PATTERNS)), np.nan)
     for row, sample in zip(rows, samples, strict=True):
         with sample.open() as slide:

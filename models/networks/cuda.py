@@ -1,11 +1,13 @@
 """This module finds NVIDIA cards, prepares their libraries, and explains why a card is not used."""
 
 import ctypes
+import hashlib
 import os
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,6 +22,7 @@ _LIBRARIES = {
     "libcusolver.so.11": "cusolver",
     "libcudnn.so.9": "cudnn",
 }
+_SMALL_CARD_MIB = 8192
 PCI_DEVICES = Path("/sys/bus/pci/devices")
 _NVIDIA_VENDOR, _DISPLAY_CLASS = "0x10de", "0x03"
 
@@ -32,21 +35,66 @@ def visible_cards() -> list[str]:
     return answer.stdout.split() if answer and not answer.returncode else []
 
 
+def card_memory_bytes() -> int:
+    """Return the memory of the smallest visible card, or that of a small card if the driver does not say."""
+    answer, cards = _ask_driver("index,uuid,memory.total"), visible_cards()
+    rows = [line.split(", ") for line in answer.stdout.splitlines()] if answer else []
+    sizes_mib = [
+        int(row[2])
+        for row in rows
+        if row[-1].isdigit() and any(card == row[0] or row[1].startswith(card) for card in cards)
+    ]
+    return min(sizes_mib, default=_SMALL_CARD_MIB) * 2**20
+
+
+@contextmanager
+def cards_hidden() -> Iterator[None]:
+    """Have the models that are loaded meanwhile run on the processor, without a look at any card."""
+    before = os.environ.get("CUDA_VISIBLE_DEVICES")
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ["CUDA_VISIBLE_DEVICES"]
+        else:
+            os.environ["CUDA_VISIBLE_DEVICES"] = before
+
+
 def are_cards_hidden() -> bool:
     """Tell whether CUDA_VISIBLE_DEVICES is set so that no card may be used."""
     return "CUDA_VISIBLE_DEVICES" in os.environ and not visible_cards()
 
 
 def prepare_cuda() -> None:
-    """Load CUDA's libraries, and set their switches for memory and precision.
+    """Load CUDA's libraries, and set their switches for memory, precision and compiled code.
 
     Call it before the first tensor is made, when a backend looks for cards once and for all.
     """
     # Otherwise the first process takes nearly all of a card's memory, and a second one fails.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     # Otherwise cuDNN and cuBLAS round float32 to 10 bits, on Ampere cards and later.
     os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
+    _keep_compiled_code()
     _load_libraries()
+
+
+def _keep_compiled_code() -> None:
+    """Have XLA keep what it compiles in the user's cache folder, if that can be written.
+
+    Each kind of card, driver and release of TensorFlow has a folder, since TensorFlow does not tell them apart.
+    """
+    answer = _ask_driver("name,driver_version")
+    releases = [found.version for found in distributions(name="tensorflow")]
+    kind = hashlib.sha256(repr((answer and answer.stdout, releases)).encode()).hexdigest()[:12]
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 - never raises
+    folder = Path(cache, "gleason-node", "compiled", kind)
+    with suppress(OSError):
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    if os.access(folder, os.W_OK):
+        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
+        os.environ.setdefault("TF_XLA_FLAGS", f'--tf_xla_persistent_cache_directory="{folder}"')
 
 
 @contextmanager
@@ -77,7 +125,7 @@ def why_no_card() -> str | None:
         if lacking := _load_libraries():
             return f"{', '.join(lacking)} cannot be loaded; install gleason-node with its [gpu] extra"
         return (
-            "TensorFlow finds CUDA's libraries, but no card that it can use; check the driver's version and "
+            "Keras finds CUDA's libraries, but no card that it can use; check the driver's version and "
             "CUDA_VISIBLE_DEVICES, or set TF_CPP_MIN_LOG_LEVEL=0 to see its reason"
         )
     if are_cards_hidden() or not _has_card_on_bus():
@@ -88,11 +136,11 @@ def why_no_card() -> str | None:
     return "there is no nvidia-smi on the PATH; install NVIDIA's driver, or pass the card into the container"
 
 
-def _ask_driver() -> subprocess.CompletedProcess[str] | None:
-    """Ask nvidia-smi for the cards' UUIDs, or return None if it is not installed."""
+def _ask_driver(fields: str = "uuid") -> subprocess.CompletedProcess[str] | None:
+    """Ask nvidia-smi for a line of these fields on each card, or return None if it is not installed."""
     if not shutil.which("nvidia-smi"):
         return None
-    command = "nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"
+    command = "nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader,nounits"
     return subprocess.run(command, capture_output=True, text=True)
 
 

@@ -4,10 +4,10 @@
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 if TYPE_CHECKING:
     from models.base.arrays import Floats, Rgb
@@ -41,6 +41,27 @@ class Network(Protocol):
         """Return the same layers with another file's weights. This network must not be used afterwards."""
 
 
+class Picture(Protocol):
+    """A picture is some pixels for a network, with whatever its reader needs to know of them afterwards."""
+
+    @property
+    def pixels(self) -> "Rgb":
+        """Return the pixels."""
+
+
+PictureT = TypeVar("PictureT", bound=Picture)
+
+
+class Members(Protocol):
+    """Members are networks that all run over the same pictures, and each give a map of each."""
+
+    def maps(self, pictures: Iterable[PictureT]) -> "Iterator[tuple[PictureT, int, Floats]]":
+        """Yield each picture with each member's number and that member's map of it, in any order.
+
+        Members are numbered through all ensembles. A map may reach past the picture's right and lower edge.
+        """
+
+
 class Runtime(Protocol):
     """A runtime loads networks on one device, in one precision."""
 
@@ -56,6 +77,12 @@ class Runtime(Protocol):
         """Return a network that gives the outputs of some layers of a Keras file.
 
         It takes batches up to the shape `largest`. Only networks that take pictures run in 16 bits.
+        """
+
+    def load_members(self, ensembles: Sequence[Sequence[Path]], side_px: int) -> Members:
+        """Return the networks in some Keras files, for pictures of up to `side_px` a side.
+
+        The files of one ensemble differ only in their weights.
         """
 
 

@@ -1,7 +1,8 @@
 """Networks run on Keras's backend on a GPU, and wherever they have no OpenVINO graph."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,10 +13,10 @@ from keras import layers as keras_layers
 from models.base.arrays import Floats, Rgb
 from models.base.errors import DeviceMemoryError
 from models.networks.cuda import prepare_cuda, visible_cards
-from models.networks.interface import LAST_LAYER, Precision, processor_cores
+from models.networks.interface import LAST_LAYER, Members
+from models.networks.members_in_turn import MembersInTurn
 from models.slide.levels import WHITE
 
-_MOST_DECODING_THREADS = 16
 _OUT_OF_MEMORY = "ResourceExhausted", "RESOURCE_EXHAUSTED"  # TensorFlow's class, and JAX's text
 
 
@@ -39,6 +40,17 @@ def gpu_name() -> str | None:
     return str(getattr(device, "device_kind", "GPU")) if is_gpu else None
 
 
+@contextmanager
+def naming_lack_of_memory() -> Iterator[None]:
+    """Raise DeviceMemoryError in place of the backend's own error when the GPU's memory runs out."""
+    try:
+        yield
+    except Exception as error:
+        if any(sign in repr(error) + str(error) for sign in _OUT_OF_MEMORY):
+            raise DeviceMemoryError("the GPU has too little free memory") from error
+        raise
+
+
 @dataclass(frozen=True)
 class KerasRuntime:
     """This runtime runs Keras files as they are, by default in float32 on the processor."""
@@ -47,12 +59,6 @@ class KerasRuntime:
     policy: str = "float32"
     has_fixed_shapes: bool = False  # a GPU compiles anew for each shape
     threads: int = 1
-
-    @classmethod
-    def on_gpu(cls, name: str, precision: Precision) -> "KerasRuntime":
-        """Return the runtime for a GPU, which has fixed shapes and, with `auto`, mixed float16."""
-        policy = "mixed_float16" if precision == Precision.AUTO else "float32"
-        return cls(name, policy, True, min(max(processor_cores(), 2), _MOST_DECODING_THREADS))
 
     @property
     def device(self) -> str:
@@ -73,6 +79,10 @@ class KerasRuntime:
             model.jit_compile = False  # XLA's own kernels would round float32 to 10 bits on a GPU
         return _Network(whole, model, largest if self.has_fixed_shapes else None)
 
+    def load_members(self, ensembles: Sequence[Sequence[Path]], side_px: int) -> Members:
+        """Return the networks in some files, which take turns over pictures of up to `side_px` a side."""
+        return MembersInTurn(self, ensembles, side_px)
+
 
 @dataclass(frozen=True)
 class _Network:
@@ -89,13 +99,8 @@ class _Network:
         if self.fixed_shape:
             padding = [(0, most - size) for most, size in zip(self.fixed_shape, batch.shape, strict=True)]
             padded = np.pad(batch, padding, constant_values=WHITE)
-        try:
-            with self._turn:
-                outputs = self.model.predict_on_batch(padded)
-        except Exception as error:
-            if any(sign in repr(error) + str(error) for sign in _OUT_OF_MEMORY):
-                raise DeviceMemoryError("the GPU has too little free memory") from error
-            raise
+        with self._turn, naming_lack_of_memory():
+            outputs = self.model.predict_on_batch(padded)
         return [np.asarray(output[: len(batch)], np.float32) for output in keras.tree.flatten(outputs)]
 
     def free_activations(self) -> None:

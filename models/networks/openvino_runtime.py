@@ -11,7 +11,8 @@ import numpy as np
 from models.base.arrays import Floats, Rgb
 from models.base.memory import return_freed_memory
 from models.networks.cuda import quiet_tensorflow_start
-from models.networks.interface import LAST_LAYER, Network, Precision, graph_files, processor_cores
+from models.networks.interface import LAST_LAYER, Members, Network, Precision, graph_files, processor_cores
+from models.networks.members_in_turn import MembersInTurn
 from models.networks.openvino_library import MOST_KERNELS, ov
 
 _logger = logging.getLogger(__name__)
@@ -59,6 +60,10 @@ class OpenVinoRuntime:
         if not self._has_passed_trial:
             self._is_bfloat16, self.device = False, _device_name(False)
         return exact
+
+    def load_members(self, ensembles: Sequence[Sequence[Path]], side_px: int) -> Members:
+        """Return the networks in some files, which take turns over pictures of up to `side_px` a side."""
+        return MembersInTurn(self, ensembles, side_px)
 
     def _load_in_keras(self, path: Path, largest: tuple[int, ...], layers: Sequence[str]) -> Network:
         """Load a network in Keras. If it takes pictures, it does most of the work, and names the device."""

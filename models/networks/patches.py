@@ -6,19 +6,20 @@ backbone sees each pixel once, in large regions; a patch is the mean of its feat
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 
 from models.base.arrays import Floats, Ints, Mask, Rgb
 from models.base.threads import side_by_side
+from models.networks.interface import Members
 from models.networks.recipe import FEATURE_STRIDE_PX, Recipe
-from models.networks.regions import REGION_PX, Region, plan_regions, read_region, seen_tissue
+from models.networks.regions import Region, plan_regions, read_region, seen_tissue
 from models.slide.levels import Box, Level
 from models.slide.morphology import cut
 from models.slide.tissue import Segmentation
 
-Backbone = Callable[[Rgb], Floats]
 Progress = Callable[[float], None]  # the share of the work that is done
 
 
@@ -123,14 +124,24 @@ class PatchFeatures:
             yield rows, sums / self.weights[cells].sum(axis=0)[:, None]
 
 
+@dataclass(frozen=True)
+class _Piece:
+    """A piece is the tissue of a region with its context, as a shared backbone gets it."""
+
+    pixels: Rgb
+    region: Region
+    part: Box  # of the region, in the segmentation's pixels, which the pixels show within their context
+    seen: Mask  # the tissue of the region that the pixels show
+
+
 def extract_patches(
     level: Level,
     masks: Segmentation,
-    backbone: Backbone,
+    backbone: Members,
     recipe: Recipe,
-    progress: Progress = lambda done: None,
-    region_px: int = REGION_PX,
-    threads: int = 1,
+    progress: Progress,
+    region_px: int,
+    threads: int,
 ) -> tuple[Patches, PatchFeatures]:
     """Run a backbone over the tissue, and return the patches with its features of each."""
     side = recipe.cell_side
@@ -142,24 +153,18 @@ def extract_patches(
     sums = np.zeros((len(weights), 0), np.float32)
     judged = np.zeros_like(masks.tissue)
 
-    def sum_up(region: Region) -> tuple[Region, Mask, Floats]:
-        """Run the backbone on a region, and return it with the tissue seen and each cell's sums."""
-        box = region.box.scaled(side)
-        own = cut(masks.tissue, box) & region.cells.repeat(side, 0).repeat(side, 1)
-        part = Box(*cv2.boundingRect(own.view(np.uint8)))  # the outer cells are partly glass
-        features, seen_part = _run_backbone(level, part.moved(box.left, box.top), masks, backbone, recipe)
-        seen, on_tissue = np.zeros_like(own), np.zeros((*own.shape, features.shape[-1]), np.float32)
-        seen[part.slices] = seen_part
-        np.multiply(features, seen_part[..., None], out=on_tissue[part.slices])
-        return region, seen, cell_sums(on_tissue, side)[region.cells]
-
-    done = 0
+    done, context = 0, recipe.context_side
     regions = plan_regions(tissue_px > 0, region_px // recipe.stride_px, recipe.context_px / recipe.stride_px)
-    for region, seen, region_sums in side_by_side(sum_up, regions, threads):
+    pieces = side_by_side(partial(_read_piece, level, masks, recipe), regions, threads)
+    for piece, _, features in backbone.maps(pieces):
+        region, part, seen = piece.region, piece.part, piece.seen
         if not sums.size:
-            sums = np.zeros((len(weights), region_sums.shape[-1]), np.float32)
+            sums = np.zeros((len(weights), features.shape[-1]), np.float32)
+        on_tissue = np.zeros((*seen.shape, features.shape[-1]), np.float32)
+        inner = features[Box(context, context, part.width, part.height).slices]
+        np.multiply(inner, seen[part.slices][..., None], out=on_tissue[part.slices])
         rows = index[region.box.slices][region.cells]
-        sums[rows], weights[rows] = region_sums, cell_sums(seen, side)[region.cells]
+        sums[rows], weights[rows] = (cell_sums(values, side)[region.cells] for values in (on_tissue, seen))
         mark_seen(judged, region, seen, side)
         done += len(rows)
         progress(done / (len(weights) - 1))
@@ -169,17 +174,20 @@ def extract_patches(
     return patches, PatchFeatures(sums, weights, neighbours)
 
 
-def _run_backbone(
-    level: Level, box: Box, masks: Segmentation, backbone: Backbone, recipe: Recipe
-) -> tuple[Floats, Mask]:
-    """Return, for each pixel of a box of the segmentation, its features and whether tissue was seen there."""
-    context = recipe.context_side
-    pixels = read_region(level, box.grown(context), masks)
-    inner = Box(context, context, box.width, box.height)
+def _read_piece(level: Level, masks: Segmentation, recipe: Recipe, region: Region) -> _Piece:
+    """Read the smallest box that holds a region's own tissue, with the backbone's context around it."""
+    side, context = recipe.cell_side, recipe.context_side
+    box = region.box.scaled(side)
+    own = cut(masks.tissue, box) & region.cells.repeat(side, 0).repeat(side, 1)
+    part = Box(*cv2.boundingRect(own.view(np.uint8)))  # the outer cells are partly background
+    around = part.moved(box.left, box.top).grown(context)
+    pixels, seen = read_region(level, around, masks), np.zeros_like(own)
+    seen[part.slices] = seen_tissue(pixels, around, masks)[
+        Box(context, context, part.width, part.height).slices
+    ]
     # The backbone centres feature n on pixel 16 n. This moves it to the middle of its square.
     half = FEATURE_STRIDE_PX // 2
-    features = backbone(pixels[half:, half:])[inner.slices]
-    return features, seen_tissue(pixels, box.grown(context), masks)[inner.slices]
+    return _Piece(pixels[half:, half:], region, part, seen)
 
 
 def _neighbours(index: Ints, cells: Ints, span: int) -> Ints:

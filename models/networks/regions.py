@@ -1,15 +1,12 @@
 """Regions are the boxes that a network runs over. This module plans them, and reads their pixels."""
 
-import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from models.base.arrays import Mask, Rgb
-from models.base.errors import DeviceMemoryError
 from models.networks.recipe import FEATURE_STRIDE_PX
 from models.slide.artefacts.lost_tiles import LARGEST_OFFSET_PX, find_lost
 from models.slide.background import balanced
@@ -18,11 +15,7 @@ from models.slide.morphology import cut, cut_pixels, dilate, has_colour, pieces
 from models.slide.reading import read_scaled
 from models.slide.tissue import Segmentation
 
-_logger = logging.getLogger(__name__)
-_Out = TypeVar("_Out")
-
 REGION_PX = 1536
-_LEAST_REGION_PX = 384
 
 _FILL_TOLERANCE = 16  # for the ringing of compression
 
@@ -72,24 +65,6 @@ def _strips(piece: Mask, side: int, margin: float) -> Iterator[Box]:
         start = int(starts[end])
         yield Box(0, start, len(places), end - start) if is_tall else Box(start, 0, end - start, len(places))
         end = start
-
-
-@dataclass
-class RegionSize:
-    """This is the side of a region, which shrinks for good once a GPU has run out of memory."""
-
-    side_px: int = REGION_PX
-
-    def fitted(self, work: Callable[[int], _Out]) -> _Out:
-        """Return `work(side_px)`, halving the side and trying again while the GPU runs out of memory."""
-        while True:
-            try:
-                return work(self.side_px)
-            except DeviceMemoryError:
-                if self.side_px <= _LEAST_REGION_PX:
-                    raise
-                self.side_px //= 2
-                _logger.warning("The GPU ran out of memory. Going on with regions of %d px", self.side_px)
 
 
 def read_region(level: Level, box: Box, masks: Segmentation) -> Rgb:

@@ -2,7 +2,13 @@
 
 import logging
 
-from models.networks.cuda import quiet_tensorflow_start, visible_cards, why_no_card
+from models.networks.cuda import (
+    card_memory_bytes,
+    prepare_cuda,
+    quiet_tensorflow_start,
+    visible_cards,
+    why_no_card,
+)
 from models.networks.interface import Network, Precision, Runtime, processor_cores
 
 __all__ = ["Network", "Precision", "Runtime", "choose_runtime", "processor_cores", "visible_cards"]
@@ -15,9 +21,9 @@ PROCESSOR = "CPU"  # a device's name starts so unless it is a GPU
 def choose_runtime(precision: Precision = Precision.AUTO) -> Runtime:
     """Return Keras's runtime if it can use a GPU here, and OpenVINO's otherwise."""
     if name := usable_gpu():
-        from models.networks.keras_runtime import KerasRuntime  # noqa: PLC0415 - not for the listener
+        from models.networks.gpu_runtime import GpuRuntime  # noqa: PLC0415 - not for the listener
 
-        return KerasRuntime.on_gpu(name, precision)
+        return GpuRuntime.for_card(name, card_memory_bytes(), precision)
     from models.networks.openvino_runtime import OpenVinoRuntime  # noqa: PLC0415 - not for the listener
 
     return OpenVinoRuntime(precision)
@@ -34,6 +40,7 @@ def usable_gpu() -> str | None:
     """Return the name of the GPU that Keras would use. Keras is loaded only where a card is visible."""
     if not visible_cards():
         return None
+    prepare_cuda()  # JAX reads its switches as it is imported
     with quiet_tensorflow_start():
         from models.networks.keras_runtime import gpu_name  # noqa: PLC0415 - seconds, and 600 MB
 

@@ -1,12 +1,12 @@
 """The ensembles of the `paper` recipe have an Inception V3 for each member.
 
-Regions are read once, in lots, and one member after another runs over a lot. A member's last layer is linear,
-so a patch's logits are the mean of a map of logits, and patches share what they overlap in. The background
-beside a core is cut off, as training saw no patch that was mostly background.
+Regions are read once for all members. A member's last layer is linear, so a patch's logits are the mean of a
+map of logits, and patches share what they overlap in. The background beside a core is cut off, as training
+saw no patch that was mostly background.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -17,18 +17,16 @@ from scipy import special
 from models.base.arrays import Floats, Ints, Mask, Rgb
 from models.base.threads import side_by_side
 from models.networks.embeddings import Embedder
+from models.networks.interface import Members, Runtime
 from models.networks.patches import Patches, Progress, cell_sums, mark_seen, patch_box, read_seen_patches
 from models.networks.recipe import ENSEMBLE_CLASSES, FEATURE_STRIDE_PX, Recipe
-from models.networks.regions import Region, RegionSize, plan_regions
-from models.networks.runtime import Network, Runtime
+from models.networks.regions import REGION_PX, Region, plan_regions
 from models.networks.scores import Scores
 from models.slide.levels import Box, Level
 from models.slide.morphology import cut
 from models.slide.tissue import Segmentation
 
 DEEP_LAYER = "mixed10"
-_LOT_PX = 120_000_000
-_MOST_RESIDENT = 5  # members of an ensemble; a fold of the cross-validation has that many
 _FEATURE_STRIDE_PX, _LEAST_INPUT_PX = 32, 75  # Inception V3's
 
 
@@ -37,8 +35,8 @@ class _Piece:
     """A piece is a region's pixels with the patches in them, which a member runs over in one go."""
 
     pixels: Rgb
-    patches: list[Box]  # in those pixels
-    rows: Ints  # their numbers among the slide's patches
+    pooling: Floats  # for each patch, its weights on the rows and columns of a member's map
+    rows: Ints  # the patches' numbers among the slide's
     region: Region
     seen: Mask  # the tissue that the region's pixels show
 
@@ -50,12 +48,31 @@ class SeparateNetworks:
     folder: Path
     recipe: Recipe
     runtime: Runtime
-    region: RegionSize = field(default_factory=RegionSize)
-    _networks: dict[tuple[str, int], Network] = field(default_factory=dict)
+    region_px: int = REGION_PX
 
     def score(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Patches, Scores]:
         """Return the patches on a slide's tissue, and what each member says of them."""
-        return self.region.fitted(partial(self._score, level, masks, progress))
+        recipe = self.recipe
+        has_tissue = cell_sums(masks.tissue, recipe.cell_side) > 0
+        index = np.cumsum(has_tissue).reshape(has_tissue.shape) - 1
+        judged, count = np.zeros_like(masks.tissue), np.count_nonzero(has_tissue)
+        logits = [np.zeros((count, recipe.members, n), np.float32) for n in ENSEMBLE_CLASSES.values()]
+
+        done, margin = 0.0, (recipe.window_px / recipe.stride_px - 1) / 2
+        regions = plan_regions(has_tissue, self.region_px // recipe.stride_px, margin)
+        pieces = side_by_side(
+            partial(_read_piece, level, masks, recipe, index), regions, self.runtime.threads
+        )
+        for piece, number, logit_map in self._members.maps(pieces):
+            if not number:
+                mark_seen(judged, piece.region, piece.seen, recipe.cell_side)
+            (ensemble, member), (_, height, width) = divmod(number, recipe.members), piece.pooling.shape
+            logits[ensemble][piece.rows, member] = np.tensordot(piece.pooling, logit_map[:height, :width])
+            progress(done := done + len(piece.rows) / count / recipe.members / len(logits))
+        patches = Patches.on_all(judged, recipe)
+        kept = index[tuple(patches.cells.T)]
+        detection, patterns = (special.softmax(said, axis=-1)[kept] for said in logits)
+        return patches, Scores(detection[..., 1], patterns)
 
     @cached_property
     def embedder(self) -> Embedder:
@@ -63,65 +80,31 @@ class SeparateNetworks:
         first = self.folder / self.recipe.member_files("detection")[0]
         return Embedder.load(first, self.recipe, self.runtime, DEEP_LAYER)
 
-    def _score(
-        self, level: Level, masks: Segmentation, progress: Progress, region_px: int
-    ) -> tuple[Patches, Scores]:
-        """Score the slide in regions of at most `region_px` a side."""
-        recipe, threads = self.recipe, self.runtime.threads
-        every, side = Patches.on_all(masks.tissue, recipe), region_px // recipe.stride_px
-        has_tissue = cell_sums(masks.tissue, recipe.cell_side) > 0
-        index = np.cumsum(has_tissue).reshape(has_tissue.shape) - 1
-        judged, count = np.zeros_like(masks.tissue), len(every.cells)
-        logits = {
-            name: np.zeros((count, recipe.members, classes), np.float32)
-            for name, classes in ENSEMBLE_CLASSES.items()
-        }
+    @cached_property
+    def _members(self) -> Members:
+        """Return the members of both ensembles, loading them at their first use."""
+        recipe = self.recipe
+        files = [[self.folder / name for name in recipe.member_files(kind)] for kind in ENSEMBLE_CLASSES]
+        side_px = recipe.window_px + (self.region_px // recipe.stride_px - 1) * recipe.stride_px
+        return self.runtime.load_members(files, side_px)
 
-        def read(region: Region) -> _Piece:
-            """Read a region's pixels, cut down to the tissue of its patches."""
-            cells = np.argwhere(region.cells) + np.array([region.box.top, region.box.left])
-            boxes = [_tissue_in_patch(cell, masks, recipe) for cell in cells]
-            origin = _patch_px(np.array([region.box.top, region.box.left]), recipe)
-            boxes = [box.moved(-origin.left, -origin.top) for box in boxes]
-            pixels, seen = read_seen_patches(level, region.box, masks, recipe)
-            around = _around(boxes)
-            boxes = [box.moved(-around.left, -around.top) for box in boxes]
-            return _Piece(pixels[around.slices].copy(), boxes, index[tuple(cells.T)], region, seen)
 
-        done, margin = 0.0, (recipe.window_px / recipe.stride_px - 1) / 2
-        for lot in _lots(side_by_side(read, plan_regions(has_tissue, side, margin), threads)):
-            for piece in lot:
-                mark_seen(judged, piece.region, piece.seen, recipe.cell_side)
-            rows = np.concatenate([piece.rows for piece in lot])
-            for ensemble, said in logits.items():
-                for member, network in enumerate(self._members(ensemble, side)):
-                    said[rows, member] = np.vstack(
-                        list(side_by_side(partial(_logits, network), lot, threads))
-                    )
-                    progress(done := done + len(rows) / count / recipe.members / len(logits))
-        patches = Patches.on_all(judged, recipe)
-        kept = index[tuple(patches.cells.T)]
-        detection, patterns = (special.softmax(said, axis=-1)[kept] for said in logits.values())
-        return patches, Scores(detection[..., 1], patterns)
-
-    def _members(self, ensemble: str, side: int) -> Iterator[Network]:
-        """Yield an ensemble's networks in turn, for regions of `side` cells.
-
-        A few stay loaded from slide to slide. More would fill the memory, so they are loaded one at a time.
-        """
-        side_px = self.recipe.window_px + (side - 1) * self.recipe.stride_px
-        are_resident = self.recipe.members <= _MOST_RESIDENT
-        for name in self.recipe.member_files(ensemble):
-            path, key = self.folder / name, (name if are_resident else ensemble, side)
-            if key not in self._networks:
-                self._networks[key] = self.runtime.load(path, (1, side_px, side_px, 3))
-            elif not are_resident:
-                self._networks[key] = self._networks.pop(key).with_weights(path)
-            yield self._networks[key]
-            if are_resident:
-                self._networks[key].free_activations()
-            else:
-                self._networks[key].release()
+def _read_piece(level: Level, masks: Segmentation, recipe: Recipe, index: Ints, region: Region) -> _Piece:
+    """Read a region's pixels, cut down to the tissue of its patches. `index` has each cell's number."""
+    corner = np.array([region.box.top, region.box.left])
+    cells, origin = np.argwhere(region.cells) + corner, _patch_px(corner, recipe)
+    boxes = [_tissue_in_patch(cell, masks, recipe).moved(-origin.left, -origin.top) for cell in cells]
+    pixels, seen = read_seen_patches(level, region.box, masks, recipe)
+    around = _around(boxes)
+    height, width = _features(around.height), _features(around.width)
+    pooling = [
+        np.outer(
+            _pooling(box.top - around.top, box.height, height),
+            _pooling(box.left - around.left, box.width, width),
+        )
+        for box in boxes
+    ]
+    return _Piece(pixels[around.slices].copy(), np.array(pooling), index[tuple(cells.T)], region, seen)
 
 
 def _patch_px(cell: Ints, recipe: Recipe) -> Box:
@@ -148,23 +131,6 @@ def _around(boxes: Sequence[Box]) -> Box:
     return Box(left, top, right - left, bottom - top)
 
 
-def _logits(network: Network, piece: _Piece) -> Floats:
-    """Return a member's logits for each patch of a piece, pooled from one map of the whole piece."""
-    (logit_map,) = network(piece.pixels[None])[0]
-    height, width = map(_features, piece.pixels.shape[:2])
-    return np.array(
-        [
-            np.einsum(
-                "y,yxk,x->k",
-                _pooling(box.top, box.height, height),
-                logit_map[:height, :width],
-                _pooling(box.left, box.width, width),
-            )
-            for box in piece.patches
-        ]
-    )
-
-
 def _pooling(start_px: int, size_px: int, features: int) -> Floats:
     """Return a patch's weights along one axis of the map. The patch may start within a feature."""
     start, places = start_px / _FEATURE_STRIDE_PX, np.arange(features)
@@ -175,15 +141,3 @@ def _pooling(start_px: int, size_px: int, features: int) -> Floats:
 def _features(size_px: int) -> int:
     """Count the features that Inception V3 gives along a side of so many pixels."""
     return (size_px - _LEAST_INPUT_PX) // _FEATURE_STRIDE_PX + 1
-
-
-def _lots(pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
-    """Gather pieces into lots that fit in memory. A lot is emptied when the next is asked for."""
-    lot: list[_Piece] = []
-    for piece in pieces:
-        lot.append(piece)
-        if sum(held.pixels.size // 3 for held in lot) >= _LOT_PX:
-            yield lot
-            lot.clear()
-    if lot:
-        yield lot

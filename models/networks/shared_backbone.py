@@ -6,13 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from models.base.arrays import Floats, Rgb
+from models.base.arrays import Floats
 from models.base.threads import side_by_side
 from models.networks.embeddings import Embedder
-from models.networks.interface import Network, Runtime
-from models.networks.patches import Patches, PatchFeatures, Progress, extract_patches
-from models.networks.recipe import ENSEMBLE_CLASSES, Recipe
-from models.networks.regions import RegionSize
+from models.networks.interface import Members, Network, Runtime
+from models.networks.patches import Patches, Progress, extract_patches
+from models.networks.recipe import HEAD_FILES, Recipe
 from models.networks.scores import Scores
 from models.slide.levels import Level
 from models.slide.tissue import Segmentation
@@ -32,44 +31,30 @@ class SharedBackbone:
     folder: Path
     recipe: Recipe
     runtime: Runtime
-    region: RegionSize = field(default_factory=lambda: RegionSize(BACKBONE_REGION_PX))
-    _networks: dict[tuple[str, tuple[int, ...]], Network] = field(default_factory=dict)
+    region_px: int = BACKBONE_REGION_PX
+    _heads: list[Network] = field(default_factory=list)
 
-    def backbone(self, region_px: int) -> Network:
-        """Return the backbone, loaded for regions of this side and their context."""
-        side_px = region_px + 2 * self.recipe.context_px
-        return self._network("trunk", (1, side_px, side_px, 3))
+    @cached_property
+    def backbone(self) -> Members:
+        """Return the backbone, loading it at its first use for regions and their context."""
+        side_px = self.region_px + 2 * self.recipe.context_px
+        return self.runtime.load_members([[self.folder / "trunk.keras"]], side_px)
 
     def heads(self, width: int) -> list[Network]:
         """Return the detection and pattern heads for a backbone of `width` features."""
-        return [self._network(name, (_HEAD_BATCH, width)) for name in ENSEMBLE_CLASSES]
+        if not self._heads:
+            self._heads = [self.runtime.load(self.folder / name, (_HEAD_BATCH, width)) for name in HEAD_FILES]
+        return self._heads
 
     def warm_up(self, width: int) -> None:
         """Load the backbone and the heads, which the first slide would otherwise wait for."""
-        self.backbone(self.region.side_px)
-        self.heads(width)
-
-    def features(
-        self, level: Level, masks: Segmentation, progress: Progress
-    ) -> tuple[Patches, PatchFeatures]:
-        """Return the patches on a slide's tissue, and the backbone's features of each."""
-
-        def extract(region_px: int) -> tuple[Patches, PatchFeatures]:
-            backbone = self.backbone(region_px)
-
-            def feature_map(pixels: Rgb) -> Floats:
-                return np.asarray(backbone(pixels[None])[0][0])
-
-            return extract_patches(
-                level, masks, feature_map, self.recipe, progress, region_px, self.runtime.threads
-            )
-
-        return self.region.fitted(extract)
+        _ = self.backbone, self.heads(width)
 
     def score(self, level: Level, masks: Segmentation, progress: Progress) -> tuple[Patches, Scores]:
         """Return the patches on a slide's tissue, and what each member says of them."""
-        patches, features = self.features(level, masks, progress)
-        self.backbone(self.region.side_px).free_activations()  # or they would lie under every later peak
+        patches, features = extract_patches(
+            level, masks, self.backbone, self.recipe, progress, self.region_px, self.runtime.threads
+        )
         if not (count := len(patches.cells)):
             return patches, Scores.none()
         detection, pattern = self.heads(features.sums.shape[1])
@@ -91,10 +76,3 @@ class SharedBackbone:
     def embedder(self) -> Embedder:
         """Return the backbone as the source of features for the out-of-distribution score."""
         return Embedder.load(self.folder / "trunk.keras", self.recipe, self.runtime)
-
-    def _network(self, name: str, largest: tuple[int, ...]) -> Network:
-        """Return one of the folder's networks, loading it at its first use with this shape."""
-        if (name, largest) not in self._networks:
-            path = self.folder / f"{name}.keras"
-            self._networks[name, largest] = self.runtime.load(path, largest)
-        return self._networks[name, largest]

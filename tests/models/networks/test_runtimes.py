@@ -14,12 +14,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from conformance.phantom import as_pyramid
-from models.base.errors import DeviceMemoryError, GleasonError
+from models.base.errors import GleasonError
 from models.bundle import STARTER_BUNDLE, Bundle
+from models.networks.gpu_runtime import GpuRuntime
 from models.networks.keras_runtime import KerasRuntime
 from models.networks.openvino_library import ops, ov
 from models.networks.openvino_runtime import OpenVinoRuntime
-from models.networks.regions import RegionSize, plan_regions
+from models.networks.regions import plan_regions
 from models.networks.runtime import Precision
 from models.networks.shared_backbone import SharedBackbone
 from models.slide.levels import Box
@@ -33,11 +34,11 @@ SLIDE = as_pyramid(small_drawing())
 MASKS = segment(read_overview(SLIDE, 14.4), 14.4)
 EXACT = OpenVinoRuntime(Precision.FLOAT32)
 HAS_BFLOAT16 = bool({"avx512_bf16", "amx_bf16", "bf16"} & set(Path("/proc/cpuinfo").read_text().split()))
-AS_ON_A_GPU = replace(KerasRuntime.on_gpu("CPU", Precision.FLOAT32), threads=2)
+AS_ON_A_GPU = GpuRuntime(threads=2, batch_px=500_000)
 
 
 def scores(runtime, region_px=1536, folder=STARTER_BUNDLE):
-    _, said = SharedBackbone(folder, RECIPE, runtime, RegionSize(region_px)).score(SLIDE[0], MASKS, print)
+    _, said = SharedBackbone(folder, RECIPE, runtime, region_px).score(SLIDE[0], MASKS, print)
     return np.dstack([said.cancer, said.patterns])
 
 
@@ -133,21 +134,8 @@ def test_an_overflow_gives_no_scores(monkeypatch):
         scores(KerasRuntime())
 
 
-def test_a_gpu_sees_one_shape_and_a_smaller_one_once_its_memory_ran_out(expected, monkeypatch):
-    shapes, predict, most_px = [], keras.Model.predict_on_batch, 700
-
-    def watched(model, batch):
-        shapes.append(batch.shape)
-        if batch.ndim == 4 and batch.shape[1] > most_px:
-            raise RuntimeError("RESOURCE_EXHAUSTED: Out of memory")
-        return predict(model, batch)
-
-    monkeypatch.setattr(keras.Model, "predict_on_batch", watched)
-    np.testing.assert_allclose(scores(AS_ON_A_GPU, 768), expected, atol=1e-3)
-    assert set(shapes) == {(1, 992, 992, 3), (1, 608, 608, 3), (512, 256)}
-    most_px = 0
-    with pytest.raises(DeviceMemoryError):
-        scores(AS_ON_A_GPU, 384)
+def test_a_gpus_batches_give_the_same_scores(expected):
+    np.testing.assert_allclose(scores(AS_ON_A_GPU, 256), expected, atol=1e-3)
 
 
 def test_networks_without_graphs_run_in_keras_and_the_device_says_so(expected, tmp_path):
@@ -161,7 +149,7 @@ def test_on_a_gpu_xla_compiles_no_network_that_must_keep_all_bits(monkeypatch):
     compiled, predict = {}, keras.Model.predict_on_batch
 
     def watched(model, batch):
-        compiled[batch.ndim] = model.jit_compile
+        compiled[4 if isinstance(batch, dict) else batch.ndim] = model.jit_compile
         return predict(model, batch)
 
     monkeypatch.setattr(keras.Model, "_resolve_auto_jit_compile", lambda model: True)  # as with a GPU

@@ -13,7 +13,6 @@ from models.networks.openvino_library import ops, ov
 from models.networks.openvino_runtime import OpenVinoRuntime
 from models.networks.patches import read_patches
 from models.networks.recipe import ENSEMBLE_CLASSES, PAPER
-from models.networks.regions import RegionSize
 from models.networks.runtime import Precision
 from models.networks.separate_networks import SeparateNetworks
 from models.slide.levels import Box
@@ -56,7 +55,7 @@ def test_a_lone_patch_gets_what_keras_gives_it(tmp_path):
     loaded = Inception.load(tmp_path / "pattern-01.keras")
     assert loaded.head.get_weights()[0].tolist() == member.head.get_weights()[0].tolist()
 
-    patches, said = SeparateNetworks(tmp_path, RECIPE, EXACT, RegionSize(304)).score(slide[0], masks, print)
+    patches, said = SeparateNetworks(tmp_path, RECIPE, EXACT, 304).score(slide[0], masks, print)
     assert patches.cells[1].tolist() == [0, 1]
     np.testing.assert_allclose(said.patterns[1], expected, atol=2e-3)
 
@@ -81,7 +80,7 @@ def test_patches_stay_in_place_and_leave_out_the_glass(tmp_path, region_px):
     )
     save_any_network(tmp_path / "pattern-01.keras", 3)
 
-    networks = SeparateNetworks(tmp_path, RECIPE, EXACT, RegionSize(region_px))
+    networks = SeparateNetworks(tmp_path, RECIPE, EXACT, region_px)
     patches, said = networks.score(as_pyramid(picture)[0], masks, lambda done: None)
 
     assert (patches.judged == masks.tissue).all()
