@@ -83,7 +83,7 @@ def prepare_cuda() -> None:
 def _keep_compiled_code() -> None:
     """Have XLA keep what it compiles in the user's cache folder, if that can be written.
 
-    Each kind of card, driver and release of TensorFlow has a folder, since TensorFlow does not tell them apart.
+    Each kind of card, driver and TensorFlow has its own folder, since TensorFlow does not tell them apart.
     """
     answer = _ask_driver("name,driver_version")
     releases = [found.version for found in distributions(name="tensorflow")]

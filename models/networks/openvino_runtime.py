@@ -27,7 +27,7 @@ class OpenVinoRuntime:
     """This runtime runs the OpenVINO graphs that `train` exports beside a bundle's Keras files."""
 
     def __init__(self, precision: Precision = Precision.AUTO) -> None:
-        self._core = ov.Core()
+        self._core, self.precision = ov.Core(), precision
         has_bfloat16 = "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self._is_bfloat16 = has_bfloat16 and precision == Precision.AUTO
         self._has_passed_trial = False
