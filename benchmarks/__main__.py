@@ -9,11 +9,17 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from benchmarks.measuring import PROJECT, REPEATS_VARIABLE, Inputs, apart, compile_sources, device, say
-from conformance.identity import made_up_identity
-from conformance.phantom import as_pyramid, draw_core
-from dicom_io.convert.slide_writer import write_slide
-from models.base.files import new_folder
+from benchmarks.measuring import (
+    PROJECT,
+    RELEASE,
+    REPEATS_VARIABLE,
+    Inputs,
+    apart,
+    compile_sources,
+    device,
+    say,
+)
+from benchmarks.slides import MAIN, built_slide
 from models.bundle import STARTER_BUNDLE
 from models.networks.runtime import PROCESSOR, processor_cores
 from plugin.config.process import set_up_process
@@ -25,6 +31,9 @@ class Part(StrEnum):
     SLIDE = "slide"
     PAPER_RECIPE = "paper_recipe"
     PRECISION = "precision"
+    RELEASE = "release"
+    MEMORY = "memory"
+    WAITS = "waits"
     PEER = "peer"
     RECEIVING = "receiving"
     WORKLIST = "worklist"
@@ -35,8 +44,13 @@ def main(
     parts: Annotated[list[Part] | None, typer.Argument(show_default="slide paper_recipe")] = None,
     slide: Annotated[
         Path | None,
-        Option(exists=True, help="The slide to time: a file or a DICOM folder.", show_default="a drawn core"),
+        Option(exists=True, help="The slide to time: a file or a DICOM folder.", show_default="four cores"),
     ] = None,
+    data: Annotated[
+        Path,
+        Option(help="The slides are built of the real core in its folder whole/, or else of a drawn one."),
+    ] = PROJECT.parent / "shared/prostate",
+    against: Annotated[str, Option(help="For release: the commit to compare with.")] = RELEASE,
     model: Annotated[Path, Option(help="A model's folder.", show_default="the starter")] = STARTER_BUNDLE,
     tissue: Annotated[
         Path | None, Option(exists=True, help="For precision: a folder of slides.", show_default="the slide")
@@ -54,18 +68,12 @@ def main(
     if gpu and found.startswith(PROCESSOR):
         raise SystemExit("No GPU is in use. Install the gpu extra, and check nvidia-smi.")
     work.mkdir(parents=True, exist_ok=True)
-    slide = slide or _drawn_core(work / "core")
-    inputs = Inputs(work.absolute(), slide.absolute(), model.absolute(), tissue, peer or [])
+    core = min((path for path in data.glob("whole/*.tif*") if "mask" not in path.name), default=None)
+    say("Tissue", slide.name if slide else "copies of a real core" if core else "drawn")
+    slide = slide or built_slide(MAIN, core, work)
+    inputs = Inputs(work.absolute(), slide.absolute(), model.absolute(), tissue, peer or [], core, against)
     for part in parts or (Part.SLIDE, Part.PAPER_RECIPE):
         import_module(f"benchmarks.{part}").measure(inputs)
-
-
-def _drawn_core(folder: Path) -> Path:
-    """Return the folder of a drawn core of 8 mm in DICOM, which is written the first time."""
-    if not folder.exists():
-        with new_folder(folder) as draft:
-            write_slide(as_pyramid(draw_core(stretch_mm=2)), made_up_identity(folder.name), draft)
-    return folder
 
 
 if __name__ == "__main__":

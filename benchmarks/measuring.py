@@ -21,6 +21,7 @@ from plugin.config.process import set_up_process
 _T = TypeVar("_T")
 PRODUCT = Path(sys.executable).with_name("gleason-node")
 PROJECT = Path(__file__).parents[1]
+RELEASE = "f9f08d5"
 REPEATS_VARIABLE = "BENCHMARK_REPEATS"  # so that the workers hear of it too
 
 
@@ -33,6 +34,8 @@ class Inputs:
     model: Path
     tissue: Path | None
     peers: list[str]
+    core: Path | None = None  # a real one, which the slides are built of
+    against: str = RELEASE
 
 
 def repeats() -> int:

@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,13 +65,15 @@ def analyze_s(inputs: Inputs, precision: Precision = Precision.AUTO) -> float:
 def time_warm(slide: Path, bundle: Path, precision: Precision) -> Warm:
     """Time the opening and assessing of a slide, after one run that is not counted."""
     model = Model.load(Bundle.open(bundle), start_runtime(precision))
-
-    def assess() -> float:
-        with open_any_slide([slide]) as opened:
-            assessed = assess_slide([Scan(opened.levels)], [], model)
-        if not assessed.maps:
-            raise ValueError(f"{slide.name} was not assessed: {assessed.findings.reason}")
-        heat_maps = assessed.maps.heat_maps
-        return float(heat_maps.patches.judged.sum() * (heat_maps.mask_um_per_px / 1000) ** 2)
-
+    assess = partial(tissue_assessed_mm2, slide, model)
     return Warm(model.device, assess(), seconds(assess, repeats()), peak_mb())
+
+
+def tissue_assessed_mm2(slide: Path, model: Model) -> float:
+    """Open and assess a slide, and return the area of its tissue."""
+    with open_any_slide([slide]) as opened:
+        assessed = assess_slide([Scan(opened.levels)], [], model)
+    if not assessed.maps:
+        raise ValueError(f"{slide.name} was not assessed: {assessed.findings.reason}")
+    heat_maps = assessed.maps.heat_maps
+    return float(heat_maps.patches.judged.sum() * (heat_maps.mask_um_per_px / 1000) ** 2)
