@@ -13,7 +13,7 @@ from models.case.report import person_name
 from models.grading.findings import RESEARCH_USE_ONLY, CoreFindings, Findings
 from models.grading.wording import extent_words, grade_doubt, group_words, score_words, share_words
 from plugin.store.case.grades import Grade, latest_reviews, readers_disagree
-from plugin.store.case.status import status_of, worst_grade
+from plugin.store.case.status import held_reviews, status_of, worst_grade
 from plugin.store.exchange.backfill import KEPT_BACK
 from plugin.store.schema import DeliveryRow, ReviewRow
 from plugin.web.parts import node
@@ -34,6 +34,7 @@ def register(app: Flask) -> None:
         worklist_url,
         latest_reviews,
         readers_disagree,
+        held_reviews,
         status_of,
         worst_grade,
         *words,

@@ -139,6 +139,22 @@ def status_of(isup: int | None) -> Status:
     return Status.SUSPICIOUS if isup is None else Status.CANCER if isup else Status.BENIGN
 
 
+def held_reviews(slide: SlideRow) -> list[ReviewRow]:
+    """Return each reader's latest grade of a slide, unless they have since given it another in the report."""
+    regraded_at = {
+        row.correction.user: row.created_at
+        for row in slide.corrections
+        if not row.withdrawn_at
+        and (row.correction.grade or (row.correction.core and row.correction.is_excluded))
+    }
+    return [row for user, row in latest_reviews(slide).items() if row.created_at >= regraded_at.get(user, 0)]
+
+
+def objecting_reviews(slide: SlideRow, role: Role) -> list[ReviewRow]:
+    """Return the grades of a slide that differ from the report, and that their readers still hold."""
+    return [review for review in differing_reviews(slide, role) if review in held_reviews(slide)]
+
+
 def worst_grade(reviews: Collection[ReviewRow]) -> int | None:
     """Return the highest grade group of some grades, or None if there is none or the worst is suspicious."""
     grades = {review.isup for review in reviews}
@@ -231,9 +247,9 @@ def _derive_reading(case: CaseRow, slides: Sequence[SlideRow], parts: dict[int |
     is_read = all(readers_of(slide) for slide in slides if slide.is_to_read)
     case.is_reviewed = case.is_begun and is_read and has_conclusion(case)
     kept = [slide for slide in slides if slide.role != Role.EXCLUDED]
-    case.readers_isup = worst_grade([review for slide in kept for review in latest_reviews(slide).values()])
+    case.readers_isup = worst_grade([review for slide in kept for review in held_reviews(slide)])
     case.readers_disagree = any(map(readers_disagree, kept))
-    case.readers_differ = any(differing_reviews(slide, parts[slide.id]) for slide in kept)
+    case.readers_differ = any(objecting_reviews(slide, parts[slide.id]) for slide in kept)
 
 
 def _note_change(session: Session, case: CaseRow, whole: WholeCase) -> None:

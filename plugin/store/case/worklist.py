@@ -39,7 +39,7 @@ FILTERS: dict[str, tuple[str, ColumnElement[bool]]] = {
 BLIND_FILTERS = "urgent", "under_way", "ungraded", "skipped"  # these tell nothing of the model
 _MOST_WORDS, _CASES_AT_ONCE = 10, 200
 _SLIDES = selectinload(CaseRow.slides)
-_GRADED_SLIDES = _SLIDES.raiseload("*"), _SLIDES.selectinload(SlideRow.reviews)
+_GRADED_SLIDES = _SLIDES.raiseload("*"), *map(_SLIDES.selectinload, (SlideRow.reviews, SlideRow.corrections))
 _CORRECTOR = func.json_extract(CorrectionRow.document, "$.user")
 
 
@@ -170,7 +170,7 @@ class Worklist:
     def page(self, search: Search, limit: int, offset: int) -> tuple[Sequence[CaseRow], int]:
         """Return one page of matching cases, and the number of all that match.
 
-        The cases come with their slides and grades, but without their results.
+        The cases come with their slides, grades and corrections, but without their results.
         """
         catch_up(self._do)
         with self._do.read() as session:

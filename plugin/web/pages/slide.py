@@ -120,6 +120,8 @@ def _page(slide: SlideRow, refused_form: str | None = None, errors: dict[str, st
     view, no_view = None, None
     try:
         view = pictures.view_of(slide)
+    except OSError as error:  # its text would name a path on the node
+        no_view = f"its files cannot be read ({error.strerror or 'damaged'})"
     except pictures.UNSHOWABLE as error:
         no_view = str(error)
     row = None if hides_slide(slide) else slide.current

@@ -7,7 +7,8 @@ from models.case.findings import ListedSlide
 from models.case.history import SlideState
 from models.case.identity.identifiers import identifier_key, natural_order
 from models.case.slides import Role
-from plugin.store.case.grades import Grade, differing_reviews, reported_grade, slide_state
+from plugin.store.case.grades import Grade, reported_grade, slide_state
+from plugin.store.case.status import objecting_reviews
 from plugin.store.case.whole_case import WholeCase
 from plugin.store.schema import ReviewRow, SlideRow
 from plugin.web.reading.blind import awaits_grade, hides_slide
@@ -33,7 +34,7 @@ class PlacedSlide:
     @property
     def differing(self) -> list[ReviewRow]:
         """Return the readers' grades of this slide that differ from the report, unless it is hidden."""
-        return [] if hides_slide(self.row) else differing_reviews(self.row, self.place.part)
+        return [] if hides_slide(self.row) else objecting_reviews(self.row, self.place.part)
 
     @property
     def block(self) -> tuple[str, ...]:

@@ -49,7 +49,7 @@ def test_the_case_page_has_each_cores_line_and_the_picture_of_its_focus(desk):
     assert {ada.get(path).content for path, _ in pictures} == {b"picture"}
     slide = words(ada.get("/slides/1"))
     assert "2.0 of 10.0 mm (20%), discontinuous, 10.0 mm (100%) with benign gaps" in slide
-    assert "Core 3 grade group 4 (Gleason 4+4=8); 1.0 of 10.0 mm" in slide  # its stored shares give 3+4
+    assert "Core 3 grade group 4 (Gleason 4+4=8) 1.0 of 10.0 mm" in slide  # its stored shares give 3+4
     assert slide.count("pattern 4: 30%") == 1
 
 
@@ -99,3 +99,15 @@ def test_the_site_page_counts_every_reader_and_a_suspicious_slide_as_flagged(des
         ["cancer", "2", "4", "0"],
         ["suspicious", "1", "", ""],
     ]
+
+
+def test_a_reader_who_agreed_and_then_corrected_does_not_object_to_their_own_report(desk):
+    desk.slide("S-1-A1", found(core("4+4", 1)))
+    ada = desk.reader()
+    ada.post("/slides/1/grade", grade="4+4")
+    ada.post("/slides/1/corrections", new_grade="benign", reason="adenosis").raise_for_status()
+    assert "Not in this report" not in ada.get("/cases/1/report.txt").text
+    assert (cases(ada, show="cancer"), cases(ada, show="disagreement")) == ([], [])
+    assert 'title="S-1-A1: benign"' in ada.get("/").text
+    desk.reader("bo").post("/slides/1/grade", grade="3+3")
+    assert re.findall(r"Not in this report: (\w+)", ada.get("/cases/1/report.txt").text) == ["bo"]
