@@ -130,6 +130,7 @@ class Settings(BaseSettings):
     case_quiet_seconds: Amount | None = None
     analysis_minutes: Annotated[Amount, Field(gt=0)] = 60
     stall_seconds: Annotated[Amount, Field(ge=10)] = 90
+    workers: Annotated[int, Field(ge=1)] | None = None
     drain_seconds: Amount = 50
     keep_days: Amount = 30
     min_free_gb: Amount = 1

@@ -18,6 +18,12 @@ from plugin.web.api.documents import (
 )
 
 _SCHEMAS = "#/components/schemas/{model}"
+_STATUSES = (
+    "The `status` of a slide, specimen or case is the first that any part of it has of `cancer`, "
+    "`suspicious`, `not_assessed` and `benign`. Suspicious means that cancer is neither confirmed nor ruled "
+    "out: it comes with foci to look at, and with no grade and no length of cancer. "
+    "Only `benign` is negative."
+)
 _ACCESSION = {
     "name": "accession",
     "in": "path",
@@ -54,7 +60,7 @@ def openapi(base_url: str) -> dict[str, Any]:
         "info": {
             "title": "gleason-node",
             "version": version("gleason-node"),
-            "description": RESEARCH_USE_ONLY,
+            "description": f"{_STATUSES}\n\n{RESEARCH_USE_ONLY}",
         },
         "servers": [{"url": base_url}],
         "security": [{"api_token": []}],
