@@ -159,6 +159,7 @@ def _sort_tissue(pieces: Pieces, texture_map: TextureMap | None, mm_per_px: floa
     """Group the fragments into cores, and set aside tissue that is too wide or too fragmented."""
 
     def area_mm2(parts: Sequence[Ints]) -> float:
+        """Return the area of these pieces together."""
         return sum(map(len, parts)) * mm_per_px**2
 
     fragments, found = pieces.fragments, _SortedTissue([], list(pieces.wide_pieces))
