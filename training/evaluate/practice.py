@@ -55,23 +55,28 @@ class Subgroup(BaseModel):
     kappa_linear: Estimate | None
 
 
-class Practice(BaseModel):
+class Accuracy(BaseModel):
+    """The four figures that a lab follows from month to month."""
+
+    cancers_missed: Share | None
+    benign_flagged: Share | None
+    same_grade: Share | None  # of those that both call cancer
+    within_one_grade: Share | None
+
+
+class Practice(Accuracy):
     """The figures that bear on a lab's work. A share is None where there is nothing to take it of.
 
     What the model calls suspicious counts as flagged, like what it calls cancer.
     """
 
     status_by_truth: dict[Status, dict[Status, int]]  # the pathologist's finding, then the model's
-    cancers_missed: Share | None
-    benign_flagged: Share | None
     cancers_called_cancer: Share | None
     benign_called_cancer: Share | None
     set_aside: Share | None  # called benign, of all: also what is set apart or was not assessed
     cohort: CohortSize
     positive_predictive_value: Share | None
     negative_predictive_value: Share | None
-    same_grade: Share | None  # of those that both call cancer
-    within_one_grade: Share | None
     length_agreement: LengthAgreement | None
     not_assessed: Share | None
     sensitivity_if_not_assessed_are_missed: Share | None
@@ -89,22 +94,16 @@ def practice(predictions: Predictions) -> Practice:
     everything: list[_Row] = [*rows, *predictions.set_apart]
     cancers, benign = _having(judged, cancer=True), _having(judged, cancer=False)
     found, called = _called(cancers, flagged=True), [row for row in cancers if row.status == Status.CANCER]
-    graded = [row for row in called if row.isup]
     asap = _statuses(predictions.asap)
     return Practice(
+        **dict(accuracy(judged)),
         status_by_truth={Status.BENIGN: _statuses(benign), Status.CANCER: _statuses(cancers)},
-        cancers_missed=_share(_called(cancers, flagged=False), cancers),
-        benign_flagged=_share(_called(benign, flagged=True), benign),
         cancers_called_cancer=_share(called, cancers),
         benign_called_cancer=_share([row for row in benign if row.status == Status.CANCER], benign),
         set_aside=_share(_called(everything, flagged=False), everything),
         cohort=_cohort_size(cancers),
         positive_predictive_value=_share(found, _called(judged, flagged=True)),
         negative_predictive_value=_share(_called(benign, flagged=False), _called(judged, flagged=False)),
-        same_grade=_share([row for row in graded if row.isup == row.predicted_isup], graded),
-        within_one_grade=_share(
-            [row for row in graded if abs(row.isup - (row.predicted_isup or 0)) <= 1], graded
-        ),
         length_agreement=_length_agreement(measured_cancers(judged)),
         not_assessed=_share([row for row in everything if isinstance(row, Declined)], everything),
         sensitivity_if_not_assessed_are_missed=_share(found, [row for row in rows if row.has_cancer]),
@@ -115,6 +114,20 @@ def practice(predictions: Predictions) -> Practice:
         by_source=_subgroups(rows, lambda row: row.source),
         by_scanner=_subgroups(rows, lambda row: row.scanner),
         learned_from=sum(row.is_learned for row in everything),
+    )
+
+
+def accuracy(judged: Sequence[Prediction]) -> Accuracy:
+    """Compute the cancers missed, the benign flagged and the agreement of grade among assessed rows."""
+    cancers, benign = _having(judged, cancer=True), _having(judged, cancer=False)
+    graded = [row for row in cancers if row.status == Status.CANCER and row.isup]
+    return Accuracy(
+        cancers_missed=_share(_called(cancers, flagged=False), cancers),
+        benign_flagged=_share(_called(benign, flagged=True), benign),
+        same_grade=_share([row for row in graded if row.isup == row.predicted_isup], graded),
+        within_one_grade=_share(
+            [row for row in graded if abs(row.isup - (row.predicted_isup or 0)) <= 1], graded
+        ),
     )
 
 
@@ -142,16 +155,21 @@ def _called(rows: Sequence[_Row], flagged: bool) -> list[Prediction]:
 
 
 def _share(some: Sequence[_Row], rows: Sequence[_Row]) -> Share | None:
-    """Return the proportion of `rows` that `some` are, or None if there are no rows.
+    """Return the proportion of `rows` that `some` are, or None if there are no rows."""
+    among = set(map(id, some))
+    return share_of([row.patient for row in rows], [id(row) in among for row in rows])
+
+
+def share_of(patients: Sequence[str], is_so: Sequence[bool]) -> Share | None:
+    """Return the proportion of some patients' rows for which something is so, or None if there are none.
 
     Its interval spans both the bootstrap of patients and the exact one of Clopper and Pearson.
     """
-    among = set(map(id, some))
-    if not (found := estimate(np.mean, [row.patient for row in rows], [id(row) in among for row in rows])):
+    if not (found := estimate(np.mean, patients, is_so)):
         return None
-    exact = stats.binomtest(len(some), len(rows)).proportion_ci(CONFIDENCE)
+    exact = stats.binomtest(sum(is_so), len(is_so)).proportion_ci(CONFIDENCE)
     low, high = min(found.low, exact.low), max(found.high, exact.high)
-    return Share(value=found.value, low=low, high=high, count=len(some), total=len(rows))
+    return Share(value=found.value, low=low, high=high, count=sum(is_so), total=len(is_so))
 
 
 def _cohort_size(cancers: Sequence[Prediction]) -> CohortSize:
