@@ -12,6 +12,7 @@ from xml.sax.saxutils import escape
 from highdicom.base import SOPClass
 from pydicom import Dataset
 from pydicom.uid import EncapsulatedPDFStorage
+from reportlab import rl_config
 from reportlab.lib.colors import HexColor, Whiter
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
@@ -45,6 +46,8 @@ _PICTURES_PER_PAGE, _MOST_PICTURES = 4, 12
 _RULE = HexColor("#cbd2d9")
 CloseUps = Callable[[Focus], Path | None]  # finds a focus's stored picture
 _BUILDING = threading.Lock()  # ReportLab keeps its fonts' state for the whole process
+
+rl_config.useA85 = 0  # pictures stay binary; encoding them as text would take most of a PDF's time
 
 
 def case_pdf(report: CaseReport, close_ups: CloseUps) -> bytes:
