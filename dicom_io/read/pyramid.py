@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from dicom_io.read.faults import unreadable_on_failure
-from dicom_io.read.frames import have_same_frames
 from dicom_io.read.given_scale import overruled_scale
 from dicom_io.read.instance import SIDE_PICTURES, Instance
 from dicom_io.read.level_files import LevelFiles
@@ -173,13 +172,16 @@ def _levels(instances: Sequence[Instance]) -> list[LevelFiles]:
 
 def _is_copy(level: LevelFiles, known: LevelFiles) -> bool:
     """Tell whether a level is a known one that was sent again under new UIDs."""
-    return (
+    if not (
         level.spacing == known.spacing
         and level.first.acquisition == known.first.acquisition
         and level.lies_over(known)
         and len(level.parts) == len(known.parts)
-        and all(map(have_same_frames, level.parts, known.parts))
-    )
+    ):
+        return False
+    from dicom_io.read.frames import have_same_frames  # noqa: PLC0415 - 27 MB, which the listener seldom needs
+
+    return all(map(have_same_frames, level.parts, known.parts))
 
 
 def _levels_to_grade(levels: Sequence[LevelFiles], coarsest_um: float) -> list[LevelFiles]:

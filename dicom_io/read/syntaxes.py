@@ -1,10 +1,23 @@
 """These are the transfer syntaxes in which slides can be read."""
 
 from pydicom import uid
-from wsidicom.uid import JPEGXL, JPEGXLJPEGRecompression, JPEGXLLossless
+from pydicom._uid_dict import UID_dictionary
 
-# pydicom 3.0 lacks these. Importing wsidicom enters them in its dictionary.
-JPEG_XL_SYNTAXES = JPEGXLLossless, JPEGXLJPEGRecompression, JPEGXL
+
+def _made_known(value: str, name: str, keyword: str) -> uid.UID:
+    """Enter a transfer syntax that pydicom 3.0 lacks in its dictionary, and return it.
+
+    wsidicom does the same, but the listener has no room for it.
+    """
+    UID_dictionary.setdefault(value, (name, "Transfer Syntax", "", "", keyword))
+    return uid.UID(value)
+
+
+JPEG_XL_SYNTAXES = (
+    _made_known("1.2.840.10008.1.2.4.110", "JPEG XL Lossless", "JPEGXLLossless"),
+    _made_known("1.2.840.10008.1.2.4.111", "JPEG XL JPEG Recompression", "JPEGXLJPEGRecompression"),
+    _made_known("1.2.840.10008.1.2.4.112", "JPEG XL", "JPEGXL"),
+)
 
 READABLE_SYNTAXES = (
     uid.JPEGBaseline8Bit,

@@ -12,7 +12,7 @@ from dicom_io.write import codes
 from dicom_io.write.geometry import geometry_of, in_frame_of_reference_mm
 from dicom_io.write.provenance import Provenance, bare_reference
 from dicom_io.write.sr_parts import DIAGNOSES, document, group_basics, measurements, specimen_subject
-from models.grading.foci import Outline
+from models.grading.maps import Outline
 
 _REGIONS_SERIES, _OUTLINES_SERIES = (9005, "foci"), (9006, "outlines")
 _MOST_REGIONS = 50  # a report of hundreds makes viewers crawl; the annotations hold them all

@@ -1,6 +1,6 @@
 """Finds the separate spots of cancer and the suspicious ones, outlines them, and ranks them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ from scipy import ndimage
 from models.base.arrays import Floats, Ints, Mask
 from models.grading.findings import CoreFindings, Focus, Status
 from models.grading.heat_maps import CERTAIN, HeatMaps
+from models.grading.maps import Outline
 from models.slide.cores import CoreLayout, SectionLayout
 from models.slide.levels import Spacing
 
@@ -17,16 +18,6 @@ _OF_THE_PEAK = 0.8  # for a cancer in which no spot reaches that threshold
 _LEAST_AREA_MM2 = 0.01
 _FINER = 3
 _MOST_SUSPICIOUS_SPOTS = 3  # of one section
-
-
-@dataclass(frozen=True)
-class Outline:
-    """A focus with its border."""
-
-    focus: Focus
-    corners_mm: Floats  # x and y from the image's top left, clockwise
-    section: int  # its number in the layout
-    span_mm: tuple[float, float]  # where it begins and ends along that section
 
 
 def find_foci(heat_maps: HeatMaps, layout: CoreLayout, sections: list[CoreFindings]) -> list[Outline]:

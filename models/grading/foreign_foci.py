@@ -8,9 +8,8 @@ import numpy as np
 from models.base.arrays import Ints
 from models.base.reasons import WarningCode
 from models.grading.findings import Findings, Focus, Status
-from models.grading.foci import Outline
 from models.grading.heat_maps import HeatMaps
-from models.grading.maps import Maps
+from models.grading.maps import Maps, Outline
 from models.grading.wording import focus_words
 from models.quality.organ import allowance
 

@@ -2,18 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from models.base.arrays import Floats, Rgb
-from models.grading.foci import Outline
-from models.grading.heat_maps import HeatMaps
+from models.grading.findings import Focus
 from models.slide.levels import Box, Level
 from models.slide.reading import read_scaled
+
+if TYPE_CHECKING:  # the listener writes the results of declined slides, and has no room for SciPy
+    from models.grading.heat_maps import HeatMaps
 
 CLOSE_UP_UM_PER_PX = 1.0  # as through a 10x objective
 _CLOSE_UP_PX = np.array([900, 600])
 _TOP_FOCI, _MOST_CLOSE_UPS = 3, 12
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A focus with its border."""
+
+    focus: Focus
+    corners_mm: Floats  # x and y from the image's top left, clockwise
+    section: int  # its number in the layout
+    span_mm: tuple[float, float]  # where it begins and ends along that section
 
 
 @dataclass(frozen=True)
@@ -35,7 +48,7 @@ class Maps:
     """The pictures that go with a slide's findings."""
 
     overview: Rgb  # in the heat maps' mask pixels
-    heat_maps: HeatMaps
+    heat_maps: "HeatMaps"
     outlines: list[Outline]
     device: str | None = None  # that scored the patches, and in which precision
     close_ups: Sequence[CloseUp] = ()

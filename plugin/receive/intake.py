@@ -12,7 +12,6 @@ from pydicom.tag import Tag
 from sqlalchemy.exc import OperationalError
 from zlib_ng.zlib_ng import crc32
 
-from dicom_io.read.frames import is_whole
 from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
 from dicom_io.read.syntaxes import READABLE_SYNTAXES
 from dicom_io.services import STATUS_MEANINGS, StoreStatus
@@ -45,6 +44,8 @@ def is_worse_copy(instance: Instance, held: Path | None) -> bool:
 
     `held` is that copy's file, or None if retention has deleted it.
     """
+    from dicom_io.read.frames import is_whole  # noqa: PLC0415 - 27 MB, which the listener seldom needs
+
     if is_whole(instance):
         return False
     if not held or not held.exists():

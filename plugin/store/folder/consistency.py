@@ -8,7 +8,6 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dicom_io.read.frames import is_whole
 from dicom_io.read.instance import DamagedFileError, Instance, NotASlideError
 from models.base.errors import GleasonError
 from models.base.files import DRAFT_PREFIX
@@ -169,4 +168,6 @@ def _is_lost_work(path: Path, store: sqlite3.Connection) -> bool:
     is_known = store.execute(
         _ARRIVED_SINCE, (*instance.key, instance.sop_uid, path.stat().st_mtime)
     ).fetchone()
+    from dicom_io.read.frames import is_whole  # noqa: PLC0415 - 27 MB, which the listener seldom needs
+
     return is_whole(instance) and not is_known
