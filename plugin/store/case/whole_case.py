@@ -42,6 +42,7 @@ class WholeCase:
     slides: Sequence[SlideRow]
     report: CaseReport
     key: str  # changes when a new summary is needed; the part before the colon only by people's doing
+    case: Case  # what the report was assembled from
 
 
 def read_whole_case(session: Session, row: CaseRow) -> WholeCase:
@@ -57,11 +58,12 @@ def read_whole_case(session: Session, row: CaseRow) -> WholeCase:
     ]
     awaited = ["a slide that is still to be fetched from the PACS"] * len(row.awaited_series)
     neighbours, is_open = _neighbours(session, row, accession, rows), row.closes_at is not None
-    report = case_report(Case(slides, labelling, neighbours, absent, is_open, outdated, accession, awaited))
+    case = Case(slides, labelling, neighbours, absent, is_open, outdated, accession, awaited)
+    report = case_report(case)
     changes = [(change.id, change.withdrawn_at) for slide in rows for change in slide.corrections]
     results = [slide.current.id for slide in rows if slide.current]
     said = report.case.model_dump_json(exclude={"slide_list"})
-    return WholeCase(rows, report, f"{_digest(changes, row.deleted_series)}:{_digest(results, said)}")
+    return WholeCase(rows, report, f"{_digest(changes, row.deleted_series)}:{_digest(results, said)}", case)
 
 
 def read_case_slides(session: Session, case_id: int) -> list[CaseSlide]:
