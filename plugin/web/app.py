@@ -11,13 +11,25 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 from plugin.web import monitoring, stow, wording
 from plugin.web.api import endpoints
 from plugin.web.bodies import let_sender_finish, limit_body
-from plugin.web.pages import actions, administration, login, site, slide, status, upload, worklist
+from plugin.web.pages import (
+    actions,
+    administration,
+    lab_list,
+    login,
+    second_read,
+    signed,
+    site,
+    slide,
+    status,
+    upload,
+    worklist,
+)
 from plugin.web.parts import Parts
 from plugin.web.reading.blind import guard_blind_reading
 from plugin.web.sessions import SecureWhereItCanBe
 
 _FOR_MACHINES = monitoring, stow, endpoints
-_PAGES = login, worklist, slide, actions, upload, site, status, administration
+_PAGES = login, worklist, slide, actions, upload, site, status, administration, second_read, lab_list, signed
 _LARGEST_FORM_BYTES = 2**16
 _HEADERS = {
     "Content-Security-Policy": (

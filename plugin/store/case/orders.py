@@ -41,11 +41,13 @@ class Orders:
                 for (accession_key, barcode_key), order in waiting[start : start + _ORDERS_AT_ONCE]:
                     _replace_order(session, accession_key, barcode_key, order)
 
-    def cancel(self, accession: str) -> None:
-        """Drop the order of an accession, if there is one."""
-        if accession_key := identifier_key(accession):
-            with self._do.write() as session:
-                _replace_order(session, accession_key, "", [])
+    def cancel(self, accession: str) -> bool:
+        """Drop the order of an accession, and tell whether there was one."""
+        key = identifier_key(accession)
+        with self._do.write() as session:
+            if is_known := bool(key and session.scalar(select(OrderLineRow.id).filter_by(accession_key=key))):
+                _replace_order(session, key, "", [])
+            return is_known
 
 
 def _replace_order(

@@ -19,6 +19,8 @@ from plugin.store.case.grades import differing_reviews, latest_reviews, readers_
 from plugin.store.case.whole_case import WholeCase, read_whole_case
 from plugin.store.database import Transactions
 from plugin.store.schema import SETTLED, Base, CaseRow, CaseStatus, ReviewRow, SlideRow
+from plugin.store.second_read.comparing import compare_with_diagnosis
+from plugin.store.second_read.lab_tasks import store_lab_tasks
 from plugin.store.site_grades import store_grade_pairs
 
 FLAGGED = CaseStatus.CANCER, CaseStatus.SUSPICIOUS
@@ -79,6 +81,8 @@ def refresh_case_now(session: Session, case: CaseRow) -> WholeCase:
     _derive(case, whole.slides, whole.report)
     _note_change(session, case, whole)
     store_grade_pairs(session, case.id, whole)
+    compare_with_diagnosis(session, case, whole)
+    store_lab_tasks(session, case, whole)
     return whole
 
 

@@ -117,7 +117,10 @@ class Search:
             return FILTERS["ungraded"][1]
         is_graded = SlideRow.reviews.any(ReviewRow.user == self.blind_reader)
         lacks_conclusion = CaseRow.is_partial & CaseRow.status.not_in(FLAGGED)
-        return CaseRow.slides.any(SlideRow.needs_blind_grade & ~is_graded) | lacks_conclusion
+        return (
+            CaseRow.slides.any(SlideRow.needs_blind_grade & ~is_graded & ~SlideRow.is_signed_out)
+            | lacks_conclusion
+        )
 
     def query(self) -> Select[int]:
         """Return the query for the numbers of the matching cases, in their order."""

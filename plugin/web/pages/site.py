@@ -49,6 +49,7 @@ def page() -> str:
     manifest = parts.dispatcher.model.bundle.manifest
     counts = parts.store.site_grades.counts(model_id, _blind_reader())
     models = {manifest.identity.id: manifest.identity} | parts.store.site_grades.models()
+    models |= parts.store.discrepancies.models()
     apart = {is_blind: [row for row in counts if row.is_blind == is_blind] for is_blind in _SOURCES}
     made_s, delivered_s = map(sorted, parts.store.site.turnarounds_s())
     return render_template(

@@ -60,7 +60,7 @@ def grade(number: int) -> ResponseReturnValue:
     except CorrectionError as error:
         return _page(slide, "grade", {error.field: str(error)}), 400
     if review:
-        review.is_blind = g.user.is_blind and is_first
+        review.is_blind = hides_slide(slide)
     if not node().store.changes.review(slide, g.user.name, review):
         return _onward(slide, "That is your grade already." if review else "No grade was chosen.")
     if not review:

@@ -1,7 +1,7 @@
 """This is the one gate that decides what a blind reader gets.
 
-A slide is hidden until they have graded it, whatever the model or anyone else has made of it. Other readers'
-grades are hidden too, since they may repeat the model's.
+A slide is hidden until they have graded it or its case is signed out, whatever the model or anyone else has
+made of it. Other readers' grades are hidden too, since they may repeat the model's.
 """
 
 from flask import abort, g, request
@@ -39,8 +39,8 @@ def guard_blind_reading() -> None:
 
 
 def hides_slide(slide: SlideRow) -> bool:
-    """Tell whether the user reads blind, and has yet to grade this slide before seeing its findings."""
-    return bool(g.user.is_blind and g.user.name not in latest_reviews(slide))
+    """Tell whether the user reads blind, and this slide is neither graded by them nor signed out."""
+    return bool(g.user.is_blind and not slide.is_signed_out and g.user.name not in latest_reviews(slide))
 
 
 def hides_case(case: CaseRow) -> bool:
@@ -58,7 +58,7 @@ def reading_of(case: CaseRow) -> Reading:
     """Return how far a case is read. For a blind reader, only their own grades count."""
     if not g.user.is_blind:
         return Reading.of(case.is_begun, case.is_reviewed)
-    is_begun = not all(map(hides_slide, case.slides))
+    is_begun = any(g.user.name in latest_reviews(slide) for slide in case.slides)
     return Reading.of(is_begun, not hides_case(case) and has_conclusion(case))
 
 
