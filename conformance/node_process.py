@@ -11,7 +11,7 @@ import time
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from conformance.visitor import Visitor, add_user
 from models.base.errors import GleasonError
@@ -82,6 +82,16 @@ class NodeProcess:
         visitor, name = Visitor(self.url, authority), f"{role}-{secrets.token_hex(2)}"
         visitor.log_in(name, add_user(self.data, name, role)).raise_for_status()
         return visitor
+
+    def api(self, token: str, path: str, body: object = None) -> Any:
+        """GET an address of the API, or PUT a body to it, and return the answer. A refusal raises."""
+        session = Visitor(self.url).session
+        session.headers["Authorization"] = f"Bearer {token}"
+        response = session.request(
+            "PUT" if body else "GET", f"{self.url}api/v1/{path}", json=body, timeout=60
+        )
+        response.raise_for_status()
+        return response.json()
 
     def get(self, path: str = "/", **headers: str) -> tuple[int, str]:
         """Request a page without a login, and return its status and text."""

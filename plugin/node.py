@@ -23,8 +23,8 @@ from plugin.operate.pace import Activity
 from plugin.peers.peer import PortError
 from plugin.pipeline.active_model import ActiveModel
 from plugin.pipeline.dispatcher import Dispatcher
-from plugin.pipeline.order_feed import OrderFeed
 from plugin.pipeline.summariser import Summariser
+from plugin.pipeline.table_feeds import diagnosis_feed, order_feed
 from plugin.receive.commitment import Committer
 from plugin.receive.intake import Intake, data_set_checksum
 from plugin.receive.listener import Receiver
@@ -74,8 +74,8 @@ def _run(settings: Settings) -> None:
         signals: list[int] = []
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda number, _: signals.append(number))
-        order_feed = OrderFeed(settings.containers, store.orders)
-        order_feed.step(settled_s=0)
+        orders = order_feed(settings.containers, store.orders)
+        orders.step(settled_s=0)
         store.outbox.resume(list(settings.destinations))
         keeper = Housekeeper(folder, store.retention, settings.keep_days * 86400, set)
         keeper.sweep(grace_s=0)
@@ -97,7 +97,8 @@ def _run(settings: Settings) -> None:
         dispatcher = Dispatcher(
             settings, folder, store.jobs, transfers, model, pool, store.orders, data_set_checksum
         )
-        health = Health(settings, guard, store, dispatcher, order_feed, committer)
+        diagnoses = diagnosis_feed(settings.second_read, store.diagnoses)
+        health = Health(settings, guard, store, dispatcher, orders, diagnoses, committer)
         keeper.in_use = dispatcher.files_in_use
         parts.callback(dispatcher.stop)
         steps = _steps(health, intake, transfers, keeper)
@@ -156,6 +157,7 @@ def _steps(
     steps |= {
         _DISPATCH: health.dispatcher.step,
         "orders": health.order_feed.step,
+        "diagnoses": health.diagnosis_feed.step,
         "summaries": Summariser(settings, folder, store.cases, store.outbox.case_history).step,
         "upgrade": lambda: None if health.is_stopping else store.cases.upgrade_some(),
         "commitment reports": health.committer.step,
@@ -165,7 +167,8 @@ def _steps(
     if settings.watch:
         health.watcher = Watcher(settings, store, intake, transfers, lambda: not health.why_not_accepting)
         steps |= health.watcher.steps
-    if not settings.destinations:  # or a backfill's results would wait for a PACS, and fill the disk
+    # Or a backfill's results would wait for a PACS or a diagnosis, and fill the disk.
+    if not settings.destinations or settings.silent_destinations:
         steps["keeping back"] = store.backfill.keep_all_back
     return steps
 

@@ -12,6 +12,8 @@ from models.case.identity.stain_names import other_stain_in
 # PS3.16 TID 8001 to 8003.
 _IDENTIFIER, _PARENT, _SUBSTANCE = "121041", "111705", ("424361007", "G-C350")
 
+_SCANNER = "Manufacturer", "ManufacturerModelName"
+
 
 def origin_of(header: Dataset, labelling: Labelling) -> Origin:
     """Return a slide's case, specimen, block and stain, from its header, its barcode and the LIS."""
@@ -28,11 +30,12 @@ def barcode_of(header: Dataset, labelling: Labelling) -> str | None:
 
 
 def scan_of(header: Dataset) -> Scan:
-    """Return the UIDs and the time by which a header tells one scan of a slide from another."""
+    """Return a header's scanner, and the UIDs and the time that tell one scan of a slide from another."""
     return Scan(
         specimen_uid=_first(header, "SpecimenDescriptionSequence").get("SpecimenUID") or None,
         frame_of_reference_uid=header.get("FrameOfReferenceUID") or None,
         acquired_at=str(header.get("AcquisitionDateTime") or "") or None,
+        scanner=" ".join(filter(None, (str(header.get(name) or "") for name in _SCANNER))) or None,
     )
 
 

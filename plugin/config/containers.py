@@ -107,13 +107,13 @@ def _line(row: Row) -> OrderLine:
         field: next((name for name in names if name in row.cells), field) for field, names in _NAMES.items()
     }
     cores = row.optional(column_of.pop("cores"), _count)
-    texts = {field: _plain(row[column]) for field, column in column_of.items() if row.has(column)}
+    texts = {field: plain_cell(row[column]) for field, column in column_of.items() if row.has(column)}
     if "container" in texts:
         texts["container"] = _FILE_SUFFIX.sub("", texts["container"])
     return OrderLine(**texts, cores=cores)
 
 
-def _plain(cell: str) -> str:
+def plain_cell(cell: str) -> str:
     """Return a cell without odd spaces and full-width letters, and with 1 for a spreadsheet's 1.0."""
     text = " ".join(unicodedata.normalize("NFKC", cell).replace("\0", "").split())
     return re.sub(r"^(\d+)\.0$", r"\1", text)

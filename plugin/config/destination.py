@@ -23,6 +23,7 @@ class Destination(Section):
     ] = DEFAULT_KINDS
     cancer_map_only: bool = False
     positive_maps_only: bool = False
+    after_sign_out: bool = False
     tls: bool = False
     storage_commitment: bool = False
     username: str | None = None

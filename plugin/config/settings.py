@@ -32,6 +32,7 @@ from plugin.config.containers import Containers
 from plugin.config.destination import Destination as Destination
 from plugin.config.destination import TypedAddress
 from plugin.config.fields import Amount, FilePath, Phrases, Port, Section, listed, word
+from plugin.config.second_read import SecondRead
 from plugin.config.watch import Watch
 
 PACS = "pacs"
@@ -143,6 +144,7 @@ class Settings(BaseSettings):
     destinations: dict[str, Destination] = {}
     rules: Rules = Rules()
     containers: Containers = Containers()
+    second_read: SecondRead = SecondRead()
     watch: Watch | None = None
     tls: Tls = Tls()
     ldap: Ldap | None = None
@@ -154,6 +156,11 @@ class Settings(BaseSettings):
         if self.incomplete_seconds is None:
             return _QUIET_PERIODS_FOR_INCOMPLETE * self.quiet_seconds
         return self.incomplete_seconds
+
+    @property
+    def silent_destinations(self) -> list[str]:
+        """Return the names of the destinations that get a case only once it is signed out."""
+        return [name for name, destination in self.destinations.items() if destination.after_sign_out]
 
     @property
     def case_quiet_s(self) -> float:

@@ -21,7 +21,8 @@ from plugin.store.store import JobStore
 
 _Say = Callable[[str], None]
 _RESULT_TIMEOUT_S = 3600
-_USER = "demo"
+_USER, _ACCESSION = "demo", "DEMO-1"
+_SIGNED = {"A": "Benign", "B": "Benign", "C": "Adenocarcinoma, Gleason 8 (4+4)", "D": "Benign"}
 _SPECIMENS = (
     DrawnSpecimen("A", "Right base", [[BENIGN], [BENIGN]]),
     DrawnSpecimen("B", "Right apex", [[BENIGN]]),
@@ -40,6 +41,8 @@ def run_demo(slide: Path | None, keep_open: bool, say: _Say) -> None:
         settings, data = Path(scratch, "node.toml"), Path(scratch, "data")
         settings.touch()
         files = _own_slide(slide, Path(scratch, "slide"), say) if slide else _drawn_case(settings, say)
+        token = secrets.token_hex(16)
+        settings.write_text(f'api_token = "{token}"\n{settings.read_text()}')
         say("Starting the node and a test PACS.")
         waits = (
             "--quiet-seconds",
@@ -64,6 +67,7 @@ def run_demo(slide: Path | None, keep_open: bool, say: _Say) -> None:
             report = max(data.glob("results/*/case-report.txt"), key=lambda path: path.stat().st_mtime)
             say(f"\nThe report says:\n\n{report.read_text('utf-8')}")
             if not slide:
+                _sign_out(node, token, say)
                 say("The slides are drawings. These numbers say nothing of accuracy on tissue.")
             if keep_open:
                 say(f"\nThe page stays open at {node.url}. Ctrl-C stops the demo.\n{login}")
@@ -81,6 +85,23 @@ def _await_final_summary(pacs: Pacs, node: NodeProcess) -> None:
         time.sleep(0.2)
 
 
+def _sign_out(node: NodeProcess, token: str, say: _Say) -> None:
+    """Send the drawn case's diagnosis as an LIS would, with one cancer missed, and say what is caught."""
+    say("The LIS sends the signed diagnosis. The pathologist has overlooked the cancer in D:")
+    for name, diagnosis in _SIGNED.items():
+        say(f"  {name}: {diagnosis}")
+    specimens = [{"specimen": name, "diagnosis": diagnosis} for name, diagnosis in _SIGNED.items()]
+    node.api(token, f"diagnoses/{_ACCESSION}", {"specimens": specimens})
+    say(f"The second read, at {node.url}second-read, lists:")
+    for found in node.api(token, "discrepancies")["discrepancies"]:
+        finding = f"cancer of grade group {found['isup']}" if found["isup"] else "a suspicious focus"
+        say(
+            f"  {found['accession']}, specimen {found['specimen']}: {found['kind'].replace('_', ' ')}. "
+            f"It was signed {found['signed']}, and the model finds {finding}."
+        )
+    say("")
+
+
 def _add_user(data: Path) -> str:
     """Add the demo's admin to a new data folder, and return the password."""
     with claim_data_folder(data) as folder, closing(JobStore(folder.job_store)) as store:
@@ -91,7 +112,7 @@ def _add_user(data: Path) -> str:
 def _drawn_case(settings: Path, say: _Say) -> list[Path]:
     """Write the drawn case's slides and settings, and return the slides' files."""
     say("Drawing a case: six cores in four specimens, two sections on each slide, and one immunostain.")
-    case = DrawnCase("DEMO-1", _SPECIMENS, settings.with_name("slides"))
+    case = DrawnCase(_ACCESSION, _SPECIMENS, settings.with_name("slides"))
     case.write_settings(settings)
     return [path for barcode in case.slides for path in case.scan(barcode)]
 

@@ -23,7 +23,7 @@ from plugin.operate.certificates import Validity, certificate_files
 from plugin.peers.connect import peer_for
 from plugin.peers.peer import RefusedError
 from plugin.pipeline.dispatcher import Dispatcher
-from plugin.pipeline.order_feed import OrderFeed
+from plugin.pipeline.table_feeds import TableFeed
 from plugin.receive.commitment import Committer
 from plugin.receive.watch.watcher import Watcher
 from plugin.store.folder.consistency import FolderGuard
@@ -31,6 +31,7 @@ from plugin.store.store import JobStore
 
 _logger = logging.getLogger(__name__)
 
+_MOST_ROWS_NAMED = 20
 _PING_INTERVAL_S, _PING_INTERVAL_IN_DOUBT_S = 30, 5
 _WORKER_START_S = 120  # on a busy machine
 _COMMITMENT_PATIENCE_S = 300
@@ -58,6 +59,7 @@ class Cause(StrEnum):
     SLIDE_FILES = auto()
     FAILING_STEP = auto()
     ORDERS = auto()
+    DIAGNOSES = auto()
     WATCH = auto()
     DESTINATION = auto()
     PARKED = auto()
@@ -98,7 +100,8 @@ class Health:
     guard: FolderGuard
     store: JobStore
     dispatcher: Dispatcher
-    order_feed: OrderFeed
+    order_feed: TableFeed
+    diagnosis_feed: TableFeed
     committer: Committer
     watcher: Watcher | None = None
     is_stopping: bool = False
@@ -248,6 +251,12 @@ class Health:
         if detail := self.order_feed.problem:
             text = "the LIS's table cannot be read; the Node page says why"
             yield Problem(Cause.ORDERS, Verdict.DEGRADED, text, detail)
+        if detail := self.diagnosis_feed.problem:
+            text = "the table of diagnoses cannot be read; the Node page says why"
+            yield Problem(Cause.DIAGNOSES, Verdict.DEGRADED, text, detail)
+        if rows := self.diagnosis_feed.faulty_rows:
+            text = f"rows of the table of diagnoses that cannot be used: {len(rows)}"
+            yield Problem(Cause.DIAGNOSES, Verdict.OK, text, ". ".join([text, *rows[-_MOST_ROWS_NAMED:]]))
         for cause, count in self.dispatcher.faults().items():
             text = f"{'a slide waits' if count == 1 else f'{count} slides wait'}: {cause}"
             yield Problem(Cause.SLIDE_FILES, Verdict.DEGRADED, text)

@@ -55,6 +55,9 @@ class Metrics:
         yield _gauges("oldest_undelivered_seconds", "How long the oldest has waited", "destination", ages_s)
         parked = none | {backlog.destination: backlog.parked for backlog in backlogs}
         yield _gauges("parked_objects", "Objects that were refused for their content", "destination", parked)
+        yield _gauges("open_discrepancies", "On the Second read page", "kind", store.discrepancies.counts())
+        waited_s = sum(time.time() - oldest.since for oldest in store.outbox.held(limit=1))
+        yield _gauge("oldest_unsigned_seconds", "How long results have waited for a diagnosis", waited_s)
         yield _gauge("cases_to_upgrade", "Older cases still to upgrade", store.cases.left_to_upgrade())
         yield _gauge("disk_free_bytes", "On the data folder's disk", health.guard.folder.free_bytes)
         yield _gauge("drift", "1 while recent slides are unlike the calibration set", health.drift().is_alarm)

@@ -86,13 +86,8 @@ class Audit:
 
     def add(self, user: str, address: str, action: str, subject: Subject) -> None:
         """Record an action. The patient and accession of a slide or case are kept for searching."""
-        line = AuditRow(user=user, address=address, action=action, subject=subject_name(subject))
         with self._do.write() as session:
-            if not isinstance(subject, str):
-                line.patient_id, line.patient_name = subject.patient_id, subject.patient_name
-                line.patient = searchable(f"{subject.patient_id} {subject.patient_name}").strip()
-                line.accession = " | ".join(sorted(_accession_keys(session, subject) - {""}))
-            session.add(line)
+            session.add(audit_line(session, user, address, action, subject))
 
     def users(self) -> Sequence[str]:
         """Return every name that the audit trail has, in alphabetical order."""
@@ -117,6 +112,16 @@ class Audit:
             if search.accession.strip():
                 query = query.where(_of_accession(session, identifier_key(search.accession)))
             return session.scalars(query.order_by(AuditRow.id.desc()).limit(limit).offset(offset)).all()
+
+
+def audit_line(session: Session, user: str, address: str, action: str, subject: Subject) -> AuditRow:
+    """Return the line that records an action, for a caller who adds it to a transaction of its own."""
+    line = AuditRow(user=user, address=address, action=action, subject=subject_name(subject))
+    if not isinstance(subject, str):
+        line.patient_id, line.patient_name = subject.patient_id, subject.patient_name
+        line.patient = searchable(f"{subject.patient_id} {subject.patient_name}").strip()
+        line.accession = " | ".join(sorted(_accession_keys(session, subject) - {""}))
+    return line
 
 
 def _accession_keys(session: Session, subject: SlideRow | CaseRow | Named) -> set[str]:

@@ -98,6 +98,7 @@ class CaseRow(Base):
     readers_isup: Mapped[int | None]  # the highest that a pathologist has given
     readers_disagree: Mapped[bool] = _flag()  # with each other, on one slide
     readers_differ: Mapped[bool] = _flag()  # from the report, on one slide
+    is_signed_out: Mapped[bool] = _flag()  # the LIS has sent the whole of its diagnosis
     benign_under: Mapped[str | None]  # the model that found every slide benign beyond doubt
     search_text: Mapped[str] = mapped_column(default="")
     slides: Mapped[list["SlideRow"]] = relationship(
@@ -152,6 +153,7 @@ class SlideRow(Base):
     specimen: Mapped[str] = _text()
     reported_status: Mapped[str | None]
     reported_isup: Mapped[int | None]
+    is_signed_out: Mapped[bool] = _flag()  # its case is, and it names no other accession or patient
     note: Mapped[str]  # why it waits, or the rule that it was skipped by
     revision: Mapped[int]  # counts arrivals, so that a step begun before one cannot overwrite the state
     attempts: Mapped[int]
@@ -341,6 +343,7 @@ class OrderLineRow(Base):
     accession_key: Mapped[str] = mapped_column(index=True)
     barcode_key: Mapped[str] = mapped_column(index=True)
     document: Mapped[str]
+    ordered_at: Mapped[float | None] = mapped_column(default=time.time)  # null from earlier releases
 
     @property
     def line(self) -> OrderLine:

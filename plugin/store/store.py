@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sqlalchemy.orm import sessionmaker
 
+from plugin.config.second_read import SecondRead
 from plugin.config.settings import Settings
 from plugin.store.audit import Audit
 from plugin.store.case.cases import Cases
@@ -20,6 +21,9 @@ from plugin.store.exchange.rejections import Rejections
 from plugin.store.exchange.watching import Watching
 from plugin.store.folder.retention import Retention
 from plugin.store.jobs import Jobs
+from plugin.store.second_read.diagnoses import Diagnoses
+from plugin.store.second_read.discrepancies import Discrepancies
+from plugin.store.second_read.lab_list import LabList
 from plugin.store.site import Site
 from plugin.store.site_grades import SiteGrades
 from plugin.store.users import Users
@@ -43,7 +47,8 @@ class JobStore:
             )
         )
         self.jobs, self.cases = Jobs(transactions), Cases(transactions)
-        self.outbox, self.retention = Outbox(transactions), Retention(transactions)
+        self.outbox = Outbox(transactions, settings.silent_destinations if settings else ())
+        self.retention = Retention(transactions)
         self.worklist, self.changes, self.site = (
             Worklist(transactions),
             Changes(transactions),
@@ -54,6 +59,10 @@ class JobStore:
         self.feed, self.rejections = CaseFeed(transactions), Rejections(transactions)
         self.backfill, self.commitments = Backfill(transactions), Commitments(transactions)
         self.site_grades = SiteGrades(transactions)
+        second_read = settings.second_read if settings else SecondRead()
+        self.diagnoses = Diagnoses(transactions)
+        self.discrepancies = Discrepancies(transactions, second_read.cancer_only)
+        self.lab_list = LabList(transactions, 3600 * second_read.overdue_hours)
         self.users, self.audit = Users(transactions), Audit(transactions)
 
     def close(self) -> None:

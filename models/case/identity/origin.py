@@ -51,3 +51,4 @@ class Scan(BaseModel):
     specimen_uid: str | None = None
     frame_of_reference_uid: str | None = None
     acquired_at: str | None = None  # DICOM's DT
+    scanner: str | None = None  # its manufacturer and model

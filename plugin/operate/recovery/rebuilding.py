@@ -28,7 +28,10 @@ class _Start:
     loss: str
 
 
-_LOST = "users, grades, the audit trail, marks of urgency and a switch of the model"
+_LOST = (
+    "users, grades, the audit trail, diagnoses from the API, outcomes of the second read, "
+    "marks of urgency and a switch of the model"
+)
 _NOTHING = _Start("an empty job store", f"{_LOST}. Cases and slides have new numbers")
 _OLD_STORE = _Start("the job store as it was", f"{_LOST}, where they are later than the job store")
 _BACKUP = _Start("the backup", f"{_LOST}, where they are later than the backup")

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import (
     ColumnElement,
@@ -25,9 +25,12 @@ from dicom_io.write.kinds import RESULT_KINDS, Kind
 from plugin.store.database import Transactions
 from plugin.store.exchange.case_history import CaseHistory
 from plugin.store.exchange.rejections import LONGEST_WAIT_S, SentObjectRow, has_waited, replaced_results
+from plugin.store.exchange.silence import is_held, takes_back_nothing
 from plugin.store.schema import CaseRow, CommitmentRow, DeliveryRow, InstanceRow, ResultRow, SlideRow
 
 _FIRST_COMMITMENT_WAIT_S, _LONGEST_COMMITMENT_WAIT_S = 5, 3600
+_Query = TypeVar("_Query", bound=Select[*tuple[Any, ...]])
+_USUAL_SIGN_OUT_S = 7 * 86400
 _OPEN = DeliveryRow.delivered_at.is_(None)
 _IS_PARKED = DeliveryRow.due_at == math.inf
 _IS_OUTDATED = (  # a summary whose case has changed since
@@ -75,6 +78,20 @@ class Waiting(NamedTuple):
         return self.due_at == math.inf
 
 
+class Held(NamedTuple):
+    """This says what a silent destination will get of one case once it is signed out."""
+
+    destination: str
+    case: CaseRow
+    objects: int
+    since: float
+
+    @property
+    def has_waited_long(self) -> bool:
+        """Tell whether it has waited for longer than a sign-out usually takes."""
+        return time.time() - self.since > _USUAL_SIGN_OUT_S
+
+
 class Parked(NamedTuple):
     """An object that a destination has refused for its content. The error may name a patient."""
 
@@ -88,6 +105,7 @@ class Outbox:
     """The part of the job store that says what to send next, and records how each attempt ended."""
 
     _do: Transactions
+    silent: Collection[str] = ()  # the destinations that get a case only once it is signed out
 
     @property
     def case_history(self) -> CaseHistory:
@@ -118,7 +136,7 @@ class Outbox:
             select(DeliveryRow)
             .filter_by(destination=destination)
             .where(_OPEN, has_waited(DeliveryRow.due_at, longest_wait_s), ~_IS_PARKED)
-            .where(~_IS_OUTDATED, ~_IS_REPLACED)
+            .where(~is_held({destination} & set(self.silent)), ~_IS_OUTDATED, ~_IS_REPLACED)
             .where(DeliveryRow.is_image | ~_waits_for_an_image(destination, wants_images))
         )
         with self._do.read() as session:
@@ -126,8 +144,12 @@ class Outbox:
             return sorted(picked, key=lambda delivery: delivery.id)
 
     def drop_replaced(self, destination: str) -> None:
-        """Drop what still waits of results that a later one has replaced, so that it never follows that."""
-        which = DeliveryRow.destination == destination, _OPEN, _IS_REPLACED
+        """Drop what still waits of results that a later one has replaced, so that it never follows that.
+
+        So goes the last word on a deleted case, where a silent destination never had its first.
+        """
+        is_moot = _IS_REPLACED | takes_back_nothing({destination} & set(self.silent))
+        which = DeliveryRow.destination == destination, _OPEN, is_moot
         with self._do.read() as session:
             if not session.scalar(select(DeliveryRow.id).where(*which).limit(1)):
                 return
@@ -138,7 +160,8 @@ class Outbox:
         """Return the backlog of each destination that has one. Objects still to be rejected count too."""
         deliveries = select(DeliveryRow.destination, DeliveryRow.created_at, DeliveryRow.error, _IS_PARKED)
         notes = select(SentObjectRow.destination, SentObjectRow.outdated_at, SentObjectRow.error, false())
-        waiting = union_all(deliveries.where(_OPEN), notes.where(SentObjectRow.due_at >= 0)).subquery()
+        deliveries = deliveries.where(_OPEN, ~is_held(self.silent))
+        waiting = union_all(deliveries, notes.where(SentObjectRow.due_at >= 0)).subquery()
         destination, since, error, is_parked = waiting.c
         is_failing = (error != "") & ~is_parked
         query = select(
@@ -165,34 +188,31 @@ class Outbox:
             rows = session.execute(query.order_by(DeliveryRow.id.desc()).limit(limit))
             return [Parked(*row) for row in rows]
 
+    def held(self, limit: int) -> list[Held]:
+        """Return what waits for the diagnosis of each case, the oldest first."""
+        since = func.min(DeliveryRow.created_at)
+        query = _with_cases(select(DeliveryRow.destination, CaseRow, func.count(), since))
+        query = query.where(_OPEN, is_held(self.silent)).group_by(DeliveryRow.destination, CaseRow.id)
+        with self._do.read() as session:
+            return [Held(*row) for row in session.execute(query.order_by(since).limit(limit))]
+
     def waiting(self, limit: int) -> list[Waiting]:
-        """Return what waits of each slide and summary, the oldest first. Rejection notes are left out."""
-        since, slide_id = (
-            func.min(DeliveryRow.created_at),
-            func.coalesce(ResultRow.slide_id, InstanceRow.slide_id),
+        """Return what waits of each slide and summary, the oldest first, without notes and what is `held`."""
+        since = func.min(DeliveryRow.created_at)
+        is_outdated = ResultRow.case_id.is_not(None) & (ResultRow.input_key != CaseRow.summary_key)
+        columns = select(
+            DeliveryRow.destination,
+            CaseRow,
+            SlideRow.id,
+            SlideRow.container_id,
+            func.count(),
+            since,
+            func.min(DeliveryRow.due_at),
+            func.coalesce(func.min(is_outdated), 0),
+            func.max(DeliveryRow.error),
         )
-        query = (
-            select(
-                DeliveryRow.destination,
-                CaseRow,
-                SlideRow.id,
-                SlideRow.container_id,
-                func.count(),
-                since,
-                func.min(DeliveryRow.due_at),
-                func.coalesce(
-                    func.min(ResultRow.case_id.is_not(None) & (ResultRow.input_key != CaseRow.summary_key)), 0
-                ),
-                func.max(DeliveryRow.error),
-            )
-            .select_from(DeliveryRow)
-            .outerjoin(ResultRow, ResultRow.id == DeliveryRow.result_id)
-            .outerjoin(InstanceRow, InstanceRow.id == DeliveryRow.instance_id)
-            .outerjoin(SlideRow, SlideRow.id == slide_id)
-            .join(CaseRow, CaseRow.id == func.coalesce(ResultRow.case_id, SlideRow.case_id))
-            .where(_OPEN)
-            .group_by(DeliveryRow.destination, CaseRow.id, SlideRow.id)
-        )
+        query = _with_cases(columns).where(_OPEN, ~is_held(self.silent))
+        query = query.group_by(DeliveryRow.destination, CaseRow.id, SlideRow.id)
         with self._do.read() as session:
             return [Waiting(*row) for row in session.execute(query.order_by(since).limit(limit))]
 
@@ -274,6 +294,17 @@ class Outbox:
                         delivered_at=time.time(), error=""
                     )
                 )
+
+
+def _with_cases(query: _Query) -> _Query:
+    """Join a query of deliveries to their results, their slides and their cases."""
+    return (
+        query.select_from(DeliveryRow)
+        .outerjoin(ResultRow, ResultRow.id == DeliveryRow.result_id)
+        .outerjoin(InstanceRow, InstanceRow.id == DeliveryRow.instance_id)
+        .outerjoin(SlideRow, SlideRow.id == func.coalesce(ResultRow.slide_id, InstanceRow.slide_id))
+        .join(CaseRow, CaseRow.id == func.coalesce(ResultRow.case_id, SlideRow.case_id))
+    )
 
 
 def _waits_for_an_image(destination: str, wants_images: bool) -> ColumnElement[bool]:

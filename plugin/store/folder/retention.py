@@ -10,6 +10,7 @@ from sqlalchemy import Executable, delete, exists, select, union
 from plugin.store.database import Transactions
 from plugin.store.exchange.commitments import IS_COMMITTED, IS_FORWARDED
 from plugin.store.schema import SETTLED, CommitmentRow, DeliveryRow, InstanceRow, ResultRow, SlideRow, State
+from plugin.store.second_read.tables import DiscrepancyRow
 
 _COMMITMENT_LIFE_S = 30 * 86400
 _SLIDES_AT_ONCE = 20  # arrivals wait while their files are deleted
@@ -26,8 +27,9 @@ class Retention:
     ) -> int:
         """Delete and forget the files of some slides skipped or delivered before then, and return how many.
 
-        A committed slide stays until a destination holds its image. A time past `after` comes from a clock
-        that was ahead, and counts as old. The files go first, so that a kill leaves none without an owner,
+        A committed slide stays until a destination holds its image, and any while its case has an open
+        discrepancy. A time past `after` comes from a clock that was ahead, and counts as old.
+        The files go first, so that a kill leaves none without an owner,
         and the next call ends the work.
         """
         is_needed = DeliveryRow.delivered_at.is_(None) | DeliveryRow.delivered_at.between(before, after)
@@ -40,6 +42,7 @@ class Retention:
             ~SlideRow.received_at.between(before, after),
             ~SlideRow.results.any(ResultRow.deliveries.any(is_needed)),
             ~SlideRow.instances.any((IS_COMMITTED & ~IS_FORWARDED) | is_on_its_way),
+            ~exists().where(DiscrepancyRow.case_id == SlideRow.case_id, DiscrepancyRow.is_open),
             # With no object at all, the slide itself is all there is to show for it.
             (SlideRow.state == State.SKIPPED) | SlideRow.results.any(ResultRow.deliveries.any()),
         )

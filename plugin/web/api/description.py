@@ -8,11 +8,16 @@ from pydantic.json_schema import models_json_schema
 
 from models.grading.findings import RESEARCH_USE_ONLY
 from plugin.web.api.documents import (
+    AcceptedDiagnosis,
     AcceptedOrder,
     CaseAnswer,
     CaseChoice,
     ChangeQuery,
     Changes,
+    Diagnosis,
+    Discrepancies,
+    LabTask,
+    LabTasks,
     Order,
     Problem,
 )
@@ -34,7 +39,7 @@ _ACCESSION = {
 _PROBLEMS = {
     "400": "The request is faulty, and nothing was changed",
     "401": "The bearer token is missing or wrong",
-    "404": "There is no such case",
+    "404": "There is no such case or task",
     "409": "Several cases have this accession",
     "413": "The body is larger than 1 MiB, and nothing was changed",
 }
@@ -42,10 +47,13 @@ _PROBLEMS = {
 
 def openapi(base_url: str) -> dict[str, Any]:
     """Return the API's OpenAPI document, for a server at this URL."""
-    answers = CaseAnswer, Changes, AcceptedOrder, Problem
+    answers = CaseAnswer, Changes, AcceptedOrder, AcceptedDiagnosis, Discrepancies, LabTasks, Problem
     _, schemas = models_json_schema(
-        [(Order, "validation"), *((answer, "serialization") for answer in answers)], ref_template=_SCHEMAS
+        [(Order, "validation"), (Diagnosis, "validation"), *((one, "serialization") for one in answers)],
+        ref_template=_SCHEMAS,
     )
+    signing = "Tell the node a case's signed diagnosis, in place of any earlier one"
+    diagnosis = _operation("putDiagnosis", signing, AcceptedDiagnosis, "400", "413")
     changes = _operation("listChanges", "The cases that have changed since a time", Changes, "400")
     case = _operation("readCase", "A case and its slides", CaseAnswer, "400", "404", "409")
     order = _operation(
@@ -74,6 +82,17 @@ def openapi(base_url: str) -> dict[str, Any]:
                 "parameters": [_ACCESSION],
                 "put": order | {"requestBody": {"required": True, **_content(Order)}},
                 "delete": _operation("cancelOrder", "Cancel a case's order", AcceptedOrder, "400"),
+            },
+            "/diagnoses/{accession}": {
+                "parameters": [_ACCESSION],
+                "put": diagnosis | {"requestBody": {"required": True, **_content(Diagnosis)}},
+                "delete": _operation("withdrawDiagnosis", "Withdraw a diagnosis", AcceptedDiagnosis, "400"),
+            },
+            "/discrepancies": {"get": _operation("listDiscrepancies", "The open ones", Discrepancies)},
+            "/lab-tasks": {"get": _operation("listLabTasks", "The list for the lab", LabTasks)},
+            "/lab-tasks/{id}": {
+                "parameters": [{"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}],
+                "delete": _operation("dismissLabTask", "Take a task off the list", LabTask, "404"),
             },
         },
         "components": {

@@ -6,8 +6,12 @@ from typing import Annotated
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StrictInt, StringConstraints
 
 from models.case.identity.labelling import OrderLine
+from models.case.lab_work import TaskKind
+from models.case.second_read import DiscrepancyKind
+from models.grading.findings import Status
 from plugin.store.documents import CaseResult, SlideResult
 from plugin.store.schema import State
+from plugin.store.second_read.lab_list import LabEntry
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=256)]
 
@@ -96,6 +100,78 @@ class AcceptedOrder(BaseModel):
     """This is an order as the node has stored it."""
 
     slides: list[OrderLine] = Field(description="With what the barcode pattern adds")
+
+
+class DiagnosedSpecimen(BaseModel):
+    """This is what was signed for one specimen or, without its name, for the whole case."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    specimen: _Text | None = None
+    diagnosis: Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)] | None = Field(
+        description="Such as benign, ASAP, Gleason 7 (3+4) or grade group 2"
+    )
+
+
+class Diagnosis(BaseModel):
+    """This is the signed diagnosis of one case."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    patient_id: _Text | None = Field(None, description="With it, no other patient's case is ever matched")
+    specimens: list[DiagnosedSpecimen] = Field(min_length=1, max_length=1000)
+
+
+class AcceptedDiagnosis(BaseModel):
+    """This is a diagnosis as the node has understood it."""
+
+    specimens: list[DiagnosedSpecimen]
+    is_matched: bool = Field(description="False before its slides have come, or if they may be another's")
+
+
+class OpenDiscrepancy(BaseModel):
+    """This is a disagreement between the model and a signed diagnosis that nobody has closed."""
+
+    accession: str
+    specimen: str | None = Field(description="Null if the node cannot tell which")
+    kind: DiscrepancyKind
+    case_id: int
+    patient_id: str
+    signed: str | None = Field(description="Null if the diagnosis does not name this specimen")
+    status: Status = Field(description="The model's")
+    isup: int | None = Field(description="The model's highest grade group")
+
+
+class Discrepancies(BaseModel):
+    """These are the open discrepancies, the most suspicious first."""
+
+    count: int
+    discrepancies: list[OpenDiscrepancy]
+
+
+class LabTask(BaseModel):
+    """This is one thing for the lab to do."""
+
+    id: str
+    kind: TaskKind
+    accession: str
+    patient_id: str | None
+    subject: str = Field(description="The slide or block")
+    reason: str
+    since: AwareDatetime
+
+    @classmethod
+    def of(cls, entry: LabEntry) -> "LabTask":
+        """Return an entry of the list for the lab as the API and the CSV file give it."""
+        since = datetime.fromtimestamp(int(entry.since)).astimezone()
+        patient_id = entry.case.patient_id if entry.case else None
+        return cls.model_validate(entry._asdict() | {"since": since, "patient_id": patient_id})
+
+
+class LabTasks(BaseModel):
+    """This is the list for the lab."""
+
+    tasks: list[LabTask]
 
 
 class Problem(BaseModel):

@@ -2,18 +2,23 @@
 
 import hmac
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
-from flask import Blueprint, Response, abort, request
+from flask import Blueprint, Response, abort, current_app, request
 from pydantic import BaseModel, ValidationError
 from werkzeug.exceptions import HTTPException
 
 from models.base.errors import GleasonError
 from models.case.identity.identifiers import identifier_key, meant
+from models.case.second_read import DiscrepancyKind
 from plugin.config.containers import read_order
+from plugin.config.second_read import read_sign_out
+from plugin.store.audit import Named
 from plugin.store.case.whole_case import WholeCase
 from plugin.store.schema import CaseRow, State
+from plugin.store.second_read.diagnoses import Sender
 from plugin.web.api import documents
 from plugin.web.api.description import openapi
 from plugin.web.audit_trail import note
@@ -25,7 +30,7 @@ routes = Blueprint("api", __name__, url_prefix="/api/v1")
 _USER = "(API)"  # in the audit trail; no account can have this name
 _LARGEST_BODY_BYTES = 2**20
 _EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
-_Query = TypeVar("_Query", bound=BaseModel)
+_Document = TypeVar("_Document", bound=BaseModel)
 _METHODS = "GET", "POST", "PUT", "PATCH", "DELETE"
 
 
@@ -111,26 +116,86 @@ def changes() -> Response:
 @routes.put("/orders/<path:accession>", merge_slashes=False)
 def order(accession: str) -> Response:
     """Store the order in the body in place of this accession's earlier one, and answer with its lines."""
-    accession = _ordered_accession(accession)
+    accession = _named_accession(accession)
+    slides = _body(documents.Order).slides
+    rows = [slide.model_dump(exclude_none=True) | {"accession": accession} for slide in slides]
     try:
-        slides = documents.Order.model_validate_json(request.get_data().decode("utf-8-sig")).slides
-        rows = [slide.model_dump(exclude_none=True) | {"accession": accession} for slide in slides]
         lines = read_order(rows, node().settings.containers.pattern)
-    except ValidationError as error:
-        abort(400, _causes(error))
-    except (GleasonError, UnicodeDecodeError) as error:
+    except GleasonError as error:
         abort(400, str(error))
     node().store.orders.replace(lines)
-    note("ordered", f"the slides of accession {accession}", _USER)
+    note("ordered", Named(f"the slides of accession {accession}", accession), _USER)
     return _json(documents.AcceptedOrder(slides=list(lines)))
 
 
 @routes.delete("/orders/<path:accession>", merge_slashes=False)
 def cancel_order(accession: str) -> Response:
     """Drop this accession's order."""
-    node().store.orders.cancel(accession := _ordered_accession(accession))
-    note("cancelled", f"the order of accession {accession}", _USER)
+    if node().store.orders.cancel(accession := _named_accession(accession)):
+        note("cancelled", Named(f"the order of accession {accession}", accession), _USER)
     return _json(documents.AcceptedOrder(slides=[]))
+
+
+@routes.put("/diagnoses/<path:accession>", merge_slashes=False)
+def diagnosis(accession: str) -> Response:
+    """Store the diagnosis in the body in place of the earlier one, and answer with what was understood."""
+    accession, sent = _named_accession(accession), _body(documents.Diagnosis)
+    rows = [specimen.model_dump(exclude_none=True) | {"case": accession} for specimen in sent.specimens]
+    try:
+        sign_out = read_sign_out(rows, sent.patient_id)
+    except GleasonError as error:
+        abort(400, str(error))
+    is_matched = node().store.diagnoses.put(sign_out, Sender(_USER, request.remote_addr or ""))
+    specimens = [
+        documents.DiagnosedSpecimen(specimen=one.name, diagnosis=str(one.grade)) for one in sign_out.specimens
+    ]
+    return _json(documents.AcceptedDiagnosis(specimens=specimens, is_matched=is_matched))
+
+
+@routes.delete("/diagnoses/<path:accession>", merge_slashes=False)
+def withdraw_diagnosis(accession: str) -> Response:
+    """Drop this accession's diagnosis."""
+    node().store.diagnoses.withdraw(_named_accession(accession), Sender(_USER, request.remote_addr or ""))
+    return _json(documents.AcceptedDiagnosis(specimens=[], is_matched=False))
+
+
+@routes.get("/discrepancies", strict_slashes=False)
+def discrepancies() -> Response:
+    """Answer with the open discrepancies, the most suspicious first."""
+    found = [
+        documents.OpenDiscrepancy(
+            accession=case.accession,
+            specimen=row.specimen,
+            kind=DiscrepancyKind(row.kind),
+            case_id=case.id,
+            patient_id=case.patient_id,
+            signed=row.signed,
+            status=row.cores[0].status,
+            isup=row.cores[0].isup,
+        )
+        for row, case in node().store.discrepancies.open()
+    ]
+    _note_listing("open discrepancies", found)
+    return _json(documents.Discrepancies(count=len(found), discrepancies=found))
+
+
+@routes.get("/lab-tasks", strict_slashes=False)
+def lab_tasks() -> Response:
+    """Answer with the list for the lab."""
+    tasks = list(map(documents.LabTask.of, node().store.lab_list.entries()))
+    _note_listing("tasks for the lab", tasks)
+    return _json(documents.LabTasks(tasks=tasks))
+
+
+@routes.delete("/lab-tasks/<task_id>")
+def dismiss_lab_task(task_id: str) -> Response:
+    """Take an entry off the list for the lab, and answer with it."""
+    lab_list = node().store.lab_list
+    if not (entry := next((entry for entry in lab_list.entries() if entry.id == task_id), None)):
+        abort(404, "The list has no such task.")
+    lab_list.dismiss(entry)
+    note(f"dismissed “{entry.subject}” from the list for the lab, of", entry.audited, _USER)
+    return _json(documents.LabTask.of(entry))
 
 
 @routes.route("/", methods=_METHODS, strict_slashes=False)
@@ -170,14 +235,32 @@ def _decoded(accession: str) -> str:
     return re.sub("%2F", "/", accession, flags=re.IGNORECASE).strip()
 
 
-def _ordered_accession(typed: str) -> str:
-    """Return the decoded accession of an order, or answer 400 if it is empty or a placeholder."""
+def _named_accession(typed: str) -> str:
+    """Return the decoded accession in the path, or answer 400 if it is empty or a placeholder."""
     if not identifier_key(meant(accession := _decoded(typed))):
         abort(400, "The address must end in the case's accession.")
     return accession
 
 
-def _query(kind: type[_Query], arguments: dict[str, str]) -> _Query:
+def _note_listing(what: str, listed: Sequence[BaseModel]) -> None:
+    """Audit a list if it differs from the last one given out, or an LIS that polls would bury the trail."""
+    last = current_app.extensions.setdefault("api_listings", {})
+    if listed and last.get(what) != listed:
+        note("listed", f"the {what} ({len(listed)})", _USER)
+    last[what] = listed
+
+
+def _body(kind: type[_Document]) -> _Document:
+    """Read the request's body as this kind of document, or answer 400 with the causes."""
+    try:
+        return kind.model_validate_json(request.get_data().decode("utf-8-sig"))
+    except ValidationError as error:
+        abort(400, _causes(error))
+    except UnicodeDecodeError as error:
+        abort(400, str(error))
+
+
+def _query(kind: type[_Document], arguments: dict[str, str]) -> _Document:
     """Read the query's arguments as this kind of document, or answer 400 with the causes."""
     try:
         return kind.model_validate(arguments)

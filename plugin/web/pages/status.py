@@ -16,7 +16,10 @@ _MOST_PARKED_SHOWN, _MOST_WAITING_SHOWN = 20, 50
 def page() -> str:
     """Render the Node page."""
     parts = node()
-    if (waiting := parts.store.outbox.waiting(_MOST_WAITING_SHOWN)) and not g.user.is_blind:
+    waiting, held = (
+        rows(_MOST_WAITING_SHOWN) for rows in (parts.store.outbox.waiting, parts.store.outbox.held)
+    )
+    if (waiting or held) and not g.user.is_blind:
         note_look("saw the list of what waits to be sent")  # which names patients
     return render_template(
         "node.html",
@@ -27,6 +30,7 @@ def page() -> str:
         backlogs={backlog.destination: backlog for backlog in parts.store.outbox.backlogs()},
         parked=parts.store.outbox.parked(_MOST_PARKED_SHOWN),
         waiting=waiting,
+        held=held,
         most_waiting=_MOST_WAITING_SHOWN,
         notes=parts.store.rejections.waiting(),
         contacts=dict(parts.health.contacts),

@@ -45,6 +45,7 @@ def test_it_analyses_a_slide_with_no_network(repository, tmp_path, origin):
         demo = run(program, "demo", "--exit", cwd=tmp_path, capture_output=True, text=True).stdout
         assert demo.count("heat map") == 4 * 5
         assert "Positive cores: 2 of 6" in demo
+        assert "DEMO-1, specimen D: possible missed cancer" in demo
         assert "The slides are drawings" in demo
         assert list((tmp_path / "env").glob("lib/*/site-packages/plugin/web/templates/worklist.html"))
     shutil.rmtree(tmp_path / "env")
