@@ -7,6 +7,9 @@ from tempfile import TemporaryDirectory
 from dicom_io.read.inputs import Inputs, gather
 from models.base.errors import GleasonError
 from plugin.peers.peer import Peer, PeerError
+from plugin.pipeline.incomplete_studies import is_incomplete
+
+_INCOMPLETE = "pull has not fetched all of its case, which a node could then call benign; run pull again"
 
 
 def send_slides(inputs: Sequence[Path], peer: Peer, name: str, say: Callable[[str], None]) -> bool:
@@ -22,6 +25,9 @@ def _send(found: Inputs, inputs: Sequence[Path], peer: Peer, name: str, say: Cal
     problems |= {path: cause for path, cause in found.refused.items() if path in inputs}
     stored = 0
     for instances in found.slides.values():
+        if is_incomplete(instances):
+            problems[instances[0].path.parent] = _INCOMPLETE
+            continue
         try:
             for path, problem in peer.store([instance.path for instance in instances]):
                 if problem:

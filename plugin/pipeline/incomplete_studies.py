@@ -1,7 +1,7 @@
-"""`pull` marks each study whose case it has not fetched whole, so that `analyze` cannot call that benign.
+"""`pull` marks each study whose case it has not fetched whole, so that nothing calls that case benign.
 
 The mark is a file beside the slides' folders. `analyze` copies it into each slide's result folder, since a
-later run assembles the case from there.
+later run assembles the case from there. `send` refuses the study's slides.
 """
 
 from collections.abc import Sequence
@@ -17,19 +17,23 @@ _EXPLANATION = (
 )
 
 
-def mark_study(out: Path, study_uid: str, is_incomplete: bool) -> None:
+def mark_study(out: Path, study_uid: str, is_lacking: bool) -> None:
     """Write or remove a study's mark in the folder that `pull` fetches into."""
-    _set(out / f"{study_uid}.{_MARK}", is_incomplete)
+    _set(out / f"{study_uid}.{_MARK}", is_lacking)
+
+
+def is_incomplete(instances: Sequence[Instance]) -> bool:
+    """Tell whether a slide lies in a folder in which `pull` has marked its study."""
+    pulled_into = {instance.path.resolve().parent.parent for instance in instances}
+    name = f"{instances[0].key.study_uid}.{_MARK}"
+    # The UID comes from a header, so it is only compared, and never made a path.
+    return any(mark.name == name for out in pulled_into for mark in out.glob(f"*.{_MARK}"))
 
 
 def mark_result(folder: Path, instances: Sequence[Instance]) -> bool:
     """Mark a slide's result folder if its study is marked, or else clear it, and tell which it did."""
-    pulled_into = {instance.path.resolve().parent.parent for instance in instances}
-    name = f"{instances[0].key.study_uid}.{_MARK}"
-    # The UID comes from a header, so it is only compared, and never made a path.
-    is_incomplete = any(mark.name == name for out in pulled_into for mark in out.glob(f"*.{_MARK}"))
-    _set(folder / _MARK, is_incomplete)
-    return is_incomplete
+    _set(folder / _MARK, is_lacking := is_incomplete(instances))
+    return is_lacking
 
 
 def is_marked(folder: Path) -> bool:
@@ -37,9 +41,9 @@ def is_marked(folder: Path) -> bool:
     return (folder / _MARK).exists()
 
 
-def _set(mark: Path, is_incomplete: bool) -> None:
+def _set(mark: Path, is_lacking: bool) -> None:
     """Write or remove a mark."""
-    if is_incomplete:
+    if is_lacking:
         mark.write_text(_EXPLANATION, "utf-8")
     else:
         mark.unlink(missing_ok=True)

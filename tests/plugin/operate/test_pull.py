@@ -9,6 +9,7 @@ from werkzeug import Response
 
 from conformance.archive import Archive
 from conformance.node_process import free_ports
+from conformance.pacs import Pacs
 from conformance.phantom import as_pyramid
 from dicom_io.convert.slide_writer import write_slide
 from models.base.errors import GleasonError
@@ -16,6 +17,8 @@ from models.bundle import STARTER_BUNDLE, Bundle
 from models.slide.levels import Spacing
 from plugin.config.settings import Destination, Settings
 from plugin.operate.pull import Selection, pull_slides
+from plugin.operate.send import send_slides
+from plugin.peers.connect import peer_for
 from plugin.pipeline.batch import analyse_files
 from tests.support import benign_tissue, gleason_node, identity_with, small_drawing, small_slide
 
@@ -136,6 +139,14 @@ def test_a_pull_that_is_broken_off_leaves_its_mark(archive, pull, tmp_path):
     (mark,) = tmp_path.glob("out/*.txt")
     assert mark.name == f"{archive.instances[0].StudyInstanceUID}.incomplete.txt"
     assert (pull("A1").is_whole, mark.exists()) == (True, False)
+    mark.touch()
+    with Pacs() as pacs:
+        said, peer = [], peer_for(Destination(address=pacs.address), Settings())
+        assert not send_slides([tmp_path / "out"], peer, "the node", said.append)
+        assert ("run pull again" in said[0], pacs.objects(archive.instances[0].StudyInstanceUID)) == (
+            True,
+            [],
+        )
 
 
 def test_levels_finer_than_the_graded_one_are_not_fetched(pull, archive, tmp_path):
