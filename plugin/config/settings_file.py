@@ -12,12 +12,14 @@ from pydantic_settings import EnvSettingsSource
 from models.base.errors import GleasonError
 from plugin.config.accounts import Ldap
 from plugin.config.containers import Containers
+from plugin.config.second_read import SecondRead
 from plugin.config.settings import PACS, Destination, Rules, Settings, SettingsError, Tls
 from plugin.config.watch import Watch
 
 _SECTIONS: dict[str, type[BaseModel]] = {
     "rules": Rules,
     "containers": Containers,
+    "second_read": SecondRead,
     "tls": Tls,
     "watch": Watch,
     "ldap": Ldap,
