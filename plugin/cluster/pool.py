@@ -24,6 +24,7 @@ from plugin.cluster.worker import Task as Task
 from plugin.cluster.worker import Worker as Worker
 from plugin.cluster.worker import WorkerLostError as WorkerLostError
 from plugin.cluster.worker_check import Requirements, software
+from plugin.cluster.worker_count import workers_here
 from plugin.config.settings import Settings
 
 _logger = logging.getLogger(__name__)
@@ -41,6 +42,8 @@ class Pool:
     def __init__(
         self, settings: Settings, requirements: Requirements, local_workers: int | None = None
     ) -> None:
+        if requirements.model and not settings.scheduler:  # training keeps to one worker for each card
+            local_workers = local_workers or settings.workers or workers_here()
         self._settings, self.requirements, self._local_workers = settings, requirements, local_workers
         self._open, self._next_look_at, self.outage = ExitStack(), 0.0, ""
         self._connection: Connection | None = None

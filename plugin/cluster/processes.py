@@ -7,6 +7,7 @@ import signal
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from models.model import OWN_MODEL_VARIABLE
 from models.networks.runtime import visible_cards
 from plugin.cluster.connection import ClockWatch, WorkerSetUp, dask_configured, security_of, write_cluster_key
 from plugin.cluster.nanny import WatchfulNanny
+from plugin.cluster.worker_count import workers_here
 from plugin.config.settings import Settings
 
 _logger = logging.getLogger(__name__)
@@ -35,7 +37,7 @@ def run_scheduler(settings: Settings) -> None:
 
 
 def run_workers(settings: Settings, model: Path | None) -> None:
-    """Run one worker for each GPU, or one for the processor, until a signal stops them.
+    """Run as many workers as the settings name, or else as suit this machine, until a signal stops them.
 
     `model` is a local copy of the node's bundle.
     """
@@ -44,7 +46,8 @@ def run_workers(settings: Settings, model: Path | None) -> None:
     security_of(settings.cluster_key)
     own_model = {OWN_MODEL_VARIABLE: str(model)} if model else {}
     cards = [{"CUDA_VISIBLE_DEVICES": card} for card in visible_cards()] or [{}]
-    _until_stopped(*(partial(_work, settings, own_model | card) for card in cards))
+    count = settings.workers or workers_here()
+    _until_stopped(*(partial(_work, settings, own_model | card) for card in islice(cycle(cards), count)))
 
 
 def _require_scheduler(settings: Settings) -> None:

@@ -59,7 +59,7 @@ def empty_library(path):
 
 
 def python(script, *arguments, site, **variables):
-    environment = os.environ | {"PYTHONPATH": f"{site}:{ROOT}", **variables}
+    environment = os.environ | {"PYTHONPATH": f"{site}:{ROOT}", "XDG_CACHE_HOME": str(site), **variables}
     command = sys.executable, "-c", script, *arguments
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
 
