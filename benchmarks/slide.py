@@ -55,6 +55,7 @@ def analyze_s(inputs: Inputs, precision: Precision = Precision.AUTO) -> float:
     """Return the median time of `analyze`, with its start and all the files that it writes."""
 
     def analyze() -> None:
+        """Run the command once, into a new folder."""
         with tempfile.TemporaryDirectory() as out:
             options = "--model", inputs.model, "--precision", precision, "--out", out
             run(sys.executable, "-m", "plugin", "analyze", inputs.slide, *options)

@@ -92,6 +92,7 @@ def _train(cohort: Path) -> _Measured:
     began, stages_s = time.perf_counter(), dict[str, float]()
 
     def progress(stage: str, done: float) -> None:
+        """Count the time since the last call towards this stage."""
         stages_s[stage] = stages_s.get(stage, 0) + time.perf_counter() - began - sum(stages_s.values())
 
     run = Run(read_cohort([cohort]), _RECIPE, 0, cohort / "work", progress)

@@ -28,6 +28,7 @@ def _remember_answers() -> None:
     infer, answers = request.infer, dict[object, Any]()
 
     def remembering(self: Any, inputs: list[Any], **options: Any) -> Any:
+        """Return the answer to this input, which is worked out only the first time."""
         if inputs[0].ndim < 4:  # the heads are small, and share their inputs
             return infer(self, inputs, **options)
         key = inputs[0].shape, inputs[0][:, ::37, ::37].tobytes()

@@ -121,4 +121,5 @@ class _Network:
 
 
 def _as_floats(pixels: keras.KerasTensor) -> keras.KerasTensor:
+    """Return bytes as the floats that a network takes."""
     return keras.ops.cast(pixels, "float32")

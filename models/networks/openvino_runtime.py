@@ -98,10 +98,12 @@ class OpenVinoRuntime:
 
 
 def _device_name(is_bfloat16: bool) -> str:
+    """Name the processor, its precision and the library for people."""
     return f"CPU, {'bfloat16' if is_bfloat16 else 'float32'}, OpenVINO"
 
 
 def _takes_pictures(graph: ov.Model) -> bool:
+    """Tell whether a graph's input is a batch of pictures."""
     return len(graph.input().get_partial_shape()) == 4
 
 

@@ -67,6 +67,7 @@ class SharedBackbone:
         detection, pattern = self.heads(features.sums.shape[1])
 
         def run_heads(batch: tuple[slice, Floats]) -> tuple[slice, Floats, Floats]:
+            """Return a batch's rows with their probabilities of cancer and of each pattern."""
             return batch[0], detection(batch[1])[0][..., 1], pattern(batch[1])[0]
 
         cancer: Floats = np.empty(0)

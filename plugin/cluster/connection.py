@@ -81,6 +81,7 @@ class WorkerSetUp(WorkerPlugin):
         self._cards = cards
 
     def setup(self, worker: Worker) -> None:
+        """Prepare a worker's process as it starts."""
         set_up_process()
         keep_values_out_of_logs()
         software()  # as it is now, not after an upgrade under its feet

@@ -145,6 +145,7 @@ class Pool:
         client = self._connection.client
 
         def restart() -> None:
+            """Have Dask restart the worker, and ignore a cluster that has gone."""
             with suppress(OSError, KeyError, RuntimeError, CancelledError):
                 client.restart_workers([worker.address], _ANSWER_TIMEOUT_S, raise_for_error=False)
 
@@ -153,6 +154,7 @@ class Pool:
         threading.Thread(target=restart, daemon=True).start()
 
     def _is_stalled(self, worker: Worker) -> bool:
+        """Tell whether a worker has been silent for half of stall_seconds."""
         return worker.silence_s > self._settings.stall_seconds / 2
 
     def _replace_the_stalled(self, heartbeats: dict[str, float]) -> None:

@@ -102,6 +102,7 @@ def _until_stopped(*parts: Callable[[], Coroutine[Any, Any, None]]) -> None:
     """Run these side by side until SIGINT or SIGTERM, and start them anew when the clock is set back."""
 
     async def run() -> None:
+        """Keep all the parts running until a signal comes or they end."""
         loop, is_stopped = asyncio.get_running_loop(), asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, is_stopped.set)

@@ -31,6 +31,7 @@ def load_encoder(graph: Path, recipe: Recipe, runtime: Runtime) -> Encode:
     network = runtime.load(graph, (1, recipe.window_px, recipe.window_px, 3), ENCODER_OUTPUTS)
 
     def encode(tiles: Rgb) -> Encoded:
+        """Return the encoder's outputs for some tiles."""
         return Encoded(*map(np.concatenate, zip(*(network(tile[None]) for tile in tiles), strict=True)))
 
     return encode
