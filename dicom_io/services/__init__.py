@@ -1,12 +1,13 @@
 """Holds the numbers of the network services, which the conformance statement quotes, and their library."""
 
 from enum import IntEnum
-from importlib.metadata import version
 
 from pydicom.uid import UID
 
+from models.base.release import VERSION
+
 IMPLEMENTATION_CLASS_UID = UID("2.25.236596290358477377070655446900866397014")  # from a UUID: PS3.5 B.2
-IMPLEMENTATION_VERSION_NAME = f"GLEASON_{version('gleason-node')}"[:16]
+IMPLEMENTATION_VERSION_NAME = f"GLEASON_{VERSION}"[:16]
 VERIFICATION, STORAGE_COMMITMENT = UID("1.2.840.10008.1.1"), UID("1.2.840.10008.1.20.1")
 STORAGE_COMMITMENT_INSTANCE = UID("1.2.840.10008.1.20.1.1")
 STUDY_ROOT_FIND = UID("1.2.840.10008.5.1.4.1.2.2.1")

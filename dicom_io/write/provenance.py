@@ -3,8 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from importlib.metadata import version
+from functools import cached_property
 from typing import Any
 
 import highdicom as hd
@@ -18,6 +17,7 @@ from dicom_io.services import IMPLEMENTATION_CLASS_UID, IMPLEMENTATION_VERSION_N
 from dicom_io.write import codes
 from dicom_io.write.time_zone import set_times
 from models.base.reasons import ReasonCode
+from models.base.release import VERSION
 from models.bundle import ModelIdentity
 from models.case.report import Caption
 from models.grading.findings import Findings
@@ -100,7 +100,7 @@ class Provenance:
             "instance_number": 1,
             "manufacturer": PRODUCT,
             "manufacturer_model_name": PRODUCT,
-            "software_versions": [_release(), f"{self.model.name} {self.model.id}"],
+            "software_versions": [VERSION, f"{self.model.name} {self.model.id}"],
             "device_serial_number": self.model.id,
             "transfer_syntax_uid": ExplicitVRLittleEndian,
         }
@@ -140,12 +140,6 @@ class Provenance:
         for specimen in result.get("SpecimenDescriptionSequence") or ():
             for keyword in ("IssuerOfTheSpecimenIdentifierSequence", "SpecimenPreparationSequence"):
                 specimen.setdefault(keyword, [])
-
-
-@cache
-def _release() -> str:
-    """Return the version of gleason-node."""
-    return version(PRODUCT)
 
 
 def _stop_sharing(result: Dataset, header: Dataset) -> None:

@@ -4,7 +4,6 @@ import io
 import uuid
 from collections.abc import Sequence
 from datetime import datetime
-from importlib.metadata import version
 from pathlib import Path
 
 import highdicom as hd
@@ -15,6 +14,7 @@ from dicom_io.services import IMPLEMENTATION_CLASS_UID, IMPLEMENTATION_VERSION_N
 from dicom_io.write import codes
 from dicom_io.write.provenance import PRODUCT, bare_reference
 from dicom_io.write.time_zone import set_times
+from models.base.release import VERSION
 
 _SERIES_NUMBER = 9020
 _KEYWORDS = """
@@ -50,7 +50,7 @@ def rejection_note(headers: Sequence[bytes], at: datetime) -> Dataset:
         sop_instance_uid=_uid(subject),
         instance_number=1,
         manufacturer=PRODUCT,
-        software_versions=version(PRODUCT),
+        software_versions=VERSION,
     )
     set_times(note, objects[0], at)
     if character_set := objects[0].get("SpecificCharacterSet"):

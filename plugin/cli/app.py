@@ -10,6 +10,7 @@ import typer
 from typer import Option
 
 from models.base.errors import GleasonError
+from models.base.release import VERSION
 from plugin.cli import (
     analyze_command,
     exchange_commands,
@@ -38,9 +39,7 @@ app.add_typer(user_commands.app, name="user")
 def _show_version(asked: bool) -> None:
     """Print the version and exit, if --version was given."""
     if asked:
-        from importlib.metadata import version
-
-        typer.echo(version("gleason-node"))
+        typer.echo(VERSION)
         raise typer.Exit
 
 

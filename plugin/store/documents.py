@@ -1,11 +1,11 @@
 """Defines a slide's `result.json`, and a case's summary in JSON."""
 
-from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
+from models.base.release import VERSION
 from models.bundle import ModelIdentity
 from models.case.findings import CaseFindings
 from models.case.identity.origin import Origin, Scan
@@ -20,7 +20,7 @@ class _Document(BaseModel):
     format_version: Literal[1] = 1
     study_uid: str | None = None
     files: tuple[str, ...] = ()  # the DICOM objects beside it, in the order of delivery
-    software_version: str = Field(default_factory=lambda: version("gleason-node"))
+    software_version: str = VERSION
     notice: str = RESEARCH_USE_ONLY
 
 

@@ -26,7 +26,7 @@ _MORE = "suspicious_cores cancer_length_with_gaps_mm greatest_involvement_with_g
 _COLUMNS = {
     "slides": f"{_PLACE} level stain patient_id status cancer_probability isup gleason_score possible_isup "
     "positive_cores total_cores levels cancer_length_mm tissue_length_mm part_in_case reason_code reason "
-    "warnings scanner model file folder suspicious_cores cancer_length_with_gaps_mm foci",
+    "warnings scanner model file folder suspicious_cores cancer_length_with_gaps_mm foci software_version",
     "cores": f"{_PLACE} core cancer_probability isup gleason_score possible_isup pattern_4_percent "
     "cancer_length_mm cancer_length_with_gaps_mm tissue_length_mm involved_percent levels folder status "
     "involved_with_gaps_percent is_discontinuous score_by_area foci",

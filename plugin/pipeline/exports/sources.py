@@ -5,7 +5,6 @@ import json
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
@@ -16,6 +15,7 @@ from dicom_io.read.instance import Instance
 from dicom_io.read.scanner_file import scanner_name
 from models.base.files import fingerprint
 from models.base.reasons import ReasonCode
+from models.base.release import VERSION
 from models.case.identity.origin import Origin
 from plugin.pipeline.assessment import Assessment
 from plugin.store.documents import RESULT_FILE, SlideResult
@@ -43,7 +43,7 @@ class Source(BaseModel):
         containers = sorted({instance.text("ContainerIdentifier") for instance in instances})
         labelling = choices.labelling
         deciding = [
-            version("gleason-node"),
+            VERSION,
             assessment.bundle.manifest.identity,
             {name: value for name, value in vars(choices).items() if name != "labelling"},
             [labelling.pattern and labelling.pattern.pattern, labelling.he_names],
