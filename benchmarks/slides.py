@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
 from conformance.identity import made_up_identity
 from conformance.phantom import as_pyramid, draw_core
@@ -22,6 +23,8 @@ _CORE_UM_PER_PX = 0.5
 _GRID_UM = 16  # a whole number of pixels on every level, so that the levels agree
 _MARGIN_UM = 512
 _SLANT_DEGREES = 4
+_PALEST_TISSUE = 215  # in its darkest channel
+_SMOOTHING_PX = 100
 _BACKGROUND = np.random.default_rng(0).normal(243, 1, (256, 256, 3)).round().astype(np.uint8)
 
 
@@ -85,8 +88,16 @@ def _lying(level: Level) -> Rgb:
     return np.rot90(read_scaled(level, box, _CORE_UM_PER_PX), int(height_um > width_um))
 
 
+def _seamless(core: Rgb) -> Rgb:
+    """Cut out a lying core's gaps and tips and add its mirror image, so that copies join into one piece."""
+    widths_px = (core.min(axis=-1) < _PALEST_TISSUE).sum(axis=0)
+    solid = core[:, ndimage.uniform_filter1d(widths_px, _SMOOTHING_PX) > widths_px.max() / 3]
+    return np.hstack([solid, solid[:, ::-1]])
+
+
 def _levels(core: Rgb, layout: Layout) -> list[_Level]:
     """Lay copies of a core end to end in slanted rows, and return the levels that show them."""
+    core = _seamless(core)
     step_um, slant = core.shape[1] * _CORE_UM_PER_PX, math.radians(_SLANT_DEGREES)
     slanted = np.asarray(
         Image.fromarray(core).rotate(-_SLANT_DEGREES, Image.Resampling.BICUBIC, True, fillcolor=(WHITE,) * 3)
