@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from models.base.errors import GleasonError
+from models.base.release import VERSION
 from models.bundle import Bundle
 from models.networks.runtime import Precision
 from plugin.cluster.device import training_device, with_unused_card
@@ -17,7 +18,6 @@ _logger = logging.getLogger(__name__)
 
 _PACKAGES = "plugin", "training", "dicom_io", "models"
 _DECIDING = (
-    "gleason-node",
     "distributed",
     "highdicom",
     "imagecodecs",
@@ -49,7 +49,7 @@ def software() -> dict[str, str]:
     root, digest = Path(__file__).parents[2], hashlib.sha256()
     for path in sorted(path for name in _PACKAGES for path in (root / name).rglob("*.py")):
         digest.update(path.read_bytes())
-    versions = {name: version(name) for name in _DECIDING}
+    versions = {"gleason-node": VERSION} | {name: version(name) for name in _DECIDING}
     return versions | {"Python": "{}.{}".format(*sys.version_info), "source": digest.hexdigest()[:12]}
 
 
