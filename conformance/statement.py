@@ -9,7 +9,6 @@ from pydicom.sr.codedict import Collection
 from pydicom.sr.coding import Code
 
 from dicom_io import services
-from dicom_io.read import limits
 from dicom_io.read.syntaxes import READABLE_SYNTAXES
 from dicom_io.write import codes
 from dicom_io.write.sop_classes import SOP_CLASSES
@@ -41,7 +40,6 @@ def statement() -> str:
             ((f"`{kind}`", sop_class.name) for kind, sop_class in SOP_CLASSES.items()),
         ),
         codes=markdown_table(("Code", "Meaning", "In pydicom's dictionary"), _code_rows()),
-        limits=limits,
         services=services,
     )
 
