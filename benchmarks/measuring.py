@@ -93,5 +93,5 @@ def peak_mb(process: int | str = "self") -> float:
 def say(title: str, value: float | str, unit: str = "") -> None:
     """Print one line of the report."""
     console.print(
-        f"{title:<58}{value if isinstance(value, str) else f'{value:9,.2f}'} {unit}", soft_wrap=True
+        f"{title:<66}{value if isinstance(value, str) else f'{value:9,.2f}'} {unit}", soft_wrap=True
     )

@@ -12,7 +12,7 @@ from models.base.files import new_folder
 
 # oneDNN's name for the newest instructions that it may use, and the processor's flag for them.
 _INSTRUCTIONS = {
-    "all of the processor's instructions": ("ALL", "avx2"),
+    "all instructions": ("ALL", "avx2"),
     "VNNI and no bfloat16": ("AVX512_CORE_VNNI", "avx512_vnni"),
     "AVX2 alone": ("AVX2", "avx2"),
 }

@@ -1,6 +1,8 @@
 """Networks run on the processor in OpenVINO, in bfloat16 where the processor has instructions for it."""
 
 import logging
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +20,7 @@ from models.networks.openvino_library import MOST_KERNELS, ov
 _logger = logging.getLogger(__name__)
 
 _MOST_STREAMS = 4  # each holds a region's activations
+_WITH_BFLOAT16 = "ALL|DEFAULT|BF16|FP16|AMX|AVX10"  # in oneDNN's names for sets of instructions
 _TRIAL_SIDES_PX = 97, 128  # odd and even after every halving; Inception needs 75
 _TRIAL_COLOURS = (170, 90, 160), (230, 150, 220)  # like H&E
 _MOST_RELATIVE_ERROR = 0.15  # several times what rounding gives
@@ -29,7 +32,9 @@ class OpenVinoRuntime:
     def __init__(self, precision: Precision = Precision.AUTO) -> None:
         self._core, self.precision = ov.Core(), precision
         has_bfloat16 = "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        self._is_bfloat16 = has_bfloat16 and precision == Precision.AUTO
+        # OpenVINO offers bfloat16 even where this switch rules it out, and can then crash.
+        is_allowed = re.search(_WITH_BFLOAT16, os.environ.get("ONEDNN_MAX_CPU_ISA") or "ALL", re.IGNORECASE)
+        self._is_bfloat16 = has_bfloat16 and bool(is_allowed) and precision == Precision.AUTO
         self._has_passed_trial = False
         self.threads = min(processor_cores(), _MOST_STREAMS)
         self.device = _device_name(self._is_bfloat16)
@@ -54,7 +59,7 @@ class OpenVinoRuntime:
             if all(map(_is_near, (output for batch in trials for output in rounded(batch)), expected)):
                 self._has_passed_trial = True
                 return rounded
-        except RuntimeError:  # it offers bfloat16 even where ONEDNN_MAX_CPU_ISA rules that out
+        except RuntimeError:  # it has no such kernel for one of the layers
             pass
         _logger.warning("%s gives wrong numbers in bfloat16 here, or none, so it runs in float32", path.name)
         if not self._has_passed_trial:

@@ -121,6 +121,15 @@ def test_bfloat16_is_used_unless_it_gives_wrong_numbers(faulty_bfloat16, caplog,
     assert ("wrong numbers in bfloat16" in caplog.text) == (precision == "float32")
 
 
+@pytest.mark.parametrize(
+    ("limit", "precision"), [("AVX2", "float32"), ("AVX512_CORE_VNNI", "float32"), ("all", "bfloat16")]
+)
+def test_a_processor_that_is_held_to_older_instructions_tries_no_bfloat16(monkeypatch, limit, precision):
+    monkeypatch.setattr(ov.Core, "get_property", lambda *names: ["BF16"])
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", limit)
+    assert OpenVinoRuntime().device == f"CPU, {precision}, OpenVINO"
+
+
 def test_a_processor_that_offers_bfloat16_and_cannot_run_it_takes_float32(faulty_bfloat16):
     def refuse(features):
         raise RuntimeError("could not create a primitive descriptor")
