@@ -18,6 +18,7 @@ from pydicom.sr.codedict import codes
 from pydicom.valuerep import DSfloat
 
 from models.base.arrays import Rgb
+from models.base.release import VERSION
 from models.slide.levels import WHITE, Level, Slide, tiles
 
 _TILE_PX = 256
@@ -123,7 +124,7 @@ def _header(level: Level, derivation: str) -> Dataset:
         Manufacturer="gleason-node",
         ManufacturerModelName="slide writer",
         DeviceSerialNumber="0",
-        SoftwareVersions="1",
+        SoftwareVersions=VERSION,
         PositionReferenceIndicator="SLIDE_CORNER",
         Rows=_TILE_PX,
         Columns=_TILE_PX,

@@ -17,7 +17,7 @@ from models.case.identity.identifiers import Patient, are_different_patients
 from models.slide.levels import COARSEST_GRADED_UM, grading_spacing
 
 PARTIAL = WarningCode.PARTIAL_LEVEL.saying(
-    "Another level covers more of the slide than the graded one. Tissue there was not judged."
+    "Another level covers more of the slide than the graded one. Tissue there was not assessed."
 )
 _UNEQUAL_SPACING = WarningCode.UNEQUAL_SPACING.saying(
     "The pixels are not square. If the header is wrong about that, so are the findings."

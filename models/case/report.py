@@ -85,7 +85,8 @@ class CaseReport:
             return "No conclusion yet: more slides may come"
         if case.status == Status.NOT_ASSESSED and case.total_cores:
             return "Not assessed in full"
-        return diagnosis_words(case.status, case.highest_isup, case.highest_gleason_score)
+        words = diagnosis_words(case.status, case.highest_isup, case.highest_gleason_score)
+        return words if case.overall_isup == case.highest_isup else f"{words} in the worst core"
 
     @property
     def summaries(self) -> list[tuple[str, Summary]]:
@@ -139,7 +140,7 @@ class CaseReport:
         is_share_said = is_only_cancer and specimen and specimen.reported_pattern_4_percent is not None
         is_extent_said = specimen and specimen.total_cores == 1
         parts = (
-            group_words(core.isup, core.gleason_score),
+            "positive" if is_only_cancer else group_words(core.isup, core.gleason_score),
             None if is_share_said else share_words(core),
             None if is_extent_said or (core.is_corrected and not core.is_measured) else extent_words(core),
             "as corrected" if core.is_corrected else None,

@@ -77,7 +77,7 @@ def warn_of_scant_tissue(evidence: Evidence) -> SlideWarning | None:
     area_mm2 = evidence.masks.area_mm2(evidence.masks.tissue)
     if area_mm2 >= _SCANT_TISSUE_MM2:
         return None
-    return WarningCode.SCANT_TISSUE.saying(f"Very little tissue was found: {area_mm2:.2f} square mm.")
+    return WarningCode.SCANT_TISSUE.saying(f"Very little tissue was found: {area_mm2:.2f} mm².")
 
 
 def warn_of_ink(evidence: Evidence) -> SlideWarning | None:
@@ -89,7 +89,7 @@ def warn_of_ink(evidence: Evidence) -> SlideWarning | None:
         )
     if not (dilate(evidence.masks.pen, 2) & evidence.masks.tissue).any():
         return None
-    return WarningCode.INK.saying("Ink touches the tissue. What lies under it was not judged.")
+    return WarningCode.INK.saying("Ink touches the tissue. What lies under it was not assessed.")
 
 
 def warn_of_opaque_ink(evidence: Evidence) -> SlideWarning | None:

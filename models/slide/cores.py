@@ -270,7 +270,7 @@ def _too_fragmented(area_mm2: float, pieces: int) -> SlideWarning:
 def _no_needle_biopsy(cause: str) -> SlideWarning:
     """Return the warning that some tissue is no needle biopsy, for this cause."""
     return WarningCode.NOT_A_NEEDLE_BIOPSY.saying(
-        f"Not a needle biopsy: {cause}. That tissue is judged as one piece, and no length is measured."
+        f"Not a needle biopsy: {cause}. That tissue is assessed as one piece, and no length is measured."
     )
 
 

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
+from models.case.identity.identifiers import natural_order
 from models.grading.findings import RESEARCH_USE_ONLY, Findings, Status
 from models.grading.wording import doubts, focus_words, gap_words
 
@@ -76,6 +77,7 @@ def show_batch(batch: "Batch", out: Path) -> None:
 
 def show_inspections(slides: "Collection[Inspection]", out: Path) -> None:
     """Print each slide's case, stain, cores and levels as `inspect` found them, with any notes."""
+    slides = sorted(slides, key=lambda slide: natural_order(slide.container_id))
     names = "Slide", "Accession", "Specimen", "Block", "Stain", "Cores", "Levels"
     table = Table(*(Column(name, overflow="fold") for name in names), box=box.SIMPLE_HEAD)
     table.pad_edge = table.show_edge = False

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pydicom import dcmread
 
 from conformance.node_process import NodeProcess
+from conformance.phantom import draw_core
 from conformance.visitor import Visitor
 from tests.support import cut_from, gleason_node, shared, small_slide
 
@@ -46,6 +47,10 @@ def analysed_spool(folder):
     patient = {"PatientID": cancer.PatientID, "PatientName": cancer.PatientName, "StudyInstanceUID": "1.2.3"}
     patient["AccessionNumber"] = cancer.AccessionNumber
     small_slide(folder / "more/coarse", cut_from("B", "B1", "B1-1", **patient), downsamples=[4])
+    # The shares of the patterns are null unless they give the score, as they do on this one.
+    small_slide(
+        folder / "more/shares", cut_from("A", "A1", "A1-2", StudyInstanceUID="1.2.4"), draw_core([4, 4])
+    )
     inputs = v1 / "data/spool", folder / "more"
     run = gleason_node("analyze", *inputs, "--model", v1 / "bundle", "--out", folder / "out")
     assert run.returncode == 1, run.stdout + run.stderr

@@ -32,6 +32,7 @@ from reportlab.platypus import (
 from dicom_io.write.case.diagram import FILLS, prostate_diagram
 from dicom_io.write.pictures.fonts import font_file
 from dicom_io.write.provenance import PRODUCT, Provenance
+from models.base.release import VERSION
 from models.case.report import COLUMNS, CaseReport
 from models.grading.findings import RESEARCH_USE_ONLY, Focus, Status
 from models.grading.wording import focus_words, group_words
@@ -39,7 +40,7 @@ from models.grading.wording import focus_words, group_words
 _SERIES = 9011, "Prostate biopsy case report"
 _FONT, _BOLD = "DejaVuSans", "DejaVuSans-Bold"
 _MARGIN = 36  # in points, as all sizes here
-_COLUMN_WIDTHS = 48, 80, 70, 74, 44, 76, 119
+_COLUMN_WIDTHS = 48, 80, 70, 74, 48, 76, 115
 _WIDTH = sum(_COLUMN_WIDTHS)
 _WIDEST_BESIDE_TEXT, _PICTURE_ROOM = 290, 220
 _PICTURES_PER_PAGE, _MOST_PICTURES = 4, 12
@@ -57,7 +58,7 @@ def case_pdf(report: CaseReport, close_ups: CloseUps) -> bytes:
     def footer(canvas: Any, document: SimpleDocTemplate) -> None:
         """Name the case and the patient on every page, and say that nothing is signed."""
         canvas.setFont(_FONT, 7)
-        canvas.drawString(_MARGIN, _MARGIN / 2 + 9, RESEARCH_USE_ONLY)
+        canvas.drawString(_MARGIN, _MARGIN / 2 + 9, f"{RESEARCH_USE_ONLY} Made by {PRODUCT} {VERSION}.")
         canvas.drawString(
             _MARGIN,
             _MARGIN / 2,
@@ -101,7 +102,7 @@ def encapsulated(pdf: bytes, report: CaseReport, provenance: Provenance, summary
 def _story(report: CaseReport, close_ups: CloseUps) -> list[Flowable]:
     """Lay out the report: findings, diagram, table and notes, and then the pictures."""
     story = [_text(report.title, 15, _BOLD), _text(report.patient_line, 9.5), Spacer(0, 10)]
-    findings = [_text(report.diagnosis, 12, _BOLD), Spacer(0, 4)]
+    findings = [_text(report.diagnosis, 10.5, _BOLD), Spacer(0, 4)]
     findings += [_text(f"{name}: {value}", 9) for name, value in report.overall]
     diagram = prostate_diagram(report.case, _FONT)
     if diagram and diagram.width <= _WIDEST_BESIDE_TEXT:

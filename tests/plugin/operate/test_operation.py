@@ -1,7 +1,7 @@
 """Stopping, backing up and restoring, and the limits on time and disk."""
 
 import shutil
-from contextlib import closing
+from contextlib import closing, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -82,7 +82,8 @@ def test_a_refused_upload_is_not_held_in_memory(cramped):
 
     before = peak_kb()
     with closing(HTTPConnection("127.0.0.1", cramped.web_port)) as connection:
-        connection.request("POST", "/dicom-web/studies", bytes(200_000_000))
+        with suppress(ConnectionError):  # the node answers, and hangs up on the rest
+            connection.request("POST", "/dicom-web/studies", bytes(200_000_000))
         assert connection.getresponse().status == 404
     assert peak_kb() - before < 50_000
 
