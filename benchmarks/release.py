@@ -30,7 +30,8 @@ def measure(inputs: Inputs) -> None:
                 [_analyze_s(one, inputs.slide, instructions) for one in projects] for _ in range(repeats())
             ]
             _compare(f"analyze from a cold start, {title}", *map(median, zip(*runs, strict=True)))
-    script = sys.executable, PROJECT / "benchmarks/without_networks.py", inputs.slide, small, str(repeats())
+    path = Path(__file__).with_name("without_networks.py")
+    script = sys.executable, "-P", path, inputs.slide, small, str(repeats())
     times_s = (float(run("env", f"PYTHONPATH={project}", *script).split()[-1]) for project in projects)
     _compare("analyze in a warm process, networks that answer at once", *times_s)
 

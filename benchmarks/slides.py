@@ -119,7 +119,9 @@ def _levels(core: Rgb, layout: Layout) -> list[_Level]:
         scale = round(_GRID_UM / um_per_px)
         last = places[-1].grown(_MARGIN_UM // _GRID_UM).scaled(scale)
         method = cv2.INTER_AREA if um_per_px > _CORE_UM_PER_PX else cv2.INTER_LINEAR
-        picture = np.asarray(cv2.resize(slanted, (width * scale, height * scale), interpolation=method))
+        picture = np.asarray(
+            cv2.resize(slanted, (width * scale, height * scale), interpolation=method), np.uint8
+        )
         size_px = last.left + last.width, last.top + last.height
         return _Level(Spacing(um_per_px, um_per_px), *size_px, picture, [box.scaled(scale) for box in places])
 
