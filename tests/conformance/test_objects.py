@@ -29,7 +29,7 @@ def folder(tmp_path_factory):
         tmp_path_factory.mktemp("objects"),
         cut_from("A", "A-1", "A-1-Ü", ImageOrientationSlide=[0, 1, 0, 1, 0, 0]),
     )
-    pixels = np.vstack([draw_core([3, 4]), draw_core([4, 4])])
+    pixels = np.vstack([draw_core([3, 3, 4], 0.7), draw_core([4, 4, 4], 0.7)])
     first = assess(small_slide(folder / "in", identity, pixels), folder / "out")
     other = cut_from("B", "B-1", "B-1-1", StudyInstanceUID=identity.StudyInstanceUID)
     second = assess(small_slide(folder / "coarse", other, downsamples=[4]), folder / "declined")
@@ -76,7 +76,7 @@ def test_each_core_has_its_cap_items_and_the_case_its_specimens(folder):
     for group, core in zip((slide["Core 1"], slide["Core 2"]), cores, strict=True):
         assert group["Percent of the core involved, with gaps"] == f"{core['involved_with_gaps_percent']} %"
         assert group["Gleason score"].startswith(core["gleason_score"])
-    assert [core["gleason_score"] for core in cores] == ["4+3", "4+4"]
+    assert [core["gleason_score"] for core in cores] == ["3+4", "4+4"]
     assert slide["Core 1"]["Percent of Gleason pattern 4"] == f"{cores[0]['pattern_percentages']['4']} %"
     assert "Percent of Gleason pattern 4" not in slide["Core 2"]
     assert list(case) == ["Case", "Specimen A", "Specimen B"]
