@@ -85,7 +85,7 @@ def test_a_week_of_cases(tmp_path):
             close_first(reader, "stains_ordered")
             table.write_text("Accession,Part,Diagnosis\nS-3,,4+4\nS-4,A,benign\nS-4,B,4+4\nS-5,,see report\n")
             wait_until(lambda: reported() == ({"S-1", "S-2", "S-3", "S-4"},) * 3 and not listed(node))
-            wait_until(lambda: "row 5: Diagnosis is 'see report'" in words(reader.get("/node")))
+            wait_until(lambda: "row 5: diagnosis is 'see report'" in words(reader.get("/node")))
             sign(node, "S-2", "Gleason 8 (4+4)")
             analysed(node, tmp_path, "S-6", "S-7")
             for accession in ("S-6", "S-7"):

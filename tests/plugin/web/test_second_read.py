@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
@@ -13,6 +15,7 @@ from conformance.pacs import Pacs
 from conformance.visitor import Visitor
 from models.base.reasons import ReasonCode
 from models.grading.findings import not_assessed
+from plugin.operate.backup import back_up
 from plugin.pipeline.table_feeds import diagnosis_feed
 from tests.models.case.cases import core
 from tests.plugin.lab import TOKEN
@@ -181,6 +184,29 @@ def test_a_silent_destination_gets_nothing_of_a_case_before_its_diagnosis(tmp_pa
             assert len(lis.messages()) == 1
             desk.lab.delete(rows[0])
             assert {row.case.id for row in desk.lab.store.outbox.held(9)} == {1, 2}
+
+
+def test_an_image_that_is_forwarded_by_itself_waits_too(tmp_path):
+    destinations = {"pacs": {"address": "PACS@127.0.0.1:104", "after_sign_out": True}}
+    with started_desk(tmp_path, api_token=TOKEN, destinations=destinations) as desk:
+        row, outbox = desk.slide("S-1-A1", BENIGN), desk.lab.store.outbox
+        with closing(sqlite3.connect(desk.lab.folder.job_store)) as store, store:
+            store.execute("UPDATE instances SET committed_checksum = checksum")
+        desk.lab.store.inventory.forward_next("pacs")
+        assert ([held.objects for held in outbox.held(9)], outbox.due("pacs", 9)) == ([3], [])
+        sign(desk, "S-1", A="benign")
+        assert row.instances[0].id in [delivery.instance_id for delivery in outbox.due("pacs", 9)]
+
+
+def test_a_backup_holds_diagnoses_and_outcomes(desk, tmp_path):
+    desk.slide("S-1-A1", CANCER)
+    desk.slide("S-1-B1", DOUBT)
+    sign(desk, "S-1", A="benign", B="benign")
+    close_first(desk.reader())
+    back_up(desk.lab.folder.root, tmp_path / "copy")
+    with started_desk(tmp_path / "copy", api_token=TOKEN) as restored:
+        restored.slide("S-1-B2", BENIGN)
+        assert listed(restored) == [("S-1", "B", MISSED)]
 
 
 def test_a_deleted_case_takes_its_discrepancies_along_and_keeps_its_diagnosis_for_a_new_scan(desk):
