@@ -3,6 +3,7 @@
 import logging
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,8 @@ from models.base.reasons import ReasonCode
 from models.bundle import Bundle
 from models.case.report import CaseReport
 from models.grading.findings import Status
+from models.networks.cuda import cards_hidden
+from models.networks.recipe import PAPER
 from plugin.cluster.worker_check import Requirements
 from plugin.config.settings import Settings
 from plugin.pipeline.assessing import assess_and_write
@@ -29,6 +32,8 @@ from plugin.store.documents import SlideResult
 
 _logger = logging.getLogger(__name__)
 _Progress = Callable[[str, float], None]
+
+_MANY_SLIDES = 12  # a GPU took 15 s to start, and can save up to 2 s a slide
 
 
 @dataclass(frozen=True)
@@ -74,11 +79,7 @@ def analyse_files(
             if assessment.folder.name not in kept
         ]
         pace = Pace(len(work), len(kept))
-        done = (
-            _on_the_cluster(work, settings, pace, progress)
-            if settings.scheduler and work
-            else _here(work, pace, progress)
-        )
+        done = _assess_all(work, settings, pace, progress)
         results = kept | dict(zip((assessment.folder.name for assessment in work), done, strict=True))
         lacks_a_part = [mark_result(assessment.folder, assessment.instances) for assessment in assessments]
         _withdraw_refusals(inputs, out)
@@ -131,6 +132,30 @@ def _withdraw_refusals(inputs: Inputs, out: Path) -> None:
             shutil.rmtree(folder)
 
 
+def _assess_all(
+    assessments: Sequence[Assessment], settings: Settings, pace: Pace, progress: _Progress
+) -> list[SlideResult]:
+    """Assess the slides in this process, unless there is a cluster or they repay the start of workers.
+
+    A GPU is slow to start too, so a few slides stay on the processor unless each member is a whole network.
+    """
+    if not assessments:
+        return []
+    is_many = len(assessments) >= _MANY_SLIDES
+    if settings.scheduler or (is_many and (settings.workers or _workers_here()) > 1):
+        return list(_on_workers(assessments, settings, pace, progress))
+    is_heavy = assessments[0].bundle.manifest.recipe.encoder_name == PAPER.encoder_name
+    with nullcontext() if is_many or is_heavy else cards_hidden():
+        return list(_here(assessments, pace, progress))
+
+
+def _workers_here() -> int:
+    """Count the workers that suit this machine."""
+    from plugin.cluster.worker_count import workers_here  # noqa: PLC0415 - Dask adds a seventh to the start
+
+    return workers_here()
+
+
 def _here(assessments: Sequence[Assessment], pace: Pace, progress: _Progress) -> Iterator[SlideResult]:
     """Assess the slides one by one in this process."""
     for done, assessment in enumerate(assessments):
@@ -140,10 +165,10 @@ def _here(assessments: Sequence[Assessment], pace: Pace, progress: _Progress) ->
         report(1)
 
 
-def _on_the_cluster(
+def _on_workers(
     assessments: Sequence[Assessment], settings: Settings, pace: Pace, progress: _Progress
 ) -> Iterator[SlideResult]:
-    """Assess the slides on the cluster's workers, and yield their results in order."""
+    """Assess the slides on the cluster's or this machine's workers, and yield their results in order."""
     from plugin.cluster.executor import PoolExecutor  # noqa: PLC0415 - Dask adds a seventh to the start
     from plugin.cluster.pool import Pool  # noqa: PLC0415
 
