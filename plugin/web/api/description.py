@@ -1,11 +1,11 @@
 """The API is described here in OpenAPI 3.1."""
 
-from importlib.metadata import version
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from models.base.release import VERSION
 from models.grading.findings import RESEARCH_USE_ONLY
 from plugin.web.api.documents import (
     AcceptedDiagnosis,
@@ -67,7 +67,7 @@ def openapi(base_url: str) -> dict[str, Any]:
         "openapi": "3.1.0",
         "info": {
             "title": "gleason-node",
-            "version": version("gleason-node"),
+            "version": VERSION,
             "description": f"{_STATUSES}\n\n{RESEARCH_USE_ONLY}",
         },
         "servers": [{"url": base_url}],
