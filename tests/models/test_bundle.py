@@ -56,7 +56,7 @@ def test_the_starter_keeps_its_released_id_and_has_only_files_that_are_read():
     manifest = Bundle.open(STARTER_BUNDLE).manifest
     assert manifest.identity.id == "ed3d34c8cc40"
     others = {path.name for path in STARTER_BUNDLE.iterdir()} - set(manifest.files)
-    assert others <= {"manifest.json", "MODEL_CARD.md", "seen.json"}
+    assert others <= {"manifest.json", "MODEL_CARD.md", "figures.csv", "seen.json"}
 
 
 @pytest.mark.parametrize("has_int8", [True, False])

@@ -15,7 +15,7 @@ from training.data.predictions import Predictions, write_predictions
 from training.data.seen import Seen, require_patient_key
 from training.fit.cross_validation import cross_validate
 from training.fit.limits import limits_wording
-from training.fit.model_card import MODEL_CARD_FILE, count_samples, model_card
+from training.fit.model_card import MODEL_CARD_FILE, count_samples, write_model_card
 from training.fit.needs import TimedProgress, estimate_needs
 from training.fit.options import check_new_bundle
 from training.fit.run import ALL_DATA_FOLDER, Run
@@ -102,7 +102,7 @@ def train_bundle(planned: Run, out: Path, name: str, notes: str, say: Callable[[
                 training=training,
             )
             manifest.save(draft)
-            (draft / MODEL_CARD_FILE).write_text(model_card(manifest, validation.figures, notes), "utf-8")
+            write_model_card(draft, manifest, notes)
     run.progress(_LAST_STAGE, 1)
     say(f"Limits: {limits_wording(validation.rule.limits)}.")
     return out / MODEL_CARD_FILE

@@ -98,8 +98,12 @@ def test_the_card_gives_the_manifests_figures_and_the_notes(trained):
     assert {figure["tissue"] for figure in figures} == {"Fields, drawn", "Pattern 5"} | {
         "Composite cores" + kind for kind in ("", ", full length", ", shorter")
     }
+    table = (trained.bundle / "figures.csv").read_text("utf-8")
     for figure in figures:
-        assert f"| {figure['measure']} | {figure['count']} | {figure['estimate']['value']:.2f} (" in card
+        count, value = figure["count"], figure["estimate"]["value"]
+        assert f",{count},{value}," in table
+        if (figure["tissue"], figure["measure"]) == ("Composite cores, full length", "Sensitivity"):
+            assert f"| Sensitivity | {count} | {value:.2f} (" in card
     assert "Drawings {only}." in card
 
 
