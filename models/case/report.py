@@ -140,7 +140,9 @@ class CaseReport:
         is_share_said = is_only_cancer and specimen and specimen.reported_pattern_4_percent is not None
         is_extent_said = specimen and specimen.total_cores == 1
         parts = (
-            "positive" if is_only_cancer else group_words(core.isup, core.gleason_score),
+            "positive"
+            if is_only_cancer and not core.is_corrected
+            else group_words(core.isup, core.gleason_score),
             None if is_share_said else share_words(core),
             None if is_extent_said or (core.is_corrected and not core.is_measured) else extent_words(core),
             "as corrected" if core.is_corrected else None,
