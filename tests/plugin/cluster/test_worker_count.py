@@ -1,11 +1,17 @@
 """The number of workers follows the machine, and `analyze` starts only what its slides repay."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
+from models.bundle import STARTER_BUNDLE, Bundle
 from models.networks.cuda import card_memory_bytes
 from plugin.cluster.worker_count import workers_for
+from plugin.config.settings import Settings
+from plugin.pipeline import batch
+from tests.support import ROOT, small_slide
 
 GIB = 2**30
 
@@ -51,3 +57,25 @@ def test_the_smallest_chosen_card_sets_the_memory(monkeypatch, chosen, gib):
     if chosen:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", chosen)
     assert card_memory_bytes() == gib * GIB
+
+
+def test_one_slide_pays_nothing_for_a_card(tmp_path, nvidia_smi):
+    small_slide(tmp_path / "slide")
+    command = "-X", "importtime", "-m", "plugin", "analyze", tmp_path / "slide", "--out", tmp_path / "out"
+    run = subprocess.run([sys.executable, *command], cwd=ROOT, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
+    assert {"openvino", "keras", "tensorflow", "jax"} & imported == {"openvino"}
+    assert not nvidia_smi.exists()
+    assert "Slow" not in run.stderr
+
+
+@pytest.mark.long
+def test_many_slides_are_spread_over_this_machines_workers(tmp_path, monkeypatch):
+    for name in ("one", "two"):
+        small_slide(tmp_path / "slides" / name)
+    monkeypatch.setattr(batch, "_MANY_SLIDES", 2)
+    monkeypatch.delattr(batch, "_here")
+    settings, bundle = Settings(workers=2), Bundle.open(STARTER_BUNDLE)
+    done = batch.analyse_files([tmp_path / "slides"], tmp_path / "out", bundle, settings, print, print)
+    assert done.is_all_assessed
+    assert len(done.results) == 2
