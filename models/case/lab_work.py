@@ -74,7 +74,7 @@ def missing_slide(name: str) -> Task:
 
 def _rescans(slides: Sequence[CaseSlide], roles: dict[int | None, Role]) -> Iterator[Task]:
     """Yield each slide whose latest scan has a fault that another scan may mend."""
-    latest = {identifier_key(slide.barcode) or slide.number: slide for slide in slides}
+    latest = {slide.slide_key or slide.number: slide for slide in slides}
     for slide in latest.values():
         if slide.findings and roles[slide.number] in (Role.COUNTED, Role.NOT_ASSESSED):
             faults = (slide.findings.reason, *slide.findings.warnings)

@@ -84,7 +84,9 @@ def compare(sign_out: SignOut, findings: CaseFindings) -> list[Comparison]:
     A specimen is paired by a name that can mean no other. What remains on both sides is compared as a whole.
     """
     rows = {**findings.without_specimen, **findings.specimens}
-    meanings, named, others = _meanings(findings), defaultdict(list), []
+    meanings = _meanings(findings)
+    named: dict[str, list[SignedSpecimen]] = defaultdict(list)
+    others: list[SignedSpecimen] = []
     for specimen in sign_out.specimens:
         key = _key(specimen.name, sign_out.accession)
         (named[meanings[key]] if key in meanings else others).append(specimen)
@@ -114,7 +116,7 @@ def compare(sign_out: SignOut, findings: CaseFindings) -> list[Comparison]:
     if specimens:
         title = specimens[0] if len(rest) == 1 else None
     else:  # the node knows no specimens here, so the sign-out's name is the only one
-        title = others[0].name if len(others) == 1 else None
+        title = others[0].name if len(others) == 1 and not named else None
     return [*paired, comparison(title, _worst(others), rest, is_exact)]
 
 
@@ -191,8 +193,8 @@ def _meanings(findings: CaseFindings) -> Mapping[str, str]:
             in_specimen = slide.specimen and slide.block and f"{slide.specimen} {slide.block}"
             for alias in (slide.name, slide.block, in_specimen):
                 other[_key(alias, findings.accession)].add(row)
-    other = {key: rows for key, rows in other.items() if not key.isdecimal() and len(key) > 1}
-    return {key: min(rows) for key, rows in (other | own).items() if key and len(rows) == 1}
+    plain = {key: rows for key, rows in other.items() if not key.isdecimal() and len(key) > 1}
+    return {key: min(rows) for key, rows in (plain | own).items() if key and len(rows) == 1}
 
 
 def _key(name: str | None, accession: str | None) -> str:

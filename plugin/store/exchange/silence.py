@@ -8,7 +8,8 @@ from sqlalchemy.orm import aliased
 from plugin.store.schema import CaseRow, DeliveryRow, InstanceRow, ResultRow, SlideRow
 
 # Aliases, since the queries that use these conditions join the same tables.
-_CASE, _SLIDE, _RESULT, _INSTANCE = map(aliased, (CaseRow, SlideRow, ResultRow, InstanceRow))
+_CASE, _SLIDE = aliased(CaseRow), aliased(SlideRow)
+_RESULT, _INSTANCE = aliased(ResultRow), aliased(InstanceRow)
 _EARLIER_RESULT, _EARLIER = aliased(ResultRow), aliased(DeliveryRow)
 
 _SIGNED_SLIDES = (

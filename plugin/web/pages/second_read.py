@@ -33,8 +33,8 @@ class _Spot(NamedTuple):
     """A place to look at: its core, its focus's rank on the slide, and the address of its picture."""
 
     core: CaseCore
-    rank: int | None
-    picture: str | None
+    rank: int | None = None
+    picture: str | None = None
 
 
 @routes.get("/second-read")
@@ -123,7 +123,7 @@ def _spots(row: DiscrepancyRow) -> list[_Spot]:
     """Return the places that a discrepancy rests on: each core's top focus first, and then its others."""
     slides = {slide.id: slide for slide in case_or_404(row.case_id).slides}
     spots = [
-        (place, _Spot(core, focus and focus.rank, focus and close_up_url(slide, focus)))
+        (place, _Spot(core, focus.rank, close_up_url(slide, focus)) if focus else _Spot(core))
         for core in row.cores
         if (slide := slides.get(core.slide_number or 0))
         for place, focus in enumerate(core.foci or [None])

@@ -82,6 +82,7 @@ def test_slides_without_a_specimen_are_one_matter():
     assert raised({"A": "benign"}, *slides) == [("A", MISSED)]
     assert raised({"A": "benign", "B": "benign"}, *slides) == [(None, MISSED)]
     assert raised({"A": "benign", "B": "3+4"}, *slides) == []
+    assert raised({"A": "3+4", "B": "benign"}, A_AND_B[0], *slides) == [(None, MISSED)]  # they may be A's
 
 
 def test_a_correction_hides_no_finding_but_an_exclusion_and_a_move_count():
