@@ -4,7 +4,12 @@ DATA ?= ../shared/prostate
 FOREIGN ?= ../shared/foreign
 BIN := .venv/bin
 
-.PHONY: install demo test test-long peers lint benchmark benchmark-gpu starter
+# What `make test` runs, the slowest first: a slide's whole way, the rules of the result, and the second read.
+QUICK := tests/plugin/test_node.py tests/plugin/cli/test_analyze.py tests/plugin/web/test_second_read.py \
+	tests/plugin/web/test_api.py tests/plugin/peers/test_hl7.py tests/models/test_analysis.py \
+	tests/dicom_io/write tests/models/case tests/models/grading tests/training/evaluate/test_evaluation.py
+
+.PHONY: install demo test test-long test-other-files test-marked-long peers lint benchmark benchmark-gpu starter
 
 install: .venv/installed
 
@@ -12,10 +17,17 @@ install: .venv/installed
 demo: $(if $(or $(wildcard .venv/installed),$(shell command -v nvidia-smi)),.venv/installed,.venv/installed-demo)
 	$(BIN)/gleason-node demo $(if $(SLIDE),--slide "$$SLIDE") $(if $(filter-out 0,$(EXIT)),--exit)
 
+# A file's tests share a node and may build on each other, so loadfile keeps them on one worker.
 test: .venv/installed-dev
-	$(BIN)/pytest -n 3 --dist loadfile
+	$(BIN)/pytest -m 'not long' -n 3 --dist loadfile --no-loadscope-reorder $(QUICK)
 
-test-long: .venv/installed-dev
+# All that `make test` leaves out, so that a new test needs no entry here.
+test-long: test-other-files test-marked-long
+
+test-other-files: .venv/installed-dev
+	$(BIN)/pytest -m 'not long' -n 3 --dist loadfile $(addprefix --ignore=,$(QUICK))
+
+test-marked-long: .venv/installed-dev
 	$(BIN)/pytest -m long -n 2 --dist worksteal --timeout 1800
 
 # After a kill it goes on from its checkpoints.
