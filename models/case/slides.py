@@ -238,7 +238,7 @@ def role_of(slide: CaseSlide, slides: Sequence[CaseSlide], names_one_slide: bool
         return Role.OTHER_STAIN
     if code == ReasonCode.LABEL_ONLY and any(is_label_of(slide, other) for other in others):
         return Role.LABEL
-    # Two slides may share an identifier, so that alone lets no judged scan stand for one that was not.
+    # Two slides may share an identifier, so that alone lets no assessed scan stand for one that was not.
     if any(names_one_slide or _is_rescan(other.scan, slide.scan) for other in scans):
         return Role.REPLACED
     return Role.NOT_ASSESSED
@@ -260,18 +260,33 @@ def _overrules(scan: CaseSlide, other: CaseSlide) -> bool:
     mine, theirs = scan.state.regrading, other.state.regrading
     if theirs:
         return mine is not None and mine.number > theirs.number
-    return mine is not None or _is_sharp_rescan(scan, other)
+    return _was_seen_on(scan, other) if mine else _is_sharp_rescan(scan, other)
+
+
+def _was_seen_on(corrected: CaseSlide, other: CaseSlide) -> bool:
+    """Tell whether a pathologist who corrected one scan has answered all that another scan raises.
+
+    They have not if the other has a worse status, or is sharp where they changed only parts of a blurred one.
+    """
+    assert corrected.findings
+    assert other.findings
+    if not other.findings.status.is_flagged:
+        return True
+    is_sharper = corrected.findings.is_blurred and not other.findings.is_blurred
+    is_worse = other.findings.status.severity > corrected.findings.status.severity
+    return not is_worse and (corrected.state.is_graded_whole or not is_sharper)
 
 
 def _is_sharp_rescan(sharp: CaseSlide, blurred: CaseSlide) -> bool:
-    """Tell whether the second scan is blurred, and the first is not and shows about as much tissue."""
+    """Tell whether the second scan is blurred, and the first is not and shows all its cores."""
     if not (sharp.findings and blurred.findings and blurred.findings.is_blurred) or sharp.findings.is_blurred:
         return False
     sharp_mm2, blurred_mm2 = (
         sum(core.tissue_area_mm2 or 0 for core in findings.cores)
         for findings in (sharp.findings, blurred.findings)
     )
-    return sharp_mm2 >= _LEAST_RESCANNED_SHARE * blurred_mm2
+    has_every_core = len(sharp.findings.cores) >= len(blurred.findings.cores)
+    return has_every_core and sharp_mm2 >= _LEAST_RESCANNED_SHARE * blurred_mm2
 
 
 def _is_same_specimen(scan: Scan, other: Scan) -> bool:

@@ -158,3 +158,18 @@ def test_each_finding_names_its_own_model():
 )
 def test_transperineal_and_lateral_sites_are_placed_and_targets_are_not(site, sector):
     assert sector_of(site) == sector
+
+
+@pytest.mark.parametrize("change", [{"core": 2, "is_excluded": True}, {"grade": "benign"}])
+@pytest.mark.parametrize("first", [(core(), core(tissue_mm=2)), (core(), core("3+3", 1, 2))])
+def test_a_correction_of_a_blurred_scan_hides_no_cancer_that_only_its_rescan_shows(change, first):
+    corrected = replace(blurred(slide("A1-1", "A1", *first)), corrections=(by_hand(**change),))
+    case = findings_of(corrected, slide("A1-1", "A1", core("4+5", 4)), labelling=ONE_SLIDE_EACH)
+    has_answered_the_alarm = "grade" in change and first[1].isup
+    assert case.status == ("benign" if has_answered_the_alarm else "cancer")
+
+
+def test_a_rescan_that_lacks_a_core_replaces_nothing():
+    cores = [core(tissue_mm=4 + 2 * n).model_copy(update={"tissue_area_mm2": 5}) for n in range(7)]
+    first = blurred(slide("A1-1", "A1", *cores, core("4+5", 3, 20)))
+    assert findings_of(first, slide("A1-1", "A1", *cores), labelling=ONE_SLIDE_EACH).status == "cancer"
