@@ -43,9 +43,7 @@ def test_one_that_contradicts_itself_or_says_too_little_is_refused(text):
         parse_score(text)
 
 
-@pytest.mark.parametrize(
-    "totals", ["Total,2", "Grand Total,", ",Total: 2", "Total (n=2),", "Sum,2"]
-)
+@pytest.mark.parametrize("totals", ["Total,2", "Grand Total,", ",Total: 2", "Total (n=2),", "Sum,2"])
 def test_a_row_of_totals_is_no_slide(tmp_path, totals):
     (table := tmp_path / "table.csv").write_text(f"slide,isup\nSUM 1,0\nTotal 2b,2\n{totals}\n")
     assert [row["slide"] for row in read_table(table, {"slide"})] == ["SUM 1", "Total 2b"]
