@@ -144,22 +144,29 @@ def _of(comparison: Comparison, findings: CaseFindings) -> Iterator[Discrepancy]
 
 
 def _outnumbering(sign_out: SignOut, findings: CaseFindings) -> list[Discrepancy]:
-    """Return a discrepancy if more specimens are flagged than were signed so, among those of unknown name.
+    """Return a discrepancy if, among the tissue that cannot be paired, more is flagged than was signed so.
 
-    One of them was then signed benign, though it is not known which.
+    One specimen was then signed as less than the model finds, though it is not known which.
     """
     meanings = _meanings(findings)
     keys = {specimen: _key(specimen.name, sign_out.accession) for specimen in sign_out.specimens}
-    grades = [specimen.grade for specimen, key in keys.items() if key and key not in meanings]
-    benign = [grade for grade in grades if grade and not (grade.is_carcinoma or grade.is_asap)]
-    paired = {meanings.get(key) for key in keys.values()}
-    flagged = [row for name, row in findings.specimens.items() if name not in paired and row.flagged_cores]
-    cores, worst = Comparison(None, None, flagged, ()).cores, worst_of(grades)
-    if not (worst and benign and all(grades) and len(flagged) > len(grades) - len(benign)):
-        return []
-    if not worst.is_carcinoma and (not worst.is_asap or any(core.isup for core in cores)):
-        return []  # the pooled comparison has raised it
-    return [Discrepancy(DiscrepancyKind.POSSIBLE_MISSED_CANCER, None, benign[0], cores)]
+    unpaired = [specimen.grade for specimen, key in keys.items() if key and key not in meanings]
+    grades, paired = list(filter(None, unpaired)), {meanings.get(key) for key in keys.values()}
+    names = {slide.block for slide in findings.slide_list if not slide.specimen} - paired
+    blocks = [row for name, row in findings.without_specimen.items() if name in names]
+    rows = [*(row for name, row in findings.specimens.items() if name not in paired), *blocks]
+    below_cancer = [grade for grade in grades if not grade.is_carcinoma]
+    benign = [grade for grade in below_cancer if not grade.is_asap]
+    with_cancer = [row for row in rows if row.status == Status.CANCER]
+    if len(grades) < len(unpaired) or (with_cancer and below_cancer == grades):
+        return []  # a diagnosis is still to come, or the pooled comparison has raised it
+    for lesser, found in ((benign, [row for row in rows if row.flagged_cores]), (below_cancer, with_cancer)):
+        # A specimen may have several blocks, but each that was signed as less needs one without the finding.
+        has_room = bool(blocks) and len(rows) - len(found) >= len(lesser)
+        if 0 < len(lesser) < len(grades) < len(found) + len(lesser) and not has_room:
+            cores = Comparison(None, None, found, ()).cores
+            return [Discrepancy(DiscrepancyKind.POSSIBLE_MISSED_CANCER, None, lesser[0], cores)]
+    return []
 
 
 def _grades_differ(signed: int, comparison: Comparison, findings: CaseFindings) -> bool:

@@ -99,6 +99,7 @@ class CaseRow(Base):
     readers_disagree: Mapped[bool] = _flag()  # with each other, on one slide
     readers_differ: Mapped[bool] = _flag()  # from the report, on one slide
     is_signed_out: Mapped[bool] = _flag()  # the LIS has sent the whole of its diagnosis
+    is_unblinded: Mapped[bool] = _flag()  # and that leaves out none of its specimens
     benign_under: Mapped[str | None]  # the model that found every slide benign beyond doubt
     search_text: Mapped[str] = mapped_column(default="")
     slides: Mapped[list["SlideRow"]] = relationship(
@@ -154,6 +155,7 @@ class SlideRow(Base):
     reported_status: Mapped[str | None]
     reported_isup: Mapped[int | None]
     is_signed_out: Mapped[bool] = _flag()  # its case is, and it names no other accession or patient
+    is_unblinded: Mapped[bool] = _flag()  # likewise
     note: Mapped[str]  # why it waits, or the rule that it was skipped by
     revision: Mapped[int]  # counts arrivals, so that a step begun before one cannot overwrite the state
     attempts: Mapped[int]

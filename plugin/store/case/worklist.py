@@ -118,7 +118,7 @@ class Search:
         is_graded = SlideRow.reviews.any(ReviewRow.user == self.blind_reader)
         lacks_conclusion = CaseRow.is_partial & CaseRow.status.not_in(FLAGGED)
         return (
-            CaseRow.slides.any(SlideRow.needs_blind_grade & ~is_graded & ~SlideRow.is_signed_out)
+            CaseRow.slides.any(SlideRow.needs_blind_grade & ~is_graded & ~SlideRow.is_unblinded)
             | lacks_conclusion
         )
 

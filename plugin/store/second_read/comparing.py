@@ -28,7 +28,7 @@ from models.case.second_read import (
 from models.case.slides import CaseSlide
 from models.grading.findings import Findings, Status, not_assessed
 from plugin.store.case.whole_case import WholeCase
-from plugin.store.schema import CaseRow, SlideRow
+from plugin.store.schema import CaseRow
 from plugin.store.second_read.tables import CORES, ClosureRow, DiagnosisRow, DiscrepancyRow, SignedPairRow
 
 _NOT_ALL = ReasonCode.INCOMPLETE.because("not all of its tissue was assessed")
@@ -64,8 +64,14 @@ def compare_with_diagnosis(session: Session, case: CaseRow, whole: WholeCase) ->
     sign_out = sign_out_of(session, case) if whole.slides else None
     if whole.slides:  # an emptied case must still take back what a silent destination has had
         case.is_signed_out = bool(sign_out and sign_out.is_complete)
+    # A specimen that the diagnosis leaves out may still be on someone's desk.
+    comparisons = compare(sign_out, whole.report.case) if sign_out else None
+    case.is_unblinded = (
+        case.is_signed_out and comparisons is not None and all(one.signed for one in comparisons)
+    )
     for row, slide in zip(whole.slides, whole.case.slides, strict=True):
         row.is_signed_out = case.is_signed_out and _belongs(slide, case)
+        row.is_unblinded = case.is_unblinded and row.is_signed_out
     for table in (DiscrepancyRow, SignedPairRow):
         session.execute(delete(table).filter_by(case_id=case.id))
     if not sign_out:
@@ -77,7 +83,7 @@ def compare_with_diagnosis(session: Session, case: CaseRow, whole: WholeCase) ->
         found.case_id, found.is_open = case.id, not _was_seen(found, closures)
         session.add(found)
     if case.is_signed_out:
-        session.add_all(_pairs(case, sign_out, findings, whole.slides))
+        session.add_all(_pairs(case, sign_out, findings, whole))
 
 
 def _belongs(slide: CaseSlide, case: CaseRow) -> bool:
@@ -126,11 +132,17 @@ def _was_seen(discrepancy: DiscrepancyRow, closures: Sequence[ClosureRow]) -> bo
 
 
 def _pairs(
-    case: CaseRow, sign_out: SignOut, findings: CaseFindings, slides: Sequence[SlideRow]
+    case: CaseRow, sign_out: SignOut, findings: CaseFindings, whole: WholeCase
 ) -> Iterator[SignedPairRow]:
-    """Yield the pair of each diagnosis that is known to be of tissue which one model alone has had."""
-    results = {slide.id: slide.current for slide in slides if slide.current}
+    """Yield the pair of each diagnosis that is known to be of tissue which one model alone has had.
+
+    Tissue with an excluded core has none, since its slide's figures still hold that core.
+    """
+    results = {slide.id: slide.current for slide in whole.slides if slide.current}
+    trimmed = {one.number for one in whole.case.slides if any(fix.is_excluded for fix in one.corrections)}
     for comparison in compare(sign_out, findings):
+        if any(slide.number in trimmed for slide in comparison.slides):
+            continue
         rows = [results[slide.number] for slide in comparison.slides if slide.number in results]
         if comparison.signed and comparison.is_exact and len({row.model_id for row in rows}) == 1:
             worst = max(rows, key=lambda row: _severity(row.result))

@@ -96,7 +96,8 @@ def _replace(session: Session, sign_outs: Sequence[SignOut], sender: Sender) -> 
     sent, is_changed = {patient_key_of(sign_out.patient_id): sign_out for sign_out in sign_outs}, False
     for patient, sign_out in sent.items():
         earlier = [rows.pop(other) for other in list(rows) if _replaces(patient, other, patients, sent)]
-        filled = _filled_in(sign_out, earlier[0].sign_out) if earlier else sign_out
+        own = [row.sign_out for row in earlier if row.patient_key in {"", patient, *patients}]
+        filled = _filled_in(sign_out, own[0]) if own else sign_out
         if [row.sign_out for row in earlier] != [filled]:
             replaced = DiagnosisRow.patient_key.in_([row.patient_key for row in earlier])
             session.execute(delete(DiagnosisRow).filter_by(accession_key=key).where(replaced))

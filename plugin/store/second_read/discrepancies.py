@@ -21,7 +21,7 @@ OPEN = "open"  # beside the outcomes
 class Discrepancies:
     """This part of the job store holds the second read's results.
 
-    With `signed_only`, which is for blind readers, it leaves out cases whose diagnosis is not complete.
+    With `signed_only`, which is for blind readers, it leaves out cases whose diagnosis lacks a specimen.
     """
 
     _do: Transactions
@@ -71,7 +71,7 @@ class Discrepancies:
 
     def last_closed(self, limit: int, signed_only: bool = False) -> Sequence[Row[ClosureRow, CaseRow]]:
         """Return the latest closures with their cases, the newest first."""
-        query = select(ClosureRow, CaseRow).join(CaseRow).where(CaseRow.is_signed_out | (not signed_only))
+        query = select(ClosureRow, CaseRow).join(CaseRow).where(CaseRow.is_unblinded | (not signed_only))
         with self._do.read() as session:
             return session.execute(query.order_by(ClosureRow.id.desc()).limit(limit)).all()
 
@@ -102,7 +102,7 @@ class Discrepancies:
     def _is_open(self, signed_only: bool) -> ColumnElement[bool]:
         """Return the condition that a discrepancy is open, and of the kind that the site wants to hear of."""
         is_wanted = DiscrepancyRow.is_cancer if self.cancer_only else true()
-        return DiscrepancyRow.is_open.is_(True) & is_wanted & (CaseRow.is_signed_out | (not signed_only))
+        return DiscrepancyRow.is_open.is_(True) & is_wanted & (CaseRow.is_unblinded | (not signed_only))
 
 
 def _shown(session: Session, case_id: int, fingerprint: str) -> DiscrepancyRow | None:

@@ -40,7 +40,7 @@ def guard_blind_reading() -> None:
 
 def hides_slide(slide: SlideRow) -> bool:
     """Tell whether the user reads blind, and this slide is neither graded by them nor signed out."""
-    return bool(g.user.is_blind and not slide.is_signed_out and g.user.name not in latest_reviews(slide))
+    return bool(g.user.is_blind and not slide.is_unblinded and g.user.name not in latest_reviews(slide))
 
 
 def hides_case(case: CaseRow) -> bool:

@@ -67,6 +67,8 @@ def test_a_number_is_taken_for_no_letter_and_no_block():
     [
         ({"1": "benign", "2": "benign"}, [("A", MISSED), ("B", MISSED)]),
         ({"1": "3+4", "2": "benign"}, [(None, MISSED)]),  # one of the two was signed benign
+        ({"1": "3+4", "2": "ASAP"}, [(None, MISSED)]),
+        ({"1": "ASAP", "2": "benign"}, [("A", MISSED), ("B", MISSED)]),
         ({"1": "3+4", "2": "3+4"}, []),
         ({None: "3+4"}, []),
         ({"A": "3+4"}, [("B", MISSED)]),
@@ -83,6 +85,19 @@ def test_slides_without_a_specimen_are_one_matter():
     assert raised({"A": "benign", "B": "benign"}, *slides) == [(None, MISSED)]
     assert raised({"A": "benign", "B": "3+4"}, *slides) == []
     assert raised({"A": "3+4", "B": "benign"}, A_AND_B[0], *slides) == [(None, MISSED)]  # they may be A's
+
+
+@pytest.mark.parametrize(
+    ("findings", "is_raised"),
+    [
+        (("3+4", "3+4", "3+4"), True),
+        (("3+4", "suspicious", "benign"), True),
+        (("3+4", "3+4", "benign", "benign"), False),
+    ],
+)
+def test_blocks_without_a_specimen_are_counted_against_the_signed_cancers(findings, is_raised):
+    slides = [slide(f"x{n}", str(n), of(one), origin={"specimen": None}) for n, one in enumerate(findings)]
+    assert raised({"A": "3+4", "B": "benign", "C": "benign"}, *slides) == [(None, MISSED)] * is_raised
 
 
 def test_a_correction_hides_no_finding_but_an_exclusion_and_a_move_count():

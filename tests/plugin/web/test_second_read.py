@@ -14,10 +14,12 @@ from conformance.lis import Lis
 from conformance.pacs import Pacs
 from conformance.visitor import Visitor
 from models.base.reasons import ReasonCode
+from models.case.diagnoses import SignedSpecimen, SignOut
 from models.grading.findings import not_assessed
 from plugin.operate.backup import back_up
 from plugin.pipeline.table_feeds import diagnosis_feed
-from tests.models.case.cases import core
+from plugin.store.second_read.diagnoses import Sender
+from tests.models.case.cases import by_hand, core
 from tests.plugin.lab import TOKEN
 from tests.plugin.web.desk import found, started_desk, suspicious, words
 from tests.plugin.web.pages import audit_lines
@@ -231,6 +233,37 @@ def test_a_blind_reader_sees_a_case_once_it_is_signed_and_then_grades_in_sight(d
     )
     blind.post("/slides/1/grade", grade="3+4").raise_for_status()
     assert [review.is_blind for review in desk.lab.store.jobs.slide(row.id).reviews] == [False]
+
+
+def test_a_blind_reader_waits_for_a_specimen_that_the_diagnosis_leaves_out(desk):
+    desk.slide("S-1-A1", BENIGN)
+    desk.slide("S-1-B1", CANCER)
+    sign(desk, "S-1", A="benign")
+    blind = desk.reader(is_blind=True)
+    assert (blind.get("/cases/1/report.txt").status_code, listed(desk)) == (403, [("S-1", "B", MISSED)])
+    assert not any(
+        "grade group 2" in words(blind.get(path)).lower() for path in ("/", "/second-read", "/cases/1")
+    )
+    sign(desk, "S-1", A="benign", B="3+4")
+    assert blind.get("/cases/1/report.txt").ok
+
+
+def test_a_gap_is_never_filled_from_another_patients_diagnosis(desk):
+    row = desk.slide("S-1-A1", CANCER)
+    sign(desk, "S-1", "P2", A="3+4")
+    desk.lab.store.diagnoses.put(SignOut("S-1", (SignedSpecimen("A", None),)), Sender("the table"))
+    assert not desk.lab.store.jobs.slide(row.id).is_signed_out
+
+
+def test_an_excluded_floater_is_no_false_alarm_on_the_site_page(desk):
+    row = desk.slide("S-1-A1", found(core("4+4", 1), core()))
+    desk.slide("S-1-B1", BENIGN)
+    desk.lab.store.changes.correct(row, by_hand(core=1, is_excluded=True))
+    sign(desk, "S-1", A="benign", B="benign")
+    assert (listed(desk), [pair.specimen for pair, _ in desk.lab.store.discrepancies.pairs("1")]) == (
+        [],
+        ["B"],
+    )
 
 
 def test_the_site_page_sets_the_model_against_the_diagnoses_and_exports_them(desk, tmp_path):

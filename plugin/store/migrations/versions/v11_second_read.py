@@ -13,7 +13,8 @@ down_revision = "10"
 def upgrade() -> None:
     """Add the columns and the tables."""
     for table in ("cases", "slides"):
-        op.add_column(table, sa.Column("is_signed_out", sa.Boolean, nullable=False, server_default="0"))
+        for name in ("is_signed_out", "is_unblinded"):
+            op.add_column(table, sa.Column(name, sa.Boolean, nullable=False, server_default="0"))
     op.add_column("order_lines", sa.Column("ordered_at", sa.Double))
     op.create_table(
         "diagnoses",
