@@ -18,7 +18,7 @@ LAST_LAYER = "last_layer"  # stands for a network's output, whatever that layer'
 class Precision(StrEnum):
     """A precision says how far the networks may round their numbers."""
 
-    AUTO = "auto"  # 16 bits where the device has instructions for them, and less context around a region
+    AUTO = "auto"  # 16 bits where the device has instructions for them
     FLOAT32 = "float32"
 
 
@@ -68,10 +68,6 @@ class Runtime(Protocol):
     @property
     def device(self) -> str:
         """Name the device, precision and library for people, as in "CPU, float32, OpenVINO"."""
-
-    @property
-    def precision(self) -> Precision:
-        """Return the precision that was asked for."""
 
     @property
     def threads(self) -> int:

@@ -13,7 +13,7 @@ from keras import layers as keras_layers
 from models.base.arrays import Floats, Rgb
 from models.base.errors import DeviceMemoryError
 from models.networks.cuda import prepare_cuda, visible_cards
-from models.networks.interface import LAST_LAYER, Members, Precision
+from models.networks.interface import LAST_LAYER, Members
 from models.networks.members_in_turn import MembersInTurn
 from models.slide.levels import WHITE
 
@@ -59,11 +59,6 @@ class KerasRuntime:
     policy: str = "float32"
     has_fixed_shapes: bool = False  # a GPU compiles anew for each shape
     threads: int = 1
-
-    @property
-    def precision(self) -> Precision:
-        """Return `auto` if the networks run in 16 bits, and else `float32`."""
-        return Precision.FLOAT32 if self.policy == "float32" else Precision.AUTO
 
     @property
     def device(self) -> str:

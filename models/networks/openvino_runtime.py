@@ -30,7 +30,7 @@ class OpenVinoRuntime:
     """This runtime runs the OpenVINO graphs that `train` exports beside a bundle's Keras files."""
 
     def __init__(self, precision: Precision = Precision.AUTO) -> None:
-        self._core, self.precision = ov.Core(), precision
+        self._core = ov.Core()
         has_bfloat16 = "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         # OpenVINO offers bfloat16 even where this switch rules it out, and can then crash.
         is_allowed = re.search(_WITH_BFLOAT16, os.environ.get("ONEDNN_MAX_CPU_ISA") or "ALL", re.IGNORECASE)

@@ -1,6 +1,5 @@
 """The ensembles of the `fast` recipe are small heads on one backbone."""
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +9,9 @@ import numpy as np
 from models.base.arrays import Floats
 from models.base.threads import side_by_side
 from models.networks.embeddings import Embedder
-from models.networks.interface import Members, Network, Precision, Runtime
+from models.networks.interface import Members, Network, Runtime
 from models.networks.patches import Patches, Progress, extract_patches
-from models.networks.recipe import FEATURE_STRIDE_PX, HEAD_FILES, Recipe
+from models.networks.recipe import HEAD_FILES, Recipe
 from models.networks.scores import Scores
 from models.slide.levels import Level
 from models.slide.tissue import Segmentation
@@ -34,12 +33,6 @@ class SharedBackbone:
     runtime: Runtime
     region_px: int = BACKBONE_REGION_PX
     _heads: list[Network] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        # The outer half of the context is a fifth of the work, and counts for less than rounding to 16 bits.
-        if self.runtime.precision == Precision.AUTO:
-            context_px = math.ceil(self.recipe.context_side / 2) * FEATURE_STRIDE_PX
-            self.recipe = self.recipe.model_copy(update={"context_px": context_px})
 
     @cached_property
     def backbone(self) -> Members:

@@ -29,7 +29,6 @@ from models.slide.tissue import segment
 from tests.support import ROOT, small_drawing
 
 RECIPE = Bundle.open(STARTER_BUNDLE).manifest.recipe
-LESS_CONTEXT = RECIPE.model_copy(update={"context_px": 64})
 BACKBONE = STARTER_BUNDLE / "trunk.keras"
 SLIDE = as_pyramid(small_drawing())
 MASKS = segment(read_overview(SLIDE, 14.4), 14.4)
@@ -38,8 +37,8 @@ HAS_BFLOAT16 = bool({"avx512_bf16", "amx_bf16", "bf16"} & set(Path("/proc/cpuinf
 AS_ON_A_GPU = GpuRuntime(threads=2, batch_px=500_000)
 
 
-def scores(runtime, region_px=1536, folder=STARTER_BUNDLE, recipe=RECIPE):
-    _, said = SharedBackbone(folder, recipe, runtime, region_px).score(SLIDE[0], MASKS, print)
+def scores(runtime, region_px=1536, folder=STARTER_BUNDLE):
+    _, said = SharedBackbone(folder, RECIPE, runtime, region_px).score(SLIDE[0], MASKS, print)
     return np.dstack([said.cancer, said.patterns])
 
 
@@ -71,14 +70,7 @@ def test_auto_rounds_where_the_processor_has_bfloat16_and_names_what_it_did(expe
         assert_rounded_but_near(found, expected)
     else:
         assert (runtime.device, HAS_BFLOAT16) == ("CPU, float32, OpenVINO", False)
-        np.testing.assert_array_equal(found, scores(EXACT, 512, recipe=LESS_CONTEXT))
-
-
-def test_the_context_that_auto_leaves_out_counts_for_little(expected):
-    assert SharedBackbone(STARTER_BUNDLE, RECIPE, OpenVinoRuntime()).recipe == LESS_CONTEXT
-    errors = np.abs(scores(EXACT, 256, recipe=LESS_CONTEXT) - expected)
-    assert errors.max() < 0.05
-    assert errors.mean() < 1e-3
+        np.testing.assert_array_equal(found, scores(EXACT, 512))
 
 
 @pytest.fixture
