@@ -72,7 +72,10 @@ class _Copier:
         self.steps: list[tuple[Any, Any]] = []
 
     def visit(self, layer: Any, *arguments: Any, **options: Any) -> Any:
-        """Copy one layer, and return the copy's output."""
+        """Rebuild one layer so that it runs on pictures of any size, and return its output.
+
+        A mean over the whole picture becomes a local one, and a layer of keras-hub is taken apart.
+        """
         if type(layer).__module__.startswith("keras_hub"):
             inputs = keras.Input(arguments[0].shape[1:])
             return walk(keras.Model(inputs, layer.call(inputs)), arguments[0], self.visit)

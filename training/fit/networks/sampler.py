@@ -88,9 +88,10 @@ class Sampler:
         return np.asarray(np.mean([chances / chances.sum() for chances in weighed], axis=0))
 
     def _chances(self) -> Floats:
-        """Weigh the sets before the classes are balanced.
+        """Return how likely each sample's patches are to be drawn, before the classes are balanced.
 
-        A sample counts as the square root of its size, and a source's label as the cube root of its own.
+        A sample counts as the square root of its number of patches. All samples of one source and label
+        together count as the cube root of theirs, so that no large source drowns out the small ones.
         """
         counts = np.array([patch_set.count for patch_set in self.sets])
         chances = np.sqrt(counts)
