@@ -244,7 +244,7 @@ def test_each_change_makes_a_summary_and_an_outdated_one_is_not_sent(site):
         wait_until(lambda: len(list(site.data.glob("results/*/case-summary.dcm"))) > written)
         assert site.admin.post(f"{cancer}/delete").ok
     third = summaries(site, case, 3)[-1]
-    assert (said(third)["Finding"], predecessors(third)[0]) == ("Not assessed", second.SOPInstanceUID)
+    assert (said(third)["Finding"], predecessors(third)[-1]) == ("Not assessed", second.SOPInstanceUID)
 
     assert site.admin.post(f"{benign}/delete").ok
     last = summaries(site, case, 4)[-1]

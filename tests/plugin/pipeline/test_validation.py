@@ -193,9 +193,9 @@ def test_specimens_and_cases_are_compared_as_the_product_reports_them(results, t
 
 
 def test_a_slide_that_the_model_learned_from_is_known_under_any_name(tmp_path):
-    smallest = min(shared("prostate/panda/train_images").iterdir(), key=lambda path: path.stat().st_size)
+    by_size = sorted(shared("prostate/panda/train_images").iterdir(), key=lambda path: path.stat().st_size)
     (tmp_path / "scans").mkdir()
-    shutil.copy(smallest, tmp_path / "scans/renamed.tiff")
+    shutil.copy(by_size[20], tmp_path / "scans/renamed.tiff")  # the smallest have too little tissue
     write_tiff(tmp_path / "scans/new.tiff", small_drawing())
     analyse(tmp_path / "scans", tmp_path / "results")
     found, _ = evaluated(tmp_path / "results", tmp_path, "slide,isup\nrenamed,0\nnew,4")
