@@ -54,7 +54,8 @@ def test_a_study_with_more_slides_than_it_lists_stays_partial(site, tmp_path):
     assert "limit" in site.watcher.problems()[0]
     run = gleason_node("pull", first.AccessionNumber, "--from", site.source, "--out", tmp_path / "out")
     assert (run.returncode, "limit" in run.stdout) == (1, True), run.stderr
-    assert len(list(tmp_path.glob("out/*"))) == len(site.slides())
+    assert len(list(tmp_path.glob("out/*/"))) == len(site.slides())
+    assert (tmp_path / f"out/{first.StudyInstanceUID}.incomplete.txt").exists()
 
 
 @pytest.mark.parametrize("times", ["08{}000", "080000"], ids=["at six times", "at one time"])

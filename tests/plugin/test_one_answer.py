@@ -123,6 +123,7 @@ def test_every_awkward_slide_has_one_answer(tmp_path, node, config):
             continue
         headers = {
             "X-Patient-Id": name,
+            "X-Accession": name[-16:],
             "X-File-Name": quote(path.name),
             "X-CSRFToken": csrf_token(node.admin),
         }

@@ -1,6 +1,6 @@
 """Decides which case a slide belongs to."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -44,8 +44,13 @@ def group_into_cases(slides: Sequence[Filing]) -> list[list[int]]:
     """Sort slides into cases as if they came one by one, and return the indices of each case's slides."""
     cases: list[list[int]] = []
     near: dict[str, set[int]] = defaultdict(set)  # by study, and by accession
-    # Slides that name their patient go first, so that those that do not can find them.
-    for index, slide in sorted(enumerate(slides), key=lambda pair: not any(pair[1].patient)):
+    alike = Counter((slide.study_uid, slide.accession_key) for slide in slides)
+    # Slides that name their patient go first, so that those that do not can find them. A study's usual
+    # accession goes before a stray's, which would otherwise draw the whole study into its own case.
+    for index, slide in sorted(
+        enumerate(slides),
+        key=lambda pair: (not any(pair[1].patient), -alike[pair[1].study_uid, pair[1].accession_key]),
+    ):
         keys = [key for key in (slide.study_uid, slide.accession_key) if key]
         candidates = sorted({number for key in keys for number in near[key]})
         known = {number: [slides[other] for other in cases[number]] for number in candidates}

@@ -152,7 +152,8 @@ def test_health_says_that_there_is_no_worker_and_that_the_scheduler_has_stopped(
 
     wait_until(lambda: is_unavailable("no worker has joined"))
     psutil.Process(without_workers.scheduler.pid).suspend()
-    wait_until(lambda: is_unavailable("slow to answer, or has stopped"))
+    # It is slow to answer, or does not answer if the node was still connecting.
+    wait_until(lambda: is_unavailable("the scheduler at"))
     without_workers.scheduler.kill()
     wait_until(lambda: is_unavailable("does not answer"))
 

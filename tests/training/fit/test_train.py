@@ -201,7 +201,7 @@ def test_the_paper_recipe_trains_and_serves(drawn_cohort, tmp_path):
     assert (scores.cancer.shape, scores.patterns.shape) == ((2, 2), (2, 2, 3))
     assert (scores.cancer[:, 0] != scores.cancer[:, 1]).all()  # the members were trained apart
 
-    small_slide(tmp_path / "slide")
+    small_slide(tmp_path / "slide", pixels=np.tile(small_drawing(), (1, 2, 1)))  # enough tissue to be benign
     gleason_node("analyze", tmp_path / "slide", "--out", tmp_path / "out", "--model", bundle, check=True)
     (result,) = results_in(tmp_path / "out").values()
     assert (result["model"]["recipe"], result["judged_share"]) == ("paper", 1)

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from conformance.phantom import as_pyramid, draw_core
 from models.analysis import Model, assess_scan
 from models.bundle import Bundle
+from models.grading.decision import Limits
 from models.slide.levels import grading_level
 from models.slide.reading import read_overview
 from models.slide.tissue import segment
@@ -68,9 +70,13 @@ def patterns_of(trained, sample, is_from_cache, alteration=None):
 
 
 def test_the_model_finds_cancer_where_it_is_drawn(trained):
-    findings, maps = assess_scan(
-        slide := as_pyramid(draw_core([0, 5], 2, seed=7)), Model.load(trained.bundle)
-    )
+    """At the paper's one threshold, since trees of so few cores leave most between the limits."""
+    model = Model.load(trained.bundle)
+    rule = model.manifest.rule
+    limits = Limits(lower=rule.cancer_threshold, upper=rule.cancer_threshold)
+    manifest = model.manifest.model_copy(update={"rule": rule.model_copy(update={"fitted_limits": limits})})
+    slide = as_pyramid(draw_core([0, 5], 2, seed=7))
+    findings, maps = assess_scan(slide, replace(model, manifest=manifest))
     assert findings.cancer_length_mm == pytest.approx(2, abs=0.5)
     heat = maps.heat_maps
     along_mm = heat.patches.cells[:, 1] * trained.recipe.stride_px * 0.9 / 1000
