@@ -9,8 +9,9 @@ from models.base.errors import NotAssessableError
 from models.base.reasons import ReasonCode, SlideWarning, WarningCode
 from models.grading.features import CONFIDENT
 from models.grading.findings import Findings, Status, not_assessed, untaught_warnings
+from models.grading.foci import read_close_ups
 from models.grading.grade import grade_slide
-from models.grading.maps import Maps, read_close_ups
+from models.grading.maps import Maps
 from models.model import Model
 from models.networks.patches import Progress
 from models.quality.checks import quality_warnings, require_gradable

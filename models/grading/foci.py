@@ -1,5 +1,6 @@
-"""Finds the separate spots of cancer and the suspicious ones, outlines them, and ranks them."""
+"""Finds the separate spots of cancer and the suspicious ones, ranks them, and reads their close-ups."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -9,14 +10,17 @@ from scipy import ndimage
 from models.base.arrays import Floats, Ints, Mask
 from models.grading.findings import CoreFindings, Focus, Status
 from models.grading.heat_maps import CERTAIN, HeatMaps
-from models.grading.maps import Outline
+from models.grading.maps import CLOSE_UP_UM_PER_PX, CloseUp, Outline
 from models.slide.cores import CoreLayout, SectionLayout
-from models.slide.levels import Spacing
+from models.slide.levels import Box, Level, Spacing
+from models.slide.reading import read_scaled
 
 _THRESHOLD = 0.5
 _OF_THE_PEAK = 0.8  # for a cancer in which no spot reaches that threshold
 _LEAST_AREA_MM2 = 0.01
 _FINER = 3
+_CLOSE_UP_PX = np.array([900, 600])
+_TOP_FOCI, _MOST_CLOSE_UPS = 3, 12
 _MOST_SUSPICIOUS_SPOTS = 3  # of one section
 
 
@@ -99,3 +103,19 @@ def _corners(inside: Mask) -> Floats:
     contour = simpler if len(simpler) >= 4 else contour
     is_clockwise = cv2.contourArea(contour, oriented=True) > 0  # with y pointing down
     return np.asarray((contour[:: 1 if is_clockwise else -1, 0] + 0.5) / _FINER)
+
+
+def read_close_ups(level: Level, outlines: Sequence[Outline]) -> list[CloseUp]:
+    """Read the tissue around the top focus of each core, and around the slide's top three."""
+    first_of_core = {outline.focus.core: outline for outline in reversed(outlines)}
+    chosen = {outline.focus.rank: outline for outline in (*first_of_core.values(), *outlines[:_TOP_FOCI])}
+    close_ups = []
+    for outline in [outline for outline in outlines if outline.focus.rank in chosen][:_MOST_CLOSE_UPS]:
+        hottest_px = np.array([outline.focus.x_mm, outline.focus.y_mm]) * 1000 / CLOSE_UP_UM_PER_PX
+        corners_px = outline.corners_mm * 1000 / CLOSE_UP_UM_PER_PX
+        # The hottest point often lies at the tissue's edge, so the view leans towards the focus's middle.
+        to_middle_px = (corners_px.min(axis=0) + corners_px.max(axis=0)) / 2 - hottest_px
+        centre_px = hottest_px + np.clip(to_middle_px, -_CLOSE_UP_PX / 4, _CLOSE_UP_PX / 4)
+        box = Box(*(centre_px - _CLOSE_UP_PX / 2).round().astype(int).tolist(), *_CLOSE_UP_PX.tolist())
+        close_ups.append(CloseUp(outline, read_scaled(level, box, CLOSE_UP_UM_PER_PX), box))
+    return close_ups

@@ -14,7 +14,8 @@ from dicom_io.write.pictures.overview import load_overview
 from dicom_io.write.stored_heat_maps import StoredHeatMap
 from models.base.arrays import Ints, Rgb
 from models.grading.findings import Focus, Status
-from models.grading.maps import CloseUp, Maps, Outline, read_close_ups
+from models.grading.foci import read_close_ups
+from models.grading.maps import CloseUp, Maps, Outline
 from models.slide.levels import Level, Spacing
 
 _HEAT, _OPACITY = (0, 70, 230), 0.75  # blue shows on H&E
