@@ -30,6 +30,10 @@ def set_up_process() -> None:
         lambda record: not record.name.startswith(("pydicom", "highdicom", "tifffile"))
     )
     logging.getLogger("tensorflow").addFilter(lambda record: record.levelno >= logging.ERROR)
+    # A heartbeat that crosses the node's stop logs a traceback. The pool itself reports a lost scheduler.
+    logging.getLogger("distributed.worker").addFilter(
+        lambda record: record.msg != "Failed to communicate with scheduler during heartbeat."
+    )
 
 
 def kind_of(error: BaseException | None) -> str:
