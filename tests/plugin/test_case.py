@@ -120,7 +120,7 @@ def order(site, accession, *specimens):
 
 @pytest.mark.long
 def test_twelve_parts_read_the_same_everywhere(site):
-    """With levels, an immunostain, a late slide, a suspicious core, a mixed jar, a gap and a rescan."""
+    """The case has levels, an immunostain, a late slide, a doubt, a mixed jar, a gap and a rescan."""
     case = site.case
     *early, late = case.slides
     first_scans = {

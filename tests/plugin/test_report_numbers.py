@@ -62,7 +62,7 @@ def check_words(text):
 
 
 def check_codes(values):
-    """Of one group of the SR or of the message, by the codes' meanings. Gives how many shares there were."""
+    """Check that each share in one group of an SR or a message fits its score, and count the shares."""
     grades = {
         "Percent of Gleason pattern 4": values.get("Highest grade") or values.get("ISUP grade group"),
         "Percent of pattern 4 in the overall grade": values.get("Overall grade"),

@@ -80,7 +80,7 @@ def columns(node):
 
 
 def table_columns(folder):
-    """Of the CSV files that `analyze` wrote."""
+    """Return the columns of the CSV files that `analyze` wrote."""
     headers = ((path.name, path.read_text("utf-8-sig").splitlines()[0]) for path in folder.glob("*.csv"))
     return {f"{name} {column}" for name, header in headers for column in header.split(",")}
 

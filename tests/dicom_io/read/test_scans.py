@@ -165,7 +165,7 @@ def test_a_benign_rescan_is_benign_and_counts_once(tmp_path):
 
 
 def test_heat_maps_and_outlines_of_a_second_region_lie_where_it_does(tmp_path):
-    """It lies above and left of the first."""
+    """The second region lies above and left of the first."""
     identity = identity_with()
     cancer = scanned(cancer_field(), tmp_path / "in/2", identity, -3000, -1000)
     scanned(benign_field(), tmp_path / "in/1", identity, **LATER)

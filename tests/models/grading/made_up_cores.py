@@ -17,7 +17,7 @@ RULE = DecisionRule(
 
 
 def graded_patches(core, isup=1, probability=0.99):
-    """By trees that are sure of a grade."""
+    """Grade a core's patches with trees that are sure of one grade group."""
     prediction = SimpleNamespace(
         cancer_probability=probability, grade_probabilities=np.eye(5)[isup - 1], involved_share=0.5
     )

@@ -161,7 +161,7 @@ def answering(protocol, status_for, tmp_path):
 @pytest.mark.parametrize("protocol", ["dimse", "dicomweb"])
 @pytest.mark.parametrize("status", [0xA770, 0xA772, 0xA774, 0xA700])
 def test_dcm4chees_answers_to_a_rejection_that_is_done(tmp_path, protocol, status):
-    """As dcm4chee does, the PACS refuses a whole note for one object that it names."""
+    """The PACS refuses a whole note for one object that it names, as dcm4chee does."""
     rejected, refused = set(), []
 
     def status_for(dataset):

@@ -60,7 +60,7 @@ def scanner_at(port):
 
 
 def skipped_slide(node, folder):
-    """It has no result that its image could go with."""
+    """Provide a skipped slide, which has no result that its image could go with."""
     paths = small_slide(folder, pixels=small_drawing()[:256, :256])
     number, _ = (node.take(path.read_bytes()).slide for path in paths)
     node.store.jobs.move(node.store.jobs.slide(number), State.SKIPPED)

@@ -8,7 +8,7 @@ from plugin.web.parts import Parts
 
 
 def parts_without_workers(settings, folder, store, why_not_accepting=None):
-    """For pages that run in the test's process, on a real job store."""
+    """Return a node's parts for pages that run in the test's process, on a real job store."""
     guard = SimpleNamespace(loss=lambda: None)
     idle = SimpleNamespace(problems=list, progress=dict, guard=guard, why_not_accepting=why_not_accepting)
     return Parts(settings, folder, store, idle, None, None, idle)

@@ -185,7 +185,7 @@ class _Server:
 
 class Slapd(_Server):
     def __init__(self, folder, certified_name="127.0.0.1", says_active_directory=False):
-        """Without a certified name, it has no TLS."""
+        """Set up the server in a folder. Without a certified name, it has no TLS."""
         program = shutil.which("slapd") or shutil.which("slapd", path="/usr/sbin")
         require(program and _SCHEMAS.exists(), "Debian's slapd")
         super().__init__(folder)

@@ -23,7 +23,7 @@ VARYING += r"|:\d{4,5}|[\d.]+ (s|<small>GB)|\S*world\d"
 
 
 def every_answer(desk, visitor):
-    """Of each route that answers GET, for case 1 and its slide 2."""
+    """Collect the answer of each route that answers GET, for case 1 and its slide 2."""
     answers, addresses = {}, desk.app.url_map.bind("")
     for rule in desk.app.url_map.iter_rules():
         if "GET" not in rule.methods or rule.endpoint.startswith(WITHOUT_LOGIN):
