@@ -22,6 +22,11 @@ receiving_application = "LIS"
 """
 
 
+def each_once(pacs):
+    """Return the PACS's objects without the copies that sending again has brought."""
+    return list({dataset.SOPInstanceUID: dataset for dataset in pacs.objects()}.values())
+
+
 @pytest.mark.long
 def test_from_an_order_to_a_correction_and_its_rejection_notes(tmp_path):
     require(DCIODVFY.exists(), "dciodvfy")
@@ -39,10 +44,12 @@ def test_from_an_order_to_a_correction_and_its_rejection_notes(tmp_path):
             assert "parked" in admin.get("/cases/1").text
             lis.answer = acknowledgement
             admin.post("/cases/1/resend")
-            wait_until(lambda: lis.messages() and pacs.reports(title=CASE_SUMMARY))
-            first = pacs.objects()
+            wait_until(lambda: lis.messages() and "pacs: delivered" in admin.get("/cases/1").text)
+            wait_until(lambda: "pacs: delivered" in admin.get("/slides/1").text)
+            first = each_once(pacs)
+            assert pacs.reports(title=CASE_SUMMARY)
             admin.post("/slides/1/analyse")
-            wait_until(lambda: len(pacs.objects()) == 2 * len(first) + 2)
+            wait_until(lambda: len(each_once(pacs)) == 2 * len(first) + 2)
             wait_until(lambda: "lis: delivered" in admin.get("/cases/1").text)
             case = admin.session.get(f"{api}/cases/S26-1", headers=bearer).json()
     assert "Müller" not in node.log

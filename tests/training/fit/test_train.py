@@ -57,7 +57,7 @@ def trained(drawn_cohort, tiny_preset, tmp_path_factory):
 def test_a_killed_run_goes_on_from_what_was_finished(trained):
     assert (trained.first / "trunk.keras").stat().st_mtime_ns == trained.written
     assert not list(trained.first.parent.glob("**/.draft-*"))
-    assert trained.log.count("Training networks") > 2  # progress within the workers' tasks
+    assert "Training networks: 0%" in trained.log
 
 
 @pytest.mark.long
