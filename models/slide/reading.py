@@ -7,7 +7,7 @@ import numpy as np
 from models.base.arrays import Rgb
 from models.base.threads import side_by_side
 from models.slide.levels import WHITE, Box, Level, Slide, StoredInTiles, grading_level, tiles
-from models.slide.resampling import BICUBIC, BOX, Axis, Filter, resample
+from models.slide.resampling import BICUBIC, BOX, Filter, resample
 
 _LARGEST_READ_PX = 2048
 
@@ -22,7 +22,7 @@ def read_scaled(level: Level, box: Box, um_per_px: float, kind: Filter = BICUBIC
     has_tiles_in = level.has_tiles_in if isinstance(level, StoredInTiles) else lambda source: True
     scale_x, scale_y = um_per_px / level.spacing.x_um, um_per_px / level.spacing.y_um
     # The margin feeds the filter, so that a pixel's value does not depend on the box it is read in.
-    margin = math.ceil(kind.reach_px(max(scale_x, scale_y)))
+    margin = math.ceil(kind.radius_px * max(scale_x, scale_y, 1))
 
     def read(part: Box) -> Rgb:
         """Read and resample one part of the box."""
@@ -31,11 +31,9 @@ def read_scaled(level: Level, box: Box, um_per_px: float, kind: Filter = BICUBIC
         source = Box(math.floor(left), math.floor(top), width, height).grown(margin)
         if not has_tiles_in(source):
             return np.full((part.height, part.width, 3), WHITE, np.uint8)
-        across, down = (
-            Axis(left - source.left, scale_x, part.width),
-            Axis(top - source.top, scale_y, part.height),
-        )
-        return resample(_read_padded(level, source), across, down, kind)
+        left, top = left - source.left, top - source.top
+        exact = left, top, left + part.width * scale_x, top + part.height * scale_y
+        return resample(_read_padded(level, source), exact, (part.width, part.height), kind)
 
     parts = tiles(box.width, box.height, max(int(_LARGEST_READ_PX / max(scale_x, scale_y)), 1))
     if len(parts) == 1:
