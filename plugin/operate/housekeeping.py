@@ -38,10 +38,10 @@ class Housekeeper:
     in_use: Callable[[], set[Path]]
     _looked_at: float = -math.inf
     _swept_at: float = -math.inf
-    _clock_lead_s: float = -math.inf  # of the wall clock over the monotonic one
-    _set_back_at: float = field(
-        default_factory=time.monotonic
-    )  # which it may have been just before the start
+    # Of the wall clock over the monotonic one.
+    _clock_lead_s: float = field(default_factory=lambda: time.time() - time.monotonic())
+    _set_back_at: float = field(default_factory=time.monotonic)  # it may have been, just before the start
+    _leaps_s: dict[float, float] = field(default_factory=dict)  # of the clock ahead, by when they were seen
 
     def step(self) -> None:
         """Delete the pixels whose time is up, and sweep the folder, whenever each is due."""
@@ -92,13 +92,17 @@ class Housekeeper:
         """Return the first and the last time that keep a slide's pixels.
 
         A time in the future was noted before the clock was set back, so it is at least as old as that.
+        Time that the clock has leapt over has not passed.
         """
         lead_s = time.time() - now
         if lead_s < self._clock_lead_s - _CLOCK_JITTER_S:
             self._set_back_at = now
+        elif lead_s > self._clock_lead_s + _CLOCK_JITTER_S:
+            self._leaps_s[now] = lead_s - self._clock_lead_s
         self._clock_lead_s = lead_s
+        leapt_s = sum(leap_s for seen_at, leap_s in self._leaps_s.items() if now - seen_at < self.keep_s)
         after = time.time() + _GRACE_S if now - self._set_back_at >= self.keep_s else math.inf
-        return time.time() - self.keep_s, after
+        return time.time() - leapt_s - self.keep_s, after
 
     def _drop_notes_of_filed(self) -> None:
         """Drop the note of each file that has its row, so that a store that loses the row is found out."""

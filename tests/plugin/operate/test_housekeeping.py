@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 from pydicom import dcmread
@@ -66,6 +67,22 @@ def test_a_replaced_copy_goes_with_its_slides_pixels(copies, tmp_path):
     with started(tmp_path, keep_s=0) as node:
         node.keeper.step()
     assert everything(tmp_path) == list(tmp_path.glob("replaced/*")) == []
+
+
+def test_a_clock_that_leaps_ahead_deletes_no_slide_early(copies, tmp_path, monkeypatch):
+    def wait(days, clock):
+        now_s = getattr(time, clock)
+        monkeypatch.setattr(time, clock, lambda: now_s() + days * 86400)
+
+    with started(tmp_path, keep_s=7 * 86400) as node:
+        number = node.take(copies[0].read_bytes()).slide
+        node.store.jobs.move(node.store.jobs.slide(number), State.SKIPPED)
+        wait(365, "time")
+        for days, is_kept in ((0, True), (6, True), (2, False)):
+            wait(days, "time")
+            wait(days, "monotonic")
+            node.keeper.step()
+            assert node.store.jobs.slide(number).has_pixels == is_kept
 
 
 def test_a_copy_that_the_first_release_replaced_stops_no_start(copies, tmp_path):
