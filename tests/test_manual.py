@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from typer.main import get_command
 
 from plugin.cli.app import app
+from plugin.config.settings_file import load_settings
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -91,6 +92,17 @@ def test_every_link_resolves(page):
 @each_page
 def test_every_command_and_flag_exists(page):
     assert list(unknown_words(page)) == []
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```toml" in page.read_text("utf-8")], ids=lambda page: page.name
+)
+def test_every_example_of_settings_is_taken(page, tmp_path):
+    for token in tokens_of(page):
+        if token.info == "toml":
+            pacs = 'pacs = "PACS@127.0.0.1:104"\n' * ('source = "pacs"' in token.content)
+            (tmp_path / "node.toml").write_text(pacs + token.content.replace("...", "a1b2c3d4" * 4))
+            assert load_settings(tmp_path / "node.toml") != load_settings(None)
 
 
 def test_the_readme_lists_every_page():
