@@ -72,7 +72,7 @@ def using_model(folder: Path, model_id: str, precision: Precision) -> Iterator[M
         yield loaded.model
     finally:
         if loaded.is_overwritten:
-            raise BundleError(f"the files of the model {model_id} were overwritten while it judged a slide")
+            raise BundleError(f"the files of the model {model_id} were overwritten while it assessed a slide")
 
 
 @dataclass(frozen=True)

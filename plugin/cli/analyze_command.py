@@ -32,12 +32,12 @@ def analyze(
         bool | None,
         Option(
             "--resume/--again",
-            help="Skip the slides that have a result from the same files, model and settings, or judge all.",
+            help="Skip the slides that have a result from the same files, model and settings, or assess all.",
             show_default="resume, unless this repeats a finished run",
         ),
     ] = None,
 ) -> None:
-    """Analyse slides on disk. The exit status is 0 when every slide was judged."""
+    """Analyse slides on disk. The exit status is 0 when every slide was assessed."""
     from plugin.cli.terminal import console, progress_bars, show_batch, show_refusal
     from plugin.config.settings_file import load_settings
     from plugin.pipeline.batch import analyse_files
@@ -51,6 +51,6 @@ def analyze(
     show_batch(batch, out)
     console.print(f"Tables: {', '.join(table.name for table in batch.tables)}", soft_wrap=True)
     if batch.kept:
-        console.print(f"Kept from an earlier run: {batch.kept}. --again judges them anew.")
+        console.print(f"Kept from an earlier run: {batch.kept}. --again assesses them anew.")
     if not batch.is_all_assessed:
         raise typer.Exit(1)

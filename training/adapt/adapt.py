@@ -9,8 +9,8 @@ from models.base.errors import DataError
 from models.bundle import Bundle, Manifest, checksums
 from models.grading.decision import DecisionRule
 from models.grading.trees import Trees
+from training.adapt.assessing import Assess, Predicted, predict
 from training.adapt.comparison import Comparison, Pair, compare
-from training.adapt.judging import Assess, Predicted, predict
 from training.adapt.plan import Plan, require_both_kinds
 from training.adapt.wording import adapted_card, conclusions, pattern_cautions
 from training.data.pattern_shares import possible_labels
@@ -70,15 +70,15 @@ def adapt_bundle(
         predicted, old_rule = partial(predict, run, assess), old.manifest.rule
         in_folds = zip(splits[:-1], plan.out_of_fold.values(), strict=True)
         said = predicted(
-            "Judging out of fold", [(_as_bundle(split, old), cores) for split, cores in in_folds]
+            "Assessing out of fold", [(_as_bundle(split, old), cores) for split, cores in in_folds]
         )
         rule = _refitted_rule(list(said.values()), old_rule)
         new = _as_bundle(splits[-1], old, name=name, rule=rule or old_rule)
         if plan.is_test_split:
-            by_new = predicted("Judging with the new model", [(new, plan.held_out)])
+            by_new = predicted("Assessing with the new model", [(new, plan.held_out)])
         else:
             by_new = _under_other_folds_rules(said, plan, old_rule)
-        by_old = predicted("Judging with the old model", [(old, plan.held_out)])
+        by_old = predicted("Assessing with the old model", [(old, plan.held_out)])
         pairs = [(by_old[core], by_new[core]) for core in plan.held_out]
         _write_pairs(pairs, run.folder)
 

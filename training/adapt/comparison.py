@@ -33,7 +33,7 @@ class Measure(BaseModel):
     name: str
     old: float
     new: float
-    difference: Estimate  # both models are judged on each bootstrap sample
+    difference: Estimate  # both models are assessed on each bootstrap sample
     # A gain in sensitivity or specificity alone can be had by moving the threshold.
     shows_gain: bool
 

@@ -8,7 +8,7 @@ from models.grading.findings import RESEARCH_USE_ONLY
 from training.adapt.comparison import LEAST_PATIENTS, Comparison, Verdict
 
 COMPARISON_HEADER = "Measure", "Old", "New", "Difference (95% interval)"
-_INTERVALS = "Intervals come from 1,000 bootstrap samples of patients; both models are judged on each."
+_INTERVALS = "Intervals come from 1,000 bootstrap samples of patients; both models are assessed on each."
 _VERDICTS = {
     Verdict.BETTER: "The new model is better on held-out patients.",
     Verdict.WORSE: "The new model is worse on held-out patients. Keep the old one.",
@@ -50,7 +50,7 @@ def pattern_cautions(lacking: Sequence[int], trained: Sequence[str]) -> list[str
 
 def conclusions(comparison: Comparison, is_test_split: bool) -> list[str]:
     """Say what was held out, which cancers the models differ on, and the verdict."""
-    how = "the table's test rows" if is_test_split else "each judged by a model adapted to the other folds"
+    how = "the table's test rows" if is_test_split else "each assessed by a model adapted to the other folds"
     held_out = [
         f"Held out: {comparison.slides} slides of {comparison.patients} patients, "
         f"{comparison.cancer_patients} with cancer; {how}.",

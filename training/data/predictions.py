@@ -144,7 +144,7 @@ class Predictions:
         declined = [row for row in rows if isinstance(row, Declined) and not row.is_set_apart]
         if not judged:
             example = "".join(f"; {row.slide}: {row.reason}" for row in declined[:1])
-            raise DataError(f"no benign {unit} and no cancer was judged{example}")
+            raise DataError(f"no benign {unit} and no cancer was assessed{example}")
         return cls(judged, declined, model_id, [row for row in rows if row.is_set_apart], unit)
 
     @property

@@ -1,4 +1,4 @@
-"""What `evaluate` and `calibrate` work on: a table of predictions, or a cohort for a bundle to judge."""
+"""What `evaluate` and `calibrate` work on: a table of predictions, or a cohort for a bundle to assess."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

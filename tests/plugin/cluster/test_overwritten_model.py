@@ -36,7 +36,7 @@ def test_between_slides_the_files_are_checked_again_and_serve_once_they_are_rest
 
 
 def test_a_slide_that_was_under_way_gets_no_result(assessment):
-    with pytest.raises(BundleError, match="overwritten while it judged"):
+    with pytest.raises(BundleError, match="overwritten while it assessed"):
         assess_and_write(assessment, lambda done: overwrite(assessment))
     assert not assessment.folder.exists()
 

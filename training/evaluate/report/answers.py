@@ -55,7 +55,7 @@ def no_test_warning(learned_from: int, unit: Unit) -> str | None:
 def _cohort_text(cohort: CohortSize) -> str:
     """Say whether the cohort is large enough to show a sensitivity of 95% or 99%."""
     if not cohort.cancer_patients:
-        return "No: no cancer was judged."
+        return "No: no cancer was assessed."
     percent = math.floor(round(1000 * cohort.assured_sensitivity, 6)) / 10
     shown = (
         f"{cohort.cancer_patients} patients with cancer, {cohort.patients_with_a_miss} of them with a miss, "
