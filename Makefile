@@ -30,12 +30,14 @@ test-other-files: .venv/installed-dev
 test-marked-long: .venv/installed-dev
 	$(BIN)/pytest -m long -n 2 --dist worksteal --timeout 1800
 
-# After a kill it goes on from its checkpoints.
+# After a kill it goes on from its checkpoints. The record of patients is dropped, since no user has the key to it.
 starter: .venv/installed
 	mkdir -p build/starter/foreign
 	cp -f "$(FOREIGN)"/* training/starter_outlines/* build/starter/foreign
 	$(BIN)/gleason-node train "$(DATA)" build/starter/foreign --out build/starter/bundle --work build/starter/work \
-		--name starter --notes training/starter_notes.md --steps 800 --workers 2
+		--name starter --notes training/starter_notes.md --workers 2
+	$(BIN)/python -c 'from pathlib import Path; from training.data.seen import Seen; \
+		Seen(images=Seen.load(bundle := Path("build/starter/bundle")).images).save(bundle)'
 	rm -rf models/starter
 	mv build/starter/bundle models/starter
 

@@ -17,7 +17,8 @@ _TISSUE_PX, _MARGIN_PX = 288, 96
 _SCORES = (0, 0), (3, 3), (0, 0), (3, 4), (4, 3), (0, 0), (4, 4), (4, 5), (5, 4)
 # With little of the work that is the same for any cohort, which would hide how the rest grows.
 _RECIPE = FAST.model_copy(
-    update={"steps": 1, "head_windows": 1, "members": 5, "composite_cores": 300, "altered_cores": 0}
+    update={"steps": 1, "head_windows": 1, "members": 5, "composite_cores": 300}
+    | {"altered_cores": 0, "other_lab_samples": 0}
 )
 _PANDA_SLIDES, _PANDA_MM2 = 10_616, 7  # the tissue on each is our guess
 

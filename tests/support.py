@@ -38,7 +38,7 @@ import os
 os.environ["OMP_NUM_THREADS"] = "1"  # beside other tests, XGBoost's threads spin while they wait
 from models.networks.recipe import RECIPES
 from plugin.cli.app import main
-fewer = {"composite_cores": 240, "altered_cores": 0, "reference_windows": 96}
+fewer = {"composite_cores": 240, "altered_cores": 0, "other_lab_samples": 0, "reference_windows": 96}
 for name, recipe in RECIPES.items():
     RECIPES[name] = recipe.model_copy(update=fewer)
 main()

@@ -14,7 +14,7 @@ from models.slide.cores import CoreLayout
 _SLICE_MM = 0.1
 _THRESHOLDS = (0.5, 0.9, 0.99, 0.999)
 _PERCENTILES = (50, 75, 90, 99)
-_SIZEABLE_MM2, _STRETCH_MM = 0.1, 2
+_SIZEABLE_MM2, _STRETCH_MM = 0.15, 2
 CONFIDENT = 0.7  # a probability of cancer on the heat map
 
 Features = dict[str, Floats]  # by name, one value for each member
@@ -93,7 +93,7 @@ def pattern_areas_mm2(core: ScoredCore) -> Floats:
 
 
 def has_confident_area(core: ScoredCore) -> bool:
-    """Tell whether the heat map is confident of cancer in 0.1 mm² within 2 mm, or leans to it overall.
+    """Tell whether the heat map is confident of cancer in 0.15 mm² within 2 mm, or leans to it overall.
 
     The stretch keeps scattered specks from adding up along a long core. The mean is for a small fragment,
     which has little cancer even if it is all cancer.
@@ -109,11 +109,13 @@ def _extents(core: ScoredCore) -> Features:
     _, slice_of = np.unique(core.position_mm // _SLICE_MM, return_inverse=True)
     slice_area = np.bincount(slice_of, core.area_mm2)[:, None]
     areas = sparse.csr_array((core.area_mm2, (slice_of, np.arange(len(slice_of)))))
+    # A core's tip may reach into a slice by a sliver, which must not count as the slice's whole length.
+    lengths, ends = np.ones(len(slice_area)), [0, -1]
+    lengths[ends] = np.minimum(2 * slice_area[ends, 0] / np.median(slice_area), 1)
     extents = {}
     for threshold in _THRESHOLDS[:2]:
         called = areas @ (core.scores.cancer > threshold)
         for width_share in (0.2, 0.5):
-            extents[f"extent_above_{threshold}_across_{width_share}"] = (
-                called > width_share * slice_area
-            ).mean(axis=0)
+            is_cancer = called > width_share * slice_area
+            extents[f"extent_above_{threshold}_across_{width_share}"] = lengths @ is_cancer / lengths.sum()
     return extents

@@ -55,6 +55,12 @@ class Patches:
         counted = self.judged[places] & (rows < height) & (columns < width)
         return np.asarray((values[places] * counted).sum(axis=(1, 2), dtype=np.float32), np.float64)
 
+    def tissue_shares(self) -> Floats:
+        """Return, for each patch, the share of its cell and the eight around it that is judged tissue."""
+        filled = np.zeros(self.cells.max(axis=0) + 1)
+        filled[tuple(self.cells.T)] = self.total(self.judged) / self.cell_side**2
+        return np.asarray(cv2.blur(filled, (3, 3), borderType=cv2.BORDER_CONSTANT))[tuple(self.cells.T)]
+
 
 def cell_sums(values: Floats | Mask, side: int) -> Floats:
     """Add up squares of a map's first two axes; the far edges are filled with zeros."""
@@ -170,8 +176,8 @@ def extract_patches(
         progress(done / (len(weights) - 1))
 
     patches = Patches.on_all(judged, recipe)
-    neighbours = _neighbours(index, patches.cells, recipe.window_px // recipe.stride_px)
-    return patches, PatchFeatures(sums, weights, neighbours)
+    in_patch = neighbours(index, patches.cells, recipe.window_px // recipe.stride_px)
+    return patches, PatchFeatures(sums, weights, in_patch)
 
 
 def _read_piece(level: Level, masks: Segmentation, recipe: Recipe, region: Region) -> _Piece:
@@ -190,7 +196,7 @@ def _read_piece(level: Level, masks: Segmentation, recipe: Recipe, region: Regio
     return _Piece(pixels[half:, half:], region, part, seen)
 
 
-def _neighbours(index: Ints, cells: Ints, span: int) -> Ints:
+def neighbours(index: Ints, cells: Ints, span: int) -> Ints:
     """Return, for each place in a patch (first axis) and each patch, the row of the cell that lies there."""
     padded = np.pad(index, span // 2, constant_values=-1)
     return np.stack(

@@ -53,22 +53,26 @@ class Recipe(BaseModel):
     um_per_px: PositiveFloat
     window_px: PositiveInt
     stride_px: PositiveInt
-    context_px: NonNegativeInt  # how far a shared backbone sees beyond a pixel; measured before training
+    context_px: NonNegativeInt  # how much a shared backbone is shown around a region's own tissue
     members: PositiveInt
     fold_share: float = Field(gt=0, le=1)  # of that many members, for each fold of the cross-validation
-    folds: int = Field(ge=3)  # one to judge, and two for its trees and its threshold
+    folds: int = Field(ge=3)  # one to assess, and two for its trees and its threshold
     steps: PositiveInt  # for each backbone
     # Over all patches at least: a large cohort gets more steps than `steps`.
     passes: NonNegativeFloat = Field(default=0, exclude_if=lambda passes: not passes)
     # The paper's rule: mixed scores and masks' patterns teach no pattern.
     pure_cores_only: bool = Field(default=False, exclude_if=lambda is_so: not is_so)
+    # On a shared backbone, patches at the tissue's edge take their patterns from further in.
+    inner_patterns: bool = Field(default=False, exclude_if=lambda is_so: not is_so)
     crop_px: PositiveInt
     batch_size: PositiveInt
     learning_rate: PositiveFloat
     head_windows: PositiveInt
     reference_windows: PositiveInt
     composite_cores: PositiveInt
-    altered_cores: NonNegativeInt = 0  # are judged again turned, mirrored, rescaled and restained
+    altered_cores: NonNegativeInt = 0  # are assessed again turned, mirrored, rescaled and restained
+    # At most so many are scored again as other labs would have made them, for the trees to learn from.
+    other_lab_samples: NonNegativeInt = Field(default=0, exclude_if=lambda count: not count)
 
     @property
     def encoder_name(self) -> str:
@@ -131,19 +135,21 @@ FAST = Recipe(
     um_per_px=0.9,
     window_px=192,
     stride_px=64,
-    context_px=112,
+    context_px=48,
     members=30,
     fold_share=1,
     folds=3,
-    steps=1200,
+    steps=4000,
     passes=1,
-    crop_px=144,
+    inner_patterns=True,
+    crop_px=112,
     batch_size=32,
     learning_rate=6e-4,
     head_windows=4000,
     reference_windows=2000,
     composite_cores=1800,
     altered_cores=24,
+    other_lab_samples=500,
 )
 PAPER = Recipe(
     name="paper",
@@ -177,6 +183,8 @@ ENCODER = FAST.model_copy(
         "context_px": 0,
         "crop_px": 224,
         "altered_cores": 0,  # each alteration would be another slide to encode
+        "other_lab_samples": 0,
+        "inner_patterns": False,
     }
 )
 RECIPES = {recipe.name: recipe for recipe in (FAST, PAPER, ENCODER)}

@@ -8,6 +8,7 @@ import numpy as np
 
 from models.base.arrays import Floats
 from models.base.threads import side_by_side
+from models.networks.edges import with_patterns_from_within
 from models.networks.embeddings import Embedder
 from models.networks.interface import Members, Network, Runtime
 from models.networks.patches import Patches, Progress, extract_patches
@@ -71,7 +72,8 @@ class SharedBackbone:
             cancer[rows], patterns[rows] = found
         detection.free_activations()
         pattern.free_activations()
-        return patches, Scores(cancer, patterns)
+        scores = Scores(cancer, patterns)
+        return patches, with_patterns_from_within(patches, scores) if self.recipe.inner_patterns else scores
 
     @cached_property
     def embedder(self) -> Embedder:

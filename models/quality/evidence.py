@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-import cv2
 import numpy as np
 
 from models.base.arrays import Floats, Ints, Rgb
@@ -42,9 +41,7 @@ class PatchSample:
         cls, level: Level, masks: Segmentation, patches: Patches, recipe: Recipe, most: int = 40
     ) -> "PatchSample":
         """Read up to `most` patches, evenly over the slide and away from the tissue's edges if possible."""
-        filled = np.zeros(patches.cells.max(axis=0) + 1)
-        filled[tuple(patches.cells.T)] = patches.total(patches.judged)
-        filled = np.asarray(cv2.blur(filled, (3, 3), borderType=cv2.BORDER_CONSTANT))[tuple(patches.cells.T)]
+        filled = patches.tissue_shares()
         inner = np.flatnonzero(filled >= _FULL_SHARE * filled.max())
         numbers = inner[np.linspace(0, len(inner) - 1, min(most, len(inner))).astype(int)]
         return cls.of(numbers, level, masks, patches, recipe)

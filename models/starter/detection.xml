@@ -1,16 +1,16 @@
 <?xml version="1.0"?>
-<net name="Model26" version="11">
+<net name="Model38" version="11">
 	<layers>
-		<layer id="0" name="input_layer_5" type="Parameter" version="opset1">
+		<layer id="0" name="input_layer_3" type="Parameter" version="opset1">
 			<data shape="?,256" element_type="f32" />
 			<output>
-				<port id="0" precision="FP32" names="input_layer_5">
+				<port id="0" precision="FP32" names="input_layer_3">
 					<dim>-1</dim>
 					<dim>256</dim>
 				</port>
 			</output>
 		</layer>
-		<layer id="1" name="Constant_72305" type="Const" version="opset1">
+		<layer id="1" name="Constant_70032" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 256" offset="0" size="1024" />
 			<output>
 				<port id="0" precision="FP32">
@@ -19,7 +19,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="2" name="functional_1_1/rescaling_2_1/mul" type="Multiply" version="opset1">
+		<layer id="2" name="functional_8_1/rescaling_2_1/mul" type="Multiply" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -32,13 +32,13 @@
 				</port>
 			</input>
 			<output>
-				<port id="2" precision="FP32" names="functional_1_1/rescaling_2_1/mul:0">
+				<port id="2" precision="FP32" names="functional_8_1/rescaling_2_1/mul:0">
 					<dim>-1</dim>
 					<dim>256</dim>
 				</port>
 			</output>
 		</layer>
-		<layer id="3" name="Constant_72306" type="Const" version="opset1">
+		<layer id="3" name="Constant_70033" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 256" offset="1024" size="1024" />
 			<output>
 				<port id="0" precision="FP32">
@@ -47,7 +47,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="4" name="functional_1_1/rescaling_2_1/add" type="Add" version="opset1">
+		<layer id="4" name="functional_8_1/rescaling_2_1/add" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -60,23 +60,23 @@
 				</port>
 			</input>
 			<output>
-				<port id="2" precision="FP32" names="functional_1_1/rescaling_2_1/add:0">
+				<port id="2" precision="FP32" names="functional_8_1/rescaling_2_1/add:0">
 					<dim>-1</dim>
 					<dim>256</dim>
 				</port>
 			</output>
 		</layer>
-		<layer id="5" name="functional_1_1/einsum_dense_1/Cast/ReadVariableOp/resource" type="Const" version="opset1">
+		<layer id="5" name="functional_8_1/einsum_dense_4_1/Cast/ReadVariableOp/resource" type="Const" version="opset1">
 			<data element_type="f32" shape="30, 256, 24" offset="2048" size="737280" />
 			<output>
-				<port id="0" precision="FP32" names="functional_1_1/einsum_dense_1/Cast/ReadVariableOp/resource:0">
+				<port id="0" precision="FP32" names="functional_8_1/einsum_dense_4_1/Cast/ReadVariableOp/resource:0">
 					<dim>30</dim>
 					<dim>256</dim>
 					<dim>24</dim>
 				</port>
 			</output>
 		</layer>
-		<layer id="6" name="functional_1_1/einsum_dense_1/einsum/Einsum" type="Einsum" version="opset7">
+		<layer id="6" name="functional_8_1/einsum_dense_4_1/einsum/Einsum" type="Einsum" version="opset7">
 			<data equation="ab,cbd->acd" />
 			<input>
 				<port id="0" precision="FP32">
@@ -90,14 +90,14 @@
 				</port>
 			</input>
 			<output>
-				<port id="2" precision="FP32" names="functional_1_1/einsum_dense_1/einsum/Einsum:0">
+				<port id="2" precision="FP32" names="functional_8_1/einsum_dense_4_1/einsum/Einsum:0">
 					<dim>-1</dim>
 					<dim>30</dim>
 					<dim>24</dim>
 				</port>
 			</output>
 		</layer>
-		<layer id="7" name="Constant_72307" type="Const" version="opset1">
+		<layer id="7" name="Constant_70034" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 30, 24" offset="739328" size="2880" />
 			<output>
 				<port id="0" precision="FP32">
@@ -107,7 +107,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="8" name="functional_1_1/einsum_dense_1/Add" type="Add" version="opset1">
+		<layer id="8" name="functional_8_1/einsum_dense_4_1/Add" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -122,14 +122,14 @@
 				</port>
 			</input>
 			<output>
-				<port id="2" precision="FP32" names="functional_1_1/einsum_dense_1/Add:0">
+				<port id="2" precision="FP32" names="functional_8_1/einsum_dense_4_1/Add:0">
 					<dim>-1</dim>
 					<dim>30</dim>
 					<dim>24</dim>
 				</port>
 			</output>
 		</layer>
-		<layer id="9" name="functional_1_1/einsum_dense_1/Relu" type="ReLU" version="opset1">
+		<layer id="9" name="functional_8_1/einsum_dense_4_1/Relu" type="ReLU" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -138,24 +138,24 @@
 				</port>
 			</input>
 			<output>
-				<port id="1" precision="FP32" names="functional_1_1/einsum_dense_1/Relu:0">
+				<port id="1" precision="FP32" names="functional_8_1/einsum_dense_4_1/Relu:0">
 					<dim>-1</dim>
 					<dim>30</dim>
 					<dim>24</dim>
 				</port>
 			</output>
 		</layer>
-		<layer id="10" name="functional_1_1/einsum_dense_1_2/Cast/ReadVariableOp/resource" type="Const" version="opset1">
+		<layer id="10" name="functional_8_1/einsum_dense_5_1/Cast/ReadVariableOp/resource" type="Const" version="opset1">
 			<data element_type="f32" shape="30, 24, 2" offset="742208" size="5760" />
 			<output>
-				<port id="0" precision="FP32" names="functional_1_1/einsum_dense_1_2/Cast/ReadVariableOp/resource:0">
+				<port id="0" precision="FP32" names="functional_8_1/einsum_dense_5_1/Cast/ReadVariableOp/resource:0">
 					<dim>30</dim>
 					<dim>24</dim>
 					<dim>2</dim>
 				</port>
 			</output>
 		</layer>
-		<layer id="11" name="functional_1_1/einsum_dense_1_2/einsum/Einsum" type="Einsum" version="opset7">
+		<layer id="11" name="functional_8_1/einsum_dense_5_1/einsum/Einsum" type="Einsum" version="opset7">
 			<data equation="abc,bcd->abd" />
 			<input>
 				<port id="0" precision="FP32">
@@ -170,14 +170,14 @@
 				</port>
 			</input>
 			<output>
-				<port id="2" precision="FP32" names="functional_1_1/einsum_dense_1_2/einsum/Einsum:0">
+				<port id="2" precision="FP32" names="functional_8_1/einsum_dense_5_1/einsum/Einsum:0">
 					<dim>-1</dim>
 					<dim>30</dim>
 					<dim>2</dim>
 				</port>
 			</output>
 		</layer>
-		<layer id="12" name="Constant_72308" type="Const" version="opset1">
+		<layer id="12" name="Constant_70035" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 30, 2" offset="747968" size="240" />
 			<output>
 				<port id="0" precision="FP32">
@@ -187,7 +187,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="13" name="functional_1_1/einsum_dense_1_2/Add" type="Add" version="opset1">
+		<layer id="13" name="functional_8_1/einsum_dense_5_1/Add" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -202,14 +202,14 @@
 				</port>
 			</input>
 			<output>
-				<port id="2" precision="FP32" names="functional_1_1/einsum_dense_1_2/Add:0">
+				<port id="2" precision="FP32" names="functional_8_1/einsum_dense_5_1/Add:0">
 					<dim>-1</dim>
 					<dim>30</dim>
 					<dim>2</dim>
 				</port>
 			</output>
 		</layer>
-		<layer id="14" name="functional_1_1/einsum_dense_1_2/Softmax" type="SoftMax" version="opset8">
+		<layer id="14" name="functional_8_1/einsum_dense_5_1/Softmax" type="SoftMax" version="opset8">
 			<data axis="-1" />
 			<input>
 				<port id="0" precision="FP32">
@@ -219,14 +219,14 @@
 				</port>
 			</input>
 			<output>
-				<port id="1" precision="FP32" names="Identity:0,functional_1_1/einsum_dense_1_2/Softmax:0,last_layer">
+				<port id="1" precision="FP32" names="Identity:0,functional_8_1/einsum_dense_5_1/Softmax:0,last_layer">
 					<dim>-1</dim>
 					<dim>30</dim>
 					<dim>2</dim>
 				</port>
 			</output>
 		</layer>
-		<layer id="15" name="Identity:0" type="Result" version="opset1" output_names="Identity:0,functional_1_1/einsum_dense_1_2/Softmax:0,last_layer">
+		<layer id="15" name="Identity:0" type="Result" version="opset1" output_names="Identity:0,functional_8_1/einsum_dense_5_1/Softmax:0,last_layer">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>

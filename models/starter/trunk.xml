@@ -1,10 +1,10 @@
 <?xml version="1.0"?>
-<net name="Model19" version="11">
+<net name="Model11" version="11">
 	<layers>
-		<layer id="0" name="input_layer_2" type="Parameter" version="opset1">
+		<layer id="0" name="input_layer_7" type="Parameter" version="opset1">
 			<data shape="?,?,?,3" element_type="f32" />
 			<output>
-				<port id="0" precision="FP32" names="input_layer_2">
+				<port id="0" precision="FP32" names="input_layer_7">
 					<dim>-1</dim>
 					<dim>-1</dim>
 					<dim>-1</dim>
@@ -12,7 +12,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="1" name="Constant_60215" type="Const" version="opset1">
+		<layer id="1" name="Constant_13130" type="Const" version="opset1">
 			<data element_type="i64" shape="4" offset="0" size="32" />
 			<output>
 				<port id="0" precision="I64">
@@ -20,7 +20,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="2" name="Transpose_60216" type="Transpose" version="opset1">
+		<layer id="2" name="Transpose_13131" type="Transpose" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -41,7 +41,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="3" name="Transpose_60220" type="Const" version="opset1">
+		<layer id="3" name="Transpose_13135" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 3, 1, 1" offset="32" size="12" />
 			<output>
 				<port id="0" precision="FP32">
@@ -52,7 +52,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="4" name="Transpose_60210" type="Multiply" version="opset1">
+		<layer id="4" name="Transpose_13125" type="Multiply" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -69,7 +69,7 @@
 				</port>
 			</input>
 			<output>
-				<port id="2" precision="FP32" names="functional_1/rescaling_1_1/mul:0">
+				<port id="2" precision="FP32" names="functional_3_1/rescaling_3_1/mul:0">
 					<dim>-1</dim>
 					<dim>3</dim>
 					<dim>-1</dim>
@@ -77,7 +77,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="5" name="Transpose_60214" type="Const" version="opset1">
+		<layer id="5" name="Transpose_13129" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 3, 1, 1" offset="44" size="12" />
 			<output>
 				<port id="0" precision="FP32">
@@ -88,7 +88,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="6" name="Transpose_60203" type="Add" version="opset1">
+		<layer id="6" name="Transpose_13118" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -105,7 +105,7 @@
 				</port>
 			</input>
 			<output>
-				<port id="2" precision="FP32" names="functional_1/rescaling_1_1/add:0">
+				<port id="2" precision="FP32" names="functional_3_1/rescaling_3_1/add:0">
 					<dim>-1</dim>
 					<dim>3</dim>
 					<dim>-1</dim>
@@ -113,7 +113,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="7" name="Multiply_63124" type="Const" version="opset1">
+		<layer id="7" name="Multiply_16039" type="Const" version="opset1">
 			<data element_type="f32" shape="64, 3, 7, 7" offset="56" size="37632" />
 			<output>
 				<port id="0" precision="FP32">
@@ -124,7 +124,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="8" name="Transpose_59660" type="Convolution" version="opset1">
+		<layer id="8" name="Transpose_12575" type="Convolution" version="opset1">
 			<data strides="2, 2" dilations="1, 1" pads_begin="3, 3" pads_end="3, 3" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -149,7 +149,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="9" name="Transpose_59664" type="Const" version="opset1">
+		<layer id="9" name="Transpose_12579" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 64, 1, 1" offset="37688" size="256" />
 			<output>
 				<port id="0" precision="FP32">
@@ -160,7 +160,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="10" name="Transpose_59666" type="Add" version="opset1">
+		<layer id="10" name="Transpose_12581" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -185,7 +185,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="11" name="Transpose_59668" type="ReLU" version="opset1">
+		<layer id="11" name="Transpose_12583" type="ReLU" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -203,7 +203,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="12" name="Gather_59671" type="Const" version="opset1">
+		<layer id="12" name="Gather_12586" type="Const" version="opset1">
 			<data element_type="i64" shape="4" offset="37944" size="32" />
 			<output>
 				<port id="0" precision="I64">
@@ -211,7 +211,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="13" name="Gather_59673" type="Const" version="opset1">
+		<layer id="13" name="Gather_12588" type="Const" version="opset1">
 			<data element_type="i64" shape="4" offset="37944" size="32" />
 			<output>
 				<port id="0" precision="I64">
@@ -219,13 +219,13 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="14" name="Constant_58612" type="Const" version="opset1">
+		<layer id="14" name="Constant_11527" type="Const" version="opset1">
 			<data element_type="f32" shape="" offset="37976" size="4" />
 			<output>
 				<port id="0" precision="FP32" />
 			</output>
 		</layer>
-		<layer id="15" name="Transpose_59683" type="Pad" version="opset1">
+		<layer id="15" name="Transpose_12598" type="Pad" version="opset1">
 			<data pad_mode="constant" />
 			<input>
 				<port id="0" precision="FP32">
@@ -251,7 +251,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="16" name="MaxPool_58630" type="MaxPool" version="opset8">
+		<layer id="16" name="MaxPool_11545" type="MaxPool" version="opset8">
 			<data strides="2, 2" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" kernel="3, 3" rounding_type="floor" auto_pad="valid" index_element_type="i64" axis="0" />
 			<input>
 				<port id="0" precision="FP32">
@@ -276,7 +276,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="17" name="Multiply_63129" type="Const" version="opset1">
+		<layer id="17" name="Multiply_16044" type="Const" version="opset1">
 			<data element_type="f32" shape="64, 64, 3, 3" offset="37980" size="147456" />
 			<output>
 				<port id="0" precision="FP32">
@@ -287,7 +287,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="18" name="Transpose_59689" type="Convolution" version="opset1">
+		<layer id="18" name="Transpose_12604" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="same_upper" />
 			<input>
 				<port id="0" precision="FP32">
@@ -312,7 +312,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="19" name="Transpose_59693" type="Const" version="opset1">
+		<layer id="19" name="Transpose_12608" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 64, 1, 1" offset="185436" size="256" />
 			<output>
 				<port id="0" precision="FP32">
@@ -323,7 +323,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="20" name="Transpose_59695" type="Add" version="opset1">
+		<layer id="20" name="Transpose_12610" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -348,7 +348,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="21" name="Transpose_59697" type="ReLU" version="opset1">
+		<layer id="21" name="Transpose_12612" type="ReLU" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -366,7 +366,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="22" name="Multiply_63134" type="Const" version="opset1">
+		<layer id="22" name="Multiply_16049" type="Const" version="opset1">
 			<data element_type="f32" shape="64, 64, 3, 3" offset="185692" size="147456" />
 			<output>
 				<port id="0" precision="FP32">
@@ -377,7 +377,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="23" name="Transpose_59703" type="Convolution" version="opset1">
+		<layer id="23" name="Transpose_12618" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="same_upper" />
 			<input>
 				<port id="0" precision="FP32">
@@ -402,7 +402,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="24" name="Transpose_59707" type="Const" version="opset1">
+		<layer id="24" name="Transpose_12622" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 64, 1, 1" offset="333148" size="256" />
 			<output>
 				<port id="0" precision="FP32">
@@ -413,7 +413,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="25" name="Transpose_59709" type="Add" version="opset1">
+		<layer id="25" name="Transpose_12624" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -438,7 +438,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="26" name="Transpose_59713" type="Add" version="opset1">
+		<layer id="26" name="Transpose_12628" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -463,7 +463,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="27" name="Transpose_59715" type="ReLU" version="opset1">
+		<layer id="27" name="Transpose_12630" type="ReLU" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -481,7 +481,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="28" name="Multiply_63139" type="Const" version="opset1">
+		<layer id="28" name="Multiply_16054" type="Const" version="opset1">
 			<data element_type="f32" shape="64, 64, 3, 3" offset="333404" size="147456" />
 			<output>
 				<port id="0" precision="FP32">
@@ -492,7 +492,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="29" name="Transpose_59721" type="Convolution" version="opset1">
+		<layer id="29" name="Transpose_12636" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="same_upper" />
 			<input>
 				<port id="0" precision="FP32">
@@ -517,7 +517,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="30" name="Transpose_59725" type="Const" version="opset1">
+		<layer id="30" name="Transpose_12640" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 64, 1, 1" offset="480860" size="256" />
 			<output>
 				<port id="0" precision="FP32">
@@ -528,7 +528,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="31" name="Transpose_59727" type="Add" version="opset1">
+		<layer id="31" name="Transpose_12642" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -553,7 +553,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="32" name="Transpose_59729" type="ReLU" version="opset1">
+		<layer id="32" name="Transpose_12644" type="ReLU" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -571,7 +571,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="33" name="Multiply_63144" type="Const" version="opset1">
+		<layer id="33" name="Multiply_16059" type="Const" version="opset1">
 			<data element_type="f32" shape="64, 64, 3, 3" offset="481116" size="147456" />
 			<output>
 				<port id="0" precision="FP32">
@@ -582,7 +582,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="34" name="Transpose_59735" type="Convolution" version="opset1">
+		<layer id="34" name="Transpose_12650" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="same_upper" />
 			<input>
 				<port id="0" precision="FP32">
@@ -607,7 +607,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="35" name="Transpose_59739" type="Const" version="opset1">
+		<layer id="35" name="Transpose_12654" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 64, 1, 1" offset="628572" size="256" />
 			<output>
 				<port id="0" precision="FP32">
@@ -618,7 +618,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="36" name="Transpose_59741" type="Add" version="opset1">
+		<layer id="36" name="Transpose_12656" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -643,7 +643,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="37" name="Transpose_59745" type="Add" version="opset1">
+		<layer id="37" name="Transpose_12660" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -668,7 +668,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="38" name="Transpose_59747" type="ReLU" version="opset1">
+		<layer id="38" name="Transpose_12662" type="ReLU" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -686,7 +686,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="39" name="Constant_59746" type="Const" version="opset1">
+		<layer id="39" name="Constant_12661" type="Const" version="opset1">
 			<data element_type="i64" shape="4" offset="628832" size="32" />
 			<output>
 				<port id="0" precision="I64">
@@ -694,7 +694,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="40" name="functional_1/fine_features_1/Relu" type="Transpose" version="opset1">
+		<layer id="40" name="functional_3_1/fine_features_1/Relu" type="Transpose" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -707,7 +707,7 @@
 				</port>
 			</input>
 			<output>
-				<port id="2" precision="FP32" names="Identity_1:0,fine_features,functional_1/fine_features_1/Relu:0">
+				<port id="2" precision="FP32" names="Identity_1:0,fine_features,functional_3_1/fine_features_1/Relu:0">
 					<dim>-1</dim>
 					<dim>-1</dim>
 					<dim>-1</dim>
@@ -715,7 +715,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="41" name="Constant_58820" type="Const" version="opset1">
+		<layer id="41" name="Constant_11735" type="Const" version="opset1">
 			<data element_type="i64" shape="4" offset="0" size="32" />
 			<output>
 				<port id="0" precision="I64">
@@ -723,7 +723,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="42" name="Transpose_58821" type="Transpose" version="opset1">
+		<layer id="42" name="Transpose_11736" type="Transpose" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -744,7 +744,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="43" name="Multiply_63149" type="Const" version="opset1">
+		<layer id="43" name="Multiply_16064" type="Const" version="opset1">
 			<data element_type="f32" shape="128, 64, 1, 1" offset="628864" size="32768" />
 			<output>
 				<port id="0" precision="FP32">
@@ -755,7 +755,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="44" name="Transpose_59753" type="Convolution" version="opset1">
+		<layer id="44" name="Transpose_12668" type="Convolution" version="opset1">
 			<data strides="2, 2" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="valid" />
 			<input>
 				<port id="0" precision="FP32">
@@ -780,7 +780,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="45" name="Transpose_59757" type="Const" version="opset1">
+		<layer id="45" name="Transpose_12672" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 128, 1, 1" offset="661632" size="512" />
 			<output>
 				<port id="0" precision="FP32">
@@ -791,7 +791,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="46" name="Transpose_59759" type="Add" version="opset1">
+		<layer id="46" name="Transpose_12674" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -816,7 +816,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="47" name="Multiply_63154" type="Const" version="opset1">
+		<layer id="47" name="Multiply_16069" type="Const" version="opset1">
 			<data element_type="f32" shape="128, 64, 3, 3" offset="662144" size="294912" />
 			<output>
 				<port id="0" precision="FP32">
@@ -827,7 +827,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="48" name="Transpose_59780" type="Convolution" version="opset1">
+		<layer id="48" name="Transpose_12695" type="Convolution" version="opset1">
 			<data strides="2, 2" dilations="1, 1" pads_begin="1, 1" pads_end="1, 1" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -852,7 +852,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="49" name="Transpose_59784" type="Const" version="opset1">
+		<layer id="49" name="Transpose_12699" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 128, 1, 1" offset="957056" size="512" />
 			<output>
 				<port id="0" precision="FP32">
@@ -863,7 +863,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="50" name="Transpose_59786" type="Add" version="opset1">
+		<layer id="50" name="Transpose_12701" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -888,7 +888,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="51" name="Transpose_59788" type="ReLU" version="opset1">
+		<layer id="51" name="Transpose_12703" type="ReLU" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -906,7 +906,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="52" name="Multiply_63159" type="Const" version="opset1">
+		<layer id="52" name="Multiply_16074" type="Const" version="opset1">
 			<data element_type="f32" shape="128, 128, 3, 3" offset="957568" size="589824" />
 			<output>
 				<port id="0" precision="FP32">
@@ -917,7 +917,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="53" name="Transpose_59794" type="Convolution" version="opset1">
+		<layer id="53" name="Transpose_12709" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="same_upper" />
 			<input>
 				<port id="0" precision="FP32">
@@ -942,7 +942,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="54" name="Transpose_59798" type="Const" version="opset1">
+		<layer id="54" name="Transpose_12713" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 128, 1, 1" offset="1547392" size="512" />
 			<output>
 				<port id="0" precision="FP32">
@@ -953,7 +953,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="55" name="Transpose_59800" type="Add" version="opset1">
+		<layer id="55" name="Transpose_12715" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -978,7 +978,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="56" name="Transpose_59804" type="Add" version="opset1">
+		<layer id="56" name="Transpose_12719" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1003,7 +1003,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="57" name="Transpose_59806" type="ReLU" version="opset1">
+		<layer id="57" name="Transpose_12721" type="ReLU" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -1021,7 +1021,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="58" name="Multiply_63164" type="Const" version="opset1">
+		<layer id="58" name="Multiply_16079" type="Const" version="opset1">
 			<data element_type="f32" shape="128, 128, 3, 3" offset="1547904" size="589824" />
 			<output>
 				<port id="0" precision="FP32">
@@ -1032,7 +1032,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="59" name="Transpose_59812" type="Convolution" version="opset1">
+		<layer id="59" name="Transpose_12727" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="same_upper" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1057,7 +1057,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="60" name="Transpose_59816" type="Const" version="opset1">
+		<layer id="60" name="Transpose_12731" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 128, 1, 1" offset="2137728" size="512" />
 			<output>
 				<port id="0" precision="FP32">
@@ -1068,7 +1068,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="61" name="Transpose_59818" type="Add" version="opset1">
+		<layer id="61" name="Transpose_12733" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1093,7 +1093,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="62" name="Transpose_59820" type="ReLU" version="opset1">
+		<layer id="62" name="Transpose_12735" type="ReLU" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -1111,7 +1111,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="63" name="Multiply_63169" type="Const" version="opset1">
+		<layer id="63" name="Multiply_16084" type="Const" version="opset1">
 			<data element_type="f32" shape="128, 128, 3, 3" offset="2138240" size="589824" />
 			<output>
 				<port id="0" precision="FP32">
@@ -1122,7 +1122,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="64" name="Transpose_59826" type="Convolution" version="opset1">
+		<layer id="64" name="Transpose_12741" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="same_upper" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1147,7 +1147,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="65" name="Transpose_59830" type="Const" version="opset1">
+		<layer id="65" name="Transpose_12745" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 128, 1, 1" offset="2728064" size="512" />
 			<output>
 				<port id="0" precision="FP32">
@@ -1158,7 +1158,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="66" name="Transpose_59832" type="Add" version="opset1">
+		<layer id="66" name="Transpose_12747" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1183,7 +1183,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="67" name="Transpose_59836" type="Add" version="opset1">
+		<layer id="67" name="Transpose_12751" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1208,7 +1208,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="68" name="Transpose_59838" type="ReLU" version="opset1">
+		<layer id="68" name="Transpose_12753" type="ReLU" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -1226,7 +1226,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="69" name="Multiply_63174" type="Const" version="opset1">
+		<layer id="69" name="Multiply_16089" type="Const" version="opset1">
 			<data element_type="f32" shape="256, 128, 1, 1" offset="2728576" size="131072" />
 			<output>
 				<port id="0" precision="FP32">
@@ -1237,7 +1237,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="70" name="Transpose_59844" type="Convolution" version="opset1">
+		<layer id="70" name="Transpose_12759" type="Convolution" version="opset1">
 			<data strides="2, 2" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="valid" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1262,7 +1262,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="71" name="Transpose_59848" type="Const" version="opset1">
+		<layer id="71" name="Transpose_12763" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 256, 1, 1" offset="2859648" size="1024" />
 			<output>
 				<port id="0" precision="FP32">
@@ -1273,7 +1273,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="72" name="Transpose_59850" type="Add" version="opset1">
+		<layer id="72" name="Transpose_12765" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1298,7 +1298,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="73" name="Multiply_63179" type="Const" version="opset1">
+		<layer id="73" name="Multiply_16094" type="Const" version="opset1">
 			<data element_type="f32" shape="256, 128, 3, 3" offset="2860672" size="1179648" />
 			<output>
 				<port id="0" precision="FP32">
@@ -1309,7 +1309,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="74" name="Transpose_59871" type="Convolution" version="opset1">
+		<layer id="74" name="Transpose_12786" type="Convolution" version="opset1">
 			<data strides="2, 2" dilations="1, 1" pads_begin="1, 1" pads_end="1, 1" auto_pad="explicit" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1334,7 +1334,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="75" name="Transpose_59875" type="Const" version="opset1">
+		<layer id="75" name="Transpose_12790" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 256, 1, 1" offset="4040320" size="1024" />
 			<output>
 				<port id="0" precision="FP32">
@@ -1345,7 +1345,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="76" name="Transpose_59877" type="Add" version="opset1">
+		<layer id="76" name="Transpose_12792" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1370,7 +1370,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="77" name="Transpose_59879" type="ReLU" version="opset1">
+		<layer id="77" name="Transpose_12794" type="ReLU" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -1388,7 +1388,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="78" name="Multiply_63184" type="Const" version="opset1">
+		<layer id="78" name="Multiply_16099" type="Const" version="opset1">
 			<data element_type="f32" shape="256, 256, 3, 3" offset="4041344" size="2359296" />
 			<output>
 				<port id="0" precision="FP32">
@@ -1399,7 +1399,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="79" name="Transpose_59885" type="Convolution" version="opset1">
+		<layer id="79" name="Transpose_12800" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="same_upper" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1424,7 +1424,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="80" name="Transpose_59889" type="Const" version="opset1">
+		<layer id="80" name="Transpose_12804" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 256, 1, 1" offset="6400640" size="1024" />
 			<output>
 				<port id="0" precision="FP32">
@@ -1435,7 +1435,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="81" name="Transpose_59891" type="Add" version="opset1">
+		<layer id="81" name="Transpose_12806" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1460,7 +1460,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="82" name="Transpose_59895" type="Add" version="opset1">
+		<layer id="82" name="Transpose_12810" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1485,7 +1485,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="83" name="Transpose_59897" type="ReLU" version="opset1">
+		<layer id="83" name="Transpose_12812" type="ReLU" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -1503,7 +1503,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="84" name="Multiply_63189" type="Const" version="opset1">
+		<layer id="84" name="Multiply_16104" type="Const" version="opset1">
 			<data element_type="f32" shape="256, 256, 3, 3" offset="6401664" size="2359296" />
 			<output>
 				<port id="0" precision="FP32">
@@ -1514,7 +1514,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="85" name="Transpose_59903" type="Convolution" version="opset1">
+		<layer id="85" name="Transpose_12818" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="same_upper" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1539,7 +1539,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="86" name="Transpose_59907" type="Const" version="opset1">
+		<layer id="86" name="Transpose_12822" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 256, 1, 1" offset="8760960" size="1024" />
 			<output>
 				<port id="0" precision="FP32">
@@ -1550,7 +1550,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="87" name="Transpose_59909" type="Add" version="opset1">
+		<layer id="87" name="Transpose_12824" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1575,7 +1575,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="88" name="Transpose_59911" type="ReLU" version="opset1">
+		<layer id="88" name="Transpose_12826" type="ReLU" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -1593,7 +1593,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="89" name="Multiply_63194" type="Const" version="opset1">
+		<layer id="89" name="Multiply_16109" type="Const" version="opset1">
 			<data element_type="f32" shape="256, 256, 3, 3" offset="8761984" size="2359296" />
 			<output>
 				<port id="0" precision="FP32">
@@ -1604,7 +1604,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="90" name="Transpose_59917" type="Convolution" version="opset1">
+		<layer id="90" name="Transpose_12832" type="Convolution" version="opset1">
 			<data strides="1, 1" dilations="1, 1" pads_begin="0, 0" pads_end="0, 0" auto_pad="same_upper" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1629,7 +1629,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="91" name="Transpose_59921" type="Const" version="opset1">
+		<layer id="91" name="Transpose_12836" type="Const" version="opset1">
 			<data element_type="f32" shape="1, 256, 1, 1" offset="11121280" size="1024" />
 			<output>
 				<port id="0" precision="FP32">
@@ -1640,7 +1640,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="92" name="Transpose_59923" type="Add" version="opset1">
+		<layer id="92" name="Transpose_12838" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1665,7 +1665,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="93" name="Transpose_59927" type="Add" version="opset1">
+		<layer id="93" name="Transpose_12842" type="Add" version="opset1">
 			<data auto_broadcast="numpy" />
 			<input>
 				<port id="0" precision="FP32">
@@ -1690,7 +1690,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="94" name="Transpose_59929" type="ReLU" version="opset1">
+		<layer id="94" name="Transpose_12844" type="ReLU" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -1708,7 +1708,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="95" name="Constant_59928" type="Const" version="opset1">
+		<layer id="95" name="Constant_12843" type="Const" version="opset1">
 			<data element_type="i64" shape="4" offset="628832" size="32" />
 			<output>
 				<port id="0" precision="I64">
@@ -1716,7 +1716,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="96" name="functional_1/step_53_1/Relu" type="Transpose" version="opset1">
+		<layer id="96" name="functional_3_1/step_53_1/Relu" type="Transpose" version="opset1">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -1729,7 +1729,7 @@
 				</port>
 			</input>
 			<output>
-				<port id="2" precision="FP32" names="Identity:0,functional_1/step_53_1/Relu:0,last_layer">
+				<port id="2" precision="FP32" names="Identity:0,functional_3_1/step_53_1/Relu:0,last_layer">
 					<dim>-1</dim>
 					<dim>-1</dim>
 					<dim>-1</dim>
@@ -1737,7 +1737,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="97" name="Identity:0" type="Result" version="opset1" output_names="Identity:0,functional_1/step_53_1/Relu:0,last_layer">
+		<layer id="97" name="Identity:0" type="Result" version="opset1" output_names="Identity:0,functional_3_1/step_53_1/Relu:0,last_layer">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>
@@ -1747,7 +1747,7 @@
 				</port>
 			</input>
 		</layer>
-		<layer id="98" name="Identity_1:0" type="Result" version="opset1" output_names="Identity_1:0,fine_features,functional_1/fine_features_1/Relu:0">
+		<layer id="98" name="Identity_1:0" type="Result" version="opset1" output_names="Identity_1:0,fine_features,functional_3_1/fine_features_1/Relu:0">
 			<input>
 				<port id="0" precision="FP32">
 					<dim>-1</dim>

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from models.base.errors import BundleError
-from models.bundle import STARTER_BUNDLE, Bundle, checksums
+from models.bundle import STARTER_BUNDLE, Bundle, checksums, read_manifest
 from models.model import Model
 from models.networks.recipe import FAST
 from tests.support import shared
@@ -52,22 +52,33 @@ def test_a_manifest_of_the_first_format_is_saved_as_it_was(tmp_path):
     assert (after["format_version"], after["recipe"]) == (1, before["recipe"])
 
 
-def test_the_starter_keeps_its_released_id_and_has_only_files_that_are_read():
+def test_the_starter_is_of_todays_recipe_and_has_only_files_that_are_read():
     manifest = Bundle.open(STARTER_BUNDLE).manifest
-    assert manifest.identity.id == "ed3d34c8cc40"
+    assert manifest.recipe == FAST
     others = {path.name for path in STARTER_BUNDLE.iterdir()} - set(manifest.files)
     assert others <= {"manifest.json", "MODEL_CARD.md", "figures.csv", "seen.json"}
 
 
-@pytest.mark.parametrize("has_int8", [True, False])
-def test_a_released_calibration_keeps_its_id_with_or_without_its_int8_graph(copy, has_int8):
+def test_a_released_calibration_keeps_its_id():
     changes = shared("released/v2/bundle-changes")
+    assert (
+        read_manifest(changes).identity.id in (changes / "MODEL_CARD.md").read_text("utf-8").splitlines()[0]
+    )
+
+
+@pytest.mark.parametrize("has_int8", [True, False])
+def test_a_released_calibration_opens_with_or_without_its_int8_graph(copy, has_int8):
+    """Today's weights stand in for the release's, which are of the same form."""
+    changes, todays = shared("released/v2/bundle-changes"), read_manifest(copy).sha256
     shutil.copytree(changes, copy, dirs_exist_ok=True, copy_function=shutil.copyfile)
     copy.chmod(0o755)
+    edit_manifest(copy, sha256=read_manifest(changes).sha256 | todays)
     for name in ("trunk.int8.xml", "trunk.int8.bin") if has_int8 else ():
         (copy / name).write_text("nothing reads this")
-    identity = Model.load(Bundle.open(copy)).manifest.identity
-    assert identity.id in (changes / "MODEL_CARD.md").read_text("utf-8").splitlines()[0]
+    manifest = Model.load(Bundle.open(copy)).manifest
+    assert (manifest.format_version, manifest.rule.cancer_threshold) == (2, 0.28)
+    assert (manifest.recipe.context_px, manifest.recipe.inner_patterns) == (112, False)
+    assert "trunk.int8.bin" in manifest.sha256
 
 
 def test_a_later_format_is_refused(copy):

@@ -29,6 +29,7 @@ def adapting_recipe(old: Bundle, steps: int | None, batch_size: int | None) -> R
         "reference_windows": max(round(share * recipe.reference_windows), 1),
         "composite_cores": 1,
         "altered_cores": 0,
+        "other_lab_samples": 0,
     }
     return recipe.model_copy(update=changes)
 

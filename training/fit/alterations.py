@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from models.base.arrays import Mask, Rgb
+from models.base.arrays import Floats, Mask, Rgb
 from models.slide.levels import COARSEST_GRADED_UM, WHITE, Box, Level, Slide, Spacing
 from training.fit.networks.augment import DYES, as_jpeg
 
 _RESCALING = 1.1
 _DYE_STRENGTHS = np.array([(1.3, 0.7), (0.7, 1.3)])  # of haematoxylin and eosin
+_FADING = (0.8, 0.65)  # of both dyes
+_EXPOSURES = (1.1, 1.25)
 _BLUR_UM = (0.7, 1.2)  # the Gaussian's sigma; at about 2 µm the node warns
 _COARSE_UM_PER_PX = (1.4, 1.9)
 _JPEG_QUALITY = (50, 30)
@@ -61,13 +63,25 @@ def _rescaled(level: Level, way: int) -> Level:
 
 def _restained(level: Level, way: int) -> Level:
     """Give the tissue more of one dye and less of the other."""
-    mixing = (np.eye(3) + np.linalg.pinv(DYES) @ ((_DYE_STRENGTHS[way, :, None] - 1) * DYES)).astype(
-        np.float32
-    )
+    return _recoloured(level, np.eye(3) + np.linalg.pinv(DYES) @ ((_DYE_STRENGTHS[way, :, None] - 1) * DYES))
+
+
+def _faded(level: Level, way: int) -> Level:
+    """Give the tissue less of both dyes, as a thin or an old section has."""
+    return _recoloured(level, _FADING[way] * np.eye(3))
+
+
+def _overexposed(level: Level, way: int) -> Level:
+    """Turn the lamp up, so that the palest tissue is lost in white."""
+    return _recoloured(level, np.eye(3), _EXPOSURES[way])
+
+
+def _recoloured(level: Level, mixing: Floats, exposure: float = 1) -> Level:
+    """Mix a level's optical densities by a matrix, and multiply the light that passes."""
 
     def read(box: Box) -> Rgb:
-        density = -np.log((level.read(box) + np.float32(1)) / 256) @ mixing
-        return np.asarray(np.clip(256 * np.exp(-density) - 0.5, 0, 255), np.uint8)
+        density = -np.log((level.read(box) + np.float32(1)) / 256) @ mixing.astype(np.float32)
+        return np.asarray(np.clip(256 * exposure * np.exp(-density) - 0.5, 0, 255), np.uint8)
 
     return _Altered(level.spacing, level.width_px, level.height_px, read)
 
@@ -145,10 +159,20 @@ ALTERATIONS = {
     "mirrored": _mirrored,
     "rescaled": _rescaled,
     "restained": _restained,
+    "faded": _faded,
+    "overexposed": _overexposed,
     "blurred": _blurred,
     "scanned coarser": _coarser,
     "compressed": _compressed,
     "cut into squares": _cut_up,
+}
+MOVING = {"turned", "mirrored", "rescaled"}  # after these, an annotation no longer fits
+Alterations = tuple[tuple[str, int], ...]  # names with their ways, to be applied in turn
+# The trees also learn from tissue as these labs would have made it, whose scores are less clear.
+OTHER_LABS: dict[str, Alterations] = {
+    "dark and coarse": (("restained", 0), ("scanned coarser", 1)),
+    "pink and overexposed": (("restained", 1), ("overexposed", 1)),
+    "faded and blurred": (("faded", 1), ("blurred", 1)),
 }
 
 

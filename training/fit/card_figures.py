@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,12 @@ if TYPE_CHECKING:  # it loads TensorFlow, which preview and calibrate do not nee
     from training.fit.held_out import HeldOut
 
 _SENSITIVITY, _LEAST_CANCERS = 0.95, 100
+AT_SHIPPED_LIMITS = " at the shipped limits"
+_BAND_EDGES = (0, 0.1, 0.3, 0.7, 0.9, 1)
+# For each band of the probability of cancer, the measure of how often such a core is cancer.
+CALIBRATION = {
+    f"{low} to {high}": f"Cancer at a probability of {low} to {high}" for low, high in pairwise(_BAND_EDGES)
+}
 
 
 class Figure(BaseModel):
@@ -50,6 +57,7 @@ class CoreRow(NamedTuple):
     at_threshold: Prediction
     at_limits: Prediction
     possible_isup: tuple[int, ...]  # that the limits cannot rule out, with 0 for benign
+    at_shipped_limits: Prediction  # these were fitted to all folds, and the others without this core's
 
 
 def title_of(sample: Sample) -> str:
@@ -114,6 +122,8 @@ def of_cores(title: str, rows: Sequence[CoreRow]) -> Iterator[Figure]:
     for name, some in groups.items():
         yield from _grading(name, [row.at_threshold for row in some])
         yield from _at_limits(name, [row.at_limits for row in some])
+        yield from _at_limits(name, [row.at_shipped_limits for row in some], AT_SHIPPED_LIMITS)
+        yield from _calibration(name, [row.at_threshold for row in some])
         if some is rows:
             patients = [row.at_limits.patient for row in rows]
             covered = [row.at_limits.isup in row.possible_isup for row in rows]
@@ -132,14 +142,22 @@ def of_shares(measure: str, rows: Sequence[tuple[str, str, bool]]) -> Iterator[F
         yield from figure_of(title, measure, np.mean, patients, counts)
 
 
-def _at_limits(title: str, rows: Sequence[Prediction]) -> Iterator[Figure]:
+def _at_limits(title: str, rows: Sequence[Prediction], which: str = "") -> Iterator[Figure]:
     """Yield the shares of the cancers and of the benign cores that get each status but the right one."""
     for truth in (Status.CANCER, Status.BENIGN):
         some = [row for row in rows if bool(row.isup) == (truth == Status.CANCER)]
         for status in (Status.BENIGN, Status.SUSPICIOUS, Status.CANCER):
             if status != truth:
                 columns = [row.patient for row in some], [row.status == status for row in some]
-                yield from figure_of(title, f"{truth.capitalize()} called {status}", np.mean, *columns)
+                yield from figure_of(title, f"{truth.capitalize()} called {status}{which}", np.mean, *columns)
+
+
+def _calibration(title: str, rows: Sequence[Prediction]) -> Iterator[Figure]:
+    """Yield, for each band of the probability of cancer, the share of its cores that are cancer."""
+    patients, truth, probability = (column(rows, name) for name in ("patient", "isup", "cancer_probability"))
+    bands = np.digitize(probability, _BAND_EDGES[1:-1])
+    for band, measure in enumerate(CALIBRATION.values()):
+        yield from figure_of(title, measure, np.mean, patients[bands == band], truth[bands == band] > 0)
 
 
 def _grading(title: str, rows: Sequence[Prediction]) -> Iterator[Figure]:

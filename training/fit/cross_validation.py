@@ -95,31 +95,36 @@ def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: flo
             of_cancer.append(
                 _Part(title if sample.organ else "Pattern 5", patient, *evidence_in(held_out, watched))
             )
-    composites = [
-        (
-            example.fold,
-            _FULL_LENGTH if example.length_mm >= FULL_LENGTH_MM else "shorter",
-            _assess_composite(str(number), example, *models[example.fold]),
-        )
-        for number, example in enumerate(examples)
-        if not example.is_real and example.isup is not None
-    ]
+    composites, of_other_labs = (
+        [
+            (
+                example.fold,
+                _FULL_LENGTH if example.length_mm >= FULL_LENGTH_MM else "shorter",
+                _assess_composite(str(number), example, *models[example.fold]),
+            )
+            for number, example in enumerate(examples)
+            if not example.is_real and example.isup is not None and bool(example.lab) == is_altered
+        ]
+        for is_altered in (False, True)
+    )
 
-    def decided(rows: _Cores, rules: Sequence[DecisionRule]) -> list[CoreRow]:
-        """Decide each core by the rule that is given for its fold."""
+    thresholds, all_composites = [rule.cancer_threshold for _, rule in models], composites + of_other_labs
+    rules = [_rule_without(fold, thresholds[fold], cores, all_composites) for fold in folds]
+    shipped = _rule_without(None, shipped_threshold, cores, all_composites)
+
+    def decided(rows: _Cores) -> list[CoreRow]:
+        """Decide each core by the limits that are fitted to the other folds, and by the shipped ones."""
         return [
-            CoreRow(source, row, *row.decided_anew(models[fold][1], rules[fold]))
+            CoreRow(
+                source,
+                row,
+                *row.decided_anew(models[fold][1], rules[fold]),
+                row.decided_anew(models[fold][1], shipped)[0],
+            )
             for fold, source, row in rows
         ]
 
-    thresholds = [rule.cancer_threshold for _, rule in models]
-    rules = [_rule_without(fold, thresholds[fold], cores, composites) for fold in folds]
-    shipped = _rule_without(None, shipped_threshold, cores, composites)
-    real = decided(cores, rules)
-    doubts = [
-        ("Real cores, " + ("cancer" if row.isup else "benign"), row.patient, len(possible_isup) > 1)
-        for _, row, _, possible_isup in decided(cores, [shipped] * len(folds))
-    ]
+    real = decided(cores)
     steady = [
         (
             f"Real cores, {name}",
@@ -132,8 +137,8 @@ def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: flo
     figures = [
         *card_figures.of_cores("Real cores", real),
         *card_figures.of_fields(fields),
-        *card_figures.of_cores("Composite cores", decided(composites, rules)),
-        *card_figures.of_shares("Marked as uncertain at the shipped limits", doubts),
+        *card_figures.of_cores("Composite cores", decided(composites)),
+        *card_figures.of_cores("Composite cores of other labs", decided(of_other_labs)),
         *_status_figures("Benign", of_benign, shipped.limits, Status.CANCER),
         *_status_figures("Cancer", of_cancer, shipped.limits, Status.BENIGN),
         *familiarity_figures(likenesses),
@@ -149,11 +154,10 @@ def _rule_without(fold: int | None, threshold: float, cores: _Cores, composites:
     """Return a rule with this threshold, and limits that are fitted to the cores outside the fold."""
     real, made_up = ([row for its_fold, _, row in rows if its_fold != fold] for rows in (cores, composites))
     full_length = [row for its_fold, kind, row in composites if its_fold != fold and kind == _FULL_LENGTH]
-    benign = ([row.cancer_probability for row in rows if not row.isup] for rows in (real, full_length))
     return DecisionRule(
         cancer_threshold=threshold,
         conformal=fit_conformal(real, made_up),
-        fitted_limits=training_limits(threshold, *benign),
+        fitted_limits=training_limits(threshold, real, full_length),
     )
 
 

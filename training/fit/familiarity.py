@@ -31,10 +31,9 @@ _LEAST_ORGANS = 4  # fewer would make a poorer classifier than the starter's
 _INVERSE_PENALTY = 0.003
 _PASSING_SHARE = 0.9  # of each source
 _LEAST_SOURCE = 10  # smaller ones are taken together
-_DISTANCE_MARGIN = (
-    1.15  # the distance answers to the lab, so it is left for tissue that is like nothing known
-)
-_LEAST_ORGAN_LIMIT = 1.0  # one lab's tissue alone would set a limit that the next lab's exceeds
+# The distance answers to the lab, so it is left for tissue that is like nothing known.
+_DISTANCE_MARGIN = 1.05
+_LEAST_ORGAN_LIMIT = 0.9  # one lab's tissue alone would set a limit that the next lab's exceeds
 
 
 def stacked(parts: Sequence[Embeddings]) -> Embeddings:

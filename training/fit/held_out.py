@@ -3,6 +3,7 @@
 from dataclasses import astuple, dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -21,7 +22,7 @@ from models.slide.levels import COARSEST_GRADED_UM, grading_level
 from training.data.annotations.label_maps import label_map
 from training.data.labels import Label
 from training.data.sample import Sample
-from training.fit.alterations import altered
+from training.fit.alterations import MOVING, Alterations, altered
 
 _LEAST_PURITY = 0.8
 
@@ -36,7 +37,7 @@ class HeldOut:
     scores: Scores
     labels: Ints  # of each patch's central cell
     is_located: bool  # by an annotation
-    distance: float  # from the other folds' tissue
+    distance: float  # from the other folds' tissue; NaN for an altered sample
     overview: Rgb  # it shows which sections are of one core
     organ_scores: OrganScores | None = None  # of the sampled patches
 
@@ -71,7 +72,7 @@ class HeldOut:
 
 def save_held_out(
     sample: Sample,
-    alteration: tuple[str, int] | None,
+    alterations: Alterations,
     ensembles: Ensembles,
     reference: Reference,
     recipe: Recipe,
@@ -81,11 +82,15 @@ def save_held_out(
 
     Of several scans, the most suspicious stands for the slide, as its grade is that of its worst tissue.
     """
-    sample, scans = replace(sample, annotation=None) if alteration else sample, []
+    if any(name in MOVING for name, _ in alterations):
+        sample = replace(sample, annotation=None)
+    scans = []
     with sample.open() as opened:
         for levels in (opened.levels, *opened.earlier_scans):
-            slide = replace(opened, levels=altered(levels, *alteration) if alteration else levels)
-            if alteration and min(level.spacing.coarser_um for level in slide.levels) > COARSEST_GRADED_UM:
+            slide = replace(opened, levels=levels)
+            for name, way in alterations:
+                slide = replace(slide, levels=altered(slide.levels, name, way))
+            if alterations and min(level.spacing.coarser_um for level in slide.levels) > COARSEST_GRADED_UM:
                 continue
             level, found = grading_level(slide.levels), label_map(sample, slide, recipe.mask_um_per_px)
             patches, scores = ensembles.score(level, found.masks, lambda done: None)
@@ -94,13 +99,10 @@ def save_held_out(
         if not scans:
             return path.touch()
         level, found, patches, scores = max(scans, key=lambda scan: _suspicion(scan[-1]))
-        sampled = PatchSample.read(level, found.masks, patches, recipe)
-    embeddings, organ = sampled.embedded(ensembles, scores), {}
-    classifier = reference.organ_classifier
-    if not alteration and (
-        test := OrganTest(classifier, ensembles.embedder) if classifier else _starters_test()
-    ):
-        organ["organ_scores"] = astuple(test(sampled, recipe, embeddings))
+        familiarity: dict[str, Any] = {"distance": np.nan}
+        if not alterations:
+            sampled = PatchSample.read(level, found.masks, patches, recipe)
+            familiarity = _familiarity(sampled, scores, ensembles, reference, recipe)
     shares = np.stack([patches.total(found.labels == label) for label in Label]) / patches.total(
         patches.judged
     )
@@ -114,10 +116,20 @@ def save_held_out(
         labels=np.where(shares.max(axis=0) >= _LEAST_PURITY, shares.argmax(axis=0), Label.UNKNOWN),
         is_located=found.is_located,
         overview=found.overview * patches.judged[..., None],
-        distance=reference.distance(embeddings),
         allow_pickle=False,
-        **organ,
+        **familiarity,
     )
+
+
+def _familiarity(
+    sampled: PatchSample, scores: Scores, ensembles: Ensembles, reference: Reference, recipe: Recipe
+) -> dict[str, Any]:
+    """Return some patches' distance from the reference, and their organ scores if there is a test."""
+    embeddings, classifier = sampled.embedded(ensembles, scores), reference.organ_classifier
+    found: dict[str, Any] = {"distance": reference.distance(embeddings)}
+    if test := OrganTest(classifier, ensembles.embedder) if classifier else _starters_test():
+        found["organ_scores"] = astuple(test(sampled, recipe, embeddings))
+    return found
 
 
 def _suspicion(scores: Scores) -> tuple[int, float]:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from training.data.labels import Label
 from training.data.statistics import auc
@@ -27,10 +26,7 @@ class Shape(NamedTuple):
     @classmethod
     def of(cls, core: HeldOut) -> "Shape":
         """Measure a held-out core."""
-        patches, cancer = core.patches, core.scores.cancer.mean(axis=1)
-        filled = np.zeros(patches.cells.max(axis=0) + 1)
-        filled[tuple(patches.cells.T)] = patches.total(patches.judged) / patches.cell_side**2
-        is_solid = ndimage.uniform_filter(filled, 3, mode="constant")[tuple(patches.cells.T)] >= _SOLID_SHARE
+        cancer, is_solid = core.scores.cancer.mean(axis=1), core.patches.tissue_shares() >= _SOLID_SHARE
         solid, edge = (cancer[kept].mean() if kept.any() else np.nan for kept in (is_solid, ~is_solid))
         has_cancer = core.sample.label != Label.BENIGN
         return cls(core.sample.patient, has_cancer, len(cancer), is_solid.mean(), solid, edge)

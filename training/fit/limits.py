@@ -1,12 +1,14 @@
-"""Fits the upper of a rule's two limits, and puts both into words. The lower is the cancer threshold."""
+"""Fits a rule's two limits to held-out cores, and puts them into words."""
 
 import math
 from collections.abc import Sequence
 
 from models.grading.decision import Limits
+from training.data.predictions import Prediction
 from training.fit.conformal import rank
+from training.fit.trees.boosting import SENSITIVITY, THRESHOLD_RANGE
 
-MOST_BENIGN_PASSING = 0.02
+MOST_BENIGN_PASSING = MOST_CANCERS_MISSED = 0.02
 LEAST_BENIGN = round(1 / MOST_BENIGN_PASSING) - 1  # with fewer, a new core tops the highest more often
 _EVEN_ODDS = 0.5
 _PLACES = 10_000  # results give probabilities to four places
@@ -21,15 +23,21 @@ def upper_limit(benign: Sequence[float]) -> float:
     return math.ceil(round(sorted(benign)[-place] * _PLACES, 6)) / _PLACES if benign else 0
 
 
-def training_limits(threshold: float, real: Sequence[float], composite: Sequence[float]) -> Limits:
-    """Return a new model's limits, from held-out benign cores: real ones, and composite ones of full length.
+def training_limits(threshold: float, real: Sequence[Prediction], composite: Sequence[Prediction]) -> Limits:
+    """Return a new model's limits, from held-out cores: real ones, and composite ones of full length.
 
-    The upper holds for both together, and for each kind of which there are enough. With too few in all, it
-    is at least even odds.
+    The lower is the threshold, which the real cancers have set. If they are too few for that, at most 2% of
+    the composite ones lie under it too. The upper holds for both kinds of benign cores together, and for each
+    kind of which there are enough. With too few in all, it is at least even odds.
     """
-    groups = [group for group in (real, composite, [*real, *composite]) if len(group) >= LEAST_BENIGN]
-    uppers = map(upper_limit, groups or [[*real, *composite, _EVEN_ODDS]])
-    return Limits(lower=threshold, upper=max(threshold, *uppers))
+    cancers = sorted(row.cancer_probability for row in composite if row.isup)
+    place, lower = rank(len(cancers), 1 - MOST_CANCERS_MISSED), threshold
+    if place and not rank(sum(row.isup > 0 for row in real), SENSITIVITY):
+        lower = min(threshold, max(math.floor(cancers[place - 1] * _PLACES) / _PLACES, THRESHOLD_RANGE[0]))
+    kinds = [[row.cancer_probability for row in rows if not row.isup] for rows in (real, composite)]
+    benign = [*kinds[0], *kinds[1]]
+    groups = [group for group in (*kinds, benign) if len(group) >= LEAST_BENIGN]
+    return Limits(lower=lower, upper=max(threshold, *map(upper_limit, groups or [[*benign, _EVEN_ODDS]])))
 
 
 def limits_wording(limits: Limits) -> str:

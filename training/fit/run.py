@@ -31,6 +31,7 @@ StageProgress = Callable[[str, float], None]
 Cut = Callable[[Sample, Recipe, Path], None]  # writes a sample's shard
 ALL_DATA_FOLDER = "ensembles-all"
 _CLAIM_FILE, _LOCK_FILE = "run.json", "run.lock"
+_AFTER_CHECKPOINTS = {"composite_cores", "altered_cores", "other_lab_samples"}  # these change none
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Run:
             "format_version": 2,
             "data_sha256": _checksum(self.samples),
             "seed": self.seed,
-            "recipe": self.recipe.model_dump(mode="json", exclude={"composite_cores", "altered_cores"}),
+            "recipe": self.recipe.model_dump(mode="json", exclude=_AFTER_CHECKPOINTS),
             "from": self.old and self.old.manifest.identity.id,
         }
         claim, text = self.folder / _CLAIM_FILE, json.dumps(identity, indent=2)
@@ -160,6 +161,18 @@ class Run:
         in_turn = [number for pair in zip(*kinds, strict=False) for number in pair]
         chosen = in_turn[: self.recipe.altered_cores]
         return [(number, turn // 2 % 2) for turn, number in enumerate(chosen) if self.folds[number] == fold]
+
+    def for_other_labs(self, fold: int) -> list[int]:
+        """Return the numbers of a fold's samples of prostate that are scored as other labs' too."""
+        prostate = [number for number, sample in enumerate(self.samples) if not sample.organ]
+        chosen = np.random.default_rng(0).permutation(prostate)[: self.recipe.other_lab_samples]
+        return sorted(number for number in chosen.tolist() if self.folds[number] == fold)
+
+    def as_other_lab(self, fold: int, lab: str) -> Iterator[HeldOut]:
+        """Yield those samples with the scores that they get as one of OTHER_LABS."""
+        for number in self.for_other_labs(fold):
+            if scored := HeldOut.load(self.scores_file(number, lab), self.samples[number], fold):
+                yield scored
 
     def altered(self) -> Iterator[tuple[str, HeldOut, HeldOut | None]]:
         """Yield each alteration's name, with a core's scores as it is and as altered."""

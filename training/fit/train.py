@@ -21,7 +21,7 @@ from training.fit.options import check_new_bundle
 from training.fit.run import ALL_DATA_FOLDER, Run
 from training.fit.trainers import trainer_for
 from training.fit.trees.boosting import fit_threshold, fit_trees
-from training.fit.trees.examples import composite_examples, real_examples
+from training.fit.trees.examples import examples_of
 
 _PREDICTIONS_FILE = "cross_validation.csv"
 _LAST_STAGE = "Trees and figures"
@@ -70,12 +70,7 @@ def train_bundle(planned: Run, out: Path, name: str, notes: str, say: Callable[[
         trainer.score_folds(run)
 
         run.progress(_LAST_STAGE, 0)
-        composites = [
-            example
-            for fold in range(recipe.folds)
-            for example in composite_examples(run.held_out(fold), fold, recipe, seed)
-        ]
-        examples = real_examples(run.held_out(), recipe) + composites
+        examples = examples_of(run)
         threshold = fit_threshold(examples, seed)
         validation = cross_validate(run, examples, threshold)
         if validation.cores:
@@ -85,7 +80,7 @@ def train_bundle(planned: Run, out: Path, name: str, notes: str, say: Callable[[
             "samples": count_samples(run.samples),
             "untaught_patterns": untaught_patterns(run.samples, run.patch_labels, recipe),
             "doubted_samples": len(run.doubts),
-            "composite_cores": len(composites),
+            "composite_cores": sum(not example.is_real for example in examples),
             "fold_thresholds": validation.fold_thresholds,
             "figures": [figure.model_dump() for figure in validation.figures],
         }

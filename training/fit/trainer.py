@@ -20,7 +20,7 @@ from models.networks.runtime import choose_runtime
 from models.quality.out_of_distribution import Reference
 from training.data.pattern_shares import untaught_patterns
 from training.data.sample import Sample
-from training.fit.alterations import ALTERATIONS
+from training.fit.alterations import ALTERATIONS, OTHER_LABS, Alterations
 from training.fit.familiarity import describe, stacked
 from training.fit.held_out import save_held_out
 from training.fit.networks.export import export_graph
@@ -86,10 +86,13 @@ class Trainer(ABC):
             split = run.split(fold)
             score = partial(self._score, split.folder, split.recipe)
             for number in run.in_fold(fold):
-                tasks[run.scores_file(number)] = partial(score, run.samples[number], None)
+                tasks[run.scores_file(number)] = partial(score, run.samples[number], ())
             for number, way in run.to_alter(fold):
                 for name in ALTERATIONS:
-                    tasks[run.scores_file(number, name)] = partial(score, run.samples[number], (name, way))
+                    tasks[run.scores_file(number, name)] = partial(score, run.samples[number], ((name, way),))
+            for number in run.for_other_labs(fold):
+                for name, alterations in OTHER_LABS.items():
+                    tasks[run.scores_file(number, name)] = partial(score, run.samples[number], alterations)
         run.run_stage("Scoring out of fold", tasks)
 
     def _save_reference(self, split: Split, path: Path, rng: np.random.Generator, progress: Progress) -> None:
@@ -111,13 +114,13 @@ class Trainer(ABC):
         folder: Path,
         recipe: Recipe,
         sample: Sample,
-        alteration: tuple[str, int] | None,
+        alterations: Alterations,
         path: Path,
         *_: object,
     ) -> None:
         """Score one sample with the networks in a fold's folder, and write its checkpoint."""
         ensembles, reference = _loaded(folder, recipe, (folder / REFERENCE_FILE).stat().st_mtime_ns)
-        save_held_out(sample, alteration, self.for_sample(ensembles, sample), reference, recipe, path)
+        save_held_out(sample, alterations, self.for_sample(ensembles, sample), reference, recipe, path)
 
 
 @lru_cache(maxsize=1)

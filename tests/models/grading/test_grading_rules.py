@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.grading.decision import DecisionRule, decide_isup
-from models.grading.features import ScoredCore
+from models.grading.features import ScoredCore, core_features
 from models.grading.findings import CoreFindings, Findings, slide_findings
 from models.grading.gleason import GleasonScore, measured_percentages, score_of
 from models.grading.wording import doubts, grade_doubt
@@ -121,6 +121,13 @@ def test_a_sizeable_area_of_confident_cancer_is_never_benign_whatever_the_trees_
     scores = Scores(np.where(is_hot(along_mm), 0.95, 0.05)[:, None], np.full((len(along_mm), 1, 3), 1 / 3))
     patches = ScoredCore(scores, np.full(len(along_mm), 0.007), along_mm, length_mm)
     assert graded_patches(patches, probability=0.001).status == status
+
+
+def test_a_sliver_of_cancer_at_a_cores_tip_is_no_whole_slice_of_it():
+    along_mm, area_mm2 = np.arange(0.05, 1, 0.1), np.array([0.001] + [0.06] * 9)
+    scores = Scores((along_mm < 0.1)[:, None] * 1.0, np.full((10, 1, 3), 1 / 3))
+    features = core_features(ScoredCore(scores, area_mm2, along_mm, 0.9))
+    assert features["extent_above_0.5_across_0.2"] == pytest.approx(0, abs=0.005)
 
 
 def test_the_highest_score_is_the_worst_and_not_the_longest():

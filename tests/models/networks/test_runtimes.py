@@ -28,7 +28,8 @@ from models.slide.reading import read_overview
 from models.slide.tissue import segment
 from tests.support import ROOT, small_drawing
 
-RECIPE = Bundle.open(STARTER_BUNDLE).manifest.recipe
+STARTERS = Bundle.open(STARTER_BUNDLE).manifest.recipe
+RECIPE = STARTERS.model_copy(update={"context_px": 112})  # all that the backbone can see
 BACKBONE = STARTER_BUNDLE / "trunk.keras"
 SLIDE = as_pyramid(small_drawing())
 MASKS = segment(read_overview(SLIDE, 14.4), 14.4)
@@ -37,8 +38,8 @@ HAS_BFLOAT16 = bool({"avx512_bf16", "amx_bf16", "bf16"} & set(Path("/proc/cpuinf
 AS_ON_A_GPU = GpuRuntime(threads=2, batch_px=500_000)
 
 
-def scores(runtime, region_px=1536, folder=STARTER_BUNDLE):
-    _, said = SharedBackbone(folder, RECIPE, runtime, region_px).score(SLIDE[0], MASKS, print)
+def scores(runtime, region_px=1536, folder=STARTER_BUNDLE, recipe=RECIPE):
+    _, said = SharedBackbone(folder, recipe, runtime, region_px).score(SLIDE[0], MASKS, print)
     return np.dstack([said.cancer, said.patterns])
 
 
@@ -52,6 +53,12 @@ def expected():
 @pytest.mark.parametrize("region_px", [1536, 256])
 def test_openvino_in_float32_however_regions_are_cut(expected, region_px):
     np.testing.assert_allclose(scores(EXACT, region_px), expected, atol=1e-3)
+
+
+def test_the_starters_smaller_context_hardly_moves_its_heat_maps(expected):
+    errors = np.abs((scores(EXACT, 256, recipe=STARTERS) - expected).mean(axis=1))
+    assert 1e-3 < errors.max() < 0.1
+    assert errors.mean() < 0.002
 
 
 def assert_rounded_but_near(found, expected):

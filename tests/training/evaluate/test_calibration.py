@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.grading.decision import DecisionRule, Limits
-from tests.support import gleason_node, results_in, small_slide, whole_core
+from tests.support import gleason_node, shared, results_in, small_slide, whole_core
 from training.data.predictions import Prediction, Predictions, write_predictions
 from training.evaluate.calibration.fitting import calibrate
 from training.evaluate.prediction_tables import read_predictions
@@ -125,10 +125,11 @@ def test_the_upper_limit_falls_only_with_enough_benign_patients_and_not_below_th
 def test_a_released_bundle_gets_fitted_limits_and_their_format(tmp_path):
     high = Prediction("high", "high", 0, 0.3, 1, None, None, (0.2,) * 5)
     write_predictions(Predictions([*cohort_with_an_outlier(), high]), tmp_path / "t.csv")
-    run = gleason_node("calibrate", tmp_path / "t.csv", "--out", tmp_path / "new")
+    released = shared("released/v1/bundle")
+    run = gleason_node("calibrate", tmp_path / "t.csv", "--model", released, "--out", tmp_path / "new")
     assert "highest benign slides. Check their diagnoses: high" in run.stdout, run.stderr
-    old, new = (Bundle.open(folder).manifest for folder in (STARTER_BUNDLE, tmp_path / "new"))
-    assert (old.format_version, new.format_version) == (2, 3)
+    old, new = (Bundle.open(folder).manifest for folder in (released, tmp_path / "new"))
+    assert (old.format_version, new.format_version) == (1, 3)
     assert new.rule.fitted_limits == Limits(lower=old.rule.limits.lower, upper=0.3)
     for text in (run.stdout, (tmp_path / "new/MODEL_CARD.md").read_text("utf-8")):
         assert f"benign under {old.rule.limits.lower:g}, cancer over 0.3," in text

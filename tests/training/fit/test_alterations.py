@@ -28,6 +28,15 @@ def test_restaining_changes_one_dye_and_leaves_the_glass():
     assert glass.min() == 255
 
 
+def test_fading_leaves_the_background_and_overexposure_loses_the_palest_tissue_in_it():
+    slide = [ArrayLevel(np.array([[(128,) * 3, (220,) * 3, (255,) * 3]], np.uint8), Spacing(1, 1))]
+    faded, bright = (
+        altered(slide, name, 1)[0].read(Box(0, 0, 3, 1))[0, :, 0] for name in ("faded", "overexposed")
+    )
+    assert faded.tolist() == pytest.approx([163, 232, 255], abs=1)
+    assert bright.tolist() == pytest.approx([160, 255, 255], abs=1)
+
+
 @pytest.mark.parametrize("name", ["blurred", "scanned coarser", "compressed"])
 def test_a_worse_scan_loses_detail_in_place(name):
     pixels = np.ascontiguousarray(small_drawing()[100:300, 200:500])

@@ -20,25 +20,17 @@ def figures_in(folder):
         return [Figure.model_validate(row | {"estimate": row}).model_dump() for row in csv.DictReader(file)]
 
 
-def test_a_new_card_has_the_main_figures_and_the_file_has_all(tmp_path):
+def test_the_starters_card_and_figures_are_what_its_manifest_and_notes_give(tmp_path):
     write_model_card(tmp_path, MANIFEST, NOTES)
-    card = (tmp_path / "MODEL_CARD.md").read_text("utf-8")
-    assert "| Real cores, karolinska | Sensitivity | 14 | 0.71 (0.50 to 0.93) |" in card
-    assert "| Composite cores, full length | Specificity | 348 | 0.35 (0.30 to 0.40) |" in card
-    assert "Other organ" not in card
-    assert NOTES.strip() in card
-    assert figures_in(tmp_path) == MANIFEST.training["figures"]
-
-
-def test_the_starters_figures_and_limits_are_its_manifests():
-    assert figures_in(STARTER_BUNDLE) == MANIFEST.training["figures"]
-    shown = re.findall(r"\| (\d+) \| (\d\.\d\d \(.*?\)) \|", CARD)
-    figures = map(Figure.model_validate, MANIFEST.training["figures"])
-    assert len(shown) == 5
-    assert set(shown) <= {(str(figure.count), str(figure.estimate)) for figure in figures}
+    assert (tmp_path / "MODEL_CARD.md").read_text("utf-8") == CARD
+    assert figures_in(tmp_path) == figures_in(STARTER_BUNDLE) == MANIFEST.training["figures"]
     assert limits_wording(MANIFEST.rule.limits) in CARD
+    assert all(section.strip() in CARD for section in NOTES.split("## "))
 
 
-def test_the_starters_card_has_the_notes_that_a_new_starter_would_get():
-    for section in NOTES.split("## ")[1:]:
-        assert section.strip() in CARD
+def test_the_card_shows_real_cores_only_of_a_source_whose_stain_cannot_give_the_answer_away():
+    figures = {(row["tissue"], row["measure"]): Figure(**row) for row in MANIFEST.training["figures"]}
+    assert set(re.findall(r"\| (Real cores.*?) \|", CARD)) == {"Real cores, karolinska"}
+    assert f"| AUC for cancer | {figures['Real cores, karolinska', 'AUC for cancer'].estimate} |" in CARD
+    missed = figures["Real cores, karolinska", "Cancer called benign at the shipped limits"]
+    assert f"| Cancers called benign | {round(14 * missed.estimate.value)} of 14 (" in CARD

@@ -39,5 +39,5 @@ def test_the_benign_scan_does_not_teach_the_networks_cancer(sample, tmp_path):
 
 def test_the_trees_and_the_figures_get_the_scan_with_the_cancer(sample, tmp_path):
     model, path = Model.load(STARTER), tmp_path / "scores.npz"
-    save_held_out(sample, None, model.ensembles, model.reference, STARTER.manifest.recipe, path)
+    save_held_out(sample, (), model.ensembles, model.reference, STARTER.manifest.recipe, path)
     assert (HeldOut.load(path, sample, 0).scores.cancer.mean(axis=1) > 0.5).mean() > 0.4

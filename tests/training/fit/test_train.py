@@ -102,8 +102,8 @@ def test_the_card_gives_the_manifests_figures_and_the_notes(trained):
     for figure in figures:
         count, value = figure["count"], figure["estimate"]["value"]
         assert f",{count},{value}," in table
-        if (figure["tissue"], figure["measure"]) == ("Composite cores, full length", "Sensitivity"):
-            assert f"| Sensitivity | {count} | {value:.2f} (" in card
+        if (figure["tissue"], figure["measure"]) == ("Composite cores, full length", "AUC for cancer"):
+            assert f"| AUC for cancer | {value:.2f} (" in card
     assert "Drawings {only}." in card
 
 

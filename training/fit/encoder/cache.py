@@ -25,7 +25,7 @@ from models.slide.levels import Level
 from models.slide.tissue import Segmentation
 
 CACHE_VARIABLE = "GLEASON_CACHE"
-_FORMAT_VERSION = 1  # also of how tiles are read, pooled and restained
+_FORMAT_VERSION = 2  # also of how tiles are read, pooled and restained
 
 
 def cache_folder() -> Path:

@@ -60,8 +60,12 @@ class FineTunedBackbone(Encoder):
         return preset_backbone(recipe.first_weights)
 
     def prepare(self, recipe: Recipe) -> Recipe:
-        """Measure how far the backbone sees beyond a pixel."""
-        return recipe.model_copy(update={"context_px": context_px(self.backbone(recipe))})
+        """Give the backbone as much context as it can see, up to the recipe's.
+
+        It is fine-tuned on small crops, so it learns little from what lies further than half a crop away.
+        """
+        seen_px = context_px(self.backbone(recipe))
+        return recipe.model_copy(update={"context_px": min(seen_px, recipe.context_px)})
 
     def disk(self, run: Run, patches: float) -> Disk:
         """Count a backbone, its heads and its features for each split."""

@@ -13,6 +13,7 @@ _STAINS = np.vstack([DYES, np.cross(*DYES) / np.linalg.norm(np.cross(*DYES))])
 _DENSITY = (-np.log((np.arange(256) + 1) / 256)).astype(np.float32)
 _LEAST_DENSITY = 1e-12  # NumPy takes ten times as long for a power of zero
 _GREY = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601
+_WARP_PX, _WARP_SPACING_PX = 3, 36  # how far tissue is pushed, and how far apart the pushes differ
 
 
 def random_crop(pixels: Rgb, mask: Mask, side_px: int, rng: np.random.Generator) -> tuple[Rgb, Floats]:
@@ -29,21 +30,22 @@ def from_another_lab(pixels: Rgb, rng: np.random.Generator) -> Rgb:
 
 
 def _place(pixels: Rgb, mask: Mask, side_px: int, rng: np.random.Generator) -> tuple[Rgb, Floats]:
-    """Cut a crop that is turned, mirrored, scaled and moved at random, with its labelled tissue."""
+    """Cut a crop that is turned, mirrored, scaled, warped and moved at random, with its labelled tissue."""
     angle = rng.uniform(0, 2 * np.pi)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    linear = turn * [rng.choice([-1, 1]), 1] * np.exp(rng.uniform(-0.2, 0.2))
+    linear = turn * [rng.choice([-1, 1]), 1] * np.exp(rng.uniform(-0.3, 0.3))
     centre = np.array(pixels.shape[1::-1]) * (0.5 + rng.uniform(-0.12, 0.12, 2))
-    to_patch = np.column_stack([linear, centre - linear @ [side_px / 2, side_px / 2]])
+    steps = np.arange(side_px, dtype=np.float32) - side_px / 2
+    places = cv2.transform(np.dstack(np.meshgrid(steps, steps)), np.column_stack([linear, centre]))
+    if rng.random() < 0.5:
+        knots = max(side_px // _WARP_SPACING_PX, 1) + 1
+        shifts_px = rng.normal(0, _WARP_PX, (knots, knots, 2)).astype(np.float32)
+        places = cv2.add(places, cv2.resize(shifts_px, (side_px, side_px), interpolation=cv2.INTER_CUBIC))
     # Past a patch's edge lies either glass or more of the same tissue.
     border = cv2.BORDER_CONSTANT if rng.random() < 0.25 else cv2.BORDER_REFLECT
-    size = (side_px, side_px)
-    crop = cv2.warpAffine(
-        pixels, to_patch, size, None, cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, border, (WHITE,) * 3
-    )
-    inside = cv2.warpAffine(
-        mask.astype(np.uint8), to_patch, size, None, cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP, border
-    )
+    columns, rows = cv2.split(places)
+    crop = cv2.remap(pixels, columns, rows, cv2.INTER_CUBIC, None, border, (WHITE,) * 3)
+    inside = cv2.remap(mask.astype(np.uint8), columns, rows, cv2.INTER_NEAREST, None, border)
     if rng.random() < 0.3:
         glass = _glass(side_px, rng)
         crop[glass], inside[glass] = WHITE, 0
@@ -77,14 +79,15 @@ def _folded(pixels: Rgb, rng: np.random.Generator) -> Rgb:
 
 
 def _restain(pixels: Rgb, rng: np.random.Generator) -> Rgb:
-    """Change the dyes' colours and strengths, the contrast and the lamp."""
-    strengths = np.exp(rng.normal(0, [0.25, 0.35, 0.4]) + rng.normal(0, 0.27))
-    stains = _STAINS + rng.normal(0, 0.08, (3, 3))
+    """Change the dyes' colours and strengths, the contrast and the lamp, which may overexpose."""
+    strengths = np.exp(rng.normal(0, [0.37, 0.52, 0.6]) + rng.normal(0, 0.33))
+    stains = _STAINS + rng.normal(0, 0.12, (3, 3))
     mixing = np.linalg.inv(_STAINS) @ (strengths[:, None] * stains)
     density = np.maximum(cv2.transform(cv2.LUT(pixels, _DENSITY), mixing.T), _LEAST_DENSITY)
-    density **= np.float32(np.exp(rng.normal(0, 0.12)))
-    lamp = 255 * (rng.uniform(0.92, 1.04) + rng.normal(0, 0.012, 3))
-    saturation = rng.uniform(0.55, 1.25)
+    density **= np.float32(np.exp(rng.normal(0, 0.18)))
+    exposure = rng.uniform(1.04, 1.35) if rng.random() < 0.15 else rng.uniform(0.92, 1.04)
+    lamp = 255 * (exposure + rng.normal(0, 0.012, 3))
+    saturation = rng.uniform(0.25, 1.35)
     colouring = (saturation * np.eye(3) + (1 - saturation) * _GREY) * lamp
     return np.asarray(np.clip(cv2.transform(np.exp(-density), colouring), 0, 255), np.uint8)
 

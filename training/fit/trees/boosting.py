@@ -16,7 +16,8 @@ from models.networks.scores import PATTERNS
 
 SENSITIVITY = 0.99
 _LEAST_SPECIFICITY, _LEAST_SPECIFICITY_OF_FEW = 0.5, 0.9
-_THRESHOLD_RANGE = (0.01, 0.5)
+THRESHOLD_RANGE = (0.01, 0.5)
+_DENSITIES = "mean", "percentile_90"
 _ROUNDS = 120
 _LEAST_SURE_SHARE = 0.05
 _FOUR_PLUS_THREE = GleasonScore(4, 3).isup
@@ -36,6 +37,7 @@ class Example:
     involved_share: float | None
     length_mm: float
     has_confident_area: bool = False  # known of composite cores only
+    lab: str = ""  # one of OTHER_LABS, if its tissue was altered
 
 
 def fit_trees(examples: Sequence[Example], seed: int) -> Trees:
@@ -56,10 +58,10 @@ def fit_trees(examples: Sequence[Example], seed: int) -> Trees:
 def fit_threshold(examples: Sequence[Example], seed: int) -> float:
     """Return the cancer threshold, from cores that are each scored by trees that did not see their fold.
 
-    Real cores decide where there are any with cancer.
+    Real cores decide where there are any with cancer. Altered ones only teach.
     """
     are_real = any(core.is_real and core.has_cancer for core in examples)
-    cores = [core for core in examples if core.is_real == are_real]
+    cores = [core for core in examples if core.is_real == are_real and not core.lab]
     scored: dict[bool, list[float]] = {True: [], False: []}
     for fold in sorted({core.fold for core in cores}):
         booster = _fit_cancer([core for core in examples if core.fold != fold], seed)
@@ -80,7 +82,7 @@ def threshold_for(cancers: Sequence[float], benign: Sequence[float]) -> float:
     hopeless = np.quantile(benign or 0, _LEAST_SPECIFICITY_OF_FEW if are_few else _LEAST_SPECIFICITY)
     findable = [probability for probability in cancers if probability > hopeless]
     threshold = np.quantile(findable or cancers, 1 - SENSITIVITY, method="lower")
-    return float(np.clip(np.floor(threshold * 1000) / 1000, *_THRESHOLD_RANGE))
+    return float(np.clip(np.floor(threshold * 1000) / 1000, *THRESHOLD_RANGE))
 
 
 def voted_isup(features: Features) -> Ints:
@@ -97,13 +99,16 @@ def voted_isup(features: Features) -> Ints:
 
 
 def _fit_cancer(examples: Sequence[Example], seed: int) -> xgboost.Booster:
-    """Fit the trees for cancer, such that more evidence never makes a core less suspicious."""
+    """Fit the trees for cancer, such that more evidence never makes a core less suspicious.
+
+    A fragment has little evidence even if it is all cancer, so the trees also see how dense that is.
+    """
     if len({core.has_cancer for core in examples}) < 2:
         raise DataError("each fold needs both benign and malignant tissue to fit the trees")
-    names = [name for name in examples[0].features if name.startswith("evidence")]
+    names = [name for name in examples[0].features if name.startswith("evidence") or name in _DENSITIES]
     targets = [float(core.has_cancer) for core in examples]
-    rising = (1,) * len(names)
-    return _fit(examples, targets, names, objective="binary:logistic", monotone_constraints=rising, seed=seed)
+    shape = {"monotone_constraints": (1,) * len(names), "max_depth": 2}
+    return _fit(examples, targets, names, objective="binary:logistic", seed=seed, **shape)
 
 
 def _fit_grade(examples: Sequence[Example], seed: int) -> xgboost.Booster:

@@ -20,7 +20,8 @@ from training.fit.held_out import HeldOut
 
 _BENIGN_SHARE = 0.4
 FULL_LENGTH_MM = 10.0
-_LENGTHS_MM = (2.0, FULL_LENGTH_MM), (FULL_LENGTH_MM, 18.0)  # half the cores have each
+# The cores take these ranges in turn: half are of full length, and a quarter are fragments.
+_LENGTHS_MM = (2.0, FULL_LENGTH_MM), (FULL_LENGTH_MM, 18.0), (0.5, 2.0), (FULL_LENGTH_MM, 18.0)
 _WIDTH_MM = (0.45, 0.9)
 _SHORTEST_CANCER_MM = 0.4
 _MOST_DONORS = 6  # of one kind of cancer in one core
@@ -70,7 +71,7 @@ def composite_cores(
     if Label.BENIGN not in donors or len(donors) < 2:
         return
     for number in range(count):
-        length_mm = rng.uniform(*_LENGTHS_MM[number % 2])
+        length_mm = rng.uniform(*_LENGTHS_MM[number % len(_LENGTHS_MM)])
         shape = max(round(length_mm / cell_mm), 1), max(round(rng.uniform(*_WIDTH_MM) / cell_mm), 1)
         labels = np.full(shape, Label.BENIGN)
         if rng.random() >= _BENIGN_SHARE:

@@ -1,15 +1,35 @@
 """The cores that the trees learn from: the cohort's real ones, and composite ones from each fold."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from models.grading.features import ScoredCore, core_features, has_confident_area, split_into_cores
 from models.networks.recipe import Recipe
 from models.slide.cores import CoreLayout, find_cores
+from training.fit.alterations import OTHER_LABS
 from training.fit.held_out import HeldOut
+from training.fit.run import Run
 from training.fit.trees.boosting import Example
 from training.fit.trees.composites import composite_cores
+
+
+def examples_of(run: Run) -> list[Example]:
+    """Return a run's real and composite cores, as they are and as each other lab would have made them.
+
+    The other labs together get as many composite cores as the tissue as it is.
+    """
+    recipe, examples = run.recipe, []
+    for number, lab in enumerate(("", *OTHER_LABS)):
+        count = recipe.composite_cores // recipe.folds // (len(OTHER_LABS) if lab else 1)
+        for fold in range(recipe.folds):
+            tissue = partial(run.as_other_lab, fold, lab) if lab else partial(run.held_out, fold)
+            rng = np.random.default_rng([run.seed, fold, number])
+            made = *real_examples(tissue(), recipe), *_composite_examples(tissue(), fold, count, recipe, rng)
+            examples += [replace(example, lab=lab) for example in made]
+    return examples
 
 
 def scored_sections(held_out: HeldOut, recipe: Recipe) -> tuple[list[ScoredCore], CoreLayout]:
@@ -39,9 +59,10 @@ def real_examples(tissue: Iterable[HeldOut], recipe: Recipe) -> list[Example]:
     return examples
 
 
-def composite_examples(tissue: Iterable[HeldOut], fold: int, recipe: Recipe, seed: int) -> list[Example]:
-    """Make a fold's share of the composite cores, from that fold's patches alone."""
-    rng = np.random.default_rng([seed, fold])
+def _composite_examples(
+    tissue: Iterable[HeldOut], fold: int, count: int, recipe: Recipe, rng: np.random.Generator
+) -> list[Example]:
+    """Make so many composite cores from one fold's patches alone."""
     return [
         Example(
             core_features(composite.core),
@@ -53,5 +74,5 @@ def composite_examples(tissue: Iterable[HeldOut], fold: int, recipe: Recipe, see
             composite.core.length_mm,
             has_confident_area(composite.core),
         )
-        for composite in composite_cores(tissue, recipe.composite_cores // recipe.folds, recipe, rng)
+        for composite in composite_cores(tissue, count, recipe, rng)
     ]
