@@ -59,7 +59,7 @@ class Patches:
         """Return, for each patch, the share of its cell and the eight around it that is judged tissue."""
         filled = np.zeros(self.cells.max(axis=0) + 1)
         filled[tuple(self.cells.T)] = self.total(self.judged) / self.cell_side**2
-        return np.asarray(cv2.blur(filled, (3, 3), borderType=cv2.BORDER_CONSTANT))[tuple(self.cells.T)]
+        return np.asarray(cv2.blur(filled, (3, 3), borderType=cv2.BORDER_CONSTANT)[tuple(self.cells.T)])
 
 
 def cell_sums(values: Floats | Mask, side: int) -> Floats:

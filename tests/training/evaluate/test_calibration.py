@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy.special import expit, softmax
 
 from models.bundle import STARTER_BUNDLE, Bundle
 from models.grading.decision import DecisionRule, Limits
-from tests.support import gleason_node, shared, results_in, small_slide, whole_core
+from tests.support import gleason_node, results_in, small_slide, whole_core
 from training.data.predictions import Prediction, Predictions, write_predictions
 from training.evaluate.calibration.fitting import calibrate
 from training.evaluate.prediction_tables import read_predictions
@@ -125,11 +126,17 @@ def test_the_upper_limit_falls_only_with_enough_benign_patients_and_not_below_th
 def test_a_released_bundle_gets_fitted_limits_and_their_format(tmp_path):
     high = Prediction("high", "high", 0, 0.3, 1, None, None, (0.2,) * 5)
     write_predictions(Predictions([*cohort_with_an_outlier(), high]), tmp_path / "t.csv")
-    released = shared("released/v1/bundle")
+    released, manifest = (
+        shutil.copytree(STARTER_BUNDLE, tmp_path / "old"),
+        Bundle.open(STARTER_BUNDLE).manifest,
+    )
+    conformal = OLD.conformal.model_copy(update={"highest_for_benign": 0.0956, "lowest_for_cancer": 0.0285})
+    rule = DecisionRule(cancer_threshold=0.085, conformal=conformal)
+    manifest.model_copy(update={"format_version": 2, "rule": rule}).save(released)
     run = gleason_node("calibrate", tmp_path / "t.csv", "--model", released, "--out", tmp_path / "new")
     assert "highest benign slides. Check their diagnoses: high" in run.stdout, run.stderr
     old, new = (Bundle.open(folder).manifest for folder in (released, tmp_path / "new"))
-    assert (old.format_version, new.format_version) == (1, 3)
+    assert (old.format_version, new.format_version) == (2, 3)
     assert new.rule.fitted_limits == Limits(lower=old.rule.limits.lower, upper=0.3)
     for text in (run.stdout, (tmp_path / "new/MODEL_CARD.md").read_text("utf-8")):
         assert f"benign under {old.rule.limits.lower:g}, cancer over 0.3," in text
