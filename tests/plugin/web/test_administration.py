@@ -167,7 +167,7 @@ def test_a_wrong_slide_joins_a_study_and_is_taken_back_from_case_pacs_and_lis(no
     assert [line for line in lines if "took back the upload of" in line and "Ström, Åke P-3" in line]
 
     # The PACS would refuse what it has rejected, and `shown` checks that nothing follows its note.
-    assert "Stored" in upload_in(page, tiff, Patient_Id="P-3", Accession="S26-3")
+    assert "Stored" in upload_in(page, tiff, Patient_Id="P-3", Accession="S26-3", Scale="0.9")
     wait_until(lambda: any(it.get("ContainerIdentifier") == "S26-3-B1" for it in in_pacs(node, "S26-3")), 300)
 
 

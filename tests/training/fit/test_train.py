@@ -70,7 +70,7 @@ def test_a_new_bundle_brings_its_graphs(trained):
 
 @pytest.mark.long
 def test_a_new_model_tells_new_drawings_apart(drawn_cohort, tiny_preset, tmp_path):
-    options = "--trunk", tiny_preset, "--members", "3", "--steps", "60", "--batch-size", "12"
+    options = "--trunk", tiny_preset, "--members", "3", "--steps", "300", "--batch-size", "12"
     one_thread = os.environ | {"OMP_NUM_THREADS": "1"}  # as in BRIEF
     gleason_node("train", drawn_cohort, "--out", tmp_path / "m", *options, check=True, env=one_thread)
     model = Model.load(Bundle.open(tmp_path / "m"))
