@@ -6,7 +6,9 @@ from pathlib import Path
 
 from benchmarks.measuring import PRODUCT, Inputs, run, say, seconds
 from benchmarks.slide import analyze_s
+from dicom_io.read.formats import open_any_slide
 from models.networks.recipe import FAST
+from models.slide.levels import grading_level
 
 _FOR_ALL = "torchvision", "openslide-python", "openslide-bin"
 _PEERS = {
@@ -34,9 +36,20 @@ def _peer_s(name: str, inputs: Inputs) -> float:
     run(uv, "pip", "install", "--compile-bytecode", "--python", python, *_PEERS[name], *_FOR_ALL)
     script = Path(__file__).with_name("peer_runs") / f"with_{name.lower()}.py"
     slide = min(inputs.slide.iterdir()) if inputs.slide.is_dir() else inputs.slide  # OpenSlide finds the rest
-    grid = map(str, (FAST.um_per_px, FAST.window_px, FAST.stride_px))
+    grid = map(str, _grid(inputs.slide))
     with tempfile.TemporaryDirectory() as out:
         time_s = seconds(lambda: run(python, script, slide, out, *grid))
         patches = int(Path(out, "patches.txt").read_text())
     say(f"{name}, {patches:,} patches", time_s, "s")
     return time_s
+
+
+def _grid(slide: Path) -> tuple[float, int, int]:
+    """Return the pixel size, patch and stride that cover the same tissue as ours.
+
+    A peer may refuse to enlarge, so it takes a coarser slide's own pixels, which is less work.
+    """
+    with open_any_slide([slide]) as opened:
+        um_per_px = max(grading_level(opened.levels).spacing.coarser_um, FAST.um_per_px)
+    share = FAST.um_per_px / um_per_px
+    return um_per_px, round(share * FAST.window_px), round(share * FAST.stride_px)
