@@ -13,7 +13,7 @@ from models.grading.trees import Trees
 from training.data.labels import Label
 from training.data.predictions import Prediction, prediction_of
 from training.fit import card_figures, familiarity
-from training.fit.card_figures import CoreRow, Figure
+from training.fit.card_figures import AT_SHIPPED_LIMITS, CoreRow, Figure
 from training.fit.conformal import fit_conformal
 from training.fit.familiarity import Likeness, familiarity_figures
 from training.fit.held_out import HeldOut
@@ -95,18 +95,13 @@ def cross_validate(run: Run, examples: Sequence[Example], shipped_threshold: flo
             of_cancer.append(
                 _Part(title if sample.organ else "Pattern 5", patient, *evidence_in(held_out, watched))
             )
-    composites, of_other_labs = (
-        [
-            (
-                example.fold,
-                _FULL_LENGTH if example.length_mm >= FULL_LENGTH_MM else "shorter",
-                _assess_composite(str(number), example, *models[example.fold]),
-            )
-            for number, example in enumerate(examples)
-            if not example.is_real and example.isup is not None and bool(example.lab) == is_altered
-        ]
-        for is_altered in (False, True)
-    )
+    composites: _Cores = []
+    of_other_labs: _Cores = []
+    for number, example in enumerate(examples):
+        if not example.is_real and example.isup is not None:
+            kind = _FULL_LENGTH if example.length_mm >= FULL_LENGTH_MM else "shorter"
+            assessed = _assess_composite(str(number), example, *models[example.fold])
+            (of_other_labs if example.lab else composites).append((example.fold, kind, assessed))
 
     thresholds, all_composites = [rule.cancer_threshold for _, rule in models], composites + of_other_labs
     rules = [_rule_without(fold, thresholds[fold], cores, all_composites) for fold in folds]
@@ -173,7 +168,7 @@ def _status_figures(truth: str, parts: Sequence[_Part], limits: Limits, wrong: S
             (part.title, part.patient, status == counted)
             for part, status in zip(parts, statuses, strict=True)
         ]
-        yield from card_figures.of_shares(f"{truth} called {counted} at the shipped limits", rows)
+        yield from card_figures.of_shares(f"{truth} called {counted}{AT_SHIPPED_LIMITS}", rows)
 
 
 def _agree(original: Findings, altered: Findings) -> bool:

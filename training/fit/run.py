@@ -144,10 +144,14 @@ class Run:
         """Return where a sample's out-of-fold scores are kept."""
         return self.folder / "scores" / f"{number}{alteration}.npz"
 
-    def held_out(self, fold: int | None = None) -> Iterator[HeldOut]:
-        """Yield the scored samples of one fold or of all. Those without tissue are left out."""
-        for number in range(len(self.samples)) if fold is None else self.in_fold(fold):
-            if scored := HeldOut.load(self.scores_file(number), self.samples[number], self.folds[number]):
+    def held_out(self, fold: int | None = None, lab: str = "") -> Iterator[HeldOut]:
+        """Yield the scored samples of one fold or of all, as they are or as one of OTHER_LABS.
+
+        Those without tissue are left out.
+        """
+        for number in self.for_other_labs() if lab else range(len(self.samples)):
+            its_fold, path = self.folds[number], self.scores_file(number, lab)
+            if fold in (None, its_fold) and (scored := HeldOut.load(path, self.samples[number], its_fold)):
                 yield scored
 
     def to_alter(self, fold: int) -> list[tuple[int, int]]:
@@ -162,17 +166,11 @@ class Run:
         chosen = in_turn[: self.recipe.altered_cores]
         return [(number, turn // 2 % 2) for turn, number in enumerate(chosen) if self.folds[number] == fold]
 
-    def for_other_labs(self, fold: int) -> list[int]:
-        """Return the numbers of a fold's samples of prostate that are scored as other labs' too."""
+    def for_other_labs(self, fold: int | None = None) -> list[int]:
+        """Return the numbers of the samples, of one fold or of all, that are scored as other labs' too."""
         prostate = [number for number, sample in enumerate(self.samples) if not sample.organ]
         chosen = np.random.default_rng(0).permutation(prostate)[: self.recipe.other_lab_samples]
-        return sorted(number for number in chosen.tolist() if self.folds[number] == fold)
-
-    def as_other_lab(self, fold: int, lab: str) -> Iterator[HeldOut]:
-        """Yield those samples with the scores that they get as one of OTHER_LABS."""
-        for number in self.for_other_labs(fold):
-            if scored := HeldOut.load(self.scores_file(number, lab), self.samples[number], fold):
-                yield scored
+        return sorted(number for number in chosen.tolist() if fold in (None, self.folds[number]))
 
     def altered(self) -> Iterator[tuple[str, HeldOut, HeldOut | None]]:
         """Yield each alteration's name, with a core's scores as it is and as altered."""

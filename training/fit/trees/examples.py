@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -25,9 +24,9 @@ def examples_of(run: Run) -> list[Example]:
     for number, lab in enumerate(("", *OTHER_LABS)):
         count = recipe.composite_cores // recipe.folds // (len(OTHER_LABS) if lab else 1)
         for fold in range(recipe.folds):
-            tissue = partial(run.as_other_lab, fold, lab) if lab else partial(run.held_out, fold)
             rng = np.random.default_rng([run.seed, fold, number])
-            made = *real_examples(tissue(), recipe), *_composite_examples(tissue(), fold, count, recipe, rng)
+            made = real_examples(run.held_out(fold, lab), recipe)
+            made += _composite_examples(run.held_out(fold, lab), fold, count, recipe, rng)
             examples += [replace(example, lab=lab) for example in made]
     return examples
 
