@@ -24,6 +24,7 @@ def test_the_starters_card_and_figures_are_what_its_manifest_and_notes_give(tmp_
     write_model_card(tmp_path, MANIFEST, NOTES)
     assert (tmp_path / "MODEL_CARD.md").read_text("utf-8") == CARD
     assert figures_in(tmp_path) == figures_in(STARTER_BUNDLE) == MANIFEST.training["figures"]
+    assert "Other organ" not in CARD
     assert limits_wording(MANIFEST.rule.limits) in CARD
     assert all(section.strip() in CARD for section in NOTES.split("## "))
 
