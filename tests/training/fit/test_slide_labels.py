@@ -1,5 +1,6 @@
 """Learning from grades alone. Features stand for tissue: each kind of patch is a cloud of its own."""
 
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,20 @@ def test_patterns_and_small_foci_are_learned_without_one_pure_core(has_scores):
         assert (is_cancer == bool(kind)).mean() > 0.9
         if kind:
             assert (pattern.predict_on_batch(unseen).mean(axis=1).argmax(axis=1) + 3 == kind).mean() > 0.9
+
+
+def test_the_heads_read_their_features_on_one_thread():
+    """Python 3.11 can fail when two threads are in `np.load`."""
+    rng, threads = np.random.default_rng(0), set()
+    samples = [core(parse_score(text), number) for number, text in enumerate(["benign", "3+4"])]
+    sets = [PatchSet(Path(), one, one.label, 5, range(5), pattern_shares(one, one.label)) for one in samples]
+
+    def features(patch_set):
+        threads.add(threading.current_thread())
+        return features_of([0] * patch_set.count, rng)
+
+    fit_heads(sets, features, FAST.model_copy(update={"members": 1}), rng, lambda done: None)
+    assert threads == {threading.current_thread()}
 
 
 @pytest.mark.parametrize("isup", range(1, 6))

@@ -6,6 +6,7 @@ most suspicious one has cancer, and their cancer is made up as the score says.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import keras
@@ -17,7 +18,7 @@ from models.networks.patches import Progress
 from models.networks.recipe import ENSEMBLE_CLASSES, Recipe
 from training.fit.networks.optimisation import cancer_given_label, dropout, partial_label_loss, random_weights
 from training.fit.networks.patches import PatchSet
-from training.fit.networks.sampler import Sampler, fed
+from training.fit.networks.sampler import Sampler, generators
 
 _UNITS = 24
 _BAGS, _BAG_PATCHES = 24, 24  # in one step
@@ -53,19 +54,19 @@ def fit_heads(
 ) -> list[keras.Model]:
     """Train the detection heads and the pattern heads, and return one network for each ensemble.
 
-    `features` gives a set's rows, and is called on threads. Members differ in their first weights and in a
-    bootstrap of the samples. Heads in `start` are trained further.
+    `features` gives a set's rows. Members differ in their first weights and in a bootstrap of the samples.
+    Heads in `start` are trained further.
     """
     sampler = Sampler(sets)
 
     def drawn(count: int) -> Iterator[_Bags]:
-        def draw(_: int, rng: np.random.Generator) -> _Bags:
-            origins = rng.choice(len(sets), _BAGS, p=sampler.chances)
+        # Not on threads: `np.load` parses a header as Python, and two parses at once can raise SystemError in
+        # Python 3.11 (CPython's issue 106905).
+        for of_step in islice(generators(rng), count):
+            origins = of_step.choice(len(sets), _BAGS, p=sampler.chances)
             rows = (features(sets[origin]) for origin in origins)
-            bags = [of_set[np.resize(rng.permutation(len(of_set)), _BAG_PATCHES)] for of_set in rows]
-            return _Bags(np.array(bags, np.float32), origins)
-
-        return fed(draw, range(count), rng)
+            bags = [of_set[np.resize(of_step.permutation(len(of_set)), _BAG_PATCHES)] for of_set in rows]
+            yield _Bags(np.array(bags, np.float32), origins)
 
     if not (heads := list(start)):
         typical = np.vstack([np.vstack(list(bags.features)) for bags in drawn(_SCALING_STEPS)])

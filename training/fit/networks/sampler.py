@@ -1,5 +1,6 @@
 """Draws training crops so that no class, source or large slide outweighs the rest."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,12 @@ _Job = TypeVar("_Job")
 _Made = TypeVar("_Made")
 
 
+def generators(rng: np.random.Generator) -> Iterator[np.random.Generator]:
+    """Return an endless row of random generators, which takes only one number from `rng`."""
+    seed = int(rng.integers(2**63))
+    return (np.random.default_rng([seed, number]) for number in itertools.count())
+
+
 def fed(
     make: Callable[[_Job, np.random.Generator], _Made], jobs: Iterable[_Job], rng: np.random.Generator
 ) -> Iterator[_Made]:
@@ -32,12 +39,8 @@ def fed(
 
     Each job has a generator of its own, so the number of threads changes no batch.
     """
-    seed = int(rng.integers(2**63))
-
-    def seeded(numbered: tuple[int, _Job]) -> _Made:
-        return make(numbered[1], np.random.default_rng([seed, numbered[0]]))
-
-    return side_by_side(seeded, enumerate(jobs), min(processor_cores(), _MOST_THREADS))
+    seeded = zip(jobs, generators(rng), strict=False)
+    return side_by_side(lambda pair: make(*pair), seeded, min(processor_cores(), _MOST_THREADS))
 
 
 @dataclass(frozen=True)
