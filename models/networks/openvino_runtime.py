@@ -81,13 +81,19 @@ class OpenVinoRuntime:
         return network
 
     def _read_graph(self, path: Path, layers: Sequence[str]) -> ov.Model:
-        """Read the graph beside a Keras file, up to these layers. Pictures go into it as bytes."""
+        """Read the graph beside a Keras file, up to these layers.
+
+        Pictures go into it as bytes, and their maps come out with the channels first, which is quicker.
+        """
         whole = self._core.read_model(*graph_files(path))
         graph = ov.Model([whole.output(name).get_node() for name in layers], whole.get_parameters())
         if not _takes_pictures(graph):
             return graph
         steps = ov.preprocess.PrePostProcessor(graph)
         steps.input().tensor().set_element_type(ov.Type.u8)
+        for number, output in enumerate(graph.outputs):
+            if len(output.get_partial_shape()) == 4:
+                steps.output(number).postprocess().convert_layout([0, 3, 1, 2])
         return steps.build()
 
     def _compile(self, graph: ov.Model, precision: str) -> ov.CompiledModel:
@@ -137,14 +143,14 @@ class _Network:
     _idle: SimpleQueue[ov.InferRequest] = field(default_factory=SimpleQueue)
 
     def __call__(self, batch: Rgb | Floats) -> list[Floats]:
-        """Return one array for each output."""
+        """Return one array for each output, with the channels last."""
         try:
             request = self._idle.get_nowait()
         except Empty:
             request = self.compiled.create_infer_request()
-        outputs = list(request.infer([np.ascontiguousarray(batch)], share_inputs=True).to_tuple())
+        outputs = request.infer([np.ascontiguousarray(batch)], share_inputs=True).to_tuple()
         self._idle.put(request)
-        return outputs
+        return [np.moveaxis(output, 1, -1) if output.ndim == 4 else output for output in outputs]
 
     def free_activations(self) -> None:
         """Drop the requests and the memory of their activations. The network stays ready."""

@@ -1,6 +1,8 @@
 """Each of the product's processes sets up its libraries' switches and its log here, before all else."""
 
+import atexit
 import errno
+import gc
 import logging
 import os
 import sys
@@ -11,6 +13,7 @@ from typing import Any
 from models.base.errors import errno_of
 
 _LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
+_YOUNG_COLLECTIONS_PER_FULL = 100
 
 
 def set_up_process() -> None:
@@ -19,6 +22,10 @@ def set_up_process() -> None:
     Warnings from the libraries that read slides are dropped, since they can quote a patient's name.
     """
     sys.setswitchinterval(0.0005)  # a thread that is back from a decoder would wait 5 ms for its turn
+    # The libraries bring half a million objects that stay. Searching them all for garbage, six times during
+    # the start and again at the exit, would take a third of a short core's time.
+    gc.set_threshold(*gc.get_threshold()[:2], _YOUNG_COLLECTIONS_PER_FULL)
+    atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # its idle threads would spin beside the networks
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # TensorFlow leaves it off on older processors
