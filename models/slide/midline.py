@@ -138,7 +138,7 @@ def _nearest_on(line: Floats, pixels: Ints) -> tuple[Floats, Floats]:
             (down, right), below, beside = (end - start) / length, rows - start[0], columns - start[1]
             ahead = (below * down + beside * right).clip(0, length)
             squares = (below - ahead * down) ** 2 + (beside - ahead * right) ** 2
-            is_nearer = squares < least
-            least[is_nearer], positions[is_nearer] = squares[is_nearer], passed + ahead[is_nearer]
+            np.copyto(positions, passed + ahead, where=squares < least)
+            np.minimum(least, squares, out=least)
             passed += length
     return np.sqrt(least), positions

@@ -6,7 +6,18 @@ import string
 import time
 from urllib.parse import quote
 
-from flask import Blueprint, abort, current_app, g, redirect, render_template, request, session, url_for
+from flask import (
+    Blueprint,
+    abort,
+    current_app,
+    g,
+    make_response,
+    redirect,
+    render_template,
+    request,
+    session,
+    url_for,
+)
 from flask.typing import ResponseReturnValue
 
 from plugin.config.accounts import Role
@@ -15,6 +26,7 @@ from plugin.store.schema import UserRow
 from plugin.store.users import user_name
 from plugin.web.audit_trail import note
 from plugin.web.parts import node
+from plugin.web.reading.pictures import viewer
 from plugin.web.sessions import Visit
 
 _logger = logging.getLogger(__name__)
@@ -58,7 +70,9 @@ def log_in() -> ResponseReturnValue:
     A local user is checked by the node, and every other name by the directory.
     """
     if request.method != "POST":
-        return form()
+        page = make_response(form())
+        page.call_on_close(viewer)  # while the password is typed, so that the first slide need not wait
+        return page
     parts, address = node(), request.remote_addr or ""
     typed, password = request.form["name"][:_LONGEST_NAME], request.form["password"]
     name, directory = user_name(typed), _directory()

@@ -62,7 +62,7 @@ def heat_map(number: int, result_id: int, name: str) -> Response:
     slide = slide_or_404(number)
     path = _file(slide, result_id, f"{name}.dcm") if name in HEAT_MAP_NAMES else abort(404)
     note_look("saw", slide)
-    return Response(_viewer().heat_map_png(path), mimetype="image/png")
+    return Response(viewer().heat_map_png(path), mimetype="image/png")
 
 
 def close_up(number: int, result_id: int, rank: int) -> Response:
@@ -108,14 +108,14 @@ def view_of(slide: SlideRow) -> dict[str, object]:
     first_tile = url_for("slide.tile", number=slide.id, revision=slide.revision, depth=0, column=0, row=0)
     return {
         "tiles": first_tile.removesuffix("0/0/0.jpg"),
-        "tile_px": _viewer().TILE_PX,
+        "tile_px": viewer().TILE_PX,
         "size_px": zoom.size_px,
         "um_per_px": zoom.um_per_px,
         "has_scale": zoom.has_scale,
         "heat_maps": {
             name: {
                 "url": url_for("slide.heat_map", number=slide.id, result_id=row.id, name=name),
-                "extent_mm": _viewer().heat_map_extent_mm(files[f"{name}.dcm"]),
+                "extent_mm": viewer().heat_map_extent_mm(files[f"{name}.dcm"]),
             }
             for name in HEAT_MAP_NAMES
             if row and f"{name}.dcm" in files
@@ -149,10 +149,10 @@ def _sections(slide: SlideRow, row: ResultRow) -> list[dict[str, object]]:
     return sections
 
 
-def _viewer() -> ModuleType:
+def viewer() -> ModuleType:
     """Import and return the module that draws tiles.
 
-    It waits until a slide is viewed, since OpenCV and the decoders would weigh on a node that only listens.
+    It waits until someone comes, since OpenCV and the decoders would weigh on a node that only listens.
     """
     from dicom_io.convert import deep_zoom  # noqa: PLC0415
 
@@ -185,7 +185,7 @@ def _open(paths: tuple[Path, ...], overview: Path | None, identity: tuple[str, s
         for image in instances
         if (image.text("PatientID"), image.text("ContainerIdentifier")) == identity
     ]
-    zoom: DeepZoom = _viewer().DeepZoom(instances, overview, named)
+    zoom: DeepZoom = viewer().DeepZoom(instances, overview, named)
     return zoom
 
 
@@ -193,8 +193,8 @@ def _open(paths: tuple[Path, ...], overview: Path | None, identity: tuple[str, s
 def _thumbnail(paths: tuple[Path, ...], overview: Path | None, identity: tuple[str, str]) -> bytes:
     """Return a slide's thumbnail as JPEG: from its stored overview if it has one, or else from its pixels."""
     if overview and overview.exists():
-        return bytes(_viewer().thumbnail_jpeg(load_overview(overview).pixels))
-    return bytes(_viewer().thumbnail_jpeg(_open(paths, overview, identity).whole()))
+        return bytes(viewer().thumbnail_jpeg(load_overview(overview).pixels))
+    return bytes(viewer().thumbnail_jpeg(_open(paths, overview, identity).whole()))
 
 
 def _file(slide: SlideRow, result_id: int, name: str) -> Path:
