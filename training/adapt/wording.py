@@ -6,6 +6,7 @@ from models.base.markdown import markdown_table
 from models.bundle import Manifest
 from models.grading.findings import RESEARCH_USE_ONLY
 from training.adapt.comparison import LEAST_PATIENTS, Comparison, Verdict
+from training.fit.model_card import data_table
 
 COMPARISON_HEADER = "Measure", "Old", "New", "Difference (95% interval)"
 _INTERVALS = "Intervals come from 1,000 bootstrap samples of patients; both models are assessed on each."
@@ -67,10 +68,6 @@ def adapted_card(
 
     `lines` are the conclusions and the cautions.
     """
-    data = (
-        (kind, ", ".join(f"{label}: {count}" for label, count in labels.items()))
-        for kind, labels in new.training["samples"].items()
-    )
     rows, rule = comparison_rows(comparison), new.rule
     parts = (
         f"# Model card: {new.identity.title}",
@@ -79,7 +76,7 @@ def adapted_card(
         f"Ensembles that were trained further: {', '.join(new.training['adapted_ensembles'])}. "
         "The boosted trees are the old model's.",
         "## New data",
-        markdown_table(("Source", "Labels"), data),
+        data_table(new.training["samples"]),
         "## Old against new",
         markdown_table(COMPARISON_HEADER, rows) if rows else "",
         *lines,

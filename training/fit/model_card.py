@@ -77,7 +77,7 @@ def _model_card(manifest: Manifest, figures: Sequence[Figure], notes: str) -> st
             networks=networks,
             notice=RESEARCH_USE_ONLY,
             seed=training["seed"],
-            data=_data_table(training["samples"]),
+            data=data_table(training["samples"]),
             doubted=training["doubted_samples"],
             untaught="".join(
                 f"\n**Nothing taught pattern {pattern}.** The model cannot find it, and warns of that.\n"
@@ -144,7 +144,7 @@ def _main_tissues(figures: Sequence[Figure]) -> dict[str, str]:
     return {heading: tissue for heading, tissue in tissues.items() if tissue in with_both}
 
 
-def _data_table(samples: Mapping[str, Mapping[str, int]]) -> str:
+def data_table(samples: Mapping[str, Mapping[str, int]]) -> str:
     """Return a table of the samples' labels by source, with all other organs in one row."""
     others = {kind: labels for kind, labels in samples.items() if kind.endswith(_NOT_PROSTATE)}
     rows = [
