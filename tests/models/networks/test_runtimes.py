@@ -98,7 +98,7 @@ def faulty_bfloat16(monkeypatch):
 
 
 def negated_on_odd_sides(features):
-    height = ops.convert(ops.gather(ops.shape_of(features), np.int32(1), np.int32(0)), "f32")
+    height = ops.convert(ops.gather(ops.shape_of(features), np.int32(2), np.int32(0)), "f32")
     return ops.multiply(features, ops.power(np.float32(-1), height))
 
 
