@@ -1,6 +1,7 @@
 """Assesses one slide: the method, step by step, on each of its scans."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, Protocol, TypeVar
@@ -12,6 +13,7 @@ from models.grading.findings import Findings, Status, not_assessed, untaught_war
 from models.grading.foci import read_close_ups
 from models.grading.grade import grade_slide
 from models.grading.maps import Maps
+from models.grading.wording import focus_words
 from models.model import Model
 from models.networks.patches import Progress
 from models.quality.checks import quality_warnings, require_gradable
@@ -118,9 +120,9 @@ def _assess_or_decline(
         if has_tissue_beyond(grading_level(scan.levels), maps.overview, maps.heat_maps.mask_um_per_px):
             findings, maps = assess_scan(scan.graded_only, model, progress, serial_sections)
             if findings.status in (Status.BENIGN, Status.SUSPICIOUS):
-                raise NotAssessableError(
-                    ReasonCode.CONFLICTING_FILES, "the coarse levels lack tissue that the graded level shows"
-                )
+                cause = "the coarse levels lack tissue that the graded level shows"
+                with _keeping_suspicion(findings):
+                    raise NotAssessableError(ReasonCode.CONFLICTING_FILES, cause)
     except NotAssessableError as error:
         return AssessedSlide(scan, not_assessed(error.reason))
     return AssessedSlide(scan, findings, maps)
@@ -154,9 +156,10 @@ def assess_scan(
     if findings.status == Status.BENIGN:
         require_no_opaque_ink(masks)
     if findings.status in (Status.BENIGN, Status.SUSPICIOUS):
-        require_no_blank_tiles(scored.patches, masks)
-        if not any(focus.probability > CONFIDENT for focus in findings.foci):
-            require_enough_tissue(sum(core.tissue_area_mm2 or 0 for core in findings.distinct_cores))
+        with _keeping_suspicion(findings):
+            require_no_blank_tiles(scored.patches, masks)
+            if not any(focus.probability > CONFIDENT for focus in findings.foci):
+                require_enough_tissue(sum(core.tissue_area_mm2 or 0 for core in findings.distinct_cores))
 
     # What casts doubt on the findings becomes a warning.
     findings = name_foreign_foci(findings, maps, level, masks, model)
@@ -168,3 +171,15 @@ def assess_scan(
     warnings = [*quality_warnings(scored.evidence), *untaught]
     close_ups = read_close_ups(level, maps.outlines)
     return findings.with_warnings(warnings), replace(maps, device=scored.device, close_ups=close_ups)
+
+
+@contextmanager
+def _keeping_suspicion(findings: Findings) -> Iterator[None]:
+    """Name the most suspicious spot of these findings in any reason that withholds them."""
+    try:
+        yield
+    except NotAssessableError as error:
+        if not findings.foci:
+            raise
+        spot = f"a suspicious spot lies at {focus_words(findings.foci[0])}"
+        raise NotAssessableError(error.code, f"{error.detail} ({spot})") from error

@@ -1,5 +1,6 @@
 """Marks, fills and lost tiles, through the whole method with the starter model."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,6 +11,7 @@ from dicom_io.read.scanner_file import open_scanner_file
 from models.analysis import Model, assess_scan
 from models.base.errors import NotAssessableError
 from models.bundle import STARTER_BUNDLE, Bundle
+from models.grading.decision import Limits
 from models.slide.levels import Box, tiles
 from models.slide.reading import read_scaled
 from tests.slide_forms import analyse_in_process
@@ -122,3 +124,17 @@ def test_tissue_that_is_cut_off_by_blank_tiles_in_all_levels_is_not_benign(
     spoiled = small_cancer[0].copy()
     spoiled[:, 6 * TILE_PX :] = grey
     assert status_of(as_pyramid(spoiled, downsamples=downsamples)) == "not_assessed"
+
+
+def test_a_suspicious_slide_that_is_declined_for_blank_tiles_names_its_spot(small_cancer):
+    model = Model.load(Bundle.open(STARTER_BUNDLE))
+    never_sure = model.manifest.rule.model_copy(update={"fitted_limits": Limits(lower=0.2, upper=1)})
+    model = replace(model, manifest=model.manifest.model_copy(update={"rule": never_sure}))
+    pixels = small_cancer[0]
+    assert assess_scan(as_pyramid(pixels), model)[0].status == "suspicious"
+    spoiled = pixels.copy()
+    spoiled[Box(3, 2, 2, 2).scaled(TILE_PX).slices] = 255
+    with pytest.raises(
+        NotAssessableError, match=r"blank .*suspicious spot lies at x 2\.[1-5] mm, y 0\.[5-9] mm"
+    ):
+        assess_scan([as_pyramid(spoiled)[0], as_pyramid(pixels)[1]], model)
