@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from models.base.reasons import Reason, ReasonCode, WarningCode
-from models.case.blocks import share_tissue
+from models.case.blocks import match_cores, share_tissue
 from models.case.cores import CaseCore, case_cores, whole_slide
 from models.case.corrections import Correction
 from models.case.history import SlideState, after_history
@@ -22,10 +22,11 @@ from models.case.identity.identifiers import (
 from models.case.identity.origin import Origin, Scan
 from models.case.identity.stain_names import is_well_known_stain
 from models.grading.decision import ModelIdentity
-from models.grading.findings import Findings, not_assessed
+from models.grading.findings import CoreFindings, Findings, not_assessed
 
 NAMELESS = ReasonCode.CONFLICTING_IDENTITY.because("its barcode names no accession, so its case is not known")
 _LEAST_RESCANNED_SHARE = 0.85
+_MOST_SCANS_DIFFER_MM = 1.0  # in the length of one cancer
 
 
 class Role(StrEnum):
@@ -260,21 +261,34 @@ def _overrules(scan: CaseSlide, other: CaseSlide) -> bool:
     mine, theirs = scan.state.regrading, other.state.regrading
     if theirs:
         return mine is not None and mine.number > theirs.number
-    return _was_seen_on(scan, other) if mine else _is_sharp_rescan(scan, other)
+    return _is_sharp_rescan(scan, other) or (mine is not None and _was_seen_on(scan, other))
 
 
 def _was_seen_on(corrected: CaseSlide, other: CaseSlide) -> bool:
     """Tell whether a pathologist who corrected one scan has answered all that another scan raises.
 
-    They have not if the other has a worse status, or is sharp where they changed only parts of a blurred one.
+    They have not if the other has a further or a worse core, or is sharp where they changed only parts of a
+    blurred one.
     """
     assert corrected.findings
     assert other.findings
+    seen, shown = corrected.findings.cores, other.findings.cores
     if not other.findings.status.is_flagged:
-        return True
+        return not seen or len(shown) <= len(seen)
     is_sharper = corrected.findings.is_blurred and not other.findings.is_blurred
-    is_worse = other.findings.status.severity > corrected.findings.status.severity
-    return not is_worse and (corrected.state.is_graded_whole or not is_sharper)
+    if is_sharper and not corrected.state.is_graded_whole:
+        return False
+    pairs = [dict(group) for group in match_cores([seen, shown], are_levels=True).groups]
+    return all(0 in pair and not _is_worse(shown[pair[1]], seen[pair[0]]) for pair in pairs if 1 in pair)
+
+
+def _is_worse(core: CoreFindings, other: CoreFindings) -> bool:
+    """Tell whether one scan of a core shows a worse status, a higher grade group or much more cancer."""
+    return (
+        core.status.severity > other.status.severity
+        or (core.isup or 0) > (other.isup or 0)
+        or core.cancer_length_mm > other.cancer_length_mm + _MOST_SCANS_DIFFER_MM
+    )
 
 
 def _is_sharp_rescan(sharp: CaseSlide, blurred: CaseSlide) -> bool:

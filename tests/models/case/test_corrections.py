@@ -111,3 +111,29 @@ def test_the_text_says_whose_each_finding_is():
     assert "A *: adenocarcinoma, grade group 2 (Gleason 3+4=7); 1 of 2 cores positive" in text
     assert "\nB: benign; 1 core\n" in text
     assert "The model alone found 1 of 3 cores positive, grade group 4 (Gleason 4+4=8)." in text
+
+
+@pytest.mark.parametrize(
+    ("rescanned", "expected"),
+    [
+        ((core(None, 0, 12), core("3+3", 1, 2)), ("benign", 0, 1)),
+        ((core("4+5", 6, 12), core("3+3", 1, 2)), ("cancer", 2, 2)),
+        ((core("3+3", 1, 12), core(None, 0, 2)), ("cancer", 1, 2)),
+        ((core("3+3", 1, 12),), ("cancer", 1, 1)),
+        ((core(None, 0, 12), core("4+4", 1, 2)), ("cancer", 1, 2)),
+        ((core(None, 0, 12), core("3+3", 1, 2), core("3+3", 1, 7)), ("cancer", 2, 3)),
+    ],
+)
+def test_excluding_a_floater_hides_nothing_else_that_a_rescan_shows(rescanned, expected):
+    first = slide("A1-1", "A1", core(None, 0, 12), core("3+3", 1, 2), scan=Scan(specimen_uid="1.2"))
+    rescan = slide("A1-1", "A1", *rescanned, scan=first.scan)
+    case = findings_of(corrected(first, {"core": 2, "is_excluded": True}), rescan)
+    assert (case.status, case.positive_cores, case.total_cores) == expected
+
+
+@pytest.mark.parametrize(("cancer_mm", "status"), [(0.8, "benign"), (8, "cancer")])
+def test_a_cleared_focus_does_not_answer_for_much_more_cancer_on_a_rescan(cancer_mm, status):
+    first, rescan = (
+        slide("A1-1", "A1", core("3+3", mm), scan=Scan(specimen_uid="1.2")) for mm in (0.3, cancer_mm)
+    )
+    assert findings_of(corrected(first, {"grade": "benign"}), rescan).status == status

@@ -165,8 +165,13 @@ def test_transperineal_and_lateral_sites_are_placed_and_targets_are_not(site, se
 def test_a_correction_of_a_blurred_scan_hides_no_cancer_that_only_its_rescan_shows(change, first):
     corrected = replace(blurred(slide("A1-1", "A1", *first)), corrections=(by_hand(**change),))
     case = findings_of(corrected, slide("A1-1", "A1", core("4+5", 4)), labelling=ONE_SLIDE_EACH)
-    has_answered_the_alarm = "grade" in change and first[1].isup
-    assert case.status == ("benign" if has_answered_the_alarm else "cancer")
+    assert case.status == "cancer"
+
+
+def test_a_blurred_scan_that_was_graded_whole_answers_the_same_alarm_on_its_rescan():
+    scan = slide("A1-1", "A1", core(), core("3+3", 1, 2))
+    corrected = replace(blurred(scan), corrections=(by_hand(grade="benign"),))
+    assert findings_of(corrected, scan, labelling=ONE_SLIDE_EACH).status == "benign"
 
 
 def test_a_rescan_that_lacks_a_core_replaces_nothing():
