@@ -47,6 +47,11 @@ class Entry(BaseModel):
         return self.is_present and self.feature in (*LEAST_GROUP, Feature.ASAP)
 
     @property
+    def is_intraductal_carcinoma(self) -> bool:
+        """Whether it says that there is intraductal carcinoma."""
+        return self.is_present and self.feature == Feature.INTRADUCTAL
+
+    @property
     def words(self) -> str:
         """The entry as a line on its own slide's page."""
         return f"{self.feature.label}: {presence(self.is_present)} ({self.user})"

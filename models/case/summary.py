@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from models.base.reasons import Reason, ReasonCode, WarningCode
 from models.case.counting import count_cores, grouped_by_block
-from models.case.features import Entry, Feature
+from models.case.features import Entry
 from models.case.findings import CaseFindings, ListedSlide, Summary
 from models.case.identity.filing import group_into_cases
 from models.case.identity.identifiers import identifier_key, natural_order
@@ -54,6 +54,16 @@ class _Group:
         """Return its slides that have one of these roles."""
         return [slide for slide, part in self.slides if part in parts]
 
+    @property
+    def blocks_without_h_and_e(self) -> list[str]:
+        """The names of its blocks of which only another stain counts, if every slide's block is known."""
+        sections = self.having(*_IN_THE_CASE)
+        if not sections or not all(slide.origin.block for slide in sections):
+            return []
+        blocks = {slide.block for slide in sections}
+        stained = (slide for slide in self.having(Role.OTHER_STAIN) if slide.block not in blocks)
+        return sorted({slide.origin.block or "" for slide in stained} - {""})
+
 
 def cases_among(
     slides: Sequence[CaseSlide], labelling: Labelling, absent: Sequence[tuple[str, Reason]]
@@ -99,7 +109,10 @@ def case_findings(case: Case) -> CaseFindings:
     groups = [*specimens, *loose]
     counts = [count_cores(group.having(Role.COUNTED)) for group in groups]
     tallies = _with_ranks([count.tally for count in counts])
-    rows = [_summary(group, tally, case.is_open) for group, tally in zip(groups, tallies, strict=True)]
+    rows = [
+        _summary(group, tally, case.is_open, has_gap=bool(group.blocks_without_h_and_e))
+        for group, tally in zip(groups, tallies, strict=True)
+    ]
 
     awaited = [*(slide.name for slide in whole.having(Role.UNDER_WAY)), *case.awaited]
     awaited += whole.missing if case.is_open else []  # afterwards they count as not assessed
@@ -208,7 +221,7 @@ def _summary(
     flagged = sorted((*tally.cancers, *tally.suspicious), key=severity, reverse=True)
     status = flagged[0].status if flagged else Status.BENIGN if is_whole else Status.NOT_ASSESSED
     entries = _entries(group)
-    if not flagged and any(entry.feature == Feature.INTRADUCTAL and entry.is_present for entry in entries):
+    if not flagged and any(entry.is_intraductal_carcinoma for entry in entries):
         status = Status.SUSPICIOUS  # it gets no grade, and seldom comes without invasive cancer
     highest, overall = tally.highest, tally.overall or Overall(0, None)
     unless_cancer = 0 if status == Status.BENIGN else None
@@ -292,7 +305,9 @@ def _group_warnings(group: _Group, row: Summary, is_sure: bool) -> Iterator[str]
     is_whole = row.total_cores and not (row.not_assessed or group.missing or group.having(Role.UNDER_WAY))
     if is_whole and row.cores_submitted not in (None, row.total_cores):
         yield f"{group.name}: cores found: {row.total_cores}; submitted: {row.cores_submitted}."
-    is_explained = row.not_assessed or group.missing or group.having(Role.UNDER_WAY)
+    for block in (stained := group.blocks_without_h_and_e):
+        yield f"{group.name}: no H&E tissue of block {block} counts, so that block is not assessed."
+    is_explained = stained or row.not_assessed or group.missing or group.having(Role.UNDER_WAY)
     if row.status == Status.NOT_ASSESSED and not is_explained:
         yield f"{group.name}: no H&E tissue of it counts, so it is not assessed."
 

@@ -227,3 +227,12 @@ def test_in_a_rack_a_slide_without_an_accession_is_nobodys():
         slide("A1", "A1", core(), origin={"accession": "S-1"}), slide("NOREAD", None, core("4+4", 3))
     )
     assert (case.status, counts(case)) == ("not_assessed", (0, 1, 0))
+
+
+@pytest.mark.parametrize(("block", "status"), [("A1", "benign"), ("A2", "not_assessed")])
+def test_a_block_with_only_an_immunostain_keeps_its_specimen_from_being_benign(block, status):
+    stained = slide("PIN4", block, origin={"stain": "PIN4", "is_other_stain": True})
+    case = findings_of(slide("A1-1", "A1", core()), stained)
+    assert (case.status, case.specimens["A"].status) == (status, status)
+    warning = "A: no H&E tissue of block A2 counts, so that block is not assessed."
+    assert case.warnings == [warning] * (block == "A2")
