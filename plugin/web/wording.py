@@ -12,8 +12,8 @@ from models.case.features import not_looked_for
 from models.case.report import person_name
 from models.grading.findings import RESEARCH_USE_ONLY, CoreFindings, Findings
 from models.grading.wording import extent_words, grade_doubt, group_words, score_words, share_words
-from plugin.store.case.grades import Grade, latest_reviews, readers_disagree
-from plugin.store.case.status import held_reviews, status_of, worst_grade
+from plugin.store.case.grades import Grade, held_reviews, latest_reviews, readers_disagree, status_of
+from plugin.store.case.status import worst_grade
 from plugin.store.exchange.backfill import KEPT_BACK
 from plugin.store.schema import DeliveryRow, ReviewRow
 from plugin.web.parts import node

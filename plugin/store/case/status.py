@@ -15,7 +15,14 @@ from models.case.identity.identifiers import accession_keys_within, identifier_k
 from models.case.report import CaseReport
 from models.case.slides import Role
 from models.grading.findings import Status
-from plugin.store.case.grades import differing_reviews, latest_reviews, readers_disagree, reported_grade
+from plugin.store.case.grades import (
+    differing_reviews,
+    held_reviews,
+    latest_reviews,
+    readers_disagree,
+    reported_grade,
+    status_of,
+)
 from plugin.store.case.whole_case import WholeCase, read_whole_case
 from plugin.store.database import Transactions
 from plugin.store.schema import SETTLED, Base, CaseRow, CaseStatus, ReviewRow, SlideRow
@@ -138,22 +145,6 @@ def worklist_status(findings: CaseFindings) -> CaseStatus:
     return CaseStatus.UNDER_WAY if findings.is_partial else CaseStatus.NOT_ASSESSED
 
 
-def status_of(isup: int | None) -> Status:
-    """Return the status of assessed tissue with this grade group. Suspicious tissue has none."""
-    return Status.SUSPICIOUS if isup is None else Status.CANCER if isup else Status.BENIGN
-
-
-def held_reviews(slide: SlideRow) -> list[ReviewRow]:
-    """Return each reader's latest grade of a slide, unless they have since given it another in the report."""
-    regraded_at = {
-        row.correction.user: row.created_at
-        for row in slide.corrections
-        if not row.withdrawn_at
-        and (row.correction.grade or (row.correction.core and row.correction.is_excluded))
-    }
-    return [row for user, row in latest_reviews(slide).items() if row.created_at >= regraded_at.get(user, 0)]
-
-
 def objecting_reviews(slide: SlideRow, role: Role) -> list[ReviewRow]:
     """Return the grades of a slide that differ from the report, and that their readers still hold."""
     return [review for review in differing_reviews(slide, role) if review in held_reviews(slide)]
@@ -161,7 +152,11 @@ def objecting_reviews(slide: SlideRow, role: Role) -> list[ReviewRow]:
 
 def worst_grade(reviews: Collection[ReviewRow]) -> int | None:
     """Return the highest grade group of some grades, or None if there is none or the worst is suspicious."""
-    grades = {review.isup for review in reviews}
+    return _worst({review.isup for review in reviews})
+
+
+def _worst(grades: set[int | None]) -> int | None:
+    """Return the highest of some grade groups, among which None is suspicious and 0 benign."""
     return max(filter(None, grades), default=0 if grades == {0} else None)
 
 
@@ -196,7 +191,7 @@ def _derive(case: CaseRow, slides: Sequence[SlideRow], report: CaseReport) -> No
     places = {place.number: place for place in findings.slide_list}
     for slide in slides:
         _derive_slide(slide, places[slide.id])
-    _derive_reading(case, slides, parts)
+    _derive_reading(case, slides, findings)
     is_benign = case.status == CaseStatus.BENIGN
     is_doubted = case.has_warning or case.readers_differ or any(slide.is_uncertain for slide in counted)
     # What a rule skipped was never judged, and what a pathologist changed is not the model's finding.
@@ -245,15 +240,32 @@ def _is_quoted(slide: SlideRow, role: Role) -> bool:
     return bool(is_verdict or slide.reviews or is_corrected)
 
 
-def _derive_reading(case: CaseRow, slides: Sequence[SlideRow], parts: dict[int | None, Role]) -> None:
+def _derive_reading(case: CaseRow, slides: Sequence[SlideRow], findings: CaseFindings) -> None:
     """Set the columns that say how far a case is read, and what pathologists made of it."""
     case.is_begun = any(slide.reviews or slide.standing_corrections for slide in slides)
     is_read = all(readers_of(slide) for slide in slides if slide.is_to_read)
     case.is_reviewed = case.is_begun and is_read and has_conclusion(case)
     kept = [slide for slide in slides if slide.role != Role.EXCLUDED]
-    case.readers_isup = worst_grade([review for slide in kept for review in held_reviews(slide)])
+    case.readers_isup = _readers_isup(kept, findings)
     case.readers_disagree = any(map(readers_disagree, kept))
+    parts = {slide.number: slide.part for slide in findings.slide_list}
     case.readers_differ = any(objecting_reviews(slide, parts[slide.id]) for slide in kept)
+
+
+def _readers_isup(slides: Sequence[SlideRow], findings: CaseFindings) -> int | None:
+    """Return the worst that pathologists make of a case, or None if none of them holds a grade.
+
+    Whoever has corrected a slide and holds no grade of it stands by what the report says of it.
+    """
+    held = {slide: held_reviews(slide) for slide in slides}
+    if not (grades := {review.isup for reviews in held.values() for review in reviews}):
+        return None
+    for slide, reviews in held.items():
+        if slide.reported_status and readers_of(slide) - {review.user for review in reviews}:
+            grades.add(slide.reported_isup)
+    if any(entry.is_intraductal_carcinoma for entry in findings.pathologist_findings):
+        grades.add(None)
+    return _worst(grades)
 
 
 def _note_change(session: Session, case: CaseRow, whole: WholeCase) -> None:

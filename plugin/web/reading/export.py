@@ -11,8 +11,8 @@ from flask import Response, request, send_file, stream_with_context
 from dicom_io.tables.cells import as_cell
 from dicom_io.tables.workbooks import XLSX_MIMETYPE, xlsx_file
 from models.case.slides import Role
-from plugin.store.case.grades import latest_reviews
-from plugin.store.case.status import status_of, worst_grade
+from plugin.store.case.grades import latest_reviews, status_of
+from plugin.store.case.status import worst_grade
 from plugin.store.schema import CaseRow, ReviewRow, SlideRow
 from plugin.web.audit_trail import note
 from plugin.web.parts import node

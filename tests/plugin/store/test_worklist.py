@@ -4,12 +4,14 @@ from contextlib import closing
 
 import pytest
 
+from models.case.features import Feature
 from plugin.config.settings import Settings
 from plugin.store.case.worklist import Reading, Search
 from plugin.store.schema import ReviewRow
 from plugin.store.store import JobStore
 from tests.models.case.cases import by_hand, core, slide
 from tests.plugin.store.test_case_status import DECLINED, arrive, case_of
+from tests.plugin.web.desk import suspicious
 
 CANCER = slide("", "", core("3+4", 2), core()).findings
 
@@ -57,6 +59,44 @@ def test_cancer_that_only_a_pathologist_found_sorts_and_filters_as_cancer(store)
     store.changes.review(missed, "bo", ReviewRow(isup=0))
     case = case_of(store, missed)
     assert (case.readers_isup, case.readers_disagree, case.status) == (4, True, "benign")
+
+
+@pytest.mark.parametrize(
+    ("change", "isup"),
+    [
+        ({"grade": "4+4"}, 4),
+        ({"core": 1, "grade": "3+3"}, 1),
+        ({"grade": "ASAP"}, None),
+        ({"features": {Feature.INTRADUCTAL: True}}, None),
+        ({"tissue_length_mm": 7}, 0),
+    ],
+)
+def test_a_benign_grade_of_one_slide_does_not_speak_for_another_that_was_corrected(store, change, isup):
+    graded, other = (arrive(store, name, slide("", "", core()).findings) for name in "12")
+    store.changes.review(graded, "ada", ReviewRow(isup=0))
+    store.changes.correct(other, by_hand(**change))
+    assert case_of(store, graded).readers_isup == isup
+
+
+@pytest.mark.parametrize(
+    ("cores", "graded", "change", "is_held"),
+    [
+        ((core(), core()), 4, {"is_excluded": True}, True),
+        ((core(), core()), 4, {"grade": "ASAP"}, True),
+        ((core(), suspicious()), 4, {"grade": "benign"}, True),
+        ((core("3+3", 1), core("3+3", 1)), 4, {"is_excluded": True}, True),
+        ((core("3+3", 1), core("3+3", 1)), 0, {"grade": "benign"}, True),
+        ((core(), core("3+3", 1)), 1, {"is_excluded": True}, False),
+        ((core(), core()), 4, {"grade": "3+3"}, False),
+        ((core(), core()), 0, {"grade": "ASAP"}, False),
+    ],
+)
+def test_a_grade_outlasts_a_change_to_a_core_that_did_not_hold_it(store, cores, graded, change, is_held):
+    row = arrive(store, "1", slide("", "", *cores).findings)
+    store.changes.review(row, "ada", ReviewRow(isup=graded))
+    store.changes.correct(row, by_hand(core=2, **change))
+    case = case_of(store, row)
+    assert (case.readers_isup, case.readers_differ) == ((graded, True) if is_held else (None, False))
 
 
 def test_neither_a_correction_nor_its_withdrawal_is_anyones_grade(store):
