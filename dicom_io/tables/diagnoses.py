@@ -14,28 +14,37 @@ _SEEN = r"(?: (?:is )?(?:seen|identified|found|present|detected))?"
 _INTRADUCTAL = r"(?:intra-?ductal(?: (?:adeno)?carcinoma)?|idc(?:-?p)?)"
 _NOT_PROSTATE = r"(?:fibromuscular (?:tissue|stroma)|(?:colo)?rectal mucosa|skeletal muscle|stroma|fat)"
 _PATTERN = r"(?:(?:gleason )?(?:pattern|grade|component|gp) ?)*"
+_ASAP = r"asap|atypical small acinar proliferation|(?:pin)?atyp|atypia"
+_FEATURE = r"(?:perineural invasion|pni|(?:non-?)?cribriform(?: pattern)?)"
+_DENIED = r"[ :(=\u2013-]+(?:absent|neg(?:ative)?(?! for)|none|no(?! ?\w)|not (?:seen|identified|present))"
+_UNSUSPECTED = r"(?<!suspicious for )(?<!suspicious of )"
+# The grade of a mere suspicion, and an old word for one pattern, which is no grade group.
+_AMBIGUOUS = (
+    rf"suspicious(?: (?:for|of))?(?: (?:acinar|prostatic))*(?: {_CANCER})?"
+    r"[ ,:(]+(?:gleason|gs|isup|gg|grade|\d)|gleason grade [1-5](?!\+)"
+)
 # Each is taken out of the text in this order, so a negation goes before what it negates.
 _PHRASES = {
-    "remark": rf"(?:(?:no|without) )?(?:perineural invasion|pni|(?:non-?)?cribriform(?: pattern)?){_SEEN}"
+    "remark": rf"(?:{_FEATURE}|{_INTRADUCTAL}|{_ASAP}){_DENIED}|(?:(?:no|without) )?{_FEATURE}{_SEEN}"
     rf"|(?:no(?: evidence of)?|without|negative for) {_INTRADUCTAL}{_SEEN}"
-    rf"|{_INTRADUCTAL}:? (?:absent|negative|no$|not (?:seen|identified|present))"
     rf"|(?:(?:hormonal|radiation) )?(?:treatment|therapy) effects?"
     rf"|<? ?\d+ ?% (?:of )?{_PATTERN}[45]|(?:pattern|gp) ?[45]:? ?<? ?\d+ ?%",
-    "intraductal": rf"(?<!suspicious for ){_INTRADUCTAL}{_SEEN}",
+    "intraductal": rf"{_UNSUSPECTED}{_INTRADUCTAL}{_SEEN}",
     "no_prostate": rf"no(?:n-?| )prostat(?:e|ic)(?: glandular)?(?: (?:tissue|glands|parenchyma))?{_SEEN}"
     rf"|no (?:tissue|glands){_SEEN}|only {_NOT_PROSTATE}|{_NOT_PROSTATE} only"
     r"|non-?diagnostic|(?:insufficient|inadequate)(?: tissue)?(?: for diagnosis)?",
     "no_grade": r"(?:(?:that|which) )?(?:(?:can ?not|can't|could not) be (?:graded|scored)|too small to grade"
     r"|too small for grading|(?:not |un|non-?)grad(?:e?able|ed))|(?:gleason|gs|isup|gg) ?x",
-    "never_graded": r"(?:small[- ]cell(?: neuroendocrine)?|neuroendocrine|urothelial) carcinoma",
+    "never_graded": rf"{_UNSUSPECTED}(?:small[- ]cell(?: neuroendocrine)?|neuroendocrine|urothelial)"
+    r" carcinoma",
     "tertiary": rf"(?:tertiary|tert\.?|minor|tp|t) ?:? ?{_PATTERN}(?:of )?{_PATTERN}([345])"
     r"|(?<=\d\+\d)\+([345])|\(\+([345])\)",
     "score": r"([345])\+([345])",
     "group": r"(?:(?:who|isup|gg|grade|group|grp)[ /:=.-]*)+([0-5]|iv|v|i{1,3})(?: ?(?:/|of) ?5)?",
-    "asap": r"asap|atypical small acinar proliferation|(?:pin)?atyp|atypia"
-    rf"|atypical(?: small)?(?: glands| focus)?|suspicious(?: (?:for|of) (?:{_INTRADUCTAL}|{_CANCER}))?",
-    "benign": rf"(?:no(?: evidence of)?|without|negative for|free of) (?:invasive )?{_CANCER}{_SEEN}"
-    r"|non-?(?:malignant|neoplastic)|nocancer|benign|negative|neg|normal|nem|0\+0(?: ?= ?0)?",
+    "asap": rf"{_ASAP}|atypical(?: small)?(?: glands| focus)?"
+    rf"|suspicious(?: (?:for|of) (?:{_INTRADUCTAL}|{_CANCER}))?",
+    "no_cancer": rf"(?:no(?: evidence of)?|without|negative for|free of) (?:invasive )?{_CANCER}{_SEEN}",
+    "benign": r"non-?(?:malignant|neoplastic)|nocancer|benign|negative|neg|normal|nem|0\+0(?: ?= ?0)?",
     "other": r"(?:(?:high|low)[- ]?grade |[hl]g[- ]?)?(?:pin|prostatic intraepithelial neoplasia)"
     r"|bph|hyperplasia|atrophy|(?:(?:acute|chronic|granulomatous) )*(?:inflammation|prostatitis)",
     "cancer": rf"(?:(?:acinar|ductal|invasive) )*{_CANCER}|positive",
@@ -79,7 +88,7 @@ def stated_in(text: str) -> Stated | None:
     """Return what a diagnosis states, or None unless every word of it is understood."""
     rest = re.sub(r" ?\+ ?", "+", " ".join(unicodedata.normalize("NFKC", text).lower().split()))
     rest = re.sub(r"\b(gleason|gs)(?=\d)", r"\1 ", rest)
-    if re.search(r"gleason grade [1-5](?!\+)", rest):  # an old word for one pattern, and no grade group
+    if re.search(_AMBIGUOUS, rest):
         return None
     stated = Stated()
     for kind, phrase in _PHRASES.items():

@@ -143,7 +143,7 @@ def _grade(stated: Stated) -> Grade:
     if not stated.has_grade:
         return _without_grade(stated.words)
     # HGPIN or ASAP beside a cancer is a second finding. Plain "benign" beside one is a contradiction.
-    if "benign" in stated.words or 0 in stated.groups:
+    if stated.words & {"benign", "no_cancer"} or 0 in stated.groups:
         raise ValueError("that is both benign and cancer")
     if "no_prostate" in stated.words:
         raise ValueError("that is both cancer and no prostatic tissue")
@@ -172,10 +172,12 @@ def _without_grade(words: set[str]) -> Grade:
     if "cancer" in words and not words & {"no_grade", "never_graded"}:
         raise ValueError('a cancer needs its Gleason score or grade group, or the words "cannot be graded"')
     if words & {"cancer", "never_graded"}:
-        if words & {"benign", "no_prostate"}:
+        if words & {"benign", "no_cancer", "no_prostate"}:
             raise ValueError("that both names a cancer and denies it")
         return Grade(0, ungraded=Ungraded.CANCER)
     if "intraductal" in words:
+        if "benign" in words:
+            raise ValueError("that is both benign and intraductal carcinoma")
         return Grade(0, ungraded=Ungraded.INTRADUCTAL)
     if "asap" in words:
         return ASAP

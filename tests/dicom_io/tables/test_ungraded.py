@@ -24,6 +24,15 @@ _CANCER, _INTRADUCTAL, _NONE = "cancer that cannot be graded", "intraductal carc
         ("Benign, no intraductal carcinoma", "benign"),
         ("Benign. IDC-P: not identified", "benign"),
         ("Atypical glands, suspicious for intraductal carcinoma", "ASAP"),
+        ("Suspicious of intraductal carcinoma", "ASAP"),
+        ("Benign. Intraductal carcinoma (negative)", "benign"),
+        ("Benign, IDC-P - negative", "benign"),
+        ("Intraductal carcinoma: no; benign", "benign"),
+        ("Benign. ASAP: negative", "benign"),
+        ("ASAP - negative for malignancy", "ASAP"),
+        ("IDC-P - no invasive carcinoma", _INTRADUCTAL),
+        ("Gleason 3+4; PNI: absent", "3+4"),
+        ("Adenocarcinoma 3+3; ASAP, suspicious for carcinoma", "3+3"),
         ("4+4 with intraductal carcinoma", "4+4"),
         ("No prostate tissue identified", _NONE),
         ("Fibromuscular tissue only", _NONE),
@@ -36,7 +45,19 @@ def test_a_diagnosis_without_a_grade_group_keeps_its_meaning(text, meaning):
 
 
 @pytest.mark.parametrize(
-    "text", ["no prostatic tissue, 3+4", "benign, cancer, not graded", "no small cell carcinoma", "no IDC-P"]
+    "text",
+    [
+        "no prostatic tissue, 3+4",
+        "benign, cancer, not graded",
+        "no small cell carcinoma",
+        "no IDC-P",
+        "Benign; IDC-P -",
+        "Suspicious for adenocarcinoma, Gleason 3+3",
+        "suspicious for 3+3 adenocarcinoma",
+        "suspicious of urothelial carcinoma",
+        "ASAP: negative",
+        "3+4, no cancer",
+    ],
 )
 def test_one_that_contradicts_itself_or_says_too_little_is_refused(text):
     with pytest.raises(ValueError, match=r"that |must be"):
