@@ -1,5 +1,6 @@
 """Sets a signed diagnosis against the model's own findings, and says where the two disagree."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,8 @@ from models.case.slides import Role
 from models.case.summary import Case, case_findings
 from models.grading.core_findings import severity
 from models.grading.findings import Status
+
+_LETTER = "[a-z]"
 
 
 class DiscrepancyKind(StrEnum):
@@ -87,8 +90,8 @@ def compare(sign_out: SignOut, findings: CaseFindings) -> list[Comparison]:
     meanings = _meanings(findings)
     named: dict[str, list[SignedSpecimen]] = defaultdict(list)
     others: list[SignedSpecimen] = []
-    for specimen in sign_out.specimens:
-        key = _key(specimen.name, sign_out.accession)
+    keys = _keys(sign_out, meanings)
+    for specimen, key in keys.items():
         (named[meanings[key]] if key in meanings else others).append(specimen)
 
     def comparison(
@@ -108,11 +111,13 @@ def compare(sign_out: SignOut, findings: CaseFindings) -> list[Comparison]:
     loose = [name for name in rest if name not in findings.specimens]
     if not rest or any(not specimen.grade for specimen in others):  # its diagnosis is still to come
         return paired
-    if not others:
+    if _are_other_specimens([keys[specimen] for specimen in others], findings):
         paired += [comparison(name, None, [name], False) for name in specimens]
-        return paired + ([comparison(None, _worst(sign_out.specimens), loose, False)] if loose else [])
-    is_by_case = len(others) == 1 and not _key(others[0].name, sign_out.accession)
-    is_exact = not named if is_by_case or not specimens else len(others) == len(rest)
+        return paired + (
+            [comparison(None, _worst(others or sign_out.specimens), loose, False)] if loose else []
+        )
+    is_by_case = len(others) == 1 and not keys[others[0]]
+    is_exact = not named and (is_by_case or not specimens or len(others) == len(rest))
     if specimens:
         title = specimens[0] if len(rest) == 1 else None
     else:  # the node knows no specimens here, so the sign-out's name is the only one
@@ -149,12 +154,14 @@ def _outnumbering(sign_out: SignOut, findings: CaseFindings) -> list[Discrepancy
     One specimen was then signed as less than the model finds, though it is not known which.
     """
     meanings = _meanings(findings)
-    keys = {specimen: _key(specimen.name, sign_out.accession) for specimen in sign_out.specimens}
+    keys = _keys(sign_out, meanings)
     unpaired = [specimen.grade for specimen, key in keys.items() if key and key not in meanings]
     grades, paired = list(filter(None, unpaired)), {meanings.get(key) for key in keys.values()}
     names = {slide.block for slide in findings.slide_list if not slide.specimen} - paired
     blocks = [row for name, row in findings.without_specimen.items() if name in names]
-    rows = [*(row for name, row in findings.specimens.items() if name not in paired), *blocks]
+    specimens = [row for name, row in findings.specimens.items() if name not in paired]
+    are_unsigned = _are_other_specimens([key for key in keys.values() if key not in meanings], findings)
+    rows = blocks if are_unsigned else [*specimens, *blocks]
     below_cancer = [grade for grade in grades if not grade.is_carcinoma]
     benign = [grade for grade in below_cancer if not grade.is_asap]
     with_cancer = [row for row in rows if row.status == Status.CANCER]
@@ -202,6 +209,30 @@ def _meanings(findings: CaseFindings) -> Mapping[str, str]:
                 other[_key(alias, findings.accession)].add(row)
     plain = {key: rows for key, rows in other.items() if not key.isdecimal() and len(key) > 1}
     return {key: min(rows) for key, rows in (plain | own).items() if key and len(rows) == 1}
+
+
+def _keys(sign_out: SignOut, meanings: Mapping[str, str]) -> dict[SignedSpecimen, str]:
+    """Return the key of each signed specimen's name.
+
+    Where each name has a label of its own, as in "A: right base" or "Right base (A)", that is its key.
+    """
+    keys = {specimen: _key(specimen.name, sign_out.accession) for specimen in sign_out.specimens}
+    for pattern in (rf"({_LETTER}|\d+)(?: .*)?", rf"(?:.* )?({_LETTER})"):
+        labels = [match[1] for key in keys.values() if (match := re.fullmatch(pattern, key))]
+        if len(set(labels)) == len(keys) and not meanings.keys().isdisjoint(labels):
+            pairs = zip(keys.items(), labels, strict=True)
+            return {specimen: key if key in meanings else label for (specimen, key), label in pairs}
+    return keys
+
+
+def _are_other_specimens(keys: Sequence[str], findings: CaseFindings) -> bool:
+    """Tell whether these signed names, which fit no row, can only be of specimens that the node lacks.
+
+    That is so if both sides name specimens by letters, or both by numbers.
+    """
+    own = [_key(name, findings.accession) for name in findings.specimens]
+    is_alike = any(all(re.fullmatch(kind, key) for key in (*own, *keys)) for kind in (_LETTER, r"\d+"))
+    return not keys or (bool(own) and is_alike)
 
 
 def _key(name: str | None, accession: str | None) -> str:

@@ -83,16 +83,23 @@ def _by_patient(
 
 
 def _sign_out(listed: list[_Listed]) -> SignOut:
-    """Make one sign-out of a case's rows. Of several rows for one specimen, the most severe counts."""
+    """Make one sign-out of a case's rows.
+
+    Of several rows for one specimen, the most severe counts. A faulty one could be that, so then none does.
+    """
     names: dict[str, str | None] = {}
-    grades = defaultdict(list)
+    grades, faulty = defaultdict(list), set()
     for row, grade in listed:
         name = specimen_name(_cell(row, "specimen"))
         names.setdefault(identifier_key(name), name or None)
         grades[identifier_key(name)].append(grade)
+        if not grade and has_diagnosis(row):
+            faulty.add(identifier_key(name))
     if len(grades) > 1 and not any(grades.get("", [])):  # a heading above its specimens
         names.pop("", None)
-    specimens = tuple(SignedSpecimen(name, worst_of(grades[key])) for key, name in names.items())
+    specimens = tuple(
+        SignedSpecimen(name, None if key in faulty else worst_of(grades[key])) for key, name in names.items()
+    )
     patient_id = next(filter(None, (_cell(row, "patient") for row, _ in listed)), "")
     return SignOut(_cell(listed[0][0], "case"), specimens, patient_id)
 

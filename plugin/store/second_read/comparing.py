@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from dicom_io.tables.rows import patient_key
 from models.base.reasons import ReasonCode
-from models.case.diagnoses import SignOut
+from models.case.diagnoses import ASAP, SignOut
 from models.case.findings import CaseFindings
 from models.case.identity.identifiers import (
     Patient,
@@ -20,7 +20,6 @@ from models.case.identity.identifiers import (
 from models.case.second_read import (
     Comparison,
     Discrepancy,
-    DiscrepancyKind,
     compare,
     discrepancies,
     model_findings,
@@ -97,11 +96,7 @@ def _belongs(slide: CaseSlide, case: CaseRow) -> bool:
 def _row_of(discrepancy: Discrepancy, slides: Sequence[CaseSlide]) -> DiscrepancyRow:
     """Return a discrepancy's row. Its evidence names a core alike in all scans of its slide."""
     keys = {slide.number: slide.slide_key or slide.number for slide in slides}
-    is_of_grade = discrepancy.kind == DiscrepancyKind.GRADE
-    evidence = {
-        f"{keys[core.slide_number]} {core.core}": (core.isup or 0) if is_of_grade else core.status.severity
-        for core in discrepancy.cores
-    }
+    evidence = {f"{keys[core.slide_number]} {core.core}": core.isup or 0 for core in discrepancy.cores}
     signed = str(discrepancy.signed) if discrepancy.signed else None
     shown = discrepancy.kind, discrepancy.specimen, signed, evidence
     return DiscrepancyRow(
@@ -117,17 +112,19 @@ def _row_of(discrepancy: Discrepancy, slides: Sequence[CaseSlide]) -> Discrepanc
 
 
 def _was_seen(discrepancy: DiscrepancyRow, closures: Sequence[ClosureRow]) -> bool:
-    """Tell whether people have closed all that a discrepancy shows: no core of it is new, or worse since."""
-    is_of_grade = discrepancy.kind == DiscrepancyKind.GRADE
+    """Tell whether people have closed all that a discrepancy shows: no core of it is new, or worse since.
+
+    A closing holds for the diagnosis that it was about, and for an amendment of that to ASAP.
+    """
     seen = [
         closure.evidence
         for closure in closures
         if closure.user and closure.kind == discrepancy.kind
-        if not is_of_grade or closure.signed == discrepancy.signed
+        if closure.signed == discrepancy.signed or (closure.signed and discrepancy.signed == str(ASAP))
     ]
     return all(
-        any(core in evidence and evidence[core] >= severity for evidence in seen)
-        for core, severity in discrepancy.evidence.items()
+        any(core in evidence and evidence[core] >= isup for evidence in seen)
+        for core, isup in discrepancy.evidence.items()
     )
 
 

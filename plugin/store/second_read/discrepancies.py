@@ -93,9 +93,10 @@ class Discrepancies:
             rows = session.scalars(select(ResultRow).where(ResultRow.id.in_(results)))
             return {row.result.model.id: row.result.model for row in rows}
 
-    def pairs(self, model_id: str) -> Sequence[Row[SignedPairRow, CaseRow]]:
+    def pairs(self, model_id: str, signed_only: bool = False) -> Sequence[Row[SignedPairRow, CaseRow]]:
         """Return each signed diagnosis beside this model's findings, with its case."""
         query = select(SignedPairRow, CaseRow).filter_by(model_id=model_id).join(CaseRow)
+        query = query.where(CaseRow.is_unblinded | (not signed_only))
         with self._do.read() as session:
             return session.execute(query.order_by(CaseRow.id, SignedPairRow.id)).all()
 

@@ -68,7 +68,7 @@ class DiscrepancyRow(_OfACase):
     signed: Mapped[str | None]  # in words; None if the sign-out leaves the specimen out
     is_cancer: Mapped[bool]
     suspicion: Mapped[float]
-    evidence: Mapped[dict[str, int]] = mapped_column(JSON)  # how severe each flagged core is
+    evidence: Mapped[dict[str, int]] = mapped_column(JSON)  # each flagged core's grade group, or 0
     fingerprint: Mapped[str]  # changes with what a reader would be shown
     document: Mapped[str]
     is_open: Mapped[bool] = mapped_column(index=True)

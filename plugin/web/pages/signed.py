@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from flask import Blueprint, Response, abort, current_app, request, send_file
+from flask import Blueprint, Response, abort, current_app, g, request, send_file
 
 from dicom_io.tables.grades import parse_grade_group
 from dicom_io.tables.workbooks import XLSX_MIMETYPE, xlsx_file
@@ -66,9 +66,9 @@ def export_workbook() -> Response:
 def signed_figures(model_id: str) -> list[list[_Group]]:
     """Return a model's figures in three lists: for all, by month, and by scanner. Without pairs, none."""
     store = node().store.discrepancies
-    if not (model := store.models().get(model_id)):
+    if not (pairs := [(pair, case) for pair, case in store.pairs(model_id, g.user.is_blind)]):
         return []
-    pairs, outcomes = [(pair, case) for pair, case in store.pairs(model_id)], store.outcomes()
+    model, outcomes = store.models()[model_id], store.outcomes()
     months, scanners = defaultdict(list), defaultdict(list)
     for pair, case in pairs:
         months[local_time(case.received_at, "%Y-%m")].append((pair, case))
@@ -118,9 +118,9 @@ def _exported() -> Predictions:
     """Return the rows to export for the model that the request asks for, by default the active one."""
     store = node().store.discrepancies
     model_id = request.args.get("model", node().dispatcher.model.bundle.manifest.identity.id)
-    if not (model := store.models().get(model_id)):
+    if not (pairs := store.pairs(model_id, g.user.is_blind)):
         abort(404, "No tissue that this model assessed has a signed diagnosis.")
-    pairs = store.pairs(model_id)
+    model = store.models()[model_id]
     unit = Unit.SPECIMEN if any(pair.specimen for pair, _ in pairs) else Unit.CASE
     try:
         predictions = Predictions.of([_prediction(*pair, model) for pair in pairs], None, unit)

@@ -4,7 +4,7 @@ import pytest
 
 from dicom_io.tables.grades import parse_score
 from models.case.diagnoses import SignedSpecimen, SignOut
-from models.case.second_read import discrepancies, model_findings
+from models.case.second_read import compare, discrepancies, model_findings
 from models.case.summary import Case
 from tests.models.case.cases import by_hand, core, slide
 
@@ -57,6 +57,25 @@ def test_a_specimen_is_found_by_its_name_block_slide_or_site(name):
     assert raised({"A": "3+4", name: "benign"}, *A_AND_B) == [("B", MISSED)]
 
 
+@pytest.mark.parametrize("name", ["{}: {}", "{} ({})", "{}-{}", "{1} ({0})", "S-1 {}. {}"])
+def test_a_specimen_is_found_by_its_letter_beside_a_site(name):
+    signed = {name.format("A", "Right base"): "benign", name.format("B", "Left base"): "3+4"}
+    assert raised(signed, slide("A1-1", "A1", of("3+4")), slide("B1-1", "B1", of("benign"))) == [
+        ("A", MISSED)
+    ]
+
+
+def test_a_side_is_not_taken_for_a_specimens_letter():
+    assert raised({"L apex": "benign", "L base": "3+4"}, slide("L1-1", "L1", of("3+4"))) == []
+
+
+@pytest.mark.parametrize("name", ["C", "Left base", "2"])
+def test_a_specimen_that_is_left_over_is_no_exact_pair_for_another_name(name):
+    specimens = SignedSpecimen("A", parse_score("3+4")), SignedSpecimen(name, parse_score("4+5"))
+    compared = compare(SignOut("S-1", specimens), model_findings(Case(A_AND_B, accession="S-1")))
+    assert [one.specimen for one in compared if one.is_exact] == ["A"]
+
+
 def test_a_number_is_taken_for_no_letter_and_no_block():
     slides = slide("x", "1", of("benign"), origin={"specimen": "A"}), slide("y", "B2", of("3+4"))
     assert raised({"1": "3+4", "2": "benign"}, *slides) == []
@@ -72,6 +91,8 @@ def test_a_number_is_taken_for_no_letter_and_no_block():
         ({"1": "3+4", "2": "3+4"}, []),
         ({None: "3+4"}, []),
         ({"A": "3+4"}, [("B", MISSED)]),
+        ({"A": "3+4", "C": "3+4"}, [("B", MISSED)]),
+        ({"C": "3+4", "D": "benign"}, [("A", MISSED), ("B", MISSED)]),
         ({"A": "3+4", "B": None}, []),  # it is still to be signed
     ],
 )

@@ -16,6 +16,7 @@ from conformance.visitor import Visitor
 from models.base.reasons import ReasonCode
 from models.case.diagnoses import SignedSpecimen, SignOut
 from models.grading.findings import not_assessed
+from plugin.config.second_read import SecondRead
 from plugin.operate.backup import back_up
 from plugin.pipeline.table_feeds import diagnosis_feed
 from plugin.store.second_read.diagnoses import Sender
@@ -123,6 +124,36 @@ def test_a_closed_discrepancy_opens_again_only_for_something_new(desk):
     assert listed(desk) == []
     reader.post(reopen).raise_for_status()
     assert listed(desk) == [("S-1", "A", MISSED)]
+
+
+@pytest.mark.parametrize(
+    ("closed", "amended", "is_open"),
+    [(None, "benign", True), (None, "ASAP", True), ("ASAP", "benign", True), ("benign", "ASAP", False)],
+)
+def test_a_closing_does_not_answer_for_a_later_and_lesser_diagnosis(desk, closed, amended, is_open):
+    desk.slide("S-1-A1", BENIGN)
+    desk.slide("S-1-B1", CANCER)
+    sign(desk, "S-1", A="benign", **({"B": closed} if closed else {}))
+    close_first(desk.reader())
+    assert listed(desk) == []
+    sign(desk, "S-1", A="benign", B=amended)
+    assert listed(desk) == [("S-1", "B", MISSED)] * is_open
+
+
+def test_a_closed_missed_cancer_opens_again_for_a_higher_grade(desk):
+    row = desk.slide("S-1-A1", CANCER)
+    sign(desk, "S-1", A="benign")
+    close_first(desk.reader())
+    desk.lab.store.changes.analyse_again(row)
+    desk.lab.analyse(row.id, row.header, found(core("4+5", 4)))
+    assert listed(desk) == [("S-1", "A", MISSED)]
+
+
+def test_a_faulty_row_keeps_its_specimen_from_being_signed_by_another(tmp_path):
+    rows = "S-1,A,benign", "S-1,A,Adenocarcinoma Gleason 7", "S-1,B,benign", "S-1,B,"
+    (table := tmp_path / "signed.csv").write_text("\n".join(("Accession,Part,Diagnosis", *rows)))
+    (sign_out,), faults = SecondRead().read_table(table)
+    assert (str(sign_out), len(faults)) == ("A: no diagnosis; B: benign", 1)
 
 
 def test_a_site_can_be_alerted_to_cancer_alone(tmp_path):
@@ -244,8 +275,13 @@ def test_a_blind_reader_waits_for_a_specimen_that_the_diagnosis_leaves_out(desk)
     assert not any(
         "grade group 2" in words(blind.get(path)).lower() for path in ("/", "/second-read", "/cases/1")
     )
+    assert blind.get("/site/signed.csv", model="1").status_code == 404
+    assert "1 of 1" not in words(blind.get("/site", model="1"))
+    sign(desk, "S-1", A="benign", C="3+4")
+    assert (blind.get("/cases/1/report.txt").status_code, listed(desk)) == (403, [("S-1", "B", MISSED)])
     sign(desk, "S-1", A="benign", B="3+4")
     assert blind.get("/cases/1/report.txt").ok
+    assert "1 of 1" in words(blind.get("/site", model="1"))
 
 
 def test_a_gap_is_never_filled_from_another_patients_diagnosis(desk):
