@@ -223,7 +223,8 @@ def role_of(slide: CaseSlide, slides: Sequence[CaseSlide], names_one_slide: bool
     judged = [other for other in others if other.is_assessed and not other.origin.is_other_stain]
     has_assessed_level = bool(slide.block) and any(other.block == slide.block for other in judged)
     if slide.origin.is_other_stain and not slide.state.is_graded_whole:
-        if has_assessed_level or is_well_known_stain(slide.origin.stain):
+        may_be_h_and_e = slide.findings and WarningCode.UNFAMILIAR_STAIN in slide.findings.warning_codes
+        if (has_assessed_level and not may_be_h_and_e) or is_well_known_stain(slide.origin.stain):
             return Role.OTHER_STAIN
         if slide.findings:
             return Role.COUNTED if slide.is_assessed else Role.NOT_ASSESSED

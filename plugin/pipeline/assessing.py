@@ -1,19 +1,28 @@
 """Leads from a slide's files to a folder of results. `analyze` and the node's workers both come here."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
-from dicom_io.read.formats import open_assessable
+from dicom_io.read.formats import open_assessable, open_slide
+from dicom_io.read.specimen import origin_of
 from dicom_io.write.outputs import AnalysedSlide, build_objects
 from dicom_io.write.provenance import Provenance
 from dicom_io.write.segmentation import why_no_heat_maps
 from models.analysis import assess_slide
 from models.base.errors import NotAssessableError
 from models.base.memory import return_freed_memory
+from models.base.reasons import ReasonCode, WarningCode
+from models.case.identity.stain_names import is_well_known_stain
 from models.model import using_model
+from models.quality.stain import Stain
+from models.quality.survey import COARSEST_SURVEYED_UM, survey
 from plugin.pipeline.assessment import Assessment
 from plugin.store.documents import SlideResult
 
 _Progress = Callable[[float], None]
+_MISNAMED = WarningCode.UNFAMILIAR_STAIN.saying(
+    "Unfamiliar name of a stain. If the slide is H&E, rename it or add that name to he_names."
+)
 
 
 def assess_and_write(assessment: Assessment, progress: _Progress = lambda done: None) -> SlideResult:
@@ -21,9 +30,21 @@ def assess_and_write(assessment: Assessment, progress: _Progress = lambda done: 
     try:
         return _assess(assessment, progress)
     except NotAssessableError as error:
+        if error.code == ReasonCode.OTHER_STAIN and _may_be_misnamed_h_and_e(assessment):
+            return assessment.decline(error.reason.noting("its colours may be H&E's"), [_MISNAMED])
         return assessment.decline(error.reason)
     finally:
         return_freed_memory()
+
+
+def _may_be_misnamed_h_and_e(assessment: Assessment) -> bool:
+    """Tell whether only an unknown word, such as "recut" in a barcode, says that a slide is not H&E."""
+    origins = (origin_of(one.header, assessment.choices.labelling) for one in assessment.instances)
+    if any(is_well_known_stain(origin.stain) for origin in origins):
+        return False
+    with suppress(NotAssessableError), open_slide(assessment.instances, COARSEST_SURVEYED_UM) as slide:
+        return survey(slide.levels).stain != Stain.OTHER
+    return True
 
 
 def _assess(assessment: Assessment, progress: _Progress) -> SlideResult:

@@ -18,7 +18,7 @@ from dicom_io.write.pictures.picture import build_picture
 from dicom_io.write.provenance import Provenance
 from dicom_io.write.slide_report import build_report
 from models.base.files import new_folder
-from models.base.reasons import Reason, WarningCode
+from models.base.reasons import Reason, SlideWarning, WarningCode
 from models.bundle import Bundle
 from models.case.identity.labelling import Labelling
 from models.case.identity.origin import Origin
@@ -62,9 +62,9 @@ class Assessment:
     source_file: str | None = None  # the name that the user knows it by
     extras: Sequence[Callable[[Path, SlideResult, Maps | None], None]] = ()  # each adds files to the folder
 
-    def decline(self, reason: Reason) -> SlideResult:
+    def decline(self, reason: Reason, warnings: Sequence[SlideWarning] = ()) -> SlideResult:
         """Write the result of a slide that was not assessed, with a report that gives the reason."""
-        findings = not_assessed(reason)
+        findings = not_assessed(reason).with_warnings(warnings)
         if not self.instances:
             return self.write(findings, None, {})
         source = min(self.instances, key=lambda instance: instance.flavour != "VOLUME")
