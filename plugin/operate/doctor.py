@@ -49,6 +49,7 @@ def examine(settings: Settings) -> Iterator[tuple[str, bool, str]]:
         },
         **({"watch": partial(_watch, settings)} if settings.watch else {}),
         **({"containers": partial(_containers, settings)} if settings.containers.table else {}),
+        **({"diagnoses": partial(_diagnoses, settings)} if settings.second_read.table else {}),
         "model": partial(_model, settings),
         "device": partial(_device, settings),
         **({"scheduler": partial(_scheduler, settings)} if settings.scheduler else {}),
@@ -142,6 +143,13 @@ def _containers(settings: Settings) -> str:
     """Check that the LIS's table can be read."""
     settings.containers.labelling()
     return f"{settings.containers.table} can be read"
+
+
+def _diagnoses(settings: Settings) -> str:
+    """Check that the table of diagnoses can be read, and count the rows that cannot."""
+    assert settings.second_read.table
+    sign_outs, faults = settings.second_read.read_table(settings.second_read.table)
+    return f"{settings.second_read.table} can be read; cases: {len(sign_outs)}, faulty rows: {len(faults)}"
 
 
 def _model(settings: Settings) -> str:
