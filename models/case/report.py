@@ -102,9 +102,11 @@ class CaseReport:
     def overall(self) -> list[tuple[str, str]]:
         """The figures of the whole case, each with its name. What one specimen's row says is not repeated."""
         case, cancers = self.case, [core for core in self.case.flagged_cores if core.isup]
+        unassessed = [name for name, row in self.summaries if row.status == Status.NOT_ASSESSED]
         lines = {
             "Positive cores": case.total_cores and f"{case.positive_cores} of {case.total_cores}",
             "Suspicious cores": case.suspicious_cores,
+            "Not assessed in full": case.status.is_flagged and ", ".join(unassessed),
             "Cores submitted": case.cores_submitted != case.total_cores and case.cores_submitted,
         }
         if sum(summary.status == Status.CANCER for _, summary in self.summaries) > 1:

@@ -178,3 +178,8 @@ def test_a_rescan_that_lacks_a_core_replaces_nothing():
     cores = [core(tissue_mm=4 + 2 * n).model_copy(update={"tissue_area_mm2": 5}) for n in range(7)]
     first = blurred(slide("A1-1", "A1", *cores, core("4+5", 3, 20)))
     assert findings_of(first, slide("A1-1", "A1", *cores), labelling=ONE_SLIDE_EACH).status == "cancer"
+
+
+def test_the_head_of_a_report_of_cancer_names_the_specimens_that_were_not_assessed():
+    report = case_report(Case([slide("A1-1", "A1", core("3+4", 2)), slide("D1-1", "D1")]))
+    assert ("Not assessed in full", "D") in report.overall
