@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dicom_io.tables.grades import GRADE_COLUMNS, has_diagnosis, row_diagnosis, specimen_name
 from dicom_io.tables.headings import chosen_columns
 from dicom_io.tables.rows import Row, RowError, patient_key, read_rows, read_table
+from models.base.errors import DataError
 from models.case.diagnoses import Grade, SignedSpecimen, SignOut, worst_of
 from models.case.identity.identifiers import identifier_key, meant
 from plugin.config.containers import plain_cell
@@ -52,12 +53,18 @@ class SignedTable(NamedTuple):
 
 
 def read_sign_out(specimens: Iterable[Mapping[str, str]], patient_id: str | None) -> SignOut:
-    """Read a diagnosis from the API, whose rows have the table's columns, or name each faulty row."""
+    """Read a diagnosis from the API, whose rows have the table's columns, or name each faulty row.
+
+    Beside a row with a diagnosis, one without that key is still to be signed.
+    """
     rows = [
-        Row(Path("specimens"), number, {"diagnosis": "", "patient": patient_id or "", **cells})
+        Row(Path("specimens"), number, {"patient": patient_id or "", **cells})
         for number, cells in enumerate(specimens, 1)
     ]
-    return _sign_out(list(zip(rows, read_rows(rows, row_diagnosis), strict=True)))
+    if not any("diagnosis" in row.cells for row in rows):
+        raise DataError("no specimen has a diagnosis")
+    grades = read_rows(rows, lambda row: row_diagnosis(row) if "diagnosis" in row.cells else None)
+    return _sign_out(list(zip(rows, grades, strict=True)))
 
 
 def _accession_key(row: Row) -> str:

@@ -53,11 +53,8 @@ def _revises(slide: SlideRow, at: int, review: ReviewRow) -> bool:
     Clearing or excluding one core does so only if that core held the finding which they graded.
     """
     action = slide.standing_corrections[at].correction
-    if (
-        not action.core
-        or isinstance(action.grade, GleasonScore)
-        or (action.grade == ASAP and not review.isup)
-    ):
+    is_flagging = isinstance(action.grade, GleasonScore) or (action.grade == ASAP and not review.isup)
+    if is_flagging or not action.core:
         return bool(action.grade)
     before, after = (slide_state(slide, actions).worst for actions in (at, at + 1))
     if not (before and after):

@@ -61,13 +61,13 @@ def sign_out_of(session: Session, case: CaseRow) -> SignOut | None:
 def compare_with_diagnosis(session: Session, case: CaseRow, whole: WholeCase) -> None:
     """Mark what is signed out of a case, and store its discrepancies and pairs anew."""
     sign_out = sign_out_of(session, case) if whole.slides else None
-    if whole.slides:  # an emptied case must still take back what a silent destination has had
-        case.is_signed_out = bool(sign_out and sign_out.is_complete)
     # A specimen that the diagnosis leaves out may still be on someone's desk.
-    comparisons = compare(sign_out, whole.report.case) if sign_out else None
-    case.is_unblinded = (
-        case.is_signed_out and comparisons is not None and all(one.signed for one in comparisons)
-    )
+    comparisons = compare(sign_out, whole.report.case) if sign_out else []
+    unsigned = {identifier_key(one.specimen) for one in comparisons if not one.signed}
+    ordered = {identifier_key(line.specimen) for line in whole.case.labelling.order(case.accession)}
+    if whole.slides:  # an emptied case must still take back what a silent destination has had
+        case.is_signed_out = bool(sign_out and sign_out.is_complete) and unsigned.isdisjoint(ordered)
+    case.is_unblinded = bool(sign_out) and case.is_signed_out and not unsigned
     for row, slide in zip(whole.slides, whole.case.slides, strict=True):
         row.is_signed_out = case.is_signed_out and _belongs(slide, case)
         row.is_unblinded = case.is_unblinded and row.is_signed_out

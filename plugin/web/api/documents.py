@@ -109,7 +109,7 @@ class DiagnosedSpecimen(BaseModel):
 
     specimen: _Text | None = None
     diagnosis: Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)] | None = Field(
-        description="Such as benign, ASAP, Gleason 7 (3+4) or grade group 2"
+        description="Such as benign, ASAP, Gleason 7 (3+4) or grade group 2. Null if it is still to come"
     )
 
 

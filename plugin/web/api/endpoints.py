@@ -147,7 +147,8 @@ def diagnosis(accession: str) -> Response:
         abort(400, str(error))
     is_matched = node().store.diagnoses.put(sign_out, Sender(_USER, request.remote_addr or ""))
     specimens = [
-        documents.DiagnosedSpecimen(specimen=one.name, diagnosis=str(one.grade)) for one in sign_out.specimens
+        documents.DiagnosedSpecimen(specimen=one.name, diagnosis=str(one.grade) if one.grade else None)
+        for one in sign_out.specimens
     ]
     return _json(documents.AcceptedDiagnosis(specimens=specimens, is_matched=is_matched))
 

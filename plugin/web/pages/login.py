@@ -33,7 +33,8 @@ _logger = logging.getLogger(__name__)
 
 routes = Blueprint("login", __name__)
 
-_FOR_VIEWERS = "login", "worklist", "slide", "site", "status"  # blueprints; the others are for admins
+# These are blueprints. The others are for admins.
+_FOR_VIEWERS = "login", "worklist", "slide", "second_read", "lab", "site", "signed", "status"
 _LONGEST_NAME = 256
 _GROUPS_LIFE_S = 300
 

@@ -52,11 +52,11 @@ class Desk:
             (self.lab.folder.root / row.current.folder / f"focus-{focus.rank}.jpg").write_bytes(b"picture")
         return row
 
-    def add_user(self, name, is_blind=False):
-        self.lab.store.users.put(name, Role.ADMIN, TOKEN, is_blind)
+    def add_user(self, name, is_blind=False, role=Role.ADMIN):
+        self.lab.store.users.put(name, role, TOKEN, is_blind)
 
-    def reader(self, name="ada", is_blind=False):
-        self.add_user(name, is_blind)
+    def reader(self, name="ada", is_blind=False, role=Role.ADMIN):
+        self.add_user(name, is_blind, role)
         (visitor := Visitor(self.url)).log_in(name, TOKEN).raise_for_status()
         return visitor
 

@@ -1,6 +1,7 @@
 """Diagnoses through the API and the table, and what follows from them on the pages and at destinations."""
 
 import csv
+import html
 import io
 import re
 import sqlite3
@@ -16,6 +17,7 @@ from conformance.visitor import Visitor
 from models.base.reasons import ReasonCode
 from models.case.diagnoses import SignedSpecimen, SignOut
 from models.grading.findings import not_assessed
+from plugin.config.accounts import Role
 from plugin.config.second_read import SecondRead
 from plugin.operate.backup import back_up
 from plugin.pipeline.table_feeds import diagnosis_feed
@@ -154,6 +156,36 @@ def test_a_faulty_row_keeps_its_specimen_from_being_signed_by_another(tmp_path):
     (table := tmp_path / "signed.csv").write_text("\n".join(("Accession,Part,Diagnosis", *rows)))
     (sign_out,), faults = SecondRead().read_table(table)
     assert (str(sign_out), len(faults)) == ("A: no diagnosis; B: benign", 1)
+
+
+def test_a_viewer_can_use_every_link_and_form_that_the_pages_offer(desk):
+    desk.slide("S-1-A1", CANCER)
+    desk.slide("S-2-A1", DOUBT)
+    sign(desk, "S-1", A="benign")
+    viewer, seen, paths = desk.reader(role=Role.VIEWER), set(), {"/", "/site?model=1"}
+    while paths:
+        seen.add(path := paths.pop())
+        page = viewer.get(path)
+        assert page.status_code != 403, path
+        paths |= set(map(html.unescape, re.findall(r'<a [^>]*href="(/[^"#]*)', page.text))) - seen
+    assert {"/second-read", "/lab", "/lab.csv", "/site/signed.xlsx?model=1"} <= seen
+    (task,) = api(desk, "lab-tasks")["tasks"]
+    assert viewer.post("/lab/dismiss", entry=task["id"]).ok
+    assert (close_first(viewer).ok, listed(desk), api(desk, "lab-tasks")["tasks"]) == (True, [], [])
+
+
+@pytest.mark.parametrize("is_ordered", [False, True])
+def test_a_case_is_not_signed_out_while_the_lis_owes_a_specimens_diagnosis(desk, is_ordered):
+    if is_ordered:
+        api(desk, "orders/S-1", "PUT", json={"slides": [{"container": f"S-1-{name}1"} for name in "AB"]})
+    desk.slide("S-1-A1", BENIGN)
+    row = desk.slide("S-1-B1", CANCER)
+    sign(desk, "S-1", status=400, A=None)
+    assert sign(desk, "S-1", A="benign", **({} if is_ordered else {"B": None}))["is_matched"]
+    assert not desk.lab.store.jobs.slide(row.id).is_signed_out
+    assert "A specimen has no diagnosis yet" in words(desk.reader().get("/second-read"))
+    sign(desk, "S-1", A="benign", B="3+4")
+    assert desk.lab.store.jobs.slide(row.id).is_signed_out
 
 
 def test_a_site_can_be_alerted_to_cancer_alone(tmp_path):
