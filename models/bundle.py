@@ -58,8 +58,10 @@ class Manifest(BaseModel):
         """Return the model's identity, whose id is a hash of all that decides its findings."""
         recipe = self.recipe
         geometry = recipe.um_per_px, recipe.window_px, recipe.stride_px, recipe.context_px
+        # Only what is switched on is named, so that a stored result keeps the id of its bundle.
+        switches = ["inner_patterns"] if recipe.inner_patterns else []
         deciding = json.dumps(
-            [self.sha256, self.rule.model_dump(), self.familiar_distance, geometry], sort_keys=True
+            [self.sha256, self.rule.model_dump(), self.familiar_distance, geometry, *switches], sort_keys=True
         )
         return ModelIdentity(
             name=self.name,

@@ -87,10 +87,15 @@ def test_a_later_format_is_refused(copy):
         Bundle.open(copy)
 
 
-@pytest.mark.parametrize("part", ["threshold", "scale"])
-def test_whatever_changes_the_results_changes_the_identity(copy, part):
+@pytest.mark.parametrize(
+    ("part", "change"),
+    [
+        ("rule", {"cancer_threshold": 0.987}),
+        ("recipe", {"um_per_px": 1.0}),
+        ("recipe", {"inner_patterns": False}),
+    ],
+)
+def test_whatever_changes_the_results_changes_the_identity(copy, part, change):
     manifest = Bundle.open(copy).manifest
-    rescaled = manifest.recipe.model_dump() | {"um_per_px": 1.0}
-    stricter = manifest.rule.model_dump() | {"cancer_threshold": 0.987}
-    edit_manifest(copy, **{"rule": stricter} if part == "threshold" else {"recipe": rescaled})
+    edit_manifest(copy, **{part: getattr(manifest, part).model_dump() | change})
     assert Bundle.open(copy).manifest.identity.id != manifest.identity.id
