@@ -188,11 +188,13 @@ class Outbox:
             rows = session.execute(query.order_by(DeliveryRow.id.desc()).limit(limit))
             return [Parked(*row) for row in rows]
 
-    def held(self, limit: int) -> list[Held]:
-        """Return what waits for the diagnosis of each case, the oldest first."""
+    def held(self, limit: int, case_id: int | None = None) -> list[Held]:
+        """Return what waits for the diagnosis of each case or of one, the oldest first."""
         since = func.min(DeliveryRow.created_at)
         query = _with_cases(select(DeliveryRow.destination, CaseRow, func.count(), since))
         query = query.where(_OPEN, is_held(self.silent)).group_by(DeliveryRow.destination, CaseRow.id)
+        if case_id is not None:
+            query = query.where(CaseRow.id == case_id)
         with self._do.read() as session:
             return [Held(*row) for row in session.execute(query.order_by(since).limit(limit))]
 

@@ -113,6 +113,15 @@ def diagnosis_of(case: CaseRow) -> SignOut | None:
     return node().store.diagnoses.of_case(case) if case.is_signed_out or not g.user.is_blind else None
 
 
+@routes.app_template_global()
+def destinations_awaiting_diagnosis(case: CaseRow) -> list[str]:
+    """Return the names of the destinations from which something of a case is held until it is signed out."""
+    silent = node().settings.silent_destinations
+    return (
+        sorted(held.destination for held in node().store.outbox.held(len(silent), case.id)) if silent else []
+    )
+
+
 @routes.app_context_processor
 def _words() -> dict[str, object]:
     """Give every template the words for the kinds of discrepancy and for their outcomes."""

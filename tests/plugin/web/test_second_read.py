@@ -238,6 +238,7 @@ def test_a_silent_destination_gets_nothing_of_a_case_before_its_diagnosis(tmp_pa
             desk.lab.deliver()
             assert other.objects("1.3")
             assert "Waiting for a diagnosis" in words(desk.reader().get("/node"))
+            assert "Results for lis, pacs are held" in words(desk.reader().get("/cases/2"))
             assert not desk.lab.store.outbox.backlogs()
             desk.lab.delete(rows[2])
             desk.lab.deliver()
@@ -249,6 +250,8 @@ def test_a_silent_destination_gets_nothing_of_a_case_before_its_diagnosis(tmp_pa
             assert len(lis.messages()) == 1
             desk.lab.delete(rows[0])
             assert {row.case.id for row in desk.lab.store.outbox.held(9)} == {1, 2}
+            sign(desk, "S-2", "P2", A="3+4")
+            assert "are held" not in words(desk.reader().get("/cases/2"))
 
 
 def test_an_image_that_is_forwarded_by_itself_waits_too(tmp_path):
