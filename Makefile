@@ -49,10 +49,10 @@ benchmark-gpu: .venv/installed
 	$(BIN)/python -m benchmarks --gpu
 
 # Other people's programs that some tests talk to. wsidicomizer needs an environment of its own, and JAX
-# stays off the path, or TensorFlow would import it.
+# stays off the path, or TensorFlow would import it. wsidicomizer's ome-types 0.7 does not import with xsdata 27.
 peers: .venv/installed-dev
 	$(BIN)/uv venv -q --allow-existing --python $(PEER_PYTHON) .venv/peers/wsidicomizer
-	$(BIN)/uv pip install -q --compile-bytecode --python .venv/peers/wsidicomizer wsidicomizer
+	$(BIN)/uv pip install -q --compile-bytecode --python .venv/peers/wsidicomizer wsidicomizer==0.26.1 'xsdata<27'
 	$(BIN)/uv pip install -q --compile-bytecode --python $(BIN)/python --target .venv/peers/jax --no-deps jax==0.10.2 jaxlib==0.10.2
 	npm install --silent --ignore-scripts --prefix .venv/peers dicom-microscopy-viewer@0.48.24 dicomweb-client@0.11
 
