@@ -173,13 +173,18 @@ class Worklist:
     def page(self, search: Search, limit: int, offset: int) -> tuple[Sequence[CaseRow], int]:
         """Return one page of matching cases, and the number of all that match.
 
-        The cases come with their slides, grades and corrections, but without their results.
+        The cases come with their slides, grades and corrections. Results are slow to read, so only a slide
+        with both a grade and a correction has them: they tell whether the grade still holds.
         """
         catch_up(self._do)
         with self._do.read() as session:
             numbers = session.scalars(search.query().limit(limit).offset(offset)).all()
             total = session.scalar(select(func.count()).select_from(search.query().order_by(None).subquery()))
-            cases = session.scalars(select(CaseRow).where(CaseRow.id.in_(numbers)).options(*_GRADED_SLIDES))
+            query = select(CaseRow).where(CaseRow.id.in_(numbers))
+            cases = session.scalars(query.options(*_GRADED_SLIDES)).all()
+            for slide in (slide for case in cases for slide in case.slides):
+                if slide.reviews and slide.corrections:
+                    session.refresh(slide, ["results"])
             return sorted(cases, key=lambda case: numbers.index(case.id)), total or 0
 
     def every(self, search: Search) -> Iterator[CaseRow]:

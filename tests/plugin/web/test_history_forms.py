@@ -1,8 +1,10 @@
-"""A pathologist makes and undoes changes to a slide in Chromium."""
+"""A pathologist makes and undoes changes to a slide, and the pages show them."""
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.models.case.cases import core
+from plugin.store.schema import ReviewRow
+from tests.models.case.cases import by_hand, core
 from tests.plugin.web.desk import found
 from tests.plugin.web.test_day import log_in, press
 from tests.support import browser
@@ -38,3 +40,21 @@ def test_a_refused_finding_is_entered_after_a_grade_and_goes_with_its_withdrawal
             page.get_by_role("button", name="Withdraw").first.click()
         assert (report().case.status, report().entered) == ("benign", [])
         expect(page.locator("#corrections")).to_contain_text("no longer applies")
+
+
+@pytest.mark.parametrize(
+    ("change", "mark"),
+    [
+        ({"core": 2, "is_excluded": True}, "grade group 4 by a pathologist"),
+        ({"core": 2, "grade": "3+3"}, "grade group 1"),
+        ({"grade": "3+4"}, "grade group 2"),
+    ],
+)
+def test_the_worklist_marks_a_slide_that_was_graded_and_then_corrected(desk, change, mark):
+    row = desk.slide("S-1-A1", found(core(), core()))
+    desk.lab.store.changes.review(row, "ada", ReviewRow(isup=4))
+    desk.lab.store.changes.correct(row, by_hand(**change))
+    reader = desk.reader()
+    assert f'title="S-1-A1: {mark}"' in reader.get("/").text
+    for path in ("/worklist.csv", "/worklist.xlsx", "/cases/1", "/slides/1", "/site"):
+        assert reader.get(path).status_code == 200, path
